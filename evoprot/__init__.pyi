@@ -1,0 +1,37 @@
+from .arrays import BoolArray as BoolArray
+from .arrays import FloatArray as FloatArray
+from .arrays import Genomes as Genomes
+from .arrays import IntArray as IntArray
+from .compiling import kernel as kernel
+from .contracts.component import Component as Component
+from .contracts.component import Count as Count
+from .contracts.component import NonNegative as NonNegative
+from .contracts.component import Probability as Probability
+from .contracts.context import Context as Context
+from .contracts.context import Finding as Finding
+from .contracts.context import Population as Population
+from .contracts.encoding import Encoding as Encoding
+from .contracts.fitness import Fitness as Fitness
+from .contracts.fitness import PanelContext as PanelContext
+from .contracts.fitness import TrainingData as TrainingData
+from .contracts.kinds import component as component
+from .contracts.model import Model as Model
+from .contracts.panels import Panels as Panels
+from .contracts.recipe import Recipe as Recipe
+from .contracts.selection import Selection as Selection
+from .contracts.space import SearchSpace as SearchSpace
+from .contracts.stopping import StopRule as StopRule
+from .contracts.stopping import all_of as all_of
+from .contracts.stopping import any_of as any_of
+from .contracts.variation import Crossover as Crossover
+from .contracts.variation import Mutation as Mutation
+from .engine.deap_operators import from_deap as from_deap
+from .errors import EvoprotError as EvoprotError
+from .errors import InputError as InputError
+from .errors import PluginError as PluginError
+from .hookspecs import hookimpl as hookimpl
+from .outer_fold import inside_outer_fold as inside_outer_fold
+from .search.estimator import PanelSearch as PanelSearch
+from .search.recipes import recipe as recipe
+
+__version__: str

@@ -1,0 +1,33 @@
+"""The one way in which evoprot and its plugins compile a function."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(*, uses: Sequence[ModuleType] = (), **options: Any) -> Callable[[Function], Function]:
+    """`numba.njit` for a serial kernel that releases the GIL and is cached between runs.
+
+    numba notices changes to the kernel's own file only. List in `uses` any other module whose
+    compiled helpers it calls. `options` go to numba.
+    """
+
+    def compile_lazily(function: Function) -> Function:
+        for module in uses:
+            # The cache's file is named after the function, so a changed helper gets a new one.
+            source = Path(inspect.getfile(module)).read_bytes()
+            function.__qualname__ += f"_{hashlib.sha256(source).hexdigest()[:8]}"
+        settings = {"nogil": True, "error_model": "numpy", **options}
+        try:
+            return cast(Function, numba.njit(cache=True, **settings)(function))
+        except RuntimeError:  # no cache folder is writable
+            return cast(Function, numba.njit(**settings)(function))
+
+    return compile_lazily

@@ -1,0 +1,1 @@
+"""What each kind of component must do, and what it is given to do it with."""

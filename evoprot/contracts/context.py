@@ -1,0 +1,82 @@
+"""What a component may know about the run that it serves."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import FloatArray, Genomes, IntArray, read_only
+from .space import SearchSpace
+
+if TYPE_CHECKING:
+    from .encoding import Encoding
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """How each individual stands: its score as the fitness gave it, and its panel's size.
+
+    Individuals with equal `keys` have the same panel.
+    """
+
+    scores: FloatArray
+    sizes: IntArray
+    keys: IntArray
+    maximize: bool = True
+
+    @cached_property
+    def merit(self) -> FloatArray:
+        """The scores turned so that higher is better, with NaN as minus infinity."""
+        return read_only(np.fmax(self.scores if self.maximize else -self.scores, -np.inf))
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def take(self, rows: IntArray) -> Population:
+        return Population(self.scores[rows], self.sizes[rows], self.keys[rows], self.maximize)
+
+    def __add__(self, other: Population) -> Population:
+        return Population(
+            np.concatenate([self.scores, other.scores]),
+            np.concatenate([self.sizes, other.sizes]),
+            np.concatenate([self.keys, other.keys]),
+            self.maximize,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A scored panel, and when in the run it was found. The score is no estimate of accuracy."""
+
+    panel: IntArray
+    score: float
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    generation: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """The read-only state of a run. Draw every random number from `rng`.
+
+    `generation` is the last one scored, the first being 0. `history` has a row for each, with
+    `gen`, `evaluations`, `best` (so far), `top`, `mean`, `mean_size` and `failed`; in long runs
+    old rows are thinned out. `population` and `genomes` are the current survivors. They and
+    `best` are None until generation 0 is scored.
+    """
+
+    space: SearchSpace
+    rng: np.random.Generator
+    encoding: Encoding
+    maximize: bool = True
+    generation: int = 0
+    evaluations: int = 0
+    seconds: float = 0.0
+    history: Sequence[Mapping[str, float]] = ()
+    best: Finding | None = None
+    population: Population | None = None
+    genomes: Genomes | None = None

@@ -1,0 +1,70 @@
+"""The contract of an encoding."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..arrays import Genomes, IntArray
+from ..errors import InputError
+from .component import Component
+from .context import Context
+from .panels import Panels
+from .space import SearchSpace
+
+
+class Encoding(Component):
+    """Says what a genome is, and which columns it stands for. Implement `sample` and `decode`.
+
+    `genome` tells operators what they are given:
+
+    - "indices": column indices, any number of them. In a population, rows are padded with -1.
+    - "mask": one bool for each column.
+    - anything else: an array of a fixed length, with a meaning of the encoding's own.
+    """
+
+    kind = "encoding"
+    genome: ClassVar[str] = "vector"
+
+    def sample(self, context: Context) -> Any:
+        """A random genome."""
+        raise NotImplementedError("implement sample(self, context)")
+
+    def decode(self, genome: Genomes, space: SearchSpace) -> Any:
+        """The columns that a genome stands for. The engine makes a valid panel of them."""
+        raise NotImplementedError("implement decode(self, genome, space)")
+
+    def encode(self, panel: IntArray, space: SearchSpace) -> Any:
+        """A genome for a panel. Needed only to start a run from given panels."""
+        raise InputError(f"The {self.label} cannot start from given panels: it has no encode().")
+
+    def sample_all(self, count: int, context: Context) -> Genomes:
+        """`count` random genomes, one a row."""
+        return self.stack([self.sample(context) for _ in range(count)])
+
+    def express_all(self, genomes: Genomes, context: Context) -> tuple[Genomes, Panels]:
+        """The genomes to keep, which may be repaired ones, and their valid, sorted panels."""
+        space = context.space
+        if self.genome == "indices":
+            # Without this, splicing could grow a list for ever, or empty it.
+            genomes = (
+                SearchSpace(space.n_features, 1, space.max_size)
+                .repair(genomes, context.rng)
+                .columns
+            )
+        decoded = Panels.of([self.decode(genome, space) for genome in self.unstack(genomes)])
+        return genomes, space.repair(decoded.columns, context.rng).sorted()
+
+    def bytes_per_individual(self, space: SearchSpace) -> int:
+        """About how much memory a genome and its panel take."""
+        return 8 * space.max_size
+
+    def stack(self, genomes: Sequence[Any]) -> Genomes:
+        """Single genomes as a population."""
+        if self.genome == "indices":
+            return Panels.of(genomes).columns
+        return np.array(genomes, bool if self.genome == "mask" else None)
+
+    def unstack(self, genomes: Genomes) -> list[Genomes]:
+        """A population as single genomes, each a copy."""
+        return [row[row >= 0] if self.genome == "indices" else row.copy() for row in genomes]

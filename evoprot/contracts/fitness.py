@@ -1,0 +1,123 @@
+"""The contract of a fitness function."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..arrays import FloatArray, IntArray
+from .component import Component, FunctionComponent
+from .model import Model
+from .panels import Panels
+from .space import SearchSpace
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingData:
+    """The training rows, read-only. `X` is float32 or float64, in either memory order.
+
+    `y` numbers the classes from 0, in the order of `classes`. `groups`, if known, numbers the
+    subjects: keep each on one side of any fold.
+    """
+
+    X: FloatArray
+    y: IntArray
+    groups: IntArray | None = None
+    seed: int = 0
+    classes: tuple[Any, ...] = ()
+
+    @cached_property
+    def n_classes(self) -> int:
+        return int(self.y.max()) + 1
+
+    def rng(self) -> np.random.Generator:
+        """A generator for what is drawn once a run, such as folds. Each call starts it anew."""
+        return np.random.default_rng([self.seed, 1])
+
+
+@dataclass(frozen=True, eq=False)
+class PanelContext:
+    """The panel that is being scored or modelled, its data, and what `prepare` returned."""
+
+    panel: IntArray
+    data: TrainingData
+    prepared: Any = None
+
+    @cached_property
+    def seed(self) -> int:
+        """Fixed by the run's seed and the panel, so that order and workers change nothing."""
+        key = int(Panels.of([self.panel]).keys()[0])
+        return hash((self.data.seed, key >> 32, key & 0xFFFFFFFF)) % 2**32
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+
+class Fitness(Component):
+    """Scores a panel. Implement `score`, or for speed `score_all`.
+
+    Declare the direction in `maximize`, and in `metrics` the names reported beside the score.
+    Set `allows_missing` if NaN in X is fine, and `poor_score` if the model cannot do well on
+    scikit-learn's tiny test problems. A NaN score ranks last.
+    """
+
+    kind = "fitness"
+    maximize: ClassVar[bool] = True
+    metrics: ClassVar[tuple[str, ...]] = ()
+    allows_missing: ClassVar[bool] = False
+    poor_score: ClassVar[bool] = False
+
+    def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:
+        """The score of the panel whose columns are `X`, or `{"score": ..., **metrics}`.
+
+        It is cached, and with `n_jobs` runs in worker processes.
+        """
+        if not self.overrides(Fitness, "score_all"):
+            raise NotImplementedError("implement score(self, X, y, context)")
+        scores = self.score_all(Panels.of([context.panel]), context.prepared)
+        return {name: float(values[0]) for name, values in scores.items()}
+
+    def prepare(self, data: TrainingData) -> Any:
+        """Work done once a run. The result goes to the other methods."""
+        return data
+
+    def score_all(self, panels: Panels, prepared: Any) -> Mapping[str, Any]:
+        """Optional: `{"score": ..., **metrics}` with one value for each panel in each array.
+
+        With `n_jobs`, threads call it on parts of the population. A panel's values must not
+        depend on which others it comes with.
+        """
+        raise NotImplementedError
+
+    def proposal(self, prepared: Any) -> FloatArray | None:
+        """Optional: a positive weight for each column, to steer which ones operators try."""
+        return None
+
+    def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> Model:
+        """The model that predicts from a panel; by default that of the fitness `linear`.
+
+        Use `context.data` here, not `context.prepared`: models are also built outside a run.
+        """
+        return Fitness.resolve("linear").model(X, y, context)
+
+    def smaller_panels(self, best: IntArray, prepared: Any, space: SearchSpace) -> list[IntArray]:
+        """Optional: good valid panels of sizes that the search had no reason to visit."""
+        return []
+
+    def stand_ins(
+        self, panel: IntArray, prepared: Any, space: SearchSpace
+    ) -> list[list[tuple[int, float]]]:
+        """Optional: for each marker, `(column, loss of score)` of its best replacements."""
+        return [[] for _ in panel]
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any]) -> "Fitness":
+        return FunctionFitness(function)
+
+
+class FunctionFitness(FunctionComponent, Fitness):
+    def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:
+        return self.function(X, y)

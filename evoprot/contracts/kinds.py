@@ -1,0 +1,24 @@
+"""The kinds of component that make up a search, and building one by name."""
+
+from typing import Any
+
+from ..registry import installed
+from .component import Component
+from .encoding import Encoding
+from .fitness import Fitness
+from .selection import Selection
+from .stopping import StopRule
+from .variation import Crossover, Mutation
+
+BASES: dict[str, type[Component]] = {
+    base.kind: base for base in (Encoding, Fitness, Selection, Crossover, Mutation, StopRule)
+}
+
+
+def component(kind: str, name: str, /, **params: Any) -> Any:
+    """A registered component with the given parameters.
+
+    >>> component("selection", "rank", pressure=1.5)
+    rank(pressure=1.5)
+    """
+    return installed().find(kind, name).cls.resolve({"name": name, **params})

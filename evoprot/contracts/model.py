@@ -1,0 +1,40 @@
+"""The contract of the model that predicts from a panel."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from ..arrays import FloatArray
+from .component import snake_case
+
+
+class Model:
+    """Predicts from the panel's columns alone. Implement `predict_proba`.
+
+    To opt in to `evoprot.save`, return the class from the hook `evoprot_register_model`. A
+    dataclass of arrays, numbers and text needs nothing more; other classes override `state` and
+    `from_state`.
+    """
+
+    kind: ClassVar[str] = "model"
+    name: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = snake_case(cls.__name__)
+
+    def predict_proba(self, X: FloatArray) -> FloatArray:
+        """Samples x classes, from samples x markers. The likeliest class is the prediction."""
+        raise NotImplementedError("implement predict_proba(self, X)")
+
+    def describe_markers(self, classes: list[str]) -> Mapping[str, Any]:
+        """Columns for the table of markers, such as a weight for each."""
+        return {}
+
+    def state(self) -> dict[str, Any]:
+        """All that `from_state` needs."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        return cls(**state)

@@ -1,0 +1,40 @@
+"""The contract of a selection scheme."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..arrays import FloatArray, IntArray
+from .component import Component, FunctionComponent
+from .context import Context, Population
+
+
+class Selection(Component):
+    """Picks parents, and if it wishes survivors, by index. Implement `select`."""
+
+    kind = "selection"
+
+    def select(self, merit: FloatArray, count: int, context: Context) -> Any:
+        """The indices of `count` parents; neighbours in this list are paired.
+
+        Higher `merit` is better whatever the fitness's direction, and minus infinity marks a
+        failed score. `context.population` has the scores themselves and the panels' sizes.
+        """
+        raise NotImplementedError("implement select(self, merit, count, context)")
+
+    def survive(self, candidates: Population, count: int, context: Context) -> IntArray:
+        """The indices of `count` survivors among the old population followed by its offspring.
+
+        By default the offspring replace their parents.
+        """
+        return np.arange(len(candidates) - count, len(candidates))
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any]) -> "Selection":
+        return FunctionSelection(function)
+
+
+class FunctionSelection(FunctionComponent, Selection):
+    def select(self, merit: FloatArray, count: int, context: Context) -> Any:
+        return self.function(merit, count, context)

@@ -1,0 +1,130 @@
+"""Which panels are allowed. Size limits, `include` and `exclude` are enforced here alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import BoolArray, FloatArray, IntArray, read_only
+from ..compiling import kernel
+from ..errors import InputError
+from .panels import Panels
+
+
+@dataclass(frozen=True, eq=False)
+class SearchSpace:
+    """The columns to choose from, and the limits on a panel.
+
+    `proposal` weighs the columns in `draw`. Without it they are drawn alike.
+    """
+
+    n_features: int
+    min_size: int
+    max_size: int
+    include: tuple[int, ...] = ()
+    exclude: tuple[int, ...] = ()
+    proposal: FloatArray | None = None
+
+    @cached_property
+    def allowed(self) -> BoolArray:
+        """For each column, whether a panel may hold it."""
+        allowed = np.ones(self.n_features, bool)
+        allowed[list(self.exclude)] = False
+        return read_only(allowed)
+
+    @cached_property
+    def candidates(self) -> IntArray:
+        """The allowed columns."""
+        return read_only(np.flatnonzero(self.allowed).astype(np.int32))
+
+    @cached_property
+    def _cumulative_proposal(self) -> FloatArray | None:
+        if self.proposal is None:
+            return None
+        cumulative = np.cumsum(self.proposal[self.candidates], dtype=float)
+        return cumulative / cumulative[-1] if cumulative[-1] > 0 else None
+
+    def draw(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> IntArray:
+        """Random allowed columns, with replacement."""
+        if self._cumulative_proposal is None:
+            return self.candidates[rng.integers(len(self.candidates), size=shape)]
+        return self.candidates[self._cumulative_proposal.searchsorted(rng.random(shape), "right")]
+
+    def repair(self, columns: IntArray, rng: np.random.Generator, ordered: bool = True) -> Panels:
+        """Make each row a valid panel, keeping its order.
+
+        Included columns go first. Repeated, excluded and negative entries go. A short panel is
+        filled at random, and a long one loses its tail or, if not `ordered`, random columns.
+        """
+        if columns.size and columns.max() >= self.n_features:
+            raise InputError(f"Column {columns.max()} does not exist: X has {self.n_features}.")
+        width = min(self.max_size, max(self.min_size, columns.shape[1] + len(self.include)))
+        repaired = Panels(
+            np.empty((len(columns), width), np.int32), np.empty(len(columns), np.int32)
+        )
+        _repair(
+            np.require(columns, np.int32, ["C", "W"]),
+            np.array(self.include, np.int32),
+            self.allowed,
+            self.candidates,
+            self.min_size,
+            ordered,
+            np.uint64(rng.bit_generator.random_raw()),
+            repaired.columns,
+            repaired.sizes,
+        )
+        return repaired
+
+
+@kernel(inline="always")
+def _next_below(state: np.uint64, bound: int) -> tuple[np.uint64, int]:
+    """A step of a linear congruential generator: handing numba a Generator costs far more."""
+    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return state, int(((state >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))
+
+
+@kernel()
+def _repair(
+    columns: IntArray,
+    include: IntArray,
+    allowed: BoolArray,
+    candidates: IntArray,
+    min_size: int,
+    ordered: bool,
+    state: np.uint64,
+    out: IntArray,
+    sizes: IntArray,
+) -> None:
+    width, fixed = out.shape[1], len(include)
+    last_row_with = np.empty(len(allowed), np.int32)
+    for column in range(len(allowed)):
+        last_row_with[column] = -1 if allowed[column] else len(columns)
+    for column in include:
+        last_row_with[column] = len(columns)
+    for row in range(len(columns)):
+        for j in range(fixed):
+            out[row, j] = include[j]
+        size = fixed
+        for j in range(columns.shape[1]):
+            column = columns[row, j]
+            if column < 0 or last_row_with[np.uintp(column)] >= row:
+                continue
+            last_row_with[np.uintp(column)] = row
+            if size < width:
+                out[row, np.uintp(size)] = column
+            elif ordered:
+                break
+            else:  # reservoir sampling
+                state, slot = _next_below(state, size - fixed + 1)
+                if fixed + slot < width:
+                    out[row, fixed + slot] = column
+            size += 1
+        while size < min_size:
+            state, slot = _next_below(state, len(candidates))
+            if last_row_with[candidates[slot]] < row:
+                last_row_with[candidates[slot]] = row
+                out[row, size] = candidates[slot]
+                size += 1
+        sizes[row] = min(size, width)
+        for j in range(size, width):
+            out[row, j] = -1

@@ -1,0 +1,82 @@
+"""The contracts of crossover and mutation."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from ..arrays import Genomes
+from .component import Component, FunctionComponent
+from .context import Context
+from .encoding import Encoding
+
+
+class Operator(Component):
+    """Makes new genomes and leaves the given ones as they are. The engine repairs the results.
+
+    `genomes` lists the kinds of genome that it suits (see `Encoding`); None stands for all.
+    """
+
+    genomes: ClassVar[tuple[str, ...] | None] = None
+
+    def suits(self, encoding: Encoding) -> bool:
+        return self.genomes is None or encoding.genome in self.genomes
+
+
+class Crossover(Operator):
+    """Implement `cross`, or for speed `cross_all`."""
+
+    kind = "crossover"
+
+    def cross(self, first: Genomes, second: Genomes, context: Context) -> tuple[Any, Any]:
+        """Two children of two parents."""
+        if not self.overrides(Crossover, "cross_all"):
+            raise NotImplementedError("implement cross(self, first, second, context)")
+        encoding = context.encoding
+        parents = encoding.stack([first, second])
+        one, other = self.cross_all(parents[:1], parents[1:], context)
+        return encoding.unstack(one)[0], encoding.unstack(other)[0]
+
+    def cross_all(
+        self, first: Genomes, second: Genomes, context: Context
+    ) -> tuple[Genomes, Genomes]:
+        """Two children of each pair of rows."""
+        encoding = context.encoding
+        pairs = zip(encoding.unstack(first), encoding.unstack(second), strict=True)
+        ones, others = zip(*(self.cross(a, b, context) for a, b in pairs), strict=True)
+        return encoding.stack(ones), encoding.stack(others)
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any]) -> "Crossover":
+        return FunctionCrossover(function)
+
+
+class Mutation(Operator):
+    """Implement `mutate`, or for speed `mutate_all`."""
+
+    kind = "mutation"
+
+    def mutate(self, genome: Genomes, context: Context) -> Any:
+        """A changed copy of a genome."""
+        if not self.overrides(Mutation, "mutate_all"):
+            raise NotImplementedError("implement mutate(self, genome, context)")
+        encoding = context.encoding
+        return encoding.unstack(self.mutate_all(encoding.stack([genome]), context))[0]
+
+    def mutate_all(self, genomes: Genomes, context: Context) -> Genomes:
+        """A changed copy of each row."""
+        encoding = context.encoding
+        return encoding.stack([self.mutate(one, context) for one in encoding.unstack(genomes)])
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any]) -> "Mutation":
+        return FunctionMutation(function)
+
+
+class FunctionCrossover(FunctionComponent, Crossover):
+    def cross(self, first: Genomes, second: Genomes, context: Context) -> tuple[Any, Any]:
+        one, other = self.function(first, second, context)
+        return one, other
+
+
+class FunctionMutation(FunctionComponent, Mutation):
+    def mutate(self, genome: Genomes, context: Context) -> Any:
+        return self.function(genome, context)

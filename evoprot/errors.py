@@ -1,0 +1,35 @@
+"""The errors that evoprot raises on purpose, and help with wording them."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+class EvoprotError(Exception):
+    """Base of every error whose message is meant for the user."""
+
+
+class InputError(EvoprotError, ValueError):
+    """The data, a file or a setting is wrong."""
+
+
+class PluginError(EvoprotError, RuntimeError):
+    """A component failed, or broke its contract."""
+
+
+def listing(items: Sequence[object], most: int = 5) -> str:
+    """The first few items, quoted.
+
+    >>> listing(["a", "b", "c"], most=2)
+    "'a', 'b' and 1 more"
+    """
+    shown = ", ".join(repr(str(item)) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
+    """An error for a name that is not among `choices`, with the nearest of them."""
+    names = sorted(choices)
+    nearest = get_close_matches(str(given), names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    offer = f"Choices: {listing(names, most=20)}." if names else "There are none to choose from."
+    return InputError(f"Unknown {what} {given!r}.{hint} {offer}")

@@ -1,0 +1,49 @@
+"""What the benchmarks share: the data, the splits, and timing side by side."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+
+def data_folder():
+    if "EVOPROT_DATA" not in os.environ:
+        sys.exit("Set EVOPROT_DATA to the folder of real data sets.")
+    return Path(os.environ["EVOPROT_DATA"])
+
+
+def ovarian(mz_min=1500.0):
+    """Raw intensities above `mz_min`, labels (1 = cancer) and the m/z axis."""
+    import evoprot
+
+    data = evoprot.read(data_folder() / "ovarian-8-7-02")
+    keep = data.mz > mz_min
+    return data.X.to_numpy()[:, keep], (np.asarray(data.y) != "Control").astype(int), data.mz[keep]
+
+
+def half_split(y, seed):
+    """A stratified half split with the training rows in random order."""
+    rng = np.random.default_rng(seed)
+    members = [np.flatnonzero(y == label) for label in np.unique(y)]
+    halves = [rng.permutation(rows)[: (len(rows) + 1) // 2] for rows in members]
+    train = rng.permutation(np.concatenate(halves))
+    return train, np.setdiff1d(np.arange(len(y)), train)
+
+
+def seconds(call, repeats=3, warm_up=True):
+    """The median wall time of `call()`."""
+    if warm_up:
+        call()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def show(job, ours, peer, theirs):
+    """One line of results: our seconds, the peer's, and how many times faster we are."""
+    print(f"| {job} | {ours:.4g} s | {peer} | {theirs:.4g} s | {theirs / ours:.1f}x |", flush=True)

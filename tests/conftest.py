@@ -1,0 +1,36 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public data sets, which the project does not ship."""
+    folder = os.environ.get("EVOPROT_DATA")
+    if not folder:
+        pytest.skip("set EVOPROT_DATA to the folder of real data sets")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def ovarian(real_data):
+    import evoprot
+
+    return evoprot.read(real_data / "ovarian-8-7-02")
+
+
+@pytest.fixture
+def planted():
+    """60 x 30 noise, in which columns 3 and 17 tell two classes apart."""
+    rng = np.random.default_rng(0)
+    y = np.arange(60) % 2
+    X = rng.normal(size=(60, 30))
+    X[:, 3] += 3 * y
+    X[:, 17] -= 3 * y
+    return X, y
