@@ -17,6 +17,7 @@ from .contracts.fitness import TrainingData as TrainingData
 from .contracts.kinds import component as component
 from .contracts.model import Model as Model
 from .contracts.panels import Panels as Panels
+from .contracts.reader import Reader as Reader
 from .contracts.recipe import Recipe as Recipe
 from .contracts.selection import Selection as Selection
 from .contracts.space import SearchSpace as SearchSpace
@@ -25,6 +26,8 @@ from .contracts.stopping import all_of as all_of
 from .contracts.stopping import any_of as any_of
 from .contracts.variation import Crossover as Crossover
 from .contracts.variation import Mutation as Mutation
+from .data.dataset import Dataset as Dataset
+from .data.reading import read as read
 from .engine.deap_operators import from_deap as from_deap
 from .errors import EvoprotError as EvoprotError
 from .errors import InputError as InputError

@@ -1,0 +1,9 @@
+"""The contract of a file format."""
+
+from .component import Component
+
+
+class Reader(Component):
+    """Reads one format."""
+
+    kind = "reader"
