@@ -1,0 +1,91 @@
+"""A scikit-learn estimator's cross-validated score as a fitness.
+
+The modules that import scikit-learn load late, so that listing the plugins stays quick.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evoprot import Fitness, FloatArray, InputError, IntArray, Model, PanelContext, TrainingData
+
+from ..folds import ACCURACIES
+from .splits import splits_of, storable
+
+if TYPE_CHECKING:
+    from .validation import CrossValidation
+
+
+class Estimator(Fitness):
+    """The mean score of any scikit-learn estimator over inner folds, maximised.
+
+    `estimator` gets the panel's columns as they are, so put any scaling in a pipeline. The default
+    is a class-balanced logistic regression on standardised markers. A regressor serves for two
+    classes. `scoring` is a scorer, its name, or None for the estimator's own `score`. With
+    "accuracy" or "balanced_accuracy", both are reported as metrics.
+
+    `cv` is a number of stratified folds, which is lowered for a small class and splits no group;
+    or a splitter; or (train, test) pairs of row numbers, which cannot serve inside outer folds.
+    Groups go to the splitter, and to an estimator that takes them. Every `random_state` left at
+    None is set from the run's seed.
+    """
+
+    estimator: Any = None
+    scoring: Any = "balanced_accuracy"
+    cv: Any = 5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.cv = storable(self.cv)
+        if self.estimator is not None and not _is_estimator(self.estimator):
+            raise InputError(
+                f"The {self.label} needs a scikit-learn estimator with fit and predict, such as "
+                f"SVC(), not {self.estimator!r}."
+            )
+        if not (self.scoring is None or callable(self.scoring) or self._counts):
+            from sklearn.metrics import get_scorer_names
+
+            if self.scoring not in get_scorer_names():
+                raise InputError(
+                    f"The {self.label} cannot take scoring={self.scoring!r}. Give one scorer, or "
+                    "one of sklearn.metrics.get_scorer_names()."
+                )
+
+    @property
+    def _counts(self) -> bool:
+        return self.scoring in ACCURACIES
+
+    @property
+    def metrics(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ACCURACIES if self._counts else ()
+
+    @property
+    def allows_missing(self) -> bool:  # type: ignore[override]
+        from .learner import allows_missing
+
+        return self.estimator is not None and allows_missing(self.estimator)
+
+    def prepare(self, data: TrainingData) -> "CrossValidation":
+        from .learner import Learner
+        from .validation import CrossValidation
+
+        learner = Learner(self.estimator, data)
+        return CrossValidation(learner, splits_of(self.cv, data), data.y, self.scoring)
+
+    def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:
+        validation: CrossValidation = context.prepared
+        return validation.count(X, y) if self._counts else validation.score(X, y)
+
+    def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> Model:
+        from .learner import Learner
+        from .model import EstimatorModel
+
+        learner = Learner(self.estimator, context.data)
+        with learner.configured(checked=True):
+            fitted = learner.fit(X, y, np.arange(len(y)))
+        return EstimatorModel(fitted, learner.labels, learner.regresses)
+
+
+def _is_estimator(candidate: Any) -> bool:
+    methods = ("fit", "predict", "get_params", "__sklearn_tags__")
+    return not isinstance(candidate, type) and all(hasattr(candidate, one) for one in methods)

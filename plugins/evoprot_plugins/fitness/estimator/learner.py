@@ -1,0 +1,107 @@
+"""What is worked out once about a scikit-learn estimator, so that each fit is only the fit."""
+
+import copy
+from contextlib import AbstractContextManager, suppress
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import clone, is_regressor
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from evoprot import FloatArray, InputError, IntArray, TrainingData
+
+from .splits import seeded
+
+
+class Learner:
+    """Fits seeded copies of an estimator to the rows of one training set.
+
+    A classifier sees the user's own labels, to which `class_weight` or `pos_label` may refer. A
+    regressor, as in PLS-DA, sees 0 and 1.
+    """
+
+    def __init__(self, estimator: Any, data: TrainingData) -> None:
+        if estimator is None:
+            estimator = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced"))
+        self.template = _repeatable(estimator, data.seed % 2**32)
+        self.regresses = bool(is_regressor(estimator))
+        if self.regresses and data.n_classes > 2:
+            raise InputError(
+                f"The regressor {type(estimator).__name__} can tell two classes apart, not "
+                f"{data.n_classes}. Use a classifier."
+            )
+        named = data.classes and not self.regresses
+        self.labels = np.array(data.classes) if named else np.arange(data.n_classes)
+        self.groups = data.groups
+        self.routed = data.groups is not None and _requests_groups(estimator)
+        self.group_keywords = ["groups"] if self.routed else _group_keywords(estimator)
+        # Between the steps of a composite, finite data can turn into NaN.
+        composite = any(hasattr(value, "fit") for value in estimator.get_params().values())
+        self.stays_finite = not composite and not allows_missing(estimator)
+
+    def configured(self, checked: bool) -> AbstractContextManager[Any]:
+        """The settings for `fit`. Unless `checked`, they skip checks that have passed before."""
+        return config_context(  # type: ignore[no-any-return]
+            enable_metadata_routing=self.routed,
+            skip_parameter_validation=not checked,
+            assume_finite=self.stays_finite and not checked,
+        )
+
+    def fit(self, X: FloatArray, y: IntArray, rows: IntArray) -> Any:
+        """A new estimator, fitted to `rows`."""
+        groups = self.groups
+        extra = {} if groups is None else dict.fromkeys(self.group_keywords, groups[rows])
+        estimator = copy.deepcopy(self.template)  # several times quicker than `clone`
+        estimator.fit(X[rows], self.labels[y[rows]], **extra)
+        return estimator
+
+
+def allows_missing(estimator: Any) -> bool:
+    """By the estimator's tags. Pipelines and searches do not pass on those of their parts."""
+    if isinstance(estimator, GridSearchCV | RandomizedSearchCV):
+        return allows_missing(estimator.estimator)
+    if not isinstance(estimator, Pipeline):
+        return bool(get_tags(estimator).input_tags.allow_nan)
+    for _, step in _steps(estimator):
+        if not allows_missing(step):
+            return False
+        if hasattr(step, "missing_values"):  # an imputer, after which nothing is missing
+            break
+    return True
+
+
+def _steps(pipeline: Any) -> list[tuple[str, Any]]:
+    return [(name, step) for name, step in pipeline.steps if step not in (None, "passthrough")]
+
+
+def _repeatable(estimator: Any, seed: int) -> Any:
+    """An unfitted copy in which every open `random_state`, however deep, is `seed`."""
+    seeds: dict[str, Any] = {}
+    for key, value in estimator.get_params().items():
+        if key.rpartition("__")[2] == "random_state" and value is None:
+            seeds[key] = seed
+        elif hasattr(value, "get_n_splits"):
+            seeds[key] = seeded(value, seed)
+    return clone(estimator).set_params(**seeds)
+
+
+def _requests_groups(estimator: Any) -> bool:
+    """Whether metadata routing would take groups to some part, such as a search's GroupKFold."""
+    with config_context(enable_metadata_routing=True), suppress(NotImplementedError):
+        return bool(get_routing_for_object(estimator).consumes("fit", ["groups"]))
+    return False
+
+
+def _group_keywords(estimator: Any) -> list[str]:
+    """The arguments of `fit` that take groups without having requested them."""
+    if isinstance(estimator, Pipeline):
+        steps = _steps(estimator)
+        return [f"{name}__{key}" for name, step in steps for key in _group_keywords(step)]
+    return ["groups"] if has_fit_parameter(estimator, "groups") else []

@@ -1,0 +1,5 @@
+"""The fitness `mlp`: a compiled neural network."""
+
+from .fitness import Mlp, MlpModel
+
+__all__ = ["Mlp", "MlpModel"]
