@@ -2,6 +2,8 @@ from .arrays import BoolArray as BoolArray
 from .arrays import FloatArray as FloatArray
 from .arrays import Genomes as Genomes
 from .arrays import IntArray as IntArray
+from .chance import Wheel as Wheel
+from .chance import coin_flips as coin_flips
 from .compiling import kernel as kernel
 from .contracts.component import Component as Component
 from .contracts.component import Count as Count
@@ -17,10 +19,14 @@ from .contracts.fitness import TrainingData as TrainingData
 from .contracts.kinds import component as component
 from .contracts.model import Model as Model
 from .contracts.panels import Panels as Panels
+from .contracts.panels import join_genomes as join_genomes
+from .contracts.panels import masks_of as masks_of
 from .contracts.reader import Reader as Reader
 from .contracts.recipe import Recipe as Recipe
 from .contracts.selection import Selection as Selection
 from .contracts.space import SearchSpace as SearchSpace
+from .contracts.stopping import AllOf as AllOf
+from .contracts.stopping import AnyOf as AnyOf
 from .contracts.stopping import StopRule as StopRule
 from .contracts.stopping import all_of as all_of
 from .contracts.stopping import any_of as any_of

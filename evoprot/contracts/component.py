@@ -5,6 +5,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
+from types import GenericAlias
 from typing import Annotated, Any, ClassVar, Self, dataclass_transform, get_type_hints
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -50,7 +51,7 @@ class Component:
 
     def _checked(self, key: str, value: Any) -> Any:
         try:
-            return _validator(type(self), key).validate_python(value)
+            return _validator(type(self), key).validate_python((value,))[0]
         except ValidationError as error:
             first = error.errors()[0]
             if isinstance(cause := first.get("ctx", {}).get("error"), EvoprotError):
@@ -197,4 +198,5 @@ def _parameter_names(cls: type) -> tuple[str, ...]:
 def _validator(cls: type, key: str) -> TypeAdapter[Any]:
     annotation = get_type_hints(cls, include_extras=True).get(key, Any)
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
-    return TypeAdapter(Annotated[annotation, Field()], config=config)
+    # Inside a tuple, since pydantic takes no config for a bare dataclass.
+    return TypeAdapter(GenericAlias(tuple, annotation), config=config)

@@ -33,6 +33,23 @@ class Population:
         """The scores turned so that higher is better, with NaN as minus infinity."""
         return read_only(np.fmax(self.scores if self.maximize else -self.scores, -np.inf))
 
+    @cached_property
+    def shares(self) -> FloatArray:
+        """Shares in proportion to a score, or to the reciprocal of a cost. Failures get none.
+
+        Values that are not all positive are first shifted to lie one range above zero.
+        """
+        valid = ~np.isnan(self.scores)
+        values, weights = self.scores[valid], np.zeros(len(self))
+        if not len(values) or values.min() == values.max():
+            weights[valid if len(values) else slice(None)] = 1
+        else:
+            values = values / np.abs(values).max()
+            if values.min() <= 0:
+                values = values - values.min() + np.ptp(values)
+            weights[valid] = values if self.maximize else values.min() / values
+        return read_only(weights / weights.sum())
+
     def __len__(self) -> int:
         return len(self.scores)
 
@@ -64,9 +81,9 @@ class Context:
     """The read-only state of a run. Draw every random number from `rng`.
 
     `generation` is the last one scored, the first being 0. `history` has a row for each, with
-    `gen`, `evaluations`, `best` (so far), `top`, `mean`, `mean_size` and `failed`; in long runs
-    old rows are thinned out. `population` and `genomes` are the current survivors. They and
-    `best` are None until generation 0 is scored.
+    `gen`, `evaluations`, `best` (so far), `top`, `mean`, `mean_size`, `failed` and `seconds`;
+    in long runs old rows are thinned out. `population` and `genomes` are the current survivors.
+    They and `best` are None until generation 0 is scored.
     """
 
     space: SearchSpace

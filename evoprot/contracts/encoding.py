@@ -28,7 +28,9 @@ class Encoding(Component):
 
     def sample(self, context: Context) -> Any:
         """A random genome."""
-        raise NotImplementedError("implement sample(self, context)")
+        if not self.overrides(Encoding, "sample_all"):
+            raise NotImplementedError("implement sample(self, context)")
+        return self.unstack(self.sample_all(1, context))[0]
 
     def decode(self, genome: Genomes, space: SearchSpace) -> Any:
         """The columns that a genome stands for. The engine makes a valid panel of them."""

@@ -1,6 +1,6 @@
 """The contract of a fitness function."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -19,7 +19,7 @@ class TrainingData:
     """The training rows, read-only. `X` is float32 or float64, in either memory order.
 
     `y` numbers the classes from 0, in the order of `classes`. `groups`, if known, numbers the
-    subjects: keep each on one side of any fold.
+    subjects: keep each on one side of any fold. `names` are the columns' labels, if X had any.
     """
 
     X: FloatArray
@@ -27,6 +27,7 @@ class TrainingData:
     groups: IntArray | None = None
     seed: int = 0
     classes: tuple[Any, ...] = ()
+    names: Sequence[str] | None = None
 
     @cached_property
     def n_classes(self) -> int:
@@ -61,7 +62,7 @@ class Fitness(Component):
 
     Declare the direction in `maximize`, and in `metrics` the names reported beside the score.
     Set `allows_missing` if NaN in X is fine, and `poor_score` if the model cannot do well on
-    scikit-learn's tiny test problems. A NaN score ranks last.
+    scikit-learn's tiny test problems. A NaN or infinite score counts as failed, and ranks last.
     """
 
     kind = "fitness"

@@ -31,6 +31,10 @@ class Model:
         """Columns for the table of markers, such as a weight for each."""
         return {}
 
+    def describe(self, classes: list[str]) -> Mapping[str, Any]:
+        """Columns for a table of the model's own parts, such as its clusters."""
+        return {}
+
     def state(self) -> dict[str, Any]:
         """All that `from_state` needs."""
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import IntArray
+from ..arrays import BoolArray, Genomes, IntArray
 from ..compiling import kernel
 
 
@@ -28,7 +28,18 @@ class Panels:
         sizes = np.array([len(panel) for panel in panels], np.int32)
         columns = np.full((len(panels), sizes.max(initial=1)), -1, np.int32)
         for row, panel in zip(columns, panels, strict=True):
+            if len(panel) and (given := np.asarray(panel).dtype).kind not in "iu":
+                raise ValueError(f"column indices are whole numbers, not {given}")
             row[: len(panel)] = panel
+        return cls(columns, sizes)
+
+    @classmethod
+    def of_masks(cls, masks: BoolArray) -> Self:
+        masks = np.require(masks, bool, ["C", "W"])
+        sizes = _count_bits(masks)
+        # One spare column lets the kernel write without a branch.
+        columns = np.empty((len(masks), sizes.max(initial=0) + 1), np.int32)
+        _list_bits(masks, columns)
         return cls(columns, sizes)
 
     def __len__(self) -> int:
@@ -63,3 +74,63 @@ def _set_hashes(columns: IntArray, sizes: IntArray) -> IntArray:
             total += mixed ^ (mixed >> np.uint64(27))
         keys[row] = total
     return keys
+
+
+def join_genomes(parts: Sequence[Genomes]) -> Genomes:
+    """Populations one below the other. Lists of indices are padded to one width."""
+    parts = [part for part in parts if len(part)]
+    if len(parts) == 1:
+        return parts[0]
+    width = max(part.shape[1] for part in parts)
+    if all(part.shape[1] == width for part in parts):
+        return np.concatenate(parts)
+    joined, start = np.full((sum(map(len, parts)), width), -1, np.int32), 0
+    for part in parts:
+        joined[start : start + len(part), : part.shape[1]] = part
+        start += len(part)
+    return joined
+
+
+def masks_of(columns: IntArray, n_features: int) -> BoolArray:
+    """One mask for each row of column indices. Negative entries are padding."""
+    if columns.max(initial=0) >= n_features:
+        raise ValueError(f"column {columns.max()} does not exist: X has {n_features}")
+    masks = np.zeros((len(columns), n_features), bool)
+    _set_bits(np.require(columns, np.int32, ["C", "W"]), masks)
+    return masks
+
+
+@kernel()
+def _set_bits(columns: IntArray, masks: BoolArray) -> None:
+    for row in range(len(columns)):
+        for column in columns[row]:
+            if column >= 0:
+                masks[row, column] = True
+
+
+@kernel()
+def _count_bits(masks: BoolArray) -> IntArray:
+    sizes = np.empty(len(masks), np.int32)
+    for row in range(len(masks)):
+        bits, count = masks[row].view(np.uint8), np.int32(0)
+        for column in range(len(bits)):
+            count = np.int32(count + bits[column])
+        sizes[row] = count
+    return sizes
+
+
+@kernel()
+def _list_bits(masks: BoolArray, columns: IntArray) -> None:
+    stretch = 64
+    for row in range(len(masks)):
+        out, size = columns[row], np.uintp(0)
+        for start in range(0, masks.shape[1], stretch):
+            bits, seen = masks[row, start : start + stretch].view(np.uint8), np.uint8(0)
+            for offset in range(len(bits)):
+                seen = np.uint8(seen | bits[offset])
+            if seen:  # most stretches of a small panel's mask are empty
+                for offset in range(len(bits)):
+                    out[size] = start + offset
+                    size += np.uintp(bits[offset])
+        for j in range(np.intp(size), len(out)):
+            out[j] = -1

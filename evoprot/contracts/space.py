@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import BoolArray, FloatArray, IntArray, read_only
+from ..chance import Wheel
 from ..compiling import kernel
 from ..errors import InputError
 from .panels import Panels
@@ -38,17 +39,25 @@ class SearchSpace:
         return read_only(np.flatnonzero(self.allowed).astype(np.int32))
 
     @cached_property
-    def _cumulative_proposal(self) -> FloatArray | None:
-        if self.proposal is None:
-            return None
-        cumulative = np.cumsum(self.proposal[self.candidates], dtype=float)
-        return cumulative / cumulative[-1] if cumulative[-1] > 0 else None
+    def chances(self) -> FloatArray:
+        """For each column, the chance that `draw` gives it."""
+        weights = self.allowed * (1.0 if self.proposal is None else self.proposal.astype(float))
+        weights = weights if weights.any() else self.allowed
+        return read_only(weights / weights.sum())
+
+    @cached_property
+    def _wheel(self) -> Wheel:
+        return Wheel(self.chances)
 
     def draw(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> IntArray:
         """Random allowed columns, with replacement."""
-        if self._cumulative_proposal is None:
-            return self.candidates[rng.integers(len(self.candidates), size=shape)]
-        return self.candidates[self._cumulative_proposal.searchsorted(rng.random(shape), "right")]
+        return self._wheel.spin(rng, shape)
+
+    def admits(self, masks: BoolArray, sizes: IntArray) -> BoolArray:
+        """Which masks are valid as they stand."""
+        sized = (self.min_size <= sizes) & (sizes <= self.max_size)
+        whole = masks[:, list(self.include)].all(axis=1) & ~masks[:, list(self.exclude)].any(axis=1)
+        return np.asarray(sized & whole)
 
     def repair(self, columns: IntArray, rng: np.random.Generator, ordered: bool = True) -> Panels:
         """Make each row a valid panel, keeping its order.

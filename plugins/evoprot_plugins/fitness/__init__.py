@@ -11,9 +11,11 @@ import evoprot
 def evoprot_register_fitness() -> Iterator[type[evoprot.Fitness]]:
     from .estimator import Estimator
     from .knn import Knn
+    from .leader import LeaderClustering
     from .linear import Linear
     from .mlp import Mlp
 
+    yield LeaderClustering
     yield Linear
     yield Mlp
     yield Knn
@@ -23,9 +25,11 @@ def evoprot_register_fitness() -> Iterator[type[evoprot.Fitness]]:
 @evoprot.hookimpl
 def evoprot_register_model() -> Iterator[type[evoprot.Model]]:
     from .knn import KnnModel
+    from .leader import LeaderModel
     from .linear import LinearModel
     from .mlp import MlpModel
 
+    yield LeaderModel
     yield LinearModel
     yield MlpModel
     yield KnnModel

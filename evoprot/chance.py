@@ -1,0 +1,73 @@
+"""Weighted draws and biased coins in bulk, several times quicker than a Generator's own."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import BoolArray, FloatArray, IntArray
+from .compiling import kernel
+
+
+class Wheel:
+    """Draws indices with chances in proportion to `weights`.
+
+    >>> Wheel([0, 2, 0]).spin(np.random.default_rng(0), 3).tolist()
+    [1, 1, 1]
+    """
+
+    def __init__(self, weights: ArrayLike) -> None:
+        weights = np.asarray(weights, float)
+        self._edges = weights.cumsum()
+        if not (0 < self._edges[-1] < np.inf and weights.min() >= 0):
+            raise ValueError("weights must be finite, not negative, and not all zero")
+        self._edges /= self._edges[-1]
+        self._starts = _first_slot_of_each_sector(self._edges)
+
+    def spin(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> IntArray:
+        points = rng.random(shape)
+        return _slots(self._edges, self._starts, points.ravel()).reshape(points.shape)
+
+
+@kernel()
+def _first_slot_of_each_sector(edges: FloatArray) -> IntArray:
+    """With as many equal sectors as slots, a spin ends about one step from its sector's start."""
+    starts = np.zeros(len(edges) + 2, np.int32)
+    for edge in edges:
+        starts[np.uintp(edge * len(edges)) + np.uintp(1)] += 1
+    for sector in range(1, len(starts)):
+        starts[sector] += starts[sector - 1]
+    return starts
+
+
+@kernel()
+def _slots(edges: FloatArray, starts: IntArray, points: FloatArray) -> IntArray:
+    slots = np.empty(len(points), np.int32)
+    for i in range(len(points)):
+        slot = starts[np.uintp(points[i] * len(edges))]
+        slot += edges[slot] <= points[i]
+        while edges[slot] <= points[i]:
+            slot += 1
+        slots[i] = slot
+    return slots
+
+
+def coin_flips(rng: np.random.Generator, by_row: ArrayLike, by_column: ArrayLike) -> BoolArray:
+    """A matrix of coins, each True with the chance `by_row[i] * by_column[j]`."""
+    rows, columns = np.array(by_row, np.float32), np.array(by_column, np.float32)
+    coins = np.empty((len(rows), len(columns)), bool)
+    _flip(rows, columns, rng.bit_generator.random_raw(len(rows)), coins)
+    return coins
+
+
+@kernel()
+def _flip(by_row: FloatArray, by_column: FloatArray, seeds: IntArray, coins: BoolArray) -> None:
+    """Each coin is a hash of its row's seed and its column, so that the loop vectorises."""
+    word = np.uint32
+    for i in range(len(by_row)):
+        offset, twist = word(seeds[i]), word(seeds[i] >> np.uint64(32))
+        scale, row = np.float32(by_row[i] * 2.0**31), coins[i]
+        for j in range(len(by_column)):
+            x = word(word(word(j) + offset) * word(0x9E3779B1))
+            x = word(word(word(x ^ word(x >> word(16))) ^ twist) * word(0x85EBCA6B))
+            x = word(word(x ^ word(x >> word(13))) * word(0xC2B2AE35))
+            # 24 bits convert exactly, so a chance of 1 never fails.
+            row[j] = np.float32(np.int32(word(x >> word(8)) << word(7))) < scale * by_column[j]

@@ -1,0 +1,1 @@
+"""The evolutionary loop. It knows the contracts, and no component or recipe by name."""

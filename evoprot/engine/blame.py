@@ -1,0 +1,21 @@
+"""Errors that say which component failed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..contracts.component import Component
+from ..errors import EvoprotError, PluginError
+
+
+@contextmanager
+def blaming(component: Component) -> Iterator[None]:
+    try:
+        yield
+    except (EvoprotError, MemoryError):
+        raise
+    except Exception as error:
+        raise failure(component, error) from error
+
+
+def failure(component: Component, error: Exception, where: str = "") -> PluginError:
+    return PluginError(f"The {component.label} failed{where}: {type(error).__name__}: {error}")

@@ -1,0 +1,69 @@
+"""The settings of one run, checked against each other before it starts."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import psutil
+
+from ..arrays import IntArray
+from ..contracts.encoding import Encoding
+from ..contracts.fitness import Fitness
+from ..contracts.selection import Selection
+from ..contracts.space import SearchSpace
+from ..contracts.stopping import StopRule
+from ..contracts.variation import Crossover, Mutation, Operator
+from ..errors import InputError, listing
+from ..registry import installed
+
+# The old population, the parents drawn from it, their children and the survivors.
+POPULATIONS_IN_MEMORY = 4
+BYTES_OF_BOOKKEEPING = 100
+
+
+@dataclass(frozen=True)
+class Plan:
+    encoding: Encoding
+    fitness: Fitness
+    selection: Selection
+    crossover: Crossover
+    mutation: Mutation
+    stop: StopRule
+    crossover_rate: float
+    mutation_rate: float
+    variation: Literal["sequential", "split"]
+    population_size: int
+
+    def __post_init__(self) -> None:
+        for operator in (self.crossover, self.mutation):
+            if not operator.suits(self.encoding):
+                raise InputError(
+                    f"The {operator.label} does not suit the {self.encoding.label}. "
+                    f"These do: {listing(self._suitable(operator), most=20)}."
+                )
+        if lacking := sorted(self.stop.needs() - set(self.fitness.metrics)):
+            raise InputError(
+                f"The stopping rule {self.stop!r} needs the metric {listing(lacking)}, but the "
+                f"{self.fitness.label} reports {listing(self.fitness.metrics) or 'none'}."
+            )
+
+    def _suitable(self, like: Operator) -> list[str]:
+        return [
+            entry.name
+            for entry in installed().entries(like.kind)
+            if entry.cls.genomes is None or self.encoding.genome in entry.cls.genomes
+        ]
+
+    def check_room(self, space: SearchSpace, starts: list[IntArray]) -> None:
+        """Refuse a population that the memory cannot hold, or that cannot hold the given panels."""
+        each = self.encoding.bytes_per_individual(space) + BYTES_OF_BOOKKEEPING
+        needed = POPULATIONS_IN_MEMORY * self.population_size * each
+        if needed > (total := psutil.virtual_memory().total):
+            raise InputError(
+                f"A population of {self.population_size:,} over {space.n_features:,} features "
+                f"needs about {needed / 1e9:,.1f} GB of memory, and this machine has "
+                f"{total / 1e9:,.1f} GB. Lower population_size or max_features."
+            )
+        if len(starts) > self.population_size:
+            raise InputError(
+                f"{len(starts)} initial_panels exceed population_size={self.population_size}."
+            )

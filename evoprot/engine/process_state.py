@@ -1,0 +1,62 @@
+"""Borrowing state that the whole process shares, and giving it back as it was."""
+
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+_generators_lock = threading.RLock()
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """Seed `random` and `numpy.random` for foreign code that draws from them."""
+    with _generators_lock:
+        python_state = random.getstate()
+        numpy_state = np.random.get_state(legacy=False)  # noqa: NPY002
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002
+        try:
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+class _SharedBlasLimit:
+    """BLAS has one setting for all threads: the first run in sets it, the last out resets it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit.enter_context(_thread_pools("blas").limit(limits=1))
+            self._users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.close()
+
+
+_blas_limit = _SharedBlasLimit()
+
+
+@cache
+def _thread_pools(api: str) -> Any:
+    return ThreadpoolController().select(user_api=api)
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Keep BLAS and OpenMP to one thread, so that `n_jobs` is the number of cores in use."""
+    with _blas_limit, _thread_pools("openmp").limit(limits=1):
+        yield

@@ -1,0 +1,1 @@
+"""`PanelSearch`: the engine as a scikit-learn estimator."""

@@ -1,0 +1,89 @@
+"""From PanelSearch's parameters to a checked plan."""
+
+import secrets
+from collections.abc import Mapping
+from functools import cache
+from numbers import Integral
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
+
+from ..contracts.component import Component, Count, Probability
+from ..contracts.kinds import BASES
+from ..contracts.stopping import Combination, StopRule
+from ..engine.plan import Plan
+from ..errors import InputError, unknown
+
+VARIATIONS = ("sequential", "split")
+NUMBERS: dict[str, Any] = {
+    "crossover_rate": Probability,
+    "mutation_rate": Probability,
+    "population_size": Annotated[int, Field(ge=2)],
+    "min_features": Count,
+    "max_features": Count | None,
+    "n_jobs": int | None,
+}
+
+
+def checked(params: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters with components resolved and plain values checked."""
+    result = dict(params) | {kind: base.resolve(params[kind]) for kind, base in BASES.items()}
+    if params["variation"] not in VARIATIONS:
+        raise unknown("variation", params["variation"], VARIATIONS)
+    for key in NUMBERS:
+        try:
+            result[key] = _validator(key).validate_python(params[key])
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"].replace("Input should", "it should")
+            raise InputError(f"A search cannot take {key}={params[key]!r}: {problem}.") from None
+    if result["n_jobs"] == 0:
+        raise InputError("n_jobs=0 means nothing: give a number of cores, or -1 for all.")
+    return result
+
+
+@cache
+def _validator(key: str) -> TypeAdapter[Any]:
+    return TypeAdapter(NUMBERS[key])
+
+
+def plan_of(settings: Mapping[str, Any]) -> Plan:
+    return Plan(**{key: settings[key] for key in Plan.__dataclass_fields__})
+
+
+def seed_of(random_state: Any) -> int:
+    if random_state is None:
+        return secrets.randbits(32)
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return int.from_bytes(random_state.bytes(4))
+    if isinstance(random_state, Integral) and int(random_state) >= 0:
+        return int(random_state)
+    raise InputError(f"random_state is a whole number from 0, or None, not {random_state!r}.")
+
+
+def nested_params(params: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters of the components that are given as objects, as `kind__parameter`."""
+    nested = {}
+    for kind in BASES:
+        spec = params[kind]
+        if kind == "stop" and isinstance(spec, list | tuple):
+            rules = [rule for rule in spec if isinstance(rule, StopRule)]
+            inner = {f"{r.name}__{key}": one for r in rules for key, one in r.get_params().items()}
+        else:
+            inner = spec.get_params() if isinstance(spec, Component) else {}
+        nested |= {f"{kind}__{key}": value for key, value in inner.items()}
+    return nested
+
+
+def with_params(kind: str, spec: Any, params: dict[str, Any]) -> Any:
+    """A copy of the component that `spec` stands for, with other parameters."""
+    if kind not in BASES:
+        raise InputError(f"{kind} is no component, so it has no {next(iter(params))!r}.")
+    current = nested_params(dict.fromkeys(BASES) | {kind: spec})
+    if all(current.get(f"{kind}__{key}", current) is value for key, value in params.items()):
+        return spec  # scikit-learn expects `set_params(**get_params())` to keep each object
+    component = BASES[kind].resolve(spec)
+    if kind == "stop" and not isinstance(component, Combination):
+        # A lone rule answers to `stop__limit` and to `stop__generations__limit` alike.
+        params = {key.removeprefix(f"{component.name}__"): value for key, value in params.items()}
+    return component.replace(**params)

@@ -1,0 +1,150 @@
+# mypy: ignore-errors
+"""A numba type for 16 float32 values that are computed on at once.
+
+Leader clustering goes from sample to sample, so no compiler vectorises it. But 16 panels can go in
+step, one in each lane. LLVM maps the type to whatever vector registers the processor has.
+"""
+
+import operator
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 16
+_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+_DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
+_INDICES = ir.VectorType(ir.IntType(32), WIDTH)
+
+
+class Lanes(types.Type):
+    pass
+
+
+lanes = Lanes(f"evoprot_float32x{WIDTH}")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager, numba_type):
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _define(symbol, instruction):
+    @type_callable(symbol)
+    def _(context):
+        return lambda left, right: lanes if left == right == lanes else None
+
+    @lower_builtin(symbol, Lanes, Lanes)
+    def _(context, builder, signature, args):
+        return getattr(builder, instruction)(*args, flags=("contract",))
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+def _choice(comparison):
+    @intrinsic
+    def choose(_, left, right, then, otherwise):
+        def emit(context, builder, signature, args):
+            return builder.select(builder.fcmp_ordered(comparison, *args[:2]), *args[2:])
+
+        return lanes(lanes, lanes, lanes, lanes), emit
+
+    return choose
+
+
+# In each lane: `then` if the comparison of the first two holds, else `otherwise`.
+if_less, if_equal = _choice("<"), _choice("==")
+
+
+@intrinsic
+def splat(_, value):
+    """One number in every lane."""
+
+    def emit(context, builder, signature, args):
+        number = context.cast(builder, args[0], value, types.float32)
+        first = builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, _INDICES([0] * WIDTH))
+
+    return lanes(value), emit
+
+
+@intrinsic
+def any_equal(_, left, right):
+    """Whether the two are equal in some lane."""
+
+    def emit(context, builder, signature, args):
+        bits = builder.bitcast(builder.fcmp_ordered("==", *args), ir.IntType(WIDTH))
+        return cgutils.is_not_null(builder, bits)
+
+    return types.boolean(lanes, lanes), emit
+
+
+def _start(context, builder, signature, args, position=0):
+    array = context.make_array(signature.args[position])(context, builder, args[position])
+    return array.data
+
+
+def _row(builder, start, row):
+    return builder.gep(builder.bitcast(start, _FLOATS.as_pointer()), [row])
+
+
+@intrinsic
+def load(_, array, row):
+    """A row of a float32 array that is WIDTH wide."""
+
+    def emit(context, builder, signature, args):
+        start = _start(context, builder, signature, args)
+        return builder.load(_row(builder, start, args[1]), align=4)
+
+    return lanes(array, types.intp), emit
+
+
+@intrinsic
+def store(_, array, row, value):
+    def emit(context, builder, signature, args):
+        start = _start(context, builder, signature, args)
+        builder.store(args[2], _row(builder, start, args[1]), align=4)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic
+def load_difference(_, doubles, at, base):
+    """`doubles[at:][:WIDTH] - doubles[base:][:WIDTH]`, rounded to float32 only afterwards."""
+
+    def emit(context, builder, signature, args):
+        start = _start(context, builder, signature, args)
+        places = (builder.bitcast(builder.gep(start, [i]), _DOUBLES.as_pointer()) for i in args[1:])
+        return builder.fptrunc(builder.fsub(*(builder.load(p, align=8) for p in places)), _FLOATS)
+
+    return lanes(doubles, types.intp, types.intp), emit
+
+
+@intrinsic
+def transpose(_, square, target, first, step):
+    """Write column `i` of a WIDTH x WIDTH array to row `first + i * step` of `target`."""
+
+    def emit(context, builder, signature, args):
+        source, out = (_start(context, builder, signature, args, position) for position in (0, 1))
+        number, half = args[2].type, WIDTH // 2
+        rows = [builder.load(_row(builder, source, number(i)), align=4) for i in range(WIDTH)]
+        zips = [
+            _INDICES([start + i // 2 + i % 2 * WIDTH for i in range(WIDTH)]) for start in (0, half)
+        ]
+        for _ in range(half.bit_length()):  # log2(WIDTH) perfect shuffles make a transposition
+            rows = [
+                builder.shuffle_vector(rows[i], rows[i + half], z)
+                for i in range(half)
+                for z in zips
+            ]
+        for i, row in enumerate(rows):
+            place = builder.add(args[2], builder.mul(args[3], number(i)))
+            builder.store(row, _row(builder, out, place), align=4)
+
+    return types.void(square, target, types.intp, types.intp), emit

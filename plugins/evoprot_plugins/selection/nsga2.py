@@ -1,0 +1,57 @@
+"""NSGA-II on two objectives: the score and the panel's size."""
+
+import numpy as np
+
+from evoprot import Context, FloatArray, IntArray, Population, Selection, kernel
+
+from .elitism import copies_last
+from .tournament import Tournament
+
+
+class Nsga2(Selection):
+    """Trades score against panel size, by non-dominated sorting and crowding distance.
+
+    After the fit, `pareto_front_` has the panels that no smaller one matches.
+    """
+
+    def select(self, merit: FloatArray, count: int, context: Context) -> IntArray:
+        assert context.population is not None
+        return Tournament(2).select(_standing(context.population), count, context)
+
+    def survive(self, candidates: Population, count: int, context: Context) -> IntArray:
+        # Copies of one panel would soon crowd out the rest of the front.
+        ranking = np.lexsort((-candidates.merit, -_standing(candidates)))
+        return copies_last(ranking, candidates)[:count]
+
+
+def _standing(population: Population) -> FloatArray:
+    """Higher is better: minus the front's number, plus less than 1 for lying in a sparse spot."""
+    standing, valid = np.full(len(population), -np.inf), np.isfinite(population.merit)
+    if not valid.any():
+        return standing
+    # Complex numbers sort by size, then by falling merit. Equal points stand alike.
+    points, which = np.unique(
+        population.sizes[valid] - 1j * population.merit[valid], return_inverse=True
+    )
+    fronts = _fronts(-points.imag)
+    order = np.argsort(fronts, kind="stable")
+    crowding = np.zeros(len(points))
+    for objective in (-points.imag[order] / 2, points.real[order]):
+        crowding[order[1:-1]] += (objective[2:] - objective[:-2]) / (np.ptp(objective) or 1)
+    boundaries = np.diff(fronts[order], prepend=-1, append=-1) != 0
+    crowding[order[boundaries[:-1] | boundaries[1:]]] = 3  # more than any inner point can have
+    standing[valid] = (crowding / 4 - fronts)[which]
+    return standing
+
+
+@kernel()
+def _fronts(merit: FloatArray) -> IntArray:
+    """The front of each distinct point. They come by rising size, then by falling merit."""
+    fronts, best_of_front, count = np.empty(len(merit), np.intp), np.empty(len(merit)), 0
+    for i in range(len(merit)):
+        low, high = 0, count
+        while low < high:  # the first front in which nothing so far is as good
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if best_of_front[middle] >= merit[i] else (low, middle)
+        fronts[i], best_of_front[low], count = low, merit[i], max(count, low + 1)
+    return fronts
