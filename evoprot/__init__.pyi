@@ -34,6 +34,8 @@ from .contracts.variation import Crossover as Crossover
 from .contracts.variation import Mutation as Mutation
 from .data.dataset import Dataset as Dataset
 from .data.reading import read as read
+from .data.simulate import Simulation as Simulation
+from .data.simulate import simulate as simulate
 from .engine.deap_operators import from_deap as from_deap
 from .errors import EvoprotError as EvoprotError
 from .errors import InputError as InputError
@@ -42,5 +44,7 @@ from .hookspecs import hookimpl as hookimpl
 from .outer_fold import inside_outer_fold as inside_outer_fold
 from .search.estimator import PanelSearch as PanelSearch
 from .search.recipes import recipe as recipe
+from .storage import load as load
+from .storage import save as save
 
 __version__: str

@@ -204,6 +204,7 @@ class PanelSearch(PanelPredictor):
         self.metrics_ = dict(finding.metrics)
 
     def _keep_run(self, state: RunState, reason: str, maximize: bool) -> None:
+        self.record_ = replace(state, generator=None, population=None, genomes=None)
         self._keep_finding(state.hall[0])
         self.seed_, self.stop_reason_, self.maximize_ = state.seed, reason, maximize
         self.n_generations_, self.n_evaluations_ = state.generation, state.evaluations
