@@ -41,7 +41,7 @@ class LeaderClustering(Fitness):
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> LeaderModel:
         order, size = self._order(context.data), X.shape[1]
         *_, cluster = Samples.of(X, y, order).cluster(Panels.of([np.arange(size)]), self.radius)
-        membership = np.eye(cluster.max() + 1, dtype=int)[cluster].T
+        membership = np.arange(cluster.max() + 1)[:, None] == cluster
         votes = membership @ np.eye(context.data.n_classes, dtype=int)[y[order]]
         centroids = membership @ scaled(X[order]) / membership.sum(axis=1, keepdims=True)
         return LeaderModel(centroids, votes, self.radius * size**0.5)
