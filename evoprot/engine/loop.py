@@ -10,6 +10,7 @@ from deap import algorithms, base
 from ..arrays import Genomes, IntArray, read_only
 from ..contracts.context import Context, Population
 from ..contracts.panels import Panels, join_genomes
+from ..contracts.selection import Selection
 from ..contracts.space import SearchSpace
 from ..errors import PluginError
 from . import breeding, records
@@ -152,6 +153,8 @@ class Run:
         old, old_genomes, selection = self.state.population, self.state.genomes, self.plan.selection
         if old is None or old_genomes is None:
             return brood.population, brood.genomes
+        if len(brood.population) == len(old) and not selection.overrides(Selection, "survive"):
+            return brood.population, brood.genomes  # the default, without copying
         candidates = old + brood.population
         count = min(self.plan.population_size, len(candidates))
         with blaming(selection):
