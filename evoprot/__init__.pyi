@@ -5,6 +5,11 @@ from .arrays import IntArray as IntArray
 from .chance import Wheel as Wheel
 from .chance import coin_flips as coin_flips
 from .compiling import kernel as kernel
+from .config import RunRecord as RunRecord
+from .config import from_config as from_config
+from .config import load_config as load_config
+from .config import save_config as save_config
+from .config import to_config as to_config
 from .contracts.component import Component as Component
 from .contracts.component import Count as Count
 from .contracts.component import NonNegative as NonNegative

@@ -18,9 +18,11 @@ from .files import PathLike, atomic_write
 LONGEST_READABLE_ARRAY = 500
 
 
-def write(path: PathLike, kind: str, version: int, content: Mapping[str, Any]) -> None:
+def write(
+    path: PathLike, kind: str, version: int, content: Mapping[str, Any], indent: int | None = None
+) -> None:
     document = {"format": f"evoprot {kind}", "version": version, **content}
-    text = json.dumps(to_plain(document), allow_nan=False)
+    text = json.dumps(to_plain(document), allow_nan=False, indent=indent)
     with atomic_write(path) as file:
         file.write(text.encode())
 

@@ -26,10 +26,15 @@ def listing(items: Sequence[object], most: int = 5) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
+def did_you_mean(given: object, choices: Sequence[str]) -> str:
+    """A question to append to a message, or nothing if no choice is near."""
+    nearest = get_close_matches(str(given), choices, n=1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
 def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
     """An error for a name that is not among `choices`, with the nearest of them."""
     names = sorted(choices)
-    nearest = get_close_matches(str(given), names, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    hint = did_you_mean(given, names)
     offer = f"Choices: {listing(names, most=20)}." if names else "There are none to choose from."
     return InputError(f"Unknown {what} {given!r}.{hint} {offer}")

@@ -103,13 +103,20 @@ class Registry:
         """Who registered this very class, if anyone."""
         return next((one.provider for one in self.entries(cls.kind) if one.cls is cls), None)
 
+    def observing_providers(self) -> list[Provider]:
+        """Whose plugins watch every run."""
+        return [self._providers[one.plugin_name] for one in self._observing()]
+
+    def _observing(self) -> list[pluggy.HookImpl]:
+        hooks = [getattr(self._manager.hook, name) for name in HOOKS if "_register_" not in name]
+        return [implementation for hook in hooks for implementation in hook.get_hookimpls()]
+
     def observers(self, extra: Iterable[object] = ()) -> pluggy.HookRelay:
         """The hooks of one run: those of the installed plugins, and of `extra` objects."""
         manager = _new_manager()
-        for hook in ("evoprot_run_start", "evoprot_generation_end", "evoprot_run_end"):
-            for implementation in getattr(self._manager.hook, hook).get_hookimpls():
-                if not manager.is_registered(implementation.plugin):
-                    manager.register(implementation.plugin, implementation.plugin_name)
+        for implementation in self._observing():
+            if not manager.is_registered(implementation.plugin):
+                manager.register(implementation.plugin, implementation.plugin_name)
         for observer in extra:
             manager.register(observer)
             if mistakes := _misspelt_hooks(manager, observer):

@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Self, dataclass_transform, get_type
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import core_schema
 
-from ..errors import EvoprotError, InputError, unknown
+from ..errors import EvoprotError, InputError, did_you_mean, unknown
 from ..registry import installed
 
 Count = Annotated[int, Field(ge=1)]
@@ -57,7 +57,11 @@ class Component:
             if isinstance(cause := first.get("ctx", {}).get("error"), EvoprotError):
                 raise cause from None
             problem = first["msg"].replace("Input should", "it should")
-            raise InputError(f"The {self.label} cannot take {key}={value!r}: {problem}.") from None
+            choices = re.findall("'(.*?)'", first.get("ctx", {}).get("expected", ""))
+            hint = did_you_mean(first["input"], choices)
+            raise InputError(
+                f"The {self.label} cannot take {key}={value!r}: {problem}.{hint}"
+            ) from None
 
     @property
     def label(self) -> str:
