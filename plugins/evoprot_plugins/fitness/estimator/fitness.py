@@ -66,23 +66,25 @@ class Estimator(Fitness):
         return self.estimator is not None and allows_missing(self.estimator)
 
     def prepare(self, data: TrainingData) -> "CrossValidation":
-        from .learner import Learner
+        from .learner import or_default
         from .validation import CrossValidation
 
-        learner = Learner(self.estimator, data)
-        return CrossValidation(learner, splits_of(self.cv, data), data.y, self.scoring)
+        splits = splits_of(self.cv, data)
+        return CrossValidation(or_default(self.estimator), self.scoring, splits, data)
 
     def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:
         validation: CrossValidation = context.prepared
-        return validation.count(X, y) if self._counts else validation.score(X, y)
+        if self._counts:
+            return validation.count(X, y, context.panel)
+        return validation.score(X, context.panel)
 
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> Model:
-        from .learner import Learner
+        from .learner import Learner, or_default
         from .model import EstimatorModel
 
-        learner = Learner(self.estimator, context.data)
+        learner = Learner(or_default(self.estimator), context.data)
         with learner.configured(checked=True):
-            fitted = learner.fit(X, y, np.arange(len(y)))
+            fitted = learner.fit(X, np.arange(len(y)))
         return EstimatorModel(fitted, learner.labels, learner.regresses)
 
 

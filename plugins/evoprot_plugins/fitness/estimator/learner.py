@@ -28,8 +28,6 @@ class Learner:
     """
 
     def __init__(self, estimator: Any, data: TrainingData) -> None:
-        if estimator is None:
-            estimator = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced"))
         self.template = _repeatable(estimator, data.seed % 2**32)
         self.regresses = bool(is_regressor(estimator))
         if self.regresses and data.n_classes > 2:
@@ -39,7 +37,7 @@ class Learner:
             )
         named = data.classes and not self.regresses
         self.labels = np.array(data.classes) if named else np.arange(data.n_classes)
-        self.groups = data.groups
+        self.targets, self.groups = self.labels[data.y], data.groups
         self.routed = data.groups is not None and _requests_groups(estimator)
         self.group_keywords = ["groups"] if self.routed else _group_keywords(estimator)
         # Between the steps of a composite, finite data can turn into NaN.
@@ -54,13 +52,27 @@ class Learner:
             assume_finite=self.stays_finite and not checked,
         )
 
-    def fit(self, X: FloatArray, y: IntArray, rows: IntArray) -> Any:
-        """A new estimator, fitted to `rows`."""
+    def fit(self, X: FloatArray, rows: IntArray) -> Any:
+        """A new estimator, fitted to `X`, which holds these rows of the training set."""
         groups = self.groups
         extra = {} if groups is None else dict.fromkeys(self.group_keywords, groups[rows])
         estimator = copy.deepcopy(self.template)  # several times quicker than `clone`
-        estimator.fit(X[rows], self.labels[y[rows]], **extra)
+        estimator.fit(X, self.targets[rows], **extra)
         return estimator
+
+
+def or_default(estimator: Any) -> Any:
+    if estimator is not None:
+        return estimator
+    return make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced"))
+
+
+def after_standard_scaler(estimator: Any) -> Any:
+    """The rest of a pipeline that starts with a plain StandardScaler(), or else None."""
+    first = estimator[0] if type(estimator) is Pipeline else None
+    if type(first) is not StandardScaler or vars(first) != vars(StandardScaler()):
+        return None
+    return estimator[1] if len(estimator) == 2 else estimator[1:]
 
 
 def allows_missing(estimator: Any) -> bool:

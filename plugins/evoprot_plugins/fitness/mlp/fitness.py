@@ -19,8 +19,11 @@ from evoprot import (
 
 from ..folds import ACCURACIES, FoldCount, accuracies, balanced_mean
 from ..standardising import FoldedData, learn_scaling, standardise, whole
-from .network import forward, initial_weights
-from .training import train
+from .network import forward
+from .training import trained_weights
+
+# Without a limit, a wide panel saturates the hidden units and escapes the weight decay.
+_TOTAL_VARIANCE = 4
 
 
 class Mlp(Fitness):
@@ -30,17 +33,17 @@ class Mlp(Fitness):
     folds. SFR is selected / total features. `pressure`, the method's P, is a constant: raising it
     rescales the cost and weakens the size penalty. `pressure=0, size_weight=0.5` is also common.
 
-    The network has standardised inputs, `hidden_units` tanh units and a softmax. At most
-    `iterations` steps of L-BFGS lower its cross-entropy, with `weight_decay` as the L2 penalty.
-    Every class weighs the same, in training and in E. `folds` is the number of stratified folds,
-    lowered for a small class; no group is split.
+    The network has `hidden_units` tanh units and a softmax. Its inputs are standardised, then
+    shrunk to a total variance of at most 4. Up to `iterations` steps of L-BFGS lower its summed
+    cross-entropy + `weight_decay` / 2 * |weights|². Every class weighs the same, in training and
+    in E. `folds` is the number of stratified folds, lowered for a small class; no group is split.
     """
 
     pressure: NonNegative = 1.0
     size_weight: NonNegative = 1.0
     hidden_units: Count = 10
     weight_decay: NonNegative = 0.5
-    iterations: Count = 100
+    iterations: Count = 30
     folds: FoldCount = 5
 
     maximize = False
@@ -86,12 +89,12 @@ class Mlp(Fitness):
         rng: np.random.Generator,
     ) -> "MlpModel":
         scaling = learn_scaling(features, panel, rows)
+        scaling[:, 1] *= min(1, _TOTAL_VARIANCE / len(panel)) ** 0.5
         inputs = standardise(features, panel, rows, scaling, len(panel) + 1)
         sizes = np.bincount(y)
         shares = (1 / (len(sizes) * sizes)).astype(np.float32)[y]
         task = inputs, y.astype(np.intp), shares, self.hidden_units, self.weight_decay / len(y)
-        weights = initial_weights(len(panel), self.hidden_units, len(sizes), rng)
-        train(weights, task, self.iterations)
+        weights = trained_weights(task, len(sizes), self.iterations, rng)
         return MlpModel(scaling, weights, self.hidden_units)
 
 

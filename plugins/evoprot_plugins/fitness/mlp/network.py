@@ -17,10 +17,12 @@ _LOWEST_LOGIT = _F(-30)  # below this, probabilities would become slow subnormal
 def initial_weights(
     n_inputs: int, n_hidden: int, n_classes: int, rng: np.random.Generator
 ) -> FloatArray:
-    """Uniform weights, small enough that no hidden unit starts saturated."""
-    n_first = n_hidden * (n_inputs + 1)
+    """Small uniform weights, and wide biases: near 0, tanh cannot bend."""
+    n_first = n_hidden * n_inputs
     weights = rng.random(n_first + n_classes * (n_hidden + 1), np.float32) * _F(2) - _F(1)
-    weights[:n_first] *= _F(1 / math.sqrt(n_inputs + 1))
+    first = weights[:n_first].reshape(n_hidden, n_inputs)
+    first[:, :-1] /= math.sqrt(n_inputs)
+    first[:, -1] *= 2
     return weights
 
 

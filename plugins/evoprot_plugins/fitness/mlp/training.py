@@ -7,7 +7,7 @@ import numpy as np
 from evoprot import FloatArray, kernel
 
 from . import network
-from .network import Task, loss_and_gradient
+from .network import Task, initial_weights, loss_and_gradient
 
 _MEMORY = 4  # past steps from which the curvature is estimated
 _HALVINGS = 20
@@ -15,8 +15,36 @@ _SUFFICIENT = 1e-4  # share of the promised decrease that a step must deliver
 _CONVERGED = 1e-4  # decrease of the loss, which starts near log(classes), that ends training
 
 
+def trained_weights(
+    task: Task, n_classes: int, iterations: int, rng: np.random.Generator
+) -> FloatArray:
+    """Train a network from a random start."""
+    inputs, y, shares, n_hidden, decay = task
+    # The best first-layer weights lie in the span of the samples. Where that is far smaller than
+    # the panel, the same problem is solved in its coordinates, and the answer turned back.
+    is_wide = len(inputs) > 2 * len(y) + 100
+    seen = np.vstack([_coordinates_in_span(inputs[:-1]), inputs[-1]]) if is_wide else inputs
+    weights = initial_weights(len(seen), n_hidden, n_classes, rng)
+    minimise(weights, (seen, y, shares, n_hidden, decay), iterations)
+    if not is_wide:
+        return weights
+    from scipy.linalg import solve_triangular
+
+    first = weights[: n_hidden * len(seen)].reshape(n_hidden, -1)
+    by_sample = solve_triangular(seen[:-1], first[:, :-1].T, check_finite=False)
+    widened = np.column_stack([(inputs[:-1] @ by_sample).T, first[:, -1]])
+    return np.concatenate([widened.ravel(), weights[first.size :]])
+
+
+def _coordinates_in_span(markers: FloatArray) -> FloatArray:
+    """A square triangular matrix whose columns have the inner products of the samples."""
+    products = (markers.T @ markers).astype(np.float64)
+    products[np.diag_indices_from(products)] += 1e-6 * (products.trace() + 1)  # above rounding
+    return np.array(np.linalg.cholesky(products).T, np.float32, order="C")
+
+
 @kernel(uses=[network])
-def train(weights: FloatArray, task: Task, iterations: int) -> None:
+def minimise(weights: FloatArray, task: Task, iterations: int) -> None:
     """Lower the network's loss by changing `weights` in place."""
     size = len(weights)
     steps = np.empty((_MEMORY, size), np.float32)
