@@ -80,7 +80,7 @@ def _setting_data(value: Any) -> Any:
         return spec_of(value)
     if isinstance(value, list | tuple):
         return [_setting_data(one) for one in value]
-    return f"{value!r} (not saved)"
+    return f"{getattr(value, '__name__', value)} (not saved)"
 
 
 def _search_from(content: dict[str, Any]) -> PanelSearch:

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from ..arrays import BoolArray, FloatArray, IntArray
 from ..columns import match
@@ -38,6 +38,12 @@ class PanelPredictor(ClassifierMixin, SelectorMixin, BaseEstimator):
         """The probability of each of `classes_`, for each sample."""
         values = self._panel_values(X)
         return np.asarray(self.model_.predict_proba(values))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on these rows, for labels of any type."""
+        predicted, truth = self.predict(X), np.asarray(y, object).ravel()
+        check_consistent_length(predicted, truth)
+        return float(np.average(predicted.astype(object) == truth, weights=sample_weight))
 
     @available_if(lambda self: hasattr(self.model_, "unknown"))  # type: ignore[untyped-decorator]
     def predict_unknown(self, X: Any) -> BoolArray:

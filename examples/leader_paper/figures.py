@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from protocol import arguments, half_split, leader, load
-from sklearn.feature_selection import f_classif
 
 PUBLISHED = [435.46, 465.57, 2760.67, 3497.55, 6631.70, 14051.98, 19643.41]
 
@@ -30,13 +29,15 @@ def draw(search, X, y, path):
 
 def fit_and_describe(search, X, y, train, test):
     search.fit(X.iloc[train], y[train])
-    strongest = f_classif(scaled_markers(search, X.iloc[test]), y[test])[0]
+    markers = pd.DataFrame(scaled_markers(search, X.iloc[test]))
+    # The largest share of variance between the classes is also the largest t statistic.
+    primary = (markers.groupby(y[test]).transform("mean").var() / markers.var()).idxmax()
     return {
         "generations": search.n_generations_,
         "test errors": (search.predict(X.iloc[test]) != y[test]).sum(),
         "clusters": search.metrics_["clusters"],
         "markers": search.metrics_["markers"],
-        "primary m/z": search.markers_.mz.iloc[np.nanargmax(strongest)].round(1),
+        "primary m/z": search.markers_.mz.iloc[primary].round(1),
     }
 
 

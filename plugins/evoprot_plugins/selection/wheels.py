@@ -51,7 +51,7 @@ class Boltzmann(Selection):
     d is the distance from the best score, as a share of the population's range.
     """
 
-    pressure: NonNegative = 4.0
+    pressure: NonNegative = 2.0
 
     def select(self, merit: FloatArray, count: int, context: Context) -> IntArray:
         valid = np.isfinite(merit)

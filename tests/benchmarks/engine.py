@@ -1,0 +1,71 @@
+"""The loop and the leader kernel against plain DEAP. Times are for one generation."""
+
+import numpy as np
+
+import evoprot
+
+from . import plain_deap
+from .common import half_split, ovarian, seconds, show
+
+
+class Trivial(evoprot.Fitness):
+    def score_all(self, panels, prepared):
+        return {"score": panels.columns[:, 0] == 0}
+
+    def model(self, X, y, context):
+        return evoprot.Model()
+
+
+def per_generation(search, X, y, generations, repeats=5):
+    """A whole fit, divided by its generations."""
+    search.set_params(stop={"name": "generations", "limit": generations})
+    return seconds(lambda: search.fit(X, y), repeats) / (generations + 1)
+
+
+def leader():
+    X, y, _ = ovarian()
+    train, _ = half_split(y, 0)
+    X, y = X[train], y[train]
+    single = X.astype(np.float32)
+    for job, p1, p2 in (("leader", 0.005, 0.001), ("leader, no penalty", 0, 0)):
+        search = evoprot.recipe("leader", fitness__cluster_penalty=p1, fitness__marker_penalty=p2)
+        ours = per_generation(search, X, y, 250)
+        show(
+            job,
+            ours,
+            "DEAP + numba",
+            plain_deap.leader(plain_deap.cluster_numba, single, y, 250 if p1 else 100, p1, p2),
+        )
+        if p1:
+            show(
+                job, ours, "DEAP + NumPy", plain_deap.leader(plain_deap.cluster_numpy, single, y, 4)
+            )
+        show(
+            f"{job}, 2 threads",
+            per_generation(search.set_params(n_jobs=2), X, y, 250),
+            "1 thread",
+            ours,
+        )
+
+
+def masks():
+    X, y = np.zeros((4, 15_154)), [0, 1, 0, 1]
+    peers = {
+        "DEAP on lists": plain_deap.masks(X.shape[1], 1),
+        "DEAP with a shallow clone": plain_deap.masks(X.shape[1], 2, plain_deap.Chromosome),
+    }
+    search = evoprot.PanelSearch(encoding="binary_mask", fitness=Trivial(), selection="tournament")
+    search.set_params(crossover="two_point", mutation="bit_flip", population_size=1500)
+    for cap in (None, 20):
+        ours = per_generation(search.set_params(max_features=cap), X, y, 20, repeats=3)
+        for peer, theirs in peers.items():
+            show(f"1,500 masks of 15,154, cap {cap}", ours, peer, theirs)
+
+
+def main():
+    leader()
+    masks()
+
+
+if __name__ == "__main__":
+    main()
