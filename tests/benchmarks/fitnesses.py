@@ -80,10 +80,10 @@ def mlp():
         return MLPClassifier((10,), solver=solver, random_state=seed).fit(X, y)
 
     for name, data, n_train, n_inputs, count in [
-        ("golub", cohort("golub"), 20, 38, 100),
-        ("alon", cohort("alon"), 20, 38, 100),
-        ("singh", cohort("singh"), 20, 38, 100),
-        ("srbct", cohort("srbct"), 20, 38, 100),
+        ("golub", cohort("golub"), 20, 38, 60),
+        ("alon", cohort("alon"), 20, 38, 60),
+        ("singh", cohort("singh"), 20, 38, 60),
+        ("srbct", cohort("srbct"), 20, 38, 60),
         ("ovarian-hires", cohort("ovarian-hires"), 200, 38, 30),
         ("ovarian-hires", cohort("ovarian-hires"), 200, 3000, 10),
         ("simulated", simulated(3000, 200), 2000, 38, 4),
@@ -164,17 +164,17 @@ def bare_fits(X, y, model, panels):
 
 def estimator():
     for name, model, scoring, size in [
-        ("mtbls404", LogisticRegression(), "accuracy", 8),
-        ("mtbls404", LogisticRegression(), "roc_auc", 8),
-        ("mtbls404", SVC(), "accuracy", 8),
-        ("mtbls404", KNeighborsClassifier(), "accuracy", 8),
-        ("mtbls404", LinearDiscriminantAnalysis(), "accuracy", 8),
-        ("mtbls404", GaussianNB(), "accuracy", 8),
-        ("mtbls404", DecisionTreeClassifier(), "accuracy", 8),
-        ("mtbls404", make_pipeline(StandardScaler(), SVC()), "accuracy", 8),
+        ("mtbls404", LogisticRegression(), "accuracy", 12),
+        ("mtbls404", LogisticRegression(), "roc_auc", 12),
+        ("mtbls404", SVC(), "accuracy", 12),
+        ("mtbls404", KNeighborsClassifier(), "accuracy", 12),
+        ("mtbls404", LinearDiscriminantAnalysis(), "accuracy", 12),
+        ("mtbls404", GaussianNB(), "accuracy", 12),
+        ("mtbls404", DecisionTreeClassifier(), "accuracy", 12),
+        ("mtbls404", make_pipeline(StandardScaler(), SVC()), "accuracy", 12),
         ("mtbls404", RandomForestClassifier(20), "accuracy", 3),
-        ("singh", LogisticRegression(), "accuracy", 8),
-        ("singh", SVC(), "accuracy", 8),
+        ("singh", LogisticRegression(), "accuracy", 12),
+        ("singh", SVC(), "accuracy", 12),
     ]:
         X, y = cohort(name)
         job = StandardScaler().fit_transform(X), y, model

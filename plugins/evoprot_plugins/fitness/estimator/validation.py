@@ -39,7 +39,7 @@ class CrossValidation:
     def count(self, X: FloatArray, y: IntArray, panel: IntArray) -> dict[str, float]:
         """For the two accuracies: scikit-learn's scorers would take longer than many a fit."""
         labels, regresses = self.learner.labels, self.learner.regresses
-        hits = []
+        hits: list[Any] = []
         with self._configured():
             for fitted, held_out, test in self._fits(X, panel):
                 predicted = EstimatorModel(fitted, labels, regresses).predict(held_out)
