@@ -41,8 +41,6 @@ class _Walk:
         self.plugin_packages: set[str] = set()
 
     def pieces(self, value: Any) -> Iterator[Any]:
-        if type(value).__module__.startswith("numba"):
-            value = getattr(value, "py_func", getattr(value, "__wrapped__", None)) or str(value)
         if isinstance(value, np.generic):
             value = value.item()
         if value is None or isinstance(value, bool | int | float | complex | str | bytes):
@@ -68,6 +66,9 @@ class _Walk:
             yield from self.pieces(sorted(value, key=_text))
         elif isinstance(value, CodeType):
             yield from self.pieces([value.co_code, value.co_names, value.co_consts])
+        elif any(base.__module__.startswith("numba.") for base in type(value).__mro__):
+            # Kernels and types carry counters of this process, so only their source counts.
+            yield from self.pieces(getattr(value, "__wrapped__", None) or _text(value))
         elif hasattr(type(value), "__array__"):
             yield from self.array(value)
         else:
