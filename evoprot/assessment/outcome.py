@@ -1,0 +1,77 @@
+"""What is kept of one fit on one fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..arrays import FloatArray, IntArray
+from ..outer_fold import outer_fold
+from ..search.estimator import PanelSearch
+from .cohort import Cohort
+from .fitting import fit_fold, predictions
+from .folds import Fold
+from .metrics import HeldOut
+from .panels import markers_of, search_in, steps_of
+
+# Every size up to 20, and then ever fewer.
+SIZES = np.unique(np.r_[1:21, np.geomspace(20, 20 * 2**16, 49).round()]).astype(int)
+TRAINING, SEARCH = "training rows", "search's own score"
+
+
+@dataclass(eq=False)
+class Outcome:
+    """Small, since it comes back from a worker: the fitted model stays there."""
+
+    predicted: IntArray
+    scores: FloatArray
+    markers: list[str] | None = None
+    n_features: int = 0
+    claims: dict[tuple[str, str], float] = field(default_factory=dict)  # by source and metric
+    by_size: dict[int, tuple[int, IntArray]] = field(default_factory=dict)  # markers, predicted
+
+
+def outcome_of(estimator: Any, cohort: Cohort, fold: Fold, in_depth: bool) -> Outcome:
+    """Fit and test. `in_depth` adds what the model claims, and how its smaller panels predict."""
+    fitted = fit_fold(estimator, cohort, fold)
+    outcome = Outcome(*predictions(fitted, cohort.X(fold.test), cohort.classes))
+    if chosen := markers_of(fitted, cohort.columns):
+        outcome.markers, outcome.n_features = chosen
+    if in_depth:
+        with outer_fold():
+            _look_closer(fitted, cohort, fold, outcome)
+    return outcome
+
+
+def _look_closer(fitted: Any, cohort: Cohort, fold: Fold, outcome: Outcome) -> None:
+    *preparation, last = steps_of(fitted)
+    train = _prepared(preparation, cohort.X(fold.train))
+    recalled = _numbers(last.predict(train), cohort)
+    apparent = HeldOut.of(cohort, [fold._replace(test=fold.train)], [recalled])
+    outcome.claims[TRAINING, "balanced_accuracy"] = apparent.balanced_accuracy().estimate
+    if search := search_in(fitted):
+        for metric in search.metrics_.keys() & {"balanced_accuracy", "accuracy"}:
+            outcome.claims[SEARCH, metric] = search.metrics_[metric]
+    if isinstance(last, PanelSearch):
+        test = _prepared(preparation, cohort.X(fold.test))
+        y, groups = cohort.y(fold.train), cohort.groups(fold.train)
+        for size, found in _size_ladder(list(last.by_size_)).items():
+            smaller = last.with_panel(last.by_size_[found].panel, train, y, groups)
+            outcome.by_size[size] = found, _numbers(smaller.predict(test), cohort)
+
+
+def _size_ladder(found: Sequence[int]) -> dict[int, int]:
+    """For each of `SIZES` in the range that was visited, the largest found size within it."""
+    rungs = SIZES[np.searchsorted(SIZES, min(found)) : np.searchsorted(SIZES, max(found)) + 1]
+    return {int(rung): max(size for size in found if size <= rung) for rung in rungs}
+
+
+def _prepared(steps: Sequence[Any], X: Any) -> Any:
+    for step in steps:
+        X = step.transform(X) if hasattr(step, "transform") else X  # a resampler acts in fit only
+    return X
+
+
+def _numbers(labels: Any, cohort: Cohort) -> IntArray:
+    return np.asarray((np.ravel(labels)[:, None] == cohort.classes).argmax(axis=1))

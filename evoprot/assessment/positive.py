@@ -1,0 +1,47 @@
+"""Which class counts as positive."""
+
+import re
+from typing import Any
+
+from ..errors import unknown
+
+CONTROLS = {"control", "ctrl", "ctl", "con", "normal", "healthy", "hc", "nc", "unaffected", "well"}
+MILD = {
+    *("benign", "negative", "neg", "false", "absent", "wt", "wild", "wildtype", "untreated"),
+    *("sham", "mock", "placebo", "vehicle", "baseline", "reference", "susceptible", "sensitive"),
+    *("uninfected", "noncancer", "nontumor", "nontumour", "nonresponder", "none", "alive"),
+}
+NEGATIONS = {"non", "not", "no", "without"}
+
+
+def positive_class(classes: Any, given: Any = None) -> int | None:
+    """The number of the positive class. Among more than two there is none unless it is given.
+
+    Of two, it is the one that sounds less like a control, or else the later one, as 1 and True are.
+
+    >>> positive_class(["cancer", "normal"]), positive_class(["non-tumour", "tumour"])
+    (0, 1)
+    """
+    labels = list(classes)
+    names = [str(label) for label in labels]
+    if given is not None:
+        if given in labels:
+            return labels.index(given)
+        if str(given) in names:
+            return names.index(str(given))
+        raise unknown("positive class", given, names)
+    if len(labels) > 2:
+        return None
+    return int(_sounds_like_control(names[0]) >= _sounds_like_control(names[1]))
+
+
+def _sounds_like_control(name: str) -> int:
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+    words |= {word.removesuffix("s") for word in words}
+    negated = bool(words & NEGATIONS)
+    if words & CONTROLS:
+        return -1 if negated and len(words - NEGATIONS - CONTROLS - _PLURALS) == 0 else 2
+    return int(negated != bool(words & MILD or name == "S"))
+
+
+_PLURALS = {f"{word}s" for word in CONTROLS}
