@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import FloatArray
-from ..errors import listing
+from ..errors import InputError, listing
 
 
 class SetAside(NamedTuple):
@@ -45,6 +45,19 @@ class Dataset:
     feature_annotations: pd.DataFrame | None = None  # gene symbols and the like, by feature
     notes: dict[str, str] = field(default_factory=dict)  # topic: how it was understood
     set_aside: list[SetAside] = field(default_factory=list)
+
+    def require_labels(self) -> pd.Series:
+        """`y`, or an error that says how to get it."""
+        if self.y is None:
+            raise InputError(f"The data have no label. {self.notes.get('Label', '')}".strip())
+        return self.y
+
+    def drop_samples(self, ids: Sequence[str], why: str) -> None:
+        """Remove samples, and record it."""
+        self.set_aside.append(SetAside("sample", ids, why))
+        for part in ("X", "y", "groups", "batches", "annotations"):
+            if getattr(self, part) is not None:
+                setattr(self, part, getattr(self, part).drop(index=ids))
 
     def describe(self) -> list[tuple[str, str]]:
         """The summary as (heading, text) pairs. A heading may repeat."""

@@ -1,0 +1,214 @@
+"""The cells of a table before anything is known of their meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import BoolArray, FloatArray, IntArray
+from ..errors import InputError
+from . import limits, numbers
+from .dataset import SetAside
+from .names import clean
+from .options import option
+
+UNIT_SEPARATOR = "\x1f"
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """The whole file, which every `Grid` taken from it shares."""
+
+    data: bytes
+    ends: IntArray  # of every cell, row after row
+    first: IntArray  # each row's first cell
+    widths: IntArray
+    lines: IntArray
+    values: FloatArray  # rows x columns
+
+
+@dataclass(eq=False, repr=False)
+class Grid:
+    """Rows and columns of cells, each of which can be had as text or as a number.
+
+    >>> grid = Grid.from_rows([["id", "CRP"], ["007", "1,5"], ["008", "n/a"]])
+    >>> grid.column(0), grid.take(rows=[1, 2], columns=[1]).values().tolist()
+    (['id', '007', '008'], [[1.5], [nan]])
+    """
+
+    name: str
+    decimal: str
+    _cells: _Cells
+    _kinds: IntArray
+    _rows: IntArray
+    _columns: IntArray
+    _flipped: bool = False
+    samples_in: str | None = None  # "rows" or "columns", where the format says so
+    label: str | None = None  # the column of classes, where the format says so
+    notes: dict[str, str] = field(default_factory=dict)
+    set_aside: list[SetAside] = field(default_factory=list)
+
+    @classmethod
+    def from_rows(
+        cls,
+        rows: Iterable[Sequence[str]],
+        name: str = "The table",
+        decimal: str | None = None,
+        lines: Sequence[int] | None = None,
+    ) -> Grid:
+        """From rows of text. `lines` says where each stands in its file."""
+        text = "".join(UNIT_SEPARATOR.join(row).replace("\n", " ") + "\n" for row in rows)
+        return cls.from_text(text.encode(), UNIT_SEPARATOR, name, decimal, lines)
+
+    @classmethod
+    def from_text(
+        cls,
+        data: bytes,
+        separator: str,
+        name: str = "The table",
+        decimal: str | None = None,
+        lines: Sequence[int] | None = None,
+    ) -> Grid:
+        """From UTF-8 lines in which every `separator` ends a cell."""
+        data = data if data.endswith(b"\n") else data + b"\n"
+        ends, last = _find_cells(data, separator)
+        first = np.concatenate(([0], last[:-1] + 1))
+        widths = last + 1 - first
+        if _lacks_corner(widths) and separator.encode() + b"\n" not in data[-2:]:
+            return cls.from_text(separator.encode() + data, separator, name, decimal, lines)
+        shape = (len(widths), int(widths.max()))
+        limits.check_values(name, shape[0] * shape[1])
+        places = np.arange(1, len(widths) + 1) if lines is None or not lines else np.array(lines)
+        if decimal is None and separator != "," and b"," in data:
+            decimal, doubtful = numbers.find_decimal(data, ends)
+            if doubtful is not None:
+                text = data[ends[doubtful - 1] + 1 if doubtful else 0 : ends[doubtful]].decode()
+                raise InputError(
+                    f"{name}, line {places[np.searchsorted(last, doubtful)]}: the comma in "
+                    f"{text!r} may mark decimals or thousands. Say which with {option('decimal')}."
+                )
+        with_points = data.translate(numbers.SWAP_MARKS) if decimal == "," else data
+        flat = numbers.parse(with_points, ends, np.concatenate((first, np.arange(widths[0]))))
+        values, kinds = _padded(flat[0], widths, np.nan), _padded(flat[1], widths, numbers.EMPTY)
+        cells = _Cells(data, ends, first, widths, places, values)
+        return cls(name, decimal or ".", cells, kinds, np.arange(shape[0]), np.arange(shape[1]))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self._kinds), self._kinds.shape[1]
+
+    @property
+    def is_filled(self) -> BoolArray:
+        return self._kinds > numbers.EMPTY
+
+    @property
+    def is_number(self) -> BoolArray:
+        return np.equal(self._kinds, numbers.NUMBER)  # type: ignore[no-any-return]
+
+    @property
+    def is_text(self) -> BoolArray:
+        """Neither a number nor a spelling of missing."""
+        return self._kinds > numbers.NUMBER
+
+    @property
+    def widths(self) -> IntArray:
+        """How many fields each row had in the file."""
+        return self._cells.widths[self._rows]
+
+    @property
+    def lines(self) -> IntArray:
+        """The line of the file on which each row starts."""
+        return self._cells.lines[self._rows]
+
+    @property
+    def T(self) -> Grid:
+        return replace(self, _kinds=self._kinds.T, _flipped=not self._flipped)
+
+    def take(
+        self, rows: ArrayLike | slice = slice(None), columns: ArrayLike | slice = slice(None)
+    ) -> Grid:
+        """Some rows and columns, by slice, positions or mask."""
+        down, across = np.arange(self.shape[0])[rows], np.arange(self.shape[1])[columns]  # type: ignore[index]
+        kinds = _part(self._kinds, down, across)
+        if self._flipped:
+            down, across = across, down
+        return replace(self, _kinds=kinds, _rows=self._rows[down], _columns=self._columns[across])
+
+    def row(self, index: int) -> list[str]:
+        """A row as text, without stray spaces."""
+        return self._texts(*self._in_file(index, slice(None)))
+
+    def column(self, index: int) -> list[str]:
+        return self._texts(*self._in_file(slice(None), index))
+
+    def values(self, advice: str = "") -> FloatArray:
+        """The cells as numbers, NaN where missing. Text is an error, which ends with `advice`."""
+        if (is_text := self.is_text).any():
+            row, column = map(int, np.argwhere(is_text)[0])
+            in_file = self._in_file(row, column)
+            text = self._texts(*in_file)[0]
+            raise self.error(
+                f"{text!r} in field {in_file[1] + 1} is not a number.{advice}", row, column
+            )
+        values = _part(self._cells.values, self._rows, self._columns)
+        return values.T if self._flipped else values
+
+    def error(self, problem: str, row: int | None = None, column: int = 0) -> InputError:
+        """An error to raise, which names the file and the cell's line."""
+        line = "" if row is None else f", line {self._cells.lines[self._in_file(row, column)[0]]}"
+        return InputError(f"{self.name}{line}: {problem}")
+
+    def _in_file(self, row: int | slice, column: int | slice) -> tuple[Any, Any]:
+        row, column = (column, row) if self._flipped else (row, column)
+        return self._rows[row], self._columns[column]
+
+    def _texts(self, rows: IntArray, columns: IntArray) -> list[str]:
+        cells = self._cells
+        exists = np.atleast_1d(columns < cells.widths[rows])
+        index = np.where(exists, cells.first[rows] + columns, 0)
+        starts = np.where(index > 0, cells.ends[index - 1] + 1, 0)
+        spans = zip(starts.tolist(), (cells.ends[index] * exists).tolist(), strict=True)
+        return clean([cells.data[start:stop].decode() for start, stop in spans])
+
+
+def _find_cells(data: bytes, separator: str) -> tuple[IntArray, IntArray]:
+    """Where each cell ends, and which cells end a row. Pieces of this size stay in the cache."""
+    buffer, size = np.frombuffer(data, np.uint8), 1 << 18
+    pieces, at_line_end = [], []
+    for start in range(0, len(buffer), size):
+        piece = buffer[start : start + size]
+        is_line_end = piece == ord("\n")
+        found = np.flatnonzero(is_line_end | (piece == ord(separator)))
+        at_line_end.append(np.flatnonzero(is_line_end) + start)
+        pieces.append(found + start)
+    ends = np.concatenate(pieces)
+    return ends, np.searchsorted(ends, np.concatenate(at_line_end))
+
+
+def _lacks_corner(widths: IntArray) -> bool:
+    """R's `write.table` writes no name above the row names."""
+    body = widths[1:][widths[1:] > 1]
+    return len(body) > 0 and widths[0] > 2 and bool((body == widths[0] + 1).all())
+
+
+def _padded(flat: Any, widths: IntArray, filler: float) -> Any:
+    width = widths.max()
+    if len(flat) == len(widths) * width:
+        return flat.reshape(-1, width)
+    table = np.full((len(widths), width), filler, flat.dtype)
+    table[np.arange(width) < widths[:, None]] = flat
+    return table
+
+
+def _part(table: Any, rows: IntArray, columns: IntArray) -> Any:
+    """`table[rows][:, columns]`, without a copy where the positions are consecutive."""
+    for axis, wanted in enumerate((rows, columns)):
+        if len(wanted) and (np.diff(wanted) == 1).all():
+            table = table[(slice(None),) * axis + (slice(wanted[0], wanted[-1] + 1),)]
+        else:
+            table = table.take(wanted, axis)
+    return table

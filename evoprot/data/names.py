@@ -1,0 +1,89 @@
+"""What the names of columns tell, and when two spellings are the same name."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+LABELS = {
+    *("class", "classes", "label", "labels", "class label", "y", "target", "outcome", "group"),
+    *("diagnosis", "dx", "disease", "disease state", "disease status", "condition", "phenotype"),
+    *("status", "response", "category", "sample group", "sample type", "case control"),
+}
+_SUBJECT = "patient|subject|donor|individual|participant|person|animal|mouse"
+_ID = "( ?(id|no|nr|number|name|code))?"
+GROUP = re.compile(f"({_SUBJECT}){_ID}|groups")
+BATCH = re.compile(f"(batch|batches|plate|centre|center|collection site){_ID}")
+SAMPLE = re.compile(f"(sample|specimen|file|raw file|run|spectrum)s?{_ID}|id|name|unnamed 0")
+FEATURE = re.compile(
+    r"(gene|protein|probe|feature|metabolite|compound|peptide|transcript|analyte|marker|lipid)s?"
+    r"( ?(set|group|id|name|symbol)s?)*|id ref|(row )?m ?z|mass|symbol|accession|uniprot( id)?"
+)
+# Numbers that describe a feature, in a table with a row for each.
+FEATURE_DETAIL = re.compile(
+    r"(row )?(rt|retention time|id|index)|length|start|end|chr|chromosome|charge|score|coverage|mw"
+    r"|entrez.*|(adj )?[pq] ?val(ue)?|padj|fdr|log2? ?(fc|fold ?change)|(unique )?peptides"
+)
+SUMMARY = re.compile("(grand )?totals?|sum|mean|average|median|sd|stdev")
+COVARIATE = re.compile(r"\b(age|sex|gender|bmi|replicate|rep|date|order|fold|split)\b")
+
+# A name made of these words alone describes samples. "MHC class I" has others, and is a feature.
+_TELLING_WORDS = f"""{_SUBJECT.replace("|", " ")}
+    id sample samples specimen index row unnamed run batch plate well site centre center replicate
+    order visit date year time timepoint cohort fold split class label y target outcome group groups
+    diagnosis dx disease condition phenotype status response responder category case survival os
+    pfs dfs rfs event censored death dead died alive relapse recurrence follow followup stage grade
+    treatment age sex gender bmi smoker smoking total sum mean average cancer tumor tumour"""
+_FILLING_WORDS = """no nr number num code name type of at to is has in up free days months years yrs
+    overall 0 1 clinical vital injection collection progression control binary size"""
+_TELLING, _FILLING = frozenset(_TELLING_WORDS.split()), frozenset(_FILLING_WORDS.split())
+_ANY_TELLING = re.compile("|".join(sorted(_TELLING)))
+
+
+def clean(texts: list[str]) -> list[str]:
+    """Texts without stray spaces, and with one way to write an accent."""
+    return [unicodedata.normalize("NFC", " ".join(text.split())) for text in texts]
+
+
+def key(text: str) -> str:
+    """What two spellings of one value have in common.
+
+    >>> key("Cancer ") == key("cancer"), key("1.0") == key("1"), key("001") == key("1")
+    (True, True, False)
+    """
+    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return re.sub(r"^(-?\d+)[.,]0+$|(?<=\w)\.$", r"\1", plain)
+
+
+def words(name: str) -> str:
+    """A column's name as plain words.
+
+    >>> words("PatientID"), words("_age (years)")
+    ('patient id', 'age years')
+    """
+    return " ".join(re.findall(r"[^\W_]+", key(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))))
+
+
+def describes_samples(name: str) -> bool:
+    """Whether a column of this name is an id, an annotation or an outcome, and no measurement.
+
+    >>> [describes_samples(name) for name in ("OS_months", "_MMSE", "ID1", "MHC class I")]
+    [True, True, False, False]
+    """
+    if name.startswith("_") or not name:
+        return True
+    if not _ANY_TELLING.search(name.lower()):
+        return False
+    parts = words(name).split()
+    if parts[-1] == "id" or SAMPLE.fullmatch(" ".join(parts)) or GROUP.fullmatch(" ".join(parts)):
+        return True
+    return not _TELLING.isdisjoint(parts) and _FILLING.issuperset(set(parts) - _TELLING)
+
+
+def find(wanted: str, names: Iterable[str]) -> str | None:
+    """The name that a user means: the same one, or else the only one with the same words."""
+    names = list(names)
+    if wanted in names:
+        return wanted
+    target = words(wanted)
+    alike = [name for name in names if target[:1] in name.casefold() and words(name) == target]
+    return alike[0] if len(alike) == 1 else None

@@ -1,0 +1,99 @@
+"""Which cells are numbers, and their values. Cells are spans of one buffer, not objects."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..arrays import BoolArray, FloatArray, IntArray
+
+EMPTY, MISSING, NUMBER, TEXT = range(4)
+# "None" and "ND" stand for a missing number, but can be the name of a class.
+NO_TEXT = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?", "-", "--", ".", "missing"}
+NO_NUMBER = NO_TEXT | {"none", "nd", "n.d.", "filtered", "-nan", "\u2013", "\u2014"}
+NO_NUMBER |= {"#num!", "#div/0!", "#value!", "#ref!", "#name?", "#null!", "#nv", "nan (n. def.)"}
+
+# Written with a decimal point, and perhaps with marks between thousands.
+WRITTEN = r"^[+-]?((\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?$"
+SWAP_MARKS = bytes.maketrans(b".,", b",.")
+BLOCK = 1 << 15
+STARTS_NUMBER = np.isin(np.arange(256), list(b"0123456789-."))
+
+
+def find_decimal(data: bytes, ends: IntArray) -> tuple[str, int | None]:
+    """The decimal mark by a vote of the cells, and a cell such as 1,234 if nothing settles it."""
+    buffer = np.frombuffer(data, np.uint8)
+    votes, doubtful = {}, None
+    for mark in ",.":
+        places = np.flatnonzero(buffer == ord(mark))
+        step = len(places) // 1000 + 1
+        votes[mark] = 0
+        for cell in np.searchsorted(ends, places[::step]).tolist():
+            text = data[ends[cell - 1] + 1 if cell else 0 : ends[cell]]
+            with_point, with_comma = _is_number(text), _is_number(text.translate(SWAP_MARKS))
+            if with_point and with_comma:
+                doubtful = cell if doubtful is None and mark == "," else doubtful
+            elif with_comma if mark == "," else with_point:
+                votes[mark] += step
+        if not votes[","] and doubtful is None:
+            break
+    return ("," if votes[","] > votes.get(".", 0) else "."), None if any(
+        votes.values()
+    ) else doubtful
+
+
+def _is_number(text: bytes) -> bool:
+    return bool(re.match(WRITTEN, " ".join(text.decode().replace("\u2212", "-").split())))
+
+
+def parse(data: bytes, ends: IntArray, names: IntArray) -> tuple[FloatArray, IntArray]:
+    """Each cell's value or NaN, and its kind. A cell ends at `ends`, one byte before the next.
+
+    `names` are cells that are likely to be text, and would only hold up their block.
+    """
+    buffer = np.frombuffer(data, np.uint8)
+    values, kinds = np.empty(len(ends)), np.full(len(ends), NUMBER, np.uint8)
+    kinds[names] = TEXT
+    for first in range(0, len(ends), BLOCK):
+        block = slice(first, first + BLOCK)
+        stop = ends[block]
+        start = np.concatenate(([ends[first - 1] + 1 if first else 0], stop[:-1] + 1))
+        plain = STARTS_NUMBER.take(buffer.take(start)) & (buffer.take(stop - 1) - 48 < 10)
+        plain &= kinds[block] == NUMBER
+        try:
+            values[block] = _floats(_spans(data, start, stop, plain))[::2]
+        except pa.ArrowInvalid:  # such as a date
+            values[block], plain[:] = np.nan, False
+        kinds[block] = np.where(plain, NUMBER, EMPTY)
+        if len(rest := np.flatnonzero(~plain & (start < stop))):
+            cells = _spans(data, start[rest], stop[rest], np.ones(len(rest), bool)).drop_null()
+            values[first + rest], kinds[first + rest] = _parse_carefully(cells)
+    return values, kinds
+
+
+def _spans(data: bytes, start: IntArray, stop: IntArray, wanted: BoolArray) -> pa.Array:
+    """The cells without a copy. What lies between them, and every unwanted cell, is a null."""
+    offsets = np.empty(2 * len(start), np.int64)
+    offsets[::2], offsets[1::2] = start, stop
+    valid = np.packbits(wanted.astype("<u2").view(np.uint8), bitorder="little")
+    buffers = [pa.py_buffer(part) for part in (valid, offsets, data)]
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
+
+
+def _floats(cells: pa.Array) -> FloatArray:
+    values: FloatArray = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return values
+
+
+def _parse_carefully(cells: pa.Array) -> tuple[FloatArray, IntArray]:
+    cells = pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKC"))
+    cells = pc.replace_substring(cells, "\u2212", "-")
+    is_number = pc.match_substring_regex(cells, WRITTEN)
+    values = _floats(pc.replace_substring_regex(pc.if_else(is_number, cells, None), "[, ']", ""))
+    # The marks may have been swapped, which makes "n,d," of "n.d.".
+    spelling = pc.replace_substring(pc.utf8_lower(cells), ",", ".")
+    is_missing = pc.is_in(spelling, pa.array(NO_NUMBER, pa.large_string()))
+    tests = (pc.equal(cells, ""), is_missing, is_number)
+    found = [test.to_numpy(zero_copy_only=False) for test in tests]
+    return values, np.select(found, [EMPTY, MISSING, NUMBER], TEXT)

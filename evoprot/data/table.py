@@ -1,0 +1,191 @@
+"""From a grid of cells to samples, features and annotations."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import BoolArray
+from ..errors import listing
+from . import names
+from .dataset import Dataset, SetAside
+from .grid import Grid
+from .layout import header_of, mostly_text, orientation, trim
+from .options import Options, option
+from .roles import not_features
+
+
+def understand(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) -> Dataset:
+    """The data in a grid. The roles of the annotations are not settled yet."""
+    grid = trim(grid)
+    _require_header(grid, options)
+    samples_in, why = orientation(grid, options, sheet_ids)
+    grid.notes["Layout"] = f"samples in {samples_in} ({why})"
+    details = None
+    if samples_in == "columns":
+        grid, details = _turned(grid, options)
+    grid = _without_other_rows(grid, options, "column" if samples_in == "columns" else "row")
+    header, body = header_of(grid), grid.take(rows=slice(1, None))
+    reasons = dict.fromkeys(np.flatnonzero(mostly_text(grid)).tolist(), "text")
+    reasons |= {
+        column: reason
+        for column, reason in not_features(header, options, grid.label).items()
+        if column not in reasons or header[column] in options.ignore
+    }
+    if samples_in == "columns":
+        reasons[0], header[0] = "text", "sample"
+    is_feature = ~np.isin(np.arange(len(header)), list(reasons))
+    features = [name for name, wanted in zip(header, is_feature.tolist(), strict=True) if wanted]
+    _require_distinct(grid, features + [header[column] for column in reasons if header[column]])
+    advice = f" Correct it, or set its column aside with {option('ignore')}."
+    values = body.take(columns=is_feature).values(advice)
+    titles = {column: header[column] or f"column {column + 1}" for column in sorted(reasons)}
+    annotations = pd.DataFrame(
+        {title: body.column(column) for column, title in titles.items()}, range(len(values))
+    )
+    ids = _pop_ids(grid, annotations, options, first=titles.get(0), unnamed=not header[0])
+    data = Dataset(
+        pd.DataFrame(values, ids, features, copy=False),
+        annotations=annotations.set_axis(ids),
+        feature_annotations=None if details is None else details[is_feature[1:]].set_axis(features),
+        notes=grid.notes,
+        set_aside=grid.set_aside,
+    )
+    if grid.label:
+        data.y = annotations[grid.label].set_axis(ids)
+    for reason in dict.fromkeys(reasons.values()):
+        aside = [
+            title
+            for column, title in titles.items()
+            if reasons[column] == reason and title in annotations
+        ]
+        data.set_aside.append(SetAside("annotation", aside, reason))
+    return data
+
+
+def _require_header(grid: Grid, options: Options) -> None:
+    """Numbers can be names, but a first sample must not be taken for them."""
+    is_number = grid.is_number[0]
+    if is_number.mean() < 0.5 or not grid.is_filled[0, 0]:
+        return
+    given = {*options.named_columns, *options.features}
+    numbers = grid.take([0], is_number).values()[0]
+    is_header = (
+        (len(numbers) >= 8 and (np.diff(numbers) > 0).all())
+        or not given.isdisjoint(header_of(grid))
+        or any(map(_is_title, grid.take([0], ~is_number).row(0)))
+    )
+    if not is_header:
+        raise grid.error("this looks like data. Put a header with the columns' names above it.", 0)
+
+
+def _is_title(text: str) -> bool:
+    plain = names.words(text)
+    return bool(
+        plain in names.LABELS
+        or names.SAMPLE.fullmatch(plain)
+        or names.FEATURE.fullmatch(plain)
+        or names.GROUP.fullmatch(plain)
+    )
+
+
+def _turned(grid: Grid, options: Options) -> tuple[Grid, pd.DataFrame | None]:
+    """The grid with a row for each sample, and what else it said of each feature."""
+    header = grid.row(0)
+    plain = list(map(names.words, header))
+    is_naming = np.array([bool(names.FEATURE.fullmatch(name)) for name in plain])
+    is_detail = np.array([not name or bool(names.FEATURE_DETAIL.fullmatch(name)) for name in plain])
+    is_detail |= is_naming | mostly_text(grid)
+    is_detail[0] = True
+    details = np.flatnonzero(is_detail).tolist()
+    columns = {column: grid.column(column)[1:] for column in details}
+    preferred = [0] if plain[0] != "row id" else []
+    usable = (
+        column
+        for column in preferred + np.flatnonzero(is_naming).tolist()
+        if len(set(columns[column]) - {""}) == len(columns[column])
+    )
+    naming = next(usable, 0)
+    others = {
+        header[column] or f"column {column + 1}": columns[column]
+        for column in details
+        if column != naming
+    }
+    grid.set_aside.append(SetAside("column", list(others), "they describe features"))
+    turned = grid.take(columns=[naming, *np.flatnonzero(~is_detail).tolist()]).T
+    return turned, pd.DataFrame(others) if others else None
+
+
+def _without_other_rows(grid: Grid, options: Options, what: str) -> Grid:
+    """Without the rows that are no samples: units, totals and those to be ignored."""
+    first = grid.column(0)
+    is_numeric = ~mostly_text(grid)
+    has_units = (
+        grid.shape[0] > 2
+        and not grid.is_number[1].any()
+        and grid.is_text[1, is_numeric].sum() > is_numeric.sum() / 2
+    )
+    reasons: dict[str, BoolArray] = {
+        "units": (np.arange(len(first)) == 1) & has_units,
+        "a summary": np.array(
+            [bool(names.SUMMARY.fullmatch(names.key(text).rstrip(":"))) for text in first]
+        ),
+        "ignored": np.isin(first, list(options.ignore)),
+    }
+    wanted = np.ones(len(first), bool)
+    for why, rows in reasons.items():
+        rows[0] = False
+        texts = [next(filter(None, grid.row(row))) for row in np.flatnonzero(rows).tolist()]
+        grid.set_aside.append(SetAside(what, texts, why))
+        wanted &= ~rows
+    return grid.take(rows=wanted)
+
+
+def _require_distinct(grid: Grid, header: Sequence[str]) -> None:
+    if len(set(header)) < len(header):
+        repeated = [name for name, count in Counter(header).items() if count > 1]
+        if blocking := [name for name in repeated if name]:
+            raise grid.error(
+                f"features are matched by name, but {listing(blocking)} stand more than once. "
+                f"Rename them, or set them aside with {option('ignore')}."
+            )
+
+
+def _pop_ids(
+    grid: Grid, annotations: pd.DataFrame, options: Options, first: str | None, unnamed: bool
+) -> pd.Index:
+    """Take the samples' ids out of the annotations. Without any, the samples are numbered."""
+    roles = {
+        names.find(name, annotations)
+        for name in (options.label, options.group, options.batch, grid.label)
+        if name
+    }
+    free = [title for title in annotations if title not in roles]
+    declared = [title for title in free if names.SAMPLE.fullmatch(names.words(title))]
+    if options.ids and (chosen := names.find(options.ids, annotations)):
+        declared, free = [chosen], []
+    likely = [
+        title
+        for title in free
+        if names.GROUP.fullmatch(names.words(title)) or names.words(title).endswith(" id")
+    ]
+    if (
+        first in free
+        and names.words(first) not in names.LABELS
+        and not names.COVARIATE.search(names.words(first))
+    ):
+        likely.append(first)
+    for title in declared + likely:
+        if annotations[title].is_unique and annotations[title].all():
+            return pd.Index(annotations.pop(title), name=title)
+    if suspect := declared[0] if declared else first if unnamed and first in free else None:
+        ids = annotations[suspect]
+        row = int(np.argmax(ids.duplicated() | (ids == "")))
+        problem = f"the sample {ids[row]!r} stands twice" if ids[row] else "a sample has no id"
+        raise grid.error(
+            f"{problem}. If {suspect!r} names subjects with several samples, "
+            f"say so with {option('group')}.",
+            row + 1,
+        )
+    return pd.RangeIndex(1, len(annotations) + 1)

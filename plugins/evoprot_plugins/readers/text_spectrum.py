@@ -1,0 +1,90 @@
+"""A spectrum as two columns of text."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from evoprot import FloatArray, Reader, Source, Spectrum
+
+# A line that starts with a number, unlike "10 shots" or "2024-05-01".
+POINT = re.compile(
+    rb'^[ ,;\t"]*(?:[+-]|\xe2\x88\x92)?\.?\d[\d.]*(?:[eE][+-]?\d+)?"?'
+    rb'(?: *[,;\t|]| +"?[-+.\d]|\xc2\xa0).*',
+    re.MULTILINE,
+)
+HEAD_BYTES = 1 << 15
+AS_NUMBERS = csv.ConvertOptions(column_types={"mz": pa.float64(), "intensity": pa.float64()})
+WITHOUT_HEADER = csv.ReadOptions(use_threads=False, column_names=["mz", "intensity"])
+
+
+class TextSpectrum(Reader):
+    """m/z and intensity, a point a line, below any header or comments."""
+
+    suffixes = (".csv", ".tsv", ".tab", ".txt", ".dat", ".asc", ".xy")
+
+    def accepts(self, source: Source) -> bool:
+        if source.suffix not in self.suffixes:
+            return False
+        text = source.utf8()
+        first = POINT.search(text, 0, HEAD_BYTES)
+        if first is None or len(first[0]) > 200:
+            return False
+        above = text[: first.start()].strip().rpartition(b"\n")[2].decode()
+        if re.search(r"class|label|sample|group|patient|\bid\b", above, re.I) and not _names_mz(
+            above
+        ):
+            return False
+        fields = re.split(f"[{source.separator()}]+", first[0].decode().strip(' ,;\t"'))
+        return len(fields) == 2 and bool(re.match(r'[ \t"]*[-+\u2212]?\.?\d', fields[1]))
+
+    def read_spectra(self, source: Source) -> Iterator[Spectrum]:
+        text = source.utf8()
+        first = POINT.search(text)
+        if first is None:
+            raise source.error("no line holds an m/z and an intensity.")
+        columns = _plain_columns(source, first.start()) or _any_columns(source, first.start())
+        is_swapped = re.search(rb"(?i)intens.*m.?z\W*\Z", text[: first.start()].strip())
+        yield Spectrum(columns[1], columns[0]) if is_swapped else Spectrum(columns[0], columns[1])
+
+
+def _names_mz(header: str) -> bool:
+    return bool(re.search(r"\bm.?z\b|mass", header, re.IGNORECASE))
+
+
+def _plain_columns(source: Source, start: int) -> list[FloatArray] | None:
+    """The quick way, for a file with nothing but plain numbers from `start` on."""
+    if source.options.decimal != ",":
+        with suppress(pa.ArrowInvalid):
+            body = pa.py_buffer(source.utf8()).slice(start)
+            table = csv.read_csv(
+                body, WITHOUT_HEADER, csv.ParseOptions(delimiter=source.separator()), AS_NUMBERS
+            )
+            columns = [column.to_numpy() for column in table.columns]
+            if all(np.isfinite(column).all() for column in columns):
+                return columns
+    return None
+
+
+def _any_columns(source: Source, start: int) -> list[FloatArray]:
+    """Reads numbers however they are written, and names the line of a fault."""
+    grid = source.grid()
+    grid = grid.take(
+        rows=(grid.lines > source.utf8().count(b"\n", 0, start)) & grid.is_filled.any(axis=1)
+    )
+    comments = [
+        row for row in np.flatnonzero(grid.is_text[:, 0]) if grid.row(row)[0].startswith("#")
+    ]
+    grid = grid.take(rows=np.delete(np.arange(grid.shape[0]), comments))
+    if (wrong := grid.is_filled.sum(axis=1) != 2).any():
+        raise grid.error(
+            "this is not an m/z and an intensity. Is the file cut short?", int(np.argmax(wrong))
+        )
+    grid = grid.take(columns=grid.is_filled[0])
+    values = grid.values()
+    if (missing := np.isnan(values).any(axis=1)).any():
+        raise grid.error("a value is missing.", int(np.argmax(missing)))
+    return list(values.T.copy())

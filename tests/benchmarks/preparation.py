@@ -1,0 +1,74 @@
+"""Which preparation of raw spectra predicts best, with the default search.
+
+Each figure is the held-out balanced error in %, over stratified half splits that keep a subject's
+replicates together. `python -m tests.benchmarks.preparation [SPLITS]`
+"""
+
+import sys
+
+import numpy as np
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.pipeline import make_pipeline
+
+import evoprot
+
+from .common import data_folder, half_split
+
+COHORTS = {
+    "ovarian > 1500": "ovarian-8-7-02",
+    "maldi-resistance": "files/maldi-resistance",
+    "seldi-replicates": "files/seldi-replicates",
+    "maldi-species": "suite/maldi-species.npz",
+}
+RAW = {"smooth": 0, "baseline": "none", "normalise": "none"}
+CHOICES = {
+    "raw": {},
+    "mean": {"normalise": "mean"},
+    "baseline, mean": {"baseline": "tophat", "normalise": "mean"},
+    "smooth, mean": {"smooth": 10, "normalise": "mean"},
+    "smooth, baseline": {"smooth": 10, "baseline": "tophat"},
+    "smooth, baseline, mean": {"smooth": 10, "baseline": "tophat", "normalise": "mean"},
+    "smooth, baseline, mean, peaks": {
+        "smooth": 10,
+        "baseline": "tophat",
+        "normalise": "mean",
+        "peaks": True,
+    },
+}
+
+
+def split_subjects(data, seed):
+    subjects = (data.X.index if data.groups is None else data.groups).to_numpy()
+    _, first, subject_of = np.unique(subjects, return_index=True, return_inverse=True)
+    is_training = np.isin(subject_of, half_split(data.y.to_numpy()[first], seed)[0])
+    return is_training, ~is_training
+
+
+def error(data, options, n_splits):
+    mz_min = 1500 if data.mz[0] < 500 else None
+    steps = evoprot.preparation_steps(data.mz, mz_min=mz_min, **RAW | options)
+    # These steps treat each spectrum alone, so one pass serves all splits.
+    learned = [steps.pop()] if options.get("peaks") else []
+    X = make_pipeline(*steps).fit_transform(data.X)
+    errors = []
+    for seed in range(n_splits):
+        train, test = split_subjects(data, seed)
+        model = make_pipeline(*learned, evoprot.PanelSearch(random_state=seed))
+        groups = None if data.groups is None else data.groups[train]
+        model.fit(X[train], data.y[train], panelsearch__groups=groups)
+        errors.append(1 - balanced_accuracy_score(data.y[test], model.predict(X[test])))
+    return 100 * np.mean(errors)
+
+
+def main():
+    n_splits = int(sys.argv[1]) if len(sys.argv) > 1 else 20
+    cohorts = [evoprot.read(data_folder() / path) for path in COHORTS.values()]
+    print(f"| Preparation | {' | '.join(COHORTS)} | Mean |\n|{'---|' * (len(COHORTS) + 2)}")
+    for name, options in CHOICES.items():
+        errors = [error(data, options, n_splits) for data in cohorts]
+        figures = " | ".join(f"{one:.1f}" for one in [*errors, np.mean(errors)])
+        print(f"| {name} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
