@@ -1,13 +1,13 @@
 """The contract of an encoding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ..arrays import Genomes, IntArray
 from ..errors import InputError
-from .component import Component
+from .component import Component, FunctionComponent
 from .context import Context
 from .panels import Panels
 from .space import SearchSpace
@@ -19,6 +19,7 @@ class Encoding(Component):
     `genome` tells operators what they are given:
 
     - "indices": column indices, any number of them. In a population, rows are padded with -1.
+      These need no `sample`.
     - "mask": one bool for each column.
     - anything else: an array of a fixed length, with a meaning of the encoding's own.
     """
@@ -28,9 +29,12 @@ class Encoding(Component):
 
     def sample(self, context: Context) -> Any:
         """A random genome."""
-        if not self.overrides(Encoding, "sample_all"):
+        if self.overrides(Encoding, "sample_all"):
+            return self.unstack(self.sample_all(1, context))[0]
+        if self.genome != "indices":
             raise NotImplementedError("implement sample(self, context)")
-        return self.unstack(self.sample_all(1, context))[0]
+        space, rng = context.space, context.rng
+        return space.draw(rng, int(rng.integers(space.min_size, space.max_size + 1)))
 
     def decode(self, genome: Genomes, space: SearchSpace) -> Any:
         """The columns that a genome stands for. The engine makes a valid panel of them."""
@@ -45,7 +49,7 @@ class Encoding(Component):
         return self.stack([self.sample(context) for _ in range(count)])
 
     def express_all(self, genomes: Genomes, context: Context) -> tuple[Genomes, Panels]:
-        """The genomes to keep, which may be repaired ones, and their valid, sorted panels."""
+        """The genomes to keep, which may be repaired in place, and their valid, sorted panels."""
         space = context.space
         if self.genome == "indices":
             # Without this, splicing could grow a list for ever, or empty it.
@@ -70,3 +74,15 @@ class Encoding(Component):
     def unstack(self, genomes: Genomes) -> list[Genomes]:
         """A population as single genomes, each a copy."""
         return [row[row >= 0] if self.genome == "indices" else row.copy() for row in genomes]
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any]) -> "Encoding":
+        return FunctionEncoding(function)
+
+
+class FunctionEncoding(FunctionComponent, Encoding):
+    called_with = ("genome", "space")
+    genome = "indices"
+
+    def decode(self, genome: Genomes, space: SearchSpace) -> Any:
+        return self.function(genome, space)

@@ -91,11 +91,12 @@ def join_genomes(parts: Sequence[Genomes]) -> Genomes:
     return joined
 
 
-def masks_of(columns: IntArray, n_features: int) -> BoolArray:
+def masks_of(columns: IntArray, n_features: int, out: BoolArray | None = None) -> BoolArray:
     """One mask for each row of column indices. Negative entries are padding."""
     if columns.max(initial=0) >= n_features:
         raise ValueError(f"column {columns.max()} does not exist: X has {n_features}")
-    masks = np.zeros((len(columns), n_features), bool)
+    masks = np.empty((len(columns), n_features), bool) if out is None else out
+    masks[:] = False
     _set_bits(np.require(columns, np.int32, ["C", "W"]), masks)
     return masks
 

@@ -10,6 +10,9 @@ from ..contracts.panels import join_genomes
 from .blame import blaming
 from .plan import Plan
 
+# Long genomes are bred in blocks, so that the operators' temporary arrays stay in the cache.
+BYTES_PER_BLOCK = 2**19
+
 
 def first_genomes(plan: Plan, starts: list[IntArray], context: Context) -> Genomes:
     """The given panels, then random genomes."""
@@ -25,34 +28,49 @@ def first_genomes(plan: Plan, starts: list[IntArray], context: Context) -> Genom
 
 def offspring(plan: Plan, context: Context) -> Genomes:
     """As many new genomes as the population has."""
+    assert context.genomes is not None
+    parents = _parents(plan, plan.population_size + plan.population_size % 2, context)
     breed = _cross_then_mutate if plan.variation == "sequential" else _cross_or_mutate
-    return breed(plan, context)[: plan.population_size]
+    step = 2 * max(1, BYTES_PER_BLOCK // (2 * context.genomes[0].nbytes))
+    if step >= len(parents) or context.encoding.genome == "indices":
+        return breed(plan, parents, context)[: plan.population_size]
+    children = np.empty((len(parents), context.genomes.shape[1]), context.genomes.dtype)
+    for start in range(0, len(parents), step):
+        children[start : start + step] = breed(plan, parents[start : start + step], context)
+    return children[: plan.population_size]
 
 
-def _cross_then_mutate(plan: Plan, context: Context) -> Genomes:
-    pairs = (plan.population_size + 1) // 2
-    crossed = 2 * context.rng.binomial(pairs, plan.crossover_rate)
-    parents = _parents(plan, 2 * pairs, context)
-    children = join_genomes(
-        [*_cross(plan, parents[:crossed], context), _copies(parents[crossed:], context)]
-    )
+def gather(old: Genomes, young: Genomes, rows: IntArray) -> tuple[IntArray, Genomes]:
+    """Ascending `rows` of the two populations taken as one: their new order, and their genomes.
+
+    A large population is not held a third time: elders move into the rows of children that die.
+    """
+    elders, children = rows[rows < len(old)], rows[rows >= len(old)] - len(old)
+    if young.nbytes < BYTES_PER_BLOCK or young.shape != old.shape or (np.diff(children) == 0).any():
+        return rows, join_genomes([old[elders], young[children]])
+    vacant, order = np.setdiff1d(np.arange(len(young)), children), len(old) + np.arange(len(young))
+    for row, elder in zip(vacant, elders, strict=True):
+        young[row], order[row] = old[elder], elder
+    return order, young
+
+
+def _cross_then_mutate(plan: Plan, parents: IntArray, context: Context) -> Genomes:
+    crossed = 2 * context.rng.binomial(len(parents) // 2, plan.crossover_rate)
+    copies = _copies(parents[crossed:], context)
+    children = join_genomes([*_cross(plan, parents[:crossed], context), copies])
     if plan.mutation_rate == 1:
         return _mutate(plan, children, context)
     chosen = context.rng.random(len(children)) < plan.mutation_rate
     return join_genomes([_mutate(plan, children[chosen], context), children[~chosen]])
 
 
-def _cross_or_mutate(plan: Plan, context: Context) -> Genomes:
+def _cross_or_mutate(plan: Plan, parents: IntArray, context: Context) -> Genomes:
     """What the two rates leave of 1 is copied. Rates that add up to more are taken as shares."""
     rates = np.array([plan.crossover_rate, plan.mutation_rate])
-    shares = rates / max(rates.sum(), 1)
-    crossed, mutated, _ = context.rng.multinomial(plan.population_size, [*shares, 0])
-    spare = crossed % 2
-    parents = _parents(plan, plan.population_size + spare, context)
-    to_cross, to_mutate, to_copy = np.split(parents, [crossed + spare, crossed + spare + mutated])
-    ones, others = _cross(plan, to_cross, context)
+    pairs = context.rng.multinomial(len(parents) // 2, [*rates / max(rates.sum(), 1), 0])
+    to_cross, to_mutate, to_copy = np.split(parents, 2 * pairs.cumsum()[:2])
     mutants = _mutate(plan, _copies(to_mutate, context), context)
-    return join_genomes([ones, others[spare:], mutants, _copies(to_copy, context)])
+    return join_genomes([*_cross(plan, to_cross, context), mutants, _copies(to_copy, context)])
 
 
 def _parents(plan: Plan, count: int, context: Context) -> IntArray:
@@ -103,4 +121,6 @@ def _like(made: Genomes, given: Genomes, context: Context) -> Genomes:
         raise ValueError(f"column indices are whole numbers, not {made.dtype}")
     if are_lists and made.max(initial=0) >= context.space.n_features:
         raise ValueError(f"column {made.max()} does not exist: X has {context.space.n_features}")
-    return made
+    # A mask of 0 and 1 is a mask, but fractions in a genome of whole numbers would be lost.
+    casting: Any = "unsafe" if given.dtype == bool else "same_kind"
+    return made.astype(given.dtype, casting=casting, copy=False)

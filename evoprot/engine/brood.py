@@ -45,6 +45,12 @@ def hall_of_fame(findings: tuple[Finding, ...], maximize: bool) -> tools.HallOfF
     return hall
 
 
+def oldest_first(hall: tools.HallOfFame) -> tuple[Finding, ...]:
+    """The findings, best first. DEAP puts a newcomer before its equals, but a tie is no progress."""
+    ranked = sorted(reversed(hall), key=lambda one: one.fitness.wvalues, reverse=True)
+    return tuple(individual.finding for individual in ranked)
+
+
 @dataclass
 class Brood(list[Individual]):
     """A new generation, as arrays.

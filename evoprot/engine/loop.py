@@ -9,13 +9,13 @@ from deap import algorithms, base
 
 from ..arrays import Genomes, IntArray, read_only
 from ..contracts.context import Context, Population
-from ..contracts.panels import Panels, join_genomes
+from ..contracts.panels import Panels
 from ..contracts.selection import Selection
 from ..contracts.space import SearchSpace
 from ..errors import PluginError
 from . import breeding, records
 from .blame import blaming
-from .brood import Brood, hall_of_fame
+from .brood import Brood, hall_of_fame, oldest_first
 from .checkpoint import Checkpoint
 from .evaluation import Evaluator
 from .plan import Plan
@@ -131,7 +131,8 @@ class Run:
                 f"The {self.plan.fitness.label} gave NaN or infinity for all "
                 f"{len(brood.population)} panels of the first generation."
             )
-        hall = tuple(individual.finding for individual in self._hall)
+        hall = oldest_first(self._hall)
+        by_size = records.best_by_size(state.by_size, brood)
         population, genomes = self._survivors(brood)
         evaluations = state.evaluations + len(brood.population)
         row = records.history_row(brood, evaluations, hall[0])
@@ -144,7 +145,7 @@ class Run:
             seconds=brood.seconds,
             history=records.extended(state.history, row),
             hall=hall,
-            by_size=records.best_by_size(state.by_size, brood),
+            by_size=by_size,
             population=population,
             genomes=genomes,
         )
@@ -160,8 +161,5 @@ class Run:
         with blaming(selection):
             chosen = selection.survive(candidates, count, self._context())
             rows = np.sort(breeding.checked_indices(chosen, count, len(candidates)))
-        elders, young = rows[rows < len(old)], rows[rows >= len(old)] - len(old)
-        genomes = join_genomes(
-            [old_genomes.take(elders, axis=0), brood.genomes.take(young, axis=0)]
-        )
+        rows, genomes = breeding.gather(old_genomes, brood.genomes, rows)
         return candidates.take(rows), genomes

@@ -15,8 +15,7 @@ from ..contracts.variation import Crossover, Mutation, Operator
 from ..errors import InputError, listing
 from ..registry import installed
 
-# The old population, the parents drawn from it, their children and the survivors.
-POPULATIONS_IN_MEMORY = 4
+POPULATIONS_IN_MEMORY = 2  # the parents and their offspring
 BYTES_OF_BOOKKEEPING = 100
 
 

@@ -28,7 +28,7 @@ from ..errors import EvoprotError, InputError, unknown
 from ..files import PathLike
 from ..outer_fold import inside_outer_fold
 from ..registry import installed
-from . import settings
+from . import settings, summary
 from .fitted import PanelPredictor
 from .inputs import training_data
 from .limits import Features, search_space, starting_panels
@@ -211,7 +211,9 @@ class PanelSearch(PanelPredictor):
         self.n_failed_ = state.failed
         self.logbook_ = records.logbook(state.history)
         self.timings_ = np.array([row["seconds"] for row in state.history])
-        self.hall_of_fame_ = hall_of_fame(state.hall, maximize)
+        self.hall_of_fame_ = hall_of_fame(
+            state.hall[::-1], maximize
+        )  # so that the result leads its ties
         self.by_size_ = dict(state.by_size)
         self.pareto_front_ = records.pareto_front(state.by_size, maximize)
 
@@ -229,6 +231,14 @@ class PanelSearch(PanelPredictor):
             direct[key] = settings.with_params(key, direct.get(key, current[key]), inner)
         vars(self).update(direct)
         return self
+
+    def __str__(self) -> str:
+        return summary.as_text(self) if hasattr(self, "panel_") else repr(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if hasattr(self, "panel_"):
+            return {"text/plain": str(self), "text/html": summary.as_html(self)}
+        return dict(super()._repr_mimebundle_(**options))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -47,3 +47,23 @@ def seconds(call, repeats=3, warm_up=True):
 def show(job, ours, peer, theirs):
     """One line of results: our seconds, the peer's, and how many times faster we are."""
     print(f"| {job} | {ours:.4g} s | {peer} | {theirs:.4g} s | {theirs / ours:.1f}x |", flush=True)
+
+
+SHAPES = {
+    "24 x 76": (24, 76),
+    "253 x 15,154": (253, 15_154),
+    "24 x 54,675": (24, 54_675),
+    "2,500 x 15,154": (2500, 15_154),
+    "253 x 150,000": (253, 150_000),
+    "250 x 15,154, 10 classes": (250, 15_154, 10),
+}
+
+
+def cohort(samples, features, classes=2):
+    """Float32 intensities whose level differs by column, with 20 columns that carry the class."""
+    rng = np.random.default_rng(0)
+    y = np.arange(samples) % classes
+    X = rng.standard_normal((samples, features), np.float32)
+    X[:, :20] += rng.normal(0, 0.5, (classes, 20))[y]
+    X += rng.uniform(10, 40, features).astype(np.float32)
+    return X, y

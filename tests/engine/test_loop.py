@@ -91,6 +91,25 @@ def test_the_rates_are_the_shares_of_offspring(planted, variation, crossed, muta
     assert calls.count("mutate") / 2000 == pytest.approx(mutated, abs=0.04)
 
 
+def test_survivors_of_a_large_population_keep_their_own_genomes():
+    def check(context):
+        keys = evoprot.Panels.of_masks(context.genomes).keys()
+        matches.append(np.array_equal(keys, context.population.keys))
+
+    matches, search = [], small_search(encoding="binary_mask", population_size=101)
+    search.fit(np.zeros((2, 20_000)), [0, 1], observers=[Watcher(check)])
+    assert matches == [True] * 6
+
+
+def test_a_tie_is_no_progress_also_after_resuming(planted, tmp_path):
+    search = small_search(fitness=lambda X, y: 1, population_size=2, initial_panels=[[4]])
+    expected = outcome(search.fit(*planted))
+    assert expected["panel"] == expected["hall"][0][0] == [4] and len(expected["hall"]) > 4
+    with pytest.warns(UserWarning, match="interrupted"):
+        search.fit(*planted, checkpoint=tmp_path / "c", observers=[interrupt_after(1)])
+    assert outcome(search.fit(*planted, checkpoint=tmp_path / "c")) == expected
+
+
 def test_a_careless_operator_cannot_change_a_parent(planted):
     class Vandal(evoprot.Mutation):
         def mutate_all(self, genomes, context):

@@ -45,7 +45,7 @@ class BinaryMask(Encoding):
         if space.admits(genomes, panels.sizes).all():
             return genomes, panels
         panels = space.repair(panels.columns, context.rng, ordered=False).sorted()
-        return masks_of(panels.columns, space.n_features), panels
+        return masks_of(panels.columns, space.n_features, out=genomes), panels
 
     def bytes_per_individual(self, space: SearchSpace) -> int:
         return space.n_features + min(4 * space.max_size, space.n_features)

@@ -193,3 +193,11 @@ def test_workers_give_the_same_result(planted):
     one, two = (search(n, estimator=ExtraTreeClassifier()).fit(*planted) for n in (1, 2))
     assert one.search_score_ == two.search_score_
     np.testing.assert_array_equal(one.predict_proba(planted[0]), two.predict_proba(planted[0]))
+
+
+def test_a_splitter_that_cuts_through_groups_is_refused(planted):
+    from sklearn.model_selection import KFold
+
+    search = evoprot.PanelSearch(fitness=evoprot.component("fitness", "estimator", cv=KFold(3)))
+    with pytest.raises(evoprot.InputError, match="one group on both sides"):
+        search.fit(*planted, groups=np.arange(60) % 20)

@@ -46,6 +46,11 @@ def splits_of(cv: Any, data: TrainingData) -> list[Split]:
             )
         if len(shared := np.intersect1d(train, test)):
             raise InputError(f"A split of cv both trains and tests on row {shared[0]}.")
+        if data.groups is not None and np.isin(data.groups[test], data.groups[train]).any():
+            raise InputError(
+                "cv puts samples of one group on both sides of a split, which rewards knowing the "
+                "subject. Give a number of folds, or a splitter such as StratifiedGroupKFold()."
+            )
     return splits
 
 
