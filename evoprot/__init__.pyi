@@ -15,6 +15,9 @@ from .assessment.noise import noise_region as noise_region
 from .assessment.result import Assessment as Assessment
 from .chance import Wheel as Wheel
 from .chance import coin_flips as coin_flips
+from .comparison.compare import compare as compare
+from .comparison.grid import variants as variants
+from .comparison.study import Study as Study
 from .compiling import kernel as kernel
 from .config import RunRecord as RunRecord
 from .config import from_config as from_config

@@ -37,6 +37,7 @@ class _Walk:
     def __init__(self, versions: bool) -> None:
         self.versions = versions
         self.inside: list[int] = []
+        self.met: dict[int, tuple[int, Any]] = {}
         self.defined: dict[Any, int] = {}
         self.plugin_packages: set[str] = set()
 
@@ -71,7 +72,11 @@ class _Walk:
             yield from self.pieces(getattr(value, "__wrapped__", None) or _text(value))
         elif hasattr(type(value), "__array__"):
             yield from self.array(value)
+        elif id(value) in self.met:
+            yield f"again {self.met[id(value)][0]}"
         else:
+            if not hasattr(type(value), "get_params"):  # for these, a copy is as good
+                self.met[id(value)] = len(self.met), value
             yield from self.definition(type(value))
             yield from self.pieces(_state(value))
 

@@ -152,25 +152,29 @@ def _on_cluster(
         warnings.filterwarnings("ignore", "Sending large graph")
         job = submit(_unpack, parcel, key=f"evoprot-data-{uuid.uuid4().hex}")
     running: dict[Any, Task] = {}
-    finished = as_completed(loop=backend.client.loop)
 
-    def send(count: int) -> None:
-        for task in islice(tasks, count):
-            future = submit(partial(_run, task=task), job)
-            running[future] = task
-            finished.add(future)
+    def results(waiting: Iterator[Task], killed: list[Task]) -> Iterator[tuple[Task, Result]]:
+        finished = as_completed(loop=backend.client.loop)
+        while True:
+            for task in islice(waiting, MOST_TASKS_ON_A_CLUSTER - len(running)):
+                running[future := submit(partial(_run, task=task), job)] = task
+                finished.add(future)
+            if not running:
+                return
+            task = running.pop(future := next(finished))
+            try:
+                yield task, future.result()
+            except KilledWorker:
+                killed.append(task)
 
     try:
         with backend.retrieval_context():
-            send(MOST_TASKS_ON_A_CLUSTER)
-            for future in finished:
-                task = running.pop(future)
-                try:
-                    result = future.result()
-                except KilledWorker:
-                    result = if_crashed(task)
-                yield task, result
-                send(1)
+            suspects: list[Task] = []
+            yield from results(tasks, suspects)
+            for suspect in suspects:  # alone: the scheduler also blames a killer's neighbours
+                guilty: list[Task] = []
+                yield from results(iter([suspect]), guilty)
+                yield from ((task, if_crashed(task)) for task in guilty)
     finally:
         for future in (*running, job):
             future.release()

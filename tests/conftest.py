@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 
@@ -34,3 +35,17 @@ def planted():
     X[:, 3] += 3 * y
     X[:, 17] -= 3 * y
     return X, y
+
+
+@pytest.fixture(scope="session")
+def scheduler():
+    """The address of a Dask cluster of two worker processes, on loopback."""
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.CRITICAL,
+    ) as cluster:
+        yield cluster.scheduler_address

@@ -1,0 +1,1 @@
+"""Comparing variants of a search, and any other estimators, on equal terms."""

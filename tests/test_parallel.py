@@ -1,0 +1,91 @@
+import os
+import signal
+import socket
+import sys
+import threading
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import evoprot
+from evoprot.parallel import cluster, run_tasks
+
+
+@pytest.fixture(params=["processes", "dask"])
+def workers(request):
+    """Two workers for `run_tasks(..., n_jobs=2)`."""
+    address = request.getfixturevalue("scheduler") if request.param == "dask" else None
+    with cluster(address):
+        yield request.param
+
+
+def test_every_task_comes_back_with_its_result(workers):
+    def total(X, row):
+        return X[row].sum(), os.getpid()
+
+    X = np.asfortranarray(np.arange(200_000.0).reshape(20, -1))
+    results = dict(run_tasks(total, X, range(20), n_jobs=2))
+    assert [results[row][0] for row in range(20)] == X.sum(axis=1).tolist()
+    assert os.getpid() not in {pid for _, pid in results.values()}
+
+
+def test_the_data_are_sent_once(workers):
+    class Counted:
+        def __reduce__(self):
+            sent.append(1)
+            return np.ones, (3,)
+
+    sent = []
+    assert len(list(run_tasks(lambda data, task: data[0], Counted(), range(10), n_jobs=2))) == 10
+    assert len(sent) == 1
+
+
+def test_blas_keeps_to_one_thread_and_is_restored():
+    def threads(*_):
+        return max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    with threadpool_limits(2):
+        assert list(run_tasks(threads, None, [0])) == [(0, 1)]
+        assert threads() == 2
+
+
+def test_an_error_in_a_task_reaches_the_caller(workers):
+    with pytest.raises(ZeroDivisionError):
+        list(run_tasks(lambda top, bottom: top / bottom, 1, [0], n_jobs=2))
+
+
+def test_a_task_that_always_kills_its_worker_harms_no_other(workers):
+    def fragile(_, task):
+        if task == 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return task
+
+    results = run_tasks(fragile, None, range(6), n_jobs=2, if_crashed=lambda task: "crashed")
+    assert sorted(results) == [(0, "crashed"), *((task, task) for task in range(1, 6))]
+
+
+@pytest.mark.parametrize("n_jobs", [0, 1.5, "2"])
+def test_a_wrong_n_jobs_is_refused(n_jobs):
+    with pytest.raises(evoprot.InputError, match="n_jobs"):
+        run_tasks(pow, 2, [1], n_jobs)
+
+
+def test_what_cannot_travel_is_named():
+    with pytest.raises(evoprot.InputError, match=r"cannot be sent.*lock"):
+        run_tasks(pow, threading.Lock(), [1], n_jobs=2)
+
+
+def test_a_missing_extra_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(evoprot.InputError, match=r'pip install "\.\[dask\]"'), cluster("tcp://x:1"):
+        pass
+
+
+def test_a_scheduler_that_does_not_answer_is_named():
+    dask = pytest.importorskip("dask")
+    with socket.socket() as silent, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(evoprot.InputError, match="No Dask scheduler"), cluster(address):
+            pass
