@@ -122,5 +122,5 @@ def _step_from(data: dict[str, Any]) -> tuple[str, Any]:
     if data["class"] is None:
         return data["name"], "passthrough"
     step = STEPS[data["class"]](**data["params"])
-    vars(step).update(data["fitted"])
+    step.__dict__.update(data["fitted"])
     return data["name"], step

@@ -46,7 +46,7 @@ def hall_of_fame(findings: tuple[Finding, ...], maximize: bool) -> tools.HallOfF
 
 
 def oldest_first(hall: tools.HallOfFame) -> tuple[Finding, ...]:
-    """The findings, best first. DEAP puts a newcomer before its equals, but a tie is no progress."""
+    """The findings, best first. DEAP ranks a newcomer above its equals, but a tie is no gain."""
     ranked = sorted(reversed(hall), key=lambda one: one.fitness.wvalues, reverse=True)
     return tuple(individual.finding for individual in ranked)
 
@@ -56,7 +56,7 @@ class Brood(list[Individual]):
     """A new generation, as arrays.
 
     As the list that DEAP walks, it holds just the individuals that may enter the hall of fame:
-    an object for every one would cost as much time as scoring them all.
+    an object for every one would be a large part of a generation's time.
     """
 
     genomes: Genomes

@@ -127,7 +127,8 @@ class _OneByOne(Evaluator):
             with parallel_config("loky", inner_max_num_threads=1):
                 workers = Parallel(self.n_jobs, return_as="generator", **eager)
             self._workers = self.enter_context(workers)
-        return iter(self._workers(jobs))
+        results: Iterator[Scores] = self._workers(jobs)
+        return results
 
 
 def score_one(fitness: Fitness, data: TrainingData, prepared: Any, panel: IntArray) -> Scores:

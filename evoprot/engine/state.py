@@ -34,7 +34,7 @@ class RunState:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
-        rebuilt = {
+        rebuilt: dict[str, Any] = {
             "hall": tuple(Finding(**one) for one in data["hall"]),
             "by_size": {len(one["panel"]): Finding(**one) for one in data["by_size"]},
             "population": data["population"] and Population(**data["population"]),

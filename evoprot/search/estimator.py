@@ -195,7 +195,7 @@ class PanelSearch(PanelPredictor):
 
     def _keep_columns(self, names: Any, count: int, classes: Any) -> None:
         self.classes_, self.n_features_in_, self.mz_ = classes, count, None
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_, self.mz_ = np.array(names, object), mz_of(names)
 
@@ -229,7 +229,7 @@ class PanelSearch(PanelPredictor):
             raise unknown("parameter", key, current)
         for key, inner in nested.items():
             direct[key] = settings.with_params(key, direct.get(key, current[key]), inner)
-        vars(self).update(direct)
+        self.__dict__.update(direct)
         return self
 
     def __str__(self) -> str:

@@ -89,12 +89,12 @@ def search_space(
         left = " that are not excluded" if excluded else ""
         raise InputError(f"min_features={smallest}, but X has only {available} feature(s){left}.")
     sizes = max(smallest, len(included)), min(largest or available, available)
-    return SearchSpace(features.count, *sizes, included, excluded)
+    return SearchSpace(features.count, *sizes, included, excluded, names=features.names)
 
 
 def starting_panels(features: Features, panels: Any, space: SearchSpace) -> list[IntArray]:
     """The user's first panels. One that a repair would cut is refused."""
-    starts = []
+    starts: list[IntArray] = []
     for panel in () if panels is None else panels:
         if isinstance(panel, str) or not isinstance(panel, Iterable):
             raise InputError(f"initial_panels is a list of panels, each a list, not of {panel!r}.")

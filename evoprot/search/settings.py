@@ -63,7 +63,7 @@ def seed_of(random_state: Any) -> int:
 
 def nested_params(params: Mapping[str, Any]) -> dict[str, Any]:
     """The parameters of the components that are given as objects, as `kind__parameter`."""
-    nested = {}
+    nested: dict[str, Any] = {}
     for kind in BASES:
         spec = params[kind]
         if kind == "stop" and isinstance(spec, list | tuple):

@@ -1,4 +1,4 @@
-"""Tables 2 to 4: held-out accuracy for 12 pairs of penalties, "Best GA", boosting and PAM."""
+"""Tables 2 to 4: held-out accuracy for 12 pairs of penalties, and for "Best GA"."""
 
 from itertools import product
 

@@ -26,7 +26,7 @@ class Elitism(Selection):
         return self.scheme.select(merit, count, context)
 
     def survive(self, candidates: Population, count: int, context: Context) -> IntArray:
-        ranking = np.argsort(-candidates.merit, kind="stable")
+        ranking: IntArray = np.argsort(-candidates.merit, kind="stable")
         if self.distinct:
             ranking = copies_last(ranking, candidates)
         if self.k is None or self.k >= count:

@@ -1,6 +1,7 @@
 """Rules that stop when the search no longer improves."""
 
 from bisect import bisect_right
+from operator import itemgetter
 
 from evoprot import Context, Count, NonNegative, StopRule
 
@@ -36,7 +37,7 @@ class Tolerance(StopRule):
 
     def check(self, context: Context) -> bool:
         history = context.history
-        older = bisect_right(history, context.generation - self.window, key=lambda row: row["gen"])
+        older = bisect_right(history, context.generation - self.window, key=itemgetter("gen"))
         if not older:
             return False
         then, now = history[older - 1]["best"], history[-1]["best"]

@@ -166,7 +166,7 @@ def _cluster(
 
     for first in range(0, len(by_size), WIDTH):
         rows = by_size[first : first + WIDTH]
-        size = np.intp(sizes[rows[-1]])
+        size: Any = np.intp(sizes[rows[-1]])
         for lane in range(WIDTH):
             row = rows[min(lane, len(rows) - 1)]
             square[0, lane] = sizes[row]
