@@ -23,6 +23,9 @@ from .stability import stability_of
 from .work import Progress, Work
 
 ROC_GRID = np.linspace(0, 1, 201)
+BATCH_CAVEAT = (
+    "The intervals hold for new subjects from these batches: a new batch may differ more."
+)
 
 
 def assess(
@@ -96,7 +99,10 @@ def assess(
     panels = [outcome.markers for outcome in outcomes if outcome.markers is not None]
     offered = max(outcome.n_features for outcome in outcomes)
     first = shuffler.tested()
-    caveat = shuffler.caveat(permutations) if null else None
+    caveats = [
+        shuffler.caveat(permutations) if null else None,
+        None if batches is None else BATCH_CAVEAT,
+    ]
     return Assessment(
         summary=summary,
         classes=classes,
@@ -118,7 +124,7 @@ def assess(
         n_samples=len(cohort.ids),
         n_subjects=cohort.n_subjects,
         seed=seed,
-        notes=[caveat] if caveat else [],
+        notes=[caveat for caveat in caveats if caveat],
     )
 
 

@@ -1,22 +1,18 @@
 """Fitting any classifier on one fold, so that groups reach every inner fold."""
 
-import inspect
-from collections.abc import Iterator, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn import clone, config_context
-from sklearn.model_selection import StratifiedKFold
 
 from ..arrays import FloatArray, IntArray
-from ..contracts.component import Component
 from ..engine.process_state import single_threaded
 from ..errors import InputError
 from ..outer_fold import outer_fold
 from .cohort import Cohort
 from .folds import Fold
-from .splitting import BySubject, seeded_splitter, takes_groups
+from .routing import parts_of, request_groups
+from .splitting import seeded_splitter
 
 
 def check_classifier(estimator: Any) -> None:
@@ -33,7 +29,11 @@ def check_classifier(estimator: Any) -> None:
 def fit_fold(estimator: Any, cohort: Cohort, fold: Fold) -> Any:
     """A copy of the estimator, fitted on the fold's training rows alone."""
     rows = fold.train
-    return fit_copy(estimator, cohort.X(rows), cohort.y(rows), cohort.groups(rows), fold.seed)
+    try:
+        return fit_copy(estimator, cohort.X(rows), cohort.y(rows), cohort.groups(rows), fold.seed)
+    except Exception as error:
+        error.add_note(f"This arose in outer fold {fold.number}, on {len(rows)} training rows.")
+        raise
 
 
 def fit_copy(estimator: Any, X: Any, y: Any, groups: IntArray | None, seed: int) -> Any:
@@ -50,7 +50,7 @@ def fit_copy(estimator: Any, X: Any, y: Any, groups: IntArray | None, seed: int)
             model.fit(X, y)
             return model
         with config_context(enable_metadata_routing=True):
-            if _request_groups(model):
+            if request_groups(model):
                 model.fit(X, y, groups=groups)
                 return model
         model.fit(X, y)
@@ -77,49 +77,3 @@ def predictions(fitted: Any, X: Any, classes: Any) -> tuple[IntArray, FloatArray
             return predicted, np.eye(len(classes))[predicted]
     known = np.asarray(getattr(fitted, "classes_", classes)).tolist()
     return predicted, scores[:, [known.index(label) for label in number]]
-
-
-def parts_of(thing: Any) -> Iterator[Any]:
-    """The estimators in `thing`, those of a parameter grid too, each after its own parts."""
-    if isinstance(thing, Mapping):
-        thing = list(thing.values())
-    if isinstance(thing, list | tuple):
-        for one in thing:
-            yield from parts_of(one)
-    elif hasattr(thing, "get_params") and not isinstance(thing, type | Component):
-        yield from parts_of(thing.get_params(deep=False))
-        if hasattr(thing, "fit"):
-            yield thing
-
-
-def _request_groups(model: Any) -> bool:
-    """Make every part that splits rows ask for groups. Returns whether the whole takes them."""
-    asking: set[int] = set()
-    for part in parts_of(model):
-        params = part.get_params(deep=False)
-        splits_rows = "cv" in params and not isinstance(params["cv"], str)  # "prefit" does not
-        if splits_rows:
-            part.set_params(cv=_by_subject(params["cv"], part))
-        if "groups" in inspect.signature(part.fit).parameters:
-            if hasattr(part, "set_fit_request"):
-                part.set_fit_request(groups=True)
-        elif not splits_rows and not any(id(inner) in asking for inner in parts_of(params)):
-            continue
-        elif not takes_groups(part, "fit"):
-            raise InputError(
-                f"{type(part).__name__} cannot pass groups on, so its inner folds would part the "
-                "samples of a subject. Let its fit take groups=, or use one sample a subject."
-            )
-        asking.add(id(part))
-    return id(model) in asking
-
-
-def _by_subject(cv: Any, owner: Any) -> Any:
-    if cv is None or isinstance(cv, Integral):
-        return BySubject(StratifiedKFold(cv or 5))
-    if not hasattr(cv, "split") or hasattr(cv, "test_fold"):
-        raise InputError(
-            f"The cv of {type(owner).__name__} lists row numbers, which mean other rows in each "
-            "outer fold. Give a number of folds or a splitter."
-        )
-    return cv if isinstance(cv, BySubject) else BySubject(cv)

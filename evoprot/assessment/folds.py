@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import IntArray
 from ..errors import InputError
+from ..wording import counted
 from .cohort import Cohort, batch_numbers, memberships
 from .splitting import BySubject, Split, deal, seeded_splitter
 
@@ -136,7 +137,7 @@ def _given(cohort: Cohort, cv: Any, seed: int) -> tuple[list[Split], str]:
         raise InputError(f"cv cannot split these {cohort.n_subjects} subjects: {error}") from error
     if not splits:
         raise InputError("cv holds no folds. A generator can be used only once.")
-    return splits, f"{len(splits)} fold{'s' * (len(splits) > 1)} {source}"
+    return splits, f"{counted(len(splits), 'fold')} {source}"
 
 
 def _numbered(splits: list[Split], seed: int) -> Iterator[Fold]:

@@ -17,7 +17,8 @@ from .panels import markers_of, search_in, steps_of
 
 # Every size up to 20, and then ever fewer.
 SIZES = np.unique(np.r_[1:21, np.geomspace(20, 20 * 2**16, 49).round()]).astype(int)
-TRAINING, SEARCH = "training rows", "search's own score"
+TRAINING, SEARCH, TUNING = "training rows", "search's own score", "best tuning score"
+ACCURACIES = ("accuracy", "balanced_accuracy")
 
 
 @dataclass(eq=False)
@@ -51,8 +52,13 @@ def _look_closer(fitted: Any, cohort: Cohort, fold: Fold, outcome: Outcome) -> N
     apparent = HeldOut.of(cohort, [fold._replace(test=fold.train)], [recalled])
     outcome.claims[TRAINING, "balanced_accuracy"] = apparent.balanced_accuracy().estimate
     if search := search_in(fitted):
-        for metric in search.metrics_.keys() & {"balanced_accuracy", "accuracy"}:
+        for metric in search.metrics_.keys() & ACCURACIES:
             outcome.claims[SEARCH, metric] = search.metrics_[metric]
+    if (
+        hasattr(fitted, "best_score_")
+        and (scoring := getattr(fitted, "scoring", "") or "accuracy") in ACCURACIES
+    ):
+        outcome.claims[TUNING, scoring] = fitted.best_score_
     if isinstance(last, PanelSearch):
         test = _prepared(preparation, cohort.X(fold.test))
         y, groups = cohort.y(fold.train), cohort.groups(fold.train)

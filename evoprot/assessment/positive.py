@@ -1,11 +1,15 @@
 """Which class counts as positive."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
 from ..errors import unknown
 
-CONTROLS = {"control", "ctrl", "ctl", "con", "normal", "healthy", "hc", "nc", "unaffected", "well"}
+CONTROLS = {
+    *("control", "ctrl", "ctr", "ctl", "cntrl", "con", "normal", "norm", "healthy", "well"),
+    *("unaffected", "hc", "nc", "cn"),
+}
 MILD = {
     *("benign", "negative", "neg", "false", "absent", "wt", "wild", "wildtype", "untreated"),
     *("sham", "mock", "placebo", "vehicle", "baseline", "reference", "susceptible", "sensitive"),
@@ -36,12 +40,8 @@ def positive_class(classes: Any, given: Any = None) -> int | None:
 
 
 def _sounds_like_control(name: str) -> int:
-    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
-    words |= {word.removesuffix("s") for word in words}
-    negated = bool(words & NEGATIONS)
-    if words & CONTROLS:
-        return -1 if negated and len(words - NEGATIONS - CONTROLS - _PLURALS) == 0 else 2
-    return int(negated != bool(words & MILD or name == "S"))
-
-
-_PLURALS = {f"{word}s" for word in CONTROLS}
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    for before, word in pairwise(["", *words]):
+        if word.removesuffix("s") in CONTROLS:
+            return -1 if before in NEGATIONS else 2
+    return int(NEGATIONS.isdisjoint(words) == (not MILD.isdisjoint(words) or name == "S"))

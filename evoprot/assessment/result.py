@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import FloatArray
+from ..wording import counted, printable
 from .folds import Folds
 from .stability import Stability
 
@@ -75,7 +76,7 @@ class Assessment:
         """The result as (heading, text) pairs of plain text. A heading may repeat."""
         headings = {
             "auc": "AUC",
-            "sensitivity_at_specificity": f"At {self.fixed_specificity:.0%} specificity",
+            "sensitivity_at_specificity": f"Sens. at {100 * self.fixed_specificity:g}% spec.",
         }
         lines = [
             (headings.get(name, name.replace("_", " ").capitalize()), _with_interval(*row))
@@ -85,19 +86,22 @@ class Assessment:
         lines += [("Positive class", positive), ("Held out in", str(self.folds))]
         if self.p_value is not None:
             count = len(self.null_scores)
-            lines.append(("Against chance", f"p = {self.p_value:.3g} ({count:,} permutations)"))
+            lines.append(
+                ("Against chance", f"p = {self.p_value:.3g} ({counted(count, 'permutation')})")
+            )
         for source, metric, *_, optimism in self.optimism.itertuples():
             text = f"{optimism:+.3f} in {metric.replace('_', ' ')} on the {source}"
             lines.append(("Optimism", text))
         if self.stability is not None:
             lines.append(("Stability", str(self.stability)))
         for name, *estimate, _, markers in self.baselines.itertuples():
-            size = "" if np.isnan(markers) else f", {markers:,.0f} marker{'s' * (markers >= 1.5)}"
+            size = "" if np.isnan(markers) else f", {counted(round(markers), 'marker')}"
             lines.append(("Baseline", f"{_with_interval(*estimate)} {name}{size}"))
         return lines + [("Note", note) for note in self.notes]
 
     def __repr__(self) -> str:
-        return "\n".join([self._title, *(f"{head:<19} {text}" for head, text in self.describe())])
+        lines = (f"{heading:<19} {printable(text)}" for heading, text in self.describe())
+        return "\n".join([self._title, *lines])
 
     def _repr_html_(self) -> str:
         left = 'style="text-align: left"'

@@ -11,6 +11,7 @@ from sklearn.model_selection import BaseCrossValidator, PredefinedSplit
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from ..arrays import IntArray
+from ..errors import InputError
 from .cohort import memberships
 
 Split = tuple[IntArray, IntArray]  # training rows, held-out rows
@@ -62,7 +63,12 @@ class BySubject(BaseCrossValidator):
         self.splitter = splitter
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
-        by_row = groups is None or isinstance(self.splitter, PredefinedSplit)
+        if groups is None:
+            raise InputError(
+                "A part of the estimator does not pass groups on to its cv, so its inner folds "
+                "would part the samples of a subject."
+            )
+        by_row = isinstance(self.splitter, PredefinedSplit)
         if by_row or takes_groups(self.splitter, "split"):
             yield from self.splitter.split(X, y, None if by_row else groups)
             return
@@ -72,6 +78,6 @@ class BySubject(BaseCrossValidator):
             yield np.flatnonzero(np.isin(subjects, train)), np.flatnonzero(np.isin(subjects, test))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        if X is None:
+        if groups is None:
             return int(self.splitter.get_n_splits())
         return sum(1 for _ in self.split(X, y, groups))

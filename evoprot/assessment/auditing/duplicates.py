@@ -1,6 +1,7 @@
 """Samples that are there twice."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -11,24 +12,31 @@ from .finding import AuditFinding
 
 
 def duplicates(cohort: Cohort) -> Iterator[AuditFinding]:
-    for what, first in (
-        ("identical values", first_identical(cohort.values)),
-        ("the same id", first_with_id(cohort.ids)),
+    copies = _sets(first_identical(cohort.values))
+    namesakes = [rows for rows in _sets(first_with_id(cohort.ids)) if rows not in copies]
+    # One id under two labels may be a subject before and after, but one spectrum cannot be.
+    for what, sets, gravity in (
+        ("identical values", copies, "serious"),
+        ("the same id", namesakes, "warning"),
     ):
-        sets = [np.flatnonzero(first == row) for row in np.flatnonzero(np.bincount(first) > 1)]
         for conflicting in (True, False):
             if some := [rows for rows in sets if (np.ptp(cohort.codes[rows]) > 0) == conflicting]:
-                yield _finding(cohort, some, what, conflicting)
+                yield _finding(cohort, some, what, gravity if conflicting else "note")
 
 
-def _finding(cohort: Cohort, sets: list[IntArray], what: str, conflicting: bool) -> AuditFinding:
+def _sets(first: IntArray) -> list[list[int]]:
+    return [np.flatnonzero(first == row).tolist() for row in np.flatnonzero(np.bincount(first) > 1)]
+
+
+def _finding(cohort: Cohort, sets: list[list[int]], what: str, severity: Any) -> AuditFinding:
+    conflicting = severity != "note"
     ids = [[str(one) for one in cohort.ids[rows]] for rows in sets]
     count = "One set of samples has" if len(sets) == 1 else f"{len(sets):,} sets of samples have"
     example = f"{'' if len(sets) == 1 else 'such as '}{listing(list(dict.fromkeys(ids[0])), 3)}"
     advice = "Check their labels." if conflicting else "Each set counts as one subject."
     return AuditFinding(
         "duplicates",
-        "serious" if conflicting else "note",
+        severity,
         f"{count} {what}{' but different labels' * conflicting} ({example}). {advice}",
-        {"samples": ids, "rows": [rows.tolist() for rows in sets], "different_labels": conflicting},
+        {"samples": ids, "rows": sets, "different_labels": conflicting},
     )

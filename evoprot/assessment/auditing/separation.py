@@ -15,6 +15,7 @@ from .finding import LEVEL, AuditFinding
 from .units import by_subject
 
 MOST_NAMES = 100
+BY_CHANCE = 0.05  # perfect features to expect of noise, above which they are not worth a word
 
 
 def rank_tests(values: FloatArray, codes: IntArray) -> tuple[FloatArray, FloatArray]:
@@ -72,7 +73,7 @@ def perfect_separation(cohort: Cohort) -> Iterator[AuditFinding]:
     counts = np.eye(len(parts))[codes].T @ ~np.isnan(values)
     log_chance = _log_factorial(len(parts)) + _log_factorial(counts).sum(axis=0)
     log_chance -= _log_factorial(counts.sum(axis=0))
-    names = cohort.names_of(apart[np.exp(log_chance) * cohort.values.shape[1] < 10 * LEVEL])
+    names = cohort.names_of(apart[np.exp(log_chance) * cohort.values.shape[1] < BY_CHANCE])
     if names:
         subject = "separates" if len(names) == 1 else "each separate"
         yield AuditFinding(

@@ -4,7 +4,7 @@ from typing import Any
 
 from ...search.estimator import PanelSearch
 from ..cohort import Cohort
-from ..fitting import parts_of
+from ..routing import parts_of
 from .boosting import Boosting
 from .centroids import PAM
 from .sparse import BestMarker, Lasso

@@ -1,0 +1,87 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import f_oneway
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.linear_model import lars_path
+from sklearn.neighbors import NearestCentroid
+from sklearn.preprocessing import scale
+from sklearn.utils.estimator_checks import check_estimator
+
+from evoprot import PAM, BestMarker, Boosting, Lasso
+from evoprot.assessment.baselines.base import screened
+
+ALL = [Boosting(n_stumps=10), PAM(), Lasso(), BestMarker()]
+
+
+def overlapping(n_classes, n_features=8, n_samples=150):
+    rng = np.random.default_rng(0)
+    y = rng.integers(n_classes, size=n_samples)
+    X = rng.normal(size=(n_samples, n_features)) + 0.6 * rng.normal(size=(n_classes, n_features))[y]
+    return X, y
+
+
+@pytest.mark.parametrize("model", ALL, ids=repr)
+def test_they_are_scikit_learn_classifiers(model):
+    results = check_estimator(model, on_skip=None, on_fail=None)
+    assert [one["check_name"] for one in results if one["status"] == "failed"] == []
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_boosting_is_scikit_learns_adaboost(n_classes):
+    X, y = overlapping(n_classes)
+    X[:, 0] = X[:, 0].round()
+    ours, theirs = (
+        Boosting(25, screen=False).fit(X, y),
+        AdaBoostClassifier(n_estimators=25).fit(X, y),
+    )
+    assert ours.markers_.tolist() == [stump.tree_.feature[0] for stump in theirs.estimators_]
+    assert np.allclose(ours.votes_[:, 0].sum(axis=1), theirs.estimator_weights_)
+    fresh = np.random.default_rng(1).normal(size=(200, 8))
+    assert np.array_equal(ours.predict(fresh), theirs.predict(fresh))
+
+
+def test_pam_keeps_the_features_that_scikit_learn_leaves_unshrunk():
+    X, y = overlapping(3, 40)
+    ours, theirs = PAM(threshold=2).fit(X, y), NearestCentroid(shrink_threshold=2).fit(X, y)
+    assert np.array_equal(ours.get_support(), theirs.deviations_.any(axis=0))
+    assert 0 < ours.get_support().sum() < 40
+    spread = theirs.within_class_std_dev_ + np.median(theirs.within_class_std_dev_)
+    distances = (((X[:, None] - theirs.centroids_) / spread) ** 2).sum(axis=2)
+    assert np.array_equal(ours.predict(X), distances.argmin(axis=1))
+
+
+def test_the_screen_is_bonferronis_with_a_floor():
+    X, y = overlapping(2, 300)
+    passing = np.flatnonzero(f_oneway(X[y == 0], X[y == 1]).pvalue < 0.05 / 300)
+    assert sorted(screened(X, y)) == passing.tolist()
+    assert len(screened(X, np.arange(150) % 2)) == 50
+
+
+def test_lasso_takes_the_head_of_the_path():
+    X, y = overlapping(2, 60)
+    _, active, _ = lars_path(scale(X), y - y.mean(), method="lasso", max_iter=5)
+    assert Lasso(5).fit(X, y).markers_.tolist() == active
+
+
+def test_the_best_marker_is_chosen_on_ranks(planted):
+    X, y = planted
+    X[:, 17] -= 9 * y
+    X[0, 17] = 1000
+    assert BestMarker().fit(X, y).markers_.tolist() == [17]
+
+
+@pytest.mark.parametrize("model", ALL, ids=repr)
+def test_gaps_constant_columns_and_column_order_do_no_harm(model, planted):
+    X, y = planted
+    X[:, 0], X[:, 1], X[::15, 3] = np.nan, 0.1, np.nan
+    X = pd.DataFrame(X).add_prefix("p")
+    assert model.fit(X[:40], y[:40]).score(X[40:].iloc[:, ::-1], y[40:]) >= 0.85
+    assert np.isfinite(model.fit(np.ones((60, 3)), y).predict_proba(np.ones((2, 3)))).all()
+
+
+@pytest.mark.parametrize("kind", [Boosting, PAM])
+def test_normalising_removes_the_amount_of_sample(kind, planted):
+    X, y = planted[0] + 10, planted[1]
+    model = kind(normalise=True).fit(X, y)
+    assert np.allclose(model.predict_proba(4 * X), model.predict_proba(X))

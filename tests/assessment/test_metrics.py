@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from sklearn import metrics
+
+from evoprot import InputError
+from evoprot.assessment.intervals import wilson
+from evoprot.assessment.metrics import HeldOut
+from evoprot.assessment.positive import positive_class
+
+
+def simulated(n_classes, rows=slice(None), repeats=None):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(n_classes, size=80)
+    scores = rng.integers(1, 9, (80, n_classes)) + 3.0 * np.eye(n_classes)[truth]
+    scores = (scores / scores.sum(axis=1, keepdims=True))[rows]
+    repeats = np.zeros(len(scores), int) if repeats is None else repeats
+    return HeldOut(truth[rows], np.arange(80)[rows], repeats, scores.argmax(1), n_classes), scores
+
+
+def test_two_classes_agree_with_scikit_learn():
+    tested, scores = simulated(2)
+    truth, predicted = tested.truth, tested.predicted
+    curve = metrics.roc_curve(truth == 0, scores[:, 0], drop_intermediate=False)
+    assert tested.summary(scores, 0, 0.8)["estimate"].to_dict() == pytest.approx(
+        {
+            "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted),
+            "accuracy": metrics.accuracy_score(truth, predicted),
+            "sensitivity": metrics.recall_score(truth, predicted, pos_label=0),
+            "specificity": metrics.recall_score(truth, predicted, pos_label=1),
+            "auc": metrics.roc_auc_score(truth == 0, scores[:, 0]),
+            "sensitivity_at_specificity": np.interp(0.2, *curve[:2]),
+        }
+    )
+    assert np.array_equal(tested.confusion(), metrics.confusion_matrix(truth, predicted))
+
+
+def test_several_classes_are_each_positive_in_turn():
+    tested, scores = simulated(3)
+    found = tested.summary(scores, None, 0.9)["estimate"]
+    area = metrics.roc_auc_score(tested.truth, scores, multi_class="ovr")
+    recall = metrics.recall_score(tested.truth, tested.predicted, average="macro")
+    assert (found["auc"], found["sensitivity"]) == pytest.approx((area, recall))
+
+
+@pytest.mark.parametrize(
+    ("rows", "repeats"),
+    [(np.r_[0:80, [0] * 30, 5, 5], None), (np.r_[0:80, 0:80], np.repeat([0, 1], 80))],
+)
+def test_neither_replicates_nor_repeats_move_or_narrow_an_interval(rows, repeats):
+    (plain, scores), (copied, more) = simulated(2), simulated(2, rows, repeats)
+    assert np.allclose(copied.summary(more, 1, 0.9), plain.summary(scores, 1, 0.9))
+
+
+@pytest.mark.parametrize("hits", [0, 7, 24])
+def test_wilson_agrees_with_scipy(hits):
+    expected = binomtest(hits, 24).proportion_ci(method="wilson")
+    assert wilson(hits / 24, 24)[1:] == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("positive", "other"),
+    [
+        (1, 0),
+        (True, False),
+        ("yes", "no"),
+        ("R", "S"),
+        ("AD", "CN"),
+        ("Cancer", "NORMAL"),
+        ("abnormal", "normal"),
+        ("case", "healthy_controls"),
+        ("Adenoma", "NormalTissue"),
+        ("cancer", "non-cancer"),
+        ("benign", "control"),
+        ("carcinoma", "normal (no cancer)"),
+        ("not healthy", "healthy"),
+        ("biochemical AD", "biochemical control"),
+        ("knockout", "wild type"),
+    ],
+)
+def test_the_control_is_never_positive_by_default(positive, other):
+    classes = sorted([positive, other])
+    assert classes[positive_class(classes)] == positive
+
+
+def test_the_positive_class_can_be_set():
+    assert positive_class(["case", "control"], "control") == 1
+    assert positive_class([1, 2, 3], "1") == 0
+    with pytest.raises(InputError, match="Did you mean 'case'"):
+        positive_class(["case", "control"], "cases")

@@ -1,0 +1,53 @@
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
+from sklearn.naive_bayes import GaussianNB
+
+import evoprot
+from evoprot.assessment.cohort import Cohort
+from evoprot.assessment.folds import outer_folds
+from evoprot.assessment.permutation import Shuffler
+
+
+def permuted(y, groups, batches=None):
+    cohort = Cohort.of(np.arange(len(y))[:, None], y, groups)
+    shuffler = Shuffler(cohort, outer_folds(cohort, batches=batches), None, batches, 0)
+    labels = np.array([shuffler.draw(number)[0].codes for number in range(10)])
+    assert len(np.unique(labels, axis=0)) > 5
+    return labels
+
+
+def test_whole_subjects_swap_labels():
+    groups = np.arange(12).repeat(2)
+    labels = permuted(groups % 2, groups)
+    assert np.array_equal(labels[:, ::2], labels[:, 1::2])
+    assert (labels.sum(axis=1) == 12).all()
+
+
+def test_a_subject_with_several_labels_shuffles_its_own():
+    labels = permuted([0, 1] * 8, np.arange(8).repeat(2))
+    assert (labels[:, ::2] + labels[:, 1::2] == 1).all()
+
+
+def test_labels_stay_in_a_batch_that_is_held_out():
+    labels = permuted([0, 0, 0, 0, 0, 1, 0, 0, 1, 1, 1, 1], None, np.repeat([0, 1], 6))
+    assert (labels[:, :6].sum(axis=1) == 1).all()
+
+
+def test_a_real_effect_gets_the_least_p(planted, quick):
+    result = evoprot.assess(quick, *planted, cv=2, permutations=19)
+    assert (result.p_value, result.notes) == (1 / 20, [])
+    assert abs(result.null_scores.mean() - 0.5) < 0.06
+
+
+def test_replicated_noise_is_not_significant(replicated):
+    result = evoprot.assess(GaussianNB(), *replicated, cv=StratifiedKFold(2), permutations=19)
+    assert result.p_value > 0.1
+
+
+def test_it_says_when_p_cannot_be_small(planted):
+    X, y = planted
+    (tiny,) = evoprot.assess(GaussianNB(), X[:6], y[:6], cv=3, permutations=19).notes
+    assert "only 10 different ways" in tiny
+    splits = StratifiedKFold(2).split(X, y)
+    (few,) = evoprot.assess(GaussianNB(), X, y, cv=splits, permutations=2).notes
+    assert "use 19 or more" in few
