@@ -42,6 +42,9 @@ class Component:
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls) and not _named_by_instance(cls):
             cls.name = snake_case(cls.__name__)
+        for key in ("genomes", "metrics", "suffixes"):
+            if isinstance(lone := vars(cls).get(key), str):  # ("accuracy") is easily written
+                setattr(cls, key, (lone,))
         cls._has_own_init = cls._has_own_init or "__init__" in vars(cls)
         dataclasses.dataclass(cls, init=not cls._has_own_init, eq=False, repr=False)
 
@@ -161,6 +164,22 @@ class FunctionComponent(Component):
     """Mixed into a kind's base class, to let a plain function serve as that kind."""
 
     function: Callable[..., Any]
+    called_with: ClassVar[tuple[str, ...]] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.called_with:
+            return
+        if str(getattr(self.function, "__module__", "")).startswith("deap."):
+            raise InputError(f"{self.name} is DEAP's: wrap it in evoprot.from_deap.")
+        try:
+            inspect.signature(self.function).bind(*self.called_with)
+        except TypeError as error:
+            raise InputError(
+                f"The {self.label} must take ({', '.join(self.called_with)}): {error}."
+            ) from None
+        except ValueError:  # a compiled function may have no signature to check
+            pass
 
     @property
     def name(self) -> str:  # type: ignore[override]

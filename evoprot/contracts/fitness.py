@@ -1,6 +1,8 @@
 """The contract of a fitness function."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -120,5 +122,14 @@ class Fitness(Component):
 
 
 class FunctionFitness(FunctionComponent, Fitness):
+    """`f(X, y)`, or `f(X, y, context)` if it asks for the context by that name."""
+
+    def __post_init__(self) -> None:
+        names: list[str] = []
+        with suppress(ValueError):  # a compiled function may have no signature
+            names = list(inspect.signature(self.function).parameters)
+        self.called_with = ("X", "y", "context") if names[2:3] == ["context"] else ("X", "y")  # type: ignore[misc]
+        super().__post_init__()
+
     def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:
-        return self.function(X, y)
+        return self.function(*(X, y, context)[: len(self.called_with)])

@@ -36,5 +36,7 @@ class Selection(Component):
 
 
 class FunctionSelection(FunctionComponent, Selection):
+    called_with = ("merit", "count", "context")
+
     def select(self, merit: FloatArray, count: int, context: Context) -> Any:
         return self.function(merit, count, context)

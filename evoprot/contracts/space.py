@@ -1,12 +1,14 @@
 """Which panels are allowed. Size limits, `include` and `exclude` are enforced here alone."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from ..arrays import BoolArray, FloatArray, IntArray, read_only
 from ..chance import Wheel
+from ..columns import mz_of
 from ..compiling import kernel
 from ..errors import InputError
 from .panels import Panels
@@ -16,7 +18,8 @@ from .panels import Panels
 class SearchSpace:
     """The columns to choose from, and the limits on a panel.
 
-    `proposal` weighs the columns in `draw`. Without it they are drawn alike.
+    `proposal` weighs the columns in `draw`. Without it they are drawn alike. `names` are their
+    labels, if X had any.
     """
 
     n_features: int
@@ -25,6 +28,13 @@ class SearchSpace:
     include: tuple[int, ...] = ()
     exclude: tuple[int, ...] = ()
     proposal: FloatArray | None = None
+    names: Sequence[str] | None = field(default=None, repr=False)
+
+    @cached_property
+    def mz(self) -> FloatArray | None:
+        """The m/z of each column, if that is what the names are."""
+        mz = None if self.names is None else mz_of(self.names)
+        return None if mz is None else read_only(mz)
 
     @cached_property
     def allowed(self) -> BoolArray:

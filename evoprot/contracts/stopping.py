@@ -48,6 +48,8 @@ class StopRule(Component):
 
 
 class FunctionStopRule(FunctionComponent, StopRule):
+    called_with = ("context",)
+
     def check(self, context: Context) -> Any:
         return self.function(context)
 

@@ -12,13 +12,17 @@ from .encoding import Encoding
 class Operator(Component):
     """Makes new genomes and leaves the given ones as they are. The engine repairs the results.
 
-    `genomes` lists the kinds of genome that it suits (see `Encoding`); None stands for all.
+    `genomes` lists the kinds of genome that it suits (see `Encoding`). None stands for all that
+    the operators among its parameters suit.
     """
 
     genomes: ClassVar[tuple[str, ...] | None] = None
 
     def suits(self, encoding: Encoding) -> bool:
-        return self.genomes is None or encoding.genome in self.genomes
+        if self.genomes is not None:
+            return encoding.genome in self.genomes
+        parameters = self.get_params(deep=False).values()
+        return all(one.suits(encoding) for one in parameters if isinstance(one, Operator))
 
 
 class Crossover(Operator):
@@ -72,11 +76,15 @@ class Mutation(Operator):
 
 
 class FunctionCrossover(FunctionComponent, Crossover):
+    called_with = ("first", "second", "context")
+
     def cross(self, first: Genomes, second: Genomes, context: Context) -> tuple[Any, Any]:
         one, other = self.function(first, second, context)
         return one, other
 
 
 class FunctionMutation(FunctionComponent, Mutation):
+    called_with = ("genome", "context")
+
     def mutate(self, genome: Genomes, context: Context) -> Any:
         return self.function(genome, context)
