@@ -24,7 +24,7 @@ class Provider:
     version: str
 
     def __str__(self) -> str:
-        return f"{self.package} {self.version}"
+        return f"{self.package} {self.version}".strip()
 
 
 @dataclass(frozen=True)
@@ -40,25 +40,36 @@ class Registry:
     """The components of some plugins. A faulty plugin lands in `problems` and harms no other."""
 
     def __init__(self, points: Iterable[EntryPoint]) -> None:
-        self.problems: list[str] = []
+        self._points = list(points)
+        self._lock = threading.RLock()
+        self._retried: set[tuple[str, str]] = set()
+        self._load()
+
+    def _load(self) -> None:
         self._manager = _new_manager()
         self._providers: dict[str, Provider] = {}
         self._entries: dict[str, list[Entry]] = {}
-        self._lock = threading.RLock()
+        self._problems: dict[tuple[str, str], str] = {}  # by plugin and hook
         # pluggy's own loader would stop at the first failure and skip a repeated name in silence.
-        for point in points:
+        for point in self._points:
             dist = point.dist
             provider = Provider(dist.name, dist.version) if dist else Provider(point.module, "")
+            label = f"{provider.package}:{point.name}"
+            self._providers[label] = provider
             try:
-                self._add(point.load(), f"{provider.package}:{point.name}", provider)
-            except Exception as error:
-                self.problems.append(f"{provider}: {point.value} failed to load: {error!r}")
+                plugin = point.load()
+                self._manager.register(plugin, label)
+                mistakes = _hook_mistakes(self._manager, plugin)
+            except (Exception, SystemExit) as error:
+                self._manager.unregister(name=label)
+                mistakes = [f"It failed to load: {type(error).__name__}: {error}"]
+            if mistakes:
+                self._problems[label, ""] = f"{provider} ({point.value}): {' '.join(mistakes)}"
 
-    def _add(self, plugin: object, label: str, provider: Provider) -> None:
-        self._providers[label] = provider
-        self._manager.register(plugin, label)
-        for mistake in _misspelt_hooks(self._manager, plugin):
-            self.problems.append(f"{provider}: {mistake}")
+    @property
+    def problems(self) -> list[str]:
+        """What went wrong in loading the plugins, and in the hooks that were called so far."""
+        return list(self._problems.values())
 
     def entries(self, kind: str) -> list[Entry]:
         """Everything registered as `kind`, by name."""
@@ -73,22 +84,33 @@ class Registry:
 
     def _ask(self, implementation: pluggy.HookImpl, kind: str) -> list[Entry]:
         """Call one plugin's hook alone, so that its failure is its own."""
-        provider = self._providers[implementation.plugin_name]
+        label, name = implementation.plugin_name, f"evoprot_register_{kind}"
+        provider = self._providers[label]
         others = self._manager.get_plugins() - {implementation.plugin}
-        hook = self._manager.subset_hook_caller(f"evoprot_register_{kind}", others)
         try:
-            classes = [cls for answer in hook() for cls in answer]
-            for cls in classes:
-                if not isinstance(cls, type) or getattr(cls, "kind", None) != kind:
-                    raise TypeError(f"{cls!r} is not a {kind} class")
-            return [Entry(cls.name, cls, provider) for cls in classes]  # type: ignore[attr-defined]
-        except Exception as error:
-            self.problems.append(f"{provider}: evoprot_register_{kind} failed: {error!r}")
+            answers = self._manager.subset_hook_caller(name, others)()
+            entries = [Entry(cls.name, cls, provider) for cls in _classes(answers, kind)]
+        except (Exception, SystemExit) as error:
+            detail = f"{type(error).__name__}: {error}"
+            self._problems[label, name] = f"{provider}: {name} failed: {detail}"
             return []
+        self._problems.pop((label, name), None)
+        return entries
+
+    def _matching(self, kind: str, sought: object) -> list[Entry]:
+        """The entries with this name or class."""
+        with self._lock:
+            matches = [one for one in self.entries(kind) if sought in (one.name, one.cls)]
+            if matches or not self._problems or (kind, repr(sought)) in self._retried:
+                return matches
+            # A plugin that builds a component while it is being imported was seen half made.
+            self._retried.add((kind, repr(sought)))
+            self._load()
+            return self._matching(kind, sought)
 
     def find(self, kind: str, name: str) -> Entry:
         """The one entry of this name."""
-        matches = [entry for entry in self.entries(kind) if entry.name == name]
+        matches = self._matching(kind, name)
         if len(matches) > 1:
             providers = " and ".join(str(entry.provider) for entry in matches)
             raise PluginError(
@@ -101,15 +123,17 @@ class Registry:
 
     def provider_of(self, cls: type[Any]) -> Provider | None:
         """Who registered this very class, if anyone."""
-        return next((one.provider for one in self.entries(cls.kind) if one.cls is cls), None)
+        matches = self._matching(cls.kind, cls)
+        return matches[0].provider if matches else None
 
     def observing_providers(self) -> list[Provider]:
         """Whose plugins watch every run."""
         return [self._providers[one.plugin_name] for one in self._observing()]
 
     def _observing(self) -> list[pluggy.HookImpl]:
-        hooks = [getattr(self._manager.hook, name) for name in HOOKS if "_register_" not in name]
-        return [implementation for hook in hooks for implementation in hook.get_hookimpls()]
+        with self._lock:
+            hooks = [getattr(self._manager.hook, one) for one in HOOKS if "_register_" not in one]
+            return [implementation for hook in hooks for implementation in hook.get_hookimpls()]
 
     def observers(self, extra: Iterable[object] = ()) -> pluggy.HookRelay:
         """The hooks of one run: those of the installed plugins, and of `extra` objects."""
@@ -118,11 +142,13 @@ class Registry:
             if not manager.is_registered(implementation.plugin):
                 manager.register(implementation.plugin, implementation.plugin_name)
         for observer in extra:
-            manager.register(observer)
-            if mistakes := _misspelt_hooks(manager, observer):
-                raise PluginError(mistakes[0])
-            if not manager.get_hookcallers(observer):
-                raise PluginError(f"{observer!r} has no method marked with @evoprot.hookimpl.")
+            try:
+                manager.register(observer)
+                mistakes = _hook_mistakes(manager, observer)
+            except pluggy.PluginValidationError as error:
+                mistakes = [str(error)]
+            if mistakes:
+                raise PluginError(f"The observer {observer!r} is faulty. {' '.join(mistakes)}")
         return manager.hook
 
 
@@ -132,9 +158,27 @@ def _new_manager() -> pluggy.PluginManager:
     return manager
 
 
-def _misspelt_hooks(manager: pluggy.PluginManager, plugin: object) -> list[str]:
-    callers = manager.get_hookcallers(plugin) or []
-    return [str(unknown("hook", one.name, HOOKS)) for one in callers if not one.has_spec()]
+def _hook_mistakes(manager: pluggy.PluginManager, plugin: object) -> list[str]:
+    callers = {one.name: one for one in manager.get_hookcallers(plugin) or []}
+    mistakes = [
+        str(unknown("hook", name, HOOKS)) for name, one in callers.items() if not one.has_spec()
+    ]
+    for name in HOOKS:
+        if hasattr(plugin, name) and name not in callers:
+            mistakes.append(f"{name} is not marked with @evoprot.hookimpl.")
+    if not callers and not mistakes:
+        mistakes.append("It has no method marked with @evoprot.hookimpl.")
+    return mistakes
+
+
+def _classes(answers: list[Any], kind: str) -> list[Any]:
+    if not all(isinstance(answer, Iterable) for answer in answers):
+        raise TypeError("it must return a list of classes")
+    classes = [cls for answer in answers for cls in answer]
+    for cls in classes:
+        if not isinstance(cls, type) or getattr(cls, "kind", None) != kind:
+            raise TypeError(f"{cls!r} is not a {kind} class")
+    return classes
 
 
 @cache

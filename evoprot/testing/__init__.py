@@ -1,0 +1,26 @@
+"""Contract checks for plugins. Each raises a `ContractError` that says what to mend.
+
+Each takes whatever `PanelSearch` takes for its kind: a name, a class, an object or a function.
+The first check in a process starts a worker process, which takes a few seconds.
+"""
+
+from .encoding import check_encoding
+from .fitness import check_fitness
+from .reader import check_reader
+from .recipe import check_recipe
+from .selection import check_selection
+from .stopping import check_stop
+from .variation import check_crossover, check_mutation
+from .verdicts import ContractError
+
+__all__ = [
+    "ContractError",
+    "check_crossover",
+    "check_encoding",
+    "check_fitness",
+    "check_mutation",
+    "check_reader",
+    "check_recipe",
+    "check_selection",
+    "check_stop",
+]

@@ -1,0 +1,102 @@
+"""The check of an encoding."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Genomes, IntArray
+from ..contracts.context import Context
+from ..contracts.encoding import Encoding
+from ..contracts.space import SearchSpace
+from .conduct import check_conduct
+from .scenes import LOOSE, TIGHT, moments, reseeded
+from .variation import require_columns
+from .verdicts import require, trying
+
+COUNT = 60
+ADVICE = (
+    "`sample` returns a genome as a one-dimensional array, of a fixed length unless `genome` is "
+    '"indices", and `decode` returns a flat list of columns for any mix of two genomes.'
+)
+
+
+def check_encoding(encoding: Any) -> None:
+    """Check an encoding, under loose limits and under tight ones with `include` and `exclude`."""
+    encoding = Encoding.resolve(encoding)
+    limits = [LOOSE | {"max_features": None}, TIGHT, LOOSE]
+    starts = [moments(**one)[0].space for one in limits]
+    check_conduct(encoding, _exercise, starts)
+    for one in limits:
+        with trying(encoding, "in a search", ADVICE):
+            moments(encoding=encoding, mutation=_unchanged, **one)
+
+
+def _unchanged(genome: Genomes, context: Context) -> Genomes:
+    return genome
+
+
+def _exercise(encoding: Encoding, space: SearchSpace) -> list[Any]:
+    context = Context(space, np.random.default_rng(0), encoding)
+    with trying(encoding, "to sample genomes", ADVICE):
+        genomes = np.asarray(encoding.sample_all(COUNT, context))
+        singles = [np.asarray(encoding.sample(context)) for _ in range(COUNT)]
+    fault = f"samples {COUNT} genomes as an array of shape {genomes.shape}"
+    require(genomes.ndim == 2 and len(genomes) == COUNT, encoding, fault, ADVICE)
+    require(
+        (genomes != genomes[0]).any(),
+        encoding,
+        "samples the same genome every time",
+        "Draw it from `context.rng`.",
+    )
+    decoded = [_decoded(encoding, one, context) for one in [*encoding.unstack(genomes), *singles]]
+    with trying(encoding, "in `express_all`", "It returns the genomes to keep, and `Panels`."):
+        kept, panels = encoding.express_all(genomes.copy(), reseeded(context))
+        pairs = list(zip(encoding.unstack(kept), panels, strict=True))
+    for genome, panel in pairs:
+        require(
+            _is_valid(panel, space),
+            encoding,
+            f"makes the invalid panel {panel.tolist()} in {replace(space, proposal=None)}",
+            "In `express_all`, return `space.repair(columns, context.rng).sorted()`.",
+        )
+        alone = _decoded(encoding, genome, context)
+        if not _is_valid(alone, space):
+            continue  # the repair decides the panel
+        require(
+            np.array_equal(alone, panel),
+            encoding,
+            f"gives {alone.tolist()} in `decode` but {panel.tolist()} in `express_all`",
+            "Make the two agree, or delete `express_all`. Neither may draw a genome's meaning.",
+        )
+        if encoding.overrides(Encoding, "encode"):
+            with trying(encoding, "in `encode`", "It returns a genome for a panel."):
+                back = _decoded(encoding, np.asarray(encoding.encode(panel, space)), context)
+            require(
+                np.array_equal(back, panel),
+                encoding,
+                f"encodes the panel {panel.tolist()} as a genome for {back.tolist()}",
+                "`decode` must undo `encode`.",
+            )
+    return [genomes, singles, decoded, list(panels)]
+
+
+def _decoded(encoding: Encoding, genome: Genomes, context: Context) -> IntArray:
+    given = genome.copy()
+    with trying(encoding, f"to decode {genome.tolist()}", ADVICE):
+        columns = np.asarray(encoding.decode(given, context.space))
+    require(
+        np.array_equal(given, genome), encoding, "changes the genome in `decode`", "Work on a copy."
+    )
+    require(columns.ndim == 1, encoding, f"decodes a genome as {columns!r:.60}", ADVICE)
+    require_columns(encoding, columns, context, padded=False)
+    return np.unique(columns).astype(np.intp)
+
+
+def _is_valid(panel: IntArray, space: SearchSpace) -> bool:
+    return bool(
+        space.min_size <= len(panel) <= space.max_size
+        and (np.diff(panel) > 0).all()
+        and np.isin(panel, space.candidates).all()
+        and np.isin(space.include, panel).all()
+    )

@@ -1,0 +1,31 @@
+"""The check of a reader."""
+
+from pathlib import Path
+from typing import Any
+
+from ..contracts.reader import Reader
+from ..data.reading import read
+from ..data.source import Source
+from ..files import PathLike
+from .conduct import check_conduct
+from .verdicts import require, trying
+
+ADVICE = "`read_table` returns a Grid or a Dataset, and `read_spectra` yields each Spectrum."
+
+
+def check_reader(reader: Any, example: PathLike) -> None:
+    """Check a reader on an example file of its format."""
+    check_conduct(Reader.resolve(reader), _exercise, [Path(example).resolve(strict=True)])
+
+
+def _exercise(reader: Reader, path: Path) -> list[Any]:
+    with trying(reader, f"on {path.name}", ADVICE):
+        is_accepted = reader.accepts(Source(path))
+        data = read(path, reader=reader, labelled=False)
+    require(
+        is_accepted,
+        reader,
+        f"does not accept {path.name}",
+        f"List {path.suffix.lower()!r} in `suffixes`, in lower case and with its dot.",
+    )
+    return [data.X, data.X.index, data.y]

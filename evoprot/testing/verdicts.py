@@ -1,0 +1,34 @@
+"""How a check fails."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..contracts.component import Component
+from ..errors import EvoprotError
+
+# Differences of fewer standard errors than this are put down to chance.
+BEYOND_CHANCE = 6
+
+
+class ContractError(EvoprotError, AssertionError):
+    """A component breaks its contract."""
+
+
+def require(holds: object, component: Component, fault: str, mend: str) -> None:
+    if not holds:
+        raise ContractError(f"The {component.label} {fault}. {mend}")
+
+
+@contextmanager
+def trying(component: Component, what: str, mend: str) -> Iterator[None]:
+    """Turn whatever the block raises into a broken contract."""
+    try:
+        yield
+    except ContractError:
+        raise
+    except Exception as error:
+        cause = error.__cause__ if isinstance(error, EvoprotError) and error.__cause__ else error
+        if "read-only" in str(cause):
+            mend = "What it is given is read-only: change a copy."
+        detail = f"{type(cause).__name__}: {cause}".rstrip(".")
+        raise ContractError(f"The {component.label} failed {what} ({detail}). {mend}") from error

@@ -1,0 +1,287 @@
+"""Each check is proved by a plugin that has just that fault."""
+
+import os
+import random
+import threading
+from itertools import count as counter
+
+import numpy as np
+import pytest
+
+import evoprot
+from evoprot.testing import (
+    ContractError,
+    check_crossover,
+    check_encoding,
+    check_mutation,
+    check_reader,
+    check_recipe,
+    check_selection,
+    check_stop,
+)
+
+CALLS, FIRST_SEEN = counter(), {}
+
+
+def global_numpy(genome, context):
+    return np.random.permutation(genome)
+
+
+def global_python(genome, context):
+    return random.sample(list(genome), len(genome))
+
+
+def seeds_numpy(genome, context):
+    np.random.seed(context.rng.integers(1000))
+    return np.random.permutation(genome)
+
+
+def own_generator(genome, context):
+    return np.random.default_rng().permutation(genome)
+
+
+class CountsInModule(evoprot.Mutation):
+    def mutate(self, genome, context):
+        return np.append(genome, next(CALLS) % 23)
+
+
+def remembers_first_run(genome, context):
+    return np.append(genome, FIRST_SEEN.setdefault("size", context.space.max_size))
+
+
+def in_place(genome, context):
+    genome[0] = context.space.draw(context.rng, 1)[0]
+    return genome
+
+
+def forgets_return(genome, context):
+    genome.copy()
+
+
+class Counting(evoprot.Mutation):
+    def mutate(self, genome, context):
+        self.calls = getattr(self, "calls", 0) + 1
+        return genome
+
+
+class Locked(evoprot.Mutation):
+    def __init__(self):
+        self.lock = threading.Lock()
+
+    def mutate(self, genome, context):
+        return genome
+
+
+class HomeBound(evoprot.Mutation):
+    process: int
+
+    def mutate(self, genome, context):
+        return {self.process: genome}[os.getpid()]
+
+
+class TwoForms(evoprot.Mutation):
+    genomes = ("mask",)
+    batch_rate: float = 0.1
+
+    def mutate(self, genome, context):
+        return genome ^ (context.rng.random(len(genome)) < 0.1)
+
+    def mutate_all(self, genomes, context):
+        return genomes ^ (context.rng.random(genomes.T.shape) < self.batch_rate).T
+
+
+@pytest.mark.parametrize(
+    ("mutation", "message"),
+    [
+        (global_numpy, "uses the global generator.*Draw from `context.rng`"),
+        (global_python, "uses the global generator"),
+        (seeds_numpy, "uses the global generator"),
+        (own_generator, "a generator of its own"),
+        (CountsInModule, "keeps state between runs in a class, module or closure"),
+        (remembers_first_run, "differently in a fresh process"),
+        (Counting, "keeps state between runs in its 'calls'"),
+        (in_place, r"changes its parents.*genome\.copy"),
+        (forgets_return, "returns None.*one new genome"),
+        (lambda genome, context: genome + 1, r"invalid panel: \[24\].*Clip"),
+        (lambda genome, context: genome - 1, r"invalid panel: \[-1\]"),
+        (lambda genome, context: genome / 2, "invalid panel.*integers"),
+        (Locked, "to be sent to a worker.*plain data"),
+        (HomeBound(os.getpid()), "in a worker process"),
+    ],
+)
+def test_broken_mutations(mutation, message):
+    with pytest.raises(ContractError, match=message):
+        check_mutation(mutation, "mz_list")
+
+
+def test_two_forms_may_draw_in_other_orders_but_must_act_alike():
+    check_mutation(TwoForms())
+    with pytest.raises(ContractError, match="other children in `mutate` than in `mutate_all`"):
+        check_mutation(TwoForms(batch_rate=0.12))
+
+
+def test_an_operator_must_suit_what_it_claims():
+    with pytest.raises(ContractError, match="list those that are in `genomes`"):
+        check_mutation(lambda genome, context: genome[1:])
+    with pytest.raises(evoprot.InputError, match="Give an `encoding`"):
+        check_mutation("bit_flip", "mz_list")
+
+
+def swaps_in_place(first, second, context):
+    first[0], second[0] = second[0], first[0]
+    return first, second
+
+
+def needs_two_genes(first, second, context):
+    cut = context.rng.integers(1, len(first))
+    return np.append(first[:cut], second), second
+
+
+@pytest.mark.parametrize(
+    ("crossover", "message"),
+    [
+        (swaps_in_place, "changes its parents"),
+        (needs_two_genes, "a list may have one gene"),
+        (lambda first, second, context: first, "two new genomes"),
+    ],
+)
+def test_broken_crossovers(crossover, message):
+    with pytest.raises(ContractError, match=message):
+        check_crossover(crossover, "mz_list")
+
+
+def by_raw_score(merit, count, context):
+    return np.resize(np.argsort(-context.population.scores)[:5], count)
+
+
+def sorts_in_place(merit, count, context):
+    merit.sort()
+
+
+class KeepsTheWorst(evoprot.Selection):
+    def select(self, merit, count, context):
+        return context.rng.integers(len(merit), size=count)
+
+    def survive(self, candidates, count, context):
+        return np.argsort(candidates.merit)[:count]
+
+
+@pytest.mark.parametrize(
+    ("selection", "message"),
+    [
+        (lambda merit, n, _: np.resize(np.argsort(merit)[:9], n), "worse parents.*maximised"),
+        (by_raw_score, "worse parents when the fitness is minimised.*higher `merit`"),
+        (KeepsTheWorst, "worse survivors"),
+        (sorts_in_place, "read-only: change a copy"),
+        (lambda merit, n, _: np.argsort(-merit)[:n], "may be more than there are"),
+        (lambda merit, n, _: np.random.randint(len(merit), size=n), "global generator"),
+        (lambda merit, n, c: c.rng.choice(len(merit), n, p=np.abs(merit)), "safe probabilities"),
+    ],
+)
+def test_broken_selections(selection, message):
+    with pytest.raises(ContractError, match=message):
+        check_selection(selection)
+
+
+class Patient(evoprot.StopRule):
+    def check(self, context):
+        self.best = context.best.score
+        return False
+
+
+class NeverFires(evoprot.StopRule):
+    def check(self, context):
+        return False
+
+    def evaluations_left(self, context):
+        return 1000 - context.evaluations
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (Patient, "keeps state"),
+        (NeverFires, "does not fire"),
+        (lambda context: context.best.score, "Return True or the reason"),
+        (lambda context: context.history[-2]["best"] > 1, "at generation 0.*has one row"),
+        (lambda context: context.best.metrics["auc"] > 0.9, "KeyError.*`needs`"),
+        (lambda context: random.random() < 0.3, "global generator"),
+    ],
+)
+def test_broken_stopping_rules(rule, message):
+    with pytest.raises(ContractError, match=message):
+        check_stop(rule)
+
+
+class Listed(evoprot.Encoding):
+    genome = "indices"
+
+    def decode(self, genome, space):
+        return genome
+
+
+class Unrepaired(Listed):
+    def express_all(self, genomes, context):
+        return genomes, evoprot.Panels.of(self.unstack(genomes))
+
+
+class Mirrored(Listed):
+    def express_all(self, genomes, context):
+        return genomes, context.space.repair(genomes // 2, context.rng).sorted()
+
+
+class Lossy(Listed):
+    def encode(self, panel, space):
+        return panel[:1]
+
+
+class Constant(Listed):
+    def sample(self, context):
+        return [1, 3]
+
+
+def sorts_its_genome(genome, space):
+    genome.sort()
+    return genome
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"),
+    [
+        (lambda genome, space: genome + 1, "invalid panel"),
+        (lambda genome, space: [genome, genome], "flat list"),
+        (sorts_its_genome, "changes the genome"),
+        (Unrepaired, r"invalid panel.*space\.repair"),
+        (Mirrored, "in `decode` but .* in `express_all`"),
+        (Lossy, "must undo `encode`"),
+        (Constant, "the same genome every time"),
+    ],
+)
+def test_broken_encodings(encoding, message):
+    with pytest.raises(ContractError, match=message):
+        check_encoding(encoding)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"populaton_size": 5}, "Did you mean"), ({"mutation": "bit_flip"}, "does not suit")],
+)
+def test_broken_recipes(settings, message):
+    class Broken(evoprot.Recipe):
+        def settings(self):
+            return settings
+
+    with pytest.raises(ContractError, match=message):
+        check_recipe(Broken)
+
+
+def test_a_reader_must_accept_its_own_file(tmp_path):
+    class Dotless(evoprot.Reader):
+        suffixes = ("abc",)
+
+        def read_spectra(self, source):
+            yield evoprot.Spectrum([1.5, 2.5], [3.0, 4.0])
+
+    (path := tmp_path / "sample.abc").write_text("anything")
+    with pytest.raises(ContractError, match=r"List '\.abc' in `suffixes`"):
+        check_reader(Dotless, path)
