@@ -28,6 +28,7 @@ COVARIATE = re.compile(r"\b(age|sex|gender|bmi|replicate|rep|date|order|fold|spl
 
 # A name made of these words alone describes samples. "MHC class I" has others, and is a feature.
 _TELLING_WORDS = f"""{_SUBJECT.replace("|", " ")}
+    mrn barcode
     id sample samples specimen index row unnamed run batch plate well site centre center replicate
     order visit date year time timepoint cohort fold split class label y target outcome group groups
     diagnosis dx disease condition phenotype status response responder category case survival os

@@ -1,41 +1,26 @@
 """The one way from a path to a `Dataset`."""
 
-import re
 import zipfile
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from ..columns import as_names, mz_of
+from ..columns import as_names
 from ..contracts.reader import Reader
 from ..errors import InputError, listing
 from ..files import PathLike
 from ..registry import installed
-from . import roles
 from .dataset import Dataset, SetAside
+from .finishing import finished
 from .folder import STRAY, is_ignored, list_files, read_spectra
 from .grid import Grid
+from .measurements import by_name, demote
 from .options import Options, option
-from .sheet import best_match, join, read_sheet
+from .sheet import SHEET_NAME, SHEET_SUFFIXES, Sheet, given_sheet, sheet_for, sheet_in
 from .source import Source
 from .table import understand
-from .workbook import WORKBOOKS, as_text
-
-SHEET_NAME = re.compile(
-    r"(samples?|meta|labels?|classes|annotations?|design|clinical|pheno)[ _-]?(data|info|sheet)?",
-    re.I,
-)
-SHEET_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
-
-
-class Sheet(NamedTuple):
-    name: str
-    table: pd.DataFrame
 
 
 def read(
@@ -95,7 +80,7 @@ def read(
     )  # fmt: skip
     readers = _readers(reader)
     place = _locate(path, readers)
-    given = None if samples is None else _given_sheet(samples, place, options)
+    given = None if samples is None else given_sheet(samples, place, options)
     with ExitStack() as stack:
         if place.is_dir() or place.suffix.lower() == ".zip":
             with Source(place).parsing("a zip file, so it is truncated or corrupt"):
@@ -105,7 +90,7 @@ def read(
             )
         else:
             data = _read_file(Source(place, options), readers, given, forced=reader is not None)
-    return _finished(data, given, options, str(place))
+    return finished(data, given, options, str(place))
 
 
 def _listed(names: str | Iterable[str]) -> list[str]:
@@ -127,27 +112,6 @@ def _locate(path: PathLike, readers: Sequence[Reader]) -> Path:
         if fetched := reader.fetch(str(path)):
             return fetched
     raise InputError(f"There is no file or folder {str(path)!r}.")
-
-
-def _given_sheet(samples: PathLike | pd.DataFrame, data: Path, options: Options) -> Sheet:
-    if isinstance(samples, pd.DataFrame):
-        table = samples if isinstance(samples.index, pd.RangeIndex) else samples.reset_index()
-        rows = [table.columns, *table.itertuples(index=False)]
-        texts = [["" if pd.isna(cell) else as_text(cell) for cell in row] for row in rows]
-        return Sheet("the sample sheet", read_sheet(Grid.from_rows(texts, "The sample sheet", ".")))
-    if (place := Path(samples).expanduser()).is_file():
-        return _sheet_in(Source(place, options))
-    if data.suffix.lower() in WORKBOOKS and not place.suffix:
-        return Sheet(
-            f"the sheet {str(samples)!r}", _sheet_in(Source(data, options), str(samples)).table
-        )
-    raise InputError(f"There is no sample sheet {str(samples)!r}.")
-
-
-def _sheet_in(source: Source, tab: str | None = None) -> Sheet:
-    # Its cells stay text, so the decimal mark is of no concern.
-    options = Options(sheet=tab, decimal=".", encoding=source.options.encoding)
-    return Sheet(str(source), read_sheet(replace(source, options=options).grid()))
 
 
 def _read_file(
@@ -178,9 +142,7 @@ def _read_file(
     else:
         data = found
         data.X.columns = as_names(data.X.columns)
-        if ignored := [name for name in options.ignore if name in data.X.index]:
-            data.drop_samples(ignored, "ignored")
-        roles.demote(data, roles.not_features(data.X.columns.tolist(), options))
+        demote(data, by_name(data.X.columns.tolist(), options))
     data.notes = {"Format": reader.name, **data.notes}
     return data
 
@@ -218,12 +180,12 @@ def _read_folder(
                 else "nor any other data"
             )
             raise InputError(f"{root} holds no spectra, {held}.")
-        sheet = sheet or next(map(_sheet_in, sheets.values()), None) if len(sheets) < 2 else sheet
+        sheet = sheet or next(map(sheet_in, sheets.values()), None) if len(sheets) < 2 else sheet
         return _read_file(*others.values(), readers, sheet), sheet
     like_spectra = {source.suffix for place, source in candidates.items() if place not in others}
     fitting = {}
     for place, source in (sheets | others).items():
-        if (found := _sheet_for(data, source, strict=place in sheets and not sheet)) is not None:
+        if (found := sheet_for(data, source, strict=place in sheets and not sheet)) is not None:
             fitting[place] = found
         elif place in others and source.suffix in like_spectra:
             raise source.error(
@@ -240,42 +202,3 @@ def _read_folder(
         SetAside("file", stray + unused, "not a spectrum"),
     ]
     return data, sheet or next(iter(fitting.values()), None)
-
-
-def _sheet_for(data: Dataset, source: Source, strict: bool) -> Sheet | None:
-    """The file as a sample sheet, if it names any of the samples. With `strict` it must be one."""
-    if strict:
-        return _sheet_in(source)
-    try:
-        sheet = _sheet_in(source) if source.suffix in SHEET_SUFFIXES else None
-    except InputError:
-        return None
-    return sheet if sheet and best_match(data.X.index.tolist(), sheet.table)[0] else None
-
-
-def _finished(data: Dataset, sheet: Sheet | None, options: Options, name: str) -> Dataset:
-    from_sheet = [] if sheet is None else join(data, sheet.table, sheet.name, options)
-    roles.assign(data, options, from_sheet)
-    if data.mz is None:
-        roles.demote(data, roles.disguised(data, options))
-        data.mz = mz_of(data.X.columns.tolist()) if data.X.shape[1] else None
-    elif len(data.mz) != data.X.shape[1]:
-        data.mz = mz_of(data.X.columns.tolist())
-    if data.feature_annotations is not None:
-        data.feature_annotations = data.feature_annotations.loc[data.X.columns]
-    if data.X.empty:
-        raise InputError(f"{name} has no {'column of measurements' if len(data.X) else 'sample'}.")
-    if (is_infinite := np.isinf(data.X.to_numpy())).any():
-        row, column = np.argwhere(is_infinite)[0]
-        raise InputError(
-            f"{name}: {data.X.columns[column]!r} is infinite in the sample {data.X.index[row]!r}."
-        )
-    in_use = {role.name for role in (data.y, data.groups, data.batches) if role is not None}
-    parts = (
-        part._replace(
-            names=[name for name in part.names if part.what != "annotation" or name not in in_use]
-        )
-        for part in data.set_aside
-    )
-    data.set_aside = [part for part in parts if part.names]
-    return data

@@ -1,50 +1,19 @@
-"""Which columns are no features, and which of them hold the classes, groups and batches."""
+"""Which annotations hold the classes, the groups and the batches."""
 
 import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing, unknown
 from . import names
-from .dataset import Dataset, SetAside
+from .dataset import Dataset
 from .numbers import NO_TEXT
 from .options import Options, option
-from .workbook import as_text
 
 MOST_CLASSES = 20  # for a column to be taken as the label unasked
-UNLESS_KEPT = f"{option('keep')} makes it a feature"
-
-
-def not_features(
-    header: Sequence[str], options: Options, label: str | None = None
-) -> dict[int, str]:
-    """The columns that their name or an option rules out, each with the reason."""
-    given = {names.find(name, header) for name in options.named_columns} | {label}
-    kept, ignored = {*options.keep, *options.features}, set(options.ignore)
-    reasons = {}
-    for column, name in enumerate(header):
-        if name in ignored:
-            reasons[column] = "ignored"
-        elif name in given:
-            reasons[column] = "given a role"
-        elif not name[:1].isdigit() and name not in kept and names.describes_samples(name):
-            reasons[column] = f"named like an id, annotation or outcome; {UNLESS_KEPT}"
-    return reasons
-
-
-def demote(data: Dataset, reasons: dict[int, str]) -> None:
-    """Turn columns of `X` into annotations."""
-    for reason in dict.fromkeys(reasons.values()):
-        titles = [data.X.columns[column] for column in reasons if reasons[column] == reason]
-        data.set_aside.append(SetAside("annotation", titles, reason))
-    if reasons:
-        moved = data.X.iloc[:, list(reasons)].map(as_text)
-        data.annotations = pd.concat([data.annotations, moved], axis=1)
-        data.X = data.X.drop(columns=moved.columns)
 
 
 def assign(data: Dataset, options: Options, from_sheet: Sequence[str] = ()) -> None:
@@ -154,20 +123,3 @@ def _drop_unlabelled(data: Dataset) -> None:
     if not has_label.all():
         data.drop_samples(data.X.index[~has_label].tolist(), f"no value in {data.y.name!r}")
         warnings.warn(f"Set aside {data.set_aside[-1]}.", stacklevel=5)
-
-
-def disguised(data: Dataset, options: Options) -> dict[int, str]:
-    """Columns whose values show them to be no measurement: a counter, or the label in code."""
-    values = data.X.to_numpy()
-    if len(values) < 10:  # too few to tell from chance
-        return {}
-    whole = np.flatnonzero((values[:10] % 1 == 0).all(axis=0))
-    whole = whole[~data.X.columns[whole].isin([*options.keep, *options.features])]
-    values = values[:, whole]
-    is_counter = (np.diff(values, axis=0) == 1).all(axis=0)
-    reasons = dict.fromkeys(whole[is_counter].tolist(), f"counts the rows; {UNLESS_KEPT}")
-    if data.y is not None and 1 < data.y.nunique() <= len(values) / 5:
-        _, first, codes = np.unique(pd.factorize(data.y)[0], return_index=True, return_inverse=True)
-        is_code = (values == values[first[codes]]).all(axis=0) & (np.ptp(values, axis=0) > 0)
-        reasons |= dict.fromkeys(whole[is_code].tolist(), f"repeats the label; {UNLESS_KEPT}")
-    return reasons

@@ -3,17 +3,65 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from ..errors import InputError, listing
+from ..files import PathLike
 from . import names
 from .dataset import Dataset, SetAside
 from .grid import Grid
 from .layout import trim
 from .options import Options, option
+from .source import Source
+from .workbook import WORKBOOKS, as_text
 
 FILE_SUFFIX = re.compile(r"\.(csv|tsv|txt|dat|asc|xy|mzml|mzxml|raw|d|wiff|dia|cel)(\.gz)?$")
+SHEET_NAME = re.compile(
+    r"(samples?|meta|labels?|classes|annotations?|design|clinical|pheno)[ _-]?(data|info|sheet)?",
+    re.I,
+)
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
+
+
+class Sheet(NamedTuple):
+    name: str
+    table: pd.DataFrame
+
+
+def given_sheet(samples: PathLike | pd.DataFrame, data: Path, options: Options) -> Sheet:
+    if isinstance(samples, pd.DataFrame):
+        table = samples if isinstance(samples.index, pd.RangeIndex) else samples.reset_index()
+        rows = [table.columns, *table.itertuples(index=False)]
+        texts = [["" if pd.isna(cell) else as_text(cell) for cell in row] for row in rows]
+        return Sheet("the sample sheet", read_sheet(Grid.from_rows(texts, "The sample sheet", ".")))
+    if (place := Path(samples).expanduser()).is_file():
+        return sheet_in(Source(place, options))
+    if data.suffix.lower() in WORKBOOKS and not place.suffix:
+        return Sheet(
+            f"the sheet {str(samples)!r}", sheet_in(Source(data, options), str(samples)).table
+        )
+    raise InputError(f"There is no sample sheet {str(samples)!r}.")
+
+
+def sheet_in(source: Source, tab: str | None = None) -> Sheet:
+    # Its cells stay text, so the decimal mark is of no concern.
+    options = Options(sheet=tab, decimal=".", encoding=source.options.encoding)
+    return Sheet(str(source), read_sheet(replace(source, options=options).grid()))
+
+
+def sheet_for(data: Dataset, source: Source, strict: bool) -> Sheet | None:
+    """The file as a sample sheet, if it names any of the samples. With `strict` it must be one."""
+    if strict:
+        return sheet_in(source)
+    try:
+        sheet = sheet_in(source) if source.suffix in SHEET_SUFFIXES else None
+    except InputError:
+        return None
+    return sheet if sheet and best_match(data.X.index.tolist(), sheet.table)[0] else None
 
 
 def read_sheet(grid: Grid) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,8 @@ from . import names
 from .dataset import Dataset, SetAside
 from .grid import Grid
 from .layout import header_of, mostly_text, orientation, trim
+from .measurements import by_name
 from .options import Options, option
-from .roles import not_features
 
 
 def understand(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) -> Dataset:
@@ -22,46 +23,48 @@ def understand(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) ->
     _require_header(grid, options)
     samples_in, why = orientation(grid, options, sheet_ids)
     grid.notes["Layout"] = f"samples in {samples_in} ({why})"
-    details = None
-    if samples_in == "columns":
-        grid, details = _turned(grid, options)
-    grid = _without_other_rows(grid, options, "column" if samples_in == "columns" else "row")
+    is_turned = samples_in == "columns"
+    grid, details = _turned(grid, options) if is_turned else (grid, None)
+    grid = _without_other_rows(grid, options, samples_in.removesuffix("s"))
     header, body = header_of(grid), grid.take(rows=slice(1, None))
-    reasons = dict.fromkeys(np.flatnonzero(mostly_text(grid)).tolist(), "text")
-    reasons |= {
-        column: reason
-        for column, reason in not_features(header, options, grid.label).items()
-        if column not in reasons or header[column] in options.ignore
-    }
-    if samples_in == "columns":
-        reasons[0], header[0] = "text", "sample"
+    if is_turned:
+        header[0] = "sample"
+    reasons = _not_features(grid, header, options)
     is_feature = ~np.isin(np.arange(len(header)), list(reasons))
-    features = [name for name, wanted in zip(header, is_feature.tolist(), strict=True) if wanted]
-    _require_distinct(grid, features + [header[column] for column in reasons if header[column]])
-    advice = f" Correct it, or set its column aside with {option('ignore')}."
-    values = body.take(columns=is_feature).values(advice)
-    titles = {column: header[column] or f"column {column + 1}" for column in sorted(reasons)}
-    annotations = pd.DataFrame(
-        {title: body.column(column) for column, title in titles.items()}, range(len(values))
+    features = list(compress(header, is_feature.tolist()))
+    titles = {column: header[column] or f"column {column + 1}" for column in reasons}
+    _require_distinct(
+        grid, [*features, *(one for one in titles.values() if one not in options.ignore)]
     )
-    ids = _pop_ids(grid, annotations, options, first=titles.get(0), unnamed=not header[0])
-    data = Dataset(
-        pd.DataFrame(values, ids, features, copy=False),
-        annotations=annotations.set_axis(ids),
+    values = body.take(columns=is_feature).values(
+        f" Correct it, or set its feature aside with {option('ignore')}."
+    )
+    known = pd.DataFrame(
+        {titles[column]: body.column(column) for column in titles}, range(len(values))
+    )
+    known.index = _pop_ids(grid, known, options, first=titles.get(0), unnamed=not header[0])
+    for reason in dict.fromkeys(reasons.values()):
+        aside = [titles[one] for one in titles if reasons[one] == reason and titles[one] in known]
+        grid.set_aside.append(SetAside("annotation", aside, reason))
+    return Dataset(
+        pd.DataFrame(values, known.index, features, copy=False),
+        known[grid.label] if grid.label else None,
+        annotations=known,
         feature_annotations=None if details is None else details[is_feature[1:]].set_axis(features),
         notes=grid.notes,
         set_aside=grid.set_aside,
     )
-    if grid.label:
-        data.y = annotations[grid.label].set_axis(ids)
-    for reason in dict.fromkeys(reasons.values()):
-        aside = [
-            title
-            for column, title in titles.items()
-            if reasons[column] == reason and title in annotations
-        ]
-        data.set_aside.append(SetAside("annotation", aside, reason))
-    return data
+
+
+def _not_features(grid: Grid, header: list[str], options: Options) -> dict[int, str]:
+    """By column, the reason. Text among more than a few numbers is left to be an error."""
+    n_texts, n_numbers = grid.is_text[1:].sum(axis=0), grid.is_number[1:].sum(axis=0)
+    reasons = by_name(header, options, grid.label)
+    for column in np.flatnonzero(n_texts > n_numbers).tolist():
+        is_text = column == 0 or column in reasons or n_texts[column] > 9 * n_numbers[column]
+        if is_text and header[column] not in options.ignore:
+            reasons[column] = "text"
+    return dict(sorted(reasons.items()))
 
 
 def _require_header(grid: Grid, options: Options) -> None:
@@ -120,36 +123,38 @@ def _turned(grid: Grid, options: Options) -> tuple[Grid, pd.DataFrame | None]:
 def _without_other_rows(grid: Grid, options: Options, what: str) -> Grid:
     """Without the rows that are no samples: units, totals and those to be ignored."""
     first = grid.column(0)
-    is_numeric = ~mostly_text(grid)
+    rows, is_numeric = np.arange(len(first)), ~mostly_text(grid)
+    share_of_text = grid.is_text[1, is_numeric].sum() / max(1, is_numeric.sum())
     has_units = (
-        grid.shape[0] > 2
-        and not grid.is_number[1].any()
-        and grid.is_text[1, is_numeric].sum() > is_numeric.sum() / 2
+        len(first) > 2 and not grid.is_number[1].any() and share_of_text > (0.5 if first[1] else 0)
     )
+    end = len(first)
+    # Only below the samples and only once, since "SD" is also the class of stable disease.
+    while (
+        end > 2
+        and names.SUMMARY.fullmatch(names.words(first[end - 1]))
+        and first.count(first[end - 1]) == 1
+    ):
+        end -= 1
     reasons: dict[str, BoolArray] = {
-        "units": (np.arange(len(first)) == 1) & has_units,
-        "a summary": np.array(
-            [bool(names.SUMMARY.fullmatch(names.key(text).rstrip(":"))) for text in first]
-        ),
-        "ignored": np.isin(first, list(options.ignore)),
+        "units": (rows == 1) & has_units,
+        "a summary": rows >= end,
+        "ignored": (rows > 0) & np.isin(first, list(options.ignore)),
     }
     wanted = np.ones(len(first), bool)
-    for why, rows in reasons.items():
-        rows[0] = False
-        texts = [next(filter(None, grid.row(row))) for row in np.flatnonzero(rows).tolist()]
+    for why, unwanted in reasons.items():
+        texts = [next(filter(None, grid.row(row)), "") for row in rows[unwanted].tolist()]
         grid.set_aside.append(SetAside(what, texts, why))
-        wanted &= ~rows
+        wanted &= ~unwanted
     return grid.take(rows=wanted)
 
 
 def _require_distinct(grid: Grid, header: Sequence[str]) -> None:
-    if len(set(header)) < len(header):
-        repeated = [name for name, count in Counter(header).items() if count > 1]
-        if blocking := [name for name in repeated if name]:
-            raise grid.error(
-                f"features are matched by name, but {listing(blocking)} stand more than once. "
-                f"Rename them, or set them aside with {option('ignore')}."
-            )
+    if repeated := [name for name, count in Counter(header).items() if count > 1]:
+        raise grid.error(
+            f"features are matched by name, but these repeat: {listing(repeated)}. "
+            f"Rename them, or set them aside with {option('ignore')}."
+        )
 
 
 def _pop_ids(

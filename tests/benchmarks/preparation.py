@@ -21,19 +21,17 @@ COHORTS = {
     "maldi-species": "suite/maldi-species.npz",
 }
 RAW = {"smooth": 0, "baseline": "none", "normalise": "none"}
+FULL = {"smooth": 10, "baseline": "tophat", "normalise": "mean"}
 CHOICES = {
     "raw": {},
     "mean": {"normalise": "mean"},
-    "baseline, mean": {"baseline": "tophat", "normalise": "mean"},
-    "smooth, mean": {"smooth": 10, "normalise": "mean"},
-    "smooth, baseline": {"smooth": 10, "baseline": "tophat"},
-    "smooth, baseline, mean": {"smooth": 10, "baseline": "tophat", "normalise": "mean"},
-    "smooth, baseline, mean, peaks": {
-        "smooth": 10,
-        "baseline": "tophat",
-        "normalise": "mean",
-        "peaks": True,
-    },
+    "smooth": {"smooth": 10},
+    "smooth, mean": FULL | {"baseline": "none"},
+    "smooth, tophat": FULL | {"normalise": "none"},
+    "smooth, tophat, mean": FULL,
+    "smooth, mean, peaks": FULL | {"baseline": "none", "peaks": True},
+    "smooth, tophat, peaks": FULL | {"normalise": "none", "peaks": True},
+    "smooth, tophat, mean, peaks": FULL | {"peaks": True},
 }
 
 
@@ -61,7 +59,7 @@ def error(data, options, n_splits):
 
 
 def main():
-    n_splits = int(sys.argv[1]) if len(sys.argv) > 1 else 20
+    n_splits = int(sys.argv[1]) if len(sys.argv) > 1 else 60
     cohorts = [evoprot.read(data_folder() / path) for path in COHORTS.values()]
     print(f"| Preparation | {' | '.join(COHORTS)} | Mean |\n|{'---|' * (len(COHORTS) + 2)}")
     for name, options in CHOICES.items():

@@ -1,12 +1,13 @@
 """A spectrum as two columns of text."""
 
+import csv
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
+from pyarrow import csv as arrow_csv
 
 from evoprot import FloatArray, Reader, Source, Spectrum
 
@@ -16,9 +17,11 @@ POINT = re.compile(
     rb'(?: *[,;\t|]| +"?[-+.\d]|\xc2\xa0).*',
     re.MULTILINE,
 )
+DAMAGED = re.compile(rb"(?i)\b(?:m.?z|mass)\b.*intens.*\n((?:(?!# ).*[,;\t].*\d\W?\n)+)\Z")
+SWAPPED = re.compile(rb"(?i)intens.*[,;\t ]\W*(m.?z|mass)\W*\Z")
 HEAD_BYTES = 1 << 15
-AS_NUMBERS = csv.ConvertOptions(column_types={"mz": pa.float64(), "intensity": pa.float64()})
-WITHOUT_HEADER = csv.ReadOptions(use_threads=False, column_names=["mz", "intensity"])
+AS_NUMBERS = arrow_csv.ConvertOptions(column_types={"mz": pa.float64(), "intensity": pa.float64()})
+WITHOUT_HEADER = arrow_csv.ReadOptions(use_threads=False, column_names=["mz", "intensity"])
 
 
 class TextSpectrum(Reader):
@@ -38,17 +41,24 @@ class TextSpectrum(Reader):
             above
         ):
             return False
-        fields = re.split(f"[{source.separator()}]+", first[0].decode().strip(' ,;\t"'))
-        return len(fields) == 2 and bool(re.match(r'[ \t"]*[-+\u2212]?\.?\d', fields[1]))
+        separator, line = source.separator(), first[0].decode()
+        line = line.replace("\t", " ") if separator == " " else line
+        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        fields = [field for field in map(str.strip, fields) if field]
+        return len(fields) == 2 and (_names_mz(above) or not fields[1][0].isalpha())
 
     def read_spectra(self, source: Source) -> Iterator[Spectrum]:
         text = source.utf8()
         first = POINT.search(text)
         if first is None:
             raise source.error("no line holds an m/z and an intensity.")
-        columns = _plain_columns(source, first.start()) or _any_columns(source, first.start())
-        is_swapped = re.search(rb"(?i)intens.*m.?z\W*\Z", text[: first.start()].strip())
-        yield Spectrum(columns[1], columns[0]) if is_swapped else Spectrum(columns[0], columns[1])
+        above = text[: first.start()]
+        # A damaged first point must not pass for a line of the header.
+        damaged = DAMAGED.search(above)
+        start = damaged.start(1) if damaged else first.start()
+        columns = _plain_columns(source, start) or _any_columns(source, start)
+        mz, intensity = columns[::-1] if SWAPPED.search(above) else columns
+        yield Spectrum(mz, intensity)
 
 
 def _names_mz(header: str) -> bool:
@@ -60,8 +70,11 @@ def _plain_columns(source: Source, start: int) -> list[FloatArray] | None:
     if source.options.decimal != ",":
         with suppress(pa.ArrowInvalid):
             body = pa.py_buffer(source.utf8()).slice(start)
-            table = csv.read_csv(
-                body, WITHOUT_HEADER, csv.ParseOptions(delimiter=source.separator()), AS_NUMBERS
+            table = arrow_csv.read_csv(
+                body,
+                WITHOUT_HEADER,
+                arrow_csv.ParseOptions(delimiter=source.separator()),
+                AS_NUMBERS,
             )
             columns = [column.to_numpy() for column in table.columns]
             if all(np.isfinite(column).all() for column in columns):

@@ -1,0 +1,115 @@
+"""Public files as their authors saved them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import evoprot
+from evoprot import InputError
+
+# Path: shape, sizes of the classes, number of groups, first value.
+EXPECTED = {
+    "files/label-in-second-row.csv": ((86, 152), [43, 43], None, 6799),
+    "files/pancreas.arff": ((78, 100), [39, 39], None, 5.98652),
+    "files/colon.mat": ((62, 2000), [22, 40], None, 2),
+    "files/geo/GDS507.soft.gz": ((17, 22_645), [8, 9], 10, 4254),
+    "files/geo/GSE42872_series_matrix.txt.gz": ((6, 33_297), [3, 3], None, 7.24559),
+    "files/seldi-replicates": ((40, 11_883), [20, 20], 20, 1.2407839),
+    "files/maldi-resistance": ((29, 25_114), [10, 19], None, 437),
+    "suite/maldi-species.npz": ((96, 20_882), [24] * 4, 32, 2669),
+    "suite/golub.npz": ((72, 7129), [25, 47], None, -342),
+    "suite/arcene.npz": ((200, 10_000), [88, 112], None, 0),
+    "suite/singh.npz": ((102, 12_600), [50, 52], None, -9),
+    "suite/mtbls404.npz": ((184, 120), [83, 101], None, 33_714),
+}
+
+
+@pytest.mark.parametrize("path", EXPECTED)
+def test_files_that_need_no_option(real_data, path):
+    data = evoprot.read(real_data / path)
+    n_groups = None if data.groups is None else data.groups.nunique()
+    assert (data.X.shape, sorted(data.y.value_counts()), n_groups, data.X.iloc[0, 0]) == EXPECTED[
+        path
+    ]
+
+
+def test_ovarian(ovarian):
+    assert ovarian.X.shape == (253, 15_154)
+    assert ovarian.y.value_counts().to_dict() == {"Ovarian Cancer": 162, "Control": 91}
+    assert ((ovarian.mz > 1500).sum(), ovarian.X.loc["Control daf-0181"].iloc[0]) == (
+        11_003,
+        4.1689291,
+    )
+
+
+def test_alzheimer(real_data):
+    path = real_data / "files/Alzheimer.xlsx"
+    assert evoprot.read(path).y is None
+    with pytest.warns(UserWarning, match="13 samples"):
+        data = evoprot.read(path, label="_primary biochemical AD classification")
+    assert (data.X.shape, sorted(data.y.value_counts())) == ((197, 1542), [88, 109])
+    assert (data.X.isna().sum().sum(), data.X.iloc[0, 0]) == (64_352, 61673.89453125)
+    assert data.y[data.batches == "Kiel"].unique().tolist() == ["biochemical control"]
+
+
+def test_dia_nn(real_data):
+    matrix, sheet = (
+        real_data / "files/dia-nn" / name for name in ("report.pg_matrix.tsv", "sample_info.xlsx")
+    )
+    X = evoprot.read(matrix).X
+    assert (X.shape, X.isna().sum().sum(), X.iloc[0, 0]) == ((40, 3502), 38_166, 7086.61)
+    with pytest.raises(InputError, match=r"'62_1'.*'62_Slot1-54_1_2674'"):
+        evoprot.read(matrix, samples=sheet)
+    mended = pd.read_excel(sheet)
+    runs = pd.Series(X.index, X.index.str.split("_").str[0])
+    names = runs.index + "_" + (runs.groupby(level=0).cumcount() + 1).astype(str).to_numpy()
+    mended["name"] = mended["name"].map(dict(zip(names, runs, strict=True)))
+    data = evoprot.read(matrix, samples=mended)
+    assert (data.y.value_counts().tolist(), data.groups.nunique()) == ([20, 20], 10)
+
+
+def test_maxquant(real_data):
+    X = evoprot.read(real_data / "files/proteinGroups.txt").X
+    assert (X.shape, X.index[0]) == ((36, 120), "CG1407.01")
+    assert X.isna().any().any() and not (X == 0).any().any()
+
+
+def test_geo_keeps_probes_as_names_and_symbols_beside_them(real_data):
+    data = evoprot.read(real_data / "files/geo/GDS507.soft.gz")
+    assert data.X.loc["GSM11815", "200000_s_at"] == 4254
+    assert data.feature_annotations.loc["200012_x_at", "gene"] == "RPL21"
+    assert evoprot.read(real_data / "files/geo/GSE42872_series_matrix.txt.gz").mz is None
+
+
+def test_mzxml(real_data):
+    X = evoprot.read(real_data / "files/mzxml").X
+    assert (X.shape, X.iloc[:, 0].tolist()) == ((2, 22_431), [11_278, 12_139])
+
+
+@pytest.mark.parametrize("form", ["", "-compressed", "-centroided"])
+def test_mzml(real_data, form):
+    data = evoprot.read(real_data / f"files/mzml/tiny1{form}.mzML1.1.mzML")
+    assert data.mz.tolist() == [1, 2, 3, 4, 5]
+    assert data.X.to_numpy().tolist() == [[6, 7, 8, 9, 10], [10, 9, 8, 7, 6]]
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [
+        ("geo/GSE99709_series_matrix.txt.gz", "table is empty"),
+        ("mzml/1min.mzML", "LC-MS.*Quantify it first"),
+        ("mzml/tiny.pwiz.1.1.mzML", "LC-MS.*Quantify it first"),
+    ],
+)
+def test_files_without_samples(real_data, path, message):
+    with pytest.raises(InputError, match=message):
+        evoprot.read(real_data / "files" / path)
+
+
+def test_spectra_from_other_instruments_are_prepared_like_the_training_ones(real_data):
+    folder = real_data / "files/maldi-resistance"
+    X = evoprot.read(folder).X
+    step = evoprot.MzRange().fit(X)
+    for sample in ("2s", "4s", "22s"):
+        alone = evoprot.read(folder / f"{sample}.txt").X
+        np.testing.assert_allclose(step.transform(alone), X.loc[[sample]], atol=1e-6)

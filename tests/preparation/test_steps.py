@@ -1,0 +1,155 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+
+import evoprot
+from evoprot import InputError
+from evoprot.preparation import STEPS
+
+MZ = np.linspace(1000.5, 1400.5, 801)
+PEAKS = [1100.5, 1300.5]
+every_step = pytest.mark.parametrize("step", [step() for step in STEPS.values()], ids=STEPS)
+
+
+def spectra(mz=MZ, noise=0.0, slope=0.0):
+    peaks = sum(np.exp(-(((mz - centre) / 3) ** 2)) for centre in PEAKS)
+    values = np.outer([10, 20, 30], peaks) + slope * (1500 - mz)
+    values += np.random.default_rng(0).normal(0, noise, values.shape)
+    return pd.DataFrame(values, ["a", "b", "c"], list(map(str, mz.tolist())))
+
+
+@every_step
+def test_columns_are_matched_by_mz_and_the_input_is_left_alone(step):
+    X = spectra(noise=0.1, slope=0.01)
+    before = X.copy()
+    expected = clone(step).fit_transform(X)
+    shuffled = X.sample(frac=1, axis=1, random_state=0)
+    pd.testing.assert_frame_equal(clone(step).fit_transform(shuffled), expected)
+    renamed = shuffled.rename(columns=lambda name: f"{float(name):.4f}").assign(note="text")
+    pd.testing.assert_frame_equal(step.fit(X).transform(renamed), expected)
+    assert step.get_feature_names_out().tolist() == expected.columns.tolist()
+    assert X.equals(before)
+
+
+@every_step
+def test_a_sample_is_prepared_alike_in_any_company(step):
+    X = spectra(noise=0.1, slope=0.01)
+    np.testing.assert_allclose(step.fit(X).transform(X[1:2]), step.transform(X)[1:2])
+
+
+@every_step
+def test_spectra_on_another_axis_are_interpolated(step):
+    X = spectra(slope=0.01)
+    finer = spectra(np.arange(1000.6, 1402, 0.17), slope=0.01)
+    np.testing.assert_allclose(step.fit(X).transform(finer), step.transform(X), atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("new", "lacking"),
+    [
+        (spectra().drop(columns="1100.5"), "'1100.5'"),
+        (spectra(MZ[:600] + 0.1), "'1301.5'"),
+        (spectra(np.delete(MZ + 0.1, np.s_[200:300])), "'1100.5'"),
+        (evoprot.PpmBins(1000).fit_transform(spectra()), "'1000.5'"),
+    ],
+)
+def test_what_cannot_be_interpolated_is_named(new, lacking):
+    with pytest.raises(InputError, match=f"m/z 1,000.5 to 1,400.5.*lack {lacking}"):
+        evoprot.MzRange().fit(spectra()).transform(new)
+
+
+def test_a_range_needs_only_itself():
+    step = evoprot.MzRange(1100.5, 1200).fit(spectra())
+    assert step.transform(spectra(MZ[150:450])).equals(spectra().loc[:, "1100.5":"1200.0"])
+
+
+def test_a_model_of_binned_spectra_bins_raw_ones():
+    binned = evoprot.PpmBins(2000).fit_transform(spectra())
+    pd.testing.assert_frame_equal(evoprot.MzRange().fit(binned).transform(spectra()), binned)
+
+
+def test_bins_keep_the_total_and_have_the_stated_width():
+    X = spectra(np.linspace(700, 12_000, 100_000), slope=-0.01)
+    binned = evoprot.PpmBins(400).fit_transform(X)
+    mz = binned.columns.astype(float).to_numpy()
+    assert len(mz) == pytest.approx(7106, abs=1)
+    np.testing.assert_allclose(mz[1:] / mz[:-1], 1.0004, rtol=1e-8)
+    np.testing.assert_allclose(binned.sum(axis=1), X.sum(axis=1))
+
+
+def test_smoothing_lowers_noise_and_keeps_peaks():
+    smooth = evoprot.Smooth(5).fit_transform(spectra(noise=1))
+    assert (smooth - spectra()).to_numpy().std() < 0.55
+
+
+@pytest.mark.parametrize("method", ["tophat", "snip", "mor", "rolling_ball"])
+def test_the_baseline_goes_and_the_peaks_stay(method):
+    corrected = evoprot.RemoveBaseline(method, 30).fit_transform(spectra(slope=0.02))
+    np.testing.assert_allclose(corrected, spectra(), atol=0.7)
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"),
+    [
+        ("mean", [0.25, 0.5, np.nan, 2.25]),
+        ("median", [0.5, 1, np.nan, 4.5]),
+        ("min-max", [0, 0.125, np.nan, 1]),
+    ],
+)
+def test_normalising(method, expected):
+    X = pd.DataFrame([[1, 2, np.nan, 9]], columns=MZ[:4])
+    np.testing.assert_array_equal(evoprot.Normalise(method).fit_transform(X), [expected])
+
+
+def test_peaks_come_from_the_training_spectra_alone():
+    step = evoprot.DetectPeaks(snr=10).fit(spectra(noise=0.1))
+    new = spectra(MZ + 1).set_axis(spectra().columns, axis=1).assign(**{"1200.5": 99.0})
+    assert step.transform(new).to_dict("list") == {str(mz): [10, 20, 30] for mz in PEAKS}
+
+
+@pytest.mark.parametrize(
+    ("step", "X", "message"),
+    [
+        (evoprot.MzRange(5000), spectra(), "run from 1000.5 to 1400.5"),
+        (evoprot.MzRange(), spectra().assign(APOE=1), "no m/z values: 'APOE'"),
+        (evoprot.MzRange(), spectra().to_numpy(), "needs a DataFrame"),
+        (evoprot.PpmBins(0), spectra(), "ppm must be"),
+        (evoprot.Smooth(900), spectra(), "from 2 to 400"),
+        (evoprot.Smooth(), spectra().mask(spectra() > 25), "missing in 'c'"),
+        (evoprot.RemoveBaseline("snap"), spectra(), "Did you mean 'snip'"),
+        (evoprot.Normalise(), spectra().mul([1, 0, 1], axis=0), "mean of 'b'"),
+        (evoprot.DetectPeaks(snr=1e9), spectra(noise=1), "No peak"),
+    ],
+)
+def test_bad_input_is_explained(step, X, message):
+    with pytest.raises(InputError, match=message):
+        step.fit_transform(X)
+
+
+def test_the_defaults_are_for_whole_spectra_and_not_for_leader():
+    def names(*args, **options):
+        return [type(step).__name__ for step in evoprot.preparation_steps(*args, **options)]
+
+    assert names(MZ)[0] == "MzRange" and len(names(MZ)) > 1
+    assert (
+        names(MZ, "leader") == names(MZ, smooth=0, baseline="none", normalise="none") == ["MzRange"]
+    )
+    assert names(None) == names(np.random.default_rng(0).uniform(100, 900, 2000)) == []
+    with pytest.raises(InputError, match="no m/z"):
+        names(None, mz_min=1500)
+
+
+def test_every_step_is_saved_with_the_model(tmp_path):
+    data = evoprot.simulate(n_samples=20, n_points=1000)
+    steps = evoprot.preparation_steps(
+        data.mz, mz_min=2000, smooth=2, baseline="snip", ppm=3000, normalise="mean", peaks=True
+    )
+    assert {type(step) for step in steps} == set(STEPS.values())
+    search = evoprot.PanelSearch(population_size=10, stop={"name": "generations", "limit": 1})
+    model = make_pipeline(*steps, search).fit(data.X, data.y)
+    evoprot.save(model, tmp_path / "model.json")
+    loaded = evoprot.load(tmp_path / "model.json")
+    np.testing.assert_array_equal(loaded.predict_proba(data.X), model.predict_proba(data.X))
+    assert loaded[0].needs().startswith("spectra that cover m/z 2,00")
