@@ -1,3 +1,4 @@
+from . import plots as plots
 from . import testing as testing
 from .arrays import BoolArray as BoolArray
 from .arrays import FloatArray as FloatArray
@@ -18,6 +19,7 @@ from .chance import coin_flips as coin_flips
 from .comparison.compare import compare as compare
 from .comparison.grid import variants as variants
 from .comparison.study import Study as Study
+from .comparison.study_file import read_study as read_study
 from .compiling import kernel as kernel
 from .config import RunRecord as RunRecord
 from .config import from_config as from_config
@@ -72,6 +74,7 @@ from .preparation.detect_peaks import DetectPeaks as DetectPeaks
 from .preparation.normalise import Normalise as Normalise
 from .preparation.remove_baseline import RemoveBaseline as RemoveBaseline
 from .preparation.smooth import Smooth as Smooth
+from .report.run import write_report as write_report
 from .search.estimator import PanelSearch as PanelSearch
 from .search.recipes import recipe as recipe
 from .storage import load as load

@@ -150,6 +150,12 @@ def test_tallies_logs_and_refitted_models_do_not_count(planted):
     assert fingerprint(Counting(), versions=True) == before
 
 
+def test_the_digests_in_users_checkpoints_and_records_stay_valid():
+    rank = evoprot.component("selection", "rank", pressure=1.5)
+    value = {"X": np.arange(6.0).reshape(2, 3), "y": ["a", 1, None], "selection": rank}
+    assert fingerprint(value) == "85111c05befc12844fb0459d177e42cf587aeaf7befd38e87f74ea3818c82471"
+
+
 def test_a_cycle_ends():
     first, second = [1], [2]
     first.append(first)

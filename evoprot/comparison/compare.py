@@ -13,6 +13,7 @@ from ..data.dataset import Dataset
 from ..errors import InputError, listing
 from ..files import PathLike
 from ..search.settings import seed_of
+from ..wording import counted
 from . import convergence, evidence, tables, verdict
 from .entrants import Lineup, line_up
 from .store import Store
@@ -66,6 +67,8 @@ def compare(
     >>> study.summary.evaluations.to_dict(), study.winner
     ({'rank': 400.0, 'roulette': 400.0}, None)
     """
+    if not isinstance(floor, bool):
+        raise InputError(f"floor is true or false, not {floor!r}.")
     lineup = line_up(variants, evaluations, floor)
     _check(seeds, target, lineup)
     if store is not None and random_state is None:
@@ -140,8 +143,8 @@ def _description(
     where = [f"{len(folds)} data sets"] * (len(folds) > 1) + [*designs] * (len(designs) == 1)
     each = f", with {seeds} seeds each" * (seeds > 1)
     stored = f", {n_reused:,} of them from the store" * bool(n_reused)
-    yield f"{count} variant{'s' * (count > 1)} on {', in '.join(where)}{each}:"
-    yield f"{len(trials):,} trial{'s' * (len(trials) > 1)}{stored}."
+    yield f"{counted(count, 'variant')} on {', in '.join(where)}{each}:"
+    yield f"{counted(len(trials), 'trial')}{stored}."
     if lineup.evaluations:
         yield f"Each search had a budget of {lineup.evaluations:,} evaluations."
     if lineup.overruled:

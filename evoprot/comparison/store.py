@@ -5,7 +5,9 @@ without locks, on a network drive too.
 """
 
 import json
+import os
 import sys
+import tempfile
 import warnings
 import zlib
 from pathlib import Path
@@ -13,7 +15,7 @@ from typing import Any
 
 from .. import documents
 from ..errors import InputError
-from ..files import PathLike, atomic_write
+from ..files import PathLike
 
 KIND = "trial"
 FORMAT_VERSION = 1
@@ -43,8 +45,10 @@ class Store:
         """Fail now, before any work is done that could not be kept."""
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            with atomic_write(self._folder / "README.txt") as file:
-                file.write(b"Finished trials of evoprot.compare. A deleted one is run again.\n")
+            with tempfile.TemporaryFile(dir=self._folder) as probe:
+                probe.write(b"0")
+                probe.flush()
+                os.fsync(probe.fileno())
         except OSError as error:
             raise InputError(
                 f"The store {self._folder} cannot be written to: {error.strerror}."

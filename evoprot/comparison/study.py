@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..assessment.folds import Folds
+from ..wording import printable
 
 SHOWN = {
     "balanced_error": "{:.1%}",
@@ -82,7 +83,7 @@ class Study:
         return table.dropna(axis=1, how="all").astype(object).fillna("")
 
     def __str__(self) -> str:
-        overview = self.overview()
+        overview = self.overview().rename(index=printable)
         table = [] if overview.empty else [overview.to_string(index_names=False), ""]
         lines = [self.description, *self.verdict.splitlines()]
         first, *rest = (textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)

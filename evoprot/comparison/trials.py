@@ -3,14 +3,14 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..assessment.cohort import Cohort
 from ..assessment.fitting import fit_fold, predictions
-from ..assessment.folds import Folds
+from ..assessment.folds import Fold, Folds
 from ..assessment.panels import markers_of, search_in
 from ..fingerprint import fingerprint
 from ..parallel import CRASH, run_tasks
@@ -45,8 +45,6 @@ class Result(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """All that a worker needs."""
-
     entrants: Mapping[str, Entrant]
     cohorts: Mapping[str, Cohort]
     folds: Mapping[str, Folds]
@@ -73,26 +71,26 @@ class Design:
             store.check_writable()
         report, n_stored = progress or (lambda done, total: None), len(results) - len(waiting)
         report(n_stored, len(results))
-        finished = run_tasks(Design.run, self, waiting, n_jobs, _crashed) if waiting else ()
-        for done, (trial, result) in enumerate(finished, n_stored + 1):
+        tasks = ((trial, self.folds[trial.dataset][trial.split]) for trial in waiting)
+        shared = replace(self, folds={})  # a task brings its own fold, as there may be thousands
+        finished = run_tasks(Design.run, shared, tasks, n_jobs, _crashed) if waiting else ()
+        for done, ((trial, _), result) in enumerate(finished, n_stored + 1):
             if store and not result.failure:  # a failed trial gets another chance next time
                 store.put(key_of(trial), result._asdict())
             results[trial] = _compact(result)
             report(done, len(results))
         return results, n_stored
 
-    def run(self, trial: Trial) -> Result:
+    def run(self, task: tuple[Trial, Fold]) -> Result:
         try:
-            return self._run(trial)
+            return self._run(*task)
         except Exception as error:
             return Result(failure=f"{type(error).__name__}: {error}")
 
-    def _run(self, trial: Trial) -> Result:
-        cohort, fold = self.cohorts[trial.dataset], self.folds[trial.dataset][trial.split]
-        model, start = (
-            self.entrants[trial.variant].seeded(fold.seed, trial.seed),
-            time.perf_counter(),
-        )
+    def _run(self, trial: Trial, fold: Fold) -> Result:
+        cohort = self.cohorts[trial.dataset]
+        model = self.entrants[trial.variant].seeded(fold.seed, trial.seed)
+        start = time.perf_counter()
         fitted = fit_fold(model, cohort, fold)
         seconds, truth = time.perf_counter() - start, cohort.codes[fold.test]
         predicted, _ = predictions(fitted, cohort.X(fold.test), cohort.classes)
@@ -127,7 +125,7 @@ class Design:
         )[:32]
 
 
-def _crashed(trial: Trial) -> Result:
+def _crashed(task: object) -> Result:
     return Result(failure=CRASH)
 
 

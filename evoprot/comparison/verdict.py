@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from ..errors import listing
+from ..wording import counted, printable
 from .statistics import ALPHA
 
 # For each measure: the heading, and what the better variant does.
@@ -51,7 +52,7 @@ def findings(tests: pd.DataFrame, floors: Mapping[str, str]) -> Iterator[str]:
 def failures(trials: pd.DataFrame) -> Iterator[str]:
     for name, part in trials.groupby("variant", sort=False):
         if len(messages := part.failure.dropna()):
-            first = " ".join(messages.iloc[0].split())
+            first = printable(" ".join(messages.iloc[0].split()))
             yield f"Failed: {len(messages)} of {len(part)} trials of {name!r}, with {first:.300}"
 
 
@@ -78,7 +79,7 @@ def _why_none(tests: pd.DataFrame, n_tests: int) -> str:
     pairs = tests.pairs.max()
     is_rank_test = (tests.test == "signed rank").all()
     if pairs < 2 or (is_rank_test and n_tests * 2.0 ** (1 - pairs) >= ALPHA):
-        return f"With {pairs} paired result{'s' * int(pairs != 1)}, no test could have shown one."
+        return f"With {counted(pairs, 'paired result')}, no test could have shown one."
     if not (tests.measure == "balanced_error").all():
         return ""
     row = tests.loc[tests.difference.abs().where(tests.pairs > 1).idxmax()]

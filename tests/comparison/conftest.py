@@ -1,0 +1,32 @@
+import pytest
+
+import evoprot
+
+
+@pytest.fixture
+def small():
+    """A search of 40 evaluations."""
+    search = evoprot.PanelSearch(population_size=10, max_features=3)
+    return search.set_params(stop__limit=3)
+
+
+@pytest.fixture
+def grid(small):
+    return evoprot.variants(small, selection=["rank", "roulette"])
+
+
+@pytest.fixture
+def assert_same():
+    """Two studies agree in all but the clock."""
+    from pandas.testing import assert_frame_equal
+
+    def check(one, other):
+        for table in ("trials", "summary", "tests", "ranks"):
+            left, right = (getattr(study, table) for study in (one, other))
+            columns = left.columns.drop("seconds", errors="ignore")
+            assert_frame_equal(left[columns], right[columns], check_exact=True)
+        curves = (s.curves.query("axis == 'evaluations'") for s in (one, other))
+        assert_frame_equal(*(c.reset_index(drop=True) for c in curves), check_exact=True)
+        assert one.verdict == other.verdict
+
+    return check

@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from evoprot.comparison.evidence import paired_tests
+from evoprot.comparison.statistics import corrected_t, friedman, holm, signed_rank
+
+DIFFERENCES = np.array([0.02, 0.05, -0.01, 0.04, 0.03, 0.06])
+
+
+def test_the_corrected_t_test_follows_nadeau_and_bengio():
+    t = DIFFERENCES.mean() / np.sqrt((1 / 6 + 1 / 4) * DIFFERENCES.var(ddof=1))
+    result = corrected_t(DIFFERENCES, test_share=1 / 4)
+    assert result.p_value == pytest.approx(2 * stats.t.sf(t, 5))
+    assert result.effect_size == pytest.approx(DIFFERENCES.mean() / DIFFERENCES.std(ddof=1))
+    assert corrected_t(DIFFERENCES - result.low, 1 / 4).p_value == pytest.approx(0.05)
+
+
+def test_without_overlap_it_is_the_plain_t_test():
+    plain, result = stats.ttest_1samp(DIFFERENCES, 0), corrected_t(DIFFERENCES, 0)
+    assert (result.low, result.high) == pytest.approx(plain.confidence_interval())
+
+
+def test_equal_differences_are_not_infinite_evidence():
+    assert corrected_t(np.zeros(5), 0.25, step=0.1).p_value == 1
+    assert corrected_t(np.full(2, 0.1), 1, step=0.1).p_value > 0.05
+    assert corrected_t(np.full(5, 0.5), 0.25, step=0.1).p_value < 0.001
+
+
+def test_the_signed_rank_test_is_exact():
+    assert signed_rank(np.arange(1.0, 9)).p_value == 2 / 2**8
+    assert signed_rank(np.r_[np.ones(8), 0, 0]).p_value == 2 / 2**8
+    assert signed_rank(np.zeros(8)).p_value == 1
+
+
+def test_ranks_and_mean_that_disagree_name_no_direction():
+    assert signed_rank(np.r_[np.arange(1.0, 20), -1000]).direction == 0
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=8))
+def test_holm_rejects_what_the_stepwise_procedure_rejects(p_values):
+    rejected = set()
+    for done, position in enumerate(np.argsort(p_values)):
+        if p_values[position] * (len(p_values) - done) >= 0.3:
+            break
+        rejected.add(position)
+    assert set(np.flatnonzero(holm(np.array(p_values)) < 0.3)) == rejected
+
+
+def test_friedman():
+    assert friedman(np.tile([1.0, 2, 3], (5, 1))) == pytest.approx(stats.chi2.sf(10, 2))
+    assert friedman(np.ones((5, 3))) == 1
+
+
+def test_seeds_on_one_split_are_no_new_splits():
+    errors = np.random.default_rng(0).random((2, 5))
+    once = pd.DataFrame(
+        [
+            ("d", name, split, 0, errors[n, split])
+            for n, name in enumerate("ab")
+            for split in range(5)
+        ],
+        columns=["dataset", "variant", "split", "seed", "balanced_error"],
+    ).assign(size=np.nan, fitness=None, evaluations=np.nan, evaluations_to_target=np.nan)
+    often = pd.concat([once.assign(seed=seed) for seed in range(10)])
+    one, many = (paired_tests(trials, {}, {"d": (40, 10)}) for trials in (once, often))
+    assert many.pairs.tolist() == [5]
+    assert many.p_value[0] == pytest.approx(one.p_value[0])
