@@ -1,0 +1,6 @@
+"""`python -m evoprot` is the command `evoprot`."""
+
+from .cli import main
+
+if __name__ == "__main__":
+    main(prog_name="evoprot")

@@ -1,0 +1,33 @@
+"""The command `evoprot`. Commands import their work late, so that `--help` appears at once."""
+
+import click
+
+from .. import __version__
+from .failures import Commands
+from .inspect import inspect
+from .plugins import new_plugin, plugins
+from .predict import predict
+from .run import demo, run
+
+
+@click.group(
+    "evoprot",
+    cls=Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="evoprot")
+@click.option("--traceback", is_flag=True, help="Show where an error arose, to debug a plugin.")
+def main(traceback: bool) -> None:
+    """Find small biomarker panels in spectra and expression data, and say how good they are.
+
+    \b
+    Examples:
+      evoprot demo
+      evoprot inspect spectra/
+      evoprot run spectra/ --out results
+      evoprot predict results new-spectra/
+    """
+
+
+for command in (demo, run, predict, inspect, plugins, new_plugin):
+    main.add_command(command)

@@ -1,0 +1,28 @@
+"""`evoprot inspect`."""
+
+from typing import Any
+
+import click
+
+from .options import FILES, ROLES, as_flags, command, reading
+
+
+@command(ROLES, FILES)
+@click.argument("data")
+def inspect(data: str, **options: Any) -> None:
+    """Show how DATA is understood, before you search it.
+
+    DATA is a table, a folder or zip file of spectra, or a GEO accession. This prints its shape,
+    classes, groups and missing values, and what was set aside and why.
+
+    \b
+    Examples:
+      evoprot inspect spectra/
+      evoprot inspect proteinGroups.txt --samples samples.csv --label diagnosis
+    """
+    from ..data.reading import read
+    from . import terminal
+
+    with terminal.progress("Reading"):
+        lines = read(data, **reading(options)).describe()
+    terminal.pairs((heading, as_flags(text)) for heading, text in lines)

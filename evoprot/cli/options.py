@@ -1,0 +1,108 @@
+"""The options that commands share, in groups that `--help` shows under headings."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+PATH = click.Path(path_type=Path)
+SPELLINGS = {"encoding": "text-encoding"}  # --encoding is the search's
+
+
+class Option(click.Option):
+    heading = "Options"
+
+
+def option(*names: str, **settings: Any) -> Option:
+    return Option(names, **settings)
+
+
+class Group:
+    """Options under one heading."""
+
+    def __init__(self, heading: str, *options: Option) -> None:
+        self.options = options
+        for one in options:
+            one.heading = heading
+
+    def given(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The values of those of these options that the user gave."""
+        source = click.get_current_context().get_parameter_source
+        names = (one.name for one in self.options if one.name in values)
+        default = click.core.ParameterSource.DEFAULT
+        return {name: values[name] for name in names if name and source(name) is not default}
+
+
+class Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for param in self.get_params(ctx):
+            if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
+                sections.setdefault(getattr(param, "heading", Option.heading), []).append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
+
+
+def command(*groups: Group) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a function a command with these groups of options."""
+    return lambda function: click.command(
+        cls=Command, params=[one for group in groups for one in group.options]
+    )(function)
+
+
+def as_flags(message: str) -> str:
+    """A message that names arguments in both spellings, with only the command line's.
+
+    >>> as_flags("Name it with samples_in= (--samples-in) or encoding= (--encoding).")
+    'Name it with --samples-in or --text-encoding.'
+    """
+    both = r"\b(\w+)= \(--([\w-]+)\)"
+    return re.sub(both, lambda found: f"--{SPELLINGS.get(found[1], found[2])}", message)
+
+
+def _separator(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    return {"tab": "\t", r"\t": "\t", "space": " "}.get(value or "", value)
+
+
+ROLES = Group(
+    "What the columns mean (found by their names if not given)",
+    option("--label", metavar="COLUMN", help="Each sample's class."),
+    option("--group", metavar="COLUMN", help="Its subject: replicates stay together."),
+    option("--batch", metavar="COLUMN", help="Its batch or site, for the audit."),
+)
+FILES = Group(
+    "Reading the files (most need none of these)",
+    option("--samples", metavar="FILE", help="A sample sheet, joined by id."),
+    option("--ids", metavar="COLUMN", help="The column of sample ids."),
+    option("--samples-in", type=click.Choice(["rows", "columns"]), help="A table's orientation."),
+    option("--ignore", multiple=True, metavar="NAME", help="Set aside a column, sample or file."),
+    option("--keep", multiple=True, metavar="COLUMN", help="A feature, despite its looks."),
+    option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    option("--separator", metavar="CHAR", callback=_separator, help="Such as ';' or tab."),
+    option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    option("--text-encoding", metavar="NAME", help="Such as utf-8 or cp1251."),
+    option("--ppm", type=int, help="Sum files of spectra into bins this wide as they are read."),
+    option("--mz-range", type=(float, float), metavar="LOW HIGH", help="Read only this range."),
+    option("--reader", metavar="NAME", help="The format, if the file does not tell."),
+)
+OUTPUT = Group(
+    "Options",
+    option("-o", "--out", type=PATH, metavar="DIR", help="The folder for the results."),
+    option("--overwrite", is_flag=True, help="Replace earlier results in it."),
+)
+WORKERS = Group(
+    "Options",
+    option(
+        "-j", "--jobs", type=int, metavar="N", help="Cores to use. Results do not depend on it."
+    ),
+    option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
+)
+
+
+def reading(values: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of `evoprot.read` that the user gave."""
+    given = ROLES.given(values) | FILES.given(values)
+    return {key.removeprefix("text_"): value for key, value in given.items()}

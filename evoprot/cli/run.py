@@ -1,0 +1,114 @@
+"""`evoprot run` and `evoprot demo`: their options."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, option, reading
+from .output import Destination
+
+RESULTS = ("report.html", "panel.csv", "model.json", "run.json")
+COUNT = {"type": click.IntRange(min=1), "metavar": "N"}
+
+RECIPE = option("--recipe", metavar="NAME", help="linear (the default), leader, mlp or a plugin's.")
+SEED = option(
+    "--seed", "random_state", type=int, metavar="N", help="Fixes all results. Default: 0."
+)
+SEARCH = Group(
+    "The search ('evoprot plugins' lists the names and parameters)",
+    RECIPE,
+    option("--config", type=PATH, metavar="FILE", help="Settings in TOML. Options override them."),
+    option("--encoding", metavar="NAME", help="How a panel is written as a genome."),
+    option("--fitness", metavar="NAME", help="How a panel is scored."),
+    option("--selection", metavar="NAME", help="How parents and survivors are picked."),
+    option("--crossover", metavar="NAME", help="How two parents make children."),
+    option("--mutation", metavar="NAME", help="How a child is changed."),
+    option("--stop", multiple=True, metavar="NAME", help="A rule that ends the run. Repeatable."),
+    option("--set", multiple=True, metavar="KEY=VALUE", help="Any setting: selection.pressure=1.5"),
+    option("--min-features", **COUNT, help="The smallest panel."),
+    option("--max-features", **COUNT, help="The largest panel."),
+    option("--population-size", **COUNT, help="Panels in each generation."),
+    option("--generations", type=int, metavar="N", help="The limit of the rule 'generations'."),
+    option("--include", multiple=True, metavar="FEATURE", help="A name or m/z for every panel."),
+    option("--exclude", multiple=True, metavar="FEATURE", help="A name or m/z for no panel."),
+    SEED,
+)
+PREPARATION = Group(
+    "Preparing spectra (redone in each fold, and saved with the model)",
+    option("--mz-min", type=float, metavar="MZ", help="Default for protein profiles: 1500."),
+    option("--mz-max", type=float, metavar="MZ", help="The highest m/z to search."),
+    option("--smooth", type=int, metavar="N", help="Smooth over N points either side; 0 does not."),
+    option("--baseline", metavar="METHOD", help="tophat, snip, mor, rolling_ball or none."),
+    option("--bin", type=int, metavar="PPM", help="Sum points into bins of this relative width."),
+    option("--normalise", metavar="METHOD", help="mean, median, min-max or none."),
+    option("--peaks", is_flag=True, help="Search only the peaks of the mean spectrum."),
+)
+ESTIMATE = Group(
+    "The held-out estimate",
+    option("--folds", "cv", type=click.IntRange(min=2), metavar="N", help="Default: 5."),
+    option("--repeats", **COUNT, help="How often the folds are dealt. Default: 5."),
+    option("--leave-one-batch-out", is_flag=True, help="Hold out each batch in turn instead."),
+    option("--permutations", **COUNT | {"type": click.IntRange(0)}, help="Test against chance."),
+    option("--positive", metavar="CLASS", help="The class that sensitivity refers to."),
+    option("--specificity", type=float, metavar="SHARE", help="For sensitivity at. Default: 0.9."),
+    option("--baselines/--no-baselines", default=True, help="Score four standard methods too."),
+)
+REPEAT = Group(
+    "Options", option("--repeat", type=PATH, metavar="FILE", help="Repeat the run of a run.json.")
+)
+
+
+@command(OUTPUT, WORKERS, REPEAT, SEARCH, PREPARATION, ESTIMATE, ROLES, FILES)
+@click.argument("data", required=False)
+def run(data: str | None, repeat: Path | None, **options: Any) -> None:
+    """Find a panel in DATA, and measure it on held-out samples.
+
+    DATA is a table, a folder or zip file of spectra, or a GEO accession. This writes report.html,
+    panel.csv, model.json and run.json, by default to a new folder evoprot-results.
+
+    \b
+    Examples:
+      evoprot run spectra/ --out results
+      evoprot run spectra/ --recipe leader --mz-min 1500 --set fitness.cluster_penalty=0.002
+      evoprot run proteins.xlsx --label diagnosis --batch site --max-features 5 --permutations 99
+      evoprot run --repeat results/run.json --out again
+    """
+    if repeat is None and data and Path(data).name == "run.json":
+        data, repeat = None, Path(data)
+    if data is None and repeat is None:
+        raise click.UsageError("Missing argument 'DATA'. To try it without data: evoprot demo")
+    wishes = [group.given(options) for group in (SEARCH, PREPARATION, ESTIMATE)]
+    if repeat is not None and (any(wishes) or reading(options)):
+        raise click.UsageError("--repeat takes every setting from the run, so give no others.")
+    destination = Destination.choose(
+        options["out"], "evoprot-results", RESULTS, options["overwrite"]
+    )
+
+    from .job import Job
+    from .work import carry_out
+
+    job = Job.repeating(repeat, data) if repeat else Job.of(data, reading(options), *wishes)
+    jobs = -1 if options["jobs"] is None else options["jobs"]
+    carry_out(job, destination, jobs, options["scheduler"])
+
+
+@command(
+    OUTPUT, Group("The search ('evoprot plugins' lists the names and parameters)", RECIPE, SEED)
+)
+def demo(out: Path | None, overwrite: bool, **options: Any) -> None:
+    """Try it all on simulated spectra with planted markers.
+
+    This is `evoprot run` with no download. It writes to a new folder evoprot-demo.
+
+    \b
+    Examples:
+      evoprot demo
+      evoprot demo --recipe leader
+    """
+    destination = Destination.choose(out, "evoprot-demo", RESULTS, overwrite)
+
+    from .job import Job
+    from .work import carry_out
+
+    carry_out(Job.of(None, {}, SEARCH.given(options), {}, {}), destination, jobs=1)

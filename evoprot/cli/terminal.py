@@ -1,0 +1,91 @@
+"""Results go to standard output, and progress to standard error if that is a terminal."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from ..wording import cell, printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+WIDTH_IN_A_PIPE = 120
+
+
+def _console(stderr: bool = False) -> Console:
+    # Without markup and emoji codes, a name such as "[red]" or ":a:" stays what it is.
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else WIDTH_IN_A_PIPE
+    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+
+
+def _print(grid: Table) -> None:
+    """Without the spaces that would pad each line to the table's width."""
+    console = _console()
+    for segments in console.render_lines(grid, pad=False):
+        line = Text.assemble(*((part.text, part.style or "") for part in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+
+
+def say(text: str = "", style: str = "") -> None:
+    """Print a sentence. The terminal wraps it, so that a path in it can be copied."""
+    _console().print(Text(printable(text), style), soft_wrap=True)
+
+
+def heading(text: str) -> None:
+    say()
+    say(text, "bold")
+
+
+def pairs(lines: Iterable[tuple[str, str]]) -> None:
+    """Print (heading, text) lines in two columns."""
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="bold", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for title, text in lines:
+        grid.add_row(printable(title), printable(text))
+    _print(grid)
+
+
+def table(frame: pd.DataFrame, most: int | None = None) -> None:
+    """Print the first `most` rows, without the index."""
+    shown = Table(box=box.SIMPLE_HEAD, show_edge=False, header_style="dim")
+    for name, dtype in frame.dtypes.items():
+        is_number = dtype.kind in "iuf"
+        shown.add_column(printable(name), justify="right" if is_number else "left", overflow="fold")
+    for row in frame.iloc[:most].itertuples(index=False):
+        shown.add_row(*map(cell, row))
+    _print(shown)
+    if most is not None and len(frame) > most:
+        say(f" and {len(frame) - most:,} more", "dim")
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[float, float], None]]:
+    """A bar for the block, to be told `(done, total)`. Until then it only shows activity."""
+    console = _console(stderr=True)
+    bar = Progress(
+        TextColumn(description, markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(compact=True),
+        TextColumn("{task.fields[unit]}"),
+        console=console,
+        transient=True,
+        refresh_per_second=4,
+        speed_estimate_period=3600,  # a task may take minutes
+        redirect_stdout=False,
+        disable=not sys.stderr.isatty(),
+    )
+    task = bar.add_task(description, total=None, unit="")
+    with bar:
+        yield lambda done, total: bar.update(task, completed=done, total=total, unit="left")

@@ -1,0 +1,18 @@
+"""The plots of the reports. Each draws on the axes `ax`, or on new ones, and returns them."""
+
+from .assessment import baselines, confusion, error_by_size, roc, selection_frequency
+from .markers import close_up, marker_values, spectra
+from .search import clusters, convergence
+
+__all__ = [
+    "baselines",
+    "close_up",
+    "clusters",
+    "confusion",
+    "convergence",
+    "error_by_size",
+    "marker_values",
+    "roc",
+    "selection_frequency",
+    "spectra",
+]

@@ -1,0 +1,100 @@
+"""What `evoprot.assess` found. All of it comes from held-out predictions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from ..errors import InputError
+from .style import ACCENT, FAINT, GREY, INK, axes, line_style, name_columns, name_rows, plain
+
+if TYPE_CHECKING:
+    from ..assessment.result import Assessment
+
+
+def baselines(result: Assessment, ax: Axes | None = None) -> Axes:
+    """Balanced accuracy with its 95% interval, beside that of each baseline and of guessing."""
+    ax = axes(ax, "Held-out balanced accuracy", "Method")
+    own = ("this search", *result.summary.loc["balanced_accuracy"])
+    rivals = result.baselines.sort_values("balanced_accuracy", ascending=False)
+    rows = [own, *rivals[["balanced_accuracy", "low", "high"]].itertuples()]
+    for row, (_, estimate, low, high) in enumerate(rows):
+        shade = GREY if row else ACCENT
+        ax.plot([low, high], [row, row], color=shade, linewidth=2, solid_capstyle="round")
+        ax.plot(estimate, row, "o", color=shade, markersize=6 if row else 7.5, clip_on=False)
+        place = ax.get_yaxis_transform()
+        ax.text(1.03, row, f"{estimate:.1%}", va="center", c=INK if row else shade, transform=place)
+    chance = 1 / len(result.classes)
+    ax.axvline(chance, color=GREY, linestyle=":", linewidth=1)
+    ax.text(chance, -0.65, "guessing", ha="center", va="bottom", size="small", color=GREY)
+    ax.set_xlim(min(chance, *(low for _, _, low, _ in rows)) - 0.05, 1)
+    ax.xaxis.set(major_formatter=PercentFormatter(1, 0), major_locator=_round_steps())
+    name_rows(ax, [name for name, *_ in rows])
+    ax.spines["left"].set_visible(False)
+    return ax
+
+
+def roc(result: Assessment, ax: Axes | None = None) -> Axes:
+    """The ROC curve of the positive class, or of each class against the rest."""
+    ax = axes(ax, "1 - specificity", "Sensitivity")
+    ax.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
+    for label, curve in result.roc.items():
+        area = f", AUC {result.summary.loc['auc', 'estimate']:.3f}" * (result.roc.shape[1] == 1)
+        style = line_style(result.classes.index(label))
+        ax.plot(np.r_[0, curve.index], np.r_[0, curve], label=plain(label, 24) + area, **style)
+    ax.set(xlim=(-0.02, 1), ylim=(0, 1.02))
+    ax.legend(loc="lower right", frameon=False)
+    return ax
+
+
+def confusion(result: Assessment, ax: Axes | None = None) -> Axes:
+    """The subjects of each class by their predicted class, averaged over the repeats."""
+    ax = axes(ax, "Predicted class", "True class")
+    counts = result.confusion.to_numpy()
+    shares, edges = counts / counts.sum(axis=1, keepdims=True), np.arange(len(counts) + 1) - 0.5
+    ax.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1.15, edgecolors="white")
+    for (row, column), count in np.ndenumerate(counts):
+        if len(counts) <= 5 or count >= 0.05:
+            text = f"{count:,.1f}".removesuffix(".0")
+            text += f" ({shares[row, column]:.0%})" * (len(counts) <= 3)
+            shade, size = "white" if shares[row, column] > 0.6 else INK, len(counts) > 6
+            ax.text(column, row, text, ha="center", va="center", c=shade, size=7 if size else None)
+    name_rows(ax, result.classes, 18)
+    name_columns(ax, result.classes)
+    ax.spines[:].set_visible(False)
+    return ax
+
+
+def error_by_size(result: Assessment, ax: Axes | None = None) -> Axes:
+    """Balanced error with its 95% interval, against the most markers that a panel may have."""
+    if (table := result.by_size).empty:
+        raise InputError("Error by size needs an assessment in which a PanelSearch predicts.")
+    ax = axes(ax, "Most markers in the panel", "Held-out balanced error")
+    ax.fill_between(table.index, table["low"], table["high"], color=ACCENT, alpha=0.14, linewidth=0)
+    ax.plot(table.index, table["balanced_error"], "o-", color=ACCENT, markersize=4)
+    ax.set_ylim(bottom=0)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    ax.yaxis.set(major_formatter=PercentFormatter(1, 0), major_locator=_round_steps())
+    return ax
+
+
+def selection_frequency(result: Assessment, most: int = 15, ax: Axes | None = None) -> Axes:
+    """How often the folds' searches chose each peak, or each set of correlated features."""
+    if result.stability is None:
+        raise InputError("Nothing in the assessed estimator selects features.")
+    top = result.stability.clusters.head(most)
+    ax = axes(ax, "Share of searches that chose it", "m/z" if "mz" in top else "Marker")
+    ax.barh(range(len(top)), top["frequency"], 0.7, color=ACCENT)
+    names = [f"{mz:.7g}" for mz in top["mz"]] if "mz" in top else top.index
+    name_rows(ax, list(names), 24)
+    ax.set(xlim=(0, 1), axisbelow=True)
+    ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    ax.grid(axis="x", color=FAINT)
+    return ax
+
+
+def _round_steps() -> MaxNLocator:
+    return MaxNLocator(7, steps=[1, 2, 5, 10])

@@ -1,0 +1,123 @@
+"""The methods of a run as a paper would give them, written from what ran."""
+
+from typing import Any
+
+from .. import __version__
+from ..assessment.noise import NOISE_BELOW
+from ..contracts.component import Component, FunctionComponent
+from ..contracts.stopping import AllOf, Combination
+from ..wording import counted, series
+from .analysis import Analysis
+
+
+def methods(analysis: Analysis) -> list[str]:
+    """Paragraphs on the data, the search, and the estimate."""
+    return [_data(analysis), _search(analysis), _estimate(analysis)]
+
+
+def _data(analysis: Analysis) -> str:
+    data, result = analysis.data, analysis.assessment
+    counts = data.require_labels().value_counts().sort_index()
+    classes = series([f"{count:,} {label}" for label, count in counts.items()])
+    has_replicates = result.n_subjects < result.n_samples
+    subjects = f" from {result.n_subjects:,} subjects" if has_replicates else ""
+    kind = "features" if data.mz is None else "m/z values"
+    text = (
+        f"The data were {len(data.X):,} samples ({classes}){subjects}, each with "
+        f"{data.X.shape[1]:,} {kind}. "
+    )
+    if not analysis.preparation:
+        return text + "The values went to the search as they were read."
+    return text + (
+        f"Preparation: {'; then '.join(map(_step, analysis.preparation))}. This left "
+        f"{counted(analysis.search.n_features_in_, 'candidate feature')}."
+    )
+
+
+def _step(step: Any) -> str:
+    match type(step).__name__:
+        case "MzRange":
+            return f"m/z {step.mz_[0]:,.6g} to {step.mz_[-1]:,.6g} was kept"
+        case "Smooth":
+            return f"a Savitzky-Golay filter of {2 * step.half_window + 1} points was applied"
+        case "RemoveBaseline":
+            return f"the baseline was subtracted ({step.method})"
+        case "PpmBins":
+            return f"points were summed into bins of {step.ppm:,} ppm"
+        case "Normalise":
+            return f"each spectrum was normalised by its {step.method}"
+        case "DetectPeaks":
+            return f"peaks {step.snr:g} times above the mean spectrum's noise were kept"
+    return " ".join(repr(step).split())
+
+
+def _search(analysis: Analysis) -> str:
+    search = analysis.search
+    settings = search.settings()
+    low, high = settings["min_features"], settings["max_features"]
+    sizes = f"{low} or more" if high is None else f"{low} to {high}" if low < high else low
+    rates = f"{settings['crossover_rate']:g} and {settings['mutation_rate']:g}"
+    limits = "".join(
+        f" {words} {series(_listed(settings[key]))}."
+        for key, words in (("include", "Every panel held"), ("exclude", "No panel held"))
+        if _listed(settings[key])
+    )
+    return (
+        f"A genetic algorithm (evoprot {__version__}, seed {search.seed_}) searched panels of "
+        f"{sizes} markers with a population of {settings['population_size']:,}.{limits} "
+        f"It {'maximised' if search.maximize_ else 'minimised'} the fitness "
+        f"{_named(settings['fitness'])}, with the encoding {_named(settings['encoding'])}, the "
+        f"selection {_named(settings['selection'])}, the crossover "
+        f"{_named(settings['crossover'])} and the mutation {_named(settings['mutation'])}, "
+        f"these two at rates of {rates} ({settings['variation']} variation). The stopping rule "
+        f"was {_named(settings['stop'])}. The reported panel of "
+        f"{counted(len(search.panel_), 'marker')} is the fittest that one search of all samples "
+        f"found, in {counted(search.n_evaluations_, 'evaluation')} over "
+        f"{counted(search.n_generations_, 'generation')} (ended by: {search.stop_reason_}). "
+        "That search saw no held-out result."
+    )
+
+
+def _estimate(analysis: Analysis) -> str:
+    result = analysis.assessment
+    steps = (
+        "preparation, search and model were" if analysis.preparation else "search and model were"
+    )
+    positive = "Each class was the positive one in turn."
+    if result.positive is not None:
+        positive = f"The positive class was {result.positive}."
+    sentences = [
+        f"Performance was estimated on {result.folds}. In each fold the {steps} fitted anew, on "
+        f"{result.folds.training_size:,.0f} samples on average, and tested on the others. The "
+        "estimate is thus of the procedure: the reported panel itself has not been tested on "
+        "independent samples. Intervals are Wilson's at 95%, with the subject as the unit and an "
+        f"effective size that allows for cross-validation. {positive}"
+    ]
+    if len(result.baselines):
+        sentences.append(f"The same folds scored {series(list(result.baselines.index))}.")
+    if result.p_value is not None:
+        sentences.append(
+            f"The procedure was repeated on {counted(len(result.null_scores), 'permutation')} of "
+            f"the labels (p = {result.p_value:.3g})."
+        )
+    if analysis.control is not None:
+        sentences.append(
+            "As a negative control, the default search was assessed on the points left out "
+            f"below m/z {NOISE_BELOW:,} ({analysis.control.folds})."
+        )
+    return " ".join(sentences)
+
+
+def _listed(features: Any) -> list[Any]:
+    is_many = hasattr(features, "__iter__") and not isinstance(features, str)
+    return list(features) if is_many else [] if features is None else [features]
+
+
+def _named(value: Any) -> str:
+    """A component with all its parameters, since defaults may change between releases."""
+    if isinstance(value, Combination):
+        return (" and " if isinstance(value, AllOf) else " or ").join(map(_named, value.rules))
+    if not isinstance(value, Component) or isinstance(value, FunctionComponent):
+        return " ".join(str(value).split())
+    params = [f"{key} = {_named(one)}" for key, one in value.get_params(deep=False).items()]
+    return f"{value.name} ({', '.join(params)})" if params else value.name

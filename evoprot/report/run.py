@@ -1,0 +1,113 @@
+"""The report of a run."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from .. import plots
+from ..assessment.auditing import audit
+from ..assessment.result import Assessment
+from ..columns import as_names, mz_of
+from ..data.axis import is_profile
+from ..data.dataset import Dataset
+from ..files import PathLike
+from ..plots.search import has_clusters
+from ..plots.style import plain
+from ..preparation import DetectPeaks
+from ..search.summary import marker_label
+from .analysis import Analysis
+from .methods import methods
+from .page import drawing, picture, svg, write_page
+
+MOST_CARDS = 24
+MOST_ROWS = 50
+
+
+def write_report(path: PathLike, model: Any, data: Dataset, assessment: Assessment) -> None:
+    """Write the HTML report of a search or Pipeline that was fitted and assessed on `data`."""
+    findings = audit(data.X, data.require_labels(), data.groups, data.batches)
+    write_analysis(path, Analysis(model, data, assessment, findings))
+
+
+def write_analysis(path: PathLike, analysis: Analysis) -> None:
+    with drawing():
+        pictures = _marker_pictures(analysis) | _result_pictures(analysis)
+    write_page(
+        path,
+        "run.html",
+        analysis=analysis,
+        result=analysis.assessment,
+        search=analysis.search,
+        pictures=pictures,
+        stand_ins=_stand_ins(analysis),
+        methods=methods(analysis),
+        most_rows=MOST_ROWS,
+    )
+
+
+def _result_pictures(analysis: Analysis) -> dict[str, Any]:
+    result, search = analysis.assessment, analysis.search
+    height = 0.75 + 0.3 * (len(result.baselines) + 1)
+    pictures = {
+        "baselines": picture(plots.baselines, result, size=(4.6, height), ylabel=""),
+        "roc": picture(plots.roc, result),
+        "confusion": picture(plots.confusion, result),
+        "convergence": picture(plots.convergence, search),
+    }
+    if len(result.by_size):
+        pictures["size"] = picture(plots.error_by_size, result)
+    if result.stability is not None:
+        pictures["frequency"] = picture(plots.selection_frequency, result)
+    if has_clusters(search):
+        pictures["clusters"] = picture(plots.clusters, search)
+    return pictures
+
+
+def _marker_pictures(analysis: Analysis) -> dict[str, Any]:
+    search, y = analysis.search, analysis.data.require_labels()
+    spectra = X = analysis.data.X
+    for step in analysis.preparation:
+        X = step.transform(X)
+        spectra = spectra if isinstance(step, DetectPeaks) else X
+    names = search.markers_.index
+    values = pd.DataFrame(search.transform(X), columns=names)
+    mz = None if search.mz_ is None else mz_of(as_names(getattr(spectra, "columns", ())))
+    if mz is None or not is_profile(np.sort(mz)):
+        spectra = None
+    rows = np.sort(np.argsort(np.negative(analysis.frequencies), kind="stable")[:MOST_CARDS])
+    cards = [(row, _card(spectra, values, y, names[row])) for row in rows]
+    if spectra is None:
+        return {"cards": cards}
+    return {"cards": cards, "spectra": picture(plots.spectra, spectra, y, names, size=(9.5, 3.3))}
+
+
+def _card(spectra: pd.DataFrame | None, values: pd.DataFrame, y: pd.Series, name: str) -> Markup:
+    """One marker. Its margins are set by hand, which takes half the time of a fitted layout."""
+    labels = y.unique()
+    width, height = 3.0 if spectra is None else 4.6, max(1.55, 0.5 + 0.27 * len(labels))
+    figure = Figure((width, height))
+
+    def between(left: float, right: float) -> Any:
+        box = left / width, 0.42 / height, (right - left) / width, 1 - 0.48 / height
+        return figure.add_axes(box)
+
+    names_room = 0.12 + 0.068 * max(len(plain(label, 16)) for label in labels)
+    start = 0.0
+    if spectra is not None:
+        start = 2.6 - names_room / 2
+        plots.close_up(spectra, y, name, between(0.55, start - 0.1))
+    plots.marker_values(values, y, name, between(start + names_room, width - 0.15)).set_ylabel("")
+    return svg(figure, f"The values of {name} by class")
+
+
+def _stand_ins(analysis: Analysis) -> pd.DataFrame:
+    search = analysis.search
+    rows = [
+        (label, [marker_label(search, one) for one in search.names_of(c for c, _ in found)])
+        for label, found in zip(analysis.panel.iloc[:, 0], search.stand_ins_, strict=True)
+        if found
+    ]
+    return pd.DataFrame(rows, columns=[analysis.panel.columns[0], "stand-ins, best first"])
