@@ -132,7 +132,9 @@ def _given(cohort: Cohort, cv: Any, seed: int) -> tuple[list[Split], str]:
         )
     rows = np.arange(len(cohort.ids))
     try:
-        splits = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in cv]
+        splits: list[Split] = [
+            (rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in cv
+        ]
     except (ValueError, IndexError, TypeError) as error:
         raise InputError(f"cv cannot split these {cohort.n_subjects} subjects: {error}") from error
     if not splits:

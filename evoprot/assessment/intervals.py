@@ -1,8 +1,4 @@
-"""95% intervals: Wilson's, on a number of subjects that allows for cross-validation.
-
-Folds share their training rows, so held-out hits are not independent. The shares below are set by
-simulation (`tests/benchmarks/calibration.py`).
-"""
+"""95% intervals: Wilson's, on a number of subjects that allows for cross-validation."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,14 +7,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 Z = 1.959964
-WORTH = 0.8  # of a cross-validated subject, in independent ones
-WORTH_IN_ONE_CLASS = 1.0
 
 
 class Estimate(NamedTuple):
     estimate: float
     low: float
     high: float
+
+
+def worth(rounds: float) -> float:
+    """How many independent subjects one counts for, if cross-validation tests it `rounds` times.
+
+    Folds share their training rows, so hits vary more than a binomial's, and repeats average out
+    only the luck of the split. The constants come from `tests/benchmarks/calibration.py`.
+    """
+    return 1 / (1.05 + 0.4 / rounds)
 
 
 def wilson(rate: float, size: float) -> Estimate:
@@ -33,25 +36,24 @@ def wilson(rate: float, size: float) -> Estimate:
     return Estimate(rate, min(max(low, 0.0), rate), max(min(high, 1.0), rate))
 
 
-def mean_interval(rates: ArrayLike, counts: ArrayLike, one_class: bool = False) -> Estimate:
+def mean_interval(rates: ArrayLike, counts: ArrayLike) -> Estimate:
     """For the plain mean of rates, each seen on its own count of subjects."""
     size = np.size(counts) ** 2 / np.reciprocal(counts, dtype=float).sum()
-    worth = WORTH_IN_ONE_CLASS if one_class else WORTH
-    return wilson(float(np.asarray(rates).mean()), float(worth * size))
+    return wilson(float(np.asarray(rates).mean()), float(size))
 
 
-def area_interval(area: float, cases: int, controls: int) -> Estimate:
+def area_interval(area: float, cases: float, controls: float) -> Estimate:
     """For an AUC, with Hanley and McNeil's variance in Newcombe's symmetric form."""
     shape = (1 - area) / (2 - area) + area / (1 + area)
-    return wilson(area, WORTH * cases * controls / (1 + ((cases + controls) / 2 - 1) * shape))
+    return wilson(area, cases * controls / (1 + ((cases + controls) / 2 - 1) * shape))
 
 
 def threshold_interval(
-    curve: Callable[[float], float], alarms: float, cases: int, controls: int
+    curve: Callable[[float], float], alarms: float, cases: float, controls: float
 ) -> Estimate:
     """For a point of a ROC curve: the cases' doubt and the threshold's add in quadrature."""
-    hits, low, high = mean_interval(curve(alarms), cases, one_class=True)
-    _, strict, lenient = mean_interval(alarms, controls, one_class=True)
+    hits, low, high = wilson(curve(alarms), cases)
+    _, strict, lenient = wilson(alarms, controls)
     below = np.hypot(hits - low, hits - curve(strict))
     above = np.hypot(high - hits, curve(lenient) - hits)
     return Estimate(hits, max(float(hits - below), 0.0), min(float(hits + above), 1.0))

@@ -12,7 +12,7 @@ from ..arrays import BoolArray, FloatArray, IntArray
 from ..errors import InputError
 from .cohort import Cohort
 from .folds import Fold
-from .intervals import Estimate, area_interval, mean_interval, threshold_interval
+from .intervals import Estimate, area_interval, mean_interval, threshold_interval, wilson, worth
 
 Curve = tuple[FloatArray, FloatArray]  # 1 - specificity, sensitivity
 
@@ -26,6 +26,7 @@ class HeldOut:
     repeats: IntArray
     predicted: IntArray
     n_classes: int
+    worth: float = 1.0  # of a subject, in independent ones
 
     @classmethod
     def of(cls, cohort: Cohort, folds: Sequence[Fold], predicted: Sequence[IntArray]) -> Self:
@@ -35,33 +36,32 @@ class HeldOut:
         truth, count = cohort.codes[rows], len(cohort.classes)
         if not (tested := np.bincount(truth, minlength=count)).all():
             raise InputError(f"No fold tests the class {str(cohort.classes[tested.argmin()])!r}.")
-        return cls(truth, cohort.subjects[rows], repeats, np.concatenate(predicted), count)
+        each = worth(len(rows) / len(np.unique(rows)))
+        return cls(truth, cohort.subjects[rows], repeats, np.concatenate(predicted), count, each)
 
-    def rate(self, hits: BoolArray, among: BoolArray) -> tuple[float, int]:
-        """The mean over subjects of their share of hits, and the number of those subjects."""
+    def rate(self, hits: BoolArray, among: BoolArray) -> tuple[float, float]:
+        """The mean over subjects of their share of hits, and what those subjects count for."""
         weights = _weights(self.subjects[among])
-        count = round(weights.sum())
-        return min(float(weights @ hits[among]) / count, 1.0), count
+        return float(np.average(hits[among], weights=weights)), self._size(among)
 
     @cached_property
-    def recalls(self) -> list[tuple[float, int]]:
+    def recalls(self) -> list[tuple[float, float]]:
         right = self.predicted == self.truth
         return [self.rate(right, self.truth == label) for label in range(self.n_classes)]
 
     def balanced_accuracy(self) -> Estimate:
         rates, counts = np.transpose(self.recalls)
         # A subject with samples in several classes is still one subject.
-        return mean_interval(rates, counts * len(np.unique(self.subjects)) / counts.sum())
+        return mean_interval(rates, counts / counts.sum() * self._size(self.truth >= 0))
 
     def accuracy(self) -> Estimate:
-        return mean_interval(*self.rate(self.predicted == self.truth, self.truth >= 0))
+        return wilson(*self.rate(self.predicted == self.truth, self.truth >= 0))
 
     def sensitivity(self, positive: int) -> Estimate:
-        return mean_interval(*self.recalls[positive], one_class=True)
+        return wilson(*self.recalls[positive])
 
     def specificity(self, positive: int) -> Estimate:
-        rate = self.rate(self.predicted != positive, self.truth != positive)
-        return mean_interval(*rate, one_class=True)
+        return wilson(*self.rate(self.predicted != positive, self.truth != positive))
 
     def confusion(self) -> FloatArray:
         """True x predicted classes, in subjects."""
@@ -93,7 +93,7 @@ class HeldOut:
     ) -> tuple[Estimate, Estimate]:
         """The AUC, and the sensitivity at that specificity."""
         curves, is_case = self.curves(scores, positive), self.truth == positive
-        cases, controls = (len(np.unique(self.subjects[side])) for side in (is_case, ~is_case))
+        cases, controls = self._size(is_case), self._size(~is_case)
         return area_interval(self.auc(scores, positive), cases, controls), threshold_interval(
             lambda alarms: float(mean_curve(curves, alarms)), 1 - specificity, cases, controls
         )
@@ -113,6 +113,9 @@ class HeldOut:
         return pd.DataFrame(
             np.array(list(rows.values())), pd.Index(rows, name="metric"), Estimate._fields
         )
+
+    def _size(self, among: BoolArray) -> float:
+        return self.worth * len(np.unique(self.subjects[among]))
 
 
 def mean_curve(curves: Sequence[Curve], alarms: FloatArray | float) -> FloatArray:

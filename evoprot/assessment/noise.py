@@ -16,7 +16,7 @@ PROFILES_REACH = 5000  # on a shorter axis, as in metabolomics, light ions are t
 
 
 def noise_columns(mz: FloatArray) -> BoolArray:
-    return (mz <= NOISE_BELOW) & (mz.max() > PROFILES_REACH)
+    return np.asarray((mz <= NOISE_BELOW) & (mz.max() > PROFILES_REACH))
 
 
 def noise_region(X: Any) -> BoolArray:

@@ -1,14 +1,16 @@
 """What is kept of one fit on one fold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ..arrays import FloatArray, IntArray
+from ..contracts.fitness import Fitness, TrainingData
 from ..outer_fold import outer_fold
-from ..search.estimator import PanelSearch
+from ..search.estimator import PanelSearch, model_of
+from ..search.inputs import numbers_of, training_data
 from .cohort import Cohort
 from .fitting import fit_fold, predictions
 from .folds import Fold
@@ -20,6 +22,8 @@ SIZES = np.unique(np.r_[1:21, np.geomspace(20, 20 * 2**16, 49).round()]).astype(
 TRAINING, SEARCH, TUNING = "training rows", "search's own score", "best tuning score"
 ACCURACIES = ("accuracy", "balanced_accuracy")
 
+Ladder = dict[int, tuple[int, IntArray]]  # by cap on the panel: its size, and its predictions
+
 
 @dataclass(eq=False)
 class Outcome:
@@ -30,7 +34,7 @@ class Outcome:
     markers: list[str] | None = None
     n_features: int = 0
     claims: dict[tuple[str, str], float] = field(default_factory=dict)  # by source and metric
-    by_size: dict[int, tuple[int, IntArray]] = field(default_factory=dict)  # markers, predicted
+    by_size: Ladder = field(default_factory=dict)
 
 
 def outcome_of(estimator: Any, cohort: Cohort, fold: Fold, in_depth: bool) -> Outcome:
@@ -61,10 +65,19 @@ def _look_closer(fitted: Any, cohort: Cohort, fold: Fold, outcome: Outcome) -> N
         outcome.claims[TUNING, scoring] = fitted.best_score_
     if isinstance(last, PanelSearch):
         test = _prepared(preparation, cohort.X(fold.test))
-        y, groups = cohort.y(fold.train), cohort.groups(fold.train)
-        for size, found in _size_ladder(list(last.by_size_)).items():
-            smaller = last.with_panel(last.by_size_[found].panel, train, y, groups)
-            outcome.by_size[size] = found, _numbers(smaller.predict(test), cohort)
+        data, _ = training_data(train, cohort.y(fold.train), cohort.groups(fold.train), True)
+        outcome.by_size = _by_size(last, data, numbers_of(test, True, None))
+
+
+def _by_size(search: PanelSearch, data: TrainingData, test: FloatArray) -> Ladder:
+    """As `with_panel` would predict for each size, but with the wide table checked only once."""
+    fitness, data = Fitness.resolve(search.fitness), replace(data, seed=search.seed_)
+    ladder = {}
+    for size, found in _size_ladder(list(search.by_size_)).items():
+        panel = np.sort(search.by_size_[found].panel)
+        chances = model_of(fitness, panel, data).predict_proba(test[:, panel])
+        ladder[size] = found, np.asarray(chances).argmax(axis=1)
+    return ladder
 
 
 def _size_ladder(found: Sequence[int]) -> dict[int, int]:

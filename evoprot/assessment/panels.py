@@ -31,7 +31,7 @@ def markers_of(fitted: Any, columns: Sequence[str] | None) -> tuple[list[str], i
     selecting = [number for number, step in enumerate(steps) if hasattr(step, "get_support")]
     if not selecting:
         return None
-    names = columns
+    names: Any = columns
     for step in steps[: selecting[-1]]:
         names = _names_after(step, names)
     last = steps[selecting[-1]]

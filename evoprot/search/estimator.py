@@ -154,7 +154,7 @@ class PanelSearch(PanelPredictor):
             best = run.state.hall[0]
             with blaming(fitness):
                 stand_ins = fitness.stand_ins(best.panel, prepared, space)
-            model = _model(fitness, best.panel, data)
+            model = model_of(fitness, best.panel, data)
 
         self.model_, self.stand_ins_, self.allows_missing_ = (
             model,
@@ -181,7 +181,7 @@ class PanelSearch(PanelPredictor):
             raise InputError("The panel is empty.")
         twin, chosen = copy.copy(self), np.array(columns, np.int32)
         with single_threaded():
-            twin.model_ = _model(fitness, chosen, replace(data, seed=self.seed_))
+            twin.model_ = model_of(fitness, chosen, replace(data, seed=self.seed_))
         known = self.by_size_.get(len(chosen))
         is_known = known is not None and np.array_equal(known.panel, chosen)
         twin._keep_finding(known if known and is_known else Finding(chosen, np.nan))
@@ -253,7 +253,7 @@ class PanelSearch(PanelPredictor):
         return tags
 
 
-def _model(fitness: Fitness, panel: IntArray, data: TrainingData) -> Model:
+def model_of(fitness: Fitness, panel: IntArray, data: TrainingData) -> Model:
     context = PanelContext(panel, data)
     with blaming(fitness), seeded_globals(context.seed):
         return fitness.model(data.X[:, panel], data.y, context)

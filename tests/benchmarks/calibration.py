@@ -128,22 +128,24 @@ def coverage(options):
 
 
 def donors(options):
-    folder = data_folder() / "files" / "seldi-replicates"
-    data = evoprot.read(folder, samples=folder / "samples.csv")
-    X, subjects = data.X, pd.factorize(data.groups)[0]
+    folder = data_folder() / "files" / "dia-nn"
+    X = evoprot.read(folder / "report.pg_matrix.tsv", labelled=False).X
+    sheet = pd.read_excel(folder / "sample_info.xlsx", engine="calamine")
+    specimens = X.index.str.extract(r"(\d+)_Slot", expand=False).astype(int)
+    subjects = pd.factorize(sheet.groupby("Replicate").Donor.first()[specimens])[0]
 
-    def one(rng, seed):
-        y = rng.permutation(np.arange(subjects.max() + 1) % 2)[subjects]
+    def one(rng, cases):
+        y, seed = np.isin(subjects, [0, *cases]), int(rng.integers(2**31))
         return [
             balanced_accuracy(evoprot.assess(evoprot.PanelSearch(), X, y, groups, 5, 0, seed))
             for groups in (subjects, None)
         ]
 
-    scores = np.array(each(one, range(40), options))
-    (grouped, plain), error = scores.mean(axis=0), scores[:, 0].std(ddof=1) / 40**0.5
+    scores = np.array(each(one, itertools.combinations(range(1, 10), 4), options))
+    (grouped, plain), error = scores.mean(axis=0), scores[:, 0].std(ddof=1) / len(scores) ** 0.5
     print(
-        f"Random labels for each donor, 40 times: {grouped:.3f} (standard error {error:.3f}); "
-        f"with the donors withheld {plain:.3f}"
+        f"Each of {len(scores)} ways to halve 10 donors: {grouped:.3f} "
+        f"(standard error {error:.3f}); with the donors withheld {plain:.3f}"
     )
 
 

@@ -60,7 +60,7 @@ class Baseline(ClassifierMixin, BaseEstimator):
     def _fit(self, X: Any, y: Any, groups: Any) -> Self:
         data, self.classes_ = training_data(X, y, groups, allow_missing=True)
         self.n_features_in_ = data.X.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if data.names is not None:
             self.feature_names_in_ = np.array(data.names, object)
         self.typical_ = data.X.mean(axis=0)

@@ -24,7 +24,7 @@ class Boosting(Baseline):
         values = np.array(X.T[columns], float, order="C")
         order = values.argsort().astype(np.uint32)
         members, weights = np.eye(y.max() + 1)[y], np.full(len(y), 1 / len(y))
-        features, thresholds, votes = [], [], []
+        features, thresholds, votes = [], [], list[FloatArray]()
         for _ in range(self.n_stumps):
             # For two classes, one's excess is the other's deficit.
             excess = (weights[:, None] * (members - weights @ members))[:, members.shape[1] == 2 :]
