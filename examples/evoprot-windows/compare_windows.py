@@ -12,4 +12,4 @@ if __name__ == "__main__":
     )
     variants = evoprot.variants(search, encoding=["windows", "mz_list"])
     study = evoprot.compare(variants, data.X, data.y, cv=3, n_jobs=2)
-    print(study.summary.to_string())
+    print(study)

@@ -1,5 +1,6 @@
 """Generated packages and the example package, installed into a folder of their own."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import evoprot
 from evoprot.scaffold import BASE_NAMES, new_plugin
 
 WINDOWS = Path(__file__).parents[2] / "examples/evoprot-windows"
@@ -38,5 +40,30 @@ def test_the_packages_own_tests_pass(home):
 
 
 def test_the_example_runs_in_a_comparison_across_processes(home):
-    table = python(home, WINDOWS / "compare_windows.py")
-    assert "windows" in table and "mz_list" in table and "failed" not in table.lower()
+    script = str(WINDOWS / "compare_windows.py")
+    study = f"__import__('runpy').run_path({script!r}, run_name='__main__')['study']"
+    output = python(home, "-c", f"print({study}.trials.to_json(orient='records'))")
+    trials = json.loads(output.splitlines()[-1])
+    assert len({trial["variant"] for trial in trials}) == 2
+    assert not any(trial["failure"] for trial in trials)
+    assert max(trial["balanced_error"] for trial in trials) < 0.5
+
+
+def test_installed_names_work_in_toml_and_on_the_command_line(home):
+    data = evoprot.simulate(n_samples=20, n_points=40)
+    data.X.assign(label=data.y).to_csv(home / "data.csv", index_label="id")
+    (home / "search.toml").write_text(
+        'recipe = "my_recipe"\nencoding = "my_encoding"\nfitness = "window_means"\n'
+        'crossover = "my_crossover"\nstop = { name = "my_stop", patience = 1 }\n'
+    )
+    command = (
+        "run data.csv --config search.toml --selection my_selection --mutation my_mutation "
+        "--population-size 8 --folds 2 --repeats 1 --no-baselines --out results"
+    )
+    python(home, "-c", "from evoprot.cli import main; main()", *command.split())
+    record = evoprot.RunRecord.read(home / "results/run.json")
+    assert record.outcome["stop_reason"] == "my_stop"
+    kinds = ["encoding", "selection", "crossover", "mutation", "stop"]
+    used = dict.fromkeys(["evoprot-windows", *(f"evoprot-my-{kind}" for kind in kinds)], "0.1.0")
+    assert used.items() <= record.versions.items()
+    assert "evoprot-my-fitness" not in record.versions
