@@ -105,7 +105,9 @@ def _is_partial(value: Any) -> bool:
     return isinstance(value, Mapping) and "name" not in value
 
 
-def _flattened(table: Mapping[str, Any], current: Mapping[str, Any], at: str = "") -> dict[str, Any]:
+def _flattened(
+    table: Mapping[str, Any], current: Mapping[str, Any], at: str = ""
+) -> dict[str, Any]:
     """Nested tables as `outer__inner` keys, except where a table is a parameter's own value."""
     flat: dict[str, Any] = {}
     for key, value in table.items():
