@@ -75,6 +75,7 @@ from .preparation.normalise import Normalise as Normalise
 from .preparation.remove_baseline import RemoveBaseline as RemoveBaseline
 from .preparation.smooth import Smooth as Smooth
 from .report.run import write_report as write_report
+from .report.study import write_study_report as write_study_report
 from .search.estimator import PanelSearch as PanelSearch
 from .search.recipes import recipe as recipe
 from .storage import load as load

@@ -3,6 +3,7 @@
 import click
 
 from .. import __version__
+from .compare import compare
 from .failures import Commands
 from .inspect import inspect
 from .plugins import new_plugin, plugins
@@ -29,5 +30,5 @@ def main(traceback: bool) -> None:
     """
 
 
-for command in (demo, run, predict, inspect, plugins, new_plugin):
+for command in (demo, run, predict, inspect, compare, plugins, new_plugin):
     main.add_command(command)

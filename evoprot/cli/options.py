@@ -95,9 +95,7 @@ OUTPUT = Group(
 )
 WORKERS = Group(
     "Options",
-    option(
-        "-j", "--jobs", type=int, metavar="N", help="Cores to use. Results do not depend on it."
-    ),
+    option("-j", "--jobs", default=-1, metavar="N", help="Cores to use. Default: all."),
     option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
 )
 

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, listing
 from ..files import atomic_write
+from ..wording import series
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,20 +40,20 @@ class Destination:
         return cls(folder.expanduser(), names, overwrite)
 
     def __post_init__(self) -> None:
-        if (earlier := self._earlier()) and not self.overwrite:
+        if (earlier := self._present()) and not self.overwrite:
             raise InputError(
                 f"{self.folder} already holds {listing(earlier)}. Choose another folder with "
                 "--out, or add --overwrite."
             )
         check_writable(self.folder)
 
-    def _earlier(self) -> list[str]:
+    def _present(self) -> list[str]:
         return [name for name in self.names if (self.folder / name).exists()]
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
         """A hidden folder, whose files reach the destination only if the block ends well."""
-        if self._earlier() and not self.overwrite:  # another run has finished in the meantime
+        if self._present() and not self.overwrite:  # another run has finished in the meantime
             self.folder = _unused(self.folder.resolve())
         place = self.folder if self.folder.exists() else self.folder.parent
         staging = place / f".evoprot-{uuid.uuid4().hex}.partial"
@@ -65,12 +66,16 @@ class Destination:
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 
+    def receipt(self) -> str:
+        written = self._present()
+        return f"Wrote {series(written)}. Open {self.folder / written[0]}"
+
     def _publish(self, staging: Path) -> None:
         if not self.folder.exists():
             staging.rename(self.folder)
             return
         # All of them first: an old model must never sit beside a new report.
-        for name in self._earlier():
+        for name in self._present():
             (self.folder / name).unlink()
         for file in list(staging.iterdir()):
             file.replace(self.folder / file.name)

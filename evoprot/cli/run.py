@@ -89,8 +89,7 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
     from .work import carry_out
 
     job = Job.repeating(repeat, data) if repeat else Job.of(data, reading(options), *wishes)
-    jobs = -1 if options["jobs"] is None else options["jobs"]
-    carry_out(job, destination, jobs, options["scheduler"])
+    carry_out(job, destination, options["jobs"], options["scheduler"])
 
 
 @command(

@@ -27,7 +27,7 @@ from ..report.analysis import Analysis
 from ..report.run import write_analysis
 from ..search.summary import panel_table
 from ..storage import save
-from ..wording import counted, series
+from ..wording import counted
 from . import terminal
 from .job import Job
 from .options import as_flags
@@ -48,9 +48,8 @@ def carry_out(job: Job, destination: Destination, jobs: int, scheduler: str | No
             _write(job, analysis, folder)
     except KeyboardInterrupt:
         raise KeyboardInterrupt("Nothing was written.") from None
-    written = [name for name in destination.names if (destination.folder / name).exists()]
     terminal.say()
-    terminal.say(f"Wrote {series(written)}. Open {destination.folder / 'report.html'}")
+    terminal.say(destination.receipt())
 
 
 def _analyse(job: Job, jobs: int) -> Analysis:

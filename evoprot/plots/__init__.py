@@ -3,6 +3,7 @@
 from .assessment import baselines, confusion, error_by_size, roc, selection_frequency
 from .markers import close_up, marker_values, spectra
 from .search import clusters, convergence
+from .study import convergence_bands, error_against_size, mean_ranks, paired_differences
 
 __all__ = [
     "baselines",
@@ -10,8 +11,12 @@ __all__ = [
     "clusters",
     "confusion",
     "convergence",
+    "convergence_bands",
+    "error_against_size",
     "error_by_size",
     "marker_values",
+    "mean_ranks",
+    "paired_differences",
     "roc",
     "selection_frequency",
     "spectra",

@@ -89,7 +89,8 @@ def selection_frequency(result: Assessment, most: int = 15, ax: Axes | None = No
     ax = axes(ax, "Share of searches that chose it", "m/z" if "mz" in top else "Marker")
     ax.barh(range(len(top)), top["frequency"], 0.7, color=ACCENT)
     names = [f"{mz:.7g}" for mz in top["mz"]] if "mz" in top else top.index
-    name_rows(ax, list(names), 24)
+    others = [f" +{len(members) - 1}" * (len(members) > 1) for members in top["members"]]
+    name_rows(ax, [f"{name}{more}" for name, more in zip(names, others, strict=True)], 26)
     ax.set(xlim=(0, 1), axisbelow=True)
     ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
     ax.grid(axis="x", color=FAINT)

@@ -1,5 +1,6 @@
 """From templates and Matplotlib figures to one file."""
 
+import inspect
 import io
 import re
 import warnings
@@ -65,7 +66,7 @@ def picture(
     """One plot as SVG. `size` is in inches, and `labels` replace those of its axes."""
     figure = Figure(size, layout="constrained")
     plot(*data, ax=figure.subplots()).set(**labels)
-    return svg(figure, (plot.__doc__ or "").partition("\n")[0])
+    return svg(figure, inspect.getdoc(getattr(plot, "func", plot)) or "")
 
 
 def svg(figure: Figure, description: str) -> Markup:

@@ -1,0 +1,80 @@
+"""`evoprot compare`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, option, reading
+from .output import Destination, write_csv
+
+RESULTS = ("report.html", "summary.csv", "tests.csv", "trials.csv")
+STORE = Group(
+    "Options",
+    option("--store", type=PATH, metavar="DIR", help="Keep finished trials here, and reuse them."),
+)
+
+
+@command(OUTPUT, STORE, WORKERS, ROLES, FILES)
+@click.argument("study", type=PATH)
+@click.argument("data", required=False)
+def compare(study: Path, data: str | None, **options: Any) -> None:
+    """Compare variants of a search on equal terms.
+
+    STUDY is a TOML file, and DATA takes the place of its [data]. This writes report.html,
+    summary.csv, tests.csv and trials.csv, by default to a new folder evoprot-study.
+
+    \b
+    A study:
+      store = "trials"
+      [data]
+      path = "spectra"
+      [grid]
+      selection = ["rank", "roulette", "elitism"]
+
+    \b
+    Examples:
+      evoprot compare study.toml --out comparison
+      evoprot compare study.toml proteins.csv --label diagnosis --scheduler tcp://head:8786
+    """
+    if data is None and reading(options):
+        raise click.UsageError("Options for reading go with DATA, or in the study's [data].")
+    destination = Destination.choose(options["out"], "evoprot-study", RESULTS, options["overwrite"])
+
+    from ..comparison.compare import compare
+    from ..comparison.study_file import read_study
+    from ..data.reading import read
+    from ..errors import EvoprotError
+    from ..parallel import cluster
+    from ..report.study import overview, write_study_report
+    from . import terminal
+
+    with terminal.progress("Reading"):
+        given = None if data is None else read(data, **reading(options))
+        if given is not None:
+            given.require_labels()
+        arguments = read_study(study, given) | STORE.given(options)
+    try:
+        with cluster(options["scheduler"]), terminal.progress("Running the trials") as tell:
+            result = compare(**arguments, n_jobs=options["jobs"], progress=tell)
+    except KeyboardInterrupt:
+        kept = "The same command resumes from the finished trials."
+        lost = "With --store, finished trials would have been kept."
+        raise KeyboardInterrupt(kept if "store" in arguments else lost) from None
+    if len(result.failures) == len(result.trials):
+        raise EvoprotError(f"Every trial failed, the first with {result.failures.failure.iloc[0]}")
+
+    terminal.say(result.description)
+    terminal.say()
+    terminal.table(overview(result))
+    terminal.say("Only the balanced error is held out: a search score is no accuracy.", "dim")
+    terminal.say()
+    for line in result.verdict.splitlines():
+        terminal.say(line)
+    tables = {"summary": result.summary.reset_index(), "tests": result.tests}
+    with terminal.progress("Writing the report"), destination.writing() as folder:
+        for name, table in (tables | {"trials": result.trials}).items():
+            write_csv(table, folder / f"{name}.csv")
+        write_study_report(folder / "report.html", result)
+    terminal.say()
+    terminal.say(destination.receipt())

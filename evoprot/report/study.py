@@ -1,0 +1,84 @@
+"""The report of a comparison."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from .. import plots
+from ..comparison.evidence import ALL
+from ..comparison.study import Study
+from ..files import PathLike
+from ..plots.study import MEASURES, MOST_PAIRS
+from .page import drawing, picture, write_page
+
+MOST_TESTS = 60
+
+
+def write_study_report(path: PathLike, study: Study) -> None:
+    """Write the HTML report of what `evoprot.compare` returned."""
+    with drawing():
+        overall = _evidence(study, ALL)
+        parts = {name: _pictures(study, name) for name in study.folds}
+    write_page(
+        path,
+        "study.html",
+        study=study,
+        n_variants=study.trials["variant"].nunique(),
+        verdict=[line.partition(": ") for line in study.verdict.splitlines()],
+        overview=overview(study),
+        overall=overall,
+        parts=parts,
+        tests=_tests(study),
+        most_tests=MOST_TESTS,
+    )
+
+
+def overview(study: Study) -> pd.DataFrame:
+    """The study's overview with the names as columns, and each error with its interval."""
+    table = study.overview()
+    if "balanced error" in table:
+        bounds = study.summary[["low", "high"]].itertuples(index=False)
+        spans = [f"{low:.1%} to {high:.1%}" if low <= high else "" for low, high in bounds]
+        table.insert(1, "95% interval", spans)
+    return table.reset_index()
+
+
+def _evidence(study: Study, dataset: str) -> dict[str, Any]:
+    """The tests and ranks of held-out error, as far as there are any."""
+    pictures = {}
+    rows = "dataset == @dataset and measure == 'balanced_error'"
+    if pairs := min(len(study.tests.query(rows)), MOST_PAIRS):
+        plot = partial(plots.paired_differences, dataset=dataset)
+        pictures["differences"] = picture(plot, study, size=(9.5, 0.7 + 0.27 * pairs), ylabel="")
+    if ranked := len(study.ranks.query(rows)):
+        plot, height = partial(plots.mean_ranks, dataset=dataset), 0.7 + 0.3 * ranked
+        size = (9.5, height) if dataset == ALL else (4.6, max(height, 3.2))
+        pictures["ranks"] = picture(
+            plot, study, size=size, ylabel="", xlabel="Mean rank (1 is best)"
+        )
+    return pictures
+
+
+def _pictures(study: Study, dataset: str) -> dict[str, Any]:
+    pictures = _evidence(study, dataset)
+    if study.trials.query("dataset == @dataset")["balanced_error"].notna().any():
+        pictures["size"] = picture(partial(plots.error_against_size, dataset=dataset), study)
+    pictures["searches"] = {
+        fitness: [
+            picture(partial(plots.convergence_bands, dataset=dataset, fitness=fitness), study, axis)
+            for axis in ("evaluations", "seconds")
+        ]
+        for fitness in study.curves.query("dataset == @dataset")["fitness"].unique()
+    }
+    return pictures
+
+
+def _tests(study: Study) -> pd.DataFrame:
+    tests = study.tests
+    if len(tests) > MOST_TESTS:
+        tests = tests.sort_values("p_holm", kind="stable")
+    table = tests[["dataset", "measure", "first", "second", "difference", "low", "high"]]
+    table = table.assign(measure=tests["measure"].map(MEASURES), **{"p (Holm)": tests["p_holm"]})
+    table["better"] = tests["better"].fillna("")
+    return table if len(study.folds) > 1 else table.drop(columns="dataset")
