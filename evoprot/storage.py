@@ -1,6 +1,5 @@
 """Saving a fitted search as data, and loading it without running code from the file."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from . import __version__, documents
-from .contracts.kinds import spec_of
+from .config.settings import nameable_part
+from .config.values import decode
 from .engine.state import RunState
 from .errors import InputError
 from .files import PathLike
@@ -61,7 +61,7 @@ def _search_data(search: PanelSearch) -> dict[str, Any]:
         "classes": search.classes_,
         "panel": search.panel_,
         "model": {"name": model.name, "state": model.state()},
-        "settings": {key: _setting_data(one) for key, one in search.get_params(False).items()},
+        "settings": _settings_data(search),
         "search_score": search.search_score_,
         "metrics": search.metrics_,
         "stand_ins": search.stand_ins_,
@@ -74,17 +74,18 @@ def _search_data(search: PanelSearch) -> dict[str, Any]:
     }
 
 
-def _setting_data(value: Any) -> Any:
-    """A setting as data. Code is only noted: a refit then stops at it, as an unknown name."""
-    with suppress(InputError):
-        return spec_of(value)
-    if isinstance(value, list | tuple):
-        return [_setting_data(one) for one in value]
-    return f"{getattr(value, '__name__', value)} (not saved)"
+def _settings_data(search: PanelSearch) -> dict[str, Any]:
+    """Code is only noted: a refit then stops at it, as at an unknown name."""
+    params = search.get_params(deep=False)
+    named, _ = nameable_part(params)
+    return {
+        key: named[key] if key in named else f"{getattr(value, '__name__', value)} (not saved)"
+        for key, value in params.items()
+    }
 
 
 def _search_from(content: dict[str, Any]) -> PanelSearch:
-    search = PanelSearch(**content["settings"])
+    search = PanelSearch(**decode(content["settings"]))
     search._keep_columns(content["feature_names"], content["n_features"], content["classes"])
     search._keep_run(
         RunState.from_data(content["run"]), content["stop_reason"], content["maximize"]
