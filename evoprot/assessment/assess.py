@@ -26,6 +26,10 @@ ROC_GRID = np.linspace(0, 1, 201)
 BATCH_CAVEAT = (
     "The intervals hold for new subjects from these batches: a new batch may differ more."
 )
+BELOW_CHANCE = (
+    "This is worse than guessing. That happens when what is held out differs from the rest, as a "
+    "batch may, or when unstratified folds leave the tested class the rarer one in training."
+)
 
 
 def assess(
@@ -102,6 +106,7 @@ def assess(
     caveats = [
         shuffler.caveat(permutations) if null else None,
         None if batches is None else BATCH_CAVEAT,
+        BELOW_CHANCE if summary.loc["balanced_accuracy", "high"] < 1 / len(classes) else None,
     ]
     return Assessment(
         summary=summary,

@@ -16,9 +16,8 @@ from .splitting import seeded_splitter
 
 
 def check_classifier(estimator: Any) -> None:
-    if isinstance(estimator, type) or not all(
-        hasattr(estimator, method) for method in ("get_params", "fit", "predict")
-    ):
+    # On the class, since a meta-estimator may hide `predict` until it is fitted.
+    if not all(hasattr(type(estimator), method) for method in ("get_params", "fit", "predict")):
         raise InputError(
             f"Give a classifier, such as PanelSearch() or a Pipeline, not {estimator!r:.80}."
         )

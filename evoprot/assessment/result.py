@@ -90,7 +90,7 @@ class Assessment:
                 ("Against chance", f"p = {self.p_value:.3g} ({counted(count, 'permutation')})")
             )
         for source, metric, *_, optimism in self.optimism.itertuples():
-            text = f"{optimism:+.3f} in {metric.replace('_', ' ')} on the {source}"
+            text = f"{optimism:+z.3f} in {metric.replace('_', ' ')} on the {source}"
             lines.append(("Optimism", text))
         if self.stability is not None:
             lines.append(("Stability", str(self.stability)))

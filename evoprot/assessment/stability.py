@@ -30,7 +30,7 @@ class Stability:
 
     def __str__(self) -> str:
         return (
-            f"{self.nogueira:.2f} by feature, {self.nogueira_by_cluster:.2f} by peak or cluster "
+            f"{self.nogueira:z.2f} by feature, {self.nogueira_by_cluster:z.2f} by peak or cluster "
             "(Nogueira index: 1 is the same panel each time, 0 is chance)"
         )
 

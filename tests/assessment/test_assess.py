@@ -112,7 +112,9 @@ def test_holding_out_batches_exposes_a_model_of_the_batch():
     X = np.c_[batches, rng.normal(0, 0.01, 60)]
     model = KNeighborsClassifier(1)
     assert estimate(evoprot.assess(model, X, batches % 2, cv=3)) == 1
-    assert estimate(evoprot.assess(model, X, batches % 2, batches=batches)) == 0
+    result = evoprot.assess(model, X, batches % 2, batches=batches)
+    assert estimate(result) == 0
+    assert "worse than guessing" in result.notes[-1]
 
 
 def test_workers_change_nothing_and_the_seed_does(planted, quick):

@@ -41,6 +41,12 @@ def test_boosting_is_scikit_learns_adaboost(n_classes):
     assert np.array_equal(ours.predict(fresh), theirs.predict(fresh))
 
 
+def test_boosting_learns_every_class_where_splits_tie():
+    y = np.arange(40) % 4
+    X = np.array([[0, 0, 1, 1], [0, 1, 0, 1], [0, 1, 1, 0], [1, 0, 0, 0], [0, 1, 0, 0]]).T[y]
+    assert Boosting().fit(np.c_[X, y == 2, y == 3], y).score(np.c_[X, y == 2, y == 3], y) == 1
+
+
 def test_pam_keeps_the_features_that_scikit_learn_leaves_unshrunk():
     X, y = overlapping(3, 40)
     ours, theirs = PAM(threshold=2).fit(X, y), NearestCentroid(shrink_threshold=2).fit(X, y)

@@ -3,7 +3,12 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import BaggingClassifier, RandomForestClassifier, VotingClassifier
+from sklearn.ensemble import (
+    BaggingClassifier,
+    RandomForestClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
@@ -89,6 +94,8 @@ class Wrapper(ClassifierMixin, BaseEstimator):
     ("estimator", "message"),
     [
         (Wrapper(spy()), "Wrapper cannot pass groups on"),
+        (StackingClassifier([("a", LogisticRegression())]), "cannot pass groups on"),
+        (StackingClassifier([("a", spy()), ("b", LinearSVC())], cv=2), "not pass groups on"),
         (grid(spy(), cv=[([0, 1, 2], [3])], max_features=[2]), "lists row numbers"),
     ],
 )

@@ -47,7 +47,7 @@ def test_several_classes_are_each_positive_in_turn():
     ("rows", "repeats"),
     [(np.r_[0:80, [0] * 30, 5, 5], None), (np.r_[0:80, 0:80], np.repeat([0, 1], 80))],
 )
-def test_neither_replicates_nor_repeats_move_or_narrow_an_interval(rows, repeats):
+def test_neither_replicates_nor_repeats_count_as_subjects(rows, repeats):
     (plain, scores), (copied, more) = simulated(2), simulated(2, rows, repeats)
     assert np.allclose(copied.summary(more, 1, 0.9), plain.summary(scores, 1, 0.9))
 

@@ -14,10 +14,17 @@ class Boosting(Baseline):
     median. With `screen=False`, the stumps are those of scikit-learn's `AdaBoostClassifier`.
     """
 
-    def __init__(self, n_stumps: int = 150, normalise: bool = False, screen: bool = True) -> None:
+    def __init__(
+        self,
+        n_stumps: int = 150,
+        normalise: bool = False,
+        screen: bool = True,
+        random_state: int | None = 0,
+    ) -> None:
         self.n_stumps = n_stumps
         self.normalise = normalise
         self.screen = screen
+        self.random_state = random_state
 
     def _learn(self, X: FloatArray, y: IntArray, groups: IntArray | None) -> IntArray:
         columns = screened(X, y) if self.screen else np.arange(X.shape[1])
@@ -25,10 +32,13 @@ class Boosting(Baseline):
         order = values.argsort().astype(np.uint32)
         members, weights = np.eye(y.max() + 1)[y], np.full(len(y), 1 / len(y))
         features, thresholds, votes = [], [], list[FloatArray]()
+        rng = np.random.default_rng(self.random_state)
         for _ in range(self.n_stumps):
             # For two classes, one's excess is the other's deficit.
             excess = (weights[:, None] * (members - weights @ members))[:, members.shape[1] == 2 :]
-            feature, last = _best_split(values, order, weights, excess.copy())
+            # Ties fall at random: the same winner each time can cycle and never learn a class.
+            tried = rng.permutation(len(columns))
+            feature, last = _best_split(values, order, tried, weights, excess.copy())
             threshold = values[feature, order[feature, last : last + 2]].mean()
             above = values[feature] > threshold
             sides = np.array([((above == side) * weights) @ members for side in (0, 1)]).argmax(1)
@@ -55,7 +65,7 @@ class Boosting(Baseline):
 
 @kernel()
 def _best_split(
-    values: FloatArray, order: IntArray, weights: FloatArray, excess: FloatArray
+    values: FloatArray, order: IntArray, tried: IntArray, weights: FloatArray, excess: FloatArray
 ) -> tuple[int, int]:
     """The feature, and the last sorted position on the left, that lower Gini's impurity most.
 
@@ -63,7 +73,7 @@ def _best_split(
     """
     best, found = 0.0, (0, 0)
     rest = np.zeros(excess.shape[1])
-    for feature in range(len(order)):
+    for feature in tried:
         rows, left, first = order[feature], 0.0, 0.0
         for label in range(len(rest)):
             rest[label] = 0.0
