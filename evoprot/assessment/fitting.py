@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import clone, config_context
+from sklearn.frozen import FrozenEstimator
 
 from ..arrays import FloatArray, IntArray
 from ..engine.process_state import single_threaded
@@ -16,13 +17,13 @@ from .splitting import seeded_splitter
 
 
 def check_classifier(estimator: Any) -> None:
+    if isinstance(estimator, FrozenEstimator):
+        raise InputError("A frozen estimator learns nothing anew, so no fold would be held out.")
     # On the class, since a meta-estimator may hide `predict` until it is fitted.
     if not all(hasattr(type(estimator), method) for method in ("get_params", "fit", "predict")):
         raise InputError(
             f"Give a classifier, such as PanelSearch() or a Pipeline, not {estimator!r:.80}."
         )
-    if type(estimator).__name__ == "FrozenEstimator":
-        raise InputError("A frozen estimator learns nothing anew, so no fold would be held out.")
 
 
 def fit_fold(estimator: Any, cohort: Cohort, fold: Fold) -> Any:
