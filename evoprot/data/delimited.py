@@ -14,6 +14,7 @@ from .options import option
 
 SEPARATORS = ",;\t| "
 LINE = re.compile(rb"^ *([^\n #].{,20000})", re.MULTILINE)
+PADDING = re.compile(rb" +(?=[,;\t|\n ])|(?<=[,;\t|\n]) +")
 MOST_FIELDS = 30  # of a line, that are looked at
 
 
@@ -21,7 +22,7 @@ def find_separator(data: bytes, name: str) -> str:
     """The separator, judged from the start of the first lines."""
     sample = b"\n".join(_shortened(line[1]) for line in islice(LINE.finditer(data), 16))
     # Without their digits and padding, the files of a folder look alike, and are judged once.
-    sample = re.sub(rb"-?\d+", b"1", re.sub(rb" *([,;\t|\n ]) *", rb"\1", sample))
+    sample = re.sub(rb"-?\d+", b"1", PADDING.sub(b"", sample))
     separator = _separator_of(sample.decode(errors="ignore").strip())
     if separator is None:
         raise InputError(f"{name}: its separator is unclear. Give it with {option('separator')}.")
@@ -44,25 +45,35 @@ def _separator_of(sample: str) -> str | None:
     return dialect and (dialect.delimiter or ",")
 
 
-def split(data: bytes, separator: str, name: str, decimal: str | None = None) -> Grid:
-    """The cells of UTF-8 text."""
-    if separator != " " and not _quotes_matter(data, separator):
-        plain = data.replace(b'"', b"") if b'"' in data else data
-        return Grid.from_text(plain, separator, name, decimal)
-    lines = io.StringIO(data.decode())
-    tidy = (line.replace("\t", " ").strip() if separator == " " else line for line in lines)
+def split(
+    data: bytes, separator: str, name: str, decimal: str | None = None, line: int = 1
+) -> Grid:
+    """The cells of UTF-8 text, which starts on `line` of its file."""
+    if not _quotes_matter(data, separator):
+        data = data.replace(b'"', b"") if b'"' in data else data
+        if separator == " ":
+            data = _single_spaced(data)
+        return Grid.from_text(data, separator, name, decimal, line)
+    lines = io.StringIO((_single_spaced(data) if separator == " " else data).decode())
     # Strictness would refuse a space after a closing quote, so an open quote is caught here.
-    reader = csv.reader([*tidy, ""], delimiter=separator, skipinitialspace=True)
-    rows, starts = [], [1]
+    reader = csv.reader([*lines, ""], delimiter=separator, skipinitialspace=True)
+    rows, starts = [], [line]
     try:
         for row in reader:
             rows.append(row)
-            starts.append(reader.line_num + 1)
+            starts.append(reader.line_num + line)
     except csv.Error as error:
         raise InputError(f"{name}, line {starts[-1]}: is a quote left open? {error}.") from None
     if rows.pop():
         raise InputError(f"{name}, line {starts[-2]}: a quote opens and never closes.")
     return Grid.from_rows(rows, name, decimal, lines=starts[: len(rows)])
+
+
+def _single_spaced(data: bytes) -> bytes:
+    data = data.replace(b"\t", b" ")
+    while b"  " in data:
+        data = data.replace(b"  ", b" ")
+    return data.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
 
 
 def _quotes_matter(data: bytes, separator: str) -> bool:

@@ -1,12 +1,9 @@
 """A folder or zip file of spectra, with whatever else lies in it."""
 
-import os
 import posixpath
 import re
 import zipfile
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -21,13 +18,13 @@ from .dataset import Dataset
 from .options import Options
 from .source import Source
 from .spectra import Spectrum, Stack, checked
+from .threads import in_turn
 
 STRAY = re.compile(
     r"(.*/)?([.]|~\$|__macosx/).*|(.*/)?(read[ _-]?me|licen[cs]e|notes?|changelog|thumbs|desktop"
     r"|md5|sha\d+|checksums?|manifest)(?![a-z])[^/]*",
     re.IGNORECASE,
 )
-WORKERS = min(4, os.cpu_count() or 1)
 
 
 def list_files(root: Path, archive: zipfile.ZipFile | None, options: Options) -> dict[str, Source]:
@@ -64,11 +61,20 @@ def read_spectra(
     files: dict[str, Source], readers: Sequence[Reader], options: Options, forced: bool = False
 ) -> tuple[Dataset | None, dict[str, Source]]:
     """The spectra among `files`, if there are any, and the files that are none."""
+
+    def parse(source: Source) -> tuple[str, list[Spectrum]]:
+        source = replace(source)  # a copy, whose text goes when it does
+        for reader in readers:
+            if forced or reader.accepts(source):
+                return reader.name, [
+                    checked(one, str(source)) for one in reader.read_spectra(source)
+                ]
+        return "", []
+
     stack, others, formats = Stack(options), {}, set()
     found: list[tuple[PurePosixPath, str]] = []
-    for (place, source), (format_, spectra) in zip(
-        files.items(), _in_turn(files, readers, forced), strict=True
-    ):
+    parsed = in_turn(parse, files.values())
+    for (place, source), (format_, spectra) in zip(files.items(), parsed, strict=True):
         if not spectra:
             others[place] = source
             continue
@@ -84,30 +90,6 @@ def read_spectra(
     data.notes = {"Format": ", ".join(sorted(formats)), "m/z axis": how}
     _annotate(data, [path for path, _ in found])
     return data, others
-
-
-def _in_turn(
-    files: dict[str, Source], readers: Sequence[Reader], forced: bool
-) -> Iterator[tuple[str, list[Spectrum]]]:
-    """Parse a few files at a time, so that no more than those are in memory."""
-
-    def parse(source: Source) -> tuple[str, list[Spectrum]]:
-        source = replace(source)  # a copy, whose text goes when it does
-        for reader in readers:
-            if forced or reader.accepts(source):
-                return reader.name, [
-                    checked(one, str(source)) for one in reader.read_spectra(source)
-                ]
-        return "", []
-
-    with ThreadPoolExecutor(WORKERS) as pool:
-        running: deque[Future[tuple[str, list[Spectrum]]]] = deque()
-        for source in files.values():
-            running.append(pool.submit(parse, source))
-            if len(running) > WORKERS:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
 
 
 def _ids(found: list[tuple[PurePosixPath, str]]) -> pd.Index:

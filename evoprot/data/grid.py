@@ -15,6 +15,7 @@ from . import limits, numbers
 from .dataset import SetAside
 from .names import clean
 from .options import option
+from .threads import in_turn
 
 UNIT_SEPARATOR = "\x1f"
 
@@ -58,9 +59,9 @@ class Grid:
         rows: Iterable[Sequence[str]],
         name: str = "The table",
         decimal: str | None = None,
-        lines: Sequence[int] | None = None,
+        lines: Sequence[int] | int = 1,
     ) -> Grid:
-        """From rows of text. `lines` says where each stands in its file."""
+        """From rows of text. `lines` are their lines in the file, or that of the first."""
         text = "".join(UNIT_SEPARATOR.join(row).replace("\n", " ") + "\n" for row in rows)
         return cls.from_text(text.encode(), UNIT_SEPARATOR, name, decimal, lines)
 
@@ -71,7 +72,7 @@ class Grid:
         separator: str,
         name: str = "The table",
         decimal: str | None = None,
-        lines: Sequence[int] | None = None,
+        lines: Sequence[int] | int = 1,
     ) -> Grid:
         """From UTF-8 lines in which every `separator` ends a cell."""
         data = data if data.endswith(b"\n") else data + b"\n"
@@ -82,7 +83,7 @@ class Grid:
             return cls.from_text(separator.encode() + data, separator, name, decimal, lines)
         shape = (len(widths), int(widths.max()))
         limits.check_values(name, shape[0] * shape[1])
-        places = np.arange(1, len(widths) + 1) if lines is None or not lines else np.array(lines)
+        places = np.arange(len(widths)) + lines if isinstance(lines, int) else np.array(lines)
         if decimal is None and separator != "," and b"," in data:
             decimal, doubtful = numbers.find_decimal(data, ends)
             if doubtful is not None:
@@ -92,7 +93,8 @@ class Grid:
                     f"{text!r} may mark decimals or thousands. Say which with {option('decimal')}."
                 )
         with_points = data.translate(numbers.SWAP_MARKS) if decimal == "," else data
-        flat = numbers.parse(with_points, ends, np.concatenate((first, np.arange(widths[0]))))
+        names = np.r_[first, : widths[0]] if shape[1] > 2 else first[:0]
+        flat = numbers.parse(with_points, ends, names)
         values, kinds = _padded(flat[0], widths, np.nan), _padded(flat[1], widths, numbers.EMPTY)
         cells = _Cells(data, ends, first, widths, places, values)
         return cls(name, decimal or ".", cells, kinds, np.arange(shape[0]), np.arange(shape[1]))
@@ -118,11 +120,6 @@ class Grid:
     def widths(self) -> IntArray:
         """How many fields each row had in the file."""
         return self._cells.widths[self._rows]
-
-    @property
-    def lines(self) -> IntArray:
-        """The line of the file on which each row starts."""
-        return self._cells.lines[self._rows]
 
     @property
     def T(self) -> Grid:
@@ -172,27 +169,28 @@ class Grid:
         index = np.where(exists, cells.first[rows] + columns, 0)
         starts = np.where(index > 0, cells.ends[index - 1] + 1, 0)
         spans = zip(starts.tolist(), (cells.ends[index] * exists).tolist(), strict=True)
-        return clean([cells.data[start:stop].decode() for start, stop in spans])
+        text = b"\n".join([cells.data[start:stop] for start, stop in spans]).decode()
+        texts = text.split("\n")[: len(index)]
+        return texts if text.isascii() and " " not in text and "\t" not in text else clean(texts)
 
 
 def _find_cells(data: bytes, separator: str) -> tuple[IntArray, IntArray]:
     """Where each cell ends, and which cells end a row. Pieces of this size stay in the cache."""
-    buffer, size = np.frombuffer(data, np.uint8), 1 << 18
-    pieces, at_line_end = [], []
-    for start in range(0, len(buffer), size):
+    buffer, size = np.frombuffer(data, np.uint8), 1 << 20
+
+    def search(start: int) -> tuple[IntArray, BoolArray]:
         piece = buffer[start : start + size]
-        is_line_end = piece == ord("\n")
-        found = np.flatnonzero(is_line_end | (piece == ord(separator)))
-        at_line_end.append(np.flatnonzero(is_line_end) + start)
-        pieces.append(found + start)
-    ends = np.concatenate(pieces)
-    return ends, np.searchsorted(ends, np.concatenate(at_line_end))
+        found = np.flatnonzero((piece == ord("\n")) | (piece == ord(separator)))
+        return found + start, piece.take(found) == ord("\n")
+
+    ends, at_line_end = zip(*in_turn(search, range(0, len(data), size)), strict=True)
+    return np.concatenate(ends), np.flatnonzero(np.concatenate(at_line_end))
 
 
 def _lacks_corner(widths: IntArray) -> bool:
     """R's `write.table` writes no name above the row names."""
-    body = widths[1:][widths[1:] > 1]
-    return len(body) > 0 and widths[0] > 2 and bool((body == widths[0] + 1).all())
+    body = widths[1:][widths[1:] > 1] if widths[0] > 2 else ()
+    return len(body) > 0 and bool(np.all(body == widths[0] + 1))
 
 
 def _padded(flat: Any, widths: IntArray, filler: float) -> Any:

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..arrays import BoolArray, FloatArray, IntArray
+from .threads import in_turn
 
 EMPTY, MISSING, NUMBER, TEXT = range(4)
 # "None" and "ND" stand for a missing number, but can be the name of a class.
@@ -17,8 +18,7 @@ NO_NUMBER |= {"#num!", "#div/0!", "#value!", "#ref!", "#name?", "#null!", "#nv",
 # Written with a decimal point, and perhaps with marks between thousands.
 WRITTEN = r"^[+-]?((\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?$"
 SWAP_MARKS = bytes.maketrans(b".,", b",.")
-BLOCK = 1 << 15
-STARTS_NUMBER = np.isin(np.arange(256), list(b"0123456789-."))
+BLOCK = 1 << 16
 
 
 def find_decimal(data: bytes, ends: IntArray) -> tuple[str, int | None]:
@@ -55,21 +55,50 @@ def parse(data: bytes, ends: IntArray, names: IntArray) -> tuple[FloatArray, Int
     buffer = np.frombuffer(data, np.uint8)
     values, kinds = np.empty(len(ends)), np.full(len(ends), NUMBER, np.uint8)
     kinds[names] = TEXT
-    for first in range(0, len(ends), BLOCK):
+
+    def parse_plain(first: int) -> None:
         block = slice(first, first + BLOCK)
         stop = ends[block]
         start = np.concatenate(([ends[first - 1] + 1 if first else 0], stop[:-1] + 1))
-        plain = STARTS_NUMBER.take(buffer.take(start)) & (buffer.take(stop - 1) - 48 < 10)
+        plain = _looks_plain(buffer, start, stop)
+        if np.count_nonzero(plain) < 0.75 * len(plain):
+            start, stop = _without_padding(buffer, start, stop)
+            plain = _looks_plain(buffer, start, stop)
         plain &= kinds[block] == NUMBER
         try:
             values[block] = _floats(_spans(data, start, stop, plain))[::2]
         except pa.ArrowInvalid:  # such as a date
-            values[block], plain[:] = np.nan, False
-        kinds[block] = np.where(plain, NUMBER, EMPTY)
-        if len(rest := np.flatnonzero(~plain & (start < stop))):
-            cells = _spans(data, start[rest], stop[rest], np.ones(len(rest), bool)).drop_null()
-            values[first + rest], kinds[first + rest] = _parse_carefully(cells)
+            plain[:] = False
+        rest = np.flatnonzero(~plain)
+        values[first + rest] = np.nan
+        kinds[first + rest] = np.where(start[rest] < stop[rest], TEXT, EMPTY)
+
+    list(in_turn(parse_plain, range(0, len(ends), BLOCK)))
+    others = np.flatnonzero(kinds == TEXT)
+    for first in range(0, len(others), BLOCK):
+        some = others[first : first + BLOCK]
+        start = np.where(some > 0, ends[some - 1] + 1, 0)
+        cells = _spans(data, start, ends[some], np.ones(len(some), bool)).drop_null()
+        values[some], kinds[some] = _parse_carefully(cells)
     return values, kinds
+
+
+def _looks_plain(buffer: IntArray, start: IntArray, stop: IntArray) -> BoolArray:
+    """Whether a cell starts with a minus, a point or a digit, and ends with a digit."""
+    # Bytes below the range wrap around to above it.
+    return (buffer.take(start) - ord("-") <= 12) & (buffer.take(stop - 1) - ord("0") <= 9)
+
+
+def _without_padding(
+    buffer: IntArray, start: IntArray, stop: IntArray
+) -> tuple[IntArray, IntArray]:
+    for _ in range(8):  # any more is left to the careful way
+        left = buffer.take(start) == ord(" ")
+        right = (buffer.take(stop - 1) == ord(" ")) & (start + left < stop)
+        if not (left.any() or right.any()):
+            break
+        start, stop = start + left, stop - right
+    return start, stop
 
 
 def _spans(data: bytes, start: IntArray, stop: IntArray, wanted: BoolArray) -> pa.Array:
@@ -82,8 +111,8 @@ def _spans(data: bytes, start: IntArray, stop: IntArray, wanted: BoolArray) -> p
 
 
 def _floats(cells: pa.Array) -> FloatArray:
-    values: FloatArray = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return values
+    """Whatever stands where a cell is null."""
+    return np.frombuffer(cells.cast(pa.float64()).buffers()[1], float, len(cells))
 
 
 def _parse_carefully(cells: pa.Array) -> tuple[FloatArray, IntArray]:
@@ -96,4 +125,4 @@ def _parse_carefully(cells: pa.Array) -> tuple[FloatArray, IntArray]:
     is_missing = pc.is_in(spelling, pa.array(NO_NUMBER, pa.large_string()))
     tests = (pc.equal(cells, ""), is_missing, is_number)
     found = [test.to_numpy(zero_copy_only=False) for test in tests]
-    return values, np.select(found, [EMPTY, MISSING, NUMBER], TEXT)
+    return np.where(found[2], values, np.nan), np.select(found, [EMPTY, MISSING, NUMBER], TEXT)

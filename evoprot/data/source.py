@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 import charset_normalizer
@@ -28,12 +29,13 @@ class Source:
     archive: zipfile.ZipFile | None = None
     encoding: str | None = field(default=None, init=False)  # known once it has been decoded
     _utf8: bytes | None = field(default=None, init=False, repr=False)
+    _separator: str | None = field(default=None, init=False, repr=False)
     _grid: Grid | None = field(default=None, init=False, repr=False)
 
     def __str__(self) -> str:
         return f"{self.archive.filename}/{self.path}" if self.archive else str(self.path)
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         """In lower case, and without `.gz`."""
         return PurePosixPath(self.path.name.lower().removesuffix(".gz")).suffix
@@ -100,7 +102,7 @@ class Source:
                     f"this is not text in {given or 'UTF-8, UTF-16 or Windows-1252'}. "
                     f"If it is text at all, name its encoding with {option('encoding')}."
                 )
-            data = str(found).encode()
+            data = found.raw if found.encoding == "ascii" else str(found).encode()
             if b"\r" in data:
                 data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             if (nul := data.find(b"\0")) >= 0:
@@ -111,7 +113,9 @@ class Source:
 
     def separator(self) -> str:
         """What stands between the fields of a line."""
-        return self.options.separator or find_separator(self.utf8(), str(self))
+        if self._separator is None:
+            self._separator = self.options.separator or find_separator(self.utf8(), str(self))
+        return self._separator
 
     def grid(self) -> Grid:
         """The cells of a workbook, or else of delimited text."""
@@ -119,10 +123,15 @@ class Source:
             with self.parsing("a workbook"):
                 self._grid = read_workbook(self.content(), str(self), self.options)
         elif self._grid is None:
-            self._grid = split(self.utf8(), self.separator(), str(self), self.options.decimal)
+            self._grid = self.grid_from(0)
             written = f"separator {self.separator()!r}, decimal {self._grid.decimal!r}"
             self._grid.notes["Text"] = f"{self.encoding}, {written}"
         return self._grid
+
+    def grid_from(self, start: int) -> Grid:
+        """The cells of the text from the byte `start` on."""
+        line = self.utf8().count(b"\n", 0, start) + 1
+        return split(self.utf8()[start:], self.separator(), str(self), self.options.decimal, line)
 
     def table(self) -> Grid:
         """The grid from its header on, without titles or empty rows. No row is cut short."""

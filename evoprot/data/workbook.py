@@ -23,7 +23,8 @@ def read_workbook(data: bytes, name: str, options: Options) -> Grid:
     if options.sheet is not None and options.sheet not in book.sheet_names:
         raise unknown(f"sheet in {name}:", options.sheet, book.sheet_names)
     titles = [options.sheet] if options.sheet else book.sheet_names
-    sheets = [book.get_sheet_by_name(title) for title in titles]
+    can_merge = name.lower().endswith((".xlsx", ".xlsm", ".xls"))
+    sheets = [book.get_sheet_by_name(title, load_merged_cells=can_merge) for title in titles]
     largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     least = largest.height * largest.width / 10
     tables = [one.name for one in sheets if one.width > 1 and one.height * one.width > least]

@@ -60,7 +60,7 @@ def test_dia_nn(real_data):
     assert (X.shape, X.isna().sum().sum(), X.iloc[0, 0]) == ((40, 3502), 38_166, 7086.61)
     with pytest.raises(InputError, match=r"'62_1'.*'62_Slot1-54_1_2674'"):
         evoprot.read(matrix, samples=sheet)
-    mended = pd.read_excel(sheet)
+    mended = pd.read_excel(sheet, engine="calamine")
     runs = pd.Series(X.index, X.index.str.split("_").str[0])
     names = runs.index + "_" + (runs.groupby(level=0).cumcount() + 1).astype(str).to_numpy()
     mended["name"] = mended["name"].map(dict(zip(names, runs, strict=True)))

@@ -148,7 +148,9 @@ def test_samples_without_a_label_go_with_a_warning_unless_they_are_to_be_predict
     text = CLEAN.replace("s3,cancer", "s3,NA")
     with pytest.warns(UserWarning, match="1 sample .*'s3'"):
         assert len(read(text).X) == 3
-    assert len(read(text, labelled=False).X) == len(read(text, label="class", labelled=False).X) == 4
+    assert (
+        len(read(text, labelled=False).X) == len(read(text, label="class", labelled=False).X) == 4
+    )
 
 
 def test_classes_that_look_like_other_things_stay(read):

@@ -3,13 +3,10 @@
 import csv
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import csv as arrow_csv
 
-from evoprot import FloatArray, Reader, Source, Spectrum
+from evoprot import Grid, Reader, Source, Spectrum
 
 # A line that starts with a number, unlike "10 shots" or "2024-05-01".
 POINT = re.compile(
@@ -20,8 +17,6 @@ POINT = re.compile(
 DAMAGED = re.compile(rb"(?i)\b(?:m.?z|mass)\b.*intens.*\n((?:(?!# ).*[,;\t].*\d\W?\n)+)\Z")
 SWAPPED = re.compile(rb"(?i)intens.*[,;\t ]\W*(m.?z|mass)\W*\Z")
 HEAD_BYTES = 1 << 15
-AS_NUMBERS = arrow_csv.ConvertOptions(column_types={"mz": pa.float64(), "intensity": pa.float64()})
-WITHOUT_HEADER = arrow_csv.ReadOptions(use_threads=False, column_names=["mz", "intensity"])
 
 
 class TextSpectrum(Reader):
@@ -56,48 +51,27 @@ class TextSpectrum(Reader):
         # A damaged first point must not pass for a line of the header.
         damaged = DAMAGED.search(above)
         start = damaged.start(1) if damaged else first.start()
-        columns = _plain_columns(source, start) or _any_columns(source, start)
+        columns = _two_columns(source.grid_from(start)).values().T
         mz, intensity = columns[::-1] if SWAPPED.search(above) else columns
-        yield Spectrum(mz, intensity)
+        yield Spectrum(mz.copy(), intensity.copy())
 
 
 def _names_mz(header: str) -> bool:
     return bool(re.search(r"\bm.?z\b|mass", header, re.IGNORECASE))
 
 
-def _plain_columns(source: Source, start: int) -> list[FloatArray] | None:
-    """The quick way, for a file with nothing but plain numbers from `start` on."""
-    if source.options.decimal != ",":
-        with suppress(pa.ArrowInvalid):
-            body = pa.py_buffer(source.utf8()).slice(start)
-            table = arrow_csv.read_csv(
-                body,
-                WITHOUT_HEADER,
-                arrow_csv.ParseOptions(delimiter=source.separator()),
-                AS_NUMBERS,
-            )
-            columns = [column.to_numpy() for column in table.columns]
-            if all(np.isfinite(column).all() for column in columns):
-                return columns
-    return None
-
-
-def _any_columns(source: Source, start: int) -> list[FloatArray]:
-    """Reads numbers however they are written, and names the line of a fault."""
-    grid = source.grid()
-    grid = grid.take(
-        rows=(grid.lines > source.utf8().count(b"\n", 0, start)) & grid.is_filled.any(axis=1)
-    )
-    comments = [
-        row for row in np.flatnonzero(grid.is_text[:, 0]) if grid.row(row)[0].startswith("#")
-    ]
-    grid = grid.take(rows=np.delete(np.arange(grid.shape[0]), comments))
+def _two_columns(grid: Grid) -> Grid:
+    """Without comments and empty rows. Whatever else is not a pair of numbers is an error."""
+    if grid.shape[1] == 2 and grid.is_number.all():
+        return grid
+    wanted = grid.is_filled.any(axis=1)
+    for row in np.flatnonzero(grid.is_text[:, 0]).tolist():
+        wanted[row] = not grid.row(row)[0].startswith("#")
+    grid = grid.take(rows=wanted)
     if (wrong := grid.is_filled.sum(axis=1) != 2).any():
-        raise grid.error(
-            "this is not an m/z and an intensity. Is the file cut short?", int(np.argmax(wrong))
-        )
+        problem = "this is not an m/z and an intensity. Is the file cut short?"
+        raise grid.error(problem, int(np.argmax(wrong)))
     grid = grid.take(columns=grid.is_filled[0])
-    values = grid.values()
-    if (missing := np.isnan(values).any(axis=1)).any():
+    if (missing := np.isnan(grid.values()).any(axis=1)).any():
         raise grid.error("a value is missing.", int(np.argmax(missing)))
-    return list(values.T.copy())
+    return grid
