@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from evoprot import Recipe, component, hookimpl
+import evoprot
+from evoprot import Recipe, hookimpl
 
 
 class Linear(Recipe):
@@ -17,12 +18,12 @@ class Leader(Recipe):
 
     def settings(self) -> dict[str, Any]:
         return {
-            "encoding": component("encoding", "mz_list", min_initial=5),
-            "fitness": component("fitness", "leader_clustering"),
-            "selection": component("selection", "rank", pressure=2),
+            "encoding": evoprot.component("encoding", "mz_list", min_initial=5),
+            "fitness": evoprot.component("fitness", "leader_clustering"),
+            "selection": evoprot.component("selection", "rank", pressure=2),
             "crossover": "cut_splice",
-            "mutation": component("mutation", "replace_gene", rate=0.0002),
-            "stop": ("perfect", component("stop", "generations", limit=250)),
+            "mutation": evoprot.component("mutation", "replace_gene", rate=0.0002),
+            "stop": ("perfect", evoprot.component("stop", "generations", limit=250)),
             "crossover_rate": 1.0,
             "mutation_rate": 1.0,
             "variation": "sequential",
@@ -39,12 +40,12 @@ class Mlp(Recipe):
         return {
             "encoding": "binary_mask",
             "fitness": "mlp",
-            "selection": component(
+            "selection": evoprot.component(
                 "selection", "elitism", k=None, scheme="roulette", distinct=False
             ),
             "crossover": "mixed",
-            "mutation": component("mutation", "bit_flip", rate=0.1),
-            "stop": component("stop", "generations", limit=10),
+            "mutation": evoprot.component("mutation", "bit_flip", rate=0.1),
+            "stop": evoprot.component("stop", "generations", limit=10),
             "crossover_rate": 0.7,
             "mutation_rate": 0.3,
             "variation": "split",
