@@ -18,7 +18,7 @@ def steps(search: Any) -> FloatArray:
     evaluations, best = search.logbook_.select("evaluations", "best")
     is_kept = np.diff(best, prepend=np.nan) != 0
     is_kept[-1] = True
-    return np.column_stack([evaluations, search.timings_, best])[is_kept]
+    return np.column_stack([evaluations, search.timings_, best]).compress(is_kept, axis=0)
 
 
 def evaluations_to_target(

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from sklearn import clone
 
-from ..assessment.fitting import check_classifier, parts_of
+from ..assessment.fitting import check_classifier
 from ..assessment.panels import search_in, steps_of
+from ..assessment.routing import parts_of
 from ..contracts.recipe import Recipe
 from ..contracts.stopping import AllOf, AnyOf, StopRule
 from ..errors import InputError
@@ -70,7 +71,8 @@ def line_up(variants: Any, evaluations: Any, floor: bool) -> Lineup:
         search.stop = AnyOf((*_other_rules(search.stop), _rule("evaluations", limit=budget)))
 
     labels: dict[str, str] = {}
-    entrants, firsts = {name: Entrant(model) for name, model in models.items()}, {}
+    firsts: dict[str, str] = {}
+    entrants = {name: Entrant(model) for name, model in models.items()}
     for name, search in searches.items():
         # Steps before the search change its data, and so what its scores mean.
         steps = steps_of(models[name])

@@ -85,7 +85,7 @@ def _variants(
 
 def _flattened(table: Mapping[str, Any], at: str = "") -> dict[str, Any]:
     """`fitness.radius` as `fitness__radius`. A table that names what it builds stays whole."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         is_change = isinstance(value, dict) and value.keys().isdisjoint({"name", "class"})
         is_nested = is_change and (at or key in BASES)
@@ -105,7 +105,9 @@ def _read(options: dict[str, Any], folder: Path) -> Dataset:
         raise unknown("setting of the data", key, known)
     if "path" not in options:
         raise InputError('The study has no data: add a [data] table with path = "...".')
-    paths = {k: _located(k, options[k], folder) for k in ("path", "samples") if k in options}
+    paths: dict[str, Any] = {
+        k: _located(k, options[k], folder) for k in ("path", "samples") if k in options
+    }
     if re.fullmatch(r"G(SE|DS)\d+", options["path"], re.I) and not paths["path"].exists():
         del paths["path"]  # an accession
     data = read(**(options | paths))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ..arrays import FloatArray
+from ..arrays import FloatArray, IntArray
 from ..assessment.stability import nogueira
 from .statistics import corrected_t
 from .trials import Design, Result, Trial
@@ -36,14 +36,14 @@ def trial_table(design: Design, results: Mapping[Trial, Result]) -> pd.DataFrame
     return table
 
 
-def _costs(tested: FloatArray) -> FloatArray:
+def _costs(tested: IntArray) -> FloatArray:
     """Splits x classes: what one mistake adds to the balanced error of its split.
 
     If some split lacks a class, all go by the mean counts, so that their mean is the pooled error.
     """
     counts = tested if tested.all() else np.broadcast_to(tested.mean(axis=0), tested.shape)
     shares = np.count_nonzero(counts, axis=1, keepdims=True) * counts
-    return np.divide(1, shares, out=np.zeros(shares.shape), where=shares > 0)
+    return np.asarray(1 / np.where(shares > 0, shares, np.inf))
 
 
 def fold_sizes(design: Design) -> dict[str, tuple[float, float]]:

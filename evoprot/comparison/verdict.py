@@ -87,9 +87,10 @@ def _why_none(tests: pd.DataFrame, n_tests: int) -> str:
         return "The mean errors are equal."
     sign, names = (1, ["second", "first"]) if row.difference > 0 else (-1, ["first", "second"])
     low, high = sorted([100 * sign * row.low + 0, 100 * sign * row.high + 0])
+    caveat = ", before Holm's correction" * bool(low > 0)
     return (
         f"The widest gap in balanced error is {100 * abs(row.difference):.1f} points, for "
-        f"{row[names[0]]!r} over {row[names[1]]!r} (95% interval {low:.1f} to {high:.1f})."
+        f"{row[names[0]]!r} over {row[names[1]]!r} (95% interval {low:.1f} to {high:.1f}{caveat})."
     )
 
 
