@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from .options import FILES, ROLES, as_flags, command, reading
+from .options import FILES, ROLES, command, reading
 
 
 @command(ROLES, FILES)
@@ -23,6 +23,6 @@ def inspect(data: str, **options: Any) -> None:
     from ..data.reading import read
     from . import terminal
 
-    with terminal.progress("Reading"):
-        lines = read(data, **reading(options)).describe()
-    terminal.pairs((heading, as_flags(text)) for heading, text in lines)
+    with terminal.reading():
+        found = read(data, **reading(options))
+    terminal.dataset(found)

@@ -18,6 +18,7 @@ from ..data.simulate import simulate
 from ..errors import InputError
 from ..preparation import STEPS, Step, preparation_steps
 from ..registry import installed
+from ..report.methods import as_list
 from ..search.estimator import PanelSearch
 from ..search.settings import seed_of
 from . import terminal
@@ -52,7 +53,7 @@ class Job:
         for key in ("include", "exclude"):
             if key in wishes and data.mz is not None:
                 search.set_params(**{key: tuple(map(_mz, wishes[key]))})
-            elif steps and any(isinstance(one, int) for one in getattr(search, key)):
+            elif steps and any(isinstance(one, int) for one in as_list(getattr(search, key))):
                 raise InputError(f"In {key}, write each m/z with a decimal point.")
         estimate = {"baselines": True, "leave_one_batch_out": False} | folds
         if not estimate["leave_one_batch_out"]:
@@ -64,21 +65,21 @@ class Job:
         return cls(path, reading, data, steps, search, estimate, notes)
 
     @classmethod
-    def repeating(cls, file: Path, moved_to: str | None) -> Self:
-        """The job of a run.json. `moved_to` is where its data are now, if they have moved."""
+    def repeating(cls, file: Path, moved_to: str | None, reading: Options) -> Self:
+        """The job of a run.json. `moved_to` and `reading` find its data if they have moved."""
         record = RunRecord.read(file / "run.json" if file.is_dir() else file)
         search, options = record.search(), record.options
         try:
-            path, reading, estimate = (options[key] for key in ("data", "reading", "estimate"))
+            path, reading = moved_to or options["data"], options["reading"] | reading
             steps = [STEPS[step["class"]](**step["params"]) for step in options["preparation"]]
-            notes = options["notes"]
+            estimate, notes = options["estimate"], options["notes"]
         except (LookupError, TypeError) as error:
             raise InputError(f"{file} is not the record of an 'evoprot run'.") from error
-        data = _read(moved_to or path, reading)
+        data = _read(path, reading)
         record.check_data(data.X, data.y, _design(data))
         if changes := record.changed_versions():
             warnings.warn(f"The result may differ. {' '.join(changes)}", stacklevel=2)
-        return cls(moved_to or path, reading, data, steps, search, estimate, notes, record)
+        return cls(path, reading, data, steps, search, estimate, notes, record)
 
     def pipeline(self) -> Pipeline:
         """The whole procedure, which is fitted and assessed as one."""
@@ -119,7 +120,7 @@ def _absolute(path: str | None) -> str | None:
 
 
 def _read(path: str | None, options: Options) -> Dataset:
-    with terminal.progress("Reading"):
+    with terminal.reading():
         data = simulate() if path is None else read(path, **options)
     data.require_labels()
     return data

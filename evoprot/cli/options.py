@@ -23,7 +23,7 @@ class Group:
     """Options under one heading."""
 
     def __init__(self, heading: str, *options: Option) -> None:
-        self.options = options
+        self.heading, self.options = heading, options
         for one in options:
             one.heading = heading
 
@@ -84,7 +84,7 @@ FILES = Group(
     option("--separator", metavar="CHAR", callback=_separator, help="Such as ';' or tab."),
     option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     option("--text-encoding", metavar="NAME", help="Such as utf-8 or cp1251."),
-    option("--ppm", type=int, help="Sum files of spectra into bins this wide as they are read."),
+    option("--ppm", type=int, metavar="N", help="Bin files of spectra as they are read."),
     option("--mz-range", type=(float, float), metavar="LOW HIGH", help="Read only this range."),
     option("--reader", metavar="NAME", help="The format, if the file does not tell."),
 )

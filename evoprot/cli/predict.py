@@ -15,6 +15,8 @@ from .output import check_writable, write_csv
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..data.dataset import Dataset
+
 MOST_ROWS = 20  # in the terminal, when a file gets them all
 OUTPUT = Group(
     "Options",
@@ -45,13 +47,12 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
         check_writable(out.parent)
 
     from ..assessment.panels import steps_of
-    from ..data.reading import read
     from ..storage import load
     from . import terminal
 
     with terminal.progress("Predicting"):
         steps = steps_of(load(model / "model.json" if model.is_dir() else model))
-        samples = read(data, labelled=False, **_needs(steps) | reading(options))
+        samples = _read_for(steps, data, reading(options))
         table = _predictions(steps, samples.X)
     terminal.table(table, MOST_ROWS if out else None)
     terminal.say()
@@ -72,8 +73,12 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
         terminal.say(f"Wrote {out}")
 
 
-def _needs(steps: list[Any]) -> dict[str, Any]:
-    """What the reader must be told, so that new data arrive as the training data did."""
+def _read_for(steps: list[Any], path: str, options: dict[str, Any]) -> Dataset:
+    """New data, read as the training data were."""
+    import numpy as np
+
+    from ..data.axis import is_profile
+    from ..data.reading import read
     from ..preparation import PpmBins
 
     first = steps[0]
@@ -82,12 +87,19 @@ def _needs(steps: list[Any]) -> dict[str, Any]:
             "This model was fitted without feature names, so no file can be matched to it. "
             "Fit it on a DataFrame."
         )
-    needs = {"features": first.feature_names_in_[first.used_ if steps[1:] else first.panel_]}
-    for step in steps:
-        # Bins that merge nothing record that the training spectra were binned as they were read.
-        if isinstance(step, PpmBins) and step.centres_.tolist() == step.mz_.tolist():
-            needs["ppm"] = step.ppm
-    return needs
+    features = first.feature_names_in_[first.used_ if steps[1:] else first.panel_]
+    # Bins that merge nothing record that the training spectra were binned as they were read.
+    bins = [one for one in steps if isinstance(one, PpmBins)]
+    if not bins or not np.array_equal(bins[0].centres_, bins[0].mz_):
+        features = () if "ppm" in options else features
+        return read(path, labelled=False, features=features, **options)
+    data = read(path, labelled=False, **options | {"ppm": bins[0].ppm})
+    # A bin without a point is zero, unless it lies beyond the ends of a whole spectrum.
+    wanted, held = features.astype(float), data.X.columns.astype(float)
+    if is_profile(np.sort(wanted)):
+        features = features[(wanted >= held.min()) & (wanted <= held.max())]
+    data.X = data.X.reindex(columns=features, fill_value=0.0)
+    return data
 
 
 def _predictions(steps: list[Any], X: pd.DataFrame) -> pd.DataFrame:

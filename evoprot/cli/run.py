@@ -9,7 +9,7 @@ from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, option
 from .output import Destination
 
 RESULTS = ("report.html", "panel.csv", "model.json", "run.json")
-COUNT = {"type": click.IntRange(min=1), "metavar": "N"}
+COUNT = {"type": int, "metavar": "N"}
 
 RECIPE = option("--recipe", metavar="NAME", help="linear (the default), leader, mlp or a plugin's.")
 SEED = option(
@@ -29,7 +29,7 @@ SEARCH = Group(
     option("--min-features", **COUNT, help="The smallest panel."),
     option("--max-features", **COUNT, help="The largest panel."),
     option("--population-size", **COUNT, help="Panels in each generation."),
-    option("--generations", type=int, metavar="N", help="The limit of the rule 'generations'."),
+    option("--generations", **COUNT, help="The limit of the rule 'generations'."),
     option("--include", multiple=True, metavar="FEATURE", help="A name or m/z for every panel."),
     option("--exclude", multiple=True, metavar="FEATURE", help="A name or m/z for no panel."),
     SEED,
@@ -46,12 +46,17 @@ PREPARATION = Group(
 )
 ESTIMATE = Group(
     "The held-out estimate",
-    option("--folds", "cv", type=click.IntRange(min=2), metavar="N", help="Default: 5."),
+    option("--folds", "cv", **COUNT, help="Default: 5."),
     option("--repeats", **COUNT, help="How often the folds are dealt. Default: 5."),
     option("--leave-one-batch-out", is_flag=True, help="Hold out each batch in turn instead."),
-    option("--permutations", **COUNT | {"type": click.IntRange(0)}, help="Test against chance."),
+    option("--permutations", **COUNT, help="Test against chance."),
     option("--positive", metavar="CLASS", help="The class that sensitivity refers to."),
-    option("--specificity", type=float, metavar="SHARE", help="For sensitivity at. Default: 0.9."),
+    option(
+        "--specificity",
+        type=float,
+        metavar="SHARE",
+        help="Sensitivity is also given at it. Default: 0.9.",
+    ),
     option("--baselines/--no-baselines", default=True, help="Score four standard methods too."),
 )
 REPEAT = Group(
@@ -79,7 +84,7 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
     if data is None and repeat is None:
         raise click.UsageError("Missing argument 'DATA'. To try it without data: evoprot demo")
     wishes = [group.given(options) for group in (SEARCH, PREPARATION, ESTIMATE)]
-    if repeat is not None and (any(wishes) or reading(options)):
+    if repeat is not None and any(wishes):
         raise click.UsageError("--repeat takes every setting from the run, so give no others.")
     destination = Destination.choose(
         options["out"], "evoprot-results", RESULTS, options["overwrite"]
@@ -88,13 +93,12 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
     from .job import Job
     from .work import carry_out
 
-    job = Job.repeating(repeat, data) if repeat else Job.of(data, reading(options), *wishes)
+    files = reading(options)
+    job = Job.repeating(repeat, data, files) if repeat else Job.of(data, files, *wishes)
     carry_out(job, destination, options["jobs"], options["scheduler"])
 
 
-@command(
-    OUTPUT, Group("The search ('evoprot plugins' lists the names and parameters)", RECIPE, SEED)
-)
+@command(OUTPUT, Group(SEARCH.heading, RECIPE, SEED))
 def demo(out: Path | None, overwrite: bool, **options: Any) -> None:
     """Try it all on simulated spectra with planted markers.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -14,9 +15,12 @@ from rich.table import Table
 from rich.text import Text
 
 from ..wording import cell, printable
+from .options import as_flags
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from ..data.dataset import Dataset
 
 WIDTH_IN_A_PIPE = 120
 
@@ -54,6 +58,19 @@ def pairs(lines: Iterable[tuple[str, str]]) -> None:
     for title, text in lines:
         grid.add_row(printable(title), printable(text))
     _print(grid)
+
+
+def dataset(data: Dataset) -> None:
+    """Print how the data were understood."""
+    pairs((title, as_flags(text)) for title, text in data.describe())
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """For a block that reads data which `dataset` will show, with all that was set aside."""
+    with progress("Reading"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Set aside")
+        yield
 
 
 def table(frame: pd.DataFrame, most: int | None = None) -> None:

@@ -30,14 +30,13 @@ from ..storage import save
 from ..wording import counted
 from . import terminal
 from .job import Job
-from .options import as_flags
 from .output import Destination, write_csv
 
 MOST_ROWS = 25
 
 
 def carry_out(job: Job, destination: Destination, jobs: int, scheduler: str | None = None) -> None:
-    terminal.pairs((heading, as_flags(text)) for heading, text in job.data.describe())
+    terminal.dataset(job.data)
     for note in job.notes:
         terminal.say(note)
     try:
@@ -65,7 +64,10 @@ def _analyse(job: Job, jobs: int) -> Analysis:
     model = _fit(job, cohort.groups(np.arange(len(data.X))), jobs)
     search = model[-1]
     terminal.heading(f"Panel of {counted(len(search.panel_), 'marker')}")
-    terminal.table(panel_table(search), MOST_ROWS)
+    if (markers := panel_table(search)).shape[1] == 1 and len(markers) <= MOST_ROWS:
+        terminal.pairs([(markers.columns[0], ", ".join(markers.iloc[:, 0]))])
+    else:
+        terminal.table(markers, MOST_ROWS)
     if len(parts := search.model_table_):
         terminal.heading(
             f"{'Clusters' if 'cluster' in parts else 'Model'}, on the training samples"

@@ -9,7 +9,18 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..errors import InputError
-from .style import ACCENT, FAINT, GREY, INK, axes, line_style, name_columns, name_rows, plain
+from .style import (
+    ACCENT,
+    FAINT,
+    GREY,
+    INK,
+    axes,
+    line_style,
+    name_columns,
+    name_rows,
+    plain,
+    wrapped,
+)
 
 if TYPE_CHECKING:
     from ..assessment.result import Assessment
@@ -26,13 +37,13 @@ def baselines(result: Assessment, ax: Axes | None = None) -> Axes:
         ax.plot([low, high], [row, row], color=shade, linewidth=2, solid_capstyle="round")
         ax.plot(estimate, row, "o", color=shade, markersize=6 if row else 7.5, clip_on=False)
         place = ax.get_yaxis_transform()
-        ax.text(1.03, row, f"{estimate:.1%}", va="center", c=INK if row else shade, transform=place)
+        ax.text(1.05, row, f"{estimate:.1%}", va="center", c=INK if row else shade, transform=place)
     chance = 1 / len(result.classes)
     ax.axvline(chance, color=GREY, linestyle=":", linewidth=1)
     ax.text(chance, -0.65, "guessing", ha="center", va="bottom", size="small", color=GREY)
     ax.set_xlim(min(chance, *(low for _, _, low, _ in rows)) - 0.05, 1)
     ax.xaxis.set(major_formatter=PercentFormatter(1, 0), major_locator=_round_steps())
-    name_rows(ax, [name for name, *_ in rows])
+    name_rows(ax, [plain(name) for name, *_ in rows])
     ax.spines["left"].set_visible(False)
     return ax
 
@@ -62,8 +73,9 @@ def confusion(result: Assessment, ax: Axes | None = None) -> Axes:
             text += f" ({shares[row, column]:.0%})" * (len(counts) <= 3)
             shade, size = "white" if shares[row, column] > 0.6 else INK, len(counts) > 6
             ax.text(column, row, text, ha="center", va="center", c=shade, size=7 if size else None)
-    name_rows(ax, result.classes, 18)
-    name_columns(ax, result.classes)
+    labels = [wrapped(label, 14) for label in result.classes]
+    name_rows(ax, labels)
+    name_columns(ax, labels)
     ax.spines[:].set_visible(False)
     return ax
 
@@ -90,7 +102,7 @@ def selection_frequency(result: Assessment, most: int = 15, ax: Axes | None = No
     ax.barh(range(len(top)), top["frequency"], 0.7, color=ACCENT)
     names = [f"{mz:.7g}" for mz in top["mz"]] if "mz" in top else top.index
     others = [f" +{len(members) - 1}" * (len(members) > 1) for members in top["members"]]
-    name_rows(ax, [f"{name}{more}" for name, more in zip(names, others, strict=True)], 26)
+    name_rows(ax, [plain(name, 22) + more for name, more in zip(names, others, strict=True)])
     ax.set(xlim=(0, 1), axisbelow=True)
     ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
     ax.grid(axis="x", color=FAINT)

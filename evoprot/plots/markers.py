@@ -11,12 +11,13 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 from ..arrays import FloatArray
 from ..columns import as_names, match, mz_of, nearest
 from ..errors import InputError
-from .style import GREY, INK, axes, colour, legend_above, line_style, name_rows, plain
+from .style import GREY, INK, axes, colour, legend_above, line_style, name_rows, plain, wrapped
 
 CLOSE_UP = 0.015  # either side of a marker, as a share of its m/z
 FEWEST_POINTS = 12  # either side
 MOST_DOTS = 150  # of a class
 MOST_LABELS = 40
+CLASS_WIDTH = 12  # letters on a line
 
 
 def spectra(X: pd.DataFrame, y: Any, markers: Iterable[Any] = (), ax: Axes | None = None) -> Axes:
@@ -28,7 +29,7 @@ def spectra(X: pd.DataFrame, y: Any, markers: Iterable[Any] = (), ax: Axes | Non
         name = f"{plain(label)} ({len(rows):,})"
         ax.plot(mz[order], mean, label=name, linewidth=0.9, alpha=0.9, **line_style(number))
     ax.set_xlim(mz.min(), mz.max())
-    ax.xaxis.set_major_formatter("{x:,.10g}")
+    ax.xaxis.set_major_formatter("{x:.10g}")
     ax.yaxis.set_major_formatter(_compact)
     if len(places := np.sort([float(marker) for marker in markers])):
         _flag(ax, places, (places - mz.min()) / np.ptp(mz))
@@ -67,8 +68,8 @@ def close_up(X: pd.DataFrame, y: Any, marker: Any, ax: Axes | None = None) -> Ax
         ax.plot(mz[near], table.mean(), label=plain(label), linewidth=1.3, **line_style(number))
     ax.axvline(place, color=INK, linestyle=":", linewidth=0.9)
     ax.margins(x=0)
-    ax.locator_params(nbins=3)
-    ax.xaxis.set_major_formatter("{x:,.10g}")
+    ax.locator_params(nbins=3, steps=[1, 2, 4, 5])
+    ax.xaxis.set_major_formatter("{x:.10g}")
     ax.yaxis.set_major_formatter(_compact)
     return ax
 
@@ -97,7 +98,7 @@ def marker_values(X: pd.DataFrame, y: Any, marker: Any, ax: Axes | None = None) 
             low, middle, high = np.percentile(known, [25, 50, 75])
             across, up = [low, high, np.nan, middle, middle], np.array([0, 0, 0, -0.3, 0.3])
             ax.plot(across, row + up, color=INK, linewidth=1.2)
-    name_rows(ax, [label for label, _ in classes], 16)
+    name_rows(ax, [wrapped(label, CLASS_WIDTH) for label, _ in classes])
     if is_skewed:
         ax.set_xscale("log")
         ax.xaxis.set(major_locator=LogLocator(numticks=4), minor_locator=NullLocator())

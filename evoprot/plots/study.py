@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from ..comparison.evidence import ALL
 from ..errors import InputError, listing, unknown
-from .style import ACCENT, FAINT, GREY, axes, colour, line_style, name_rows, plain
+from .style import ACCENT, FAINT, GREY, axes, colour, line_style, name_rows, plain, wrapped
 
 if TYPE_CHECKING:
     from ..comparison.study import Study
@@ -67,7 +67,8 @@ def paired_differences(
         shade, fill = (GREY, "white") if pd.isna(test.better) else (ACCENT, ACCENT)
         ax.plot([test.low, test.high], [row, row], color=shade, lw=2, solid_capstyle="round")
         ax.plot(test.difference, row, "o", color=shade, markerfacecolor=fill, mew=1.5)
-    name_rows(ax, [f"{test.first} \N{MINUS SIGN} {test.second}" for test in tests.itertuples()], 90)
+    pairs = zip(tests["first"], tests["second"], strict=True)
+    name_rows(ax, [" \N{MINUS SIGN} ".join(plain(name, 40) for name in pair) for pair in pairs])
     ax.locator_params(axis="x", nbins=6)
     if measure == "balanced_error":
         ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share + 0:.3g}")
@@ -94,7 +95,7 @@ def error_against_size(study: Study, *, dataset: str | None = None, ax: Axes | N
         ax.plot(row.size, row.balanced_error, shape, color=colour(number), label=name)
     ax.set(ylim=(0, None), xlim=(0, 1.1 * summary["size"].fillna(1).max()))
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    ax.yaxis.set(major_formatter=PercentFormatter(1), major_locator=MaxNLocator(6, steps=[1, 2, 5]))
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     ax.legend(frameon=False, fontsize="small")
     return ax
 
@@ -115,7 +116,7 @@ def mean_ranks(
     for row, name, rank in zip(rows, ranks["variant"], ranks["mean_rank"], strict=True):
         number = _number(study, name)
         ax.plot(rank, row, SHAPES[number % len(SHAPES)], color=colour(number))
-    name_rows(ax, ranks["variant"].tolist(), 36)
+    name_rows(ax, [wrapped(name, 24) for name in ranks["variant"]])
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     ax.spines["left"].set_visible(False)
     return ax

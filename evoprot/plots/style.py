@@ -1,5 +1,6 @@
 """What all plots share. Matplotlib's global settings are left alone."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -40,20 +41,33 @@ def plain(name: object, most: int = 32) -> str:
     return f" {text}" if text.startswith("_") else text
 
 
-def name_rows(ax: Axes, names: Sequence[object], most: int = 32) -> None:
+def wrapped(name: object, width: int) -> str:
+    """As `plain`, but on two lines if it has words and they need it.
+
+    >>> wrapped("biochemical control", 12).splitlines()
+    ['biochemical', 'control']
+    """
+    first, *rest = textwrap.wrap(printable(name), width, break_long_words=False) or [""]
+    return "\n".join(plain(line, width + 2) for line in (first, " ".join(rest)) if line)
+
+
+def name_rows(ax: Axes, labels: Sequence[str]) -> None:
     """Label the heights 0, 1, ... from the top down."""
-    ax.set_yticks(range(len(names)), [plain(name, most) for name in names])
-    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.set_yticks(range(len(labels)), labels, linespacing=1)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
 
 
-def name_columns(ax: Axes, names: Iterable[object], room: int = 36) -> None:
+def name_columns(ax: Axes, labels: Sequence[str], room: int = 36) -> None:
     """Label the positions 0, 1, ..., aslant if they need more than `room` letters."""
-    labels = [plain(name, 18) for name in names]
-    is_tight = max(map(len, labels)) * len(labels) > room
+    is_tight = longest_line(labels) * len(labels) > room
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_tight else {}
     ax.set_xticks(range(len(labels)), labels, minor=False, **slant)
     ax.tick_params(axis="x", length=0)
+
+
+def longest_line(labels: Iterable[str]) -> int:
+    return max(len(line) for label in labels for line in label.split("\n"))
 
 
 def legend_above(ax: Axes, columns: int = 4) -> None:

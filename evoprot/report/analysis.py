@@ -15,6 +15,7 @@ from ..assessment.stability import PEAK_WIDTH
 from ..data.dataset import Dataset
 from ..data.simulate import Simulation
 from ..errors import InputError
+from ..preparation import DetectPeaks
 from ..search.estimator import PanelSearch
 from ..search.summary import panel_table
 from ..wording import counted, series
@@ -43,6 +44,15 @@ class Analysis:
             )
 
     @cached_property
+    def prepared(self) -> tuple[Any, pd.DataFrame]:
+        """The prepared data before any picking of peaks, and the values of the markers."""
+        whole = X = self.data.X
+        for step in self.preparation:
+            X = step.transform(X)
+            whole = whole if isinstance(step, DetectPeaks) else X
+        return whole, pd.DataFrame(self.search.transform(X), columns=self.search.markers_.index)
+
+    @cached_property
     def frequencies(self) -> list[float]:
         """For each marker, the share of the folds' panels that hold it, or a point of its peak."""
         panels, markers = self.assessment.panels or [[]], self.search.markers_.index
@@ -64,18 +74,25 @@ class Analysis:
 
     @cached_property
     def panel(self) -> pd.DataFrame:
-        """The markers for reading, with their genes where the file names them."""
-        table = panel_table(self.search)
-        table.insert(1, "in folds", [f"{share:.0%}" for share in self.frequencies])
+        """The markers for reading, the most often chosen first. The index is the panel's order."""
+        table = panel_table(self.search).drop(columns="stand-ins", errors="ignore")
+        if table.shape[1] == 1:  # the model has nothing to say of its markers
+            medians = self.prepared[1].groupby(self.data.require_labels().to_numpy()).median()
+            table["highest median in"] = medians.fillna(-np.inf).idxmax().to_numpy()
+        table.insert(1, "in folds", self.frequencies)
         for name in self.annotations.filter(regex="(?i)gene|symbol").columns[:1]:
             table.insert(1, name, self.annotations[name].to_numpy(), allow_duplicates=True)
-        return table
+        return table.sort_values("in folds", ascending=False, kind="stable")
 
     @property
     def answer(self) -> str:
         estimate, low, high = self.assessment.summary.loc["balanced_accuracy"]
         chance = 1 / len(self.assessment.classes)
-        verdict = "" if self.assessment.beats_chance else " There is no clear evidence of more."
+        verdict = (
+            ""
+            if self.assessment.beats_chance
+            else " There is no clear evidence that the panel does better."
+        )
         return (
             f"On samples that it had never seen, this procedure's balanced accuracy was "
             f"{estimate:.1%} (95% interval {low:.1%} to {high:.1%}). Guessing gives "
@@ -92,8 +109,8 @@ class Analysis:
         side = "below" if rival < low else "above" if rival > high else "within"
         markers = "" if np.isnan(size) else f" with {counted(round(size), 'marker')}"
         return (
-            f"The best baseline on the same folds, {best.name}, reached {rival:.1%}{markers}: "
-            f"{side} that interval."
+            f"On the same folds the best baseline, {best.name}, reached {rival:.1%}{markers}, "
+            f"which lies {side} that interval."
         )
 
     @property

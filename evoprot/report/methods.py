@@ -58,9 +58,9 @@ def _search(analysis: Analysis) -> str:
     sizes = f"{low} or more" if high is None else f"{low} to {high}" if low < high else low
     rates = f"{settings['crossover_rate']:g} and {settings['mutation_rate']:g}"
     limits = "".join(
-        f" {words} {series(_listed(settings[key]))}."
+        f" {words} {series(as_list(settings[key]))}."
         for key, words in (("include", "Every panel held"), ("exclude", "No panel held"))
-        if _listed(settings[key])
+        if as_list(settings[key])
     )
     return (
         f"A genetic algorithm (evoprot {__version__}, seed {search.seed_}) searched panels of "
@@ -108,7 +108,8 @@ def _estimate(analysis: Analysis) -> str:
     return " ".join(sentences)
 
 
-def _listed(features: Any) -> list[Any]:
+def as_list(features: Any) -> list[Any]:
+    """`include` or `exclude`, which may also be one feature or None."""
     is_many = hasattr(features, "__iter__") and not isinstance(features, str)
     return list(features) if is_many else [] if features is None else [features]
 

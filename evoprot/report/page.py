@@ -21,6 +21,7 @@ from ..plots.style import GREY, INK
 from ..wording import cell, counted, shortened
 
 STYLE = {
+    "font.family": "DejaVu Sans",  # only to measure with: it is wider than the page's fonts
     "font.size": 9,
     "text.color": INK,
     "axes.labelcolor": INK,

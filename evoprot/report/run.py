@@ -14,10 +14,11 @@ from ..columns import as_names, mz_of
 from ..data.axis import is_profile
 from ..data.dataset import Dataset
 from ..files import PathLike
+from ..plots.markers import CLASS_WIDTH
 from ..plots.search import has_clusters
-from ..plots.style import plain
-from ..preparation import DetectPeaks
+from ..plots.style import longest_line, wrapped
 from ..search.summary import marker_label
+from ..wording import printable
 from .analysis import Analysis
 from .methods import methods
 from .page import drawing, picture, svg, write_page
@@ -33,14 +34,16 @@ def write_report(path: PathLike, model: Any, data: Dataset, assessment: Assessme
 
 
 def write_analysis(path: PathLike, analysis: Analysis) -> None:
+    result = analysis.assessment
     with drawing():
         pictures = _marker_pictures(analysis) | _result_pictures(analysis)
     write_page(
         path,
         "run.html",
         analysis=analysis,
-        result=analysis.assessment,
+        result=result,
         search=analysis.search,
+        classes=sorted(result.classes, key=lambda label: label != result.positive),
         pictures=pictures,
         stand_ins=_stand_ins(analysis),
         methods=methods(analysis),
@@ -68,17 +71,12 @@ def _result_pictures(analysis: Analysis) -> dict[str, Any]:
 
 def _marker_pictures(analysis: Analysis) -> dict[str, Any]:
     search, y = analysis.search, analysis.data.require_labels()
-    spectra = X = analysis.data.X
-    for step in analysis.preparation:
-        X = step.transform(X)
-        spectra = spectra if isinstance(step, DetectPeaks) else X
-    names = search.markers_.index
-    values = pd.DataFrame(search.transform(X), columns=names)
+    (spectra, values), names = analysis.prepared, search.markers_.index
     mz = None if search.mz_ is None else mz_of(as_names(getattr(spectra, "columns", ())))
     if mz is None or not is_profile(np.sort(mz)):
         spectra = None
-    rows = np.sort(np.argsort(np.negative(analysis.frequencies), kind="stable")[:MOST_CARDS])
-    cards = [(row, _card(spectra, values, y, names[row])) for row in rows]
+    shown = analysis.panel.iloc[:MOST_CARDS, 0].items()
+    cards = [(label, _card(spectra, values, y, names[row])) for row, label in shown]
     if spectra is None:
         return {"cards": cards}
     return {"cards": cards, "spectra": picture(plots.spectra, spectra, y, names, size=(9.5, 3.3))}
@@ -87,27 +85,27 @@ def _marker_pictures(analysis: Analysis) -> dict[str, Any]:
 def _card(spectra: pd.DataFrame | None, values: pd.DataFrame, y: pd.Series, name: str) -> Markup:
     """One marker. Its margins are set by hand, which takes half the time of a fitted layout."""
     labels = y.unique()
-    width, height = 3.0 if spectra is None else 4.6, max(1.55, 0.5 + 0.27 * len(labels))
+    width, height = 3.0 if spectra is None else 4.6, max(1.55, 0.5 + 0.3 * len(labels))
     figure = Figure((width, height))
 
     def between(left: float, right: float) -> Any:
         box = left / width, 0.42 / height, (right - left) / width, 1 - 0.48 / height
         return figure.add_axes(box)
 
-    names_room = 0.12 + 0.068 * max(len(plain(label, 16)) for label in labels)
+    names_room = 0.12 + 0.068 * longest_line(wrapped(label, CLASS_WIDTH) for label in labels)
     start = 0.0
     if spectra is not None:
         start = 2.6 - names_room / 2
         plots.close_up(spectra, y, name, between(0.55, start - 0.1))
     plots.marker_values(values, y, name, between(start + names_room, width - 0.15)).set_ylabel("")
-    return svg(figure, f"The values of {name} by class")
+    return svg(figure, f"The values of {printable(name)} by class")
 
 
 def _stand_ins(analysis: Analysis) -> pd.DataFrame:
     search = analysis.search
     rows = [
         (label, [marker_label(search, one) for one in search.names_of(c for c, _ in found)])
-        for label, found in zip(analysis.panel.iloc[:, 0], search.stand_ins_, strict=True)
-        if found
+        for row, label in analysis.panel.iloc[:, 0].items()
+        if (found := search.stand_ins_[row])
     ]
     return pd.DataFrame(rows, columns=[analysis.panel.columns[0], "stand-ins, best first"])

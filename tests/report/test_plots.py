@@ -1,0 +1,93 @@
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+
+from evoprot import InputError, plots
+
+
+@pytest.fixture
+def ax():
+    return Figure().subplots()
+
+
+def labels(ax):
+    return [label.get_text() for label in ax.get_yticklabels()]
+
+
+def line(ax, label):
+    return next(one for one in ax.lines if one.get_label().startswith(label))
+
+
+def test_every_plot_labels_and_returns_the_given_axes(spectra, study):
+    model, data, result = spectra
+    marker, before = model[-1].markers_.index[0], dict(matplotlib.rcParams.copy())
+    calls = {
+        "spectra": (data.X, data.y, [marker]),
+        **dict.fromkeys(["close_up", "marker_values"], (data.X, data.y, marker)),
+        **dict.fromkeys(["convergence", "clusters"], (model[-1],)),
+        **dict.fromkeys(["baselines", "roc", "confusion"], (result,)),
+        **dict.fromkeys(["error_by_size", "selection_frequency"], (result,)),
+        **dict.fromkeys(["paired_differences", "mean_ranks"], (study,)),
+    }
+    choices = {"error_against_size": {"dataset": "a"}}
+    choices["convergence_bands"] = {"dataset": "a", "fitness": study.trials.fitness[0]}
+    for name in plots.__all__:
+        ax = Figure().subplots()
+        assert getattr(plots, name)(*calls.get(name, [study]), ax=ax, **choices.get(name, {})) is ax
+        assert ax.get_xlabel() and ax.get_ylabel() and ax.has_data()
+    assert all(matplotlib.rcParams[key] == before[key] for key in before if key != "backend")
+
+
+def test_without_axes_a_plot_makes_its_own(spectra):
+    pyplot.switch_backend("agg")
+    ax = plots.roc(spectra[2])
+    assert ax is pyplot.gca()
+    np.testing.assert_array_equal(line(ax, "case").get_ydata()[1:], spectra[2].roc["case"])
+    pyplot.close()
+
+
+def test_spectra_are_class_means_in_the_order_of_mz(spectra, ax):
+    data = spectra[1]
+    plots.spectra(data.X.iloc[:, ::-1], data.y, [5000.0, 5001.0, 5002.0], ax)
+    np.testing.assert_allclose(line(ax, "case").get_xdata(), data.mz)
+    np.testing.assert_allclose(line(ax, "case").get_ydata(), data.X[data.y == "case"].mean())
+    assert np.diff([text.get_position()[0] for text in ax.texts]).min() > 0.02
+
+
+def test_values_are_drawn_by_class_and_missing_ones_counted(proteins, ax):
+    X, y = proteins[1].X, proteins[1].y
+    plots.marker_values(X, y, X.columns[0], ax)
+    dots = [one for one in ax.lines if one.get_marker() == "o"][labels(ax).index("control")]
+    np.testing.assert_allclose(dots.get_xdata(), np.sort(X.iloc[:, 0][y == "control"].dropna()))
+    assert sum(int(text.get_text().split()[0]) for text in ax.texts) == X.isna().sum().sum()
+
+
+def test_true_classes_are_the_rows_of_the_confusion_matrix(proteins, ax):
+    result = proteins[2]
+    plots.confusion(result, ax)
+    for text in ax.texts:
+        column, row = text.get_position()
+        assert float(text.get_text()) == result.confusion.iloc[row, column]
+    assert len(ax.texts) == 16
+
+
+def test_paired_differences_are_those_of_the_tests(study, ax):
+    plots.paired_differences(study, dataset="a", ax=ax)
+    tests = study.tests.query("dataset == 'a' and measure == 'balanced_error'")
+    drawn = [one.get_xdata()[0] for one in ax.lines if one.get_marker() == "o"]
+    assert drawn == tests.difference.tolist()
+
+
+def test_scores_of_different_fitnesses_never_share_a_plot(study, ax):
+    with pytest.raises(InputError, match="Say which fitness"):
+        plots.convergence_bands(study, dataset="a", ax=ax)
+
+
+def test_a_plot_that_does_not_suit_the_data_says_why(proteins, ax):
+    search, data, _ = proteins
+    with pytest.raises(InputError, match="no m/z values"):
+        plots.spectra(data.X, data.y, ax=ax)
+    with pytest.raises(InputError, match="no clusters"):
+        plots.clusters(search, ax)
