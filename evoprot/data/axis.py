@@ -21,7 +21,7 @@ def bins_of(mz: FloatArray, ppm: int) -> IntArray:
     """Each m/z's bin. Bin k starts at (1 + ppm / 10^6)^k, whatever the data."""
     if ppm not in range(1, MAX_PPM + 1):
         raise InputError(f"ppm must be a whole number from 1 to {MAX_PPM:,}, not {ppm!r}.")
-    return np.floor(np.log(mz) / np.log1p(ppm * 1e-6)).astype(np.int64)
+    return np.asarray(np.floor(np.log(mz) / np.log1p(ppm * 1e-6)), np.int64)
 
 
 def centres(bins: IntArray, ppm: int) -> FloatArray:

@@ -22,7 +22,7 @@ def find_separator(data: bytes, name: str) -> str:
     """The separator, judged from the start of the first lines."""
     sample = b"\n".join(_shortened(line[1]) for line in islice(LINE.finditer(data), 16))
     # Without their digits and padding, the files of a folder look alike, and are judged once.
-    sample = re.sub(rb"-?\d+", b"1", PADDING.sub(b"", sample))
+    sample = re.sub(rb"-?\d[\d.]*", b"1", PADDING.sub(b"", sample))
     separator = _separator_of(sample.decode(errors="ignore").strip())
     if separator is None:
         raise InputError(f"{name}: its separator is unclear. Give it with {option('separator')}.")

@@ -109,7 +109,7 @@ class Grid:
 
     @property
     def is_number(self) -> BoolArray:
-        return np.equal(self._kinds, numbers.NUMBER)  # type: ignore[no-any-return]
+        return np.equal(self._kinds, numbers.NUMBER)
 
     @property
     def is_text(self) -> BoolArray:
@@ -151,7 +151,7 @@ class Grid:
             raise self.error(
                 f"{text!r} in field {in_file[1] + 1} is not a number.{advice}", row, column
             )
-        values = _part(self._cells.values, self._rows, self._columns)
+        values: FloatArray = _part(self._cells.values, self._rows, self._columns)
         return values.T if self._flipped else values
 
     def error(self, problem: str, row: int | None = None, column: int = 0) -> InputError:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
-from ..arrays import BoolArray
+from ..arrays import BoolArray, IntArray
 from ..columns import mz_of
 from . import names
 from .dataset import SetAside
@@ -15,21 +15,15 @@ from .options import Options, option
 def trim(grid: Grid) -> Grid:
     """The header and the rows below it, without titles, comments and empty rows or columns."""
     is_filled = grid.is_filled
-    if not is_filled.any():
+    counts = np.count_nonzero(is_filled, axis=1)
+    wanted = (counts > 0) & ~_are_remarks(grid, counts)
+    if not wanted.any():
         raise grid.error("there is no table in it.")
-    counts = is_filled.sum(axis=1)
-    wanted = counts > 0
-    comments = [
-        row
-        for row in np.flatnonzero((counts <= counts.max() / 2) & grid.is_text[:, 0]).tolist()
-        if grid.take([row], [0]).row(0)[0].startswith("#") and not grid.is_number[row].any()
+    wanted[: _find_header(grid, is_filled, counts * wanted)] = False
+    texts = [
+        next(filter(None, grid.row(row)), "") for row in np.flatnonzero(~wanted & (counts > 0))
     ]
-    wanted[comments] = False
-    header = _find_header(grid, is_filled & wanted[:, None])
-    if above := np.flatnonzero(wanted[:header]).tolist() + comments:
-        texts = [next(filter(None, grid.row(row))) for row in sorted(above)]
-        grid.set_aside.append(SetAside("line", texts, "title or comment"))
-    wanted[:header] = False
+    grid.set_aside.append(SetAside("line", texts, "title or remark"))
     grid = grid.take(rows=wanted)
     if grid.shape[0] < 2:
         raise grid.error("there is a header, but no row below it.")
@@ -37,16 +31,41 @@ def trim(grid: Grid) -> Grid:
     return grid.take(columns=grid.is_filled.any(axis=0))
 
 
-def _find_header(grid: Grid, is_filled: BoolArray) -> int:
-    """The first row that spans the table. Titles and lines such as "Date, 1 May" do not."""
-    counts = is_filled.sum(axis=1)
+def _are_remarks(grid: Grid, counts: IntArray) -> BoolArray:
+    """Comments, and footnotes below an empty row. A row that was cut short is neither."""
+    remarks = np.zeros(len(counts), bool)
+    last = np.flatnonzero(counts == counts.max())[-1]
+    is_below_gap = np.cumsum((counts == 0) & (np.arange(len(counts)) > last)) > 0
+    for row in np.flatnonzero((counts <= counts.max() / 2) & grid.is_text[:, 0]).tolist():
+        cells = grid.take([row])
+        is_comment = cells.take(columns=[0]).row(0)[0].startswith("#")
+        is_footnote = is_below_gap[row] and counts[row] == 1
+        remarks[row] = (is_comment or is_footnote) and not cells.is_number.any()
+    return remarks
+
+
+def _find_header(grid: Grid, is_filled: BoolArray, counts: IntArray) -> int:
+    """The first row that spans the table, unless the next is plainly the better header."""
     used = np.flatnonzero(is_filled[counts > counts.max() / 2].any(axis=0))
-    spans = (counts > max(2, len(used) / 2)) | (is_filled[:, used[1:]].all(axis=1) & (counts > 0))
-    if len(used) == 2:  # as wide as such lines, so only its names can tell
-        for row in np.flatnonzero(spans)[:10].tolist():
-            if any(map(names.SAMPLE.fullmatch, map(names.words, filter(None, grid.row(row))))):
-                return row  # type: ignore[no-any-return]
-    return int(np.argmax(spans))
+    is_complete = is_filled[:, used[1:]].all(axis=1) & (counts > 0)
+    rows: list[int] = np.flatnonzero((counts > max(2, len(used) / 2)) | is_complete)[:10].tolist()
+    for row in rows:
+        if len(used) > 1000 or (
+            row > rows[0] and grid.take([row]).is_number.any() and len(used) > 2
+        ):
+            break
+        cells = grid.row(row)
+        titles = [column for column, text in enumerate(cells) if names.is_title(text)]
+        if row == rows[0] and titles:
+            break
+        # A row of classes has a title only in its first cell, and "patient" as a class recurs.
+        titles = [column for column in titles if column > used[0] or len(used) == 2]
+        if (
+            any(grid.column(column).count(cells[column]) == 1 for column in titles)
+            and len({*cells, ""}) > counts[row]
+        ):
+            return row
+    return rows[0] if rows else int(np.argmax(counts))
 
 
 def _check_widths(grid: Grid) -> None:
@@ -57,6 +76,25 @@ def _check_widths(grid: Grid) -> None:
         row = int(np.argmax(wrong))
         cause = "Is the file cut short?" if widths[row] < named else "Is a separator in a value?"
         raise grid.error(f"{widths[row]:,} fields, but the header has {widths[0]:,}. {cause}", row)
+
+
+def require_header(grid: Grid, options: Options) -> None:
+    """Numbers can be names, but a first sample must not be taken for them."""
+    top = grid.take([0])
+    is_number = top.is_number[0]
+    expects_mz = len(options.features) > 0 and mz_of(options.features) is not None
+    if is_number.mean() < 0.5 or not top.is_filled[0, 0] or expects_mz:
+        return
+    steps = np.diff(top.take(columns=is_number).values()[0])
+    if (len(steps) >= 7 and (steps > 0).all()) or (len(steps) >= 2 and (steps == 1).all()):
+        return
+    for column in np.flatnonzero(top.is_text[0]).tolist():
+        name, *cells = grid.column(column)
+        heads_classes = name not in cells and len(set(cells)) <= len(cells) / 2
+        if heads_classes or names.is_title(name):
+            return
+    if {*options.named_columns, *options.features}.isdisjoint(header_of(grid)):
+        raise grid.error("this looks like data. Put a header with the columns' names above it.", 0)
 
 
 def mostly_text(grid: Grid) -> BoolArray:

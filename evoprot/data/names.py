@@ -80,11 +80,18 @@ def describes_samples(name: str) -> bool:
     return not _TELLING.isdisjoint(parts) and _FILLING.issuperset(set(parts) - _TELLING)
 
 
+def is_title(text: str) -> bool:
+    """Whether a header would name its ids, classes or features so."""
+    plain = words(text)
+    return plain in LABELS or any(one.fullmatch(plain) for one in (SAMPLE, FEATURE, GROUP))
+
+
 def find(wanted: str, names: Iterable[str]) -> str | None:
     """The name that a user means: the same one, or else the only one with the same words."""
     names = list(names)
     if wanted in names:
         return wanted
     target = words(wanted)
-    alike = [name for name in names if target[:1] in name.casefold() and words(name) == target]
+    longest = max(target.split(), key=len, default="")  # spares most names the slower test
+    alike = [name for name in names if longest in name.casefold() and words(name) == target]
     return alike[0] if len(alike) == 1 else None

@@ -18,7 +18,7 @@ from .folder import STRAY, is_ignored, list_files, read_spectra
 from .grid import Grid
 from .measurements import by_name, demote
 from .options import Options, option
-from .sheet import SHEET_NAME, SHEET_SUFFIXES, Sheet, given_sheet, sheet_for, sheet_in
+from .sheet import Sheet, given_sheet, is_named_as_sheet, sheet_in, sheets_among
 from .source import Source
 from .table import understand
 
@@ -125,7 +125,7 @@ def _read_file(
             f"no reader knows this kind of file. They read {', '.join(suffixes)}; "
             f"{option('reader')} chooses one."
         )
-    if reader.overrides(Reader, "read_spectra"):
+    if _reads_spectra(reader):
         spectra, _ = read_spectra({source.path.name: source}, [reader], options, forced=True)
         if spectra is None:
             raise source.error("there is no spectrum in it.")
@@ -156,49 +156,35 @@ def _read_folder(
 ) -> tuple[Dataset, Sheet | None]:
     ignored = [place for place in files if is_ignored(place, options)]
     stray = [place for place in files if STRAY.fullmatch(place)]
-    skipped = {*ignored, *stray}
-    given = Path(sheet.name).resolve() if sheet else None
-    files = {
-        place: source
-        for place, source in files.items()
-        if place not in skipped and not (given and Path(source.path).resolve() == given)
-    }
-    sheets = {
-        place: source
-        for place, source in files.items()
-        if source.suffix in SHEET_SUFFIXES and SHEET_NAME.fullmatch(source.stem)
-    }
-    candidates = {place: source for place, source in files.items() if place not in sheets}
-    data, others = read_spectra(
-        candidates, [one for one in readers if one.overrides(Reader, "read_spectra")], options
-    )
-    if data is None:
-        if len(others) != 1:
-            held = (
-                f"only {listing(list(files))}. To read a table, name its file"
-                if files
-                else "nor any other data"
-            )
-            raise InputError(f"{root} holds no spectra, {held}.")
-        sheet = sheet or next(map(sheet_in, sheets.values()), None) if len(sheets) < 2 else sheet
-        return _read_file(*others.values(), readers, sheet), sheet
-    like_spectra = {source.suffix for place, source in candidates.items() if place not in others}
-    fitting = {}
-    for place, source in (sheets | others).items():
-        if (found := sheet_for(data, source, strict=place in sheets and not sheet)) is not None:
-            fitting[place] = found
-        elif place in others and source.suffix in like_spectra:
-            raise source.error(
-                "this is neither a spectrum of two columns nor a sheet that names the samples. "
-                f"Set it aside with {option('ignore')}."
-            )
-    if sheet is None and len(fitting) > 1:
+    for place in {*ignored, *stray}:
+        del files[place]
+    if sheet and Path(sheet.name).resolve().is_relative_to(root.resolve()):
+        files.pop(Path(sheet.name).resolve().relative_to(root.resolve()).as_posix(), None)
+    sheets = {place: source for place, source in files.items() if is_named_as_sheet(source)}
+    rest = {place: source for place, source in files.items() if place not in sheets}
+    data, others = read_spectra(rest, [one for one in readers if _reads_spectra(one)], options)
+    if data is not None:
+        kinds = {source.suffix for place, source in rest.items() if place not in others}
+        sheets |= sheets_among(others, data.X.index.tolist(), kinds)
+    elif len(others) != 1:
+        held = f"only {listing(list(files))}. Name a table's file" if files else "nor other data"
+        raise InputError(f"{root} holds no spectra, {held}.")
+    if sheet is None and len(sheets) > 1:
         raise InputError(
-            f"{listing(list(fitting))} all name the samples. Choose one with {option('samples')}."
+            f"{listing(list(sheets))} may be the sample sheet. Choose with {option('samples')}."
         )
-    unused = [place for place in sheets | others if sheet or place not in fitting]
+    if sheet is None and sheets:
+        place, source = sheets.popitem()
+        sheet = sheet_in(source)
+        others.pop(place, None)
+    if data is None:
+        data = _read_file(others.popitem()[1], readers, sheet)
     data.set_aside += [
         SetAside("file", ignored, "ignored"),
-        SetAside("file", stray + unused, "not a spectrum"),
+        SetAside("file", [*stray, *(sheets | others)], "not a spectrum"),
     ]
-    return data, sheet or next(iter(fitting.values()), None)
+    return data, sheet
+
+
+def _reads_spectra(reader: Reader) -> bool:
+    return reader.overrides(Reader, "read_spectra")

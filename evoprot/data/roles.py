@@ -72,7 +72,7 @@ def _role(
 
 def _find_label(data: Dataset, known: pd.DataFrame, from_sheet: Sequence[str]) -> pd.Series | None:
     """The column that is named like a label, else the format's own, else the only possible one."""
-    most = min(MOST_CLASSES, max(2, len(known) // 2))
+    most = min(MOST_CLASSES, (len(known) + 1) // 2)
     counts = {title: _n_values(known[title]) for title in known}
     named = [title for title in known if names.words(title) in names.LABELS and counts[title] > 1]
     if data.y is not None and not set(named) & set(from_sheet):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -53,15 +54,28 @@ def sheet_in(source: Source, tab: str | None = None) -> Sheet:
     return Sheet(str(source), read_sheet(replace(source, options=options).grid()))
 
 
-def sheet_for(data: Dataset, source: Source, strict: bool) -> Sheet | None:
-    """The file as a sample sheet, if it names any of the samples. With `strict` it must be one."""
-    if strict:
-        return sheet_in(source)
-    try:
-        sheet = sheet_in(source) if source.suffix in SHEET_SUFFIXES else None
-    except InputError:
-        return None
-    return sheet if sheet and best_match(data.X.index.tolist(), sheet.table)[0] else None
+def is_named_as_sheet(source: Source) -> bool:
+    return source.suffix in SHEET_SUFFIXES and bool(SHEET_NAME.fullmatch(source.stem))
+
+
+def sheets_among(
+    files: dict[str, Source], ids: Sequence[str], kinds: set[str]
+) -> dict[str, Source]:
+    """The files that name some of the samples.
+
+    Any other with one of the spectra's suffixes, `kinds`, may be a spectrum that is damaged.
+    """
+    sheets = {}
+    for place, source in files.items():
+        with suppress(InputError):
+            if source.suffix in SHEET_SUFFIXES and best_match(ids, sheet_in(source).table)[0]:
+                sheets[place] = source
+        if place not in sheets and source.suffix in kinds:
+            raise source.error(
+                "this is neither a spectrum of two columns nor a sheet that names the samples. "
+                f"Set it aside with {option('ignore')}."
+            )
+    return sheets
 
 
 def read_sheet(grid: Grid) -> pd.DataFrame:
@@ -112,14 +126,15 @@ def join(data: Dataset, sheet: pd.DataFrame, name: str, options: Options) -> lis
             "Make them the same, since rows are never joined by position."
         )
     keys = pd.Index(map(form, ids))
-    sheet = sheet.drop_duplicates().set_axis(sheet.drop_duplicates()[title].map(form))
+    sheet = sheet.drop_duplicates()
+    sheet.index = sheet[title].map(form)
     is_used = sheet.index.isin(keys)
     data.set_aside.append(SetAside("sheet row", sheet[title][~is_used].tolist(), "no such sample"))
     sheet = sheet[is_used]
     if len(twice := sheet[title][sheet.index.duplicated()].unique()):
         raise InputError(f"{name} has differing rows for the sample {listing(twice)}.")
     joined = sheet.reindex(keys, fill_value="").set_axis(data.X.index)
-    if not {title, names.words(title)} & {options.group, options.label, options.batch}:
+    if not any(names.find(name, [title]) for name in options.named_columns):
         joined = joined.drop(columns=title)
     own = (
         None

@@ -102,7 +102,7 @@ class Source:
                     f"this is not text in {given or 'UTF-8, UTF-16 or Windows-1252'}. "
                     f"If it is text at all, name its encoding with {option('encoding')}."
                 )
-            data = found.raw if found.encoding == "ascii" else str(found).encode()
+            data = bytes(found.raw) if found.encoding == "ascii" else str(found).encode()
             if b"\r" in data:
                 data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             if (nul := data.find(b"\0")) >= 0:

@@ -12,7 +12,7 @@ from ..errors import listing
 from . import names
 from .dataset import Dataset, SetAside
 from .grid import Grid
-from .layout import header_of, mostly_text, orientation, trim
+from .layout import header_of, mostly_text, orientation, require_header, trim
 from .measurements import by_name
 from .options import Options, option
 
@@ -20,7 +20,7 @@ from .options import Options, option
 def understand(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) -> Dataset:
     """The data in a grid. The roles of the annotations are not settled yet."""
     grid = trim(grid)
-    _require_header(grid, options)
+    require_header(grid, options)
     samples_in, why = orientation(grid, options, sheet_ids)
     grid.notes["Layout"] = f"samples in {samples_in} ({why})"
     is_turned = samples_in == "columns"
@@ -67,39 +67,14 @@ def _not_features(grid: Grid, header: list[str], options: Options) -> dict[int, 
     return dict(sorted(reasons.items()))
 
 
-def _require_header(grid: Grid, options: Options) -> None:
-    """Numbers can be names, but a first sample must not be taken for them."""
-    is_number = grid.is_number[0]
-    if is_number.mean() < 0.5 or not grid.is_filled[0, 0]:
-        return
-    given = {*options.named_columns, *options.features}
-    numbers = grid.take([0], is_number).values()[0]
-    is_header = (
-        (len(numbers) >= 8 and (np.diff(numbers) > 0).all())
-        or not given.isdisjoint(header_of(grid))
-        or any(map(_is_title, grid.take([0], ~is_number).row(0)))
-    )
-    if not is_header:
-        raise grid.error("this looks like data. Put a header with the columns' names above it.", 0)
-
-
-def _is_title(text: str) -> bool:
-    plain = names.words(text)
-    return bool(
-        plain in names.LABELS
-        or names.SAMPLE.fullmatch(plain)
-        or names.FEATURE.fullmatch(plain)
-        or names.GROUP.fullmatch(plain)
-    )
-
-
 def _turned(grid: Grid, options: Options) -> tuple[Grid, pd.DataFrame | None]:
     """The grid with a row for each sample, and what else it said of each feature."""
     header = grid.row(0)
     plain = list(map(names.words, header))
     is_naming = np.array([bool(names.FEATURE.fullmatch(name)) for name in plain])
     is_detail = np.array([not name or bool(names.FEATURE_DETAIL.fullmatch(name)) for name in plain])
-    is_detail |= is_naming | mostly_text(grid)
+    has_numbers = grid.is_number[:, 1:].any(axis=1)  # unlike a row of classes
+    is_detail |= is_naming | mostly_text(grid.take(rows=np.r_[True, has_numbers[1:]]))
     is_detail[0] = True
     details = np.flatnonzero(is_detail).tolist()
     columns = {column: grid.column(column)[1:] for column in details}
@@ -110,6 +85,8 @@ def _turned(grid: Grid, options: Options) -> tuple[Grid, pd.DataFrame | None]:
         if len(set(columns[column]) - {""}) == len(columns[column])
     )
     naming = next(usable, 0)
+    if is_detail.all():
+        raise grid.error("no column holds a sample's measurements.")
     others = {
         header[column] or f"column {column + 1}": columns[column]
         for column in details
@@ -126,7 +103,7 @@ def _without_other_rows(grid: Grid, options: Options, what: str) -> Grid:
     rows, is_numeric = np.arange(len(first)), ~mostly_text(grid)
     share_of_text = grid.is_text[1, is_numeric].sum() / max(1, is_numeric.sum())
     has_units = (
-        len(first) > 2 and not grid.is_number[1].any() and share_of_text > (0.5 if first[1] else 0)
+        len(first) > 2 and not grid.is_number[1].any() and (share_of_text > 0.5 or not first[1])
     )
     end = len(first)
     # Only below the samples and only once, since "SD" is also the class of stable disease.
@@ -158,39 +135,35 @@ def _require_distinct(grid: Grid, header: Sequence[str]) -> None:
 
 
 def _pop_ids(
-    grid: Grid, annotations: pd.DataFrame, options: Options, first: str | None, unnamed: bool
+    grid: Grid, known: pd.DataFrame, options: Options, first: str | None, unnamed: bool
 ) -> pd.Index:
     """Take the samples' ids out of the annotations. Without any, the samples are numbered."""
-    roles = {
-        names.find(name, annotations)
-        for name in (options.label, options.group, options.batch, grid.label)
-        if name
-    }
-    free = [title for title in annotations if title not in roles]
-    declared = [title for title in free if names.SAMPLE.fullmatch(names.words(title))]
-    if options.ids and (chosen := names.find(options.ids, annotations)):
-        declared, free = [chosen], []
+    given = (options.label, options.group, options.batch, grid.label)
+    roles = {names.find(name, known) for name in given if name}
+    free = {title: names.words(title) for title in known if title not in roles}
+    # These must be ids, and a repeat among them is a fault. The likely ones need not be.
+    certain = [title for title, name in free.items() if names.SAMPLE.fullmatch(name)]
     likely = [
-        title
-        for title in free
-        if names.GROUP.fullmatch(names.words(title)) or names.words(title).endswith(" id")
+        one for one, name in free.items() if names.GROUP.fullmatch(name) or name[-3:] == " id"
     ]
     if (
         first in free
-        and names.words(first) not in names.LABELS
-        and not names.COVARIATE.search(names.words(first))
+        and free[first] not in names.LABELS
+        and not names.COVARIATE.search(free[first])
     ):
-        likely.append(first)
-    for title in declared + likely:
-        if annotations[title].is_unique and annotations[title].all():
-            return pd.Index(annotations.pop(title), name=title)
-    if suspect := declared[0] if declared else first if unnamed and first in free else None:
-        ids = annotations[suspect]
-        row = int(np.argmax(ids.duplicated() | (ids == "")))
-        problem = f"the sample {ids[row]!r} stands twice" if ids[row] else "a sample has no id"
-        raise grid.error(
-            f"{problem}. If {suspect!r} names subjects with several samples, "
-            f"say so with {option('group')}.",
-            row + 1,
-        )
-    return pd.RangeIndex(1, len(annotations) + 1)
+        (certain if unnamed else likely).append(first)
+    if options.ids and (chosen := names.find(options.ids, known)):
+        certain, likely = [chosen], []
+    for title in certain + likely:
+        if known[title].is_unique and known[title].all():
+            return pd.Index(known.pop(title), name=title)
+    if not certain:
+        return pd.RangeIndex(1, len(known) + 1)
+    ids = known[certain[0]]
+    row = int(np.argmax(ids.duplicated() | (ids == "")))
+    problem = f"the sample {ids[row]!r} stands twice" if ids[row] else "a sample has no id"
+    raise grid.error(
+        f"{problem}. If {certain[0]!r} names subjects with several samples, "
+        f"say so with {option('group')}.",
+        row + 1,
+    )

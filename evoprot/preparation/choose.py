@@ -13,8 +13,6 @@ from .remove_baseline import RemoveBaseline
 from .smooth import Smooth
 from .step import Step
 
-# What predicted best in tests/benchmarks/preparation.py.
-DEFAULTS = {"smooth": 0, "baseline": "none", "normalise": "mean"}
 FEWEST_POINTS = 500  # of a spectrum that the defaults suit
 
 
@@ -28,14 +26,14 @@ def preparation_steps(
     smooth: int | None = None,
     baseline: str | None = None,
     normalise: str | None = None,
-    peaks: bool = False,
+    peaks: bool | None = None,
 ) -> list[Step]:
     """The steps for data with the axis `mz`, unfitted and in their order.
 
-    An option left at None takes its default, and 0 or "none" turns it off. The defaults apply to
-    whole spectra only: not to tables of peaks, nor to the recipe "leader", which needs raw
-    intensities. For spectra the first step is always an `MzRange`, which puts new spectra on the
-    training axis.
+    An option left at None takes its default, and 0, False or "none" turns it off. The defaults,
+    which predict best in tests/benchmarks/preparation.py, are for whole spectra: not for tables of
+    peaks, nor for the recipe "leader", which needs raw intensities. For spectra the first step is
+    always an `MzRange`, which puts new spectra on the training axis.
 
     >>> preparation_steps(np.linspace(1000, 2000, 5000), "leader", mz_min=1500)
     [MzRange(low=1500)]
@@ -47,19 +45,22 @@ def preparation_steps(
         return []
     inside = mz[(mz >= (-np.inf if mz_min is None else mz_min)) & (mz <= (mz_max or np.inf))]
     are_spectra = len(mz) >= FEWEST_POINTS and is_profile(np.sort(mz))
-    if are_spectra and len(inside) >= FEWEST_POINTS and recipe != "leader":
-        smooth = int(DEFAULTS["smooth"]) if smooth is None else smooth
-        baseline = baseline or str(DEFAULTS["baseline"])
-        normalise = normalise or str(DEFAULTS["normalise"])
+    by_default = are_spectra and len(inside) >= FEWEST_POINTS and recipe != "leader"
+    normalise = normalise or ("mean" if by_default else "none")
     steps: list[Step] = [MzRange(mz_min, mz_max)] if has_range or are_spectra else []
     if smooth:
         steps.append(Smooth(smooth))
-    if baseline not in (None, "none"):
-        steps.append(RemoveBaseline(str(baseline)))
+    elif smooth is None and by_default:
+        steps.append(Smooth(only_wide=True))
+    if baseline is not None and baseline != "none":
+        steps.append(RemoveBaseline(baseline))
     if ppm is not None:
         steps.append(PpmBins(ppm))
-    if normalise not in (None, "none"):
-        steps.append(Normalise(str(normalise)))
+    if normalise != "none":
+        steps.append(Normalise(normalise))
+    # Unsmoothed or binned spectra are asked for in order to search their points.
     if peaks:
         steps.append(DetectPeaks())
+    elif peaks is None and by_default and ppm is None and smooth != 0:
+        steps.append(DetectPeaks(only_wide=True))
     return steps

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..arrays import FloatArray
 from ..errors import InputError
+from .peak_width import has_wide_peaks
 from .step import Step
 
 
@@ -15,31 +16,38 @@ class DetectPeaks(Step):
     """Keep the peaks of the mean training spectrum. Labels play no part.
 
     A peak must stand `snr` times the noise above its surroundings. A sample's value is its
-    highest within `half_window` points, which forgives a small shift.
+    highest within `half_window` points, which forgives a small shift. With `only_wide`, spectra
+    whose peaks are under five points wide are left as they are, and `is_applied_` is False.
     """
 
-    def __init__(self, snr: float = 5.0, half_window: int = 3) -> None:
+    def __init__(self, snr: float = 5.0, half_window: int = 3, only_wide: bool = False) -> None:
         self.snr = snr
         self.half_window = half_window
+        self.only_wide = only_wide
 
     def _learn(self, X: pd.DataFrame) -> None:
         from scipy.signal import find_peaks
 
         self._require_count("half_window", 0, len(self.mz_))
-        values = self._aligned(X)
-        self._require_complete(values, X.index)
-        mean = values.mean(axis=0)
+        mean = self._mean_spectrum(X)
+        self.is_applied_ = not self.only_wide or has_wide_peaks(mean)
+        if not self.is_applied_:
+            self.peaks_ = np.arange(len(mean))
+            return
+        if np.isnan(mean).any():
+            self._require_complete(self._aligned(X), X.index)
         # The median step between neighbours, as the standard deviation of normal noise.
         noise = np.median(np.abs(np.diff(mean))) / (0.6745 * np.sqrt(2))
-        self.peaks_, _ = find_peaks(
-            mean, prominence=self.snr * noise, distance=2 * self.half_window + 1
-        )
+        apart = 2 * self.half_window + 1
+        self.peaks_, _ = find_peaks(mean, prominence=self.snr * noise, distance=apart)
         if not len(self.peaks_):
             raise InputError(f"No peak stands {self.snr:g} times above the noise. Lower snr.")
 
     def _apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
+        if not self.is_applied_:
+            return values
         around = self.peaks_[:, None] + np.arange(-self.half_window, self.half_window + 1)
-        return values[:, around.clip(0, values.shape[1] - 1)].max(axis=2)  # type: ignore[no-any-return]
+        return np.asarray(values[:, around.clip(0, values.shape[1] - 1)].max(axis=2))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         return super().get_feature_names_out()[self.peaks_]  # type: ignore[no-any-return]

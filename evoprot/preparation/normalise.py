@@ -13,6 +13,8 @@ METHODS = ("mean", "median", "min-max")
 class Normalise(Step):
     """Divide each spectrum by its "mean" or "median", or scale it to 0..1 with "min-max".
 
+    The mean is of the absolute values, so it also serves spectra that scatter around zero.
+
     >>> spectra = pd.DataFrame([[1, 3], [10, 30]], columns=["1500.2", "1800.5"])
     >>> Normalise().fit_transform(spectra).to_numpy().tolist()
     [[0.5, 1.5], [0.5, 1.5]]
@@ -33,7 +35,7 @@ class Normalise(Step):
         elif self.method == "median":
             scale = (np.nanmedian if has_gaps else np.median)(values, axis=1)
         else:
-            scale = (np.nanmean if has_gaps else np.mean)(values, axis=1)
+            scale = (np.nanmean if has_gaps else np.mean)(np.abs(values), axis=1)
         if not (is_usable := scale > 0).all():
             measure = "range" if self.method == "min-max" else self.method
             raise InputError(

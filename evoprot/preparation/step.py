@@ -45,7 +45,7 @@ class Step(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         check_is_fitted(self)
-        return np.asarray(self.feature_names_in_, object)[self.used_]  # type: ignore[no-any-return]
+        return np.asarray(self.feature_names_in_, object)[self.used_]
 
     def needs(self) -> str:
         """What `transform` must be given, in words."""
@@ -99,6 +99,9 @@ class Step(TransformerMixin, BaseEstimator):
             missing = [name for name, is_known in zip(wanted, known, strict=True) if not is_known]
             raise InputError(f"The model needs {self.needs()}, but these lack {listing(missing)}.")
         return values
+
+    def _mean_spectrum(self, X: pd.DataFrame) -> FloatArray:
+        return np.asarray(_columns(X, self.used_).mean(axis=0))
 
     def _require_complete(self, values: FloatArray, ids: pd.Index) -> None:
         if (has_gaps := ~np.isfinite(values.sum(axis=1))).any():

@@ -20,7 +20,7 @@ COHORTS = {
     "seldi-replicates": "files/seldi-replicates",
     "maldi-species": "suite/maldi-species.npz",
 }
-RAW = {"smooth": 0, "baseline": "none", "normalise": "none"}
+RAW = {"smooth": 0, "baseline": "none", "normalise": "none", "peaks": False}
 FULL = {"smooth": 10, "baseline": "tophat", "normalise": "mean"}
 CHOICES = {
     "raw": {},

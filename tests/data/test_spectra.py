@@ -40,8 +40,10 @@ def assert_study(data):
 SAVED = {
     "no header": text(header=""),
     "comments and padding": text(header="# 10 shots\n# m/z \tintensity\n", line="{}  \t{}\n"),
+    "a title alone": text(header="Sample 12\n"),
     "spaces": text(header="", line="  {}   {}\r\n"),
     "decimal commas": text().replace(",", ";").replace(".", ","),
+    "thousands points": text().replace(",", ";").replace(".", ",").replace("\n10", "\n1.0"),
     "UTF-16": text().encode("utf-16"),
     "quotes": text(line='"{}","{}"\n'),
     "title and units": text(header="Sample 12\nPoints,200\n\nm/z,intensity\nDa,counts\n"),

@@ -48,12 +48,15 @@ SAVED = {
     "old Mac": CLEAN.replace("\n", "\r"),
     "gzip": gzip.compress(CLEAN.encode()),
     "title": "Study 7, second cohort\nExported,2024-05-01\n\n" + CLEAN,
+    "title with commas": "Study 7, serum, May, second run\n" + CLEAN,
+    "footnote": CLEAN + "\nAll values in mg/L\n",
     "separator line": "sep=;\n" + GERMAN,
     "comments": "# from the core facility\n" + CLEAN.replace("s3", "# second day\ns3"),
     "empty rows": CLEAN.replace("s3", "\n,,,,\n  \ns3") + ",,,,\n\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "padding": CLEAN.replace(",", " , "),
     "units": CLEAN.replace("s1", ",,mg/L,mg/L,pg/mL\ns1"),
+    "no units": CLEAN.replace("s1", ",,-,-,-\ns1"),
     "totals": CLEAN + "Total,,1242,2.754,5800\n",
     "spellings": CLEAN.replace("s3,cancer", "s3,Cancer "),
     "typographic minus": CLEAN.replace("-2.25", "\u22122.25"),
@@ -84,6 +87,7 @@ REFUSED = {
     "no row below it": CLEAN.partition("\n")[0],
     "empty": "",
     "truncated or corrupt": gzip.compress(CLEAN.encode())[:-20],
+    "no column holds a sample": "m/z\n1.5\n2.5\n",
     "no measurements": "id,class\ns1,a\ns2,b\n",
 }
 
@@ -156,6 +160,29 @@ def test_samples_without_a_label_go_with_a_warning_unless_they_are_to_be_predict
 def test_classes_that_look_like_other_things_stay(read):
     data = read("class,a,b\nSD,1,2.5\nNone,3,4\nND,5,6\nSD,7,8\n")
     assert data.y.tolist() == ["SD", "None", "ND", "SD"]
+
+
+def test_a_class_named_like_a_column_does_not_make_its_row_the_header(read, tmp_path):
+    (tmp_path / "sheet.csv").write_text(
+        "tube,arm\ns1,patient\ns2,control\ns3,patient\ns4,control\n"
+    )
+    data = read(FRAME.drop(columns="class").to_csv(), samples=tmp_path / "sheet.csv")
+    assert data.y.tolist() == ["patient", "control"] * 2
+
+
+def test_numbers_can_be_names(read):
+    assert list(read("0,1,2\n5,3.5,4\n1,2,9\n").X) == ["0", "1", "2"]
+    assert read("9.5,3.5,kind\n" + "1,2,a\n3,4,b\n" * 2).mz.tolist() == [9.5, 3.5]
+
+
+def test_a_table_of_two_columns_is_no_spectrum(read):
+    assert read("CRP,ill\n1.5,0\n2.5,1\n", label="ill").X["CRP"].tolist() == [1.5, 2.5]
+    assert read("a,b\n1.5,0\n2.5,1\n", features=["b", "a"]).X.shape == (2, 2)
+
+
+def test_rows_of_annotations_may_outnumber_the_features(read):
+    data = read(",s1,s2,s3\nclass,a,b,a\npatient,p,p,q\nCRP,1,2,3.5\n")
+    assert (data.X["CRP"].tolist(), data.groups.tolist()) == ([1, 2, 3.5], ["p", "p", "q"])
 
 
 def test_features_in_rows_keep_their_details_apart(read):

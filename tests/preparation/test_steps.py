@@ -104,7 +104,7 @@ def test_normalising(method, expected):
 
 
 def test_peaks_come_from_the_training_spectra_alone():
-    step = evoprot.DetectPeaks(snr=10).fit(spectra(noise=0.1))
+    step = evoprot.DetectPeaks(10, 3).fit(spectra(noise=0.1))
     new = spectra(MZ + 1).set_axis(spectra().columns, axis=1).assign(**{"1200.5": 99.0})
     assert step.transform(new).to_dict("list") == {str(mz): [10, 20, 30] for mz in PEAKS}
 
@@ -117,10 +117,10 @@ def test_peaks_come_from_the_training_spectra_alone():
         (evoprot.MzRange(), spectra().to_numpy(), "needs a DataFrame"),
         (evoprot.PpmBins(0), spectra(), "ppm must be"),
         (evoprot.Smooth(900), spectra(), "from 2 to 400"),
-        (evoprot.Smooth(), spectra().mask(spectra() > 25), "missing in 'c'"),
+        (evoprot.Smooth(3), spectra().mask(spectra() > 25), "missing in 'c'"),
         (evoprot.RemoveBaseline("snap"), spectra(), "Did you mean 'snip'"),
         (evoprot.Normalise(), spectra().mul([1, 0, 1], axis=0), "mean of 'b'"),
-        (evoprot.DetectPeaks(snr=1e9), spectra(noise=1), "No peak"),
+        (evoprot.DetectPeaks(1e9, 3), spectra(noise=1), "No peak"),
     ],
 )
 def test_bad_input_is_explained(step, X, message):
@@ -134,11 +134,27 @@ def test_the_defaults_are_for_whole_spectra_and_not_for_leader():
 
     assert names(MZ)[0] == "MzRange" and len(names(MZ)) > 1
     assert (
-        names(MZ, "leader") == names(MZ, smooth=0, baseline="none", normalise="none") == ["MzRange"]
+        names(MZ, "leader")
+        == names(MZ, smooth=0, baseline="none", normalise="none", peaks=False)
+        == ["MzRange"]
     )
     assert names(None) == names(np.random.default_rng(0).uniform(100, 900, 2000)) == []
     with pytest.raises(InputError, match="no m/z"):
         names(None, mz_min=1500)
+
+
+def test_the_defaults_suit_the_width_of_the_peaks():
+    def prepared(X):
+        return make_pipeline(
+            *evoprot.preparation_steps(X.columns.astype(float).to_numpy())
+        ).fit_transform(X)
+
+    data = evoprot.simulate(n_samples=20)
+    peaks = prepared(data.X).columns.astype(float)
+    assert len(peaks) < 200 and len(data.found(peaks)) == len(data.planted)
+    # Where each point is a signal of its own, smoothing would mix it with its neighbours.
+    coarse = spectra(noise=100)
+    np.testing.assert_allclose(prepared(coarse), coarse.div(coarse.abs().mean(axis=1), axis=0))
 
 
 def test_every_step_is_saved_with_the_model(tmp_path):

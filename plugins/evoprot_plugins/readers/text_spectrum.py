@@ -16,6 +16,7 @@ POINT = re.compile(
 )
 DAMAGED = re.compile(rb"(?i)\b(?:m.?z|mass)\b.*intens.*\n((?:(?!# ).*[,;\t].*\d\W?\n)+)\Z")
 SWAPPED = re.compile(rb"(?i)intens.*[,;\t ]\W*(m.?z|mass)\W*\Z")
+OF_A_TABLE = re.compile(r"(?i)class|label|sample|group|patient|diagnosis|target|\bid\b")
 HEAD_BYTES = 1 << 15
 
 
@@ -32,9 +33,10 @@ class TextSpectrum(Reader):
         if first is None or len(first[0]) > 200:
             return False
         above = text[: first.start()].strip().rpartition(b"\n")[2].decode()
-        if re.search(r"class|label|sample|group|patient|\bid\b", above, re.I) and not _names_mz(
-            above
-        ):
+        given = {*source.options.named_columns, *source.options.features[:2]}
+        is_table = OF_A_TABLE.search(above) or given.intersection(re.split(r'["\t,;]', above))
+        is_header = len(re.split(r"[\t,;]", above)) == 2 and not above.startswith("#")
+        if is_table and is_header and not _names_mz(above):
             return False
         separator, line = source.separator(), first[0].decode()
         line = line.replace("\t", " ") if separator == " " else line
@@ -64,7 +66,7 @@ def _two_columns(grid: Grid) -> Grid:
     """Without comments and empty rows. Whatever else is not a pair of numbers is an error."""
     if grid.shape[1] == 2 and grid.is_number.all():
         return grid
-    wanted = grid.is_filled.any(axis=1)
+    wanted = np.asarray(grid.is_filled.any(axis=1))
     for row in np.flatnonzero(grid.is_text[:, 0]).tolist():
         wanted[row] = not grid.row(row)[0].startswith("#")
     grid = grid.take(rows=wanted)

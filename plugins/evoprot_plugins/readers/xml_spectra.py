@@ -67,7 +67,7 @@ def _vocabulary() -> Any:
 
 
 def _refuse_chromatography(source: Source, scans: list[Scan], times: Iterable[Any]) -> None:
-    has_fragments = any(int(scan.get("ms level", scan.get("msLevel", 1))) > 1 for scan in scans)
+    has_fragments = any(int(scan.get("ms level") or scan.get("msLevel") or 1) > 1 for scan in scans)
     are_spots = len({scan.get("spotID") for scan in scans}) == len(scans)
     if has_fragments or (len(set(times)) > 1 and not are_spots):
         raise source.error(
@@ -82,7 +82,7 @@ def _spectra(source: Source, scans: list[Scan]) -> Iterator[Spectrum]:
     for scan in scans:
         if "m/z array" not in scan or "intensity array" not in scan:
             raise source.error(f"the spectrum {scan.get('id')!r} has no points.")
-        declared = int(scan.get("defaultArrayLength", scan.get("peaksCount", 0)))
+        declared = int(scan.get("defaultArrayLength") or scan.get("peaksCount") or 0)
         source.check_values(declared)
         mz, intensity = scan["m/z array"].decode(), scan["intensity array"].decode()
         if declared != len(mz):
