@@ -46,7 +46,6 @@ def preparation_steps(
     inside = mz[(mz >= (-np.inf if mz_min is None else mz_min)) & (mz <= (mz_max or np.inf))]
     are_spectra = len(mz) >= FEWEST_POINTS and is_profile(np.sort(mz))
     by_default = are_spectra and len(inside) >= FEWEST_POINTS and recipe != "leader"
-    normalise = normalise or ("mean" if by_default else "none")
     steps: list[Step] = [MzRange(mz_min, mz_max)] if has_range or are_spectra else []
     if smooth:
         steps.append(Smooth(smooth))
@@ -54,9 +53,11 @@ def preparation_steps(
         steps.append(Smooth(only_wide=True))
     if baseline is not None and baseline != "none":
         steps.append(RemoveBaseline(baseline))
+    elif baseline is None and by_default:
+        steps.append(RemoveBaseline(only_wide=True))
     if ppm is not None:
         steps.append(PpmBins(ppm))
-    if normalise != "none":
+    if normalise is not None and normalise != "none":
         steps.append(Normalise(normalise))
     # Unsmoothed or binned spectra are asked for in order to search their points.
     if peaks:

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from ..arrays import FloatArray
 from ..errors import InputError
-from .peak_width import has_wide_peaks
 from .step import Step
 
 
@@ -16,8 +15,7 @@ class DetectPeaks(Step):
     """Keep the peaks of the mean training spectrum. Labels play no part.
 
     A peak must stand `snr` times the noise above its surroundings. A sample's value is its
-    highest within `half_window` points, which forgives a small shift. With `only_wide`, spectra
-    whose peaks are under five points wide are left as they are, and `is_applied_` is False.
+    highest within `half_window` points, which forgives a small shift.
     """
 
     def __init__(self, snr: float = 5.0, half_window: int = 3, only_wide: bool = False) -> None:
@@ -30,7 +28,7 @@ class DetectPeaks(Step):
 
         self._require_count("half_window", 0, len(self.mz_))
         mean = self._mean_spectrum(X)
-        self.is_applied_ = not self.only_wide or has_wide_peaks(mean)
+        self._decide(X, self.only_wide)
         if not self.is_applied_:
             self.peaks_ = np.arange(len(mean))
             return
@@ -44,8 +42,6 @@ class DetectPeaks(Step):
             raise InputError(f"No peak stands {self.snr:g} times above the noise. Lower snr.")
 
     def _apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
-        if not self.is_applied_:
-            return values
         around = self.peaks_[:, None] + np.arange(-self.half_window, self.half_window + 1)
         return np.asarray(values[:, around.clip(0, values.shape[1] - 1)].max(axis=2))
 

@@ -17,9 +17,12 @@ class RemoveBaseline(Step):
     hundredth of the spectrum.
     """
 
-    def __init__(self, method: str = "tophat", half_window: int | None = None) -> None:
+    def __init__(
+        self, method: str = "tophat", half_window: int | None = None, only_wide: bool = False
+    ) -> None:
         self.method = method
         self.half_window = half_window
+        self.only_wide = only_wide
 
     def _learn(self, X: pd.DataFrame) -> None:
         if self.method not in METHODS:
@@ -27,6 +30,7 @@ class RemoveBaseline(Step):
         if self.half_window is not None:
             self._require_count("half_window", 1, (len(self.mz_) - 1) // 2)
         self.half_window_ = self.half_window or max(1, len(self.mz_) // 100)
+        self._decide(X, self.only_wide)
 
     def _apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
         from pybaselines import Baseline

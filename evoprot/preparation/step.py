@@ -13,6 +13,7 @@ from ..arrays import FloatArray
 from ..columns import SAME_MZ, as_names, match, nearest
 from ..data.axis import onto
 from ..errors import InputError, listing
+from .peak_width import has_wide_peaks
 
 
 class Step(TransformerMixin, BaseEstimator):
@@ -26,6 +27,8 @@ class Step(TransformerMixin, BaseEstimator):
     feature_names_in_ : every column seen in `fit`
     used_ : the positions of those that the step needs, by ascending m/z
     mz_ : their m/z values
+    is_applied_ : False if the step has `only_wide` set and the training spectra's peaks are under
+        five points wide. It then changes nothing, since a window would mix distinct signals.
     """
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
@@ -35,12 +38,15 @@ class Step(TransformerMixin, BaseEstimator):
         self.n_features_in_ = len(names)
         self.used_ = np.argsort(mz, kind="stable")
         self.mz_ = mz[self.used_]
+        self.is_applied_ = True
         self._learn(X)
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         check_is_fitted(self)
-        values = self._apply(self._aligned(X), X.index)
+        values = self._aligned(X)
+        if self.is_applied_:
+            values = self._apply(values, X.index)
         return pd.DataFrame(values, X.index, self.get_feature_names_out())
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
@@ -102,6 +108,9 @@ class Step(TransformerMixin, BaseEstimator):
 
     def _mean_spectrum(self, X: pd.DataFrame) -> FloatArray:
         return np.asarray(_columns(X, self.used_).mean(axis=0))
+
+    def _decide(self, X: pd.DataFrame, only_wide: bool) -> None:
+        self.is_applied_ = not only_wide or has_wide_peaks(self._mean_spectrum(X))
 
     def _require_complete(self, values: FloatArray, ids: pd.Index) -> None:
         if (has_gaps := ~np.isfinite(values.sum(axis=1))).any():

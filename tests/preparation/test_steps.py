@@ -154,7 +154,7 @@ def test_the_defaults_suit_the_width_of_the_peaks():
     assert len(peaks) < 200 and len(data.found(peaks)) == len(data.planted)
     # Where each point is a signal of its own, smoothing would mix it with its neighbours.
     coarse = spectra(noise=100)
-    np.testing.assert_allclose(prepared(coarse), coarse.div(coarse.abs().mean(axis=1), axis=0))
+    np.testing.assert_allclose(prepared(coarse), coarse)
 
 
 def test_every_step_is_saved_with_the_model(tmp_path):
