@@ -1,6 +1,5 @@
 """What a run is to do, from its options or from the record of an earlier run."""
 
-import tomllib
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,22 +7,16 @@ from typing import Any, Self
 
 from sklearn.pipeline import Pipeline
 
-from ..assessment.folds import REPEATS
-from ..assessment.noise import NOISE_BELOW, noise_region
-from ..config import RunRecord, from_config, read_toml
-from ..config.values import decode
+from ..config import RunRecord
 from ..data.dataset import Dataset
 from ..data.reading import read
 from ..data.simulate import simulate
 from ..errors import InputError
-from ..preparation import STEPS, Step, preparation_steps
+from ..preparation import STEPS, Step
 from ..registry import installed
-from ..report.methods import as_list
 from ..search.estimator import PanelSearch
-from ..search.settings import seed_of
 from . import terminal
-
-Options = dict[str, Any]
+from .settings import Options, estimate_of, features_of, search_of, steps_for
 
 
 @dataclass(eq=False)
@@ -41,28 +34,11 @@ class Job:
     def of(
         cls, path: str | None, reading: Options, wishes: Options, preparing: Options, folds: Options
     ) -> Self:
-        search = _search(wishes)  # first, since a misspelt name is quicker to find than data
-        data, notes = _read(path, reading), []
-        if not preparing.keys() & {"mz_min", "mz_max"} and noise_region(data.X).any():
-            preparing = preparing | {"mz_min": NOISE_BELOW}
-            notes.append(
-                f"Only m/z above {NOISE_BELOW:,} was searched, since lighter ions in protein "
-                "profiles are mostly matrix noise. --mz-min 0 searches them too."
-            )
-        steps = _steps(data, search, preparing, reading.get("ppm"))
-        for key in ("include", "exclude"):
-            if key in wishes and data.mz is not None:
-                search.set_params(**{key: tuple(map(_mz, wishes[key]))})
-            elif steps and any(isinstance(one, int) for one in as_list(getattr(search, key))):
-                raise InputError(f"In {key}, write each m/z with a decimal point.")
-        estimate = {"baselines": True, "leave_one_batch_out": False} | folds
-        if not estimate["leave_one_batch_out"]:
-            estimate.setdefault("repeats", REPEATS)
-        elif folds.keys() & {"cv", "repeats"}:
-            raise InputError("--leave-one-batch-out sets the folds: drop --folds and --repeats.")
-        elif data.batches is None:
-            raise InputError("--leave-one-batch-out needs batches: name their column with --batch.")
-        return cls(path, reading, data, steps, search, estimate, notes)
+        search = search_of(wishes)  # first, since a misspelt name is quicker to find than data
+        data = _read(path, reading)
+        steps, notes = steps_for(data, search, preparing, reading.get("ppm"))
+        search.set_params(**features_of(wishes, data, steps))
+        return cls(path, reading, data, steps, search, estimate_of(folds, data), notes)
 
     @classmethod
     def repeating(cls, file: Path, moved_to: str | None, reading: Options) -> Self:
@@ -124,54 +100,3 @@ def _read(path: str | None, options: Options) -> Dataset:
         data = simulate() if path is None else read(path, **options)
     data.require_labels()
     return data
-
-
-def _search(wishes: Options) -> PanelSearch:
-    """The recipe, changed by the configuration, then by the named options, then by --set."""
-    changes = dict(wishes)
-    file, pairs = changes.pop("config", None), changes.pop("set", ())
-    config = read_toml(file) if file else {}
-    if "recipe" in changes:
-        config["recipe"] = changes.pop("recipe")
-    if "generations" in changes:
-        changes["stop__generations__limit"] = changes.pop("generations")
-    if len(changes.get("stop", ())) == 1:
-        (changes["stop"],) = changes["stop"]
-    search = from_config(config).set_params(**changes).set_params(**dict(map(_setting, pairs)))
-    search.settings()
-    return search.set_params(random_state=seed_of(search.random_state), n_jobs=1)
-
-
-def _setting(pair: str) -> tuple[str, Any]:
-    """A KEY=VALUE, whose value is TOML or else a bare word.
-
-    >>> _setting("stop.time_limit.seconds=30"), _setting("selection.scheme=rank")
-    (('stop__time_limit__seconds', 30), ('selection__scheme', 'rank'))
-    """
-    key, sign, text = map(str.strip, pair.partition("="))
-    if not sign or not key:
-        raise InputError(f"--set takes KEY=VALUE, such as selection.pressure=1.5, not {pair!r}.")
-    try:
-        value = decode(tomllib.loads(f"value = {text}")["value"])
-    except tomllib.TOMLDecodeError:
-        value = None if text == "None" else text
-    return key.replace(".", "__").replace("-", "_"), value
-
-
-def _steps(
-    data: Dataset, search: PanelSearch, options: Options, read_ppm: int | None
-) -> list[Step]:
-    options = dict(options)
-    if read_ppm and "bin" in options:
-        raise InputError("--ppm and --bin both sum the spectra into bins. Give one of them.")
-    # After --ppm the step merges nothing, but it makes the saved model say how to read new data.
-    options["ppm"] = options.pop("bin", read_ppm)
-    needs_raw = search.settings()["fitness"].name == "leader_clustering"
-    return preparation_steps(data.mz, "leader" if needs_raw else "linear", **options)
-
-
-def _mz(text: str) -> float | str:
-    try:
-        return float(text)
-    except ValueError:
-        return text

@@ -79,7 +79,7 @@ def _read_for(steps: list[Any], path: str, options: dict[str, Any]) -> Dataset:
 
     from ..data.axis import is_profile
     from ..data.reading import read
-    from ..preparation import PpmBins
+    from ..preparation.bin import PpmBins
 
     first = steps[0]
     if not hasattr(first, "feature_names_in_"):
@@ -93,7 +93,8 @@ def _read_for(steps: list[Any], path: str, options: dict[str, Any]) -> Dataset:
     if not bins or not np.array_equal(bins[0].centres_, bins[0].mz_):
         features = () if "ppm" in options else features
         return read(path, labelled=False, features=features, **options)
-    data = read(path, labelled=False, **options | {"ppm": bins[0].ppm})
+    options["ppm"] = bins[0].ppm
+    data = read(path, labelled=False, **options)
     # A bin without a point is zero, unless it lies beyond the ends of a whole spectrum.
     wanted, held = features.astype(float), data.X.columns.astype(float)
     if is_profile(np.sort(wanted)):

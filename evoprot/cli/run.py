@@ -42,7 +42,7 @@ PREPARATION = Group(
     option("--baseline", metavar="METHOD", help="tophat, snip, mor, rolling_ball or none."),
     option("--bin", type=int, metavar="PPM", help="Sum points into bins of this relative width."),
     option("--normalise", metavar="METHOD", help="mean, median, min-max or none."),
-    option("--peaks", is_flag=True, help="Search only the peaks of the mean spectrum."),
+    option("--peaks/--no-peaks", help="Search the mean spectrum's peaks, or every point."),
 )
 ESTIMATE = Group(
     "The held-out estimate",
@@ -79,8 +79,8 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
       evoprot run proteins.xlsx --label diagnosis --batch site --max-features 5 --permutations 99
       evoprot run --repeat results/run.json --out again
     """
-    if repeat is None and data and Path(data).name == "run.json":
-        data, repeat = None, Path(data)
+    if repeat is None and data and (file := Path(data)).name == "run.json":
+        data, repeat = None, file
     if data is None and repeat is None:
         raise click.UsageError("Missing argument 'DATA'. To try it without data: evoprot demo")
     wishes = [group.given(options) for group in (SEARCH, PREPARATION, ESTIMATE)]

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import clone
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from ..assessment.assess import assess
 from ..assessment.auditing import audit
+from ..assessment.baselines import default_baselines
 from ..assessment.cohort import Cohort
 from ..assessment.folds import outer_folds
 from ..assessment.noise import negative_control, noise_region
@@ -23,9 +25,10 @@ from ..engine.loop import INTERRUPTED
 from ..errors import InputError
 from ..hookspecs import hookimpl
 from ..parallel import cluster
-from ..report.analysis import Analysis
+from ..report.analysis import Analysis, annotations, named_panel
 from ..report.run import write_analysis
-from ..search.summary import panel_table
+from ..search.estimator import PanelSearch
+from ..search.limits import Features
 from ..storage import save
 from ..wording import counted
 from . import terminal
@@ -53,7 +56,7 @@ def carry_out(job: Job, destination: Destination, jobs: int, scheduler: str | No
 
 def _analyse(job: Job, jobs: int) -> Analysis:
     data, seed = job.data, job.search.random_state
-    options = job.estimate | {"random_state": seed, "n_jobs": jobs}
+    options: dict[str, Any] = job.estimate | {"random_state": seed, "n_jobs": jobs}
     options["batches"] = data.batches if options.pop("leave_one_batch_out") else None
 
     # What the assessment would refuse, before the search has taken its time.
@@ -64,7 +67,7 @@ def _analyse(job: Job, jobs: int) -> Analysis:
     model = _fit(job, cohort.groups(np.arange(len(data.X))), jobs)
     search = model[-1]
     terminal.heading(f"Panel of {counted(len(search.panel_), 'marker')}")
-    if (markers := panel_table(search)).shape[1] == 1 and len(markers) <= MOST_ROWS:
+    if (markers := named_panel(search, data)).shape[1] == 1 and len(markers) <= MOST_ROWS:
         terminal.pairs([(markers.columns[0], ", ".join(markers.iloc[:, 0]))])
     else:
         terminal.table(markers, MOST_ROWS)
@@ -74,6 +77,7 @@ def _analyse(job: Job, jobs: int) -> Analysis:
         )
         terminal.table(parts, MOST_ROWS)
 
+    options["baselines"] = options["baselines"] and _baselines(job, search, cohort)
     with terminal.progress("Testing on held-out samples") as tell:
         result = assess(job.pipeline(), data.X, data.y, data.groups, progress=tell, **options)
     with terminal.progress("Auditing the data") as tell:
@@ -113,6 +117,16 @@ class _Watcher:
             self.tell(min(spent, 1), 1)
 
 
+def _baselines(job: Job, fitted: PanelSearch, cohort: Cohort) -> dict[str, Pipeline]:
+    """They get the features that the search gets: on raw data they could use what it may not."""
+    steps = list(job.steps)
+    features = Features(fitted.n_features_in_, fitted.feature_names_in_.tolist())
+    if excluded := fitted.names_of(features.find_all(fitted.exclude, "exclude")):
+        steps.append(FunctionTransformer(pd.DataFrame.drop, kw_args={"columns": excluded}))
+    rivals = default_baselines(fitted, cohort)
+    return {name: make_pipeline(*steps, rival) for name, rival in rivals.items()}
+
+
 def _control(job: Job, options: dict[str, Any]) -> Assessment | None:
     """The default search on the noise region, as far as the run's own search left that out."""
     data, low = job.data, getattr(job.steps[0], "low", None) if job.steps else None
@@ -150,7 +164,7 @@ def _write(job: Job, analysis: Analysis, folder: Path) -> None:
         )
     markers = analysis.search.markers_.drop(columns=["column", "mz"], errors="ignore")
     markers["selection_frequency"] = analysis.frequencies
-    table = pd.concat([markers, analysis.annotations], axis=1)
+    table = pd.concat([markers, annotations(analysis.search, analysis.data)], axis=1)
     write_csv(table.reset_index(names="marker", allow_duplicates=True), folder / "panel.csv")
     try:
         save(analysis.model, folder / "model.json")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -31,7 +31,7 @@ def baselines(result: Assessment, ax: Axes | None = None) -> Axes:
     ax = axes(ax, "Held-out balanced accuracy", "Method")
     own = ("this search", *result.summary.loc["balanced_accuracy"])
     rivals = result.baselines.sort_values("balanced_accuracy", ascending=False)
-    rows = [own, *rivals[["balanced_accuracy", "low", "high"]].itertuples()]
+    rows: list[Any] = [own, *rivals[["balanced_accuracy", "low", "high"]].itertuples()]
     for row, (_, estimate, low, high) in enumerate(rows):
         shade = GREY if row else ACCENT
         ax.plot([low, high], [row, row], color=shade, linewidth=2, solid_capstyle="round")

@@ -127,5 +127,5 @@ def _by_class(values: FloatArray, y: Any) -> list[tuple[Any, FloatArray]]:
     return [(label, values[codes == number]) for number, label in enumerate(labels)]
 
 
-def _compact(value: float, _position: int) -> str:
+def _compact(value: float, _position: float) -> str:
     return EngFormatter(sep="")(value) if abs(value) >= 1e4 else f"{value:.6g}"

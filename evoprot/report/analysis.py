@@ -15,10 +15,25 @@ from ..assessment.stability import PEAK_WIDTH
 from ..data.dataset import Dataset
 from ..data.simulate import Simulation
 from ..errors import InputError
-from ..preparation import DetectPeaks
+from ..preparation.detect_peaks import DetectPeaks
 from ..search.estimator import PanelSearch
 from ..search.summary import panel_table
 from ..wording import counted, series
+
+
+def annotations(search: PanelSearch, data: Dataset) -> pd.DataFrame:
+    """What the file says of each marker."""
+    known = pd.DataFrame() if data.feature_annotations is None else data.feature_annotations
+    own = known.reindex(search.markers_.index).fillna("")
+    return own.loc[:, (own != "").any()]
+
+
+def named_panel(search: PanelSearch, data: Dataset) -> pd.DataFrame:
+    """The table of markers, with their genes where the file names them."""
+    table, known = panel_table(search), annotations(search, data)
+    for name in known.filter(regex="(?i)gene|symbol").columns[:1]:
+        table.insert(1, name, known[name].to_numpy())
+    return table
 
 
 @dataclass(eq=False)
@@ -66,22 +81,13 @@ class Analysis:
         ]
 
     @cached_property
-    def annotations(self) -> pd.DataFrame:
-        """What the file says of each marker, such as its gene."""
-        known, markers = self.data.feature_annotations, self.search.markers_.index
-        known = pd.DataFrame() if known is None else known
-        return known.reindex(markers).replace("", None).dropna(axis=1, how="all").fillna("")
-
-    @cached_property
     def panel(self) -> pd.DataFrame:
         """The markers for reading, the most often chosen first. The index is the panel's order."""
-        table = panel_table(self.search).drop(columns="stand-ins", errors="ignore")
-        if table.shape[1] == 1:  # the model has nothing to say of its markers
+        table = named_panel(self.search, self.data).drop(columns="stand-ins", errors="ignore")
+        if "direction" not in table:
             medians = self.prepared[1].groupby(self.data.require_labels().to_numpy()).median()
             table["highest median in"] = medians.fillna(-np.inf).idxmax().to_numpy()
-        table.insert(1, "in folds", self.frequencies)
-        for name in self.annotations.filter(regex="(?i)gene|symbol").columns[:1]:
-            table.insert(1, name, self.annotations[name].to_numpy(), allow_duplicates=True)
+        table["in folds"] = self.frequencies
         return table.sort_values("in folds", ascending=False, kind="stable")
 
     @property
@@ -109,7 +115,7 @@ class Analysis:
         side = "below" if rival < low else "above" if rival > high else "within"
         markers = "" if np.isnan(size) else f" with {counted(round(size), 'marker')}"
         return (
-            f"On the same folds the best baseline, {best.name}, reached {rival:.1%}{markers}, "
+            f"On the same folds the best baseline ({best.name}) reached {rival:.1%}{markers}, "
             f"which lies {side} that interval."
         )
 

@@ -6,6 +6,7 @@ from .. import __version__
 from ..assessment.noise import NOISE_BELOW
 from ..contracts.component import Component, FunctionComponent
 from ..contracts.stopping import AllOf, Combination
+from ..errors import listing
 from ..wording import counted, series
 from .analysis import Analysis
 
@@ -26,10 +27,11 @@ def _data(analysis: Analysis) -> str:
         f"The data were {len(data.X):,} samples ({classes}){subjects}, each with "
         f"{data.X.shape[1]:,} {kind}. "
     )
-    if not analysis.preparation:
+    steps = [step for step in analysis.preparation if getattr(step, "is_applied_", True)]
+    if not steps:
         return text + "The values went to the search as they were read."
     return text + (
-        f"Preparation: {'; then '.join(map(_step, analysis.preparation))}. This left "
+        f"Preparation: {'; '.join(map(_step, steps))}. This left "
         f"{counted(analysis.search.n_features_in_, 'candidate feature')}."
     )
 
@@ -58,7 +60,7 @@ def _search(analysis: Analysis) -> str:
     sizes = f"{low} or more" if high is None else f"{low} to {high}" if low < high else low
     rates = f"{settings['crossover_rate']:g} and {settings['mutation_rate']:g}"
     limits = "".join(
-        f" {words} {series(as_list(settings[key]))}."
+        f" {words} {listing(as_list(settings[key]), 10)}."
         for key, words in (("include", "Every panel held"), ("exclude", "No panel held"))
         if as_list(settings[key])
     )
@@ -94,7 +96,7 @@ def _estimate(analysis: Analysis) -> str:
         f"effective size that allows for cross-validation. {positive}"
     ]
     if len(result.baselines):
-        sentences.append(f"The same folds scored {series(list(result.baselines.index))}.")
+        sentences.append(f"Baselines on the same folds: {series(list(result.baselines.index))}.")
     if result.p_value is not None:
         sentences.append(
             f"The procedure was repeated on {counted(len(result.null_scores), 'permutation')} of "
@@ -115,10 +117,11 @@ def as_list(features: Any) -> list[Any]:
 
 
 def _named(value: Any) -> str:
-    """A component with all its parameters, since defaults may change between releases."""
+    """A component with each parameter that has a value, since defaults may change between releases."""
     if isinstance(value, Combination):
         return (" and " if isinstance(value, AllOf) else " or ").join(map(_named, value.rules))
     if not isinstance(value, Component) or isinstance(value, FunctionComponent):
         return " ".join(str(value).split())
-    params = [f"{key} = {_named(one)}" for key, one in value.get_params(deep=False).items()]
+    given = value.get_params(deep=False).items()
+    params = [f"{key} = {_named(one)}" for key, one in given if one is not None]
     return f"{value.name} ({', '.join(params)})" if params else value.name

@@ -34,7 +34,7 @@ def test_the_demo_finds_its_markers_and_spares_an_earlier_demo(cli):
 def test_the_printed_estimate_is_that_of_the_whole_pipeline(run, spectra):
     output = run(spectra, "--max-features", 2, "--seed", 3, "--normalise", "median").stdout
     data, model = evoprot.read(spectra), evoprot.load("evoprot-results/model.json")
-    assert [type(step) for step in model[:-1]][-1] is evoprot.Normalise
+    assert model["normalise"].method == "median"
     result = evoprot.assess(model, data.X, data.y, cv=3, random_state=3)
     estimate, low, high = result.summary.loc["balanced_accuracy"]
     assert f"was {estimate:.1%} (95% interval {low:.1%} to {high:.1%})" in output
@@ -105,6 +105,11 @@ def test_included_and_excluded_features_are_names_or_mz(run, table, spectra):
     assert record("names").outcome["markers"] == ["CRP", "P3"]
     run(spectra, "--include", 2000, "--max-features", 1, "--out", "mz")
     assert float(*record("mz").outcome["markers"]) == pytest.approx(2000, rel=1e-3)
+    run(spectra, "--max-features", 1, "--out", "free")
+    best = float(*record("free").outcome["markers"])
+    run(spectra, "--exclude", best, "--out", "without")
+    assert np.abs(evoprot.load("without/model.json")[-1].markers_["mz"] / best - 1).min() > 0.005
+    assert "its own --peaks" in run(spectra, "--exclude", best, "--peaks", status=1).stderr
     Path("my.toml").write_text("include = 200")
     assert "decimal point" in run(spectra, "--config", "my.toml", status=1).stderr
 
@@ -114,6 +119,18 @@ def test_batches_can_be_held_out_and_the_positive_class_set(run, table):
     output = run(table, *options, folds=()).stdout
     assert "3 folds that each hold out one batch" in output
     assert re.search("Positive class +'healthy'", output)
+
+
+@pytest.mark.parametrize("hiding", [["--mz-min", 1500], ["--mz-min", 0, "--exclude", 900]])
+def test_baselines_cannot_use_what_the_search_may_not(run, hiding):
+    mz = [900.5, *np.arange(1600.5, 9000, 400)]
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(9, 11, (40, len(mz))), columns=mz)
+    frame.iloc[::2, 0] += 5
+    frame.assign(label=["a", "b"] * 20).to_csv("leak.csv", index=False)
+    output = run("leak.csv", "--baselines", *hiding).stdout
+    scores = list(map(float, re.findall(r"^Baseline +([\d.]+)", output, re.MULTILINE)))
+    assert len(scores) == 4
+    assert max(scores) < 0.75
 
 
 def test_noise_is_not_reported_as_a_finding(run):

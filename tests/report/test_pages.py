@@ -7,8 +7,10 @@ from dataclasses import replace
 from html import unescape
 
 import pytest
+from sklearn.pipeline import make_pipeline
 
 import evoprot
+from evoprot.preparation import STEPS
 from evoprot.report.analysis import Analysis
 from evoprot.report.methods import methods
 
@@ -56,6 +58,15 @@ def test_the_methods_say_what_ran(spectra):
     for fact in [*facts, f"{search.n_evaluations_} evaluations", "fittest that one search"]:
         assert fact in text
     assert "negative control" not in text
+
+
+def test_the_methods_describe_every_step_of_preparation(spectra):
+    _, data, result = spectra
+    steps = [step() for step in STEPS.values()]
+    model = make_pipeline(*steps, evoprot.PanelSearch(population_size=4)).fit(data.X, data.y)
+    text = methods(Analysis(model, data, result, []))[0]
+    assert text.count("; ") == len(STEPS) - 1
+    assert not any(f"{name}(" in text for name in STEPS)
 
 
 @pytest.mark.parametrize("name", ["proteins", "study"])
