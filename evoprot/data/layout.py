@@ -21,7 +21,8 @@ def trim(grid: Grid) -> Grid:
         raise grid.error("there is no table in it.")
     wanted[: _find_header(grid, is_filled, counts * wanted)] = False
     texts = [
-        next(filter(None, grid.row(row)), "") for row in np.flatnonzero(~wanted & (counts > 0))
+        next(filter(None, grid.row(row)), "")
+        for row in np.flatnonzero(~wanted & (counts > 0)).tolist()
     ]
     grid.set_aside.append(SetAside("line", texts, "title or remark"))
     grid = grid.take(rows=wanted)

@@ -73,7 +73,7 @@ def _turned(grid: Grid, options: Options) -> tuple[Grid, pd.DataFrame | None]:
     plain = list(map(names.words, header))
     is_naming = np.array([bool(names.FEATURE.fullmatch(name)) for name in plain])
     is_detail = np.array([not name or bool(names.FEATURE_DETAIL.fullmatch(name)) for name in plain])
-    has_numbers = grid.is_number[:, 1:].any(axis=1)  # unlike a row of classes
+    has_numbers = np.asarray(grid.is_number[:, 1:].any(axis=1))  # unlike a row of classes
     is_detail |= is_naming | mostly_text(grid.take(rows=np.r_[True, has_numbers[1:]]))
     is_detail[0] = True
     details = np.flatnonzero(is_detail).tolist()

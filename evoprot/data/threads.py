@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -17,6 +19,9 @@ def in_turn(work: Callable[[Item], Result], items: Collection[Item]) -> Iterator
     if len(items) < 16:
         yield from map(work, items)
         return
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands
+    # each back to the system, and fetching them again takes as long as the parsing.
+    np.empty(16 << 20, np.uint8)
     with ThreadPoolExecutor(WORKERS) as pool:
         running: deque[Future[Result]] = deque()
         for item in items:

@@ -46,4 +46,4 @@ class DetectPeaks(Step):
         return np.asarray(values[:, around.clip(0, values.shape[1] - 1)].max(axis=2))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
-        return super().get_feature_names_out()[self.peaks_]  # type: ignore[no-any-return]
+        return super().get_feature_names_out()[self.peaks_]

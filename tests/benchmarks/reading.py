@@ -22,9 +22,10 @@ def peak():
     if sys.platform == "linux":  # ru_maxrss would start from the parent's
         return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-read, before, start = evoprot.read, peak(), time.perf_counter()
+read, before, start, cpu = evoprot.read, peak(), time.perf_counter(), time.process_time()
 X = read(sys.argv[1], ppm=int(sys.argv[2]) or None).X
 print(f"{X.shape[0]:,} x {X.shape[1]:,} | {time.perf_counter() - start:.2f} s |", end=" ")
+print(f"{time.process_time() - cpu:.2f} s |", end=" ")
 print(f"{peak() - before:,.0f} MB | {X.size * 8 / 2**20:,.0f} MB")
 """
 
@@ -81,7 +82,9 @@ def main():
         long = scratch / "long.csv"
         mz = np.linspace(700**0.5, 12_000**0.5, 370_000) ** 2
         np.savetxt(long, np.c_[mz, np.random.default_rng(0).poisson(20, len(mz))], "%.4f,%d")
-        print("\n| Job | Shape | Time | Peak memory | Of which X |\n|---|---|---|---|---|")
+        print(
+            "\n| Job | Shape | Time | CPU | Peak memory | Of which X |\n|---|---|---|---|---|---|"
+        )
         for copies in (1, 10) if "large" in sys.argv else (1,):
             alone("spectra", linked(files, scratch / f"raw{copies}", 253 * copies))
             alone("table", write_table(data, scratch / "table.csv", copies))
