@@ -88,8 +88,10 @@ class _Walk:
             rows = max(1, 2**20 * len(array) // max(array.size, 1))
             for start in range(0, len(array), rows):  # in blocks, not to copy a large matrix
                 yield np.ascontiguousarray(array[start : start + rows]).ravel().data
+        elif set(map(type, items := array.tolist())) == {str}:  # names, which may be many
+            yield repr(items)
         else:
-            yield from self.pieces(array.tolist())
+            yield from self.pieces(items)
 
     def definition(self, thing: Any) -> Iterator[Any]:
         module = thing.__name__ if isinstance(thing, ModuleType) else str(thing.__module__)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from ..errors import listing
 from ..wording import counted, printable
+from .evidence import ALL
 from .statistics import ALPHA
 
 # For each measure: the heading, and what the better variant does.
@@ -79,7 +80,8 @@ def _why_none(tests: pd.DataFrame, n_tests: int) -> str:
     pairs = tests.pairs.max()
     is_rank_test = (tests.test == "signed rank").all()
     if pairs < 2 or (is_rank_test and n_tests * 2.0 ** (1 - pairs) >= ALPHA):
-        return f"With {counted(pairs, 'paired result')}, no test could have shown one."
+        more = "data sets" if (tests.dataset == ALL).all() else "repeats"
+        return f"With {counted(pairs, 'paired result')}, no test could have shown one: add {more}."
     if not (tests.measure == "balanced_error").all():
         return ""
     row = tests.loc[tests.difference.abs().where(tests.pairs > 1).idxmax()]
