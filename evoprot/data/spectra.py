@@ -88,11 +88,7 @@ class Stack:
     def finish(self) -> tuple[FloatArray, FloatArray, str]:
         """The matrix, its axis, and how that came about."""
         if self.wanted is not None:
-            X = np.array(self.rows)
-            known = ~np.isnan(X).any(axis=0)  # whoever needs the others will name them
-            if not known.any():
-                raise InputError(f"The spectra do not cover m/z {listing(self.options.features)}.")
-            return X[:, known], self.wanted[known], "the one asked for"
+            return self._on_wanted_axis(self.wanted)
         axis, how = self._common_axis()
         limits.check_values("The data set", len(axis) * len(self.rows))
         X = np.zeros((len(self.rows), len(axis)))
@@ -106,6 +102,17 @@ class Stack:
             else:
                 X[row] = np.interp(axis, mz, values)
         return X, axis, how
+
+    def _on_wanted_axis(self, wanted: FloatArray) -> tuple[FloatArray, FloatArray, str]:
+        X = np.array(self.rows)
+        is_lacking = np.isnan(X)
+        known = ~is_lacking.all(axis=0)  # whoever needs the others will name them
+        if not known.any():
+            raise InputError(f"The spectra do not cover m/z {listing(self.options.features)}.")
+        for row in np.flatnonzero((is_lacking & known).any(axis=1))[:1]:
+            lacking = listing(wanted[is_lacking[row] & known].tolist())
+            raise InputError(f"{self.names[row]} lacks m/z {lacking}, unlike the others.")
+        return X[:, known], wanted[known], "the one asked for"
 
     def _common_axis(self) -> tuple[FloatArray, str]:
         ppm = self.options.ppm

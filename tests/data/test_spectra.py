@@ -104,6 +104,12 @@ def test_one_spectrum_is_put_on_a_models_axis(tmp_path):
     assert data.X.to_dict("index") == {"new": pytest.approx({"1050.25": 150.25, "1010.0": 110})}
 
 
+def test_a_new_spectrum_that_lacks_what_a_model_needs_is_named(study):
+    write(study, {"ill/short.csv": text(MZ[:50])})
+    with pytest.raises(InputError, match=r"short\.csv lacks m/z '1050\.25'"):
+        evoprot.read(study, features=["1010.0", "1050.25"])
+
+
 def test_a_sheet_among_the_spectra_gives_the_classes(tmp_path):
     files = {f"{n}.csv": text(level=n) for n in (1, 2, 3)}
     data = evoprot.read(write(tmp_path, files | {"cohort.csv": "id,class\n3,1\n2,0\n1,0\n"}))
