@@ -12,7 +12,15 @@ from ..arrays import BoolArray, FloatArray, IntArray
 from ..errors import InputError
 from .cohort import Cohort
 from .folds import Fold
-from .intervals import Estimate, area_interval, mean_interval, threshold_interval, wilson, worth
+from .intervals import (
+    Estimate,
+    area_interval,
+    mean_interval,
+    overall_interval,
+    threshold_interval,
+    wilson,
+    worth,
+)
 
 Curve = tuple[FloatArray, FloatArray]  # 1 - specificity, sensitivity
 
@@ -55,7 +63,7 @@ class HeldOut:
         return mean_interval(rates, counts / counts.sum() * self._size(self.truth >= 0))
 
     def accuracy(self) -> Estimate:
-        return wilson(*self.rate(self.predicted == self.truth, self.truth >= 0))
+        return overall_interval(*self.rate(self.predicted == self.truth, self.truth >= 0))
 
     def sensitivity(self, positive: int) -> Estimate:
         return wilson(*self.recalls[positive])

@@ -4,6 +4,8 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from evoprot import InputError
+from evoprot.assessment.cohort import Cohort
+from evoprot.assessment.folds import outer_folds
 from evoprot.assessment.intervals import wilson
 from evoprot.assessment.metrics import HeldOut
 from evoprot.assessment.positive import positive_class
@@ -50,6 +52,18 @@ def test_several_classes_are_each_positive_in_turn():
 def test_neither_replicates_nor_repeats_count_as_subjects(rows, repeats):
     (plain, scores), (copied, more) = simulated(2), simulated(2, rows, repeats)
     assert np.allclose(copied.summary(more, 1, 0.9), plain.summary(scores, 1, 0.9))
+
+
+def test_intervals_allow_for_cross_validation():
+    cohort = Cohort.of(np.arange(40)[:, None], np.arange(40) % 2)
+    predicted, plain = cohort.codes ^ (np.arange(40) < 8), wilson(0.8, 40)
+    once, repeated = (
+        HeldOut.of(cohort, folds, [predicted[fold.test] for fold in folds]).balanced_accuracy()
+        for folds in (outer_folds(cohort, 5), outer_folds(cohort))
+    )
+    assert once.low < repeated.low < plain.low
+    assert plain.high < repeated.high < once.high
+    assert repeated == pytest.approx((0.8, wilson(0.8, 40 / 1.13).low, wilson(0.8, 24 / 1.13).high))
 
 
 @pytest.mark.parametrize("hits", [0, 7, 24])
