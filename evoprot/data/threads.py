@@ -21,7 +21,7 @@ def in_turn(work: Callable[[Item], Result], items: Collection[Item]) -> Iterator
         return
     # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands
     # each back to the system, and fetching them again takes as long as the parsing.
-    np.empty(16 << 20, np.uint8)
+    np.empty(4 << 20, np.uint8)
     with ThreadPoolExecutor(WORKERS) as pool:
         running: deque[Future[Result]] = deque()
         for item in items:
