@@ -6,9 +6,8 @@ from typing import Any
 import click
 
 from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, option, reading
-from .output import Destination, write_csv
+from .output import STUDY_FILES, Destination, write_csv
 
-RESULTS = ("report.html", "summary.csv", "tests.csv", "trials.csv")
 STORE = Group(
     "Options",
     option("--store", type=PATH, metavar="DIR", help="Keep finished trials here, and reuse them."),
@@ -39,7 +38,9 @@ def compare(study: Path, data: str | None, **options: Any) -> None:
     """
     if data is None and reading(options):
         raise click.UsageError("Options for reading go with DATA, or in the study's [data].")
-    destination = Destination.choose(options["out"], "evoprot-study", RESULTS, options["overwrite"])
+    destination = Destination.choose(
+        options["out"], "evoprot-study", STUDY_FILES, options["overwrite"]
+    )
 
     from ..comparison.compare import compare
     from ..comparison.study_file import read_study

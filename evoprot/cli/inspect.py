@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from .options import FILES, ROLES, command, reading
+from .output import past_results
 
 
 @command(ROLES, FILES)
@@ -24,5 +25,5 @@ def inspect(data: str, **options: Any) -> None:
     from . import terminal
 
     with terminal.reading():
-        found = read(data, **reading(options))
+        found = read(data, **past_results(data, reading(options)))
     terminal.dataset(found)

@@ -16,6 +16,7 @@ from ..preparation import STEPS, Step
 from ..registry import installed
 from ..search.estimator import PanelSearch
 from . import terminal
+from .output import past_results
 from .settings import Options, estimate_of, features_of, search_of, steps_for
 
 
@@ -97,6 +98,6 @@ def _absolute(path: str | None) -> str | None:
 
 def _read(path: str | None, options: Options) -> Dataset:
     with terminal.reading():
-        data = simulate() if path is None else read(path, **options)
+        data = simulate() if path is None else read(path, **past_results(path, options))
     data.require_labels()
     return data

@@ -20,6 +20,8 @@ from ..wording import series
 if TYPE_CHECKING:
     import pandas as pd
 
+RUN_FILES = ("report.html", "panel.csv", "model.json", "run.json")
+STUDY_FILES = ("report.html", "summary.csv", "tests.csv", "trials.csv")
 FORMULA = re.compile(r"(?![-+]?[\d.]+([eE][-+]?\d+)?\Z)(\s*[-+=@]|[\t\r])")
 
 
@@ -79,6 +81,14 @@ class Destination:
             (self.folder / name).unlink()
         for file in list(staging.iterdir()):
             file.replace(self.folder / file.name)
+
+
+def past_results(data: str, reading: dict[str, Any]) -> dict[str, Any]:
+    """Options for reading that pass over earlier results inside the folder `data`."""
+    folders = [report.parent for report in Path(data).glob("*/report.html")]
+    files = (folder / name for folder in folders for name in {*RUN_FILES, *STUDY_FILES})
+    earlier = sorted(f"{file.parent.name}/{file.name}" for file in files if file.exists())
+    return reading | {"ignore": [*reading.get("ignore", ()), *earlier]}
 
 
 def check_writable(folder: Path) -> None:

@@ -10,7 +10,7 @@ import click
 from ..errors import InputError
 from ..wording import counted
 from .options import FILES, PATH, Group, as_flags, command, option, reading
-from .output import check_writable, write_csv
+from .output import check_writable, past_results, write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,7 +52,7 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
 
     with terminal.progress("Predicting"):
         steps = steps_of(load(model / "model.json" if model.is_dir() else model))
-        samples = _read_for(steps, data, reading(options))
+        samples = _read_for(steps, data, past_results(data, reading(options)))
         table = _predictions(steps, samples.X)
     terminal.table(table, MOST_ROWS if out else None)
     terminal.say()

@@ -6,9 +6,8 @@ from typing import Any
 import click
 
 from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, option, reading
-from .output import Destination
+from .output import RUN_FILES, Destination
 
-RESULTS = ("report.html", "panel.csv", "model.json", "run.json")
 COUNT = {"type": int, "metavar": "N"}
 
 RECIPE = option("--recipe", metavar="NAME", help="linear (the default), leader, mlp or a plugin's.")
@@ -87,7 +86,7 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
     if repeat is not None and any(wishes):
         raise click.UsageError("--repeat takes every setting from the run, so give no others.")
     destination = Destination.choose(
-        options["out"], "evoprot-results", RESULTS, options["overwrite"]
+        options["out"], "evoprot-results", RUN_FILES, options["overwrite"]
     )
 
     from .job import Job
@@ -109,7 +108,7 @@ def demo(out: Path | None, overwrite: bool, **options: Any) -> None:
       evoprot demo
       evoprot demo --recipe leader
     """
-    destination = Destination.choose(out, "evoprot-demo", RESULTS, overwrite)
+    destination = Destination.choose(out, "evoprot-demo", RUN_FILES, overwrite)
 
     from .job import Job
     from .work import carry_out

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import clone
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.pipeline import Pipeline
 
 from ..assessment.assess import assess
 from ..assessment.auditing import audit
-from ..assessment.baselines import default_baselines
 from ..assessment.cohort import Cohort
 from ..assessment.folds import outer_folds
 from ..assessment.noise import negative_control, noise_region
@@ -27,11 +25,10 @@ from ..hookspecs import hookimpl
 from ..parallel import cluster
 from ..report.analysis import Analysis, annotations, named_panel
 from ..report.run import write_analysis
-from ..search.estimator import PanelSearch
-from ..search.limits import Features
 from ..storage import save
 from ..wording import counted
 from . import terminal
+from .baselines import baselines_for
 from .job import Job
 from .output import Destination, write_csv
 
@@ -77,7 +74,7 @@ def _analyse(job: Job, jobs: int) -> Analysis:
         )
         terminal.table(parts, MOST_ROWS)
 
-    options["baselines"] = options["baselines"] and _baselines(job, search, cohort)
+    options["baselines"] = options["baselines"] and baselines_for(search, job.steps, cohort)
     with terminal.progress("Testing on held-out samples") as tell:
         result = assess(job.pipeline(), data.X, data.y, data.groups, progress=tell, **options)
     with terminal.progress("Auditing the data") as tell:
@@ -115,16 +112,6 @@ class _Watcher:
         )
         if spent:
             self.tell(min(spent, 1), 1)
-
-
-def _baselines(job: Job, fitted: PanelSearch, cohort: Cohort) -> dict[str, Pipeline]:
-    """They get the features that the search gets: on raw data they could use what it may not."""
-    steps = list(job.steps)
-    features = Features(fitted.n_features_in_, fitted.feature_names_in_.tolist())
-    if excluded := fitted.names_of(features.find_all(fitted.exclude, "exclude")):
-        steps.append(FunctionTransformer(pd.DataFrame.drop, kw_args={"columns": excluded}))
-    rivals = default_baselines(fitted, cohort)
-    return {name: make_pipeline(*steps, rival) for name, rival in rivals.items()}
 
 
 def _control(job: Job, options: dict[str, Any]) -> Assessment | None:

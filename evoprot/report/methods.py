@@ -117,7 +117,7 @@ def as_list(features: Any) -> list[Any]:
 
 
 def _named(value: Any) -> str:
-    """A component with each parameter that has a value, since defaults may change between releases."""
+    """A component with each parameter that has a value, since defaults may change."""
     if isinstance(value, Combination):
         return (" and " if isinstance(value, AllOf) else " or ").join(map(_named, value.rules))
     if not isinstance(value, Component) or isinstance(value, FunctionComponent):

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -131,6 +132,14 @@ def test_baselines_cannot_use_what_the_search_may_not(run, hiding):
     scores = list(map(float, re.findall(r"^Baseline +([\d.]+)", output, re.MULTILINE)))
     assert len(scores) == 4
     assert max(scores) < 0.75
+
+
+def test_results_inside_the_data_are_not_taken_for_data(run, cli, spectra):
+    shutil.copytree(spectra, ".", dirs_exist_ok=True)
+    run(".")
+    run(".")
+    assert record("evoprot-results-2").data == record().data
+    assert "24 samples" in cli("inspect", ".").stdout
 
 
 def test_noise_is_not_reported_as_a_finding(run):
