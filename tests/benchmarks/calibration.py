@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.calibration [noise] [permutations] [coverage] [donors] [audit]
 
-All five take about six minutes of one core. `--jobs` shares them out.
+All five take about eight minutes of one core. `--jobs` shares them out.
 """
 
 import argparse
