@@ -106,7 +106,7 @@ def _by_batch(cohort: Cohort, batches: Any) -> tuple[list[Split], str]:
     numbers, names = batch_numbers(batches, cohort)
     if len(names) < 2:
         raise InputError("Leaving one batch out needs two batches or more.")
-    splits = []
+    splits: list[Split] = []
     for number, name in enumerate(names):
         test = np.flatnonzero(numbers == number)
         train = np.flatnonzero(~np.isin(cohort.subjects, cohort.subjects[test]))
