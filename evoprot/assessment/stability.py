@@ -14,6 +14,7 @@ from .cohort import Cohort
 CORRELATED = 0.8  # features this alike are one marker, wherever they lie
 PEAK_WIDTH = 0.005  # as a share of m/z
 CORRELATED_ON_A_PEAK = 0.4
+FEATURES_FOR_A_LEVEL = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +83,19 @@ def _alike(names: list[str], mz: FloatArray | None, cohort: Cohort) -> "_Likenes
         known = cohort.columns
         known = pd.Index(cohort.names_of(range(cohort.values.shape[1]))) if known is None else known
         columns = known.get_indexer(names)
-    # Within classes: any two good markers correlate through the class.
+    profiles = _ranks_within_classes(columns, cohort) * (columns >= 0)
+    if (width := cohort.values.shape[1]) >= FEATURES_FOR_A_LEVEL:
+        # Where samples differ in overall intensity, all features correlate through that.
+        spread = np.linspace(0, width - 1, FEATURES_FOR_A_LEVEL).astype(int)
+        level = _ranks_within_classes(spread, cohort).mean(axis=1, keepdims=True)
+        profiles = profiles - level @ (level.T @ profiles) / (np.square(level).sum() + 1e-12)
+    return _Likeness((profiles / (np.linalg.norm(profiles, axis=0) + 1e-12)).T, mz)
+
+
+def _ranks_within_classes(columns: IntArray, cohort: Cohort) -> FloatArray:
+    """Centred, and by class, since any two good markers correlate through the class."""
     ranks = pd.DataFrame(cohort.values[:, columns]).groupby(cohort.codes).rank(pct=True)
-    centred = (ranks - ranks.groupby(cohort.codes).transform("mean")).fillna(0).to_numpy()
-    centred = centred * (columns >= 0)
-    return _Likeness((centred / (np.linalg.norm(centred, axis=0) + 1e-12)).T, mz)
+    return np.asarray((ranks - ranks.groupby(cohort.codes).transform("mean")).fillna(0))
 
 
 @dataclass(frozen=True, eq=False)

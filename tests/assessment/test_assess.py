@@ -165,3 +165,10 @@ def test_the_negative_control_uses_the_noise_region_alone(planted):
 def test_mistakes_are_named(options, message, planted):
     with pytest.raises(evoprot.InputError, match=message):
         evoprot.assess(**{"estimator": GaussianNB(), "X": planted[0], "y": planted[1], **options})
+
+
+def test_overall_intensity_does_not_make_all_features_one_cluster():
+    rng = np.random.default_rng(0)
+    X, y = rng.lognormal(0, 0.2, (40, 300)) * rng.lognormal(0, 1, (40, 1)), np.arange(40) % 2
+    stability = evoprot.assess(evoprot.PanelSearch(max_features=3), X, y, cv=5).stability
+    assert stability.nogueira_by_cluster < 0.5
