@@ -1,79 +1,46 @@
 """The fitness `linear`."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from evoprot import (
-    Fitness,
-    FloatArray,
-    IntArray,
-    PanelContext,
-    Panels,
-    TrainingData,
-    kernel,
-)
+from evoprot import Fitness, FloatArray, IntArray, PanelContext, Panels, SearchSpace, TrainingData
 
+from . import neighbours
 from .model import LinearModel
-from .scaling import normal_scores
+from .moments import Moments
+from .separation import separations
 
-
-@dataclass(frozen=True, eq=False)
-class Moments:
-    scores: FloatArray
-    effects: FloatArray
-    ridge: float
+BLIND_SHARE = 0.3  # of proposals ignore the effects: a marker may serve only to cancel noise
+LARGEST_SHARE = 0.01  # for one column: a list that draws a column twice gets shorter
 
 
 class Linear(Fitness):
-    """How well a regularised linear discriminant on the markers' ranks separates the classes."""
+    """How far apart a regularised linear discriminant on the markers' ranks sets the classes."""
 
     allows_missing = True
 
     def prepare(self, data: TrainingData) -> Moments:
-        scores = normal_scores(data.X)
-        scores -= scores.mean(1, keepdims=True)
-        scores /= np.sqrt(np.einsum("ij,ij->i", scores, scores) + 1e-9)[:, None]
-        members = np.eye(data.n_classes)[data.y]
-        targets = ((members - members.mean(0)) / np.sqrt(members.sum(0))).astype(np.float32)
-        effects = np.einsum("ij,kj->ik", scores, targets.T.copy()).astype(float, order="C")
-        return Moments(scores, effects, 20 / len(data.y))
+        return Moments.of(data.X, data.y)
 
     def score_all(self, panels: Panels, prepared: Moments) -> dict[str, FloatArray]:
-        columns = np.require(panels.columns, np.int32, ["C", "W"])
-        sizes = np.require(panels.sizes, np.int32, ["C", "W"])
-        return {
-            "score": _explained(columns, sizes, prepared.scores, prepared.effects, prepared.ridge)
-        }
+        return {"score": separations(panels.columns, prepared)}
 
     def proposal(self, prepared: Moments) -> FloatArray:
-        strength = (prepared.effects**2).sum(1) ** 2 + 1e-12
-        return np.asarray(0.7 * strength / strength.sum() + 0.3 / len(strength))
+        """Favours features that are strong alone, and those that are so given the factors."""
+        alone = prepared.means.var(1)
+        given_factors = prepared.own_effects.var(1) / prepared.ridges
+        strengths = np.array([alone, given_factors]) ** 2 + 1e-30
+        guided = (strengths / strengths.sum(1, keepdims=True)).mean(0).clip(max=LARGEST_SHARE)
+        return np.asarray((1 - BLIND_SHARE) * guided + BLIND_SHARE / len(guided))
 
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> LinearModel:
-        return LinearModel.fit(X, y)
+        return LinearModel.fit(X, y, context.data.X.shape[1])
 
+    def smaller_panels(
+        self, best: IntArray, prepared: Moments, space: SearchSpace
+    ) -> list[IntArray]:
+        return neighbours.smaller_panels(best, prepared, space)
 
-@kernel(fastmath={"reassoc", "contract"})
-def _explained(
-    columns: IntArray, sizes: IntArray, scores: FloatArray, effects: FloatArray, ridge: float
-) -> FloatArray:
-    out, width = np.zeros(len(sizes)), columns.shape[1]
-    factor, solved = np.empty((width, width)), np.empty((effects.shape[1], width))
-    for p in range(len(sizes)):
-        for i in range(sizes[p]):
-            for j in range(i + 1):
-                dot = np.float32(0)
-                for m in range(scores.shape[1]):
-                    dot += scores[columns[p, i], m] * scores[columns[p, j], m]
-                value = dot + (ridge if i == j else 0.0)
-                for m in range(j):
-                    value -= factor[i, m] * factor[j, m]
-                factor[i, j] = np.sqrt(value) if i == j else value / factor[j, j]
-            for label in range(effects.shape[1]):
-                value = effects[columns[p, i], label]
-                for m in range(i):
-                    value -= factor[i, m] * solved[label, m]
-                solved[label, i] = value / factor[i, i]
-                out[p] += solved[label, i] ** 2
-    return out
+    def stand_ins(
+        self, panel: IntArray, prepared: Moments, space: SearchSpace
+    ) -> list[list[tuple[int, float]]]:
+        return neighbours.stand_ins(panel, prepared, space)

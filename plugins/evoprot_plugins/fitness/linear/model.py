@@ -1,4 +1,4 @@
-"""The predictor: a linear discriminant on the normal scores of a panel's markers."""
+"""The predictor: a shrunken linear discriminant on the normal scores of a panel's markers."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,46 +8,79 @@ from scipy.special import softmax
 
 from evoprot import FloatArray, IntArray, Model
 
-from .scaling import normal_scores
+from .scaling import class_moments, normal_scores
 
-KNOTS = 33
+KNOTS = 65
+CAUTION = 3  # the power of `_trust` that gave the lowest held-out log loss on development splits
 
 
 @dataclass(eq=False)
 class LinearModel(Model):
-    """Each marker's value is mapped through its `knots` to `levels`, and these are weighed."""
+    """Maps each marker's value to a normal score, and adds these up with weights for each class.
+
+    A marker's row of `knots` holds training quantiles, and its row of `levels` their scores.
+    `fills` are the scores of missing values. The classes are taken to be equally likely.
+    """
 
     name = "linear"
 
     knots: FloatArray
     levels: FloatArray
+    fills: FloatArray
     weights: FloatArray
     intercepts: FloatArray
 
     @classmethod
-    def fit(cls, X: FloatArray, y: IntArray) -> Self:
-        scores = normal_scores(X).astype(float)
-        seen = np.maximum((~np.isnan(X)).sum(0), 1)
-        ranks = np.linspace(0, seen - 1, KNOTS).round().astype(int)
-        rows = np.take_along_axis(X.argsort(0), ranks, 0)
-        knots = np.nan_to_num(np.take_along_axis(X, rows, 0).T.astype(float))
-        means = np.array([scores[:, y == label].mean(1) for label in range(y.max() + 1)])
-        residuals = (scores.T - means[y]) / np.sqrt(len(y))
-        _, singular, axes = np.linalg.svd(residuals, full_matrices=False)
-        ridge, centred = 10 / len(y), means - means.mean(0)
-        weights = (
-            centred - centred @ axes.T * (singular**2 / (singular**2 + ridge)) @ axes
-        ) / ridge
-        intercepts = -(weights * (means + means.mean(0))).sum(1) / 2
-        return cls(knots, np.take_along_axis(scores, rows.T, 1), weights, intercepts)
+    def fit(cls, X: FloatArray, y: IntArray, n_candidates: int) -> Self:
+        """Fit to a panel's columns, which were chosen among `n_candidates` features."""
+        scores, missing = normal_scores(X, y).astype(float), np.isnan(X).T
+        means, spreads = class_moments(scores, y)
+        centre = means.mean(1)
+        effects = (means - centre[:, None]) / spreads[:, None]
+        weights = _decorrelated(effects, (scores - means[:, y]) / spreads[:, None])
+        weights *= _trust(effects, weights, np.bincount(y), n_candidates)
+        intercepts = -(weights * (effects / 2 + (centre / spreads)[:, None])).sum(0)
+
+        last = np.maximum((~missing).sum(1) - 1, 0)
+        ranks = np.linspace(0, last, min(KNOTS, len(y)), axis=1).round().astype(int)
+        rows = np.take_along_axis(X.T.argsort(), ranks, 1)
+        knots = np.nan_to_num(np.take_along_axis(X.T, rows, 1).astype(float))
+        fills = (scores * missing).min(1)
+        levels = np.take_along_axis(scores, rows, 1)
+        return cls(knots, levels, fills, weights / spreads[:, None], intercepts)
 
     def predict_proba(self, X: FloatArray) -> FloatArray:
-        scores = np.array(list(map(np.interp, X.T, self.knots, self.levels))).T
-        scores[np.isnan(X)] = 0
-        return np.asarray(softmax(scores @ self.weights.T + self.intercepts, axis=1))
+        scores = np.transpose(list(map(np.interp, X.T, self.knots, self.levels)))
+        scores = np.where(np.isnan(X), self.fills, scores)
+        return np.asarray(softmax(scores @ self.weights + self.intercepts, axis=1))
 
     def describe_markers(self, classes: list[str]) -> dict[str, Any]:
-        return {
-            "weight": np.ptp(self.weights, axis=0),
-            "direction": [f"higher in {classes[label]}" for label in self.weights.argmax(0)],
-        }
+        """`weight` is in log odds for a unit of normal score, of the two most opposed classes."""
+        weights = np.ptp(self.weights, axis=1)
+        favoured = [f"high favours {classes[label]}" for label in self.weights.argmax(1)]
+        return {"weight": weights, "direction": np.where(weights > 0, favoured, "none").tolist()}
+
+
+def _decorrelated(effects: FloatArray, residuals: FloatArray) -> FloatArray:
+    """Solve for `effects` with Ledoit and Wolf's estimate of the residuals' correlation matrix.
+
+    The matrix is never formed, since a panel may have thousands of markers.
+    """
+    n_markers, n_samples = residuals.shape
+    axes, singular, _ = np.linalg.svd(residuals, full_matrices=False)
+    variances = singular**2 / n_samples
+    squares = (variances**2).sum()
+    error = (((residuals**2).sum(0) ** 2).mean() - squares) / n_samples
+    distance = squares - variances.sum() ** 2 / n_markers
+    shrinkage = np.clip(error / max(distance, 1e-12), 1 / n_samples, 1)
+    kept = (1 - shrinkage) * variances
+    return np.asarray(effects - axes * (kept / (kept + shrinkage)) @ (axes.T @ effects)) / shrinkage
+
+
+def _trust(effects: FloatArray, weights: FloatArray, counts: IntArray, n_candidates: int) -> float:
+    """The share of the log odds to keep, given how far apart chosen noise would set the classes."""
+    n_markers = len(effects)
+    found = (effects * weights).sum()
+    gain = 1 + 2 * np.log(max(n_candidates / n_markers, 1))
+    by_luck = n_markers * gain * (1 - 1 / len(counts)) * (1 / counts).sum()
+    return float(found / (found + by_luck)) ** CAUTION

@@ -1,39 +1,79 @@
 """Normal scores of ranks: a scale on which skew, outliers and units do not matter."""
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import chdtri, ndtri
 
-from evoprot import FloatArray, IntArray, kernel
+from evoprot import BoolArray, FloatArray, IntArray, kernel
 
-BLOCK = 2**17  # values ranked at a time, which bounds the memory beside the result
+BLOCK = 2**16  # values ranked at a time, which keeps them in the cache and bounds the memory
+STEPS_PER_RANK = 8  # of the table of scores, in which columns with gaps fall between the ranks
+LEAST_VARIANCE = 0.01  # share of a feature's variance that is always added to that within classes
+CHANCE = 0.001  # of gaps so uneven between the classes, below which they mean "too low to detect"
 
 
-def normal_scores(X: FloatArray) -> FloatArray:
-    """Features x samples. Ties share a score, and a missing value gets the median's, 0."""
+def normal_scores(X: FloatArray, y: IntArray) -> FloatArray:
+    """Features x samples. Ties share a score.
+
+    A missing value scores 0, as the median does. But where a feature is missing far more often in
+    one class, absence is the signal, and ranks below every measured value.
+    """
     n_samples, n_features = X.shape
+    steps = STEPS_PER_RANK * (n_samples + 1)
+    table = ndtri(np.arange(steps) / steps).astype(np.float32)
     scores = np.zeros((n_features, n_samples), np.float32)
-    step = max(1, BLOCK // n_samples)
-    for start in range(0, n_features, step):
-        values = np.array(X[:, start : start + step].T, float, order="C")
-        values[np.isnan(values)] = np.inf
-        shares = np.full(values.shape, 0.5)
-        _rank_shares(values, values.argsort(), shares)
-        scores[start : start + step] = ndtri(shares)
+    width = max(1, BLOCK // n_samples)
+    for start in range(0, n_features, width):
+        values = np.array(X[:, start : start + width].T, float, order="C")
+        if (missing := np.isnan(values)).any():
+            values = np.where(missing, np.where(_telling(missing, y), -np.inf, np.inf), values)
+        _score_ranks(values, values.argsort(), table, scores[start : start + width])
     return scores
 
 
+def standardise_within(scores: FloatArray, y: IntArray) -> FloatArray:
+    """Turn each row, in place, into residuals of about unit length.
+
+    Returns the class means about their centre, in units of the spread within classes.
+    """
+    means, spreads = class_moments(scores, y)
+    width = max(1, BLOCK // len(y))
+    for start in range(0, len(scores), width):
+        rows = slice(start, start + width)
+        scores[rows] -= means[rows].astype(np.float32)[:, y]
+        scores[rows] /= (spreads[rows, None] * len(y) ** 0.5).astype(np.float32)
+    return np.asarray((means - means @ np.bincount(y)[:, None] / len(y)) / spreads[:, None])
+
+
+def class_moments(scores: FloatArray, y: IntArray) -> tuple[FloatArray, FloatArray]:
+    """For each row, its mean in each class and its spread within them, which is never zero."""
+    counts = np.bincount(y)
+    means = (scores @ np.eye(len(counts), dtype=scores.dtype)[y]) / counts
+    squares = np.einsum("ij,ij->i", scores, scores) / len(y)
+    within = np.maximum(squares - means**2 @ counts / len(y), 0)
+    return means, np.sqrt(within + LEAST_VARIANCE * squares + 1e-12)
+
+
+def _telling(missing: BoolArray, y: IntArray) -> BoolArray:
+    """For each row, whether its gaps depend on the class, by Pearson's chi-squared test."""
+    rate = missing.mean(1, keepdims=True)
+    spread = sum(
+        size * (missing[:, y == label].mean(1, keepdims=True) - rate) ** 2
+        for label, size in enumerate(np.bincount(y))
+    )
+    return np.asarray(spread > chdtri(y.max(), CHANCE) * rate * (1 - rate))
+
+
 @kernel()
-def _rank_shares(values: FloatArray, order: IntArray, shares: FloatArray) -> None:
+def _score_ranks(values: FloatArray, order: IntArray, table: FloatArray, out: FloatArray) -> None:
+    """Rank each row's values, but for those that are plus infinity."""
     for row in range(len(values)):
-        seen = values.shape[1]
-        while seen and values[row, order[row, seen - 1]] == np.inf:
+        value, place, seen = values[row], order[row], values.shape[1]
+        while seen > 0 and value[place[seen - 1]] == np.inf:
             seen -= 1
-        first = 0
+        first, step = 0, len(table) / (seen + 1)
         for last in range(seen):
-            if (
-                last + 1 == seen
-                or values[row, order[row, last + 1]] > values[row, order[row, last]]
-            ):
+            if last + 1 == seen or value[place[last + 1]] > value[place[last]]:
+                score = table[int(((first + last) / 2 + 1) * step + 0.5)]
                 for tied in range(first, last + 1):
-                    shares[row, order[row, tied]] = ((first + last) / 2 + 1) / (seen + 1)
+                    out[row, place[tied]] = score
                 first = last + 1

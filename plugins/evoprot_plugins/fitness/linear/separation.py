@@ -1,0 +1,63 @@
+"""The compiled score: how far apart the classes lie on a panel."""
+
+import numpy as np
+
+from evoprot import FloatArray, IntArray, kernel
+
+from .moments import Moments
+
+
+def separations(columns: IntArray, moments: Moments) -> FloatArray:
+    """The score of each row of `columns`, which ends at its first -1.
+
+    For two classes it is the Mahalanobis distance between their means. For more, it is a soft
+    minimum over the pairs: the one distance that has their mean Bhattacharyya bound on the error.
+    """
+    columns = np.require(columns, np.int32, ["C", "W"])
+    return _separations(columns, moments.loadings, moments.ridges, moments.means)
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _separations(
+    columns: IntArray, loadings: FloatArray, ridges: FloatArray, means: FloatArray
+) -> FloatArray:
+    """Whitens the class means by a Cholesky factor, which grows by a row for each marker."""
+    (count, width), n_classes = columns.shape, means.shape[1]
+    scores, inverse_diagonal = np.empty(count), np.empty(width)
+    factor, whitened = np.empty((width, width)), np.empty((n_classes, width))
+    for row in range(count):
+        # The markers with which the previous panel also began need no new work.
+        size = 0
+        while row > 0 and size < width and 0 <= columns[row, size] == columns[row - 1, size]:
+            size += 1
+        while size < width and columns[row, size] >= 0:
+            new = np.uintp(columns[row, size])
+            for j in range(size + 1):
+                old, covariance = np.uintp(columns[row, j]), np.float32(0)
+                for axis in range(loadings.shape[1]):
+                    covariance += loadings[new, axis] * loadings[old, axis]
+                factor[size, j] = covariance
+            variance = factor[size, size]
+            for j in range(size):
+                rest = factor[size, j]
+                for m in range(j):
+                    rest -= factor[size, m] * factor[j, m]
+                factor[size, j] = rest * inverse_diagonal[j]
+                variance -= factor[size, j] ** 2
+            inverse_diagonal[size] = 1 / np.sqrt(max(variance, 0.0) + ridges[new])
+            for label in range(n_classes):
+                rest = means[new, label]
+                for m in range(size):
+                    rest -= factor[size, m] * whitened[label, m]
+                whitened[label, size] = rest * inverse_diagonal[size]
+            size += 1
+
+        total = -np.inf
+        for one in range(n_classes):
+            for other in range(one):
+                squared = 0.0
+                for m in range(size):
+                    squared += (whitened[one, m] - whitened[other, m]) ** 2
+                total = np.logaddexp(total, -squared / 8) if one > 1 else -squared / 8
+        scores[row] = np.sqrt(max(8 * (np.log(n_classes * (n_classes - 1) / 2) - total), 0.0))
+    return scores
