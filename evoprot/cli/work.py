@@ -130,10 +130,7 @@ def _tell(analysis: Analysis) -> None:
     terminal.heading("Held-out performance, with 95% intervals")
     terminal.pairs(analysis.assessment.describe())
     terminal.heading("Audit")
-    doubts = [(severity.capitalize(), text) for severity, text in analysis.doubts]
-    terminal.pairs(
-        doubts if analysis.audit else [*doubts, ("Passed", "The data's checks found nothing.")]
-    )
+    terminal.pairs((severity.capitalize(), text) for severity, text in analysis.doubts)
     terminal.say()
     terminal.say(f"{analysis.answer} {analysis.against_baselines}".strip(), "bold")
     if analysis.planted:

@@ -57,7 +57,7 @@ def roc(result: Assessment, ax: Axes | None = None) -> Axes:
         style = line_style(result.classes.index(label))
         ax.plot(np.r_[0, curve.index], np.r_[0, curve], label=plain(label, 24) + area, **style)
     ax.set(xlim=(-0.02, 1), ylim=(0, 1.02))
-    ax.legend(loc="lower right", frameon=False)
+    ax.legend(loc="lower right", edgecolor="none")
     return ax
 
 
@@ -86,6 +86,7 @@ def error_by_size(result: Assessment, ax: Axes | None = None) -> Axes:
         raise InputError("Error by size needs an assessment in which a PanelSearch predicts.")
     ax = axes(ax, "Most markers in the panel", "Held-out balanced error")
     ax.fill_between(table.index, table["low"], table["high"], color=ACCENT, alpha=0.14, linewidth=0)
+    ax.vlines(table.index, table["low"], table["high"], ACCENT, alpha=0.25, linewidth=1)
     ax.plot(table.index, table["balanced_error"], "o-", color=ACCENT, markersize=4)
     ax.set_ylim(bottom=0)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))

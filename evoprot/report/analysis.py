@@ -123,6 +123,9 @@ class Analysis:
     def doubts(self) -> list[tuple[str, str]]:
         """The audit's findings and the negative control's, as (severity, sentences)."""
         found = [(str(finding.severity), finding.message) for finding in self.audit]
+        is_failed = self.control is not None and self.control.beats_chance
+        if not found and not is_failed:
+            found = [("passed", "The audit of the data found nothing to doubt.")]
         if self.control is None:
             return found
         estimate, low, high = self.control.summary.loc["balanced_accuracy"]
@@ -130,8 +133,8 @@ class Analysis:
             f"A search of the region left out, below m/z {NOISE_BELOW:,}, has a held-out balanced "
             f"accuracy of {estimate:.1%} ({low:.1%} to {high:.1%})."
         )
-        if not self.control.beats_chance:
-            return [*found, ("passed", f"The negative control is at chance. {text}")]
+        if not is_failed:
+            return [*found, ("passed", f"The negative control shows no clear signal. {text}")]
         failed = f"The negative control fails. {text} The panel may rest on the same artefact."
         return [("serious", failed), *found]
 

@@ -25,6 +25,7 @@ from .page import drawing, picture, svg, write_page
 
 MOST_CARDS = 24
 MOST_ROWS = 50
+MOST_STAND_INS = 6
 
 
 def write_report(path: PathLike, model: Any, data: Dataset, assessment: Assessment) -> None:
@@ -102,10 +103,16 @@ def _card(spectra: pd.DataFrame | None, values: pd.DataFrame, y: pd.Series, name
 
 
 def _stand_ins(analysis: Analysis) -> pd.DataFrame:
-    search = analysis.search
+    """Those that the fitness offers, or else the marker's likes among the folds' choices."""
+    search, stability = analysis.search, analysis.assessment.stability
+    found = [search.names_of(column for column, _ in offers) for offers in search.stand_ins_]
+    if not any(found) and stability is not None:
+        clusters, markers = stability.features["cluster"], search.markers_.index
+        others = clusters.drop(markers, errors="ignore")
+        found = [others.index[others == clusters.get(name)].tolist() for name in markers]
     rows = [
-        (label, [marker_label(search, one) for one in search.names_of(c for c, _ in found)])
-        for row, label in analysis.panel.iloc[:, 0].items()
-        if (found := search.stand_ins_[row])
+        (label, [marker_label(search, name) for name in found[row][:MOST_STAND_INS]])
+        for row, label in analysis.panel.iloc[:MOST_ROWS, 0].items()
+        if found[row]
     ]
-    return pd.DataFrame(rows, columns=[analysis.panel.columns[0], "stand-ins, best first"])
+    return pd.DataFrame(rows, columns=[analysis.panel.columns[0], "stand-ins"])

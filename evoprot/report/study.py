@@ -40,7 +40,7 @@ def overview(study: Study) -> pd.DataFrame:
     if "balanced error" in table:
         bounds = study.summary[["low", "high"]].itertuples(index=False)
         spans = [f"{low:.1%} to {high:.1%}" if low <= high else "" for low, high in bounds]
-        table.insert(1, "95% interval", spans)
+        table.insert(1, "95% interval", [span.replace(" ", "\N{NO-BREAK SPACE}") for span in spans])
     return table.reset_index()
 
 

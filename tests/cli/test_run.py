@@ -78,6 +78,15 @@ def test_a_record_repeats_its_run_even_after_the_data_move(run, cli, refusal, ta
     assert "give no others" in refusal("run", "--repeat", "first", "--seed", 1, status=2)
 
 
+def test_a_cluster_does_the_folds_and_changes_no_result(run, table):
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "protocol": "tcp", "processes": False, "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster:
+        there = run(table, "--baselines", "--scheduler", cluster.scheduler_address).stdout
+        assert cluster.workers[0].state.executed_count >= 15
+    assert there.splitlines()[:-1] == run(table, "--baselines").stdout.splitlines()[:-1]
+
+
 def test_a_repeat_that_differs_says_so(run, cli, table):
     run(table)
     content = json.loads(Path("evoprot-results/run.json").read_text())

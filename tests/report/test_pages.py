@@ -6,6 +6,7 @@ import subprocess
 from dataclasses import replace
 from html import unescape
 
+import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
 
@@ -90,6 +91,16 @@ def test_stand_ins_are_listed_beside_their_marker(proteins, tmp_path):
     search.stand_ins_ = [[(2, 0.01), (0, 0.02)]]
     evoprot.write_report(tmp_path / "report.html", search, data, result)
     assert re.search(r"<td>B</td>\s*<td>C, A</td>", (tmp_path / "report.html").read_text("utf-8"))
+
+
+def test_without_offers_the_stand_ins_are_what_the_folds_chose(planted, tmp_path):
+    X, y = planted
+    X = pd.DataFrame({"A": X[:, 3], "twin": X[:, 3] + X[:, 0] / 10, "noise": X[:, 1]})
+    search = evoprot.PanelSearch(min_features=3, population_size=4)
+    result = evoprot.assess(search, X, y, cv=2)
+    search = search.fit(X, y).with_panel(["A"], X, y)
+    evoprot.write_report(tmp_path / "page", search, evoprot.Dataset(X, pd.Series(y)), result)
+    assert re.search(r"<td>A</td>\s*<td>twin</td>", (tmp_path / "page").read_text("utf-8"))
 
 
 def test_a_report_refuses_the_assessment_of_other_data(spectra, tmp_path):
