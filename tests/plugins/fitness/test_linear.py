@@ -29,9 +29,15 @@ def scores_of(panels, moments):
     return Linear().score_all(Panels.of(panels), moments)["score"]
 
 
+def naive_covariance(panel, moments):
+    rows = moments.components[panel].astype(float)
+    common, own = rows * moments.shares @ rows.T, rows * (1 - moments.shares) @ rows.T
+    scales = np.sqrt(np.outer(own.diagonal(), own.diagonal()))
+    return common + scales * (own / scales) ** 5 + np.diag(moments.ridges[panel])
+
+
 def naive_score(panel, moments):
-    loadings = moments.loadings[panel].astype(float)
-    precision = np.linalg.inv(loadings @ loadings.T + np.diag(moments.ridges[panel]))
+    precision = np.linalg.inv(naive_covariance(panel, moments))
     gaps = [one - other for one, other in combinations(moments.means[panel].T, 2)]
     return np.sqrt(-8 * np.log(np.mean([np.exp(-gap @ precision @ gap / 8) for gap in gaps])))
 
@@ -61,7 +67,7 @@ def test_the_covariance_keeps_true_factors_and_drops_chance_correlations():
     def errors(X, truth):
         moments = Linear().prepare(TrainingData(X, np.arange(len(X)) % 2))
         pairs = np.triu_indices(X.shape[1], 1)
-        estimates = moments.loadings @ moments.loadings.T, np.corrcoef(X.T)
+        estimates = naive_covariance(slice(None), moments), np.corrcoef(X.T)
         return [np.abs(estimate - truth)[pairs].mean() for estimate in estimates]
 
     rng = np.random.default_rng(0)
@@ -90,6 +96,14 @@ def test_it_finds_the_markers_among_gaps_constants_and_copies(n_classes):
     assert set(range(n_classes)) <= set(search.panel_)
     assert not {10, 11} & set(search.panel_)
     assert search.score(new, truth) > 0.85
+
+
+@pytest.mark.parametrize("jitter", [0, 0.02])
+def test_copies_of_a_marker_do_not_fill_the_panel(jitter):
+    X, y = cohort()
+    X[:, 100:110] = X[:, :1] + np.random.default_rng(1).normal(0, jitter, (80, 10))
+    panel = PanelSearch(max_features=5).fit(X, y).panel_
+    assert np.isin(panel, [0, *range(100, 110)]).sum() == 1
 
 
 def test_a_protein_that_one_class_lacks_is_a_marker():

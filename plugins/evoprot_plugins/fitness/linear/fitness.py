@@ -27,9 +27,10 @@ class Linear(Fitness):
     def proposal(self, prepared: Moments) -> FloatArray:
         """Favours features that are strong alone, and those that are so given the factors."""
         alone = prepared.means.var(1)
-        given_factors = prepared.own_effects.var(1) / prepared.ridges
+        given_factors = prepared.own_effects.var(1) / (prepared.own_variances + prepared.ridges)
         strengths = np.array([alone, given_factors]) ** 2 + 1e-30
-        guided = (strengths / strengths.sum(1, keepdims=True)).mean(0).clip(max=LARGEST_SHARE)
+        guided = (strengths / strengths.sum(1, keepdims=True)).mean(0)
+        guided = guided.clip(max=max(LARGEST_SHARE, 1 / len(guided)))
         return np.asarray((1 - BLIND_SHARE) * guided + BLIND_SHARE / len(guided))
 
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> LinearModel:

@@ -74,7 +74,8 @@ def _decorrelated(effects: FloatArray, residuals: FloatArray) -> FloatArray:
     distance = squares - variances.sum() ** 2 / n_markers
     shrinkage = np.clip(error / max(distance, 1e-12), 1 / n_samples, 1)
     kept = (1 - shrinkage) * variances
-    return np.asarray(effects - axes * (kept / (kept + shrinkage)) @ (axes.T @ effects)) / shrinkage
+    correlated = (axes * (kept / (kept + shrinkage))) @ (axes.T @ effects)
+    return np.asarray((effects - correlated) / shrinkage)
 
 
 def _trust(effects: FloatArray, weights: FloatArray, counts: IntArray, n_candidates: int) -> float:

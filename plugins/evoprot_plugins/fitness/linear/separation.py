@@ -14,12 +14,24 @@ def separations(columns: IntArray, moments: Moments) -> FloatArray:
     minimum over the pairs: the one distance that has their mean Bhattacharyya bound on the error.
     """
     columns = np.require(columns, np.int32, ["C", "W"])
-    return _separations(columns, moments.loadings, moments.ridges, moments.means)
+    return _separations(
+        columns,
+        moments.components,
+        moments.shares,
+        moments.own_variances,
+        moments.ridges,
+        moments.means,
+    )
 
 
 @kernel(fastmath={"reassoc", "contract"})
 def _separations(
-    columns: IntArray, loadings: FloatArray, ridges: FloatArray, means: FloatArray
+    columns: IntArray,
+    components: FloatArray,
+    shares: FloatArray,
+    own_variances: FloatArray,
+    ridges: FloatArray,
+    means: FloatArray,
 ) -> FloatArray:
     """Whitens the class means by a Cholesky factor, which grows by a row for each marker."""
     (count, width), n_classes = columns.shape, means.shape[1]
@@ -33,10 +45,16 @@ def _separations(
         while size < width and columns[row, size] >= 0:
             new = np.uintp(columns[row, size])
             for j in range(size + 1):
-                old, covariance = np.uintp(columns[row, j]), np.float32(0)
-                for axis in range(loadings.shape[1]):
-                    covariance += loadings[new, axis] * loadings[old, axis]
-                factor[size, j] = covariance
+                old, whole, common = np.uintp(columns[row, j]), np.float32(0), np.float32(0)
+                for axis in range(len(shares)):
+                    product = components[new, axis] * components[old, axis]
+                    whole += product
+                    common += product * shares[axis]
+                # The fifth power of the remaining correlation wipes out what chance gives, but not
+                # a copy's. Unlike a threshold, it leaves the matrix positive definite.
+                own = whole - common
+                squared = own**2 / (own_variances[new] * own_variances[old] + 1e-12)
+                factor[size, j] = common + own * min(squared, 1.0) ** 2
             variance = factor[size, size]
             for j in range(size):
                 rest = factor[size, j]
