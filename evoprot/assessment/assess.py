@@ -16,6 +16,7 @@ from .cohort import Cohort
 from .fitting import check_classifier
 from .folds import outer_folds
 from .metrics import mean_curve
+from .outcome import Rivals
 from .permutation import Shuffler, p_value, statistic
 from .positive import positive_class
 from .result import Assessment
@@ -68,8 +69,8 @@ def assess(
         The class that sensitivity refers to, by default the one that is not the control; and the
         specificity at which sensitivity is also given.
     baselines
-        True scores boosting, PAM, lasso and the best single marker on the same folds. Or give
-        `{name: classifier}`.
+        True scores boosting, PAM, lasso and the best single marker on the same folds, and on the
+        features that the search gets. Or give `{name: classifier}`, which get X as it is.
     random_state, n_jobs, progress
         One seed gives one result for any `n_jobs`. `progress(done, total)` is told of the fits.
 
@@ -90,7 +91,8 @@ def assess(
     shuffler = Shuffler(cohort, folds, _reusable(cv), batches, seed)
     rivals = _rivals(baselines, estimator, cohort)
     work = Work(clone(estimator), rivals, cohort, folds, shuffler, permutations)
-    outcomes, rival_outcomes, null = work.run(n_jobs, progress)
+    outcomes, null = work.run(n_jobs, progress)
+    rival_outcomes = {name: [one.rivals[name] for one in outcomes] for name in rivals.models}
 
     tested = tables.held_out(cohort, folds.folds, outcomes)
     scores = np.concatenate([outcome.scores for outcome in outcomes])
@@ -138,11 +140,13 @@ def _reusable(cv: Any) -> Any:
     return cv if cv is None or isinstance(cv, Integral) or hasattr(cv, "split") else ()
 
 
-def _rivals(baselines: Any, estimator: Any, cohort: Cohort) -> dict[str, Any]:
+def _rivals(baselines: Any, estimator: Any, cohort: Cohort) -> Rivals:
     if isinstance(baselines, bool | np.bool_ | None):
-        return default_baselines(estimator, cohort) if baselines else {}
+        return Rivals(
+            default_baselines(estimator, cohort) if baselines else {}, share_features=True
+        )
     if not isinstance(baselines, Mapping):
         raise InputError(f"baselines is True, False or {{name: classifier}}, not {baselines!r}.")
     for rival in baselines.values():
         check_classifier(rival)
-    return dict(baselines)
+    return Rivals(dict(baselines), share_features=False)

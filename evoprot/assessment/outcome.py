@@ -1,18 +1,21 @@
 """What is kept of one fit on one fold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import FloatArray, IntArray
 from ..contracts.fitness import Fitness, TrainingData
 from ..outer_fold import outer_fold
+from ..preparation import Step
 from ..search.estimator import PanelSearch, model_of
-from ..search.inputs import numbers_of, training_data
+from ..search.inputs import names_of, numbers_of, training_data
+from ..search.limits import Features
 from .cohort import Cohort
-from .fitting import fit_fold, predictions
+from .fitting import fit_copy, fit_fold, predictions
 from .folds import Fold
 from .metrics import HeldOut
 from .panels import markers_of, search_in, steps_of
@@ -35,18 +38,58 @@ class Outcome:
     n_features: int = 0
     claims: dict[tuple[str, str], float] = field(default_factory=dict)  # by source and metric
     by_size: Ladder = field(default_factory=dict)
+    rivals: dict[str, "Outcome"] = field(default_factory=dict)
 
 
-def outcome_of(estimator: Any, cohort: Cohort, fold: Fold, in_depth: bool) -> Outcome:
+class Rivals(NamedTuple):
+    """Classifiers to score on the same folds, and whether they get the search's features or X."""
+
+    models: Mapping[str, Any]
+    share_features: bool
+
+
+def outcome_of(
+    estimator: Any, cohort: Cohort, fold: Fold, in_depth: bool, rivals: Rivals | None = None
+) -> Outcome:
     """Fit and test. `in_depth` adds what the model claims, and how its smaller panels predict."""
     fitted = fit_fold(estimator, cohort, fold)
-    outcome = Outcome(*predictions(fitted, cohort.X(fold.test), cohort.classes))
-    if chosen := markers_of(fitted, cohort.columns):
-        outcome.markers, outcome.n_features = chosen
-    if in_depth:
-        with outer_fold():
-            _look_closer(fitted, cohort, fold, outcome)
+    outcome = _tested(fitted, cohort.X(fold.test), cohort, cohort.columns)
+    if not in_depth:
+        return outcome
+    with outer_fold():
+        _look_closer(fitted, cohort, fold, outcome)
+        if rivals and rivals.models:
+            train, test = (cohort.X(rows) for rows in (fold.train, fold.test))
+            if rivals.share_features:
+                train, test = _as_searched(fitted, train), _as_searched(fitted, test)
+            y, groups = cohort.y(fold.train), cohort.groups(fold.train)
+            for name, model in rivals.models.items():
+                rival = fit_copy(model, train, y, groups, fold.seed)
+                outcome.rivals[name] = _tested(rival, test, cohort, names_of(train))
     return outcome
+
+
+def _tested(fitted: Any, X: Any, cohort: Cohort, columns: Any) -> Outcome:
+    outcome = Outcome(*predictions(fitted, X, cohort.classes))
+    if chosen := markers_of(fitted, columns):
+        outcome.markers, outcome.n_features = chosen
+    return outcome
+
+
+def _as_searched(fitted: Any, X: Any) -> Any:
+    """The features that the search chose among: prepared, and without the excluded ones.
+
+    On the raw ones, a baseline could use what the search may not, such as the noise region.
+    """
+    steps, search = steps_of(fitted), search_in(fitted)
+    if search is None:
+        return _prepared([*takewhile(lambda step: isinstance(step, Step), steps)], X)
+    X = _prepared(steps[: steps.index(search)], X)
+    excluded = Features(X.shape[1], names_of(X)).find_all(search.exclude, "exclude")
+    if not excluded:
+        return X
+    kept = np.delete(np.arange(X.shape[1]), excluded)
+    return X.iloc[:, kept] if hasattr(X, "iloc") else X[:, kept]
 
 
 def _look_closer(fitted: Any, cohort: Cohort, fold: Fold, outcome: Outcome) -> None:

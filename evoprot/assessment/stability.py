@@ -30,6 +30,8 @@ class Stability:
     nogueira_by_cluster: float
 
     def __str__(self) -> str:
+        if np.isnan(self.nogueira) or np.isnan(self.nogueira_by_cluster):
+            return "undefined, since every feature is in every panel or there is only one fold"
         return (
             f"{self.nogueira:z.2f} by feature, {self.nogueira_by_cluster:z.2f} by peak or cluster "
             "(Nogueira index: 1 is the same panel each time, 0 is chance)"

@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 PATH = click.Path(path_type=Path)
-SPELLINGS = {"encoding": "text-encoding"}  # --encoding is the search's
 
 
 class Option(click.Option):
@@ -56,11 +55,10 @@ def command(*groups: Group) -> Callable[[Callable[..., None]], click.Command]:
 def as_flags(message: str) -> str:
     """A message that names arguments in both spellings, with only the command line's.
 
-    >>> as_flags("Name it with samples_in= (--samples-in) or encoding= (--encoding).")
+    >>> as_flags("Name it with samples_in= (--samples-in) or encoding= (--text-encoding).")
     'Name it with --samples-in or --text-encoding.'
     """
-    both = r"\b(\w+)= \(--([\w-]+)\)"
-    return re.sub(both, lambda found: f"--{SPELLINGS.get(found[1], found[2])}", message)
+    return re.sub(r"\b\w+= \((--[\w-]+)\)", r"\1", message)
 
 
 def _separator(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:

@@ -77,7 +77,6 @@ def _read_for(steps: list[Any], path: str, options: dict[str, Any]) -> Dataset:
     """New data, read as the training data were."""
     import numpy as np
 
-    from ..data.axis import is_profile
     from ..data.reading import read
     from ..preparation.bin import PpmBins
 
@@ -90,17 +89,11 @@ def _read_for(steps: list[Any], path: str, options: dict[str, Any]) -> Dataset:
     features = first.feature_names_in_[first.used_ if steps[1:] else first.panel_]
     # Bins that merge nothing record that the training spectra were binned as they were read.
     bins = [one for one in steps if isinstance(one, PpmBins)]
-    if not bins or not np.array_equal(bins[0].centres_, bins[0].mz_):
-        features = () if "ppm" in options else features
-        return read(path, labelled=False, features=features, **options)
-    options["ppm"] = bins[0].ppm
-    data = read(path, labelled=False, **options)
-    # A bin without a point is zero, unless it lies beyond the ends of a whole spectrum.
-    wanted, held = features.astype(float), data.X.columns.astype(float)
-    if is_profile(np.sort(wanted)):
-        features = features[(wanted >= held.min()) & (wanted <= held.max())]
-    data.X = data.X.reindex(columns=features, fill_value=0.0)
-    return data
+    if bins and np.array_equal(bins[0].centres_, bins[0].mz_):
+        options["ppm"] = bins[0].ppm
+    elif "ppm" in options:
+        features = ()
+    return read(path, labelled=False, features=features, **options)
 
 
 def _predictions(steps: list[Any], X: pd.DataFrame) -> pd.DataFrame:

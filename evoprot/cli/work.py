@@ -28,7 +28,6 @@ from ..report.run import write_analysis
 from ..storage import save
 from ..wording import counted
 from . import terminal
-from .baselines import baselines_for
 from .job import Job
 from .output import Destination, write_csv
 
@@ -74,7 +73,6 @@ def _analyse(job: Job, jobs: int) -> Analysis:
         )
         terminal.table(parts, MOST_ROWS)
 
-    options["baselines"] = options["baselines"] and baselines_for(search, job.steps, cohort)
     with terminal.progress("Testing on held-out samples") as tell:
         result = assess(job.pipeline(), data.X, data.y, data.groups, progress=tell, **options)
     with terminal.progress("Auditing the data") as tell:

@@ -56,9 +56,11 @@ def summed(mz: FloatArray, values: FloatArray, ppm: int) -> tuple[IntArray, Floa
     return bins[starts], np.add.reduceat(values[..., positive:], starts, axis=-1)
 
 
-def onto(axis: FloatArray, mz: FloatArray, values: FloatArray) -> tuple[FloatArray, BoolArray]:
+def onto(
+    axis: FloatArray, mz: FloatArray, values: FloatArray, ppm: int | None = None
+) -> tuple[FloatArray, BoolArray]:
     """Spectra on the ascending `mz` as they would be on `axis`, and where that can be known."""
-    ppm = ppm_of(axis)
+    ppm = ppm or ppm_of(axis)
     if ppm_of(mz) not in (None, ppm):  # sums cannot be taken apart again
         return np.zeros((*values.shape[:-1], len(axis))), np.zeros(len(axis), bool)
     margin = END_TOLERANCE * np.abs(axis)
@@ -67,6 +69,7 @@ def onto(axis: FloatArray, mz: FloatArray, values: FloatArray) -> tuple[FloatArr
         bins, sums = summed(mz, values, ppm)
         wanted = bins_of(axis, ppm)
         found = np.searchsorted(bins, wanted).clip(max=len(bins) - 1)
+        covered |= bins[found] == wanted  # a wide bin's centre may lie beyond the last point
         # A list of peaks says nothing of its range: where it has no peak, there was none.
         return sums[..., found] * (bins[found] == wanted), covered | (not is_profile(mz))
     right = np.searchsorted(mz, axis).clip(1, len(mz) - 1)

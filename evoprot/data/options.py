@@ -44,4 +44,5 @@ def option(name: str) -> str:
     >>> option("samples_in")
     'samples_in= (--samples-in)'
     """
-    return f"{name}= (--{name.replace('_', '-')})"
+    flag = "text-encoding" if name == "encoding" else name.replace("_", "-")  # --encoding is taken
+    return f"{name}= (--{flag})"

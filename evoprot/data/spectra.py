@@ -67,7 +67,7 @@ class Stack:
                 raise InputError(f"{name} has no spectrum between m/z {low:g} and {high:g}.")
         measured = mz
         if self.wanted is not None:
-            values, known = axes.onto(self.wanted, mz, values)
+            values, known = axes.onto(self.wanted, mz, values, self.options.ppm)
             mz, values = self.wanted, np.where(known, values, np.nan)
         elif self.options.ppm is not None:
             bins, values = axes.summed(mz, values, self.options.ppm)

@@ -98,7 +98,7 @@ def test_several_classes_with_gaps_and_baselines(quick):
     result = evoprot.assess(
         quick, X, data.y, cv=3, baselines=True, progress=lambda *call: calls.append(call)
     )
-    assert calls == [(done, 15) for done in range(16)]
+    assert calls == [(done, 15) for done in range(0, 16, 5)]
     assert result.positive is None
     assert result.confusion.sum(axis=1).tolist() == [15, 15, 15]
     assert result.baselines.index.tolist() == ["boosting", "PAM", "lasso", "best single marker"]
@@ -172,3 +172,19 @@ def test_overall_intensity_does_not_make_all_features_one_cluster():
     X, y = rng.lognormal(0, 0.2, (40, 300)) * rng.lognormal(0, 1, (40, 1)), np.arange(40) % 2
     stability = evoprot.assess(evoprot.PanelSearch(max_features=3), X, y, cv=5).stability
     assert stability.nogueira_by_cluster < 0.5
+
+
+@pytest.mark.parametrize("hidden_by", ["range", "exclude"])
+def test_baselines_cannot_use_what_the_search_may_not(hidden_by):
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = pd.DataFrame(rng.normal(10, 1, (60, 40)), columns=1000.5 + 100 * np.arange(40))
+    X.iloc[:, 0] += 10 * y
+    search = evoprot.PanelSearch(population_size=10, stop={"name": "generations", "limit": 1})
+    if hidden_by == "range":
+        search = make_pipeline(evoprot.MzRange(low=1500), search)
+    else:
+        search.set_params(exclude=[1000.5])
+    fair = evoprot.assess(search, X, y, cv=3, baselines=True).baselines
+    own = evoprot.assess(search, X, y, cv=3, baselines={"all of X": evoprot.BestMarker()}).baselines
+    assert len(fair) == 4 and fair.balanced_accuracy.max() < 0.75
+    assert own.balanced_accuracy.tolist() == [1]

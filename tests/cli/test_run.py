@@ -83,7 +83,7 @@ def test_a_cluster_does_the_folds_and_changes_no_result(run, table):
     local = {"host": "127.0.0.1", "protocol": "tcp", "processes": False, "dashboard_address": None}
     with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster:
         there = run(table, "--baselines", "--scheduler", cluster.scheduler_address).stdout
-        assert cluster.workers[0].state.executed_count >= 15
+        assert cluster.workers[0].state.executed_count >= 3  # a task for each fold
     assert there.splitlines()[:-1] == run(table, "--baselines").stdout.splitlines()[:-1]
 
 
