@@ -36,12 +36,22 @@ def _genes_to_change(lists: IntArray, rate: float | None, rng: np.random.Generat
 
 
 class ReplaceGene(GeneMutation):
-    """Replaces genes by any other column: each with the chance `rate`, or by default just one."""
+    """Replaces genes by any other column: each with the chance `rate`, or by default just one.
+
+    That one may also be a new gene at the end of a list below the cap. Otherwise the lists, which
+    lose a gene with each repeat, could only shrink.
+    """
 
     rate: Probability | None = None
 
     def edit(self, lists: IntArray, context: Context) -> IntArray:
-        places = _genes_to_change(lists, self.rate, context.rng)
+        if self.rate is None:
+            has_room = (lists >= 0).sum(axis=1) < context.space.max_size
+            lists = np.column_stack([lists, has_room.astype(lists.dtype) - 1])
+            places = _one_gene_each(lists, context.rng)
+            lists[:, -1] = -1
+        else:
+            places = _genes_to_change(lists, self.rate, context.rng)
         lists.flat[places] = context.space.draw(context.rng, len(places))
         return lists
 

@@ -112,3 +112,9 @@ def test_resize_turns_back_at_the_limits():
     run, resize = context(space=SearchSpace(1000, 2, 4)), component("mutation", "resize")
     sizes = [{len(resize.mutate(np.arange(size), run)) for _ in range(20)} for size in (2, 3, 4)]
     assert sizes == [{3}, {2, 4}, {3}]
+
+
+def test_the_default_search_can_fill_a_large_cap():
+    rng, y = np.random.default_rng(0), np.arange(40) % 2
+    X = rng.normal(size=(40, 300)) + y[:, None]
+    assert len(evoprot.PanelSearch(max_features=30).fit(X, y).panel_) == 30
