@@ -3,14 +3,15 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import field
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 from deap import base, tools
 
-from ..arrays import FloatArray, Genomes
+from ..arrays import FloatArray, Genomes, IntArray
 from ..contracts.component import FunctionComponent
-from ..contracts.context import Context
+from ..contracts.context import Context, Population
 from ..contracts.encoding import Encoding
 from ..contracts.selection import Selection
 from ..contracts.variation import Crossover, Mutation, Operator
@@ -31,6 +32,8 @@ STOCK_GENOMES = {
 }
 # Given the scores as they are, these favour the worse of two costs and fail at zero or below.
 STOCK_WHEELS = (tools.selRoulette, tools.selStochasticUniversalSampling)
+# Asked for as many parents as there are individuals, these would return them all.
+STOCK_TRUNCATIONS = (tools.selBest, tools.selNSGA2, tools.selSPEA2)
 
 
 class ScoreAndSize(base.Fitness):
@@ -107,24 +110,43 @@ class DeapMutation(DeapOperator, Mutation):
 
 class DeapSelection(DeapComponent, Selection):
     def select(self, merit: FloatArray, count: int, context: Context) -> Any:
-        individuals = self._individuals(merit, context)
-        with self.seeded(context):
-            chosen = self.function(individuals, count, **self.arguments)
-        # selBest and its like cannot return more than there are, which an odd population asks for.
-        return np.resize([individual.row for individual in chosen], count)
-
-    def _individuals(self, merit: FloatArray, context: Context) -> list[Genes]:
         population, genomes = context.population, context.genomes
         assert population is not None and genomes is not None
-        values = population.shares if self.function in STOCK_WHEELS else merit
+        is_wheel = self.function in STOCK_WHEELS
+        values = population.shares if is_wheel else merit
         individuals = [Genes(genome.tolist()) for genome in context.encoding.unstack(genomes)]
         for row, individual in enumerate(individuals):
+            individual.row, individual.fitness = row, Maximized((float(values[row]),))
+        # Some cannot return more than there are, which an odd population asks for.
+        rows = np.resize(self.rows(individuals, count, context), count)
+        # Universal sampling returns them in order, which would pair each parent with itself.
+        return context.rng.permutation(rows) if is_wheel else rows
+
+    def rows(self, individuals: list[Genes], count: int, context: Context) -> list[int]:
+        with self.seeded(context):
+            return [one.row for one in self.function(individuals, count, **self.arguments)]
+
+
+class DeapTruncation(DeapSelection):
+    """As in DEAP's `eaMuPlusLambda`: anyone may be a parent, and the function picks survivors."""
+
+    def select(self, merit: FloatArray, count: int, context: Context) -> Any:
+        return np.resize(context.rng.permutation(len(merit)), count)
+
+    def survive(self, candidates: Population, count: int, context: Context) -> IntArray:
+        merit, failed = candidates.merit, np.isinf(candidates.merit)
+        individuals = []
+        for row in np.flatnonzero(~failed).tolist():
+            individuals.append(individual := Genes())
             individual.row = row
-            if self.function in (tools.selNSGA2, tools.selSPEA2):
-                individual.fitness = ScoreAndSize((values[row], population.sizes[row]))
-            else:
-                individual.fitness = Maximized((float(values[row]),))
-        return individuals
+            individual.fitness = (
+                Maximized((merit[row],))
+                if self.function is tools.selBest
+                else ScoreAndSize((merit[row], candidates.sizes[row]))
+            )
+        if len(individuals) <= count:
+            return np.resize(np.argsort(failed, kind="stable"), count)
+        return np.array(self.rows(individuals, count, context))
 
 
 ADAPTERS: dict[str, type[DeapComponent]] = {
@@ -147,6 +169,7 @@ def from_deap(
     `arguments` go to the operator. `kind` is needed only if neither the name (sel..., cx...,
     mut...) nor the signature tells it. `genomes` limits your own operator to some kinds of genome.
     A selection sees fitness values that are to be maximised, whatever the fitness's direction.
+    `selBest`, `selNSGA2` and `selSPEA2` pick the survivors, and other selections the parents.
 
     >>> from_deap(tools.mutFlipBit, indpb=0.1)
     mutFlipBit(indpb=0.1)
@@ -155,10 +178,15 @@ def from_deap(
     chosen = kind or _kind_of(function, name, arguments)
     if chosen not in ADAPTERS:
         raise unknown("kind of DEAP operator", chosen, ADAPTERS)
+    if isinstance(function, partial) and not function.args:  # as a Toolbox holds its operators
+        arguments = function.keywords | arguments
+        function = function.func
+        name = getattr(function, "__name__", "")
     _check_arguments(function, chosen, arguments)
-    if genomes is None and getattr(tools, name, None) is getattr(function, "func", function):
+    if genomes is None and getattr(tools, name, None) is function:
         genomes = STOCK_GENOMES.get(name, ("vector",))
-    return ADAPTERS[chosen](function, arguments, genomes)
+    adapter = DeapTruncation if function in STOCK_TRUNCATIONS else ADAPTERS[chosen]
+    return adapter(function, arguments, genomes)
 
 
 def _kind_of(function: Callable[..., Any], name: str, arguments: dict[str, Any]) -> str:

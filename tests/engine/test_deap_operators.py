@@ -1,11 +1,13 @@
 import random
 
+import numpy as np
 import pytest
-from deap import tools
+from deap import base, tools
 
 import evoprot
 from evoprot import from_deap
-from tests.toys import Overlap, generations, outcome, small_search
+from evoprot.testing import check_selection
+from tests.toys import Overlap, context, generations, outcome, small_search
 
 
 class Cost(Overlap):
@@ -66,3 +68,38 @@ def test_an_operator_that_would_corrupt_a_list_is_refused(planted, operator):
 def test_a_missing_argument_is_named():
     with pytest.raises(evoprot.InputError, match="indpb"):
         from_deap(tools.mutFlipBit)
+
+
+@pytest.mark.parametrize("function", [tools.selBest, tools.selNSGA2, tools.selSPEA2])
+def test_a_truncation_picks_the_survivors(planted, function):
+    def low_columns(X, y, context):
+        return -context.panel.mean()
+
+    selection = from_deap(function)
+    scene = context(scores=[np.nan, 1, 4, 2, 3], sizes=[1, 2, 2, 2, 2])
+    assert sorted(selection.survive(scene.population, 2, scene)) == [2, 4]
+    assert sorted(selection.survive(scene.population, 4, scene)) == [1, 2, 3, 4]
+    search = small_search(fitness=low_columns, selection=selection, stop=generations(15))
+    assert search.set_params(population_size=15).fit(*planted).logbook_[-1]["mean"] > -9
+
+
+def test_a_truncation_keeps_the_contract():
+    check_selection(from_deap(tools.selBest))
+
+
+def test_universal_sampling_does_not_pair_parents_with_themselves():
+    scene = context(scores=np.arange(1, 21))
+    parents = from_deap(tools.selStochasticUniversalSampling).select(
+        scene.population.merit, 200, scene
+    )
+    assert np.mean(parents[::2] == parents[1::2]) < 0.2
+
+
+def test_an_operator_from_a_toolbox_is_the_operator_itself():
+    toolbox = base.Toolbox()
+    toolbox.register("mutate", tools.mutFlipBit, indpb=0.1)
+    toolbox.register("mate", tools.cxTwoPoint)
+    toolbox.register("select", tools.selRoulette)
+    assert from_deap(toolbox.mutate) == from_deap(tools.mutFlipBit, indpb=0.1)
+    assert from_deap(toolbox.mate) == from_deap(tools.cxTwoPoint)
+    assert from_deap(toolbox.select) == from_deap(tools.selRoulette)
