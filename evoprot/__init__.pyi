@@ -27,9 +27,6 @@ from .config import load_config as load_config
 from .config import save_config as save_config
 from .config import to_config as to_config
 from .contracts.component import Component as Component
-from .contracts.component import Count as Count
-from .contracts.component import NonNegative as NonNegative
-from .contracts.component import Probability as Probability
 from .contracts.context import Context as Context
 from .contracts.context import Finding as Finding
 from .contracts.context import Population as Population
@@ -42,6 +39,9 @@ from .contracts.model import Model as Model
 from .contracts.panels import Panels as Panels
 from .contracts.panels import join_genomes as join_genomes
 from .contracts.panels import masks_of as masks_of
+from .contracts.parameters import Count as Count
+from .contracts.parameters import NonNegative as NonNegative
+from .contracts.parameters import Probability as Probability
 from .contracts.reader import Reader as Reader
 from .contracts.recipe import Recipe as Recipe
 from .contracts.selection import Selection as Selection
@@ -57,10 +57,10 @@ from .data.dataset import Dataset as Dataset
 from .data.dataset import SetAside as SetAside
 from .data.grid import Grid as Grid
 from .data.reading import read as read
-from .data.source import Source as Source
-from .data.spectra import Spectrum as Spectrum
 from .data.simulate import Simulation as Simulation
 from .data.simulate import simulate as simulate
+from .data.source import Source as Source
+from .data.spectra import Spectrum as Spectrum
 from .engine.deap_operators import from_deap as from_deap
 from .errors import EvoprotError as EvoprotError
 from .errors import InputError as InputError

@@ -1,5 +1,6 @@
 """Saving a fitted search as data, and loading it without running code from the file."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -29,9 +30,7 @@ def save(model: PanelSearch | Pipeline, path: PathLike) -> None:
     content = {
         "evoprot": __version__,
         "markers": search.names_of(search.panel_),
-        "pipeline": {"steps": [_step_data(*step) for step in steps], "last": name}
-        if is_pipeline
-        else None,
+        "pipeline": {"steps": list(_steps_data(steps)), "last": name} if is_pipeline else None,
         **_search_data(search),
     }
     try:
@@ -46,15 +45,15 @@ def load(path: PathLike) -> Any:
         search, pipeline = _search_from(content), content["pipeline"]
         if pipeline is None:
             return search
-        return Pipeline([*map(_step_from, pipeline["steps"]), (pipeline["last"], search)])
+        return Pipeline([*_steps_from(pipeline["steps"]), (pipeline["last"], search)])
 
 
 def _search_data(search: PanelSearch) -> dict[str, Any]:
     model = search.model_
     if installed().provider_of(type(model)) is None:
         raise InputError(
-            f"A {type(model).__name__} cannot be saved as data, since no plugin registers it as "
-            f"a model. {USE_JOBLIB}"
+            f"A {type(model).__name__} cannot be saved as data, since no installed plugin returns "
+            f"it from the hook evoprot_register_model. {USE_JOBLIB}"
         )
     names = getattr(search, "feature_names_in_", None)
     return {
@@ -98,30 +97,31 @@ def _search_from(content: dict[str, Any]) -> PanelSearch:
     return search
 
 
-def _step_data(name: str, step: Any) -> dict[str, Any]:
+def _steps_data(steps: list[tuple[str, Any]]) -> Iterator[dict[str, Any]]:
     from .preparation import STEPS
 
-    if step is None or isinstance(step, str):
-        return {"name": name, "class": None}
-    if type(step) not in STEPS.values():
-        raise InputError(
-            f"The step {name!r} is a {type(step).__name__}, and only evoprot's own preparation "
-            f"can be saved as data. {USE_JOBLIB}"
-        )
-    fitted = {key: one for key, one in vars(step).items() if key.endswith("_")}
-    return {
-        "name": name,
-        "class": type(step).__name__,
-        "params": step.get_params(),
-        "fitted": fitted,
-    }
+    incoming: list[str] = []
+    for name, step in steps:
+        if step is None or isinstance(step, str):
+            yield {"name": name, "class": None}
+            continue
+        if (kind := type(step)) not in STEPS.values():
+            raise InputError(
+                f"The step {name!r} is a {kind.__name__}, and only evoprot's own preparation "
+                f"can be saved as data. {USE_JOBLIB}"
+            )
+        fitted, incoming = step.state(incoming), step.get_feature_names_out().tolist()
+        yield {"name": name, "class": kind.__name__, "params": step.get_params(), "fitted": fitted}
 
 
-def _step_from(data: dict[str, Any]) -> tuple[str, Any]:
+def _steps_from(steps: list[dict[str, Any]]) -> Iterator[tuple[str, Any]]:
     from .preparation import STEPS
 
-    if data["class"] is None:
-        return data["name"], "passthrough"
-    step = STEPS[data["class"]](**data["params"])
-    step.__dict__.update(data["fitted"])
-    return data["name"], step
+    incoming: list[str] = []
+    for data in steps:
+        if data["class"] is None:
+            yield data["name"], "passthrough"
+            continue
+        step = STEPS[data["class"]](**data["params"]).restore(data["fitted"], incoming)
+        incoming = step.get_feature_names_out().tolist()
+        yield data["name"], step

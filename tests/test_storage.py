@@ -1,4 +1,5 @@
 import json
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -91,3 +92,17 @@ def test_plain_data_survive_a_document(tmp_path_factory, value):
     documents.write(path, "test", 1, {"value": value})
     with documents.reading(path, "test", 1) as content:
         assert repr(content["value"]) == repr(value)
+
+
+def test_a_models_state_is_what_rebuilds_it():
+    @dataclass
+    class Scaled(evoprot.Model):
+        spread: float
+        scale: float = field(init=False)
+
+        def __post_init__(self):
+            self.scale = 1 / self.spread
+
+    assert Scaled.from_state(Scaled(4).state()).scale == 0.25
+    with pytest.raises(evoprot.PluginError, match="must be a dataclass"):
+        evoprot.Model.state(type("Plain", (evoprot.Model,), {})())

@@ -5,18 +5,14 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
-from types import GenericAlias
-from typing import Annotated, Any, ClassVar, Self, dataclass_transform, get_type_hints
+from typing import Any, ClassVar, Self, cast, dataclass_transform
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+import numpy as np
 from pydantic_core import core_schema
 
-from ..errors import EvoprotError, InputError, did_you_mean, unknown
+from ..errors import InputError, PluginError, unknown
 from ..registry import installed
-
-Count = Annotated[int, Field(ge=1)]
-NonNegative = Annotated[float, Field(ge=0)]
-Probability = Annotated[float, Field(ge=0, le=1)]
+from .parameters import Check, annotation_of, own_annotations, split_nested
 
 
 def snake_case(class_name: str) -> str:
@@ -46,25 +42,18 @@ class Component:
             if isinstance(lone := vars(cls).get(key), str):  # ("accuracy") is easily written
                 setattr(cls, key, (lone,))
         cls._has_own_init = cls._has_own_init or "__init__" in vars(cls)
+        cls.__annotations__ = own_annotations(cls)
         dataclasses.dataclass(cls, init=not cls._has_own_init, eq=False, repr=False)
 
     def __post_init__(self) -> None:
-        for key, value in self.get_params(deep=False).items():
-            setattr(self, key, self._checked(key, value))
+        # Only what is set so far: a class's own `__init__` may call its parent's first.
+        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+            if field.name in vars(self):
+                setattr(self, field.name, self._checked(field.name, vars(self)[field.name]))
 
     def _checked(self, key: str, value: Any) -> Any:
-        try:
-            return _validator(type(self), key).validate_python((value,))[0]
-        except ValidationError as error:
-            first = error.errors()[0]
-            if isinstance(cause := first.get("ctx", {}).get("error"), EvoprotError):
-                raise cause from None
-            problem = first["msg"].replace("Input should", "it should")
-            choices = re.findall("'(.*?)'", first.get("ctx", {}).get("expected", ""))
-            hint = did_you_mean(first["input"], choices)
-            raise InputError(
-                f"The {self.label} cannot take {key}={value!r}: {problem}.{hint}"
-            ) from None
+        cls: type = type(self)
+        return _check(cls, key)(f"The {self.label}", key, value)
 
     @property
     def label(self) -> str:
@@ -73,7 +62,7 @@ class Component:
 
     @classmethod
     def parameter_names(cls) -> tuple[str, ...]:
-        return _parameter_names(cls)
+        return _parameter_names(cast(type, cls))
 
     @classmethod
     def _refuse_unknown(cls, keys: Mapping[str, Any]) -> None:
@@ -85,7 +74,13 @@ class Component:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters. With `deep`, also those of nested objects, as `outer__inner`."""
-        params = {key: getattr(self, key) for key in self.parameter_names()}
+        try:
+            params = {key: getattr(self, key) for key in self.parameter_names()}
+        except AttributeError as error:
+            raise PluginError(
+                f"The {self.label} cannot be copied: its `__init__` must name each parameter and "
+                f"keep it under that name, but there is no `self.{error.name}`."
+            ) from error
         for key, value in list(params.items()) if deep else ():
             if hasattr(value, "get_params") and not isinstance(value, type):
                 params |= {f"{key}__{inner}": one for inner, one in value.get_params().items()}
@@ -129,7 +124,7 @@ class Component:
         if isinstance(spec, type) and issubclass(spec, cls):
             return spec()
         if callable(spec) and not isinstance(spec, type):
-            return cls.from_function(spec)
+            return cast(Self, cls.from_function(spec))
         given = f"the {spec.label}" if isinstance(spec, Component) else repr(spec)
         raise InputError(
             f"A {cls.kind} is a name, an evoprot.{cls.__name__} or a function, not {given}."
@@ -150,7 +145,9 @@ class Component:
         return getattr(type(self), method) is not getattr(base, method)
 
     def __eq__(self, other: object) -> bool:
-        return type(self) is type(other) and vars(self) == vars(other)
+        if not isinstance(other, Component) or type(self) is not type(other):
+            return False
+        return all(map(_same, self.get_params(False).values(), other.get_params(False).values()))
 
     def __hash__(self) -> int:
         return hash(type(self))
@@ -189,17 +186,10 @@ class FunctionComponent(Component):
         return self.name
 
 
-def split_nested(params: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-    """Separate plain keys from `outer__inner` ones, which are gathered by `outer`."""
-    direct: dict[str, Any] = {}
-    nested: dict[str, dict[str, Any]] = {}
-    for key, value in params.items():
-        outer, _, inner = key.partition("__")
-        if inner:
-            nested.setdefault(outer, {})[inner] = value
-        else:
-            direct[key] = value
-    return direct, nested
+def _same(one: Any, other: Any) -> bool:
+    if hasattr(one, "__array__") or hasattr(other, "__array__"):
+        return one is other or np.array_equal(one, other)
+    return one is other or bool(one == other)
 
 
 def _replaced(value: Any, key: str, params: dict[str, Any]) -> Any:
@@ -218,8 +208,5 @@ def _parameter_names(cls: type) -> tuple[str, ...]:
 
 
 @cache
-def _validator(cls: type, key: str) -> TypeAdapter[Any]:
-    annotation = get_type_hints(cls, include_extras=True).get(key, Any)
-    config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
-    # Inside a tuple, since pydantic takes no config for a bare dataclass.
-    return TypeAdapter(GenericAlias(tuple, annotation), config=config)
+def _check(cls: type, key: str) -> Check:
+    return Check(annotation_of(cls, key))

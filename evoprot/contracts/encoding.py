@@ -32,7 +32,7 @@ class Encoding(Component):
         if self.overrides(Encoding, "sample_all"):
             return self.unstack(self.sample_all(1, context))[0]
         if self.genome != "indices":
-            raise NotImplementedError("implement sample(self, context)")
+            raise NotImplementedError('implement sample(self, context), or set genome = "indices"')
         space, rng = context.space, context.rng
         return space.draw(rng, int(rng.integers(space.min_size, space.max_size + 1)))
 

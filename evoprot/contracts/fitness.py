@@ -122,13 +122,18 @@ class Fitness(Component):
 
 
 class FunctionFitness(FunctionComponent, Fitness):
-    """`f(X, y)`, or `f(X, y, context)` if it asks for the context by that name."""
+    """`f(X, y)`, or `f(X, y, context)`: a third argument that is required, or has that name."""
 
     def __post_init__(self) -> None:
-        names: list[str] = []
+        third: list[inspect.Parameter] = []
         with suppress(ValueError):  # a compiled function may have no signature
-            names = list(inspect.signature(self.function).parameters)
-        self.called_with = ("X", "y", "context") if names[2:3] == ["context"] else ("X", "y")  # type: ignore[misc]
+            third = list(inspect.signature(self.function).parameters.values())[2:3]
+        asks = any(
+            one.name == "context"
+            or (one.kind is one.POSITIONAL_OR_KEYWORD and one.default is one.empty)
+            for one in third
+        )
+        self.called_with = ("X", "y", "context") if asks else ("X", "y")  # type: ignore[misc]
         super().__post_init__()
 
     def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:

@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 from ..arrays import FloatArray
+from ..errors import PluginError
 from .component import snake_case
 
 
 class Model:
     """Predicts from the panel's columns alone. Implement `predict_proba`.
 
-    To opt in to `evoprot.save`, return the class from the hook `evoprot_register_model`. A
-    dataclass of arrays, numbers and text needs nothing more; other classes override `state` and
-    `from_state`.
+    To opt in to `evoprot.save`, return the class from an installed package's hook
+    `evoprot_register_model`. A dataclass of arrays, numbers and text needs nothing more; other
+    classes override `state` and `from_state`.
     """
 
     kind: ClassVar[str] = "model"
@@ -37,7 +38,12 @@ class Model:
 
     def state(self) -> dict[str, Any]:
         """All that `from_state` needs."""
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+        if not dataclasses.is_dataclass(self):
+            raise PluginError(
+                f"To be saved, the model {self.name!r} must be a dataclass, or have its own "
+                "`state` and `from_state`."
+            )
+        return {one.name: getattr(self, one.name) for one in dataclasses.fields(self) if one.init}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:

@@ -10,7 +10,6 @@ from ..arrays import BoolArray, FloatArray, IntArray, read_only
 from ..chance import Wheel
 from ..columns import mz_of
 from ..compiling import kernel
-from ..errors import InputError
 from .panels import Panels
 
 
@@ -76,7 +75,7 @@ class SearchSpace:
         filled at random, and a long one loses its tail or, if not `ordered`, random columns.
         """
         if columns.size and columns.max() >= self.n_features:
-            raise InputError(f"Column {columns.max()} does not exist: X has {self.n_features}.")
+            raise ValueError(f"column {columns.max()} does not exist: X has {self.n_features}")
         width = min(self.max_size, max(self.min_size, columns.shape[1] + len(self.include)))
         repaired = Panels(
             np.empty((len(columns), width), np.int32), np.empty(len(columns), np.int32)

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from ..errors import unknown
-from .component import Component, FunctionComponent, split_nested
+from .component import Component, FunctionComponent
 from .context import Context
+from .parameters import split_nested
 
 
 class StopRule(Component):
@@ -74,7 +75,8 @@ class Combination(StopRule):
 
     def replace(self, **params: Any) -> Self:
         direct, nested = split_nested(params)
-        self._refuse_unknown(direct)
+        for key in direct.keys() - {"rules"}:
+            raise unknown("parameter of these stopping rules:", key, self.get_params())
         base = type(self)(direct.get("rules", self.rules))
         for name in nested.keys() - base._names():
             raise unknown("rule among those of this search:", name, base._names())

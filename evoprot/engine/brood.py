@@ -47,7 +47,8 @@ def hall_of_fame(findings: tuple[Finding, ...], maximize: bool) -> tools.HallOfF
 
 def oldest_first(hall: tools.HallOfFame) -> tuple[Finding, ...]:
     """The findings, best first. DEAP ranks a newcomer above its equals, but a tie is no gain."""
-    ranked = sorted(reversed(hall), key=lambda one: one.fitness.wvalues, reverse=True)
+    worst_first = hall[::-1]
+    ranked = sorted(worst_first, key=lambda one: one.fitness.wvalues, reverse=True)
     return tuple(individual.finding for individual in ranked)
 
 

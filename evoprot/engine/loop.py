@@ -79,14 +79,16 @@ class Run:
             offered = fitness.smaller_panels(
                 state.hall[0].panel, self.evaluator.prepared, self.space
             )
-        if offered:
+            if not offered:
+                return
             panels = self.space.repair(Panels.of(offered).columns, self._rng).sorted()
-            brood = Brood(panels.columns, panels, state.generation, state.seconds)
-            brood.take_scores(self.evaluator(panels), self._maximize)
-            self.state = replace(state, by_size=records.best_by_size(state.by_size, brood))
+        brood = Brood(panels.columns, panels, state.generation, state.seconds)
+        brood.take_scores(self.evaluator(panels), self._maximize)
+        self.state = replace(state, by_size=records.best_by_size(state.by_size, brood))
 
     def _context(self) -> Context:
         state = self.state
+        best = replace(state.hall[0], panel=read_only(state.hall[0].panel)) if state.hall else None
         return Context(
             space=self.space,
             rng=self._rng,
@@ -96,7 +98,7 @@ class Run:
             evaluations=state.evaluations,
             seconds=time.perf_counter() - self._clock_zero,
             history=state.history,
-            best=state.hall[0] if state.hall else None,
+            best=best,
             population=state.population,
             genomes=None if state.genomes is None else read_only(state.genomes),
         )

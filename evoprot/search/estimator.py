@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..arrays import IntArray
 from ..columns import mz_of
-from ..contracts.component import split_nested
 from ..contracts.context import Finding
 from ..contracts.fitness import Fitness, PanelContext, TrainingData
 from ..contracts.model import Model
+from ..contracts.parameters import split_nested
 from ..engine import records
 from ..engine.blame import blaming
 from ..engine.brood import hall_of_fame
@@ -156,11 +156,8 @@ class PanelSearch(PanelPredictor):
                 stand_ins = fitness.stand_ins(best.panel, prepared, space)
             model = model_of(fitness, best.panel, data)
 
-        self.model_, self.stand_ins_, self.allows_missing_ = (
-            model,
-            stand_ins,
-            fitness.allows_missing,
-        )
+        self.model_, self.stand_ins_ = model, stand_ins
+        self.allows_missing_ = fitness.allows_missing
         self._keep_columns(data.names, data.X.shape[1], classes)
         self._keep_run(run.state, reason, fitness.maximize)
         if reason == INTERRUPTED:
@@ -211,9 +208,8 @@ class PanelSearch(PanelPredictor):
         self.n_failed_ = state.failed
         self.logbook_ = records.logbook(state.history)
         self.timings_ = np.array([row["seconds"] for row in state.history])
-        self.hall_of_fame_ = hall_of_fame(
-            state.hall[::-1], maximize
-        )  # so that the result leads its ties
+        # Reversed, so that the result leads its ties.
+        self.hall_of_fame_ = hall_of_fame(state.hall[::-1], maximize)
         self.by_size_ = dict(state.by_size)
         self.pareto_front_ = records.pareto_front(state.by_size, maximize)
 
@@ -256,4 +252,7 @@ class PanelSearch(PanelPredictor):
 def model_of(fitness: Fitness, panel: IntArray, data: TrainingData) -> Model:
     context = PanelContext(panel, data)
     with blaming(fitness), seeded_globals(context.seed):
-        return fitness.model(data.X[:, panel], data.y, context)
+        model = fitness.model(data.X[:, panel], data.y, context)
+        if not isinstance(model, Model):
+            raise TypeError(f"`model` must return an evoprot.Model, not a {type(model).__name__}")
+        return model

@@ -19,13 +19,9 @@ def names_of(X: Any) -> list[str] | None:
 
 def numbers_of(X: Any, allow_missing: bool, names: Sequence[str] | None) -> FloatArray:
     """X as floats, without a copy where it is floats already."""
-    values = X.to_numpy() if isinstance(X, pd.DataFrame) else X
-    if isinstance(X, pd.DataFrame) and values.dtype.kind not in "biuf":
-        try:
-            values = X.to_numpy(float, na_value=np.nan)
-        except (TypeError, ValueError):
-            wrong = X.select_dtypes(exclude=["number", "bool"]).columns
-            raise InputError(f"These columns of X do not hold numbers: {listing(wrong)}.") from None
+    values = _frame_values(X) if isinstance(X, pd.DataFrame) else X
+    if isinstance(values, np.ma.MaskedArray):  # scikit-learn would read what lies under the mask
+        values = np.where(np.ma.getmaskarray(values), np.nan, values.data)
     values = check_array(values, dtype=[np.float64, np.float32], ensure_all_finite=False)
     with np.errstate(all="ignore"):
         suspect = not np.isfinite(values.sum())
@@ -36,6 +32,23 @@ def numbers_of(X: Any, allow_missing: bool, names: Sequence[str] | None) -> Floa
         label = column if names is None else repr(names[column])
         raise InputError(f"X has {what} in row {row}, column {label}.{hint}")
     return np.asarray(values)
+
+
+def _frame_values(X: pd.DataFrame) -> Any:
+    if (values := X.to_numpy()).dtype.kind in "biuf":
+        return values
+    others = X.select_dtypes(exclude=["number", "bool"])
+    if wrong := [name for name, column in others.items() if not _holds_numbers(column)]:
+        raise InputError(f"These columns of X do not hold numbers: {listing(wrong)}.")
+    return X.to_numpy(float, na_value=np.nan)
+
+
+def _holds_numbers(column: Any) -> bool:
+    try:
+        column.to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError):
+        return False
+    return bool(column.dtype.kind != "M")  # dates would pass as numbers, and become markers
 
 
 def _numbered(values: Any, what: str, rows: int) -> tuple[IntArray, Any]:

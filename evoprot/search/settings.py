@@ -7,10 +7,11 @@ from numbers import Integral
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field
 
-from ..contracts.component import Component, Count, Probability
+from ..contracts.component import Component
 from ..contracts.kinds import BASES
+from ..contracts.parameters import Check, Count, Probability
 from ..contracts.stopping import Combination, StopRule
 from ..engine.plan import Plan
 from ..errors import InputError, unknown
@@ -32,19 +33,15 @@ def checked(params: Mapping[str, Any]) -> dict[str, Any]:
     if params["variation"] not in VARIATIONS:
         raise unknown("variation", params["variation"], VARIATIONS)
     for key in NUMBERS:
-        try:
-            result[key] = _validator(key).validate_python(params[key])
-        except ValidationError as error:
-            problem = error.errors()[0]["msg"].replace("Input should", "it should")
-            raise InputError(f"A search cannot take {key}={params[key]!r}: {problem}.") from None
+        result[key] = _check(key)("A search", key, params[key])
     if result["n_jobs"] == 0:
         raise InputError("n_jobs=0 means nothing: give a number of cores, or -1 for all.")
     return result
 
 
 @cache
-def _validator(key: str) -> TypeAdapter[Any]:
-    return TypeAdapter(NUMBERS[key])
+def _check(key: str) -> Check:
+    return Check(NUMBERS[key])
 
 
 def plan_of(settings: Mapping[str, Any]) -> Plan:

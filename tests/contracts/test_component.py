@@ -1,6 +1,9 @@
 import pickle
+import sys
+import types
 from typing import Literal
 
+import cloudpickle
 import numpy as np
 import pytest
 from deap import tools
@@ -103,8 +106,8 @@ def test_the_space_knows_the_mz_of_its_columns():
 
 
 def test_a_fitness_function_gets_the_context_if_it_asks(planted):
-    def lowest_column(X, y, context):
-        return -context.panel.sum()
+    def lowest_column(X, y, ctx):
+        return -ctx.panel.sum()
 
     search = PanelSearch(fitness=lowest_column, max_features=1, stop=lambda context: True)
     assert search.fit(*planted).panel_.tolist() == [0]
@@ -123,3 +126,69 @@ def test_a_lone_metric_needs_no_tuple():
         metrics = "accuracy"
 
     assert Counted.metrics == ("accuracy",)
+
+
+def test_an_own_init_may_call_its_parents():
+    class Polite(SoftPick):
+        def __init__(self, size=3):
+            super().__init__(share=0.25)
+            self.size = size
+
+    assert (Polite().replace(size=4).size, Polite().inner.size) == (4, 2)
+
+
+def test_an_init_that_hides_a_parameter_is_told_so():
+    class Secretive(Mutation):
+        def __init__(self, rate=0.1):
+            self._rate = rate
+
+    with pytest.raises(evoprot.PluginError, match=r"no `self\.rate`"):
+        clone(Secretive())
+
+
+def test_a_subclass_changes_a_default_without_annotating_it():
+    class Greedy(SoftPick):
+        share = 0.9
+
+    assert (Greedy().share, SoftPick().share) == (0.9, 0.5)
+    with pytest.raises(InputError, match="share=2"):
+        Greedy(share=2)
+
+
+def test_an_annotated_declaration_is_no_parameter():
+    class Price(evoprot.Fitness):
+        name: str = "cost"
+        maximize: bool = False
+        prices: evoprot.FloatArray
+
+    price = Price(np.ones(3))
+    assert (price.parameter_names(), price.name, price.maximize) == (("prices",), "cost", False)
+    assert price == Price(np.ones(3)) != Price(np.zeros(3))
+
+
+SCRIPT = """
+from __future__ import annotations
+import evoprot
+
+class Lazy(evoprot.Mutation):
+    rate: evoprot.Probability = 0.1
+    inner: evoprot.Mutation = "shift"
+    helper: OnlyForTypeCheckers = None
+"""
+
+
+def test_postponed_annotations_hold_where_the_scripts_imports_are_gone(monkeypatch):
+    script = types.ModuleType("some_script")
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, script.__name__, script)
+        exec(SCRIPT, vars(script))
+    parcel = cloudpickle.dumps(script.Lazy)
+    lazy = cloudpickle.loads(parcel)(helper=3)
+    assert (lazy.inner.name, lazy.helper) == ("shift", 3)
+    with pytest.raises(InputError, match="rate=2"):
+        lazy.replace(rate=2)
+
+
+def test_a_list_of_rules_offers_their_parameters():
+    with pytest.raises(InputError, match="'generations__limit'"):
+        PanelSearch(stop=["perfect", "generations"]).set_params(stop__limit=3)

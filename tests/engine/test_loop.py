@@ -152,6 +152,8 @@ def test_an_exception_surfaces_with_the_panel_and_the_plugin(planted, fitness, n
         ({"selection": lambda merit, count, context: [0]}, "selection.*must return 20"),
         ({"selection": lambda merit, count, context: [-1] * count}, "indices from 0 to 19"),
         ({"mutation": lambda genome, context: genome + 100}, "mutation.*does not exist"),
+        ({"encoding": lambda genome, space: genome + 100}, "encoding.*does not exist"),
+        ({"mutation": lambda genome, context: context.best.panel.fill(0)}, "mutation.*read-only"),
         ({"mutation": lambda genome, context: genome / 2}, "mutation.*whole numbers"),
         ({"mutation": lambda genome, context: genome[1:], "encoding": "binary_mask"}, "shape"),
     ],

@@ -208,3 +208,29 @@ def test_unknown_parameters_and_recipes_get_the_nearest_name():
     ]:
         with pytest.raises(InputError, match=f"Did you mean '{nearest}'"):
             recipe(name, **changes)
+
+
+def test_only_the_columns_that_hold_no_numbers_are_named(planted):
+    X, y = planted
+    X = pd.DataFrame(X).assign(
+        fine=pd.Series(range(len(y)), dtype=object), day=pd.date_range("2020", periods=len(y))
+    )
+    for table, names in ((X, "'day'"), (X.assign(site="a"), "'day', 'site'")):
+        with pytest.raises(InputError, match=f"do not hold numbers: {names}\\.$"):
+            small_search().fit(table, y)
+
+
+def test_a_masked_value_is_missing(planted):
+    X = np.ma.array(planted[0])
+    X[2, 5] = np.ma.masked
+    with pytest.raises(InputError, match=r"missing value \(NaN\) in row 2, column 5"):
+        small_search().fit(X, planted[1])
+
+
+def test_a_foreign_object_is_no_model(planted):
+    class Foreign(Overlap):
+        def model(self, X, y, context):
+            return LogisticRegression()
+
+    with pytest.raises(evoprot.PluginError, match=r"must return an evoprot\.Model"):
+        small_search(fitness=Foreign()).fit(*planted)

@@ -25,7 +25,7 @@ def _one_gene_each(lists: IntArray, rng: np.random.Generator) -> IntArray:
     starts = np.searchsorted(genes, np.arange(len(lists) + 1) * lists.shape[1])
     sizes = np.diff(starts)
     picks: IntArray = starts[:-1] + (rng.random(len(lists)) * sizes).astype(np.intp)
-    return genes[picks[sizes > 0]]
+    return np.asarray(genes[picks[sizes > 0]])
 
 
 def _genes_to_change(lists: IntArray, rate: float | None, rng: np.random.Generator) -> IntArray:
