@@ -87,7 +87,7 @@ class Grid:
         if decimal is None and separator != "," and b"," in data:
             decimal, doubtful = numbers.find_decimal(data, ends)
             if doubtful is not None:
-                text = data[ends[doubtful - 1] + 1 if doubtful else 0 : ends[doubtful]].decode()
+                text = numbers.cell_at(data, ends, doubtful).decode()
                 raise InputError(
                     f"{name}, line {places[np.searchsorted(last, doubtful)]}: the comma in "
                     f"{text!r} may mark decimals or thousands. Say which with {option('decimal')}."
@@ -115,6 +115,14 @@ class Grid:
     def is_text(self) -> BoolArray:
         """Neither a number nor a spelling of missing."""
         return self._kinds > numbers.NUMBER
+
+    @property
+    def is_mostly_text(self) -> BoolArray:
+        """For each column, whether it holds more text than numbers below its name."""
+        found = np.asarray(self.is_text[1:].any(axis=0))  # counting in the others takes long
+        kinds = self._kinds[1:, found]
+        found[found] = (kinds == numbers.TEXT).sum(axis=0) > (kinds == numbers.NUMBER).sum(axis=0)
+        return found
 
     @property
     def widths(self) -> IntArray:
@@ -176,12 +184,14 @@ class Grid:
 
 def _find_cells(data: bytes, separator: str) -> tuple[IntArray, IntArray]:
     """Where each cell ends, and which cells end a row. Pieces of this size stay in the cache."""
-    buffer, size = np.frombuffer(data, np.uint8), 1 << 20
+    buffer, size = np.frombuffer(data, np.uint8), 1 << 19
+    position = np.int32 if len(data) < 2**31 else np.int64
 
     def search(start: int) -> tuple[IntArray, BoolArray]:
         piece = buffer[start : start + size]
-        found = np.flatnonzero((piece == ord("\n")) | (piece == ord(separator)))
-        return found + start, piece.take(found) == ord("\n")
+        is_newline = piece == ord("\n")
+        found = np.flatnonzero(is_newline | (piece == ord(separator)))
+        return np.add(found, start, dtype=position), is_newline.take(found)
 
     ends, at_line_end = zip(*in_turn(search, range(0, len(data), size)), strict=True)
     return np.concatenate(ends), np.flatnonzero(np.concatenate(at_line_end))

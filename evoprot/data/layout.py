@@ -15,7 +15,7 @@ from .options import Options, option
 def trim(grid: Grid) -> Grid:
     """The header and the rows below it, without titles, comments and empty rows or columns."""
     is_filled = grid.is_filled
-    counts = np.count_nonzero(is_filled, axis=1)
+    counts = is_filled.sum(axis=1, dtype=np.int32)
     wanted = (counts > 0) & ~_are_remarks(grid, counts)
     if not wanted.any():
         raise grid.error("there is no table in it.")
@@ -98,11 +98,6 @@ def require_header(grid: Grid, options: Options) -> None:
         raise grid.error("this looks like data. Put a header with the columns' names above it.", 0)
 
 
-def mostly_text(grid: Grid) -> BoolArray:
-    """For each column, whether it holds more text than numbers below its name."""
-    return grid.is_text[1:].sum(axis=0) > grid.is_number[1:].sum(axis=0)  # type: ignore[no-any-return]
-
-
 def header_of(grid: Grid) -> list[str]:
     """The first row, with a decimal point in the names that are numbers."""
     header = grid.row(0)
@@ -121,7 +116,7 @@ def orientation(grid: Grid, options: Options, sheet_ids: Collection[str]) -> tup
     for why, sign in _signs(grid, top, side, options, sheet_ids):
         if sign:
             return ("rows" if sign > 0 else "columns"), why
-    is_tall = len(side) > max(1000, 5 * len(top)) and (mostly_text(grid)[0] or not top[0])
+    is_tall = len(side) > max(1000, 5 * len(top)) and (grid.is_mostly_text[0] or not top[0])
     return ("columns" if is_tall else "rows"), f"assumed; {option('samples_in')} overrules it"
 
 
@@ -139,17 +134,17 @@ def _signs(
     yield "by the sample sheet", -more_across(sheet_ids)
     yield "by where the classes are", more_across(names.LABELS - {"y"})
     yield "by the m/z values", _is_axis(top[1:]) - _is_axis(side[1:])
-    is_numeric = ~mostly_text(grid)
-    is_text_row = mostly_text(grid.take(columns=np.r_[True, is_numeric[1:]]).T)
+    is_numeric = ~grid.is_mostly_text
+    numeric = grid.take(columns=np.r_[True, is_numeric[1:]])
     # A row of units has no name, and a numeric first column holds no names at all.
     is_named = grid.is_text[:, 0] & ~is_numeric[0]
-    yield "by a row of text", -int((is_text_row & is_named)[1:].any())
+    rows = np.flatnonzero((numeric.T.is_mostly_text & is_named)[1:]) + 1
+    # A sample that reads "failed" throughout is no row of classes.
+    yield "by a row of text", -any(len(set(numeric.row(row)[1:])) > 1 for row in rows.tolist())
     corner = names.words(top[0])
     yield "by the first name", -bool(names.FEATURE.fullmatch(corner))
-    yield (
-        "by the first name",
-        corner not in ("", "id", "unnamed 0") and names.describes_samples(top[0]),
-    )
+    suits_both = corner in ("", "id", "name", "code", "no", "nr", "number", "type", "unnamed 0")
+    yield "by the first name", not suits_both and names.describes_samples(top[0])
 
 
 def _is_axis(texts: list[str]) -> int:

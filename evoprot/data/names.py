@@ -15,7 +15,9 @@ GROUP = re.compile(f"({_SUBJECT}){_ID}|groups")
 BATCH = re.compile(f"(batch|batches|plate|centre|center|collection site){_ID}")
 SAMPLE = re.compile(f"(sample|specimen|file|raw file|run|spectrum)s?{_ID}|id|name|unnamed 0")
 FEATURE = re.compile(
-    r"(gene|protein|probe|feature|metabolite|compound|peptide|transcript|analyte|marker|lipid)s?"
+    r"((ensembl|entrez|hgnc|ncbi|uniprot|official|pg) )?"
+    r"(gene|protein|probe|feature|metabolite|compound|peptide|transcript|analyte|marker|lipid"
+    r"|mi ?rna|ensembl|entrez|hgnc)s?"
     r"( ?(set|group|id|name|symbol)s?)*|id ref|(row )?m ?z|mass|symbol|accession|uniprot( id)?"
 )
 # Numbers that describe a feature, in a table with a row for each.
@@ -28,14 +30,20 @@ COVARIATE = re.compile(r"\b(age|sex|gender|bmi|replicate|rep|date|order|fold|spl
 
 # A name made of these words alone describes samples. "MHC class I" has others, and is a feature.
 _TELLING_WORDS = f"""{_SUBJECT.replace("|", " ")}
-    mrn barcode
+    mrn barcode subjid usubjid ptid subtype dss pfi dfi efs gleason ecog tnm
     id sample samples specimen index row unnamed run batch plate well site centre center replicate
     order visit date year time timepoint cohort fold split class label y target outcome group groups
     diagnosis dx disease condition phenotype status response responder category case survival os
     pfs dfs rfs event censored death dead died alive relapse recurrence follow followup stage grade
     treatment age sex gender bmi smoker smoking total sum mean average cancer tumor tumour"""
 _FILLING_WORDS = """no nr number num code name type of at to is has in up free days months years yrs
-    overall 0 1 clinical vital injection collection progression control binary size"""
+    overall 0 1 clinical vital injection collection progression control binary size yr weeks mo
+    last encoded coded duration onset score histological histologic pathologic pathological"""
+# NO and NR are metabolites, and "Total T" is a hormone.
+_WHOLE_NAME = re.compile(
+    r"#|[Nn][or]\.?|(?i:code|type|number|p?[tnm][ _.]stage"
+    r"|(lab|study|record|accession|serial|tube|vial)[ _.]?(no\.?|nr\.?|number|code))"
+)
 _TELLING, _FILLING = frozenset(_TELLING_WORDS.split()), frozenset(_FILLING_WORDS.split())
 _ANY_TELLING = re.compile("|".join(sorted(_TELLING)))
 
@@ -70,7 +78,7 @@ def describes_samples(name: str) -> bool:
     >>> [describes_samples(name) for name in ("OS_months", "_MMSE", "ID1", "MHC class I")]
     [True, True, False, False]
     """
-    if name.startswith("_") or not name:
+    if name.startswith("_") or not name or _WHOLE_NAME.fullmatch(name):
         return True
     if not _ANY_TELLING.search(name.lower()):
         return False

@@ -12,6 +12,7 @@ from .threads import in_turn
 EMPTY, MISSING, NUMBER, TEXT = range(4)
 # "None" and "ND" stand for a missing number, but can be the name of a class.
 NO_TEXT = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?", "-", "--", ".", "missing"}
+NO_TEXT |= {"n.a"}
 NO_NUMBER = NO_TEXT | {"none", "nd", "n.d.", "filtered", "-nan", "\u2013", "\u2014"}
 NO_NUMBER |= {"#num!", "#div/0!", "#value!", "#ref!", "#name?", "#null!", "#nv", "nan (n. def.)"}
 
@@ -29,8 +30,8 @@ def find_decimal(data: bytes, ends: IntArray) -> tuple[str, int | None]:
         places = np.flatnonzero(buffer == ord(mark))
         step = len(places) // 1000 + 1
         votes[mark] = 0
-        for cell in np.searchsorted(ends, places[::step]).tolist():
-            text = data[ends[cell - 1] + 1 if cell else 0 : ends[cell]]
+        for cell in np.searchsorted(ends, places[::step].astype(ends.dtype)).tolist():
+            text = cell_at(data, ends, cell)
             with_point, with_comma = _is_number(text), _is_number(text.translate(SWAP_MARKS))
             if with_point and with_comma:
                 doubtful = cell if doubtful is None and mark == "," else doubtful
@@ -38,9 +39,12 @@ def find_decimal(data: bytes, ends: IntArray) -> tuple[str, int | None]:
                 votes[mark] += step
         if not votes[","] and doubtful is None:
             break
-    return ("," if votes[","] > votes.get(".", 0) else "."), None if any(
-        votes.values()
-    ) else doubtful
+    decimal = "," if votes[","] > votes.get(".", 0) else "."
+    return decimal, None if any(votes.values()) else doubtful
+
+
+def cell_at(data: bytes, ends: IntArray, cell: int) -> bytes:
+    return data[ends[cell - 1] + 1 if cell else 0 : ends[cell]]
 
 
 def _is_number(text: bytes) -> bool:
@@ -58,7 +62,7 @@ def parse(data: bytes, ends: IntArray, names: IntArray) -> tuple[FloatArray, Int
 
     def parse_plain(first: int) -> None:
         block = slice(first, first + BLOCK)
-        stop = ends[block]
+        stop: IntArray = ends[block].astype(np.intp)
         start = np.concatenate(([ends[first - 1] + 1 if first else 0], stop[:-1] + 1))
         plain = _looks_plain(buffer, start, stop)
         if np.count_nonzero(plain) < 0.75 * len(plain):

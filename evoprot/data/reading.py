@@ -167,7 +167,8 @@ def _read_folder(
         kinds = {source.suffix for place, source in rest.items() if place not in others}
         sheets |= sheets_among(others, data.X.index.tolist(), kinds)
     elif len(others) != 1:
-        held = f"only {listing(list(files))}. Name a table's file" if files else "nor other data"
+        advice = "A spectrum has the columns m/z and intensity; for a table, name its file"
+        held = f"only {listing(list(files))}. {advice}" if files else "nor other data"
         raise InputError(f"{root} holds no spectra, {held}.")
     if sheet is None and len(sheets) > 1:
         raise InputError(

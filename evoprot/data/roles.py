@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import pandas as pd
 
@@ -94,16 +94,21 @@ def _find_label(data: Dataset, known: pd.DataFrame, from_sheet: Sequence[str]) -
 
 
 def _n_values(column: pd.Series) -> int:
-    return len({names.key(text) for text in column.dropna().unique()} - NO_TEXT - {"n.a"})
+    return len(set(map(names.key, _present(column.dropna().unique()))))
+
+
+def _present(texts: Collection[str]) -> list[str]:
+    """Those that are no spelling of missing. Beside "+", a "-" is a result."""
+    missing = NO_TEXT - {"-", "--"} if "+" in texts else NO_TEXT
+    return [text for text in texts if text.casefold() not in missing]
 
 
 def _unified(data: Dataset, column: pd.Series) -> pd.Series:
     """The column with each value in its commonest spelling, and NaN for missing."""
     counts = Counter(column.dropna().tolist())
     spellings: dict[str, list[str]] = {}
-    for text in sorted(counts, key=lambda text: (-counts[text], len(text))):
-        if text.casefold() not in NO_TEXT:
-            spellings.setdefault(names.key(text), []).append(text)
+    for text in sorted(_present(counts), key=lambda text: (-counts[text], len(text))):
+        spellings.setdefault(names.key(text), []).append(text)
     if merged := [" = ".join(map(repr, texts)) for texts in spellings.values() if len(texts) > 1]:
         earlier = [data.notes["Spellings"]] if "Spellings" in data.notes else []
         data.notes["Spellings"] = "; ".join(earlier + merged[:10])

@@ -27,6 +27,8 @@ SHEET_NAME = re.compile(
 )
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 
+Form = Callable[[str], str]  # of an id, such as a file's name without its folder
+
 
 class Sheet(NamedTuple):
     name: str
@@ -68,7 +70,7 @@ def sheets_among(
     sheets = {}
     for place, source in files.items():
         with suppress(InputError):
-            if source.suffix in SHEET_SUFFIXES and best_match(ids, sheet_in(source).table)[0]:
+            if source.suffix in SHEET_SUFFIXES and _best_matches(ids, sheet_in(source).table)[0]:
                 sheets[place] = source
         if place not in sheets and source.suffix in kinds:
             raise source.error(
@@ -95,17 +97,30 @@ def _as_file_name(text: str) -> str:
     return _as_path(text).rpartition("/")[2]
 
 
-def best_match(ids: Sequence[str], sheet: pd.DataFrame) -> tuple[int, str, Callable[[str], str]]:
-    """How many samples the sheet names, in which column, and by which form of their ids."""
-    forms: list[Callable[[str], str]] = [str, _as_path, _as_file_name]
+def _best_matches(ids: Sequence[str], sheet: pd.DataFrame) -> tuple[int, dict[str, Form]]:
+    """How many samples the sheet names, in which columns, and by which form of their ids."""
+    forms: list[Form] = [_as_file_name, _as_path, str]  # the strictest has the last word
     keys = {form: set(map(form, ids)) for form in forms}
-    matches = [
-        (len(keys[form].intersection(map(form, sheet[title]))), title, form)
+    counts = {
+        (title, form): len(keys[form].intersection(map(form, sheet[title])))
         for form in forms
         if len(keys[form]) == len(ids)
         for title in sheet
-    ]
-    return max(matches, key=lambda one: (one[0], bool(names.SAMPLE.fullmatch(names.words(one[1])))))
+    }
+    most = max(counts.values())
+    return most, dict(match for match, count in counts.items() if count == most)
+
+
+def _id_column(sheet: pd.DataFrame, forms: dict[str, Form], name: str) -> str:
+    """Numbered samples also match a column that counts the rows, which would mix them up."""
+    named = [title for title in forms if names.SAMPLE.fullmatch(names.words(title))]
+    titles = named or [title for title in forms if not title.startswith("column ")] or list(forms)
+    if len({tuple(map(_as_file_name, sheet[title])) for title in titles}) > 1:
+        raise InputError(
+            f"In {name}, {listing(titles)} all match the samples' ids, but differ. "
+            f"Choose with {option('ids')}."
+        )
+    return titles[0]
 
 
 def join(data: Dataset, sheet: pd.DataFrame, name: str, options: Options) -> list[str]:
@@ -117,7 +132,7 @@ def join(data: Dataset, sheet: pd.DataFrame, name: str, options: Options) -> lis
         )
     ids = data.X.index.tolist()
     given = names.find(options.ids, sheet) if options.ids else None
-    count, title, form = best_match(ids, sheet[[given]] if given else sheet)
+    count, forms = _best_matches(ids, sheet[[given]] if given else sheet)
     if not count:
         title = given or max(sheet, key=lambda title: sheet[title].nunique())
         raise InputError(
@@ -125,6 +140,8 @@ def join(data: Dataset, sheet: pd.DataFrame, name: str, options: Options) -> lis
             f"{listing(sheet[title].tolist(), 3)}, and the data have {listing(ids, 3)}. "
             "Make them the same, since rows are never joined by position."
         )
+    title = _id_column(sheet, forms, name)
+    form = forms[title]
     keys = pd.Index(map(form, ids))
     sheet = sheet.drop_duplicates()
     sheet.index = sheet[title].map(form)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from ..errors import EvoprotError, InputError
 from . import limits
@@ -93,22 +93,22 @@ class Source:
         """The text in UTF-8, its lines ending in a line feed."""
         if self._utf8 is None:
             given = self.options.encoding
-            encodings = [given] if given else ["ascii", "utf_8", "utf_16", "cp1252"]
-            found = charset_normalizer.from_bytes(
-                self.content(), cp_isolation=encodings, threshold=10, preemptive_behaviour=False
-            ).best()
-            if found is None:
+            encodings = [given] if given else ["utf-8", "windows-1252"]
+            text = UnicodeDammit(self.content(), user_encodings=encodings)
+            # Beyond a byte-order mark and these encodings, the library only guesses.
+            if text.unicode_markup is None or len(text.tried_encodings) > len(encodings):
                 raise self.error(
                     f"this is not text in {given or 'UTF-8, UTF-16 or Windows-1252'}. "
                     f"If it is text at all, name its encoding with {option('encoding')}."
                 )
-            data = bytes(found.raw) if found.encoding == "ascii" else str(found).encode()
+            self.encoding = text.original_encoding
+            data = text.markup if self.encoding == "utf-8" else text.unicode_markup.encode()
             if b"\r" in data:
                 data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             if (nul := data.find(b"\0")) >= 0:
                 line = data.count(b"\n", 0, nul) + 1
                 raise self.error("a NUL byte shows that this is corrupt, or not text.", line)
-            self.encoding, self._utf8 = found.encoding, data
+            self._utf8 = data
         return self._utf8
 
     def separator(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import compress
+from itertools import compress, permutations
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from ..errors import listing
 from . import names
 from .dataset import Dataset, SetAside
 from .grid import Grid
-from .layout import header_of, mostly_text, orientation, require_header, trim
+from .layout import header_of, orientation, require_header, trim
 from .measurements import by_name
 from .options import Options, option
 
@@ -42,6 +42,7 @@ def understand(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) ->
     known = pd.DataFrame(
         {titles[column]: body.column(column) for column in titles}, range(len(values))
     )
+    _refuse_long_form(grid, known, len(features), options)
     known.index = _pop_ids(grid, known, options, first=titles.get(0), unnamed=not header[0])
     for reason in dict.fromkeys(reasons.values()):
         aside = [titles[one] for one in titles if reasons[one] == reason and titles[one] in known]
@@ -58,11 +59,13 @@ def understand(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) ->
 
 def _not_features(grid: Grid, header: list[str], options: Options) -> dict[int, str]:
     """By column, the reason. Text among more than a few numbers is left to be an error."""
-    n_texts, n_numbers = grid.is_text[1:].sum(axis=0), grid.is_number[1:].sum(axis=0)
+    is_text, is_number = grid.is_text[1:], grid.is_number[1:]
     reasons = by_name(header, options, grid.label)
-    for column in np.flatnonzero(n_texts > n_numbers).tolist():
-        is_text = column == 0 or column in reasons or n_texts[column] > 9 * n_numbers[column]
-        if is_text and header[column] not in options.ignore:
+    for column in np.flatnonzero(grid.is_mostly_text).tolist():
+        is_plainly_text = is_text[:, column].sum() > 9 * is_number[:, column].sum()
+        if (column == 0 or column in reasons or is_plainly_text) and header[
+            column
+        ] not in options.ignore:
             reasons[column] = "text"
     return dict(sorted(reasons.items()))
 
@@ -74,7 +77,7 @@ def _turned(grid: Grid, options: Options) -> tuple[Grid, pd.DataFrame | None]:
     is_naming = np.array([bool(names.FEATURE.fullmatch(name)) for name in plain])
     is_detail = np.array([not name or bool(names.FEATURE_DETAIL.fullmatch(name)) for name in plain])
     has_numbers = np.asarray(grid.is_number[:, 1:].any(axis=1))  # unlike a row of classes
-    is_detail |= is_naming | mostly_text(grid.take(rows=np.r_[True, has_numbers[1:]]))
+    is_detail |= is_naming | grid.take(rows=np.r_[True, has_numbers[1:]]).is_mostly_text
     is_detail[0] = True
     details = np.flatnonzero(is_detail).tolist()
     columns = {column: grid.column(column)[1:] for column in details}
@@ -100,11 +103,7 @@ def _turned(grid: Grid, options: Options) -> tuple[Grid, pd.DataFrame | None]:
 def _without_other_rows(grid: Grid, options: Options, what: str) -> Grid:
     """Without the rows that are no samples: units, totals and those to be ignored."""
     first = grid.column(0)
-    rows, is_numeric = np.arange(len(first)), ~mostly_text(grid)
-    share_of_text = grid.is_text[1, is_numeric].sum() / max(1, is_numeric.sum())
-    has_units = (
-        len(first) > 2 and not grid.is_number[1].any() and (share_of_text > 0.5 or not first[1])
-    )
+    rows = np.arange(len(first))
     end = len(first)
     # Only below the samples and only once, since "SD" is also the class of stable disease.
     while (
@@ -114,7 +113,7 @@ def _without_other_rows(grid: Grid, options: Options, what: str) -> Grid:
     ):
         end -= 1
     reasons: dict[str, BoolArray] = {
-        "units": (rows == 1) & has_units,
+        "units": (rows == 1) & _has_units(grid),
         "a summary": rows >= end,
         "ignored": (rows > 0) & np.isin(first, list(options.ignore)),
     }
@@ -124,6 +123,39 @@ def _without_other_rows(grid: Grid, options: Options, what: str) -> Grid:
         grid.set_aside.append(SetAside(what, texts, why))
         wanted &= ~unwanted
     return grid.take(rows=wanted)
+
+
+def _has_units(grid: Grid) -> bool:
+    """Whether the second row holds units, and not a sample in which nothing could be measured."""
+    if grid.shape[0] < 3 or grid.take([1]).is_number.any():
+        return False
+    cells, is_text = grid.row(1), grid.is_mostly_text
+    has_class = any(
+        cells[column] in grid.column(column)[2:]
+        for column in np.flatnonzero(is_text & grid.is_text[1]).tolist()
+    )
+    if has_class or any(cell.startswith(("<", ">")) for cell in cells):
+        return False
+    return not cells[0] or bool(grid.is_text[1, ~is_text].sum() > (~is_text).sum() / 2)
+
+
+def _refuse_long_form(grid: Grid, known: pd.DataFrame, n_features: int, options: Options) -> None:
+    """With a row for each measurement, all features would be pooled into one."""
+    given = {names.find(name, known) for name in (*options.named_columns, *options.ignore)}
+    free = known.loc[:, ~known.columns.duplicated()] if n_features <= 10 else known[[]]
+    plain = {title: names.words(title) for title in free}
+    for feature, sample in permutations(plain, 2):
+        if (
+            feature not in given
+            and (names.FEATURE.fullmatch(plain[feature]) or plain[feature] in ("assay", "variable"))
+            and (names.SAMPLE.fullmatch(plain[sample]) or names.GROUP.fullmatch(plain[sample]))
+            and free[[sample, feature]].nunique().max() <= len(free) / 2
+            and not free.duplicated([sample, feature]).any()
+        ):
+            raise grid.error(
+                f"it has a row for each {sample!r} and {feature!r}. Pivot it to a column for each "
+                f"{feature!r}, or if these are the classes, say so with {option('label')}."
+            )
 
 
 def _require_distinct(grid: Grid, header: Sequence[str]) -> None:

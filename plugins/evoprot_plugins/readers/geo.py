@@ -102,17 +102,19 @@ def _characteristics(lines: list[str]) -> pd.DataFrame:
             key, colon, rest = value.partition(":")
             if field.startswith("!Sample_characteristics") and value:
                 key, value = (key, rest) if colon else ("characteristics", value)
-            elif field in ("!Sample_title", "!Sample_source_name_ch1"):
+            elif field in ("!Sample_title", "!Sample_source_name_ch1", "!Sample_source_name_ch2"):
                 key = field.split("_")[1]
             else:
                 continue
-            columns.setdefault(key.strip(), {})[sample] = value.strip()
+            # The second channel, often a common reference, has the same keys as the first.
+            title = key.strip() + (" (ch2)" if field.endswith("_ch2") else "")
+            columns.setdefault(title, {})[sample] = value.strip()
     return pd.DataFrame(columns)
 
 
 def _classes_in_titles(known: pd.DataFrame) -> pd.Series | None:
     """Where no characteristic tells the samples apart, "Control rep1" and "Drug rep1" may."""
-    varies = known.drop(columns=["title", "source"], errors="ignore").nunique() > 1
+    varies = known.drop(columns=["title", "source", "source (ch2)"], errors="ignore").nunique() > 1
     if "title" not in known or varies.any():
         return None
     stems = known["title"].str.replace(REPLICATE, "", regex=True).rename("title stem")

@@ -16,6 +16,7 @@ POINT = re.compile(
 )
 DAMAGED = re.compile(rb"(?i)\b(?:m.?z|mass)\b.*intens.*\n((?:(?!# ).*[,;\t].*\d\W?\n)+)\Z")
 SWAPPED = re.compile(rb"(?i)intens.*[,;\t ]\W*(m.?z|mass)\W*\Z")
+COLUMNS = (re.compile(r"(?i)\W*(m.?z|mass)\W*"), re.compile(r"(?i)\W*int(ens(ity)?)?\W*"))
 OF_A_TABLE = re.compile(r"(?i)class|label|sample|group|patient|diagnosis|target|\bid\b")
 HEAD_BYTES = 1 << 15
 
@@ -32,7 +33,9 @@ class TextSpectrum(Reader):
         first = POINT.search(text, 0, HEAD_BYTES)
         if first is None or len(first[0]) > 200:
             return False
-        above = text[: first.start()].strip().rpartition(b"\n")[2].decode()
+        above = text[: first.start()].rstrip().rpartition(b"\n")[2].decode()
+        if _among_others(above) and not OF_A_TABLE.search(above):
+            return True
         given = {*source.options.named_columns, *source.options.features[:2]}
         is_table = OF_A_TABLE.search(above) or given.intersection(re.split(r'["\t,;]', above))
         is_header = len(re.split(r"[\t,;]", above)) == 2 and not above.startswith("#")
@@ -53,13 +56,26 @@ class TextSpectrum(Reader):
         # A damaged first point must not pass for a line of the header.
         damaged = DAMAGED.search(above)
         start = damaged.start(1) if damaged else first.start()
-        columns = _two_columns(source.grid_from(start)).values().T
-        mz, intensity = columns[::-1] if SWAPPED.search(above) else columns
+        grid = source.grid_from(start)
+        if named := _among_others(text[:start].rstrip(b"\n").rpartition(b"\n")[2].decode()):
+            if max(named) >= grid.shape[1]:
+                raise grid.error("there are fewer fields than the header names.", 0)
+            grid = grid.take(columns=named)
+        columns = _two_columns(grid).values().T
+        mz, intensity = columns[::-1] if not named and SWAPPED.search(above) else columns
         yield Spectrum(mz.copy(), intensity.copy())
 
 
 def _names_mz(header: str) -> bool:
     return bool(re.search(r"\bm.?z\b|mass", header, re.IGNORECASE))
+
+
+def _among_others(header: str) -> list[int]:
+    """Where m/z and intensity are in a header that names more, such as an index or S/N."""
+    titles = re.split(r"[\t,;]", header)
+    found = [[at for at, title in enumerate(titles) if name.fullmatch(title)] for name in COLUMNS]
+    is_clear = len(titles) > 2 and all(len(places) == 1 for places in found)
+    return [places[0] for places in found] if is_clear else []
 
 
 def _two_columns(grid: Grid) -> Grid:

@@ -107,3 +107,18 @@ def test_a_failed_download_leaves_nothing_in_the_cache(served, tmp_path, content
     with pytest.raises(InputError, match=r"GDS4100 could not be fetched from http://127\.0\.0\.1"):
         evoprot.read("GDS4100")
     assert not list((tmp_path / "cache/geo").iterdir())
+
+
+def test_the_reference_channel_does_not_replace_the_samples_characteristics(tmp_path):
+    lines = [
+        "!Series_title two colours",
+        "!Sample_geo_accession GSM1 GSM2 GSM3 GSM4",
+        "!Sample_characteristics_ch1 tissue:tumour tissue:liver tissue:tumour tissue:liver",
+        "!Sample_characteristics_ch2 tissue:pool tissue:pool tissue:pool tissue:pool",
+        "!series_matrix_table_begin",
+        "ID_REF GSM1 GSM2 GSM3 GSM4",
+        "p1 1.5 2.5 3.5 4.5",
+        "!series_matrix_table_end",
+    ]
+    (tmp_path / "matrix.txt").write_text("\n".join(lines).replace(" ", "\t"))
+    assert evoprot.read(tmp_path / "matrix.txt").y.tolist() == ["tumour", "liver"] * 2
