@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -25,10 +25,17 @@ if TYPE_CHECKING:
 WIDTH_IN_A_PIPE = 120
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Carry on in silence: `evoprot run ... | head` must still write its results."""
+        with suppress(SystemExit):
+            super().on_broken_pipe()
+
+
 def _console(stderr: bool = False) -> Console:
     # Without markup and emoji codes, a name such as "[red]" or ":a:" stays what it is.
     width = None if (sys.stderr if stderr else sys.stdout).isatty() else WIDTH_IN_A_PIPE
-    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+    return _Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
 
 
 def _print(grid: Table) -> None:

@@ -1,4 +1,6 @@
 import errno
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -60,3 +62,13 @@ def test_no_cell_or_header_of_a_csv_file_is_a_formula(tmp_path):
     assert table["'=head"].tolist() == [*(f"'{text}" for text in texts[:6]), *texts[6:]]
     assert (table["number"] == -1.5).all()
     assert (tmp_path / "table.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+
+
+def test_a_closed_pipe_does_not_end_the_work(tmp_path):
+    script = "from evoprot.cli import terminal; input(); terminal.say('a'); open('done', 'w')"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, **pipes) as process:
+        process.stdout.close()
+        process.stdin.write(b"\n")
+    assert process.returncode == 0
+    assert (tmp_path / "done").exists()
