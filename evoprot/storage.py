@@ -97,7 +97,7 @@ def _search_from(content: dict[str, Any]) -> PanelSearch:
     return search
 
 
-def _steps_data(steps: list[tuple[str, Any]]) -> Iterator[dict[str, Any]]:
+def _steps_data(steps: list[Any]) -> Iterator[dict[str, Any]]:
     from .preparation import STEPS
 
     incoming: list[str] = []

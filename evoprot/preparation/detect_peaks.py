@@ -30,7 +30,6 @@ class DetectPeaks(Step):
         mean = self._mean_spectrum(X)
         self._decide(X, self.only_wide)
         if not self.is_applied_:
-            self.peaks_ = np.arange(len(mean))
             return
         if np.isnan(mean).any():
             self._require_complete(self._aligned(X), X.index)
@@ -46,4 +45,5 @@ class DetectPeaks(Step):
         return np.asarray(values[:, around.clip(0, values.shape[1] - 1)].max(axis=2))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
-        return super().get_feature_names_out()[self.peaks_]
+        names = super().get_feature_names_out()
+        return names[self.peaks_] if self.is_applied_ else names

@@ -57,6 +57,20 @@ class Step(TransformerMixin, BaseEstimator):
         """What `transform` must be given, in words."""
         return f"spectra that cover m/z {self.mz_[0]:,.6g} to {self.mz_[-1]:,.6g}"
 
+    def state(self, incoming: list[str]) -> dict[str, Any]:
+        """What was fitted. An axis is long, so one that is just the `incoming` one is left out."""
+        state = {key: one for key, one in vars(self).items() if key.endswith("_") and key != "mz_"}
+        if state["feature_names_in_"].tolist() == incoming:
+            del state["feature_names_in_"]
+        return state | {"used_": np.diff(self.used_, prepend=0)}  # mostly ones, which pack well
+
+    def restore(self, state: dict[str, Any], incoming: list[str]) -> Self:
+        """The inverse of `state`."""
+        self.feature_names_in_ = np.array(incoming, object)
+        self.__dict__.update(state, used_=np.cumsum(state["used_"]))
+        self.mz_ = self._mz(self.feature_names_in_[self.used_].tolist())
+        return self
+
     def _learn(self, X: pd.DataFrame) -> None:
         """Check the parameters, and set any further attributes."""
 
