@@ -44,6 +44,8 @@ def paired_tests(
             rows.append((*head, *result[:-1]))
             favoured.append({1: first, -1: second}.get(sign * result.direction))
     tests = pd.DataFrame(rows, columns=TEST_COLUMNS).astype({"p_value": float})
+    errors = tests.measure == "balanced_error"  # two error rates differ by 1 at most
+    tests.loc[errors, ["low", "high"]] = tests.loc[errors, ["low", "high"]].clip(-1, 1)
     # One family for all measures, or four chances at 5% each would add up.
     tests["p_holm"] = tests.groupby("dataset").p_value.transform(lambda p: holm(p.to_numpy()))
     tests["better"] = pd.Series(favoured, dtype=object).where(tests.p_holm < ALPHA, None)

@@ -240,3 +240,10 @@ def test_progress_counts_trials(grid, planted):
 def test_mistakes_are_named_before_anything_runs(grid, planted, changes, message):
     with pytest.raises(evoprot.InputError, match=message):
         compare(**{"variants": grid, "X": planted[0], "y": planted[1]} | changes)
+
+
+def test_an_interval_of_error_rates_stays_within_what_is_possible():
+    data = evoprot.simulate(16, 100, effect=0)
+    grid = evoprot.variants(evoprot.PanelSearch(population_size=4), random_state=[0, 1, 2])
+    tests = evoprot.compare(grid, data, cv=2, evaluations=4).tests
+    assert tests[tests.measure == "balanced_error"][["low", "high"]].abs().max().max() == 1
