@@ -84,13 +84,17 @@ class Grid:
         shape = (len(widths), int(widths.max()))
         limits.check_values(name, shape[0] * shape[1])
         places = np.arange(len(widths)) + lines if isinstance(lines, int) else np.array(lines)
-        if decimal is None and separator != "," and b"," in data:
-            decimal, doubtful = numbers.find_decimal(data, ends)
+        if decimal is None and separator != ",":
+            if b"," in data:
+                decimal, doubtful = numbers.find_decimal(data, ends)
+            else:
+                doubtful = numbers.doubtful_point(data, ends, widths) if separator == ";" else None
             if doubtful is not None:
                 text = numbers.cell_at(data, ends, doubtful).decode()
                 raise InputError(
-                    f"{name}, line {places[np.searchsorted(last, doubtful)]}: the comma in "
-                    f"{text!r} may mark decimals or thousands. Say which with {option('decimal')}."
+                    f"{name}, line {places[np.searchsorted(last, doubtful)]}: the "
+                    f"{'comma' if ',' in text else 'point'} in {text!r} may mark decimals or "
+                    f"thousands. Give the decimal mark with {option('decimal')}."
                 )
         with_points = data.translate(numbers.SWAP_MARKS) if decimal == "," else data
         names = np.r_[first, : widths[0]] if shape[1] > 2 else first[:0]

@@ -18,6 +18,7 @@ NO_NUMBER |= {"#num!", "#div/0!", "#value!", "#ref!", "#name?", "#null!", "#nv",
 
 # Written with a decimal point, and perhaps with marks between thousands.
 WRITTEN = r"^[+-]?((\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?$"
+DECIMAL_POINT = re.compile(rb"\.(?:\d(?!\d\d *[.;\n])|(?<=\d{4}\.)|(?<=\D0\.))")  # not 1.234
 SWAP_MARKS = bytes.maketrans(b".,", b",.")
 BLOCK = 1 << 16
 
@@ -41,6 +42,21 @@ def find_decimal(data: bytes, ends: IntArray) -> tuple[str, int | None]:
             break
     decimal = "," if votes[","] > votes.get(".", 0) else "."
     return decimal, None if any(votes.values()) else doubtful
+
+
+def doubtful_point(data: bytes, ends: IntArray, widths: IntArray) -> int | None:
+    """A cell such as 1.234 in a column with such as 987, unless others show a decimal point."""
+    if DECIMAL_POINT.search(data, ends[widths[0] - 1]):
+        return None
+    buffer, lengths = np.frombuffer(data, np.uint8), np.diff(ends, prepend=-1) - 1
+    columns = np.arange(len(ends)) - np.repeat(np.cumsum(widths) - widths, widths)
+    is_plain = _looks_plain(buffer, ends - lengths, ends)
+    is_plain[: widths[0]] = False
+    has_point = is_plain & (lengths > 4) & (buffer.take(ends - 4, mode="clip") == ord("."))
+    # A zero is often written bare among decimals.
+    is_whole = is_plain & (lengths <= 3) & (buffer.take(ends - lengths) != ord("0"))
+    found = np.flatnonzero(has_point & np.isin(columns, columns[is_whole]))
+    return int(found[0]) if len(found) else None
 
 
 def cell_at(data: bytes, ends: IntArray, cell: int) -> bytes:

@@ -103,3 +103,14 @@ def test_a_spectrum_may_have_further_columns(tmp_path, separator):
     data = evoprot.read(tmp_path, labelled=False)
     assert data.mz.tolist() == [1000.5, 1001.5, 1002.5]
     assert data.X.to_numpy().tolist() == [[7, 8, 9]] * 2
+
+
+def test_points_that_may_mark_thousands_are_not_guessed(tmp_path):
+    path, text = tmp_path / "counts.csv", "id;class;a;b\ns1;ill;24.472;3\ns2;well;{};4\n"
+    path.write_text(text.format("987"))
+    with pytest.raises(InputError, match=r"line 2: the point in '24\.472'"):
+        evoprot.read(path)
+    assert evoprot.read(path, decimal=",").X["a"].tolist() == [24472, 987]
+    for other in ("9.87", "0.987", "1987.125", "9.8765", "9.875", "0"):
+        path.write_text(text.format(other))
+        assert evoprot.read(path).X["a"].tolist() == [24.472, float(other)]
