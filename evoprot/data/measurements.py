@@ -34,8 +34,8 @@ def by_values(data: Dataset, options: Options) -> dict[int, str]:
     values = data.X.to_numpy()
     if len(values) < FEWEST_SAMPLES:
         return {}
-    with np.errstate(invalid="ignore"):
-        whole = np.flatnonzero(~(values[:FEWEST_SAMPLES] % 1 > 0).any(axis=0))
+    top = values[:FEWEST_SAMPLES]
+    whole = np.flatnonzero(~(np.floor(top) < top).any(axis=0))
     are_few = len(whole) <= values.shape[1] / 2  # unlike in counts or genotypes
     whole = whole[~data.X.columns[whole].isin([*options.keep, *options.features])]
     values = values[:, whole]
