@@ -60,6 +60,8 @@ def key(text: str) -> str:
     (True, True, False)
     """
     plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    if len(plain) == 2 and plain[0] == plain[1] and plain.isalpha():  # genotypes: AA, Aa and aa
+        return text.strip()
     return re.sub(r"^(-?\d+)[.,]0+$|(?<=\w)\.$", r"\1", plain)
 
 

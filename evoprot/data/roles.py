@@ -109,8 +109,6 @@ def _unified(data: Dataset, column: pd.Series) -> pd.Series:
     spellings: dict[str, list[str]] = {}
     for text in sorted(_present(counts), key=lambda text: (-counts[text], len(text))):
         spellings.setdefault(names.key(text), []).append(text)
-    if len(spellings) == 1 and re.fullmatch(r"([a-z])\1", *spellings):  # genotypes: AA, Aa and aa
-        spellings = {text: [text] for texts in spellings.values() for text in texts}
     if merged := [" = ".join(map(repr, texts)) for texts in spellings.values() if len(texts) > 1]:
         earlier = [data.notes["Spellings"]] if "Spellings" in data.notes else []
         data.notes["Spellings"] = "; ".join(earlier + merged[:10])
