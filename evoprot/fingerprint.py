@@ -141,7 +141,7 @@ def _state(value: Any) -> Any:
     try:
         recipe = value.__reduce_ex__(4)
     except Exception:  # a lock, a connection and the like
-        return getattr(value, "__dict__", None)
+        return getattr(value, "__dict__", None) or getattr(value, "__name__", None)
     if isinstance(recipe, str):
         return recipe
     parts = [list(part) if isinstance(part, Iterator) else part for part in recipe[1:]]

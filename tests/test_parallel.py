@@ -3,6 +3,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -58,6 +59,7 @@ def test_an_error_in_a_task_reaches_the_caller(workers):
 def test_a_task_that_always_kills_its_worker_harms_no_other(workers):
     def fragile(_, task):
         if task == 0:
+            time.sleep(1)  # Dask gives up on a worker that dies while it is still starting
             os.kill(os.getpid(), signal.SIGKILL)
         return task
 

@@ -1,0 +1,20 @@
+"""Runs every speed benchmark, each in a new process: `python -m tests.benchmarks [NAME ...]`."""
+
+import subprocess
+import sys
+
+NAMES = [
+    "engine",
+    "linear",
+    "fitnesses",
+    "shapes",
+    "growth",
+    "assessment",
+    "comparison",
+    "reading",
+    "commands",
+]
+
+for name in sys.argv[1:] or NAMES:
+    print(f"\n## {name}", flush=True)
+    subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}"], check=True)

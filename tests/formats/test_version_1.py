@@ -1,0 +1,57 @@
+"""Files of format version 1 open in every release. Never write the folder `1/` anew."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import evoprot
+from evoprot.comparison.store import Store
+from evoprot.comparison.trials import Result
+from tests.toys import Watcher
+
+FOLDER = Path(__file__).parent / "1"
+Y = np.array(["control", "case"] * 6)
+MZ = 2000.5 + np.arange(120)
+WAVES = (
+    10
+    + 5 * np.sin(MZ / 4)
+    + np.cos(np.outer(np.arange(1, 13), MZ))
+    + np.outer(Y == "case", MZ > 2080)
+)
+X = pd.DataFrame(WAVES.round(3), columns=MZ)
+
+
+def search():
+    return evoprot.PanelSearch(
+        population_size=4, max_features=3, stop={"name": "generations", "limit": 3}
+    )
+
+
+@pytest.mark.parametrize("fitness", ["linear", "leader_clustering", "mlp", "knn"])
+def test_a_model_predicts_as_it_did(fitness):
+    expected = json.loads((FOLDER / "probabilities.json").read_text())[fitness]
+    model = evoprot.load(FOLDER / f"{fitness}.json")
+    np.testing.assert_allclose(model.predict_proba(X)[:, 0], expected, atol=1e-5)
+
+
+def test_a_checkpoint_resumes(tmp_path):
+    ran, path = [], shutil.copy(FOLDER / "checkpoint.json", tmp_path)
+    search().fit(X, Y, checkpoint=path, observers=[Watcher(lambda run: ran.append(run.generation))])
+    assert ran == [2, 3]
+
+
+def test_a_configuration_and_a_record_give_their_search():
+    record = evoprot.RunRecord.read(FOLDER / "run.json")
+    record.check_data(X, Y)
+    assert record.search().settings() == search().settings()
+    assert evoprot.load_config(FOLDER / "search.toml").settings() == search().settings()
+
+
+def test_a_stored_trial_is_read():
+    keys = [file.name.partition(".")[0] for file in (FOLDER / "trials").iterdir()]
+    results = [Result(**Store(FOLDER / "trials").get(key)) for key in keys]
+    assert [result.evaluations for result in results] == [16, 16]
