@@ -46,7 +46,7 @@ def seconds(call, repeats=3, warm_up=True):
 
 def show(job, ours, peer, theirs):
     """One line of results: our seconds, the peer's, and how many times faster we are."""
-    print(f"| {job} | {ours:.4g} s | {peer} | {theirs:.4g} s | {theirs / ours:.1f}x |", flush=True)
+    print(f"| {job} | {ours:.4g} s | {peer} | {theirs:.4g} s | {theirs / ours:.3g}x |", flush=True)
 
 
 SHAPES = {

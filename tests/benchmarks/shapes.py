@@ -1,13 +1,14 @@
 """Each fitness with each encoding on many shapes, against other GA libraries. Times are per panel.
 
-The peers search masks with a NumPy discriminant (PyGAD) or scikit-learn's (sklearn-genetic-opt).
+PyGAD gets lists of 10 genes and a NumPy discriminant. sklearn-genetic-opt gets the naive Bayes and
+the three folds of `estimator`, but also fits the masks that are over its cap.
 """
 
 import time
 import warnings
 
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.naive_bayes import GaussianNB
 
 import evoprot
 
@@ -21,7 +22,7 @@ def ours(X, y, fitness, encoding):
     """Seconds per panel of a whole fit, preparation included."""
     search = evoprot.PanelSearch(fitness=fitness, encoding=encoding)
     if fitness == "estimator":
-        search.set_params(fitness__estimator=LinearDiscriminantAnalysis(), fitness__cv=3)
+        search.set_params(fitness__estimator=GaussianNB(), fitness__cv=3)
     if fitness in ("knn", "mlp", "estimator"):
         search.set_params(stop=["generations", {"name": "time_limit", "seconds": SECONDS_PER_CELL}])
     return seconds(lambda: search.fit(X, y), repeats=1, warm_up=len(y) < 30) / search.n_evaluations_
@@ -60,9 +61,9 @@ def genetic_opt(X, y):
     from sklearn_genetic import GAFeatureSelectionCV
 
     search = GAFeatureSelectionCV(
-        LinearDiscriminantAnalysis(),
+        GaussianNB(),
         cv=3,
-        population_size=10,
+        population_size=4,
         generations=1,
         max_features=10,
         verbose=False,

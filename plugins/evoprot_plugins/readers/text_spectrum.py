@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evoprot import Grid, Reader, Source, Spectrum
+from evoprot import FloatArray, Grid, Reader, Source, Spectrum
 
 # A line that starts with a number, unlike "10 shots" or "2024-05-01".
 POINT = re.compile(
@@ -56,14 +56,12 @@ class TextSpectrum(Reader):
         # A damaged first point must not pass for a line of the header.
         damaged = DAMAGED.search(above)
         start = damaged.start(1) if damaged else first.start()
-        grid = source.grid_from(start)
-        if named := _among_others(text[:start].rstrip(b"\n").rpartition(b"\n")[2].decode()):
-            if max(named) >= grid.shape[1]:
-                raise grid.error("there are fewer fields than the header names.", 0)
-            grid = grid.take(columns=named)
-        columns = _two_columns(grid).values().T
+        named = _among_others(text[:start].rstrip(b"\n").rpartition(b"\n")[2].decode())
+        columns = None if named else _clean_columns(source, start)
+        if columns is None:
+            columns = _checked_columns(source.grid_from(start), named)
         mz, intensity = columns[::-1] if not named and SWAPPED.search(above) else columns
-        yield Spectrum(mz.copy(), intensity.copy())
+        yield Spectrum(np.array(mz), np.array(intensity))
 
 
 def _names_mz(header: str) -> bool:
@@ -76,6 +74,37 @@ def _among_others(header: str) -> list[int]:
     found = [[at for at, title in enumerate(titles) if name.fullmatch(title)] for name in COLUMNS]
     is_clear = len(titles) > 2 and all(len(places) == 1 for places in found)
     return [places[0] for places in found] if is_clear else []
+
+
+def _clean_columns(source: Source, start: int) -> list[FloatArray] | None:
+    """The points, if each line is just two plain numbers.
+
+    Arrow reads these in one call without the GIL, so the files of a folder share the cores.
+    """
+    import pyarrow as pa
+    from pyarrow import csv as arrow
+
+    if source.separator() == ";" or source.options.decimal == ",":  # a point may mark thousands
+        return None
+    try:
+        table = arrow.read_csv(
+            pa.py_buffer(source.utf8()).slice(start),
+            arrow.ReadOptions(use_threads=False, column_names=["mz", "intensity"]),
+            arrow.ParseOptions(delimiter=source.separator(), quote_char=False),
+            arrow.ConvertOptions(column_types={"mz": "float64", "intensity": "float64"}),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = [column.to_numpy() for column in table.columns]
+    return columns if all(np.isfinite(column).all() for column in columns) else None
+
+
+def _checked_columns(grid: Grid, named: list[int]) -> list[FloatArray]:
+    if named:
+        if max(named) >= grid.shape[1]:
+            raise grid.error("there are fewer fields than the header names.", 0)
+        grid = grid.take(columns=named)
+    return list(_two_columns(grid).values().T)
 
 
 def _two_columns(grid: Grid) -> Grid:
