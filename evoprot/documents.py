@@ -16,6 +16,17 @@ from .files import PathLike, atomic_write
 
 # Longer arrays are packed, shorter ones stay readable.
 LONGEST_READABLE_ARRAY = 500
+# What parsing a damaged file can raise. NumPy raises SyntaxError for some broken dtypes.
+DAMAGE = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+    SyntaxError,
+    zlib.error,
+)
 
 
 def write(
@@ -43,7 +54,7 @@ def reading(path: PathLike, kind: str, version: int) -> Iterator[dict[str, Any]]
         yield document
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, zlib.error) as error:
+    except DAMAGE as error:
         detail = f"{type(error).__name__}: {error}"
         raise InputError(f"{path} is damaged, or is not an evoprot {kind} ({detail}).") from error
 

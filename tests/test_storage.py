@@ -67,6 +67,8 @@ def test_a_file_cannot_name_code_or_be_half_read(tmp_path, planted):
         (json.dumps(good | {"model": {"name": "linear", "state": {}}}), "damaged"),
         (json.dumps(good | {"version": 2}), "Upgrade evoprot"),
         (json.dumps(good)[:-1], "damaged"),
+        (json.dumps(good | {"panel": {"$array": [1], "dtype": ",i8", "shape": [1]}}), "damaged"),
+        (json.dumps(good | {"panel": {"$array": [999], "dtype": "i1", "shape": [1]}}), "damaged"),
     ]:
         path.write_text(text)
         with pytest.raises(evoprot.InputError, match=message):

@@ -122,7 +122,7 @@ def _count_bits(masks: BoolArray) -> IntArray:
 
 @kernel()
 def _list_bits(masks: BoolArray, columns: IntArray) -> None:
-    stretch = 64
+    stretch = 512
     for row in range(len(masks)):
         out, size = columns[row], np.uintp(0)
         for start in range(0, masks.shape[1], stretch):

@@ -2,6 +2,7 @@ import gc
 import os
 import tracemalloc
 
+import deap
 import numpy as np
 import pytest
 from deap import algorithms, base, tools
@@ -200,6 +201,8 @@ def test_the_cache_saves_calls_is_bounded_and_changes_nothing(planted, monkeypat
 
 
 def test_memory_and_history_stop_growing(planted):
+    # Other tests leave threads running, such as a cluster's, which allocate too.
+    ours = [tracemalloc.Filter(True, f"{one.__path__[0]}/*") for one in (evoprot, deap, np)]
     used = {}
 
     def measure(context):
@@ -207,7 +210,8 @@ def test_memory_and_history_stop_growing(planted):
             tracemalloc.start()
         if context.generation in (2500, 4000):
             gc.collect()
-            used[context.generation] = tracemalloc.get_traced_memory()[0]
+            traces = tracemalloc.take_snapshot().filter_traces(ours).traces
+            used[context.generation] = sum(trace.size for trace in traces)
 
     search = small_search(population_size=2, stop=generations(4000), crossover_rate=0)
     try:
