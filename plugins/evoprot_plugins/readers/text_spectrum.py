@@ -45,6 +45,8 @@ class TextSpectrum(Reader):
         line = line.replace("\t", " ") if separator == " " else line
         fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         fields = [field for field in map(str.strip, fields) if field]
+        if len(fields) == 1:  # a first point without its intensity, to be refused with its line
+            return is_header and _names_mz(above)
         return len(fields) == 2 and (_names_mz(above) or not fields[1][0].isalpha())
 
     def read_spectra(self, source: Source) -> Iterator[Spectrum]:
