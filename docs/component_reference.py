@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from evoprot.catalogue import Description, catalogue
+from evoprot.plugin.catalogue import Description, catalogue
 
 HEADINGS = {
     "encoding": "Encodings",
@@ -13,6 +13,8 @@ HEADINGS = {
     "mutation": "Mutations",
     "stop": "Stopping rules",
     "recipe": "Recipes",
+    "step": "Preparation steps",
+    "baseline": "Baselines",
     "reader": "Readers",
     "model": "Models",
 }

@@ -6,5 +6,26 @@ a plugin's registration do not pay for numba or scikit-learn.
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+
+# Built-in plugins that are scikit-learn estimators, and so are used by their class.
+_ESTIMATORS = {
+    "step": ("DetectPeaks", "MzRange", "Normalise", "PpmBins", "RemoveBaseline", "Smooth"),
+    "baseline": ("BestMarker", "Boosting", "Lasso", "PAM"),
+}
+_own, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ += [name for names in _ESTIMATORS.values() for name in names]
+
+
+def __getattr__(name: str) -> object:
+    for kind, names in _ESTIMATORS.items():
+        if name in names:
+            from .core.wording import snake_case
+            from .plugin.registry import installed
+
+            return installed().find(kind, snake_case(name)).cls
+    return _own(name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,31 +1,6 @@
 from . import plots as plots
 from . import testing as testing
-from .arrays import BoolArray as BoolArray
-from .arrays import FloatArray as FloatArray
-from .arrays import Genomes as Genomes
-from .arrays import IntArray as IntArray
-from .assessment.assess import assess as assess
-from .assessment.auditing import audit as audit
-from .assessment.auditing.finding import AuditFinding as AuditFinding
-from .assessment.baselines import PAM as PAM
-from .assessment.baselines import BestMarker as BestMarker
-from .assessment.baselines import Boosting as Boosting
-from .assessment.baselines import Lasso as Lasso
-from .assessment.noise import negative_control as negative_control
-from .assessment.noise import noise_region as noise_region
-from .assessment.result import Assessment as Assessment
-from .chance import Wheel as Wheel
-from .chance import coin_flips as coin_flips
-from .comparison.compare import compare as compare
-from .comparison.grid import variants as variants
-from .comparison.study import Study as Study
-from .comparison.study_file import read_study as read_study
-from .compiling import kernel as kernel
-from .config import RunRecord as RunRecord
-from .config import from_config as from_config
-from .config import load_config as load_config
-from .config import save_config as save_config
-from .config import to_config as to_config
+from .contracts.baseline import Baseline as Baseline
 from .contracts.component import Component as Component
 from .contracts.context import Context as Context
 from .contracts.context import Finding as Finding
@@ -35,17 +10,16 @@ from .contracts.fitness import Fitness as Fitness
 from .contracts.fitness import PanelContext as PanelContext
 from .contracts.fitness import TrainingData as TrainingData
 from .contracts.kinds import component as component
-from .contracts.model import Model as Model
 from .contracts.panels import Panels as Panels
 from .contracts.panels import join_genomes as join_genomes
 from .contracts.panels import masks_of as masks_of
 from .contracts.parameters import Count as Count
 from .contracts.parameters import NonNegative as NonNegative
 from .contracts.parameters import Probability as Probability
-from .contracts.reader import Reader as Reader
 from .contracts.recipe import Recipe as Recipe
 from .contracts.selection import Selection as Selection
 from .contracts.space import SearchSpace as SearchSpace
+from .contracts.step import Step as Step
 from .contracts.stopping import AllOf as AllOf
 from .contracts.stopping import AnyOf as AnyOf
 from .contracts.stopping import StopRule as StopRule
@@ -53,32 +27,77 @@ from .contracts.stopping import all_of as all_of
 from .contracts.stopping import any_of as any_of
 from .contracts.variation import Crossover as Crossover
 from .contracts.variation import Mutation as Mutation
-from .data.dataset import Dataset as Dataset
-from .data.dataset import SetAside as SetAside
-from .data.grid import Grid as Grid
-from .data.reading import read as read
-from .data.simulate import Simulation as Simulation
-from .data.simulate import simulate as simulate
-from .data.source import Source as Source
-from .data.spectra import Spectrum as Spectrum
+from .core.arrays import BoolArray as BoolArray
+from .core.arrays import FloatArray as FloatArray
+from .core.arrays import Genomes as Genomes
+from .core.arrays import IntArray as IntArray
+from .core.axis import ppm_bins as ppm_bins
+from .core.chance import Wheel as Wheel
+from .core.chance import coin_flips as coin_flips
+from .core.cohort import Cohort as Cohort
+from .core.compiling import kernel as kernel
+from .core.dataset import Dataset as Dataset
+from .core.dataset import SetAside as SetAside
+from .core.errors import EvoprotError as EvoprotError
+from .core.errors import InputError as InputError
+from .core.errors import PluginError as PluginError
+from .core.errors import listing as listing
+from .core.errors import unknown as unknown
+from .core.features import Features as Features
+from .core.folds import Split as Split
+from .core.folds import stratified_folds as stratified_folds
+from .core.inputs import fitted_columns as fitted_columns
+from .core.model import Model as Model
+from .core.outcomes.base import Outcome as Outcome
+from .core.outer_fold import inside_outer_fold as inside_outer_fold
+from .core.predictor import Predictor as Predictor
+from .core.routing import request_groups as request_groups
+from .core.seeding import seeded as seeded
 from .engine.deap_operators import from_deap as from_deap
-from .errors import EvoprotError as EvoprotError
-from .errors import InputError as InputError
-from .errors import PluginError as PluginError
-from .hookspecs import hookimpl as hookimpl
-from .outer_fold import inside_outer_fold as inside_outer_fold
-from .preparation.bin import PpmBins as PpmBins
-from .preparation.choose import preparation_steps as preparation_steps
-from .preparation.cut import MzRange as MzRange
-from .preparation.detect_peaks import DetectPeaks as DetectPeaks
-from .preparation.normalise import Normalise as Normalise
-from .preparation.remove_baseline import RemoveBaseline as RemoveBaseline
-from .preparation.smooth import Smooth as Smooth
+from .evaluation.analysis.analyse import analyse as analyse
+from .evaluation.analysis.result import Analysis as Analysis
+from .evaluation.assessment.assess import assess as assess
+from .evaluation.assessment.result import Assessment as Assessment
+from .evaluation.auditing import audit as audit
+from .evaluation.auditing.finding import AuditFinding as AuditFinding
+from .evaluation.comparison.compare import compare as compare
+from .evaluation.comparison.grid import variants as variants
+from .evaluation.comparison.study import Study as Study
+from .evaluation.comparison.study_file import read_study as read_study
+from .evaluation.noise import negative_control as negative_control
+from .evaluation.noise import noise_region as noise_region
+from .plugin.hookspecs import hookimpl as hookimpl
+from .reading.grid import Grid as Grid
+from .reading.read import read as read
+from .reading.reader import Reader as Reader
+from .reading.simulate import Simulation as Simulation
+from .reading.simulate import simulate as simulate
+from .reading.source import Source as Source
+from .reading.spectra import Spectrum as Spectrum
 from .report.run import write_report as write_report
+from .report.run import write_results as write_results
 from .report.study import write_study_report as write_study_report
-from .search.estimator import PanelSearch as PanelSearch
+from .search.classifier import PanelSearch as PanelSearch
+from .search.config import from_config as from_config
+from .search.config import load_config as load_config
+from .search.config import save_config as save_config
+from .search.config import to_config as to_config
+from .search.preparation import preparation_steps as preparation_steps
 from .search.recipes import recipe as recipe
-from .storage import load as load
-from .storage import save as save
+from .search.record import RunRecord as RunRecord
+from .search.saving import load as load
+from .search.saving import save as save
 
 __version__: str
+
+# Built-in steps and baselines, found through their entry points.
+DetectPeaks: type[Step]
+MzRange: type[Step]
+Normalise: type[Step]
+PpmBins: type[Step]
+RemoveBaseline: type[Step]
+Smooth: type[Step]
+BestMarker: type[Baseline]
+Boosting: type[Baseline]
+Lasso: type[Baseline]
+PAM: type[Baseline]

@@ -5,12 +5,13 @@ import sys
 import threading
 import time
 
+import joblib
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import evoprot
-from evoprot.parallel import cluster, run_tasks
+from evoprot.evaluation.parallel import cluster, run_tasks
 
 
 @pytest.fixture(params=["processes", "dask"])
@@ -91,3 +92,9 @@ def test_a_scheduler_that_does_not_answer_is_named():
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(evoprot.InputError, match="No Dask scheduler"), cluster(address):
             pass
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading", "sequential"])
+def test_any_joblib_backend_may_be_active(backend):
+    with joblib.parallel_config(backend=backend):
+        assert dict(run_tasks(pow, 2, [3, 4], n_jobs=2)) == {3: 8, 4: 16}

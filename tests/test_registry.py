@@ -6,9 +6,9 @@ import pytest
 
 import evoprot
 from evoprot import InputError, PluginError
-from evoprot.catalogue import Parameter, catalogue
 from evoprot.contracts import component
-from evoprot.registry import Registry
+from evoprot.plugin.catalogue import Parameter, catalogue
+from evoprot.plugin.registry import Registry
 
 GOOD = '''
     from typing import Literal

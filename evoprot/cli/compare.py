@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from ..report.output import STUDY_FILES, Destination, write_csv
 from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, option, reading
-from .output import STUDY_FILES, Destination, write_csv
 
 STORE = Group(
     "Options",
@@ -38,15 +38,15 @@ def compare(study: Path, data: str | None, **options: Any) -> None:
     """
     if data is None and reading(options):
         raise click.UsageError("Options for reading go with DATA, or in the study's [data].")
-    destination = Destination.choose(
-        options["out"], "evoprot-study", STUDY_FILES, options["overwrite"]
+    destination = click.get_current_context().with_resource(
+        Destination.choose(options["out"], "evoprot-study", STUDY_FILES, options["overwrite"])
     )
 
-    from ..comparison.compare import compare
-    from ..comparison.study_file import read_study
-    from ..data.reading import read
-    from ..errors import EvoprotError
-    from ..parallel import cluster
+    from ..core.errors import EvoprotError
+    from ..evaluation.comparison.compare import compare
+    from ..evaluation.comparison.study_file import read_study
+    from ..evaluation.parallel import cluster
+    from ..reading.read import read
     from ..report.study import overview, write_study_report
     from . import terminal
 
@@ -70,7 +70,7 @@ def compare(study: Path, data: str | None, **options: Any) -> None:
     terminal.table(overview(result))
     terminal.say("Only the balanced error is held out: a search score is no accuracy.", "dim")
     terminal.say()
-    for line in result.verdict.splitlines():
+    for line in result.sentences:
         terminal.say(line)
     tables = {"summary": result.summary.reset_index(), "tests": result.tests}
     with terminal.progress("Writing the report"), destination.writing() as folder:

@@ -6,8 +6,8 @@ from typing import Any, NoReturn
 
 import click
 
-from ..errors import EvoprotError
-from ..wording import printable
+from ..core.errors import EvoprotError
+from ..core.wording import printable
 from .options import as_flags
 
 INTERRUPTED_STATUS = 130  # as shells report Ctrl-C

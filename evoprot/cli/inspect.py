@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from .options import FILES, ROLES, command, reading
-from .output import past_results
 
 
 @command(ROLES, FILES)
@@ -21,9 +20,6 @@ def inspect(data: str, **options: Any) -> None:
       evoprot inspect spectra/
       evoprot inspect proteinGroups.txt --samples samples.csv --label diagnosis
     """
-    from ..data.reading import read
     from . import terminal
 
-    with terminal.reading():
-        found = read(data, **past_results(data, reading(options)))
-    terminal.dataset(found)
+    terminal.dataset(terminal.read(data, reading(options)))

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from ..report.output import RUN_FILES, STUDY_FILES
+
 PATH = click.Path(path_type=Path)
 
 
@@ -102,3 +104,11 @@ def reading(values: dict[str, Any]) -> dict[str, Any]:
     """The arguments of `evoprot.read` that the user gave."""
     given = ROLES.given(values) | FILES.given(values)
     return {key.removeprefix("text_"): value for key, value in given.items()}
+
+
+def past_results(data: str, reading: dict[str, Any]) -> dict[str, Any]:
+    """Options for reading that pass over earlier results inside the folder `data`."""
+    folders = [report.parent for report in Path(data).glob("*/report.html")]
+    files = (folder / name for folder in folders for name in {*RUN_FILES, *STUDY_FILES})
+    earlier = sorted(f"{file.parent.name}/{file.name}" for file in files if file.exists())
+    return reading | {"ignore": [*reading.get("ignore", ()), *earlier]}

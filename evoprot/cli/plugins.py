@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..errors import InputError, unknown
+from ..core.errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from ..catalogue import Description
+    from ..plugin.catalogue import Description
 
 
 @click.command()
@@ -25,7 +25,7 @@ def plugins(kind: str | None, name: str | None) -> None:
     Give a KIND to see only those, and a NAME too for one component's full description. Faulty
     plugins and names that are used twice are reported, with exit status 1.
     """
-    from ..catalogue import catalogue
+    from ..plugin.catalogue import catalogue
 
     found = catalogue()
     if kind is not None and kind not in found.components:
@@ -63,7 +63,7 @@ def _show(component: Description, in_full: bool) -> None:
 @click.option(
     "--kind",
     required=True,
-    help="encoding, fitness, selection, crossover, mutation, stop, recipe or reader.",
+    help="Such as fitness or mutation: a heading of 'evoprot plugins'.",
 )
 @click.option(
     "--into",
@@ -73,7 +73,7 @@ def _show(component: Description, in_full: bool) -> None:
 )
 def new_plugin(name: str, kind: str, into: Path) -> None:
     """Write an installable package with one working component and its tests."""
-    from .. import scaffold
+    from ..plugin import scaffold
 
     try:
         folder = scaffold.new_plugin(name, kind, into)

@@ -1,21 +1,15 @@
 """`evoprot predict`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from ..errors import InputError
-from ..wording import counted
-from .options import FILES, PATH, Group, as_flags, command, option, reading
-from .output import check_writable, past_results, write_csv
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from ..data.dataset import Dataset
+from ..core.errors import InputError
+from ..core.files import require_writable
+from ..core.wording import counted
+from ..report.output import write_csv
+from .options import FILES, PATH, Group, as_flags, command, option, past_results, reading
 
 MOST_ROWS = 20  # in the terminal, when a file gets them all
 OUTPUT = Group(
@@ -44,16 +38,20 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
             raise InputError(f"{out} is a folder. Name a file, such as {out / 'predictions.csv'}.")
         if out.exists() and not overwrite:
             raise InputError(f"{out} exists. Choose another file with --out, or add --overwrite.")
-        check_writable(out.parent)
+        require_writable(out.parent, "Results")
 
-    from ..assessment.panels import steps_of
-    from ..storage import load
+    from ..reading.read import read
+    from ..search.pipelines import predictor_in
+    from ..search.saving import load
     from . import terminal
 
     with terminal.progress("Predicting"):
-        steps = steps_of(load(model / "model.json" if model.is_dir() else model))
-        samples = _read_for(steps, data, past_results(data, reading(options)))
-        table = _predictions(steps, samples.X)
+        predictor = predictor_in(load(model / "model.json" if model.is_dir() else model))
+        given, needed = past_results(data, reading(options)), predictor.reading_options()
+        if "ppm" in given.keys() - needed.keys():  # the model's own axis would undo the bins
+            del needed["features"]
+        samples = read(data, labelled=False, **given | needed)
+        table = predictor.table(samples.X)
     terminal.table(table, MOST_ROWS if out else None)
     terminal.say()
     counts = table["predicted"].value_counts().sort_index()
@@ -71,40 +69,3 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
         out.parent.mkdir(parents=True, exist_ok=True)
         write_csv(table, out)
         terminal.say(f"Wrote {out}")
-
-
-def _read_for(steps: list[Any], path: str, options: dict[str, Any]) -> Dataset:
-    """New data, read as the training data were."""
-    import numpy as np
-
-    from ..data.reading import read
-    from ..preparation.bin import PpmBins
-
-    first = steps[0]
-    if not hasattr(first, "feature_names_in_"):
-        raise InputError(
-            "This model was fitted without feature names, so no file can be matched to it. "
-            "Fit it on a DataFrame."
-        )
-    features = first.feature_names_in_[first.used_ if steps[1:] else first.panel_]
-    # Bins that merge nothing record that the training spectra were binned as they were read.
-    bins = [one for one in steps if isinstance(one, PpmBins)]
-    if bins and np.array_equal(bins[0].centres_, bins[0].mz_):
-        options["ppm"] = bins[0].ppm
-    elif "ppm" in options:
-        features = ()
-    return read(path, labelled=False, features=features, **options)
-
-
-def _predictions(steps: list[Any], X: pd.DataFrame) -> pd.DataFrame:
-    import numpy as np
-    import pandas as pd
-
-    *preparation, search = steps
-    for step in preparation:
-        X = step.transform(X)
-    table = {"sample": X.index, "predicted": search.predict(X)}
-    if hasattr(search, "predict_unknown"):
-        table["unknown"] = np.where(search.predict_unknown(X), "yes", "no")
-    chances = zip(search.classes_, search.predict_proba(X).T, strict=True)
-    return pd.DataFrame(table | {f"p({label})": chance for label, chance in chances})

@@ -1,12 +1,13 @@
-"""`evoprot run` and `evoprot demo`: their options."""
+"""`evoprot run` and `evoprot demo`."""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ..core.errors import InputError
+from ..report.output import RUN_FILES, Destination
 from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, option, reading
-from .output import RUN_FILES, Destination
 
 COUNT = {"type": int, "metavar": "N"}
 
@@ -82,19 +83,33 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
         data, repeat = None, file
     if data is None and repeat is None:
         raise click.UsageError("Missing argument 'DATA'. To try it without data: evoprot demo")
-    wishes = [group.given(options) for group in (SEARCH, PREPARATION, ESTIMATE)]
-    if repeat is not None and any(wishes):
+    searching, preparing, estimate = (one.given(options) for one in (SEARCH, PREPARATION, ESTIMATE))
+    if repeat is not None and (searching or preparing or estimate):
         raise click.UsageError("--repeat takes every setting from the run, so give no others.")
-    destination = Destination.choose(
+    if estimate.get("leave_one_batch_out") and estimate.keys() & {"cv", "repeats"}:
+        raise InputError("--leave-one-batch-out sets the folds: drop --folds and --repeats.")
+    with Destination.choose(
         options["out"], "evoprot-results", RUN_FILES, options["overwrite"]
-    )
+    ) as out:
+        from ..evaluation.analysis.repeating import Repeat
+        from ..evaluation.parallel import cluster
+        from . import settings, terminal
+        from .analysis import run_aloud
 
-    from .job import Job
-    from .work import carry_out
-
-    files = reading(options)
-    job = Job.repeating(repeat, data, files) if repeat else Job.of(data, files, *wishes)
-    carry_out(job, destination, options["jobs"], options["scheduler"])
+        files, earlier = reading(options), Repeat.read(repeat) if repeat else None
+        if earlier:
+            recorded = earlier.record.options
+            dataset = terminal.read(data or recorded["data"], recorded["reading"] | files)
+            earlier.check_data(dataset)
+            arguments = earlier.arguments()
+        else:
+            search = settings.search_of(searching)  # first: a misspelt name is found quickly
+            preparation = settings.preparation_of(preparing, files.get("ppm"))
+            dataset = terminal.read(data, files)
+            search.set_params(**settings.features_of(searching, dataset, search, preparation))
+            arguments = {"search": search, "preparation": preparation, **estimate}
+        with cluster(options["scheduler"]):
+            run_aloud(dataset, arguments | {"n_jobs": options["jobs"]}, out, earlier)
 
 
 @command(OUTPUT, Group(SEARCH.heading, RECIPE, SEED))
@@ -108,9 +123,9 @@ def demo(out: Path | None, overwrite: bool, **options: Any) -> None:
       evoprot demo
       evoprot demo --recipe leader
     """
-    destination = Destination.choose(out, "evoprot-demo", RUN_FILES, overwrite)
+    with Destination.choose(out, "evoprot-demo", RUN_FILES, overwrite) as destination:
+        from . import settings, terminal
+        from .analysis import run_aloud
 
-    from .job import Job
-    from .work import carry_out
-
-    carry_out(Job.of(None, {}, SEARCH.given(options), {}, {}), destination, jobs=1)
+        search = settings.search_of(SEARCH.given(options))
+        run_aloud(terminal.read(None, {}), {"search": search}, destination)

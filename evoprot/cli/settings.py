@@ -1,4 +1,4 @@
-"""From the options of `evoprot run` to its search, its preparation and its folds."""
+"""From the options of `evoprot run` to the arguments of `analyse`."""
 
 import tomllib
 from typing import Any
@@ -6,25 +6,24 @@ from typing import Any
 import numpy as np
 from sklearn import clone
 
-from ..assessment.folds import REPEATS
-from ..assessment.noise import NOISE_BELOW, noise_region
-from ..assessment.stability import PEAK_WIDTH
-from ..config import from_config, read_toml
-from ..config.values import decode
-from ..data.axis import is_profile
-from ..data.dataset import Dataset
-from ..errors import InputError
-from ..preparation import Step, preparation_steps
-from ..report.methods import as_list
-from ..search.estimator import PanelSearch
-from ..search.settings import seed_of
+from ..core.dataset import Dataset
+from ..core.errors import InputError
+from ..core.features import Features
+from ..core.seeding import seed_of
+from ..evaluation.analysis.analyse import steps_for
+from ..evaluation.assessment.stability import PEAK_WIDTH
+from ..formats.toml import read_toml
+from ..formats.values import decode
+from ..search.base import BaseSearch
+from ..search.classifier import PanelSearch
+from ..search.config import from_config
 
 Options = dict[str, Any]
 
 
-def search_of(wishes: Options) -> PanelSearch:
+def search_of(given: Options) -> PanelSearch:
     """The recipe, changed by the configuration, then by the named options, then by --set."""
-    changes = dict(wishes)
+    changes = dict(given)
     file, pairs = changes.pop("config", None), changes.pop("set", ())
     config = read_toml(file) if file else {}
     if "recipe" in changes:
@@ -35,7 +34,8 @@ def search_of(wishes: Options) -> PanelSearch:
         (changes["stop"],) = changes["stop"]
     search = from_config(config).set_params(**changes).set_params(**dict(map(_setting, pairs)))
     search.settings()
-    return search.set_params(random_state=seed_of(search.random_state), n_jobs=1)
+    seed_of(search.random_state)
+    return search
 
 
 def _setting(pair: str) -> tuple[str, Any]:
@@ -54,45 +54,32 @@ def _setting(pair: str) -> tuple[str, Any]:
     return key.replace(".", "__").replace("-", "_"), value
 
 
-def steps_for(
-    data: Dataset, search: PanelSearch, options: Options, read_ppm: int | None
-) -> tuple[list[Step], list[str]]:
-    """The preparation, and a note on each choice that the user might not expect."""
-    options, notes = dict(options), []
-    if read_ppm and "bin" in options:
+def preparation_of(given: Options, read_ppm: int | None) -> Options:
+    if read_ppm and "bin" in given:
         raise InputError("--ppm and --bin both sum the spectra into bins. Give one of them.")
     # After --ppm the step merges nothing, but it makes the saved model say how to read new data.
-    options["ppm"] = options.pop("bin", read_ppm)
-    if not options.keys() & {"mz_min", "mz_max"} and noise_region(data.X).any():
-        options["mz_min"] = NOISE_BELOW
-        notes.append(
-            f"Only m/z above {NOISE_BELOW:,} was searched, since lighter ions in protein "
-            "profiles are mostly matrix noise. --mz-min 0 searches them too."
-        )
-    named = [*as_list(search.include), *as_list(search.exclude)]
-    if named and options.setdefault("peaks", False):
-        raise InputError("Each fold finds its own --peaks, so none can be included or excluded.")
-    needs_raw = search.settings()["fitness"].name == "leader_clustering"
-    steps = preparation_steps(data.mz, "leader" if needs_raw else "linear", **options)
-    if steps and any(isinstance(one, int) for one in named):
-        raise InputError("In include and exclude, write each m/z with a decimal point.")
-    return steps, notes
+    return {key: given[key] for key in given.keys() - {"bin"}} | {"ppm": given.get("bin", read_ppm)}
 
 
-def features_of(wishes: Options, data: Dataset, steps: list[Step]) -> Options:
+def features_of(given: Options, data: Dataset, search: BaseSearch, preparation: Options) -> Options:
     """--include and --exclude as m/z values, where the features are such."""
-    if data.mz is None:
+    if (features := Features.of(data.X)).mz is None:
         return {}
+    others = features.labels(np.flatnonzero(np.isnan(features.numbers)))
     found: Options = {
-        key: list(map(_mz, wishes[key])) for key in ("include", "exclude") if key in wishes
+        key: [text if text in others else _mz(text) for text in given[key]]
+        for key in {"include", "exclude"}.intersection(given)
     }
-    if "exclude" in found and is_profile(np.sort(data.mz)):
+    if "exclude" in found and features.is_profile:
         # Without one point, a search would take its neighbour.
         few = data.X.iloc[:3]
-        for step in steps:
+        for step in steps_for(features, search, preparation)[0]:
             few = clone(step).fit_transform(few)
-        axis = few.columns.to_numpy(float)
-        peaks = [axis[np.isclose(axis, mz, PEAK_WIDTH)].tolist() or [mz] for mz in found["exclude"]]
+        axis = Features.of(few).numbers
+        peaks = [
+            [one] if one in others else axis[np.isclose(axis, one, PEAK_WIDTH)].tolist() or [one]
+            for one in found["exclude"]
+        ]
         found["exclude"] = [point for peak in peaks for point in peak]
     return found
 
@@ -102,15 +89,3 @@ def _mz(text: str) -> float:
         return float(text)
     except ValueError:
         raise InputError(f"These features are m/z values, and {text!r} is none.") from None
-
-
-def estimate_of(options: Options, data: Dataset) -> Options:
-    """The arguments of `assess`, and `leave_one_batch_out`."""
-    estimate = {"baselines": True, "leave_one_batch_out": False} | options
-    if not estimate["leave_one_batch_out"]:
-        return {"repeats": REPEATS} | estimate
-    if options.keys() & {"cv", "repeats"}:
-        raise InputError("--leave-one-batch-out sets the folds: drop --folds and --repeats.")
-    if data.batches is None:
-        raise InputError("--leave-one-batch-out needs batches: name their column with --batch.")
-    return estimate

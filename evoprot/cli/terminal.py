@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -14,13 +14,14 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from ..wording import cell, printable
-from .options import as_flags
+from ..core.errors import SetAsideWarning
+from ..core.wording import cell, printable
+from .options import as_flags, past_results
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..data.dataset import Dataset
+    from ..core.dataset import Dataset
 
 WIDTH_IN_A_PIPE = 120
 
@@ -72,12 +73,13 @@ def dataset(data: Dataset) -> None:
     pairs((title, as_flags(text)) for title, text in data.describe())
 
 
-@contextmanager
-def reading() -> Iterator[None]:
-    """For a block that reads data which `dataset` will show, with all that was set aside."""
-    with progress("Reading"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Set aside")
-        yield
+def read(path: str | None, options: dict[str, Any]) -> Dataset:
+    """Read data for `dataset`, which shows all that was set aside. None is the simulation."""
+    from ..reading.read import read
+    from ..reading.simulate import simulate
+
+    with progress("Reading"), warnings.catch_warnings(action="ignore", category=SetAsideWarning):
+        return simulate() if path is None else read(path, **past_results(path, options))
 
 
 def table(frame: pd.DataFrame, most: int | None = None) -> None:
@@ -113,3 +115,16 @@ def progress(description: str) -> Iterator[Callable[[float, float], None]]:
     task = bar.add_task(description, total=None, unit="")
     with bar:
         yield lambda done, total: bar.update(task, completed=done, total=total, unit="left")
+
+
+class Stages(ExitStack):
+    """A progress bar for each stage in turn."""
+
+    stage = ""
+
+    def tell(self, stage: str, done: float, total: float) -> None:
+        if stage != self.stage:
+            self.close()
+            self.stage, self.bar = stage, self.enter_context(progress(stage))
+        if done:
+            self.bar(done, total)

@@ -2,21 +2,18 @@
 
 import dataclasses
 import inspect
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, ClassVar, Self, cast, dataclass_transform
 
 import numpy as np
 from pydantic_core import core_schema
 
-from ..errors import InputError, PluginError, unknown
-from ..registry import installed
+from ..core.errors import InputError, PluginError, unknown
+from ..core.wording import snake_case
+from ..plugin.registry import installed
 from .parameters import Check, annotation_of, own_annotations, split_nested
-
-
-def snake_case(class_name: str) -> str:
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", class_name).lower()
 
 
 def _named_by_instance(cls: type) -> bool:
@@ -84,6 +81,17 @@ class Component:
         for key, value in list(params.items()) if deep else ():
             if hasattr(value, "get_params") and not isinstance(value, type):
                 params |= {f"{key}__{inner}": one for inner, one in value.get_params().items()}
+        return params
+
+    def changed_params(self) -> dict[str, Any]:
+        """The parameters that do not have their default."""
+        params = self.get_params(deep=False)
+        for one in dataclasses.fields(self):  # type: ignore[arg-type]
+            default = one.default_factory() if callable(one.default_factory) else one.default
+            is_given = one.name in params and default is not dataclasses.MISSING
+            with suppress(InputError):  # a default need not pass its own check
+                if is_given and _same(self._checked(one.name, default), params[one.name]):
+                    del params[one.name]
         return params
 
     def set_params(self, **params: Any) -> Self:
@@ -184,6 +192,16 @@ class FunctionComponent(Component):
 
     def __repr__(self) -> str:
         return self.name
+
+
+def components_in(value: Any) -> Iterator[Component]:
+    """The components in a value, and those among their parameters."""
+    if isinstance(value, Component):
+        yield value
+        value = list(value.get_params(deep=False).values())
+    if isinstance(value, list | tuple):
+        for one in value:
+            yield from components_in(one)
 
 
 def _same(one: Any, other: Any) -> bool:

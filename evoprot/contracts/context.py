@@ -5,15 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from ..arrays import FloatArray, Genomes, IntArray, read_only
+from ..core.arrays import FloatArray, Genomes, IntArray, read_only
 from .space import SearchSpace
 
-if TYPE_CHECKING:
-    from .encoding import Encoding
+
+class GenomeEncoding(Protocol):
+    """What operators may ask of the run's `Encoding`."""
+
+    genome: ClassVar[str]
+
+    def sample_all(self, count: int, context: Context) -> Genomes: ...
+    def stack(self, genomes: Sequence[Any]) -> Genomes: ...
+    def unstack(self, genomes: Genomes) -> list[Genomes]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +95,7 @@ class Context:
 
     space: SearchSpace
     rng: np.random.Generator
-    encoding: Encoding
+    encoding: GenomeEncoding
     maximize: bool = True
     generation: int = 0
     evaluations: int = 0

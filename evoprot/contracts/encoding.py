@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Genomes, IntArray
-from ..errors import InputError
+from ..core.arrays import Genomes, IntArray
+from ..core.errors import InputError
 from .component import Component, FunctionComponent
 from .context import Context
 from .panels import Panels

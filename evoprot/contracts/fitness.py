@@ -5,13 +5,17 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..arrays import FloatArray, IntArray
+from ..core.arrays import FloatArray, IntArray
+from ..core.cohort import Cohort
+from ..core.folds import Split, inner_folds
+from ..core.model import Model
+from ..core.outcomes.base import Outcome
+from ..core.outcomes.classes import Classes
 from .component import Component, FunctionComponent
-from .model import Model
 from .panels import Panels
 from .space import SearchSpace
 
@@ -31,6 +35,17 @@ class TrainingData:
     classes: tuple[Any, ...] = ()
     names: Sequence[str] | None = None
 
+    @classmethod
+    def of(cls, cohort: Cohort, seed: int = 0) -> Self:
+        labels = tuple(getattr(cohort.outcome, "labels", ()))
+        return cls(
+            cohort.values, cohort.outcome.y, cohort.groups, seed, labels, cohort.features.names
+        )
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return Classes(self.y, np.array(self.classes or range(self.n_classes)))
+
     @cached_property
     def n_classes(self) -> int:
         return int(self.y.max()) + 1
@@ -38,6 +53,10 @@ class TrainingData:
     def rng(self) -> np.random.Generator:
         """A generator for what is drawn once a run, such as folds. Each call starts it anew."""
         return np.random.default_rng([self.seed, 1])
+
+    def folds(self, most: int) -> list[Split]:
+        """Stratified (train, test) pairs that keep each group whole; fewer for a small class."""
+        return inner_folds(self.outcome, self.groups, most, self.rng())
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,14 +82,16 @@ class Fitness(Component):
     """Scores a panel. Implement `score`, or for speed `score_all`.
 
     Declare the direction in `maximize`, and in `metrics` the names reported beside the score.
-    Set `allows_missing` if NaN in X is fine, and `poor_score` if the model cannot do well on
-    scikit-learn's tiny test problems. A NaN or infinite score counts as failed, and ranks last.
+    Set `allows_missing` if NaN in X is fine, `needs_raw` if spectra must not be prepared by
+    default, and `poor_score` if the model cannot do well on scikit-learn's tiny test problems. A
+    NaN or infinite score counts as failed, and ranks last.
     """
 
     kind = "fitness"
     maximize: ClassVar[bool] = True
     metrics: ClassVar[tuple[str, ...]] = ()
     allows_missing: ClassVar[bool] = False
+    needs_raw: ClassVar[bool] = False
     poor_score: ClassVar[bool] = False
 
     def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:
@@ -100,11 +121,11 @@ class Fitness(Component):
         return None
 
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> Model:
-        """The model that predicts from a panel; by default that of the fitness `linear`.
+        """The model that predicts from a panel; by default that of the default fitness.
 
         Use `context.data` here, not `context.prepared`: models are also built outside a run.
         """
-        return Fitness.resolve("linear").model(X, y, context)
+        return Fitness.resolve(context.data.outcome.default_fitness).model(X, y, context)
 
     def smaller_panels(self, best: IntArray, prepared: Any, space: SearchSpace) -> list[IntArray]:
         """Optional: good valid panels of sizes that the search had no reason to visit."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..registry import installed
+from ..plugin.registry import installed
 from .component import Component
 from .encoding import Encoding
 from .fitness import Fitness
@@ -21,4 +21,5 @@ def component(kind: str, name: str, /, **params: Any) -> Any:
     >>> component("selection", "rank", pressure=1.5)
     rank(pressure=1.5)
     """
-    return installed().find(kind, name).cls.resolve({"name": name, **params})
+    cls = installed().find(kind, name).cls
+    return cls.resolve({"name": name, **params}) if issubclass(cls, Component) else cls(**params)

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import BoolArray, Genomes, IntArray
-from ..compiling import kernel
+from ..core.arrays import BoolArray, Genomes, IntArray
+from ..core.compiling import kernel
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,16 +2,15 @@
 
 import dataclasses
 import inspect
-import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from types import GenericAlias
-from typing import Annotated, Any, ClassVar, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, get_args, get_origin, get_type_hints
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from ..errors import EvoprotError, InputError, did_you_mean
+from ..core.errors import EvoprotError, InputError, did_you_mean
 
 Count = Annotated[int, Field(ge=1)]
 NonNegative = Annotated[float, Field(ge=0)]
@@ -25,6 +24,7 @@ class Check:
         config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
         # Inside a tuple, since pydantic takes no config for a bare dataclass.
         wrapped: Any = GenericAlias(tuple, annotation)
+        self._choices = [str(one) for one in _literals(annotation)]
         self._adapter: TypeAdapter[Any] = TypeAdapter(wrapped, config=config)
 
     def __call__(self, owner: str, key: str, value: Any) -> Any:
@@ -35,9 +35,15 @@ class Check:
             if isinstance(cause := first.get("ctx", {}).get("error"), EvoprotError):
                 raise cause from None
             problem = first["msg"].replace("Input should", "it should")
-            choices = re.findall("'(.*?)'", first.get("ctx", {}).get("expected", ""))
-            hint = did_you_mean(first["input"], choices)
+            hint = did_you_mean(first["input"], self._choices)
             raise InputError(f"{owner} cannot take {key}={value!r}: {problem}.{hint}") from None
+
+
+def _literals(annotation: Any) -> Sequence[Any]:
+    arguments = get_args(annotation)
+    if get_origin(annotation) is Literal:
+        return arguments
+    return [choice for one in arguments for choice in _literals(one)]
 
 
 def own_annotations(cls: type) -> dict[str, Any]:

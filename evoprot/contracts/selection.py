@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import FloatArray, IntArray
+from ..core.arrays import FloatArray, IntArray
 from .component import Component, FunctionComponent
 from .context import Context, Population
 

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import BoolArray, FloatArray, IntArray, read_only
-from ..chance import Wheel
-from ..columns import mz_of
-from ..compiling import kernel
+from ..core.arrays import BoolArray, FloatArray, IntArray, read_only
+from ..core.chance import Wheel
+from ..core.compiling import kernel
+from ..core.features import Features
 from .panels import Panels
 
 
@@ -31,9 +31,8 @@ class SearchSpace:
 
     @cached_property
     def mz(self) -> FloatArray | None:
-        """The m/z of each column, if that is what the names are."""
-        mz = None if self.names is None else mz_of(self.names)
-        return None if mz is None else read_only(mz)
+        """The m/z of each column, if these are spectra. That of any other column is NaN."""
+        return Features(self.n_features, self.names).mz
 
     @cached_property
     def allowed(self) -> BoolArray:

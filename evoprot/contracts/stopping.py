@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field
 
-from ..errors import unknown
+from ..core.errors import unknown
 from .component import Component, FunctionComponent
 from .context import Context
 from .parameters import split_nested
@@ -29,6 +29,10 @@ class StopRule(Component):
     def needs(self) -> set[str]:
         """The metrics that the fitness must report for this rule to work."""
         return set()
+
+    def budget(self, population_size: int) -> float:
+        """The evaluations after which this rule is sure to fire. `compare` replaces such rules."""
+        return math.inf
 
     def evaluations_left(self, context: Context) -> float:
         """Lets a rule cut the coming generation short. `check` must then fire."""
@@ -97,6 +101,9 @@ class AnyOf(Combination):
     def check(self, context: Context) -> str | None:
         return next(filter(None, (rule.reason(context) for rule in self.rules)), None)
 
+    def budget(self, population_size: int) -> float:
+        return min(rule.budget(population_size) for rule in self.rules)
+
     def evaluations_left(self, context: Context) -> float:
         return min(rule.evaluations_left(context) for rule in self.rules)
 
@@ -110,6 +117,9 @@ class AllOf(Combination):
     def check(self, context: Context) -> str | None:
         reasons = [reason for rule in self.rules if (reason := rule.reason(context))]
         return " and ".join(reasons) if len(reasons) == len(self.rules) else None
+
+    def budget(self, population_size: int) -> float:
+        return max(rule.budget(population_size) for rule in self.rules)
 
     def evaluations_left(self, context: Context) -> float:
         return max(rule.evaluations_left(context) for rule in self.rules)

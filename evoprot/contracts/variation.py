@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from ..arrays import Genomes
+from ..core.arrays import Genomes
 from .component import Component, FunctionComponent
 from .context import Context
 from .encoding import Encoding

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..contracts.component import Component
-from ..errors import EvoprotError, PluginError
+from ..core.errors import EvoprotError, PluginError
 
 
 @contextmanager

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Genomes, IntArray
 from ..contracts.context import Context
 from ..contracts.panels import join_genomes
+from ..core.arrays import Genomes, IntArray
 from .blame import blaming
 from .plan import Plan
 

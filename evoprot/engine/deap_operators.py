@@ -9,15 +9,15 @@ from typing import Any, Literal, Self
 import numpy as np
 from deap import base, tools
 
-from ..arrays import FloatArray, Genomes, IntArray
 from ..contracts.component import FunctionComponent
 from ..contracts.context import Context, Population
 from ..contracts.encoding import Encoding
 from ..contracts.selection import Selection
 from ..contracts.variation import Crossover, Mutation, Operator
-from ..errors import InputError, unknown
-from .brood import Maximized
-from .process_state import seeded_globals
+from ..core.arrays import FloatArray, Genomes, IntArray
+from ..core.errors import InputError, unknown
+from ..core.process_state import seeded_globals
+from .generation import Maximized
 
 # What DEAP's own operators can do without corrupting a genome. Those not listed work on vectors.
 STOCK_GENOMES = {

@@ -7,18 +7,18 @@ import numpy as np
 import pluggy
 from deap import algorithms, base
 
-from ..arrays import Genomes, IntArray, read_only
 from ..contracts.context import Context, Population
 from ..contracts.panels import Panels
 from ..contracts.selection import Selection
 from ..contracts.space import SearchSpace
-from ..errors import PluginError
+from ..core.arrays import Genomes, IntArray, read_only
+from ..core.errors import PluginError
+from ..formats.checkpoint import Checkpoint
 from . import breeding, records
 from .blame import blaming
-from .brood import Brood, hall_of_fame, oldest_first
-from .checkpoint import Checkpoint
-from .evaluation import Evaluator
+from .generation import Generation, hall_of_fame, oldest_first
 from .plan import Plan
+from .scoring import Evaluator
 from .state import RunState
 
 INTERRUPTED = "interrupted"
@@ -59,7 +59,7 @@ class Run:
                     raise KeyboardInterrupt
                 whole = self.state
                 if self.checkpoint:
-                    self.checkpoint.write_if_due(whole)
+                    self.checkpoint.write_if_due(whole.to_data)
                 self.hooks.evoprot_generation_end(context=self._context())
         except KeyboardInterrupt:
             if not self.state.hall:
@@ -68,7 +68,7 @@ class Run:
         finally:
             # Part of a generation counts towards the result, but a run resumes from a whole one.
             if self.checkpoint and whole.hall:
-                self.checkpoint.write(whole)
+                self.checkpoint.write_last(whole.to_data)
         self.hooks.evoprot_run_end(context=self._context(), reason=reason)
         return reason
 
@@ -82,9 +82,9 @@ class Run:
             if not offered:
                 return
             panels = self.space.repair(Panels.of(offered).columns, self._rng).sorted()
-        brood = Brood(panels.columns, panels, state.generation, state.seconds)
-        brood.take_scores(self.evaluator(panels), self._maximize)
-        self.state = replace(state, by_size=records.best_by_size(state.by_size, brood))
+        generation = Generation(panels.columns, panels, state.generation, state.seconds)
+        generation.take_scores(self.evaluator(panels), self._maximize)
+        self.state = replace(state, by_size=records.best_by_size(state.by_size, generation))
 
     def _context(self) -> Context:
         state = self.state
@@ -107,7 +107,7 @@ class Run:
         with blaming(self.plan.stop):
             return self.plan.stop.reason(self._context()) if self.state.hall else None
 
-    def _generate(self) -> Brood:
+    def _generate(self) -> Generation:
         plan, context = self.plan, self._context()
         if self.state.genomes is None:
             genomes = breeding.first_genomes(plan, self.starts, context)
@@ -117,34 +117,34 @@ class Run:
             count = int(min(max(plan.stop.evaluations_left(context), 1), len(genomes)))
         with blaming(plan.encoding):
             genomes, panels = plan.encoding.express_all(genomes[:count], context)
-        return Brood(genomes, panels, self.state.generation + 1)
+        return Generation(genomes, panels, self.state.generation + 1)
 
-    def _score(self, evaluate: Evaluator, brood: Brood) -> list[tuple[float]]:
+    def _score(self, evaluate: Evaluator, generation: Generation) -> list[tuple[float]]:
         with blaming(self.plan.stop):
             deadline = time.perf_counter() + self.plan.stop.seconds_left(self._context())
-        brood.take_scores(evaluate(brood.panels, deadline), self._maximize)
-        brood.seconds = time.perf_counter() - self._clock_zero
-        return brood.nominate(self._hall)
+        generation.take_scores(evaluate(generation.panels, deadline), self._maximize)
+        generation.seconds = time.perf_counter() - self._clock_zero
+        return generation.offer_to(self._hall)
 
-    def _update(self, brood: Brood) -> None:
+    def _update(self, generation: Generation) -> None:
         state = self.state
         if not self._hall:
             raise PluginError(
                 f"The {self.plan.fitness.label} gave NaN or infinity for all "
-                f"{len(brood.population)} panels of the first generation."
+                f"{len(generation.population)} panels of the first generation."
             )
         hall = oldest_first(self._hall)
-        by_size = records.best_by_size(state.by_size, brood)
-        population, genomes = self._survivors(brood)
-        evaluations = state.evaluations + len(brood.population)
-        row = records.history_row(brood, evaluations, hall[0])
+        by_size = records.best_by_size(state.by_size, generation)
+        population, genomes = self._survivors(generation)
+        evaluations = state.evaluations + len(generation.population)
+        row = records.history_row(generation, evaluations, hall[0])
         self.state = RunState(
             seed=state.seed,
             generator=self._rng.bit_generator.state,
-            generation=brood.generation,
+            generation=generation.number,
             evaluations=evaluations,
             failed=state.failed + int(row["failed"]),
-            seconds=brood.seconds,
+            seconds=generation.seconds,
             history=records.extended(state.history, row),
             hall=hall,
             by_size=by_size,
@@ -152,16 +152,16 @@ class Run:
             genomes=genomes,
         )
 
-    def _survivors(self, brood: Brood) -> tuple[Population, Genomes]:
+    def _survivors(self, generation: Generation) -> tuple[Population, Genomes]:
         old, old_genomes, selection = self.state.population, self.state.genomes, self.plan.selection
         if old is None or old_genomes is None:
-            return brood.population, brood.genomes
-        if len(brood.population) == len(old) and not selection.overrides(Selection, "survive"):
-            return brood.population, brood.genomes  # the default, without copying
-        candidates = old + brood.population
+            return generation.population, generation.genomes
+        if len(generation.population) == len(old) and not selection.overrides(Selection, "survive"):
+            return generation.population, generation.genomes  # the default, without copying
+        candidates = old + generation.population
         count = min(self.plan.population_size, len(candidates))
         with blaming(selection):
             chosen = selection.survive(candidates, count, self._context())
             rows = np.sort(breeding.checked_indices(chosen, count, len(candidates)))
-        rows, genomes = breeding.gather(old_genomes, brood.genomes, rows)
+        rows, genomes = breeding.gather(old_genomes, generation.genomes, rows)
         return candidates.take(rows), genomes

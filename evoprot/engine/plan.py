@@ -1,19 +1,19 @@
 """The settings of one run, checked against each other before it starts."""
 
+import math
+import os
 from dataclasses import dataclass
 from typing import Literal
 
-import psutil
-
-from ..arrays import IntArray
 from ..contracts.encoding import Encoding
 from ..contracts.fitness import Fitness
 from ..contracts.selection import Selection
 from ..contracts.space import SearchSpace
 from ..contracts.stopping import StopRule
 from ..contracts.variation import Crossover, Mutation, Operator
-from ..errors import InputError, listing
-from ..registry import installed
+from ..core.arrays import IntArray
+from ..core.errors import InputError, listing
+from ..plugin.registry import installed
 
 POPULATIONS_IN_MEMORY = 2  # the parents and their offspring
 BYTES_OF_BOOKKEEPING = 100
@@ -52,11 +52,13 @@ class Plan:
             if entry.cls.genomes is None or self.encoding.genome in entry.cls.genomes
         ]
 
+    def memory(self, space: SearchSpace) -> int:
+        each = self.encoding.bytes_per_individual(space) + BYTES_OF_BOOKKEEPING
+        return POPULATIONS_IN_MEMORY * self.population_size * each
+
     def check_room(self, space: SearchSpace, starts: list[IntArray]) -> None:
         """Refuse a population that the memory cannot hold, or that cannot hold the given panels."""
-        each = self.encoding.bytes_per_individual(space) + BYTES_OF_BOOKKEEPING
-        needed = POPULATIONS_IN_MEMORY * self.population_size * each
-        if needed > (total := psutil.virtual_memory().total):
+        if (needed := self.memory(space)) > (total := _machine_memory()):
             raise InputError(
                 f"A population of {self.population_size:,} over {space.n_features:,} features "
                 f"needs about {needed / 1e9:,.1f} GB of memory, and this machine has "
@@ -66,3 +68,9 @@ class Plan:
             raise InputError(
                 f"{len(starts)} initial_panels exceed population_size={self.population_size}."
             )
+
+
+def _machine_memory() -> float:
+    if not hasattr(os, "sysconf"):  # Windows, which refuses what it cannot hold by itself
+        return math.inf
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

@@ -6,7 +6,7 @@ import numpy as np
 from deap import tools
 
 from ..contracts.context import Finding
-from .brood import Brood
+from .generation import Generation
 
 History = tuple[Mapping[str, float], ...]
 
@@ -15,21 +15,21 @@ LARGEST_SIZE_ALWAYS_KEPT = 200
 COLUMNS = ["gen", "evaluations", "best", "top", "mean", "mean_size", "failed"]
 
 
-def history_row(brood: Brood, evaluations: int, best: Finding) -> dict[str, float]:
-    scores, maximize = brood.population.scores, brood.population.maximize
+def history_row(generation: Generation, evaluations: int, best: Finding) -> dict[str, float]:
+    scores, maximize = generation.population.scores, generation.population.maximize
     valid = scores[~np.isnan(scores)]
     top = (valid.max() if maximize else valid.min()) if len(valid) else np.nan
     mean = valid.sum() / len(valid) if len(valid) else np.nan
-    mean_size = brood.population.sizes.sum() / len(scores)
+    mean_size = generation.population.sizes.sum() / len(scores)
     return {
-        "gen": brood.generation,
+        "gen": generation.number,
         "evaluations": evaluations,
         "best": best.score,
         "top": float(top),
         "mean": float(mean),
         "mean_size": float(mean_size),
         "failed": len(scores) - len(valid),
-        "seconds": brood.seconds,
+        "seconds": generation.seconds,
     }
 
 
@@ -52,17 +52,17 @@ def logbook(history: History) -> tools.Logbook:
     return book
 
 
-def best_by_size(known: Mapping[int, Finding], brood: Brood) -> Mapping[int, Finding]:
-    """`known`, improved by the brood. A large panel stays only if no smaller one is as good."""
-    sizes, maximize = brood.population.sizes, brood.population.maximize
+def best_by_size(known: Mapping[int, Finding], generation: Generation) -> Mapping[int, Finding]:
+    """`known`, improved by a generation. A large panel stays only if it beats all smaller ones."""
+    sizes, maximize = generation.population.sizes, generation.population.maximize
     bars = np.full(max(sizes.max(), *known, 0) + 1, -np.inf)
     bars[list(known)] = [one.score if maximize else -one.score for one in known.values()]
     large = slice(LARGEST_SIZE_ALWAYS_KEPT + 1, None)
     bars[large] = np.maximum.accumulate(bars)[large]
-    if not (rows := brood.best_first(bars[sizes], one_per=sizes)):
+    if not (rows := generation.best_first(bars[sizes], one_per=sizes)):
         return known
     merged = dict(
-        sorted({**known, **{int(sizes[row]): brood.finding(row) for row in rows}}.items())
+        sorted({**known, **{int(sizes[row]): generation.finding(row) for row in rows}}.items())
     )
     front = pareto_front(merged, maximize)
     return {n: one for n, one in merged.items() if n <= LARGEST_SIZE_ALWAYS_KEPT or one in front}

@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..errors import InputError
+from ..core.errors import InputError
+from ..core.features import Features
 from .style import (
     ACCENT,
     FAINT,
@@ -23,26 +24,34 @@ from .style import (
 )
 
 if TYPE_CHECKING:
-    from ..assessment.result import Assessment
+    from ..evaluation.assessment.result import Assessment
 
 
 def baselines(result: Assessment, ax: Axes | None = None) -> Axes:
     """Balanced accuracy with its 95% interval, beside that of each baseline and of guessing."""
-    ax = axes(ax, "Held-out balanced accuracy", "Method")
-    own = ("this search", *result.summary.loc["balanced_accuracy"])
-    rivals = result.baselines.sort_values("balanced_accuracy", ascending=False)
-    rows: list[Any] = [own, *rivals[["balanced_accuracy", "low", "high"]].itertuples()]
+    outcome, chance = result.outcome, result.outcome.chance
+    ax = axes(ax, f"Held-out {outcome.metric_name}", "Method")
+    rivals = result.baselines.iloc[:, :3].sort_values(outcome.metric, ascending=False)
+    rows: list[Any] = [("this search", *result.headline), *rivals.itertuples()]
     for row, (_, estimate, low, high) in enumerate(rows):
         shade = GREY if row else ACCENT
         ax.plot([low, high], [row, row], color=shade, linewidth=2, solid_capstyle="round")
         ax.plot(estimate, row, "o", color=shade, markersize=6 if row else 7.5, clip_on=False)
         place = ax.get_yaxis_transform()
-        ax.text(1.05, row, f"{estimate:.1%}", va="center", c=INK if row else shade, transform=place)
-    chance = 1 / len(result.classes)
+        ax.text(
+            1.05,
+            row,
+            outcome.shown(estimate),
+            va="center",
+            c=INK if row else shade,
+            transform=place,
+        )
     ax.axvline(chance, color=GREY, linestyle=":", linewidth=1)
     ax.text(chance, -0.65, "guessing", ha="center", va="bottom", size="small", color=GREY)
     ax.set_xlim(min(chance, *(low for _, _, low, _ in rows)) - 0.05, 1)
-    ax.xaxis.set(major_formatter=PercentFormatter(1, 0), major_locator=_round_steps())
+    ax.xaxis.set(
+        major_formatter=lambda at, _: outcome.shown(at, True), major_locator=_round_steps()
+    )
     name_rows(ax, [plain(name) for name, *_ in rows])
     ax.spines["left"].set_visible(False)
     return ax
@@ -53,7 +62,9 @@ def roc(result: Assessment, ax: Axes | None = None) -> Axes:
     ax = axes(ax, "1 - specificity", "Sensitivity")
     ax.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
     for label, curve in result.roc.items():
-        area = f", AUC {result.summary.loc['auc', 'estimate']:.3f}" * (result.roc.shape[1] == 1)
+        area = (
+            f", AUC {result.summary.loc['auc', 'estimate']:.3f}" if result.roc.shape[1] == 1 else ""
+        )
         style = line_style(result.classes.index(label))
         ax.plot(np.r_[0, curve.index], np.r_[0, curve], label=plain(label, 24) + area, **style)
     ax.set(xlim=(-0.02, 1), ylim=(0, 1.02))
@@ -70,7 +81,7 @@ def confusion(result: Assessment, ax: Axes | None = None) -> Axes:
     for (row, column), count in np.ndenumerate(counts):
         if len(counts) <= 5 or count >= 0.05:
             text = f"{count:,.1f}".removesuffix(".0")
-            text += f" ({shares[row, column]:.0%})" * (len(counts) <= 3)
+            text += f" ({shares[row, column]:.0%})" if len(counts) <= 3 else ""
             shade, size = "white" if shares[row, column] > 0.6 else INK, len(counts) > 6
             ax.text(column, row, text, ha="center", va="center", c=shade, size=7 if size else None)
     labels = [wrapped(label, 14) for label in result.classes]
@@ -84,10 +95,10 @@ def error_by_size(result: Assessment, ax: Axes | None = None) -> Axes:
     """Balanced error with its 95% interval, against the most markers that a panel may have."""
     if (table := result.by_size).empty:
         raise InputError("Error by size needs an assessment in which a PanelSearch predicts.")
-    ax = axes(ax, "Most markers in the panel", "Held-out balanced error")
+    ax = axes(ax, "Most markers in the panel", f"Held-out {result.outcome.error.replace('_', ' ')}")
     ax.fill_between(table.index, table["low"], table["high"], color=ACCENT, alpha=0.14, linewidth=0)
     ax.vlines(table.index, table["low"], table["high"], ACCENT, alpha=0.25, linewidth=1)
-    ax.plot(table.index, table["balanced_error"], "o-", color=ACCENT, markersize=4)
+    ax.plot(table.index, table[result.outcome.error], "o-", color=ACCENT, markersize=4)
     ax.set_ylim(bottom=0)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     ax.yaxis.set(major_formatter=PercentFormatter(1, 0), major_locator=_round_steps())
@@ -101,8 +112,8 @@ def selection_frequency(result: Assessment, most: int = 15, ax: Axes | None = No
     top = result.stability.clusters.head(most)
     ax = axes(ax, "Share of searches that chose it", "m/z" if "mz" in top else "Marker")
     ax.barh(range(len(top)), top["frequency"], 0.7, color=ACCENT)
-    names = [f"{mz:.7g}" for mz in top["mz"]] if "mz" in top else top.index
-    others = [f" +{len(members) - 1}" * (len(members) > 1) for members in top["members"]]
+    names = Features.named(top.index).readable(range(len(top)))
+    others = [f" +{len(members) - 1}" if len(members) > 1 else "" for members in top["members"]]
     name_rows(ax, [plain(name, 22) + more for name, more in zip(names, others, strict=True)])
     ax.set(xlim=(0, 1), axisbelow=True)
     ax.xaxis.set_major_formatter(PercentFormatter(1, 0))

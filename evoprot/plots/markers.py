@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
-from ..arrays import FloatArray
-from ..columns import as_names, match, mz_of, nearest
-from ..errors import InputError
+from ..core.arrays import FloatArray, IntArray
+from ..core.errors import InputError
+from ..core.features import Features
 from .style import GREY, INK, axes, colour, legend_above, line_style, name_rows, plain, wrapped
 
 CLOSE_UP = 0.015  # either side of a marker, as a share of its m/z
@@ -22,12 +22,11 @@ CLASS_WIDTH = 12  # letters on a line
 
 def spectra(X: pd.DataFrame, y: Any, markers: Iterable[Any] = (), ax: Axes | None = None) -> Axes:
     """Each class's mean spectrum, with the markers' positions."""
-    mz, ax = _axis(X), axes(ax, "m/z", "Mean intensity")
-    order = np.argsort(mz)
+    (mz, order), ax = _points(X), axes(ax, "m/z", "Mean intensity")
     for number, (label, rows) in enumerate(_by_class(X.to_numpy(float), y)):
         mean = pd.DataFrame(rows, copy=False).mean().to_numpy()[order]
         name = f"{plain(label)} ({len(rows):,})"
-        ax.plot(mz[order], mean, label=name, linewidth=0.9, alpha=0.9, **line_style(number))
+        ax.plot(mz, mean, label=name, linewidth=0.9, alpha=0.9, **line_style(number))
     ax.set_xlim(mz.min(), mz.max())
     ax.xaxis.set_major_formatter("{x:.10g}")
     ax.yaxis.set_major_formatter(_compact)
@@ -56,12 +55,11 @@ def _flag(ax: Axes, places: FloatArray, shares: FloatArray) -> None:
 
 def close_up(X: pd.DataFrame, y: Any, marker: Any, ax: Axes | None = None) -> Axes:
     """The spectra around one marker: each class's mean, and the middle half of its samples."""
-    mz, place, ax = _axis(X), float(marker), axes(ax, "m/z", "Intensity")
+    (mz, columns), place, ax = _points(X), float(marker), axes(ax, "m/z", "Intensity")
     distance = np.abs(mz - place)
     enough = min(2 * FEWEST_POINTS, len(mz) - 1)
     near = np.flatnonzero(distance <= max(CLOSE_UP * place, np.partition(distance, enough)[enough]))
-    near = near[np.argsort(mz[near])]
-    for number, (label, rows) in enumerate(_by_class(X.iloc[:, near].to_numpy(float), y)):
+    for number, (label, rows) in enumerate(_by_class(X.iloc[:, columns[near]].to_numpy(float), y)):
         table = pd.DataFrame(rows)
         quartiles = table.quantile([0.25, 0.75]).to_numpy()
         ax.fill_between(mz[near], *quartiles, color=colour(number), alpha=0.14, linewidth=0)
@@ -79,8 +77,11 @@ def marker_values(X: pd.DataFrame, y: Any, marker: Any, ax: Axes | None = None) 
 
     Of a class of more than 150 samples, 150 evenly ranked ones are drawn.
     """
-    is_mz = isinstance(marker, float)
-    column = nearest(_axis(X), np.array([marker])) if is_mz else match([marker], _names(X))
+    if isinstance(marker, float):
+        mz, columns = _points(X)
+        column = columns[[np.abs(mz - marker).argmin()]]
+    else:
+        column = _features(X).locate(Features.named([marker]))
     values = X.iloc[:, column[0]].to_numpy(float)
     seen = values[~np.isnan(values)]
     is_skewed = len(seen) > 0 and 0 < 100 * seen.min() < seen.max() > 5 * np.median(seen)
@@ -108,16 +109,17 @@ def marker_values(X: pd.DataFrame, y: Any, marker: Any, ax: Axes | None = None) 
     return ax
 
 
-def _names(X: pd.DataFrame) -> list[str]:
+def _features(X: pd.DataFrame) -> Features:
     if not isinstance(X, pd.DataFrame):
         raise InputError("This plot finds markers by name or m/z, so X must be a DataFrame.")
-    return as_names(X.columns)
+    return Features.of(X)
 
 
-def _axis(X: pd.DataFrame) -> FloatArray:
-    if (mz := mz_of(_names(X))) is None:
+def _points(X: pd.DataFrame) -> tuple[FloatArray, IntArray]:
+    """The m/z values in ascending order, and their columns."""
+    if (features := _features(X)).mz is None:
         raise InputError("This plot is for spectra, but the columns of X are no m/z values.")
-    return mz
+    return features.numbers[features.points], features.points
 
 
 def _by_class(values: FloatArray, y: Any) -> list[tuple[Any, FloatArray]]:

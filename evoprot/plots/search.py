@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .style import ACCENT, GREY, axes, colour, legend_above, plain
 
 if TYPE_CHECKING:
-    from ..search.estimator import PanelSearch
+    from ..search.classifier import PanelSearch
 
 
 def convergence(search: PanelSearch, ax: Axes | None = None) -> Axes:

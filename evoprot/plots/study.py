@@ -8,12 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ..comparison.evidence import ALL
-from ..errors import InputError, listing, unknown
+from ..core.errors import InputError, listing, unknown
+from ..evaluation.comparison.evidence import ALL
 from .style import ACCENT, FAINT, GREY, axes, colour, line_style, name_rows, plain, wrapped
 
 if TYPE_CHECKING:
-    from ..comparison.study import Study
+    from ..evaluation.comparison.study import Study
 
 MEASURES = {
     "balanced_error": "held-out balanced error",
@@ -40,7 +40,9 @@ def convergence_bands(
     for name, curve in curves.groupby("variant", sort=False):
         style, at = line_style(_number(study, name)), curve["at"]
         ax.fill_between(at, curve["low"], curve["high"], color=style["color"], alpha=0.14, lw=0)
-        ax.plot(at, curve["median"], label=plain(name, 40), marker="o" * (len(at) == 1), **style)
+        ax.plot(
+            at, curve["median"], label=plain(name, 40), marker="o" if len(at) == 1 else "", **style
+        )
     ax.locator_params(axis="x", nbins=5)
     ax.xaxis.set_major_formatter("{x:,.10g}")
     ax.legend(frameon=False, fontsize="small")

@@ -3,12 +3,14 @@
 from typing import Any
 
 from .. import __version__
-from ..assessment.noise import NOISE_BELOW
 from ..contracts.component import Component, FunctionComponent
+from ..contracts.step import Step
 from ..contracts.stopping import AllOf, Combination
-from ..errors import listing
-from ..wording import counted, series
-from .analysis import Analysis
+from ..core.errors import listing
+from ..core.features import as_list
+from ..core.wording import counted, series
+from ..evaluation.analysis.result import Analysis
+from ..evaluation.noise import NOISE_BELOW
 
 
 def methods(analysis: Analysis) -> list[str]:
@@ -18,7 +20,7 @@ def methods(analysis: Analysis) -> list[str]:
 
 def _data(analysis: Analysis) -> str:
     data, result = analysis.data, analysis.assessment
-    counts = data.require_labels().value_counts().sort_index()
+    counts = analysis.strata.value_counts().sort_index()
     classes = series([f"{count:,} {label}" for label, count in counts.items()])
     has_replicates = result.n_subjects < result.n_samples
     subjects = f" from {result.n_subjects:,} subjects" if has_replicates else ""
@@ -27,30 +29,16 @@ def _data(analysis: Analysis) -> str:
         f"The data were {len(data.X):,} samples ({classes}){subjects}, each with "
         f"{data.X.shape[1]:,} {kind}. "
     )
-    steps = [step for step in analysis.preparation if getattr(step, "is_applied_", True)]
+    steps = [step for step in analysis.predictor.steps if getattr(step, "is_applied_", True)]
     if not steps:
         return text + "The values went to the search as they were read."
+    done = (
+        one.describe() if isinstance(one, Step) else " ".join(repr(one).split()) for one in steps
+    )
     return text + (
-        f"Preparation: {'; '.join(map(_step, steps))}. This left "
+        f"Preparation: {'; '.join(done)}. This left "
         f"{counted(analysis.search.n_features_in_, 'candidate feature')}."
     )
-
-
-def _step(step: Any) -> str:
-    match type(step).__name__:
-        case "MzRange":
-            return f"m/z {step.mz_[0]:,.6g} to {step.mz_[-1]:,.6g} was kept"
-        case "Smooth":
-            return f"a Savitzky-Golay filter of {2 * step.half_window + 1} points was applied"
-        case "RemoveBaseline":
-            return f"the baseline was subtracted ({step.method})"
-        case "PpmBins":
-            return f"points were summed into bins of {step.ppm:,} ppm"
-        case "Normalise":
-            return f"each spectrum was normalised by its {step.method}"
-        case "DetectPeaks":
-            return f"peaks {step.snr:g} times above the mean spectrum's noise were kept"
-    return " ".join(repr(step).split())
 
 
 def _search(analysis: Analysis) -> str:
@@ -83,17 +71,15 @@ def _search(analysis: Analysis) -> str:
 def _estimate(analysis: Analysis) -> str:
     result = analysis.assessment
     steps = (
-        "preparation, search and model were" if analysis.preparation else "search and model were"
+        "preparation, search and model were"
+        if analysis.predictor.steps
+        else "search and model were"
     )
-    positive = "Each class was the positive one in turn."
-    if result.positive is not None:
-        positive = f"The positive class was {result.positive}."
     sentences = [
         f"Performance was estimated on {result.folds}. In each fold the {steps} fitted anew, on "
         f"{result.folds.training_size:,.0f} samples on average, and tested on the others. The "
         "estimate is thus of the procedure: the reported panel itself has not been tested on "
-        "independent samples. Intervals are Wilson's at 95%, with the subject as the unit and an "
-        f"effective size that allows for cross-validation. {positive}"
+        f"independent samples. {result.metrics.method()}"
     ]
     if len(result.baselines):
         sentences.append(f"Baselines on the same folds: {series(list(result.baselines.index))}.")
@@ -108,12 +94,6 @@ def _estimate(analysis: Analysis) -> str:
             f"below m/z {NOISE_BELOW:,} ({analysis.control.folds})."
         )
     return " ".join(sentences)
-
-
-def as_list(features: Any) -> list[Any]:
-    """`include` or `exclude`, which may also be one feature or None."""
-    is_many = hasattr(features, "__iter__") and not isinstance(features, str)
-    return list(features) if is_many else [] if features is None else [features]
 
 
 def _named(value: Any) -> str:

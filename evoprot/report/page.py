@@ -16,9 +16,9 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from .. import __version__
-from ..files import PathLike, atomic_write
+from ..core.files import PathLike, write_whole
+from ..core.wording import cell, counted, shortened
 from ..plots.style import GREY, INK
-from ..wording import cell, counted, shortened
 
 STYLE = {
     "font.family": "DejaVu Sans",  # only to measure with: it is wider than the page's fonts
@@ -45,12 +45,11 @@ def write_page(path: PathLike, template: str, **content: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(cell=cell, counted=counted, short=shortened, percent="{:.1%}".format)
+    environment.filters.update(cell=cell, counted=counted, short=shortened)
     page = environment.get_template(template).render(
         version=__version__, today=date.today(), **content
     )
-    with atomic_write(path) as file:
-        file.write(page.encode(errors="backslashreplace"))
+    write_whole(path, page.encode(errors="backslashreplace"))
 
 
 @contextmanager

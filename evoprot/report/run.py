@@ -1,5 +1,9 @@
 """The report of a run."""
 
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,19 +12,21 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from .. import plots
-from ..assessment.auditing import audit
-from ..assessment.result import Assessment
-from ..columns import as_names, mz_of
-from ..data.axis import is_profile
-from ..data.dataset import Dataset
-from ..files import PathLike
+from ..core.dataset import Dataset
+from ..core.errors import InputError
+from ..core.features import Features
+from ..core.files import PathLike
+from ..core.wording import printable
+from ..evaluation.analysis.repeating import record_of
+from ..evaluation.analysis.result import Analysis, annotations
+from ..evaluation.assessment.result import Assessment
+from ..evaluation.auditing import audit
 from ..plots.markers import CLASS_WIDTH
 from ..plots.search import has_clusters
 from ..plots.style import longest_line, wrapped
-from ..search.summary import marker_label
-from ..wording import printable
-from .analysis import Analysis
+from ..search.saving import save
 from .methods import methods
+from .output import RUN_FILES, Destination, write_csv
 from .page import drawing, picture, svg, write_page
 
 MOST_CARDS = 24
@@ -28,9 +34,34 @@ MOST_ROWS = 50
 MOST_STAND_INS = 6
 
 
+def write_results(folder: PathLike, analysis: Analysis, overwrite: bool = False) -> None:
+    """Write what `evoprot run` writes: report.html, panel.csv, model.json and run.json."""
+    with Destination(Path(folder), RUN_FILES, overwrite) as destination:
+        publish(destination, analysis)
+
+
+def publish(destination: Destination, analysis: Analysis) -> None:
+    markers = analysis.search.markers_.drop(columns=["column", "mz"], errors="ignore")
+    markers["selection_frequency"] = analysis.frequencies
+    table = pd.concat([markers, annotations(analysis.search, analysis.data)], axis=1)
+    writers: dict[str, Callable[[Path], None]] = {
+        "run.json": lambda path: record_of(analysis).write(path),
+        "model.json": partial(save, analysis.model),
+    }
+    with destination.writing() as folder:
+        write_csv(table.reset_index(names="marker", allow_duplicates=True), folder / "panel.csv")
+        for name, write in writers.items():
+            try:
+                write(folder / name)
+            except InputError as error:
+                analysis.notes.append(note := f"There is no {name}. {error}")
+                warnings.warn(note, stacklevel=2)
+        write_analysis(folder / "report.html", analysis)
+
+
 def write_report(path: PathLike, model: Any, data: Dataset, assessment: Assessment) -> None:
     """Write the HTML report of a search or Pipeline that was fitted and assessed on `data`."""
-    findings = audit(data.X, data.require_labels(), data.groups, data.batches)
+    findings = audit(data)
     write_analysis(path, Analysis(model, data, assessment, findings))
 
 
@@ -44,7 +75,6 @@ def write_analysis(path: PathLike, analysis: Analysis) -> None:
         analysis=analysis,
         result=result,
         search=analysis.search,
-        classes=sorted(result.classes, key=lambda label: label != result.positive),
         pictures=pictures,
         stand_ins=_stand_ins(analysis),
         methods=methods(analysis),
@@ -57,8 +87,7 @@ def _result_pictures(analysis: Analysis) -> dict[str, Any]:
     height = 0.75 + 0.3 * (len(result.baselines) + 1)
     pictures = {
         "baselines": picture(plots.baselines, result, size=(4.6, height), ylabel=""),
-        "roc": picture(plots.roc, result),
-        "confusion": picture(plots.confusion, result),
+        **{name: picture(getattr(plots, name), result) for name in result.outcome.plots},
         "convergence": picture(plots.convergence, search),
     }
     if len(result.by_size):
@@ -71,16 +100,26 @@ def _result_pictures(analysis: Analysis) -> dict[str, Any]:
 
 
 def _marker_pictures(analysis: Analysis) -> dict[str, Any]:
-    search, y = analysis.search, analysis.data.require_labels()
+    search, y = analysis.search, analysis.strata
     (spectra, values), names = analysis.prepared, search.markers_.index
-    mz = None if search.mz_ is None else mz_of(as_names(getattr(spectra, "columns", ())))
-    if mz is None or not is_profile(np.sort(mz)):
+    if search.mz_ is None or not Features.of(spectra).is_profile:
         spectra = None
+    is_point = (
+        np.zeros(len(names), bool)
+        if spectra is None
+        else ~np.isnan(search.markers_["mz"].to_numpy())
+    )
     shown = analysis.panel.iloc[:MOST_CARDS, 0].items()
-    cards = [(label, _card(spectra, values, y, names[row])) for row, label in shown]
+    cards = [
+        (label, _card(spectra if is_point[row] else None, values, y, names[row]))
+        for row, label in shown
+    ]
     if spectra is None:
         return {"cards": cards}
-    return {"cards": cards, "spectra": picture(plots.spectra, spectra, y, names, size=(9.5, 3.3))}
+    return {
+        "cards": cards,
+        "spectra": picture(plots.spectra, spectra, y, names[is_point], size=(9.5, 3.3)),
+    }
 
 
 def _card(spectra: pd.DataFrame | None, values: pd.DataFrame, y: pd.Series, name: str) -> Markup:
@@ -105,13 +144,15 @@ def _card(spectra: pd.DataFrame | None, values: pd.DataFrame, y: pd.Series, name
 def _stand_ins(analysis: Analysis) -> pd.DataFrame:
     """Those that the fitness offers, or else the marker's likes among the folds' choices."""
     search, stability = analysis.search, analysis.assessment.stability
-    found = [search.names_of(column for column, _ in offers) for offers in search.stand_ins_]
+    features = analysis.predictor.features
+    found = [features.readable(column for column, _ in offers) for offers in search.stand_ins_]
     if not any(found) and stability is not None:
         clusters, markers = stability.features["cluster"], search.markers_.index
         others = clusters.drop(markers, errors="ignore")
-        found = [others.index[others == clusters.get(name)].tolist() for name in markers]
+        alike = (Features.named(others.index[others == clusters.get(name)]) for name in markers)
+        found = [one.readable(range(one.count)) for one in alike]
     rows = [
-        (label, [marker_label(search, name) for name in found[row][:MOST_STAND_INS]])
+        (label, found[row][:MOST_STAND_INS])
         for row, label in analysis.panel.iloc[:MOST_ROWS, 0].items()
         if found[row]
     ]

@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 from .. import plots
-from ..comparison.evidence import ALL
-from ..comparison.study import Study
-from ..files import PathLike
+from ..core.files import PathLike
+from ..evaluation.comparison.evidence import ALL
+from ..evaluation.comparison.study import Study
+from ..evaluation.comparison.verdict import FAILED
 from ..plots.study import MEASURES, MOST_PAIRS
 from .page import drawing, picture, write_page
 
@@ -25,7 +26,7 @@ def write_study_report(path: PathLike, study: Study) -> None:
         "study.html",
         study=study,
         n_variants=study.trials["variant"].nunique(),
-        verdict=[line.partition(": ") for line in study.verdict.splitlines()],
+        failed=FAILED,
         overview=overview(study),
         overall=overall,
         parts=parts,

@@ -1,1 +1,1 @@
-"""`PanelSearch`: the engine as a scikit-learn estimator."""
+"""The engine as scikit-learn estimators, and the ways to configure, save and repeat them."""

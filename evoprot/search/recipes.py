@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..contracts.recipe import Recipe
-from .estimator import PanelSearch
+from .classifier import PanelSearch
 
 
 def recipe(name: str, /, **changes: Any) -> PanelSearch:

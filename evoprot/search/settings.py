@@ -1,20 +1,17 @@
 """From PanelSearch's parameters to a checked plan."""
 
-import secrets
 from collections.abc import Mapping
 from functools import cache
-from numbers import Integral
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 
 from ..contracts.component import Component
 from ..contracts.kinds import BASES
 from ..contracts.parameters import Check, Count, Probability
 from ..contracts.stopping import Combination, StopRule
+from ..core.errors import InputError, unknown
 from ..engine.plan import Plan
-from ..errors import InputError, unknown
 
 VARIATIONS = ("sequential", "split")
 NUMBERS: dict[str, Any] = {
@@ -46,16 +43,6 @@ def _check(key: str) -> Check:
 
 def plan_of(settings: Mapping[str, Any]) -> Plan:
     return Plan(**{key: settings[key] for key in Plan.__dataclass_fields__})
-
-
-def seed_of(random_state: Any) -> int:
-    if random_state is None:
-        return secrets.randbits(32)
-    if isinstance(random_state, np.random.Generator | np.random.RandomState):
-        return int.from_bytes(random_state.bytes(4))
-    if isinstance(random_state, Integral) and int(random_state) >= 0:
-        return int(random_state)
-    raise InputError(f"random_state is a whole number from 0, or None, not {random_state!r}.")
 
 
 def nested_params(params: Mapping[str, Any]) -> dict[str, Any]:

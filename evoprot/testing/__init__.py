@@ -5,16 +5,18 @@ The first check in a process starts a worker process, which takes a few seconds.
 """
 
 from .encoding import check_encoding
+from .estimators import check_baseline, check_step
+from .failures import ContractError
 from .fitness import check_fitness
 from .reader import check_reader
 from .recipe import check_recipe
 from .selection import check_selection
 from .stopping import check_stop
 from .variation import check_crossover, check_mutation
-from .verdicts import ContractError
 
 __all__ = [
     "ContractError",
+    "check_baseline",
     "check_crossover",
     "check_encoding",
     "check_fitness",
@@ -22,5 +24,6 @@ __all__ = [
     "check_reader",
     "check_recipe",
     "check_selection",
+    "check_step",
     "check_stop",
 ]

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Genomes, IntArray
 from ..contracts.context import Context
 from ..contracts.encoding import Encoding
 from ..contracts.space import SearchSpace
-from .conduct import check_conduct
-from .scenes import LOOSE, TIGHT, moments, reseeded
+from ..core.arrays import Genomes, IntArray
+from .failures import require, trying
+from .repeatability import check_repeatable
+from .samples import LOOSE, TIGHT, contexts_of, reseeded
 from .variation import require_columns
-from .verdicts import require, trying
 
 COUNT = 60
 ADVICE = (
@@ -25,11 +25,11 @@ def check_encoding(encoding: Any) -> None:
     """Check an encoding, under loose limits and under tight ones with `include` and `exclude`."""
     encoding = Encoding.resolve(encoding)
     limits = [LOOSE | {"max_features": None}, TIGHT, LOOSE]
-    starts = [moments(**one)[0].space for one in limits]
-    check_conduct(encoding, _exercise, starts)
+    starts = [contexts_of(**one)[0].space for one in limits]
+    check_repeatable(encoding, _exercise, starts)
     for one in limits:
         with trying(encoding, "in a search", ADVICE):
-            moments(encoding=encoding, mutation=_unchanged, **one)
+            contexts_of(encoding=encoding, mutation=_unchanged, **one)
 
 
 def _unchanged(genome: Genomes, context: Context) -> Genomes:

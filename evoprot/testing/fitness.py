@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import FloatArray, read_only
 from ..contracts.fitness import Fitness, PanelContext, TrainingData
 from ..contracts.panels import Panels
-from ..errors import InputError
-from ..registry import installed
-from ..search.estimator import PanelSearch
-from ..search.inputs import training_data
-from .conduct import check_conduct, packed
+from ..core.arrays import FloatArray, read_only
+from ..core.cohort import Cohort
+from ..core.errors import InputError
+from ..plugin.registry import installed
+from ..search.classifier import PanelSearch
+from .failures import require, trying
 from .model import check_saving, checked_predictions
-from .scenes import N_SAMPLES, planted
-from .verdicts import require, trying
+from .repeatability import check_repeatable, packed
+from .samples import N_SAMPLES, planted
 
 # The markers, then panels of noise with the same sizes and gaps, then other sizes.
 GOOD = [[0, 3], [1, 2, 4], [0, 1, 2, 3, 4, 5]]
@@ -32,12 +32,12 @@ ADVICE = (
 def check_fitness(fitness: Any) -> None:
     """Check a fitness and its model: on two and three classes, and with groups."""
     fitness = Fitness.resolve(fitness)
-    plain = training_data(*planted(), None, False)[0]
-    harder = training_data(*planted(1, n_classes=3), np.arange(N_SAMPLES) // 2, False)[0]
+    plain = TrainingData.of(Cohort.of(*planted()))
+    harder = TrainingData.of(Cohort.of(*planted(1, n_classes=3), np.arange(N_SAMPLES) // 2))
     if fitness.allows_missing:
         holes = np.random.default_rng(0).random(harder.X.shape) < 0.05
         harder = replace(harder, X=read_only(np.where(holes, np.nan, harder.X)))
-    check_conduct(fitness, _exercise, [harder, plain])
+    check_repeatable(fitness, _exercise, [harder, plain])
     _check_direction(fitness, plain)
     if fitness.allows_missing and (scores := _scores(fitness, harder)):
         require(

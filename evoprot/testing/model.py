@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import FloatArray
 from ..contracts.fitness import Fitness, PanelContext, TrainingData
-from ..search.estimator import PanelSearch
-from ..storage import load, save
-from .conduct import packed
-from .scenes import N_MARKERS, planted
-from .verdicts import require, trying
+from ..core.arrays import FloatArray
+from ..search.classifier import PanelSearch
+from ..search.saving import load, save
+from .failures import require, trying
+from .repeatability import packed
+from .samples import N_MARKERS, planted
 
 ADVICE = (
     "`model` gets `context.data` but not `context.prepared`, and returns an evoprot.Model whose "

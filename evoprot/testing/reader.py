@@ -3,19 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-from ..contracts.reader import Reader
-from ..data.reading import read
-from ..data.source import Source
-from ..files import PathLike
-from .conduct import check_conduct
-from .verdicts import require, trying
+from ..core.files import PathLike
+from ..reading.read import read
+from ..reading.reader import Reader
+from ..reading.source import Source
+from .failures import require, trying
+from .repeatability import check_repeatable
 
 ADVICE = "`read_table` returns a Grid or a Dataset, and `read_spectra` yields each Spectrum."
 
 
 def check_reader(reader: Any, example: PathLike) -> None:
     """Check a reader on an example file of its format."""
-    check_conduct(Reader.resolve(reader), _exercise, [Path(example).resolve(strict=True)])
+    check_repeatable(Reader.resolve(reader), _exercise, [Path(example).resolve(strict=True)])
 
 
 def _exercise(reader: Reader, path: Path) -> list[Any]:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from ..contracts.recipe import Recipe
-from ..search.estimator import PanelSearch
-from .conduct import check_conduct
-from .scenes import planted
-from .verdicts import trying
+from ..search.classifier import PanelSearch
+from .failures import trying
+from .repeatability import check_repeatable
+from .samples import planted
 
 ADVICE = "`settings` returns a dict of PanelSearch's parameters, which must suit each other."
 
@@ -14,7 +14,7 @@ ADVICE = "`settings` returns a dict of PanelSearch's parameters, which must suit
 def check_recipe(recipe: Any) -> None:
     """Check that a recipe's settings make a search that runs."""
     recipe = Recipe.resolve(recipe)
-    check_conduct(recipe, _exercise, [None])
+    check_repeatable(recipe, _exercise, [None])
     with trying(recipe, "in a search", ADVICE):
         search = PanelSearch().set_params(**recipe.settings())
         stop = [search.stop, {"name": "generations", "limit": 1}]

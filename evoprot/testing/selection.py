@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from ..arrays import FloatArray, IntArray
 from ..contracts.context import Context
 from ..contracts.selection import Selection
+from ..core.arrays import FloatArray, IntArray
 from ..engine.breeding import checked_indices
-from .conduct import check_conduct
-from .scenes import Cost, Gain, moments, reseeded
-from .verdicts import BEYOND_CHANCE, require, trying
+from .failures import BEYOND_CHANCE, require, trying
+from .repeatability import check_repeatable
+from .samples import Cost, Gain, contexts_of, reseeded
 
 ROUNDS = 12
 ADVICE = (
@@ -25,12 +25,12 @@ def check_selection(selection: Any) -> None:
     """Check a selection on scores and on costs, with negative values, ties and failures."""
     selection = Selection.resolve(selection)
     fitnesses = [Gain(scale=0), Gain(), Cost()]
-    cases = [moments(fitness=fitness) for fitness in fitnesses]
-    check_conduct(selection, _exercise, cases)
+    cases = [contexts_of(fitness=fitness) for fitness in fitnesses]
+    check_repeatable(selection, _exercise, cases)
     for fitness, contexts in zip(fitnesses[1:], cases[1:], strict=True):
         _check_direction(selection, contexts)
         with trying(selection, "in a search", ADVICE):
-            moments(selection=selection, fitness=fitness, population_size=7)
+            contexts_of(selection=selection, fitness=fitness, population_size=7)
 
 
 def _exercise(selection: Selection, contexts: list[Context]) -> list[IntArray]:

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..contracts.context import Context
 from ..contracts.stopping import StopRule
-from .conduct import check_conduct
-from .scenes import Cost, Gain, moments, reseeded
-from .verdicts import require, trying
+from .failures import require, trying
+from .repeatability import check_repeatable
+from .samples import Cost, Gain, contexts_of, reseeded
 
 ADVICE = (
     "It is first asked at generation 0, when `history` has one row. Scores may be zero or "
@@ -23,7 +23,7 @@ def check_stop(rule: Any) -> None:
     rule = StopRule.resolve(rule)
     needs = tuple(sorted(rule.needs()))
     fitnesses = [Gain(needs, scale=0), Cost(needs), Gain(needs)]
-    check_conduct(rule, _exercise, [moments(fitness=fitness) for fitness in fitnesses])
+    check_repeatable(rule, _exercise, [contexts_of(fitness=fitness) for fitness in fitnesses])
 
 
 def _exercise(rule: StopRule, contexts: list[Context]) -> list[Any]:

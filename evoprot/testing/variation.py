@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import FloatArray, Genomes
 from ..contracts.context import Context
 from ..contracts.encoding import Encoding
 from ..contracts.variation import Crossover, Mutation, Operator
-from ..errors import InputError
-from .conduct import check_conduct
-from .scenes import LOOSE, TIGHT, moments, reseeded
-from .verdicts import BEYOND_CHANCE, require, trying
+from ..core.arrays import FloatArray, Genomes
+from ..core.errors import InputError
+from .failures import BEYOND_CHANCE, require, trying
+from .repeatability import check_repeatable
+from .samples import LOOSE, TIGHT, contexts_of, reseeded
 
 METHODS = {"crossover": "cross", "mutation": "mutate"}
 RETURNS = {"crossover": "two new genomes", "mutation": "one new genome"}
@@ -35,14 +35,14 @@ def _check(operator: Operator, encoding: Any) -> None:
     if not encodings:
         raise InputError(f"Give an `encoding` that the {operator.label} suits.")
     settings = [{"encoding": one, **limits} for one in encodings for limits in LIMITS]
-    cases = [moments(**one) for one in settings]
-    check_conduct(operator, _exercise, cases)
+    cases = [contexts_of(**one) for one in settings]
+    check_repeatable(operator, _exercise, cases)
     base, method = _base(operator), METHODS[operator.kind]
     for contexts, setting in zip(cases, settings, strict=True):
         if operator.overrides(base, method) and operator.overrides(base, f"{method}_all"):
             _check_forms_agree(operator, contexts[-1])
         with trying(operator, "in a search", _advice(operator, contexts[0])):
-            moments(**setting, **{operator.kind: operator})
+            contexts_of(**setting, **{operator.kind: operator})
 
 
 def _base(operator: Operator) -> type:
@@ -79,8 +79,10 @@ def _one_by_one(operator: Operator, context: Context) -> list[list[Genomes]]:
 
 
 def _at_once(operator: Operator, context: Context) -> list[list[Genomes]]:
-    broods = _call(operator, f"{METHODS[operator.kind]}_all", _parents(operator, context), context)
-    return list(map(list, zip(*map(context.encoding.unstack, broods), strict=True)))
+    children = _call(
+        operator, f"{METHODS[operator.kind]}_all", _parents(operator, context), context
+    )
+    return list(map(list, zip(*map(context.encoding.unstack, children), strict=True)))
 
 
 def _call(
@@ -127,8 +129,8 @@ def _check_forms_agree(operator: Operator, context: Context) -> None:
     parents = context.encoding.unstack(_parents(operator, context)[0])
     gaps = np.array(
         [
-            _habits(_one_by_one(operator, reseeded(context, seed)), parents)
-            - _habits(_at_once(operator, reseeded(context, seed)), parents)
+            _averages(_one_by_one(operator, reseeded(context, seed)), parents)
+            - _averages(_at_once(operator, reseeded(context, seed)), parents)
             for seed in range(ROUNDS)
         ]
     )
@@ -142,10 +144,10 @@ def _check_forms_agree(operator: Operator, context: Context) -> None:
     )
 
 
-def _habits(families: list[list[Genomes]], parents: list[Genomes]) -> FloatArray:
+def _averages(families: list[list[Genomes]], parents: list[Genomes]) -> FloatArray:
     """The first children's mean length, sum of genes, and number of changed places."""
-    habits = []
+    rows = []
     for (child, *_), parent in zip(families, parents, strict=True):
         shared = min(len(child), len(parent))
-        habits.append([len(child), child.sum(), (child[:shared] != parent[:shared]).sum()])
-    return np.asarray(np.mean(habits, axis=0))
+        rows.append([len(child), child.sum(), (child[:shared] != parent[:shared]).sum()])
+    return np.asarray(np.mean(rows, axis=0))

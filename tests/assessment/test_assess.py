@@ -157,9 +157,10 @@ def test_the_negative_control_uses_the_noise_region_alone(planted):
         ({"estimator": FrozenEstimator(GaussianNB().fit([[0], [1]], [0, 1]))}, "frozen"),
         ({"permutations": -1}, "whole number"),
         ({"specificity": 95}, "between 0 and 1"),
-        ({"baselines": ["PAM"]}, "baselines is True"),
+        ({"baselines": "pam"}, "baselines is True"),
+        ({"baselines": ["laso"]}, "Did you mean 'lasso'"),
         ({"groups": [1, 2]}, "lengths differ"),
-        ({"cv": [(range(10, 60), [0, 2])]}, "No fold tests the class '1'"),
+        ({"cv": [(range(10, 60), [0, 2])]}, "folds test no sample of '1'"),
     ],
 )
 def test_mistakes_are_named(options, message, planted):

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import kruskal
 
 import evoprot
-from evoprot.assessment.auditing.separation import rank_tests
+from evoprot.evaluation.auditing.separation import rank_tests
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from evoprot import PAM, BestMarker, Boosting, Lasso
-from evoprot.assessment.baselines.base import screened
+from evoprot_plugins.baselines.base import screened
 
 ALL = [Boosting(n_stumps=10), PAM(), Lasso(), BestMarker()]
 

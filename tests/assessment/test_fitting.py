@@ -17,8 +17,9 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
 
 import evoprot
-from evoprot.assessment.fitting import fit_copy, predictions
-from evoprot.assessment.panels import markers_of, search_in
+from evoprot.core.cohort import Cohort
+from evoprot.evaluation.runner import fit_copy, predict_on
+from evoprot.search.pipelines import markers_of, search_in
 
 SEEN = []
 
@@ -76,7 +77,7 @@ def test_groups_follow_a_bootstrap_of_the_rows(replicated):
     X, y, donors = replicated
     X[:, 0] = donors
     SEEN.clear()
-    fit_copy(BaggingClassifier(spy(), n_estimators=1), X, y, donors, 0)
+    fit_copy(BaggingClassifier(spy(), n_estimators=1), Cohort.of(X, y, donors), 0)
     ((seen, groups, _),) = SEEN
     assert np.array_equal(seen[:, None] == seen, groups[:, None] == groups)
 
@@ -101,21 +102,21 @@ class Wrapper(ClassifierMixin, BaseEstimator):
 )
 def test_what_would_part_a_subject_is_refused(estimator, message, replicated):
     with pytest.raises(evoprot.InputError, match=message):
-        fit_copy(estimator, *replicated, seed=0)
+        fit_copy(estimator, Cohort.of(*replicated), seed=0)
 
 
 def test_only_unset_seeds_are_fixed_and_only_in_the_copy(planted):
     forest = RandomForestClassifier(2)
     voters = VotingClassifier([("a", forest), ("b", clone(forest).set_params(random_state=4))])
-    fitted = fit_copy(make_pipeline(voters), *planted, None, seed=7)
+    fitted = fit_copy(make_pipeline(voters), Cohort.of(*planted), seed=7)
     assert [voter.random_state for voter in fitted[0].estimators_] == [7, 4]
     assert forest.random_state is None
 
 
 def test_a_decision_function_ranks_the_samples(planted):
     X, y = planted
-    predicted, scores = predictions(LinearSVC().fit(X, y), X, np.array([0, 1]))
-    assert predicted.tolist() == scores.argmax(axis=1).tolist() == y.tolist()
+    result = predict_on(LinearSVC().fit(X, y), Cohort.of(X, y))
+    assert result.predicted.tolist() == result.scores.argmax(axis=1).tolist() == y.tolist()
 
 
 @pytest.mark.parametrize("named", [True, False])
@@ -125,6 +126,37 @@ def test_markers_keep_their_names_through_steps_that_drop_columns(named, planted
     search = evoprot.PanelSearch(max_features=2, population_size=30)
     steps = make_pipeline(StandardScaler(), make_pipeline(SelectKBest(k=5), search))
     tuned = grid(steps, standardscaler__with_mean=[True])
-    fitted = fit_copy(tuned, pd.DataFrame(X, columns=names) if named else X, y, np.arange(60), 0)
+    X = pd.DataFrame(X, columns=names) if named else X
+    fitted = fit_copy(tuned, Cohort.of(X, y, np.arange(60)), 0)
     assert markers_of(fitted, names) == (["gene 3", "gene 17"] if named else ["x3", "x17"], 30)
     assert search_in(fitted).n_features_in_ == 5
+
+
+class Witness(ClassifierMixin, BaseEstimator):
+    """Notes the donors, which its first column holds, that it is fitted on and then tested on."""
+
+    def __init__(self, unused=0):
+        self.unused = unused
+
+    def fit(self, X, y):
+        self.classes_, self.donors_ = np.unique(y), set(X[:, 0])
+        return self
+
+    def predict(self, X):
+        SEEN.append(self.donors_ & set(X[:, 0]))
+        return self.classes_[np.zeros(len(X), int)]
+
+
+@pytest.mark.parametrize("form", [dict, lambda **params: evoprot.Fitness.resolve(params)])
+def test_a_tuner_inside_the_estimator_fitness_keeps_subjects_whole(form):
+    donors = np.tile(np.arange(12), 3)
+    fitness = form(name="estimator", estimator=GridSearchCV(Witness(), {"unused": [0]}, cv=2), cv=2)
+    search = evoprot.PanelSearch(fitness=fitness, population_size=2, include=0, max_features=1)
+    X = np.c_[donors, np.arange(36)]
+    SEEN.clear()
+    search.set_params(stop__limit=0).fit(X, donors % 2, donors)
+    assert len(SEEN) > 4 and not any(SEEN)
+    SEEN.clear()
+    evoprot.assess(search, X, donors % 2, donors, cv=2)
+    # Only the look at each fold's training rows, for its optimism, meets known donors.
+    assert sum(map(bool, SEEN)) == 2

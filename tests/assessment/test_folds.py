@@ -6,8 +6,12 @@ from hypothesis import strategies as st
 from sklearn import model_selection as ms
 
 from evoprot import InputError
-from evoprot.assessment.cohort import Cohort
-from evoprot.assessment.folds import outer_folds
+from evoprot.core.cohort import Cohort
+from evoprot.evaluation.folds import outer_folds
+
+
+def by_batch(cohort, batches=None, **options):
+    return outer_folds(Cohort.of(cohort, batches=batches), by_batch=batches is not None, **options)
 
 
 def cohort_of(y, groups=None):
@@ -22,7 +26,7 @@ def test_subjects_join_through_groups_ids_and_identical_rows():
     values[6] = values[5]
     values[6, 1] += 1e-9  # in a column that the first glance skips
     X = pd.DataFrame(values, index=["a", "b", "c", "c", "d", "e", None, None])
-    cohort = Cohort.of(X, [0, 1] * 4, [9, 9, 8, 7, 6, 5, 4, 3])
+    cohort = Cohort.of(X, [0, 1] * 4, [9, 9, 8, 7, 6, 5, 4, 3]).with_copies_joined()
     assert cohort.subjects.tolist() == [0, 0, 0, 0, 1, 2, 3, 4]
     assert cohort.grouped_by == ("groups", "repeated ids", "identical rows")
 
@@ -69,7 +73,7 @@ def test_a_splitter_gives_its_own_folds_where_rows_are_independent(planted):
 
 def test_a_held_out_batch_takes_its_subjects_out_of_training():
     groups = [0, 1, 2, 3, 4, 5, 6, 7, 0, 8, 9, 10]
-    folds = outer_folds(cohort_of([0, 1] * 6, groups), batches=list("aaaabbbbcccc"))
+    folds = by_batch(cohort_of([0, 1] * 6, groups), list("aaaabbbbcccc"))
     assert [fold.test.tolist() for fold in folds] == [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9, 10, 11]]
     assert folds[0].train.tolist() == [4, 5, 6, 7, 9, 10, 11]
 
@@ -77,7 +81,7 @@ def test_a_held_out_batch_takes_its_subjects_out_of_training():
 def test_batches_are_matched_to_samples_by_id():
     X = pd.DataFrame({"x": range(4)}, list("abcd"))
     batches = pd.Series([1, 2, 1, 2], list("acbd"))
-    assert outer_folds(Cohort.of(X, [0, 1] * 2), batches=batches)[0].test.tolist() == [0, 1]
+    assert by_batch(Cohort.of(X, [0, 1] * 2), batches)[0].test.tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(
@@ -100,4 +104,4 @@ def test_batches_are_matched_to_samples_by_id():
 )
 def test_impossible_folds_are_refused(groups, options, message):
     with pytest.raises(InputError, match=message):
-        outer_folds(cohort_of([0, 1] * 4, groups), **options)
+        by_batch(cohort_of([0, 1] * 4, groups), **options)

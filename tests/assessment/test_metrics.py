@@ -4,27 +4,30 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from evoprot import InputError
-from evoprot.assessment.cohort import Cohort
-from evoprot.assessment.folds import outer_folds
-from evoprot.assessment.intervals import wilson
-from evoprot.assessment.metrics import HeldOut
-from evoprot.assessment.positive import positive_class
+from evoprot.core.cohort import Cohort
+from evoprot.core.outcomes.base import HeldOut
+from evoprot.core.outcomes.classes import Classes
+from evoprot.core.outcomes.intervals import wilson
+from evoprot.core.outcomes.positive import positive_class
+from evoprot.evaluation.folds import outer_folds
+from evoprot.evaluation.runner import FoldResult, metrics_of
 
 
-def simulated(n_classes, rows=slice(None), repeats=None):
+def simulated(n_classes, rows=slice(None), repeats=None, positive=None, specificity=0.9):
     rng = np.random.default_rng(0)
     truth = rng.integers(n_classes, size=80)
     scores = rng.integers(1, 9, (80, n_classes)) + 3.0 * np.eye(n_classes)[truth]
     scores = (scores / scores.sum(axis=1, keepdims=True))[rows]
     repeats = np.zeros(len(scores), int) if repeats is None else repeats
-    return HeldOut(truth[rows], np.arange(80)[rows], repeats, scores.argmax(1), n_classes), scores
+    held = HeldOut(np.arange(80)[rows], np.arange(80)[rows], repeats, scores.argmax(1), scores)
+    return Classes(truth, np.arange(n_classes), positive, specificity).metrics(held), scores
 
 
 def test_two_classes_agree_with_scikit_learn():
-    tested, scores = simulated(2)
-    truth, predicted = tested.truth, tested.predicted
+    tested, scores = simulated(2, positive=0, specificity=0.8)
+    truth, predicted = tested.truth, tested.held.predicted
     curve = metrics.roc_curve(truth == 0, scores[:, 0], drop_intermediate=False)
-    assert tested.summary(scores, 0, 0.8)["estimate"].to_dict() == pytest.approx(
+    assert tested.summary()["estimate"].to_dict() == pytest.approx(
         {
             "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted),
             "accuracy": metrics.accuracy_score(truth, predicted),
@@ -34,14 +37,14 @@ def test_two_classes_agree_with_scikit_learn():
             "sensitivity_at_specificity": np.interp(0.2, *curve[:2]),
         }
     )
-    assert np.array_equal(tested.confusion(), metrics.confusion_matrix(truth, predicted))
+    assert np.array_equal(tested.confusion, metrics.confusion_matrix(truth, predicted))
 
 
 def test_several_classes_are_each_positive_in_turn():
     tested, scores = simulated(3)
-    found = tested.summary(scores, None, 0.9)["estimate"]
+    found = tested.summary()["estimate"]
     area = metrics.roc_auc_score(tested.truth, scores, multi_class="ovr")
-    recall = metrics.recall_score(tested.truth, tested.predicted, average="macro")
+    recall = metrics.recall_score(tested.truth, tested.held.predicted, average="macro")
     assert (found["auc"], found["sensitivity"]) == pytest.approx((area, recall))
 
 
@@ -50,15 +53,15 @@ def test_several_classes_are_each_positive_in_turn():
     [(np.r_[0:80, [0] * 30, 5, 5], None), (np.r_[0:80, 0:80], np.repeat([0, 1], 80))],
 )
 def test_neither_replicates_nor_repeats_count_as_subjects(rows, repeats):
-    (plain, scores), (copied, more) = simulated(2), simulated(2, rows, repeats)
-    assert np.allclose(copied.summary(more, 1, 0.9), plain.summary(scores, 1, 0.9))
+    (plain, _), (copied, _) = simulated(2, positive=1), simulated(2, rows, repeats, 1)
+    assert np.allclose(copied.summary(), plain.summary())
 
 
 def test_intervals_allow_for_cross_validation():
     cohort = Cohort.of(np.arange(40)[:, None], np.arange(40) % 2)
-    predicted, plain = cohort.codes ^ (np.arange(40) < 8), wilson(0.8, 40)
+    predicted, plain = cohort.outcome.y ^ (np.arange(40) < 8), wilson(0.8, 40)
     once, repeated = (
-        HeldOut.of(cohort, folds, [predicted[fold.test] for fold in folds]).balanced_accuracy()
+        metrics_of(cohort, folds, [FoldResult(predicted[one.test], []) for one in folds]).headline()
         for folds in (outer_folds(cohort, 5), outer_folds(cohort))
     )
     assert once.low < repeated.low < plain.low

@@ -3,15 +3,16 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 
 import evoprot
-from evoprot.assessment.cohort import Cohort
-from evoprot.assessment.folds import outer_folds
-from evoprot.assessment.permutation import Shuffler
+from evoprot.core.cohort import Cohort
+from evoprot.evaluation.assessment.permutation import Shuffler
+from evoprot.evaluation.folds import outer_folds
 
 
 def permuted(y, groups, batches=None):
-    cohort = Cohort.of(np.arange(len(y))[:, None], y, groups)
-    shuffler = Shuffler(cohort, outer_folds(cohort, batches=batches), None, batches, 0)
-    labels = np.array([shuffler.draw(number)[0].codes for number in range(10)])
+    cohort = Cohort.of(np.arange(len(y))[:, None], y, groups, batches)
+    by_batch = batches is not None
+    shuffler = Shuffler(cohort, outer_folds(cohort, by_batch=by_batch), None, by_batch, 0)
+    labels = np.array([shuffler.draw(number)[0].outcome.y for number in range(10)])
     assert len(np.unique(labels, axis=0)) > 5
     return labels
 

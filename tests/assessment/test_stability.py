@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evoprot.assessment.cohort import Cohort
-from evoprot.assessment.stability import nogueira, stability_of
+from evoprot.core.cohort import Cohort
+from evoprot.evaluation.assessment.stability import nogueira, stability_of
 
 
 def test_nogueira_follows_its_definition():

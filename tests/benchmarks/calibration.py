@@ -14,7 +14,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
 import evoprot
-from evoprot.parallel import run_tasks
+from evoprot.evaluation.parallel import run_tasks
 
 from .common import data_folder
 

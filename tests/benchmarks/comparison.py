@@ -12,7 +12,7 @@ from distributed import LocalCluster
 from sklearn import clone
 
 import evoprot
-from evoprot.parallel import cluster
+from evoprot.evaluation.parallel import cluster
 
 from .common import seconds
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from evoprot import InputError
-from evoprot.cli.output import Destination, write_csv
+from evoprot.report.output import Destination, write_csv
 
 
 def contents(folder):
@@ -31,7 +31,7 @@ def test_an_unwritable_place_is_refused_before_the_work(refusal, command, out):
 def test_overwriting_replaces_results_and_nothing_else(tmp_path):
     for name in ("a", "b", "notes"):
         (tmp_path / name).write_text("old")
-    with Destination(tmp_path, ["a", "b"], overwrite=True).writing() as folder:
+    with Destination(tmp_path, ["a", "b"], overwrite=True) as out, out.writing() as folder:
         (folder / "a").write_text("new")
     assert contents(tmp_path) == {"a": "new", "notes": "old"}
 
@@ -39,20 +39,52 @@ def test_overwriting_replaces_results_and_nothing_else(tmp_path):
 def test_a_full_disk_leaves_the_earlier_results_whole(tmp_path):
     (tmp_path / "a").write_text("old")
     destination = Destination(tmp_path, ["a", "b"], overwrite=True)
-    with pytest.raises(InputError, match="No space left"), destination.writing() as folder:
+    with (
+        pytest.raises(InputError, match="No space left"),
+        destination,
+        destination.writing() as folder,
+    ):
         (folder / "a").write_text("new")
         raise OSError(errno.ENOSPC, "No space left on device")
     assert contents(tmp_path) == {"a": "old"}
 
 
-def test_two_runs_for_one_folder_both_keep_their_results(tmp_path):
-    destinations = [Destination(tmp_path / "deep/results", ["a"]) for _ in range(2)]
-    for number, destination in enumerate(destinations):
-        with destination.writing() as folder:
-            (folder / "a").write_text(str(number))
-    assert contents(tmp_path / "deep/results") == {"a": "0"}
-    assert contents(tmp_path / "deep/results-2") == {"a": "1"}
-    assert "results-2" in destinations[1].receipt()
+@pytest.mark.parametrize("extra", [[], ["--overwrite"]])
+def test_a_second_run_into_one_folder_is_refused_before_its_work(refusal, extra):
+    with Destination(Path("deep/results"), ["a"]) as first:
+        assert "Another run" in refusal("run", "no-such-data", "--out", "deep/results", *extra)
+        with first.writing() as folder:
+            (folder / "a").write_text("first")
+    assert contents(Path("deep/results")) == {"a": "first"}
+
+
+def test_two_runs_without_a_folder_get_one_each(tmp_path):
+    default = str(tmp_path / "results")
+    with (
+        Destination.choose(None, default, ["a"], False) as first,
+        Destination.choose(None, default, ["a"], False) as second,
+    ):
+        assert [first.folder.name, second.folder.name] == ["results", "results-2"]
+    assert not list(tmp_path.iterdir())
+
+
+KILLED = """
+import os
+from pathlib import Path
+from evoprot.report.output import Destination
+
+with Destination(Path("results"), ["a"]) as out, out.writing() as folder:
+    (folder / "a").write_text("half")
+    os._exit(9)
+"""
+
+
+def test_a_killed_run_holds_nothing_and_its_leftovers_go(tmp_path):
+    assert subprocess.run([sys.executable, "-c", KILLED], cwd=tmp_path).returncode == 9
+    assert list(tmp_path.glob("results/*.partial/a"))
+    with Destination(tmp_path / "results", ["a"]) as out, out.writing() as folder:
+        (folder / "a").write_text("whole")
+    assert contents(tmp_path / "results") == {"a": "whole"}
 
 
 def test_no_cell_or_header_of_a_csv_file_is_a_formula(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from evoprot.cli.plugins import new_plugin, plugins
-from evoprot.registry import installed
+from evoprot.plugin.registry import installed
 
 
 def run(command, *arguments):

@@ -58,7 +58,7 @@ def test_light_ions_are_left_out_and_serve_as_the_negative_control(run, spectra)
 def test_the_leader_recipe_gets_raw_spectra_and_prints_its_clusters(run, spectra):
     output = run(spectra, "--recipe", "leader", "--mz-min", 1500).stdout
     assert re.search(r"cluster +class +n case +n control", output)
-    assert [step["class"] for step in record().options["preparation"]] == ["MzRange"]
+    assert [step["name"] for step in record().options["preparation"]] == ["mz_range"]
 
 
 def test_a_record_repeats_its_run_even_after_the_data_move(run, cli, refusal, table):
@@ -162,21 +162,26 @@ def test_a_model_that_cannot_be_saved_costs_nothing_else(run, table, monkeypatch
         raise evoprot.InputError("A Forest cannot be saved as data.")
 
     run(table)
-    monkeypatch.setattr("evoprot.cli.work.save", refuse)
+    monkeypatch.setattr("evoprot.report.run.save", refuse)
     result = run(table, "--out", "evoprot-results", "--overwrite")
     assert "There is no model.json. A Forest" in result.stderr
     assert files("evoprot-results") == RESULTS[1:]  # nor is the earlier run's left
 
 
 @pytest.mark.parametrize(
-    "where", ["work._Watcher.evoprot_generation_end", "work.assess", "work.save"]
+    "where",
+    [
+        "evaluation.analysis.analyse._Watcher.evoprot_generation_end",
+        "evaluation.analysis.analyse.assess",
+        "report.run.save",
+    ],
 )
 def test_ctrl_c_ends_in_one_line_and_leaves_nothing(run, table, monkeypatch, where):
     @evoprot.hookimpl
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(f"evoprot.cli.{where}", interrupt)
+    monkeypatch.setattr(f"evoprot.{where}", interrupt)
     assert run(table, status=130).stderr == "Interrupted. Nothing was written.\n"
     assert files(".") == ["table.csv"]
 

@@ -247,3 +247,12 @@ def test_an_interval_of_error_rates_stays_within_what_is_possible():
     grid = evoprot.variants(evoprot.PanelSearch(population_size=4), random_state=[0, 1, 2])
     tests = evoprot.compare(grid, data, cv=2, evaluations=4).tests
     assert tests[tests.measure == "balanced_error"][["low", "high"]].abs().max().max() == 1
+
+
+def test_balanced_error_weighs_subjects_as_assess_does():
+    donors = np.r_[[0] * 20, 1:24]
+    X, y = np.random.default_rng(0).normal(size=(len(donors), 3)), donors % 2
+    splits = [(np.flatnonzero(donors >= 12), np.flatnonzero(donors < 12))]
+    model = LogisticRegression()
+    (error,) = evoprot.compare({"a": model}, X, y, donors, cv=splits).trials.balanced_error
+    assert error == pytest.approx(1 - evoprot.assess(model, X, y, donors, splits).headline.estimate)

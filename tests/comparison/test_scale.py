@@ -10,7 +10,7 @@ import time
 import pytest
 
 import evoprot
-from evoprot.parallel import cluster
+from evoprot.evaluation.parallel import cluster
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="kills by signal")
 
@@ -64,7 +64,7 @@ def study(store, progress=None):
 """
 DRIVER = """
 import sys
-from evoprot.parallel import cluster
+from evoprot.evaluation.parallel import cluster
 with cluster(sys.argv[2] or None):
     study(sys.argv[1], lambda done, total: (print(done, flush=True), done == 49 and input()))
 """

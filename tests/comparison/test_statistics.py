@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from evoprot.comparison.evidence import paired_tests
-from evoprot.comparison.statistics import corrected_t, friedman, holm, signed_rank
+from evoprot.evaluation.comparison.evidence import paired_tests
+from evoprot.evaluation.comparison.statistics import corrected_t, friedman, holm, signed_rank
 
 DIFFERENCES = np.array([0.02, 0.05, -0.01, 0.04, 0.03, 0.06])
 

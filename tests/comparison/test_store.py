@@ -5,15 +5,16 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
 import evoprot
 from evoprot import compare, variants
-from evoprot.comparison.store import Store
-from evoprot.comparison.trials import Result
-from evoprot.registry import Provider, Registry
+from evoprot.evaluation.comparison.trials import Result
+from evoprot.formats.store import Store
+from evoprot.plugin.registry import Provider, Registry
 
 
 @pytest.fixture
@@ -70,6 +71,29 @@ def test_an_edited_function_runs_again(run, small):
     assert [study(power).n_reused for power in (1, 2, 1)] == [0, 0, 2]
 
 
+PRIOR = pd.Series(np.arange(30.0))
+
+
+@pytest.mark.parametrize(
+    "fitness",
+    [
+        lambda X, y, context: PRIOR.add(1)[context.panel].sum(),
+        lambda X, y, context: globals()["PRIOR"][context.panel].sum(),
+    ],
+)
+def test_a_changed_value_that_a_fitness_reads_runs_again(run, small, monkeypatch, fitness):
+    grid = variants(small, fitness=[fitness])
+    assert run(variants=grid).failures.empty
+    monkeypatch.setitem(globals(), "PRIOR", -PRIOR)
+    assert run(variants=grid).n_reused == 0
+
+
+def test_what_a_killed_study_left_half_written_goes(run, tmp_path):
+    (leftover := tmp_path / f".{'0' * 32}.json.{'a' * 32}.partial").write_text("{")
+    run()
+    assert not leftover.exists()
+
+
 def test_a_failed_trial_is_tried_again(run):
     assert [run(variants={"a": LogisticRegression(C=-1)}).n_reused for _ in "12"] == [0, 0]
 
@@ -109,7 +133,7 @@ def test_no_flipped_bit_is_read_as_another_result(run, tmp_path):
 def test_a_newer_format_is_refused(run, tmp_path):
     run()
     path = next(tmp_path.glob("*.json"))
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 99}))
     with pytest.raises(evoprot.InputError, match="Upgrade evoprot"):
         run()
 
@@ -121,7 +145,9 @@ def test_the_first_format_opens(tmp_path):
         '"panel": {"$tuple": ["a"]}, "n_features": 9, "search_score": 0.5, "evaluations": 4, '
         '"stop_reason": "x", "random_state": 3, "seconds": 1.0, "steps": null, "failure": null}}'
     )
-    assert Result(**Store(tmp_path).get("key")) == Result([1, 0], ("a",), 9, 0.5, 4, "x", 3, 1.0)
+    assert Result(**Store(tmp_path).get("key")) == Result(
+        None, ("a",), 9, 0.5, 4, "x", 3, 1.0, wrong=[1, 0]
+    )
 
 
 def refuse(code):

@@ -68,6 +68,6 @@ def test_a_seed_that_is_not_drawn_yet_cannot_be_recorded(planted):
 
 def test_a_newer_record_is_refused(record, tmp_path):
     record.write(path := tmp_path / "run.json")
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 99}))
     with pytest.raises(InputError, match="Upgrade evoprot"):
         RunRecord.read(path)

@@ -12,9 +12,10 @@ from sklearn.svm import SVC
 
 import evoprot
 from evoprot import InputError, PanelSearch, component
-from evoprot.config import read_toml, to_toml, values
-from evoprot.fingerprint import fingerprint
-from evoprot.registry import installed
+from evoprot.formats import values
+from evoprot.formats.fingerprint import fingerprint
+from evoprot.formats.toml import read_toml, to_toml
+from evoprot.plugin.registry import installed
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import evoprot
@@ -16,7 +17,7 @@ KILLED_RUN = """
 import os, signal, sys
 import numpy as np
 import evoprot
-from evoprot.engine import checkpoint
+from evoprot.formats import checkpoint
 
 checkpoint.SHARE_OF_TIME = 1e9
 
@@ -119,3 +120,12 @@ def test_a_failed_write_raises_and_leaves_the_last_checkpoint_whole(planted, tmp
         small_search().fit(*planted, checkpoint=path)
     assert caught.value.filename == str(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [stored]
+
+
+def test_a_changed_value_that_the_fitness_reads_is_refused(planted, tmp_path):
+    prior = pd.Series(np.arange(30.0))
+    search = small_search(fitness=lambda X, y, context: prior.add(1)[context.panel].sum())
+    search.fit(*planted, checkpoint=tmp_path / "c", observers=[interrupt_after(1)])
+    prior[29] = 0
+    with pytest.raises(evoprot.InputError, match="differs in fitness"):
+        search.fit(*planted, checkpoint=tmp_path / "c")

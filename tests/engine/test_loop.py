@@ -8,8 +8,8 @@ import pytest
 from deap import algorithms, base, tools
 
 import evoprot
-from evoprot.engine import evaluation
-from evoprot.outer_fold import outer_fold
+from evoprot.core.outer_fold import outer_fold
+from evoprot.engine import scoring as evaluation
 from tests.toys import (
     Overlap,
     Watcher,

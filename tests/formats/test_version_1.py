@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 import evoprot
-from evoprot.comparison.store import Store
-from evoprot.comparison.trials import Result
+from evoprot.evaluation.comparison.trials import Result
+from evoprot.formats.store import Store
+from evoprot.plugin.registry import Entry, installed
 from tests.toys import Watcher
 
 FOLDER = Path(__file__).parent / "1"
@@ -55,3 +56,22 @@ def test_a_stored_trial_is_read():
     keys = [file.name.partition(".")[0] for file in (FOLDER / "trials").iterdir()]
     results = [Result(**Store(FOLDER / "trials").get(key)) for key in keys]
     assert [result.evaluations for result in results] == [16, 16]
+
+
+@pytest.fixture
+def with_a_new_parameter(monkeypatch):
+    """As if a release had given `replace_gene` one more."""
+    old = installed().find("mutation", "replace_gene")
+
+    class ReplaceGene(old.cls):
+        added: int = 7
+
+    entries = [Entry(old.name, ReplaceGene, old.provider)]
+    monkeypatch.setitem(installed()._entries, "mutation", entries)
+
+
+def test_a_checkpoint_outlives_a_new_parameter_with_a_default(tmp_path, with_a_new_parameter):
+    path = shutil.copy(FOLDER / "checkpoint.json", tmp_path)
+    with pytest.raises(evoprot.InputError, match="differs in mutation"):
+        search().set_params(mutation__added=8).fit(X, Y, checkpoint=path)
+    test_a_checkpoint_resumes(tmp_path)

@@ -2,7 +2,7 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 
 import evoprot
-from evoprot.preparation import preparation_steps
+from evoprot.search.preparation import preparation_steps
 
 
 def test_a_saved_pipeline_holds_its_axis_once_and_prepares_alike(tmp_path):

@@ -6,10 +6,11 @@ from sklearn.pipeline import make_pipeline
 
 import evoprot
 from evoprot import InputError
-from evoprot.preparation import STEPS
+from evoprot.plugin.registry import installed
 
 MZ = np.linspace(1000.5, 1400.5, 801)
 PEAKS = [1100.5, 1300.5]
+STEPS = {entry.cls.__name__: entry.cls for entry in installed().entries("step")}
 every_step = pytest.mark.parametrize("step", [step() for step in STEPS.values()], ids=STEPS)
 
 
@@ -113,7 +114,7 @@ def test_peaks_come_from_the_training_spectra_alone():
     ("step", "X", "message"),
     [
         (evoprot.MzRange(5000), spectra(), "run from 1000.5 to 1400.5"),
-        (evoprot.MzRange(), spectra().assign(APOE=1), "no m/z values: 'APOE'"),
+        (evoprot.MzRange(), spectra().iloc[:, :1].assign(APOE=1), "no m/z values: 'APOE'"),
         (evoprot.MzRange(), spectra().to_numpy(), "needs a DataFrame"),
         (evoprot.PpmBins(0), spectra(), "ppm must be"),
         (evoprot.Smooth(900), spectra(), "from 2 to 400"),

@@ -11,8 +11,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import evoprot
-from evoprot.preparation import STEPS
-from evoprot.report.analysis import Analysis
+from evoprot.evaluation.analysis.result import Analysis
 from evoprot.report.methods import methods
 
 # Put at the end of a copy of the page, where it notes what the browser made of it.
@@ -61,9 +60,12 @@ def test_the_methods_say_what_ran(spectra):
     assert "negative control" not in text
 
 
+STEPS = ["MzRange", "Smooth", "RemoveBaseline", "PpmBins", "Normalise", "DetectPeaks"]
+
+
 def test_the_methods_describe_every_step_of_preparation(spectra):
     _, data, result = spectra
-    steps = [step() for step in STEPS.values()]
+    steps = [getattr(evoprot, name)() for name in STEPS]
     model = make_pipeline(*steps, evoprot.PanelSearch(population_size=4)).fit(data.X, data.y)
     text = methods(Analysis(model, data, result, []))[0]
     assert text.count("; ") == len(STEPS) - 1

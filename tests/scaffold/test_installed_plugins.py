@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import evoprot
-from evoprot.scaffold import BASE_NAMES, new_plugin
+from evoprot.plugin.scaffold import BASE_NAMES, new_plugin
 
 WINDOWS = Path(__file__).parents[2] / "examples/evoprot-windows"
 

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import softmax
 
 import evoprot
-from evoprot.registry import Entry, Provider, installed
+from evoprot.plugin.registry import Entry, Provider, installed
 from evoprot.testing import ContractError, check_fitness
 
 

@@ -4,7 +4,7 @@ from deap import tools
 import evoprot
 from evoprot import testing
 from evoprot.contracts.kinds import BASES
-from evoprot.registry import installed
+from evoprot.plugin.registry import installed
 
 NEED_ARGUMENTS = {name: {"rules": ["perfect", "evaluations"]} for name in ("all_of", "any_of")}
 BUILT_INS = [

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from evoprot import FloatArray, IntArray, TrainingData, kernel
+from evoprot import FloatArray, IntArray, Split, TrainingData, kernel
 
-from .folds import Split, draw_folds, held_out_counts
+from .folds import held_out_counts
 
 _FARTHEST = 1e6  # standard deviations; keeps a wild new value from overflowing float32
 
@@ -23,7 +23,7 @@ class FoldedData:
 
     @classmethod
     def of(cls, data: TrainingData, n_folds: int) -> Self:
-        splits = draw_folds(data, n_folds)
+        splits = data.folds(n_folds)
         return cls(by_feature(data.X), data.y, splits, held_out_counts(data.y, splits))
 
 

@@ -29,14 +29,16 @@ def _standing(population: Population) -> FloatArray:
     standing, valid = np.full(len(population), -np.inf), np.isfinite(population.merit)
     if not valid.any():
         return standing
-    # Complex numbers sort by size, then by falling merit. Equal points stand alike.
+    # The distinct points, by rising size and then by falling merit. Equal points stand alike.
+    losses, rank = np.unique(-population.merit[valid], return_inverse=True)
     points, which = np.unique(
-        population.sizes[valid] - 1j * population.merit[valid], return_inverse=True
+        len(losses) * population.sizes[valid].astype(int) + rank, return_inverse=True
     )
-    fronts = _fronts(-points.imag)
+    sizes, merit = points // len(losses), -losses[points % len(losses)]
+    fronts = _fronts(merit)
     order = np.argsort(fronts, kind="stable")
     crowding = np.zeros(len(points))
-    for objective in (-points.imag[order] / 2, points.real[order]):
+    for objective in (merit[order] / 2, sizes[order]):
         crowding[order[1:-1]] += (objective[2:] - objective[:-2]) / (np.ptp(objective) or 1)
     boundaries = np.diff(fronts[order], prepend=-1, append=-1) != 0
     crowding[order[boundaries[:-1] | boundaries[1:]]] = 3  # more than any inner point can have

@@ -15,6 +15,9 @@ class Generations(StopRule):
     def check(self, context: Context) -> bool:
         return context.generation >= self.limit
 
+    def budget(self, population_size: int) -> float:
+        return population_size * (self.limit + 1)
+
 
 class Evaluations(StopRule):
     """Stops after exactly `limit` panels have been scored, repeats included."""
@@ -23,6 +26,9 @@ class Evaluations(StopRule):
 
     def check(self, context: Context) -> bool:
         return self.evaluations_left(context) <= 0
+
+    def budget(self, population_size: int) -> float:
+        return self.limit
 
     def evaluations_left(self, context: Context) -> float:
         return self.limit - context.evaluations

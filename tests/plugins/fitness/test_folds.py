@@ -3,13 +3,15 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+import evoprot
 from evoprot import InputError, TrainingData
-from evoprot_plugins.fitness.folds import draw_folds
 
 
 def folds_of(y, groups=None, most=5, seed=0, classes=()):
     y, groups = np.array(y), None if groups is None else np.array(groups)
-    return draw_folds(TrainingData(np.zeros((len(y), 1)), y, groups, seed, classes), most)
+    return evoprot.TrainingData.folds(
+        TrainingData(np.zeros((len(y), 1)), y, groups, seed, classes), most
+    )
 
 
 def test_folds_are_stratified_and_test_each_row_once():

@@ -9,8 +9,8 @@ from sklearn.covariance import ledoit_wolf
 import evoprot
 from evoprot import Panels, PanelSearch, TrainingData
 from evoprot.testing import check_fitness
+from evoprot_plugins.discriminant import discriminant_weights
 from evoprot_plugins.fitness.linear import Linear, LinearModel
-from evoprot_plugins.fitness.linear.model import _decorrelated
 from evoprot_plugins.fitness.linear.scaling import normal_scores
 
 SHORT = {"name": "generations", "limit": 30}
@@ -84,7 +84,7 @@ def test_the_model_shrinks_as_scikit_learns_ledoit_wolf_does(n_markers):
     residuals /= np.sqrt((residuals**2).mean(0))
     effects = np.arange(2.0 * n_markers).reshape(-1, 2)
     expected = np.linalg.solve(ledoit_wolf(residuals, assume_centered=True)[0], effects)
-    np.testing.assert_allclose(_decorrelated(effects, residuals.T), expected)
+    np.testing.assert_allclose(discriminant_weights(effects, residuals.T), expected)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

@@ -26,8 +26,8 @@ class Estimator(Fitness):
 
     `cv` is a number of stratified folds, which is lowered for a small class and splits no group;
     or a splitter; or (train, test) pairs of row numbers, which cannot serve inside outer folds.
-    Groups go to the splitter, and to an estimator that takes them. Every `random_state` left at
-    None is set from the run's seed.
+    Groups go to the splitter, and every `cv` inside the estimator is made to keep them whole. Every
+    `random_state` left at None is set from the run's seed.
     """
 
     estimator: Any = None

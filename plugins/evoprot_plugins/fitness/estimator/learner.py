@@ -1,23 +1,19 @@
 """What is worked out once about a scikit-learn estimator, so that each fit is only the fit."""
 
 import copy
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import clone, is_regressor
+from sklearn.base import is_regressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import get_routing_for_object
-from sklearn.utils.validation import has_fit_parameter
 
-from evoprot import FloatArray, InputError, IntArray, TrainingData
-
-from .splits import seeded
+from evoprot import FloatArray, InputError, IntArray, TrainingData, request_groups, seeded
 
 
 class Learner:
@@ -28,7 +24,7 @@ class Learner:
     """
 
     def __init__(self, estimator: Any, data: TrainingData) -> None:
-        self.template = _repeatable(estimator, data.seed % 2**32)
+        self.template = seeded(estimator, data.seed % 2**32)
         self.regresses = bool(is_regressor(estimator))
         if self.regresses and data.n_classes > 2:
             raise InputError(
@@ -38,8 +34,7 @@ class Learner:
         named = data.classes and not self.regresses
         self.labels = np.array(data.classes) if named else np.arange(data.n_classes)
         self.targets, self.groups = self.labels[data.y], data.groups
-        self.routed = data.groups is not None and _requests_groups(estimator)
-        self.group_keywords = ["groups"] if self.routed else _group_keywords(estimator)
+        self.routed = data.groups is not None and request_groups(self.template)
         # Between the steps of a composite, finite data can turn into NaN.
         composite = any(hasattr(value, "fit") for value in estimator.get_params().values())
         self.stays_finite = not composite and not allows_missing(estimator)
@@ -54,8 +49,7 @@ class Learner:
 
     def fit(self, X: FloatArray, rows: IntArray) -> Any:
         """A new estimator, fitted to `X`, which holds these rows of the training set."""
-        groups = self.groups
-        extra = {} if groups is None else dict.fromkeys(self.group_keywords, groups[rows])
+        extra = {"groups": self.groups[rows]} if self.groups is not None and self.routed else {}
         estimator = copy.deepcopy(self.template)  # several times quicker than `clone`
         estimator.fit(X, self.targets[rows], **extra)
         return estimator
@@ -91,29 +85,3 @@ def allows_missing(estimator: Any) -> bool:
 
 def _steps(pipeline: Any) -> list[tuple[str, Any]]:
     return [(name, step) for name, step in pipeline.steps if step not in (None, "passthrough")]
-
-
-def _repeatable(estimator: Any, seed: int) -> Any:
-    """An unfitted copy in which every open `random_state`, however deep, is `seed`."""
-    seeds: dict[str, Any] = {}
-    for key, value in estimator.get_params().items():
-        if key.rpartition("__")[2] == "random_state" and value is None:
-            seeds[key] = seed
-        elif hasattr(value, "get_n_splits"):
-            seeds[key] = seeded(value, seed)
-    return clone(estimator).set_params(**seeds)
-
-
-def _requests_groups(estimator: Any) -> bool:
-    """Whether metadata routing would take groups to some part, such as a search's GroupKFold."""
-    with config_context(enable_metadata_routing=True), suppress(NotImplementedError):
-        return bool(get_routing_for_object(estimator).consumes("fit", ["groups"]))
-    return False
-
-
-def _group_keywords(estimator: Any) -> list[str]:
-    """The arguments of `fit` that take groups without having requested them."""
-    if isinstance(estimator, Pipeline):
-        steps = _steps(estimator)
-        return [f"{name}__{key}" for name, step in steps for key in _group_keywords(step)]
-    return ["groups"] if has_fit_parameter(estimator, "groups") else []

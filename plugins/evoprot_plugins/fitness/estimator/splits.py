@@ -1,15 +1,12 @@
 """Turns whatever scikit-learn takes as `cv` into the folds of one run."""
 
-import copy
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from evoprot import InputError, IntArray, TrainingData, inside_outer_fold
-
-from ..folds import Split, draw_folds
+from evoprot import InputError, IntArray, Split, TrainingData, inside_outer_fold, seeded
 
 
 def storable(cv: Any) -> Any:
@@ -30,7 +27,7 @@ def splits_of(cv: Any, data: TrainingData) -> list[Split]:
     from sklearn.model_selection import PredefinedSplit
 
     if isinstance(cv, int):
-        return draw_folds(data, cv)
+        return data.folds(cv)
     if isinstance(cv, tuple | PredefinedSplit) and inside_outer_fold():
         raise InputError(
             "cv holds fixed row numbers, which would name the wrong samples inside outer folds. "
@@ -52,14 +49,6 @@ def splits_of(cv: Any, data: TrainingData) -> list[Split]:
                 "subject. Give a number of folds, or a splitter such as StratifiedGroupKFold()."
             )
     return splits
-
-
-def seeded(splitter: Any, seed: int) -> Any:
-    """A copy of the splitter that draws the same folds in every run with this seed."""
-    splitter = copy.deepcopy(splitter)
-    if getattr(splitter, "random_state", seed) is None:
-        splitter.random_state = seed
-    return splitter
 
 
 def _drawn(splitter: Any, data: TrainingData) -> list[Any]:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from sklearn.metrics import check_scoring
 from sklearn.preprocessing import StandardScaler
 
-from evoprot import FloatArray, InputError, IntArray, TrainingData
+from evoprot import FloatArray, InputError, IntArray, Split, TrainingData
 
-from ..folds import Split, accuracies, held_out_counts
+from ..folds import accuracies, held_out_counts
 from .learner import Learner, after_standard_scaler
 from .model import EstimatorModel
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -60,6 +61,13 @@ class Knn(Fitness):
 class KnnModel(Model):
     """The standardised training samples. A class's probability is its share of the vote."""
 
+    shapes: ClassVar = {
+        "scaling": "markers two",
+        "known": "padded samples",
+        "y": "samples",
+        "divisors": "scores",
+    }
+
     scaling: FloatArray
     known: FloatArray
     y: IntArray
@@ -70,3 +78,11 @@ class KnnModel(Model):
         asked = standardise(*whole(X), np.array(self.scaling), padded(X.shape[1]))
         known = np.array(self.known, np.float32, order="C")
         return vote(known, np.array(self.y), asked, self.neighbors, np.array(self.divisors))
+
+    def check(self, sizes: dict[str, int]) -> None:
+        super().check(sizes | {"two": 2, "padded": padded(sizes["markers"])})
+        has_classes = self.y.dtype.kind == "i" and set(self.y) <= set(range(sizes["scores"]))
+        if not has_classes or self.divisors.min() <= 0:
+            raise ValueError("the classes of the training samples are not the model's")
+        if type(self.neighbors) is not int or not 1 <= self.neighbors <= len(self.y):
+            raise ValueError(f"{len(self.y)} samples cannot have {self.neighbors} neighbors")

@@ -22,6 +22,7 @@ class LeaderClustering(Fitness):
     """
 
     metrics = ("accuracy", "clusters", "markers")
+    needs_raw = True
     poor_score = True  # two markers scale to (0, 1) or (1, 0) only
 
     cluster_penalty: NonNegative = 0.005

@@ -1,7 +1,7 @@
 """The clusters of one panel, as a predictor."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -22,6 +22,7 @@ class LeaderModel(Model):
     """Predicts the majority class of the nearest centroid. `votes` is clusters x classes."""
 
     name = "leader_clustering"
+    shapes: ClassVar = {"centroids": "clusters markers", "votes": "clusters scores", "radius": ""}
     centroids: FloatArray
     votes: IntArray
     radius: float
@@ -30,6 +31,11 @@ class LeaderModel(Model):
         # One imagined member of each class keeps a cluster of two from claiming certainty.
         votes = self.votes[self._distances(X).argmin(axis=1)] + 1.0
         return np.asarray(votes / votes.sum(axis=1, keepdims=True))
+
+    def check(self, sizes: dict[str, int]) -> None:
+        super().check(sizes)
+        if self.votes.min() < 0:
+            raise ValueError("a cluster has a negative number of members")
 
     def unknown(self, X: FloatArray) -> BoolArray:
         """Whether each sample lies beyond the radius of every cluster."""

@@ -1,17 +1,20 @@
 """The predictor: a shrunken linear discriminant on the normal scores of a panel's markers."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import softmax
 
 from evoprot import FloatArray, IntArray, Model
 
+from ...discriminant import discriminant_weights
 from .scaling import class_moments, normal_scores
 
 KNOTS = 65
-CAUTION = 3  # the power of `_trust` that gave the lowest held-out log loss on development splits
+CAUTION = (
+    3  # the power of `_reliability` that gave the lowest held-out log loss on development splits
+)
 
 
 @dataclass(eq=False)
@@ -23,6 +26,13 @@ class LinearModel(Model):
     """
 
     name = "linear"
+    shapes: ClassVar = {
+        "knots": "markers knots",
+        "levels": "markers knots",
+        "fills": "markers",
+        "weights": "markers scores",
+        "intercepts": "scores",
+    }
 
     knots: FloatArray
     levels: FloatArray
@@ -37,8 +47,8 @@ class LinearModel(Model):
         means, spreads = class_moments(scores, y)
         centre = means.mean(1)
         effects = (means - centre[:, None]) / spreads[:, None]
-        weights = _decorrelated(effects, (scores - means[:, y]) / spreads[:, None])
-        weights *= _trust(effects, weights, np.bincount(y), n_candidates)
+        weights = discriminant_weights(effects, (scores - means[:, y]) / spreads[:, None])
+        weights *= _reliability(effects, weights, np.bincount(y), n_candidates)
         intercepts = -(weights * (effects / 2 + (centre / spreads)[:, None])).sum(0)
 
         last = np.maximum((~missing).sum(1) - 1, 0)
@@ -61,24 +71,9 @@ class LinearModel(Model):
         return {"weight": weights, "direction": np.where(weights > 0, favoured, "none").tolist()}
 
 
-def _decorrelated(effects: FloatArray, residuals: FloatArray) -> FloatArray:
-    """Solve for `effects` with Ledoit and Wolf's estimate of the residuals' correlation matrix.
-
-    The matrix is never formed, since a panel may have thousands of markers.
-    """
-    n_markers, n_samples = residuals.shape
-    axes, singular, _ = np.linalg.svd(residuals, full_matrices=False)
-    variances = singular**2 / n_samples
-    squares = (variances**2).sum()
-    error = (((residuals**2).sum(0) ** 2).mean() - squares) / n_samples
-    distance = squares - variances.sum() ** 2 / n_markers
-    shrinkage = np.clip(error / max(distance, 1e-12), 1 / n_samples, 1)
-    kept = (1 - shrinkage) * variances
-    correlated = (axes * (kept / (kept + shrinkage))) @ (axes.T @ effects)
-    return np.asarray((effects - correlated) / shrinkage)
-
-
-def _trust(effects: FloatArray, weights: FloatArray, counts: IntArray, n_candidates: int) -> float:
+def _reliability(
+    effects: FloatArray, weights: FloatArray, counts: IntArray, n_candidates: int
+) -> float:
     """The share of the log odds to keep, given how far apart chosen noise would set the classes."""
     n_markers = len(effects)
     found = (effects * weights).sum()

@@ -25,7 +25,9 @@ def normal_scores(X: FloatArray, y: IntArray) -> FloatArray:
     for start in range(0, n_features, width):
         values = np.array(X[:, start : start + width].T, float, order="C")
         if (missing := np.isnan(values)).any():
-            values = np.where(missing, np.where(_telling(missing, y), -np.inf, np.inf), values)
+            values = np.where(
+                missing, np.where(_gaps_depend_on_class(missing, y), -np.inf, np.inf), values
+            )
         _score_ranks(values, values.argsort(), table, scores[start : start + width])
     return scores
 
@@ -53,7 +55,7 @@ def class_moments(scores: FloatArray, y: IntArray) -> tuple[FloatArray, FloatArr
     return means, np.sqrt(within + LEAST_VARIANCE * squares + 1e-12)
 
 
-def _telling(missing: BoolArray, y: IntArray) -> BoolArray:
+def _gaps_depend_on_class(missing: BoolArray, y: IntArray) -> BoolArray:
     """For each row, whether its gaps depend on the class, by Pearson's chi-squared test."""
     rate = missing.mean(1, keepdims=True)
     spread = sum(

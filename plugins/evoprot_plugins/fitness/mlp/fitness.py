@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -93,14 +94,16 @@ class Mlp(Fitness):
         inputs = standardise(features, panel, rows, scaling, len(panel) + 1)
         sizes = np.bincount(y)
         shares = (1 / (len(sizes) * sizes)).astype(np.float32)[y]
-        task = inputs, y.astype(np.intp), shares, self.hidden_units, self.weight_decay / len(y)
-        weights = trained_weights(task, len(sizes), self.iterations, rng)
+        problem = inputs, y.astype(np.intp), shares, self.hidden_units, self.weight_decay / len(y)
+        weights = trained_weights(problem, len(sizes), self.iterations, rng)
         return MlpModel(scaling, weights, self.hidden_units)
 
 
 @dataclass(frozen=True, eq=False)
 class MlpModel(Model):
     """A trained network, and the scaling of its inputs."""
+
+    shapes: ClassVar = {"scaling": "markers two", "weights": "weights"}
 
     scaling: FloatArray
     weights: FloatArray
@@ -110,6 +113,12 @@ class MlpModel(Model):
         outputs = np.array(self.outputs(*whole(X)), np.float64, order="C")
         outputs /= outputs.sum(axis=1, keepdims=True)
         return outputs
+
+    def check(self, sizes: dict[str, int]) -> None:
+        if type(units := self.hidden_units) is not int or units < 1:
+            raise ValueError(f"a network cannot have {units!r} hidden units")
+        count = units * (sizes["markers"] + 1) + sizes["scores"] * (units + 1)
+        super().check(sizes | {"two": 2, "weights": count})
 
     def outputs(self, features: FloatArray, panel: IntArray, rows: IntArray) -> FloatArray:
         """Samples x classes in single precision, from features x samples."""

@@ -72,13 +72,13 @@ def forward(
 
 
 # The training samples, their classes and their shares of the loss; hidden units; weight decay.
-Task = tuple[FloatArray, IntArray, FloatArray, int, float]
+Problem = tuple[FloatArray, IntArray, FloatArray, int, float]
 
 
 @kernel(fastmath=True)
-def loss_and_gradient(weights: FloatArray, task: Task, gradient: FloatArray) -> float:
+def loss_and_gradient(weights: FloatArray, problem: Problem, gradient: FloatArray) -> float:
     """Weighted cross-entropy + decay / 2 * |weights|². Its derivatives go into `gradient`."""
-    inputs, y, shares, n_hidden, decay = task
+    inputs, y, shares, n_hidden, decay = problem
     hidden, errors = forward(weights, inputs, n_hidden)
     loss = 0.0
     for i in range(len(y)):

@@ -7,7 +7,7 @@ import numpy as np
 from evoprot import FloatArray, kernel
 
 from . import network
-from .network import Task, initial_weights, loss_and_gradient
+from .network import Problem, initial_weights, loss_and_gradient
 
 _MEMORY = 4  # past steps from which the curvature is estimated
 _HALVINGS = 20
@@ -16,10 +16,10 @@ _CONVERGED = 1e-4  # decrease of the loss, which starts near log(classes), that 
 
 
 def trained_weights(
-    task: Task, n_classes: int, iterations: int, rng: np.random.Generator
+    problem: Problem, n_classes: int, iterations: int, rng: np.random.Generator
 ) -> FloatArray:
     """Train a network from a random start."""
-    inputs, y, shares, n_hidden, decay = task
+    inputs, y, shares, n_hidden, decay = problem
     # The best first-layer weights lie in the span of the samples. Where that is far smaller than
     # the panel, the same problem is solved in its coordinates, and the answer turned back.
     is_wide = len(inputs) > 2 * len(y) + 100
@@ -44,7 +44,7 @@ def _coordinates_in_span(markers: FloatArray) -> FloatArray:
 
 
 @kernel(uses=[network])
-def minimise(weights: FloatArray, task: Task, iterations: int) -> None:
+def minimise(weights: FloatArray, problem: Problem, iterations: int) -> None:
     """Lower the network's loss by changing `weights` in place."""
     size = len(weights)
     steps = np.empty((_MEMORY, size), np.float32)
@@ -52,7 +52,7 @@ def minimise(weights: FloatArray, task: Task, iterations: int) -> None:
     curvatures = np.empty(_MEMORY)
     gradient, new_gradient = np.empty(size, np.float32), np.empty(size, np.float32)
     direction = np.empty(size, np.float32)
-    loss = new_loss = loss_and_gradient(weights, task, gradient)
+    loss = new_loss = loss_and_gradient(weights, problem, gradient)
     n_stored = np.intp(0)
     for _ in range(iterations):
         _descent(gradient, steps, changes, curvatures, n_stored, direction)
@@ -60,7 +60,7 @@ def minimise(weights: FloatArray, task: Task, iterations: int) -> None:
         length = 1.0
         _add(weights, length, direction)
         for _ in range(_HALVINGS):
-            new_loss = loss_and_gradient(weights, task, new_gradient)
+            new_loss = loss_and_gradient(weights, problem, new_gradient)
             if new_loss <= loss + _SUFFICIENT * length * slope:
                 break
             length /= 2

@@ -1,0 +1,174 @@
+"""The contract of a preparation step."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ..core.arrays import BoolArray, FloatArray, IntArray, read_only
+from ..core.axis import onto
+from ..core.errors import InputError, listing
+from ..core.features import SAME_MZ, Features
+from ..core.wording import counted, snake_case
+
+
+class Step(TransformerMixin, BaseEstimator):
+    """A scikit-learn transformer from one DataFrame to another. Implement `apply`.
+
+    Keep what `learn` finds in attributes that end in "_", as arrays, numbers or text: these and the
+    parameters are what `evoprot.save` writes. Columns are found by name.
+
+    A step with `on_spectra` gets the points alone, by ascending m/z, and any other column passes
+    through unchanged. New spectra that lie on another axis are interpolated onto the one of `fit`.
+
+    Attributes
+    ----------
+    feature_names_in_ : every column seen in `fit`
+    used_, mz_ : the positions of those that the step gets, and their m/z
+    is_applied_ : set it to False in `learn`, and the step changes nothing
+    """
+
+    kind: ClassVar[str] = "step"
+    name: ClassVar[str]
+    on_spectra: ClassVar[bool] = False
+    keeps_shape: ClassVar[bool] = True  # whether its output is still spectra that can be drawn
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.name = vars(cls).get("name", snake_case(cls.__name__))
+
+    def keep(self, mz: FloatArray) -> BoolArray:
+        """Which points of the spectra it needs. The others are dropped."""
+        return np.ones(len(mz), bool)
+
+    def check(self) -> None:
+        """Refuse parameters that do not suit `mz_`. It runs before `learn`, and on loading."""
+
+    def learn(self, values: FloatArray) -> None:
+        """Learn from the training samples."""
+
+    def apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
+        """New values, each row from its own alone. `ids` name the samples, for errors."""
+        raise NotImplementedError("implement apply(self, values, ids)")
+
+    def output(self, given: Features) -> Features:
+        """The columns that `apply` makes, if they are not the given ones."""
+        return given
+
+    def describe(self) -> str:
+        """What it did, for the methods of a report."""
+        return " ".join(repr(self).split())
+
+    def reading_options(self) -> dict[str, Any]:
+        """Arguments of `evoprot.read` that new data need."""
+        return {}
+
+    def fit(self, X: pd.DataFrame, y: object = None) -> Self:
+        features = self._features_of(X)
+        used = features.points if self.on_spectra else np.arange(features.count)
+        if 2 * len(used) <= features.count:
+            others = features.labels(np.flatnonzero(np.isnan(features.numbers)))
+            raise InputError(
+                f"{type(self).__name__} is for spectra, but these columns are no m/z values: "
+                f"{listing(others)}."
+            )
+        self._take_in(features, used[self.keep(features.numbers[used])])
+        self.is_applied_ = True
+        self.learn(_columns(X, self.used_))
+        self._name_output()
+        return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        check_is_fitted(self)
+        given = self._features_of(X)
+        if given.names == self.input.names:
+            values = _columns(X, self.used_)
+        elif self.on_spectra and len(given.points) > 2:
+            values = self._on_training_axis(X, given)
+        else:
+            values = _columns(X, given.locate(self.input.take(self.used_)))
+        if self.is_applied_:
+            values = self.apply(values, X.index)
+        if len(self._passed):
+            values = np.hstack([values, _columns(X, given.locate(self.input.take(self._passed)))])
+        # A copy, as the caller may write to it and `values` may be a view of X.
+        return self._output.frame(np.array(values) if values.base is not None else values, X.index)
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        check_is_fitted(self)
+        return np.array(self._output.names, object)
+
+    def needed_names(self) -> list[str]:
+        return self.input.labels([*self.used_, *self._passed])
+
+    def needs(self) -> str:
+        """What `transform` must be given, in words."""
+        if not self.on_spectra:
+            return counted(len(self.used_), "feature")
+        return f"spectra that cover m/z {self.mz_[0]:,.6g} to {self.mz_[-1]:,.6g}"
+
+    def state(self) -> dict[str, Any]:
+        """What was fitted, but for the input's names."""
+        derived = ("feature_names_in_", "n_features_in_", "mz_")
+        state = {
+            key: one for key, one in vars(self).items() if _is_fitted(key) and key not in derived
+        }
+        return state | {"used_": np.diff(self.used_, prepend=0)}  # mostly ones, which pack well
+
+    def restore(self, state: Mapping[str, Any], features: Features) -> Features:
+        """The inverse of `state`, for a step that was fitted on `features`. Returns its output."""
+        self.__dict__.update({key: one for key, one in state.items() if _is_fitted(key)})
+        used = np.cumsum(state["used_"])
+        if used.min() < 0 or type(state["is_applied_"]) is not bool:
+            raise ValueError(f"the step {self.name!r} was not fitted so")
+        self._take_in(features, used)
+        self._name_output()
+        return self._output
+
+    def _features_of(self, X: pd.DataFrame) -> Features:
+        if not isinstance(X, pd.DataFrame):
+            columns = "m/z values as columns" if self.on_spectra else "named columns"
+            raise InputError(f"{type(self).__name__} needs a DataFrame with {columns}.")
+        return Features.of(X)
+
+    def _take_in(self, features: Features, used: IntArray) -> None:
+        self.input, self.used_, self.mz_ = features, used, features.numbers[used]
+        self._passed = np.flatnonzero(np.isnan(features.numbers) & self.on_spectra)
+        self.feature_names_in_ = np.array(features.names, object)
+        self.n_features_in_ = features.count
+        self.check()
+
+    def _name_output(self) -> None:
+        is_all = np.array_equal(self.used_, np.arange(self.input.count))
+        made = self.input if is_all else self.input.take(self.used_)
+        made = self.output(made) if self.is_applied_ else made
+        passed = self.input.labels(self._passed)
+        self._output = Features.named([*(made.names or ()), *passed]) if passed else made
+
+    def _on_training_axis(self, X: pd.DataFrame, given: Features) -> FloatArray:
+        closest, mz = given.nearest(self.mz_), given.numbers[given.points]
+        is_there = np.isclose(given.numbers[closest], self.mz_, rtol=SAME_MZ, atol=0)
+        if is_there.all():
+            return _columns(X, closest)
+        values, known = onto(self.mz_, mz, _columns(X, given.points))
+        within = (mz >= self.mz_[0]) & (mz <= self.mz_[-1])
+        if is_there.sum() > 0.9 * within.sum():  # the same axis, so a gap is a lost column
+            known &= is_there | (self.mz_ < mz[0]) | (self.mz_ > mz[-1])
+        if not known.all():
+            missing = self.input.labels(self.used_[~known])
+            raise InputError(f"The model needs {self.needs()}, but these lack {listing(missing)}.")
+        return values
+
+
+def _is_fitted(attribute: str) -> bool:
+    return attribute.endswith("_") and not attribute.startswith("_")
+
+
+def _columns(X: pd.DataFrame, positions: Any) -> FloatArray:
+    if (np.diff(positions) == 1).all():
+        positions = slice(positions[0], positions[-1] + 1)
+    return read_only(X.iloc[:, positions].to_numpy(float))

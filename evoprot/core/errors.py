@@ -1,0 +1,48 @@
+"""The errors and warnings that evoprot raises on purpose, and help with wording them."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+class EvoprotError(Exception):
+    """Base of every error whose message is meant for the user."""
+
+
+class InputError(EvoprotError, ValueError):
+    """The data, a file or a setting is wrong."""
+
+
+class PluginError(EvoprotError, RuntimeError):
+    """A component failed, or broke its contract."""
+
+
+def listing(items: Sequence[object], most: int = 5) -> str:
+    """The first few items, quoted.
+
+    >>> listing(["a", "b", "c"], most=2)
+    "'a', 'b' and 1 more"
+    """
+    shown = ", ".join(repr(str(item)) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def did_you_mean(given: object, choices: Sequence[str]) -> str:
+    """A question to append to a message, or nothing if no choice is near."""
+    nearest = get_close_matches(str(given), choices, n=1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
+    """An error for a name that is not among `choices`, with the nearest of them."""
+    names = sorted(choices)
+    hint = did_you_mean(given, names)
+    offer = f"Choices: {listing(names, most=20)}." if names else "There are none to choose from."
+    return InputError(f"Unknown {what} {given!r}.{hint} {offer}")
+
+
+class InterruptedWarning(UserWarning):
+    """Ctrl-C ended a search early."""
+
+
+class SetAsideWarning(UserWarning):
+    """Samples were left out in reading."""

@@ -1,0 +1,57 @@
+"""Writing files so that a crash never leaves half of one."""
+
+import glob
+import os
+import tempfile
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from .errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def write_whole(path: PathLike, content: bytes, tidy: bool = True) -> None:
+    """Replace `path` in one step. `tidy` removes what killed writers of that file left."""
+    target = Path(path)
+    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex}.partial")
+    try:
+        while True:
+            with partial.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            with suppress(FileNotFoundError):  # another writer took it for a leftover
+                partial.replace(target)
+                break
+    except OSError as error:
+        # Name the file that the user asked for, not the temporary one.
+        raise OSError(error.errno, error.strerror or str(error), str(target)) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+    if tidy:
+        remove_partials(target.parent, glob.escape(target.name))
+
+
+def remove_partials(folder: Path, pattern: str) -> None:
+    """Remove unfinished copies of the files that match. A live writer just writes its own again."""
+    for leftover in folder.glob(f".{pattern}.{'[0-9a-f]' * 32}.partial"):
+        with suppress(OSError):
+            leftover.unlink()
+
+
+def require_writable(folder: Path, what: str) -> None:
+    """Refuse a folder that could be neither written to nor made. Nothing is left behind."""
+    nearest = next(one for one in (folder, *folder.absolute().parents) if one.exists())
+    try:
+        with tempfile.TemporaryFile(dir=nearest, buffering=0) as probe:
+            probe.write(b"room?")
+            os.fsync(probe.fileno())
+    except OSError as error:
+        raise unwritable(folder, what, error) from error
+
+
+def unwritable(folder: Path, what: str, error: OSError) -> InputError:
+    return InputError(f"{what} cannot be written to {folder}: {error.strerror or error}.")

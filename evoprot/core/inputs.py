@@ -1,0 +1,100 @@
+"""Checks on X, y and groups, with errors that name the cause."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_array, column_or_1d
+
+from .arrays import FloatArray, IntArray, read_only
+from .errors import InputError, listing
+from .features import Features
+
+
+def values_of(X: Any, allow_missing: bool) -> tuple[FloatArray, Features]:
+    """X as floats, without a copy where it is floats already, and its columns."""
+    values = _frame_values(X) if isinstance(X, pd.DataFrame) else X
+    if isinstance(values, np.ma.MaskedArray):  # scikit-learn would read what lies under the mask
+        values = np.where(np.ma.getmaskarray(values), np.nan, values.data)
+    values = check_array(values, dtype=[np.float64, np.float32], ensure_all_finite=False)
+    features = Features.of(X if hasattr(X, "columns") else values)
+    with np.errstate(all="ignore"):
+        suspect = not np.isfinite(values.sum())
+    if suspect and (wrong := np.isinf(values) if allow_missing else ~np.isfinite(values)).any():
+        row, column = np.unravel_index(wrong.argmax(), wrong.shape)
+        place = f"row {row}, column {repr(features.names[column]) if features.names else column}"
+        if np.isinf(values[row, column]):
+            raise InputError(f"X has an infinite value in {place}.")
+        raise InputError(
+            f"X has a missing value (NaN) in {place}. This fitness takes no missing values; the "
+            "default one does."
+        )
+    return np.asarray(values), features
+
+
+def fitted_columns(
+    X: Any, fitted: Features, columns: Any, allow_missing: bool, owner: str
+) -> FloatArray:
+    """Some of the `fitted` features in new data: by name or m/z, or else by their position."""
+    if fitted.names is not None and hasattr(X, "columns"):
+        found = Features.of(X).locate(fitted.take(columns))
+        part = X.iloc[:, found] if hasattr(X, "iloc") else np.asarray(X)[:, found]
+        return values_of(part, allow_missing)[0]
+    values, given = values_of(X, allow_missing)
+    if given.count != fitted.count:
+        raise InputError(
+            f"X has {given.count} features, but {owner} is expecting {fitted.count} features as "
+            "input."
+        )
+    if fitted.names is not None:
+        warnings.warn(
+            f"X does not have valid feature names, but {owner} was fitted with feature names. Its "
+            "columns are taken to be in the order of the fit.",
+            stacklevel=4,
+        )
+    return values[:, columns]
+
+
+def _frame_values(X: pd.DataFrame) -> Any:
+    if (values := X.to_numpy()).dtype.kind in "biuf":
+        return values
+    others = X.select_dtypes(exclude=["number", "bool"])
+    if wrong := [name for name, column in others.items() if not _holds_numbers(column)]:
+        raise InputError(f"These columns of X do not hold numbers: {listing(wrong)}.")
+    return X.to_numpy(float, na_value=np.nan)
+
+
+def _holds_numbers(column: Any) -> bool:
+    try:
+        column.to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError):
+        return False
+    return bool(column.dtype.kind != "M")  # dates would pass as numbers, and become markers
+
+
+def numbered(values: Any, what: str, rows: int) -> tuple[IntArray, Any]:
+    """Each value's number among the sorted distinct ones, and those."""
+    if isinstance(values, list | tuple) and len(set(map(type, values))) > 1:
+        values = pd.Series(values).to_numpy()  # NumPy would turn 1 and NaN beside text into text
+    array = np.asarray(values)
+    array = array if array.ndim == 1 else column_or_1d(array, warn=True)
+    if len(array) != rows:
+        raise InputError(f"X has {rows} samples, but {what} has {len(array)}: the lengths differ.")
+    try:
+        codes, distinct = pd.factorize(array, sort=True)
+    except TypeError:  # labels without an order
+        codes, distinct = pd.factorize(array)
+    if (codes < 0).any():
+        raise InputError(f"{what} has a missing value (NaN) in row {codes.argmin()}.")
+    return read_only(codes.astype(np.intp)), np.asarray(distinct, array.dtype)
+
+
+def refuse_other_order(X: Any, labels: Any, what: str) -> None:
+    if not isinstance(X, pd.DataFrame) or not isinstance(labels, pd.Series):
+        return
+    by_name = not pd.api.types.is_numeric_dtype(X.index)
+    if by_name and not X.index.equals(labels.index) and set(X.index) == set(labels.index):
+        raise InputError(
+            f"X and {what} list the same samples in different orders. Use {what}.loc[X.index]."
+        )

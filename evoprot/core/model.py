@@ -1,0 +1,64 @@
+"""The contract of the model that predicts from a panel."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .arrays import FloatArray
+from .errors import PluginError
+from .wording import snake_case
+
+
+class Model:
+    """Predicts from the panel's columns alone. Implement `predict_proba`.
+
+    To opt in to `evoprot.save`, return the class from an installed package's hook
+    `evoprot_register_model`. A dataclass of arrays, numbers and text needs nothing more; other
+    classes override `state` and `from_state`. `shapes` names the axes of its arrays, such as
+    `{"weights": "markers scores"}`: a file in which they disagree or are not finite is refused.
+    """
+
+    kind: ClassVar[str] = "model"
+    name: ClassVar[str]
+    shapes: ClassVar[Mapping[str, str]] = {}
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = snake_case(cls.__name__)
+
+    def predict_proba(self, X: FloatArray) -> FloatArray:
+        """Samples x classes, from samples x markers. The likeliest class is the prediction."""
+        raise NotImplementedError("implement predict_proba(self, X)")
+
+    def describe_markers(self, classes: list[str]) -> Mapping[str, Any]:
+        """Columns for the table of markers, such as a weight for each."""
+        return {}
+
+    def describe(self, classes: list[str]) -> Mapping[str, Any]:
+        """Columns for a table of the model's own parts, such as its clusters."""
+        return {}
+
+    def state(self) -> dict[str, Any]:
+        """All that `from_state` needs."""
+        if not dataclasses.is_dataclass(self):
+            raise PluginError(
+                f"To be saved, the model {self.name!r} must be a dataclass, or have its own "
+                "`state` and `from_state`."
+            )
+        return {one.name: getattr(self, one.name) for one in dataclasses.fields(self) if one.init}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        return cls(**state)
+
+    def check(self, sizes: dict[str, int]) -> None:
+        """Raise ValueError if a loaded state is unsound. `sizes` has "markers" and "scores"."""
+        for name, axes in self.shapes.items():
+            array = np.asarray(getattr(self, name))
+            if array.dtype.kind not in "iuf" or not array.size or not np.isfinite(array).all():
+                raise ValueError(f"the model's {name} must be finite numbers")
+            expected = tuple(map(sizes.setdefault, axes.split(), array.shape))
+            if array.ndim != len(axes.split()) or array.shape != expected:
+                raise ValueError(f"the model's {name} must be {' x '.join(axes.split()) or 'one'}")

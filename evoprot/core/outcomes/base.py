@@ -1,0 +1,154 @@
+"""What every kind of outcome must say."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..arrays import FloatArray, IntArray, read_only
+from .intervals import Estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Each sample's outcome, as `y` in the form that a fitness gets.
+
+    A model gives *scores*, with `n_scores` columns. `decide` makes *predictions* of them, in the
+    form of `y`, and `as_given` turns those back into the user's own form.
+    """
+
+    y: NDArray[Any]
+
+    kind: ClassVar[str]
+    default_fitness: ClassVar[str]  # whose model also serves a fitness that has none
+    default_baselines: ClassVar[tuple[str, ...]]
+    metric: ClassVar[str]  # the headline, where higher is better
+    error: ClassVar[str]  # what variants are compared by
+    training_metrics: ClassVar[
+        tuple[str, ...]
+    ]  # that a fit may claim; scikit-learn's `score` first
+    plots: ClassVar[tuple[str, ...]]  # of an assessment, in `evoprot.plots`
+
+    @classmethod
+    def of(cls, y: Any, n_samples: int) -> Self:
+        """From the user's `y`, or an error that says what is wrong with it."""
+        raise NotImplementedError
+
+    @classmethod
+    def restore(cls, state: Mapping[str, Any]) -> Self:
+        """Without rows, from the other fields as a saved model has them. Raises ValueError."""
+        raise NotImplementedError
+
+    def judged(self, positive: Any, specificity: float) -> Self:
+        """With the options of `assess` that bear on its metrics."""
+        return self
+
+    def take(self, rows: IntArray | slice) -> Self:
+        """Some of the rows, or a permutation of them."""
+        return replace(self, y=read_only(self.y[rows]))
+
+    def identity(self) -> list[Any]:
+        """What tells it from another outcome, for a digest."""
+        return [self.y]
+
+    @property
+    def strata(self) -> IntArray:
+        """A number for each sample, which folds balance and by which samples are contrasted."""
+        raise NotImplementedError
+
+    @property
+    def stratum_names(self) -> list[str]:
+        raise NotImplementedError
+
+    def lacking(self, rows: IntArray) -> str | None:
+        """What keeps these rows from being learned from or tested on, if anything."""
+        raise NotImplementedError
+
+    @property
+    def n_scores(self) -> int:
+        raise NotImplementedError
+
+    def decide(self, scores: FloatArray) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def as_given(self, predictions: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Predictions, or else `y` itself, as the user wrote them."""
+        raise NotImplementedError
+
+    def predictions_of(self, fitted: Any, X: Any) -> NDArray[Any]:
+        """What any fitted scikit-learn estimator predicts."""
+        raise NotImplementedError
+
+    def scores_of(self, fitted: Any, X: Any, predictions: NDArray[Any]) -> FloatArray:
+        raise NotImplementedError
+
+    def score_columns(self, scores: FloatArray, title: str) -> dict[str, FloatArray]:
+        """Scores for a table. `title` has a {} for what each column is the score of."""
+        raise NotImplementedError
+
+    def metrics(self, held_out: "HeldOut") -> "Metrics":
+        raise NotImplementedError
+
+    def split_errors(self, trials: Iterable["HeldOut"]) -> pd.DataFrame:
+        """A row for each of a variant's trials, which tested one split each: its `error` first."""
+        raise NotImplementedError
+
+    @property
+    def chance(self) -> float:
+        """The `metric` of guessing."""
+        raise NotImplementedError
+
+    @property
+    def metric_name(self) -> str:
+        return self.metric.replace("_", " ")
+
+    def shown(self, value: float, rough: bool = False) -> str:
+        """A value of the `metric` as text."""
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        """What is predicted, to follow "A panel for"."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """An entry for each time that a sample was tested."""
+
+    rows: IntArray
+    subjects: IntArray
+    repeats: IntArray
+    predicted: NDArray[Any]
+    scores: FloatArray = field(default_factory=lambda: np.empty(0))
+    worth: float = 1.0  # of a subject, in independent ones
+
+
+class Metrics(Protocol):
+    """Estimates from held-out predictions, in which every subject weighs alike."""
+
+    def headline(self) -> Estimate:
+        """The outcome's `metric`."""
+
+    def error(self) -> Estimate:
+        """The outcome's `error`."""
+
+    def secondary(self) -> dict[str, float]:
+        """What stands beside the headline of a baseline."""
+
+    def statistic(self) -> tuple[float, ...]:
+        """What the permutation test ranks by."""
+
+    def summary(self) -> pd.DataFrame:
+        """Each metric with its interval."""
+
+    def details(self) -> dict[str, Any]:
+        """Further attributes of an `Assessment`."""
+
+    def describe(self) -> list[tuple[str, str]]:
+        """The summary as (heading, text) lines."""
+
+    def method(self) -> str:
+        """How the estimates were made, for the methods of a report."""

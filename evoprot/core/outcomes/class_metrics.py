@@ -1,0 +1,174 @@
+"""How well classes were predicted. Every subject weighs alike."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import BoolArray, FloatArray, IntArray
+from .base import HeldOut
+from .intervals import (
+    Estimate,
+    area_interval,
+    mean_interval,
+    overall_interval,
+    threshold_interval,
+    wilson,
+)
+
+Curve = tuple[FloatArray, FloatArray]  # 1 - specificity, sensitivity
+ROC_GRID = np.linspace(0, 1, 201)
+
+
+@dataclass(frozen=True, eq=False)
+class ClassMetrics:
+    """`truth` has the class of each entry of `held`. Without a `positive` one, each is in turn."""
+
+    held: HeldOut
+    truth: IntArray
+    labels: list[Any]
+    positive: int | None
+    fixed_specificity: float
+
+    def rate(self, hits: BoolArray, among: BoolArray) -> tuple[float, float]:
+        """The mean over subjects of their share of hits, and what those subjects count for."""
+        weights = _weights(self.held.subjects[among])
+        return float(np.average(hits[among], weights=weights)), self._size(among)
+
+    @cached_property
+    def confusion(self) -> FloatArray:
+        """True x predicted classes, in subjects."""
+        count = len(self.labels)
+        weights = _weights(self.held.subjects * count + self.truth)
+        cells = np.bincount(self.truth * count + self.held.predicted, weights, count**2)
+        return np.asarray(cells, float).reshape(count, count)
+
+    @property
+    def tally(self) -> tuple[FloatArray, FloatArray]:
+        """For each class, the subjects that were right, and those that were tested."""
+        return self.confusion.diagonal(), self.confusion.sum(axis=1)
+
+    def headline(self) -> Estimate:
+        """The balanced accuracy."""
+        right, tested = self.tally
+        # A subject with samples in several classes is still one subject.
+        return mean_interval(right / tested, tested / tested.sum() * self._size(self.truth >= 0))
+
+    def accuracy(self) -> Estimate:
+        return overall_interval(*self.rate(self.held.predicted == self.truth, self.truth >= 0))
+
+    def sensitivity(self, positive: int) -> Estimate:
+        return wilson(*self.rate(self.held.predicted == positive, self.truth == positive))
+
+    def specificity(self, positive: int) -> Estimate:
+        return wilson(*self.rate(self.held.predicted != positive, self.truth != positive))
+
+    def curves(self, positive: int) -> list[Curve]:
+        """The ROC curve of each repeat, whose folds are pooled: a small one may hold one class."""
+        held, is_case = self.held, self.truth == positive
+        parts = [held.repeats == repeat for repeat in np.unique(held.repeats)]
+        parts = [part for part in parts if 0 < is_case[part].mean() < 1] or [held.repeats >= 0]
+        return [
+            _curve(held.scores[one, positive], is_case[one], held.subjects[one]) for one in parts
+        ]
+
+    def auc(self, labels: Iterable[int]) -> float:
+        """The mean area under the ROC curves of these classes."""
+        areas = [
+            np.mean([np.trapezoid(hits, alarms) for alarms, hits in self.curves(label)])
+            for label in labels
+        ]
+        return min(float(np.mean(areas)), 1.0)
+
+    def ranking(self, positive: int) -> tuple[Estimate, Estimate]:
+        """The AUC, and the sensitivity at the fixed specificity."""
+        curves, is_case = self.curves(positive), self.truth == positive
+        sizes = self._size(is_case), self._size(~is_case)
+        return area_interval(self.auc([positive]), *sizes), threshold_interval(
+            lambda alarms: float(mean_curve(curves, alarms)), 1 - self.fixed_specificity, *sizes
+        )
+
+    def error(self) -> Estimate:
+        accuracy, low, high = self.headline()
+        return Estimate(1 - accuracy, 1 - high, 1 - low)
+
+    def secondary(self) -> dict[str, float]:
+        return {"auc": self.auc(self._positives)}
+
+    def statistic(self) -> tuple[float, float]:
+        """Balanced accuracy, and the AUC to break its many ties in a small cohort."""
+        return round(self.headline().estimate, 9), round(self.auc(range(len(self.labels))), 9)
+
+    def summary(self) -> pd.DataFrame:
+        each = [
+            (self.sensitivity(one), self.specificity(one), *self.ranking(one))
+            for one in self._positives
+        ]
+        rows = {"balanced_accuracy": self.headline(), "accuracy": self.accuracy()}
+        names = ("sensitivity", "specificity", "auc", "sensitivity_at_specificity")
+        rows |= dict(zip(names, np.mean(each, axis=0), strict=True))
+        if self.positive is None:
+            rows["sensitivity"] = rows["balanced_accuracy"]
+        return pd.DataFrame(
+            np.array(list(rows.values())), pd.Index(rows, name="metric"), Estimate._fields
+        )
+
+    def details(self) -> dict[str, Any]:
+        axes = (pd.Index(self.labels, name=name) for name in ("truth", "predicted"))
+        roc = {self.labels[one]: mean_curve(self.curves(one), ROC_GRID) for one in self._positives}
+        return {
+            "classes": self.labels,
+            "positive": None if self.positive is None else self.labels[self.positive],
+            "fixed_specificity": self.fixed_specificity,
+            "confusion": pd.DataFrame(self.confusion, *axes),
+            "roc": pd.DataFrame(roc, pd.Index(ROC_GRID, name="1 - specificity")),
+        }
+
+    def describe(self) -> list[tuple[str, str]]:
+        headings = {
+            "auc": "AUC",
+            "sensitivity_at_specificity": f"Sens. at {100 * self.fixed_specificity:g}% spec.",
+        }
+        lines = [
+            (headings.get(name, name.replace("_", " ").capitalize()), str(Estimate(*row)))
+            for name, *row in self.summary().itertuples()
+        ]
+        case = "each in turn" if self.positive is None else repr(str(self.labels[self.positive]))
+        return [*lines, ("Positive class", case)]
+
+    def method(self) -> str:
+        positive = "Each class was the positive one in turn."
+        if self.positive is not None:
+            positive = f"The positive class was {self.labels[self.positive]}."
+        return (
+            "Intervals are Wilson's at 95%, with the subject as the unit and an effective size "
+            f"that allows for cross-validation. {positive}"
+        )
+
+    @property
+    def _positives(self) -> Sequence[int]:
+        return range(len(self.labels)) if self.positive is None else [self.positive]
+
+    def _size(self, among: BoolArray) -> float:
+        return self.held.worth * len(np.unique(self.held.subjects[among]))
+
+
+def mean_curve(curves: Sequence[Curve], alarms: FloatArray | float) -> FloatArray:
+    """The mean sensitivity at these rates of false alarms; on a vertical step, its top."""
+    return np.asarray(np.mean([np.interp(alarms + 1e-12, *curve) for curve in curves], axis=0))
+
+
+def _weights(units: IntArray) -> FloatArray:
+    return 1 / np.bincount(units)[units]
+
+
+def _curve(scores: FloatArray, is_case: BoolArray, subjects: IntArray) -> Curve:
+    weights = _weights(2 * subjects + is_case)
+    _, level = np.unique(-scores, return_inverse=True)
+    alarms, hits = (
+        np.r_[0, np.bincount(level, weights * side).cumsum()] for side in (~is_case, is_case)
+    )
+    return alarms / alarms[-1], hits / hits[-1]

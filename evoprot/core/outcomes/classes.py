@@ -1,0 +1,136 @@
+"""An outcome that is one of a few classes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..arrays import FloatArray, IntArray
+from ..errors import InputError, listing
+from ..inputs import numbered
+from ..wording import counted
+from .base import HeldOut, Outcome
+from .class_metrics import ClassMetrics
+from .positive import positive_class
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Outcome):
+    """`y` numbers the `labels` from 0. Scores are probabilities, or at least rank the samples."""
+
+    labels: NDArray[Any]
+    positive: int | None = None  # None: each in turn
+    specificity: float = 0.9  # at which the sensitivity is also given
+
+    kind = "classes"
+    default_fitness = "linear"
+    default_baselines = ("boosting", "pam", "lasso", "best_marker")
+    metric = "balanced_accuracy"
+    error = "balanced_error"
+    training_metrics = ("accuracy", "balanced_accuracy")
+    plots = ("roc", "confusion")
+
+    @classmethod
+    def of(cls, y: Any, n_samples: int) -> Self:
+        codes, labels = numbered(y, "y", n_samples)
+        if labels.dtype.kind in "fc":
+            if not np.isfinite(labels).all():
+                raise InputError("y has an infinite value.")
+            if len(labels) > max(n_samples // 2, 2) and (labels != labels.round()).any():
+                raise InputError("y looks continuous, but a search needs classes.")
+        if len(labels) < 2:
+            raise InputError(
+                f"y has only one class, {listing(labels)}. A search needs two or more."
+            )
+        return cls(codes, labels)
+
+    @classmethod
+    def restore(cls, state: Mapping[str, Any]) -> Self:
+        outcome = cls(np.empty(0, np.intp), **state)
+        if outcome.labels.ndim != 1 or not 1 < len(set(outcome.labels)) == len(outcome.labels):
+            raise ValueError("the classes must be two or more, and distinct")
+        return outcome
+
+    def judged(self, positive: Any, specificity: float) -> Self:
+        if not isinstance(specificity, Real) or not 0 < specificity < 1:
+            raise InputError(f"specificity lies between 0 and 1, such as 0.9, not {specificity!r}.")
+        return replace(
+            self, positive=positive_class(self.labels, positive), specificity=specificity
+        )
+
+    def identity(self) -> list[Any]:
+        return [self.y, self.labels]
+
+    @property
+    def strata(self) -> IntArray:
+        return self.y
+
+    @property
+    def stratum_names(self) -> list[str]:
+        return [str(label) for label in self.labels]
+
+    def lacking(self, rows: IntArray) -> str | None:
+        counts = np.bincount(self.y[rows], minlength=self.n_scores)
+        return None if counts.all() else f"no sample of {self.stratum_names[counts.argmin()]!r}"
+
+    @property
+    def n_scores(self) -> int:
+        return len(self.labels)
+
+    def decide(self, scores: FloatArray) -> IntArray:
+        return np.asarray(np.argmax(scores, axis=1))
+
+    def as_given(self, predictions: IntArray | None = None) -> NDArray[Any]:
+        return self.labels[self.y if predictions is None else predictions]
+
+    def predictions_of(self, fitted: Any, X: Any) -> IntArray:
+        number = {label: code for code, label in enumerate(self.labels.tolist())}
+        predicted = np.asarray(fitted.predict(X)).ravel().tolist()
+        if not number.keys() >= set(predicted):
+            raise InputError(f"{type(fitted).__name__} predicts values that are no classes of y.")
+        return np.array([number[label] for label in predicted], np.intp)
+
+    def scores_of(self, fitted: Any, X: Any, predictions: IntArray) -> FloatArray:
+        """Probabilities if the classifier has them, else its decision function or its votes."""
+        if hasattr(fitted, "predict_proba"):
+            scores = np.asarray(fitted.predict_proba(X), float)
+        elif hasattr(fitted, "decision_function"):
+            scores = np.asarray(fitted.decision_function(X), float)
+            scores = np.c_[-scores, scores] if scores.ndim == 1 else scores
+        else:
+            return np.eye(self.n_scores)[predictions]
+        known = np.asarray(getattr(fitted, "classes_", self.labels)).tolist()
+        return scores[:, [known.index(label) for label in self.labels.tolist()]]
+
+    def score_columns(self, scores: FloatArray, title: str) -> dict[str, FloatArray]:
+        return dict(zip(map(title.format, self.labels), scores.T, strict=True))
+
+    def metrics(self, held_out: HeldOut) -> ClassMetrics:
+        truth, labels = self.y[held_out.rows], self.labels.tolist()
+        return ClassMetrics(held_out, truth, labels, self.positive, self.specificity)
+
+    def split_errors(self, trials: Iterable[HeldOut]) -> pd.DataFrame:
+        """If a split lacks a class, all go by the mean counts: their mean is the pooled error."""
+        metrics = list(map(self.metrics, trials))
+        right, tested = np.transpose([one.tally for one in metrics], (1, 0, 2))
+        counts = tested if tested.all() else tested.mean(axis=0, keepdims=True)
+        shares = (tested - right) / np.where(counts > 0, counts, np.inf)
+        balanced = shares.sum(axis=1) / np.count_nonzero(counts, axis=1)
+        plain = [1 - one.accuracy().estimate for one in metrics]
+        return pd.DataFrame({"balanced_error": balanced, "error": plain})
+
+    @property
+    def chance(self) -> float:
+        return 1 / len(self.labels)
+
+    def shown(self, value: float, rough: bool = False) -> str:
+        return f"{value:.0%}" if rough else f"{value:.1%}"
+
+    def describe(self) -> str:
+        if len(self.labels) > 2:
+            return counted(len(self.labels), "class")
+        return " versus ".join(self.stratum_names[:: -1 if self.positive else 1])

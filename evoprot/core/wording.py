@@ -1,0 +1,64 @@
+"""Numbers and users' names as text for people."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+# What a terminal would obey, and what would reorder the text around it.
+CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: object) -> str:
+    r"""Text on one line, with control characters spelt out.
+
+    >>> print(printable("red\x1b[31m"))
+    red\x1b[31m
+    """
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def shortened(text: str, most: int) -> str:
+    """Text without its middle, since long names often differ only at their ends.
+
+    >>> shortened("P02649;P02649-2;E7ERP7", 12)
+    'P02649;…ERP7'
+    """
+    tail = most // 3
+    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun.
+
+    >>> counted(1, "marker"), counted(1200, "class")
+    ('1 marker', '1,200 classes')
+    """
+    ending = "" if count == 1 else "es" if noun.endswith(("s", "ch")) else "s"
+    return f"{count:,} {noun}{ending}"
+
+
+def series(items: Sequence[object]) -> str:
+    """Items as in a sentence.
+
+    >>> series(["a", "b", "c"])
+    'a, b and c'
+    """
+    *first, last = map(str, items)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def cell(value: Any) -> str:
+    """A table's value: a number to three significant digits, and a list joined.
+
+    >>> cell(0.012345), cell(12345.6), cell(float("nan")), cell(["a", "b"])
+    ('0.0123', '12,346', '', 'a, b')
+    """
+    if isinstance(value, list | tuple):
+        return ", ".join(map(cell, value))
+    if isinstance(value, float):
+        return "" if value != value else f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}"
+    return "" if value is None else printable(value)
+
+
+def snake_case(class_name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", class_name).lower()

@@ -1,0 +1,99 @@
+"""Where the arrays meet DEAP's objects."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from deap import base, tools
+
+from ..contracts.context import Finding, Population
+from ..contracts.panels import Panels
+from ..core.arrays import Genomes, IntArray
+
+HALL_OF_FAME_SIZE = 10
+
+
+# Plain subclasses: the classes of `deap.creator` are globals that collide and unpickle badly.
+class Maximized(base.Fitness):
+    weights = (1.0,)
+
+
+class Minimized(base.Fitness):
+    weights = (-1.0,)
+
+
+class Individual(list[int]):
+    """A panel as DEAP sees it: a list of columns with a `fitness`, and the `finding` behind it."""
+
+    def __init__(self, finding: Finding, maximize: bool) -> None:
+        super().__init__(finding.panel.tolist())
+        self.finding = finding
+        self.fitness = Maximized() if maximize else Minimized()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = type(self)(self.finding, isinstance(self.fitness, Maximized))
+        twin[:], twin.fitness.wvalues = self, self.fitness.wvalues
+        return twin
+
+
+def hall_of_fame(findings: tuple[Finding, ...], maximize: bool) -> tools.HallOfFame:
+    hall = tools.HallOfFame(HALL_OF_FAME_SIZE)
+    for finding in findings:
+        individual = Individual(finding, maximize)
+        individual.fitness.values = (finding.score,)
+        hall.insert(individual)
+    return hall
+
+
+def oldest_first(hall: tools.HallOfFame) -> tuple[Finding, ...]:
+    """The findings, best first. DEAP ranks a newcomer above its equals, but a tie is no gain."""
+    worst_first = hall[::-1]
+    ranked = sorted(worst_first, key=lambda one: one.fitness.wvalues, reverse=True)
+    return tuple(individual.finding for individual in ranked)
+
+
+@dataclass
+class Generation(list[Individual]):
+    """A new generation, as arrays.
+
+    As the list that DEAP walks, it holds just the individuals that may enter the hall of fame:
+    an object for every one would be a large part of a generation's time.
+    """
+
+    genomes: Genomes
+    panels: Panels
+    number: int
+    seconds: float = 0.0
+    population: Population = field(init=False)
+    metrics: dict[str, Any] = field(init=False)
+
+    def take_scores(self, scores: dict[str, Any], maximize: bool) -> None:
+        """Record the scores, and let go of any genomes that there was no time to score."""
+        self.metrics = dict(scores)
+        values = self.metrics.pop("score")
+        self.genomes, self.panels = (
+            self.genomes[: len(values)],
+            self.panels.take(slice(len(values))),
+        )
+        self.population = Population(values, self.panels.sizes, self.panels.keys(), maximize)
+
+    def finding(self, row: int) -> Finding:
+        metrics = {name: values[row].item() for name, values in self.metrics.items()}
+        score = float(self.population.scores[row])
+        return Finding(self.panels[row].copy(), score, metrics, self.number, self.seconds)
+
+    def best_first(self, beating: Any, one_per: IntArray) -> list[int]:
+        """The rows with a merit above `beating`, less all but the best of each `one_per`."""
+        merit = self.population.merit
+        rows = np.flatnonzero(merit > beating)
+        if len(rows) > 1:
+            rows = rows[np.argsort(-merit[rows], kind="stable")]
+            rows = rows[np.sort(np.unique(one_per[rows], return_index=True)[1])]
+        return list(rows.tolist())
+
+    def offer_to(self, hall: tools.HallOfFame) -> list[tuple[float]]:
+        """Fill the list with the contenders for `hall`, and return their fitness values."""
+        bar = hall[-1].fitness.wvalues[0] if len(hall) == hall.maxsize else -np.inf
+        rows = self.best_first(bar, self.population.keys)[: hall.maxsize]
+        self.extend(Individual(self.finding(row), self.population.maximize) for row in rows)
+        return [(individual.finding.score,) for individual in self]

@@ -1,0 +1,1 @@
+"""Honest estimates of a procedure, and checks on the data that no estimate can replace."""

@@ -1,0 +1,1 @@
+"""`analyse`: all that `evoprot run` finds out about a data set."""

@@ -1,0 +1,165 @@
+"""Search, assess and audit, as one call."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from ...contracts.context import Context
+from ...contracts.step import Step
+from ...contracts.stopping import StopRule
+from ...core.cohort import Cohort
+from ...core.dataset import Dataset
+from ...core.errors import InputError, InterruptedWarning
+from ...core.features import Features, as_list
+from ...core.seeding import seed_of
+from ...engine.loop import INTERRUPTED
+from ...plugin.hookspecs import hookimpl
+from ...search.base import BaseSearch
+from ...search.classifier import PanelSearch
+from ...search.preparation import preparation_steps
+from ..assessment.assess import assess
+from ..assessment.result import Assessment
+from ..auditing import audit
+from ..folds import REPEATS, outer_folds
+from ..noise import NOISE_BELOW, negative_control, noise_columns
+from ..runner import Progress, cohort_for
+from .result import Analysis
+
+StageProgress = Callable[[str, float, float], object]  # the stage, how much is done, and of what
+
+
+def analyse(
+    data: Dataset,
+    search: BaseSearch | None = None,
+    preparation: Sequence[Step] | Mapping[str, Any] | None = None,
+    *,
+    leave_one_batch_out: bool = False,
+    n_jobs: int | None = 1,
+    progress: StageProgress | None = None,
+    on_panel: Callable[[Pipeline], object] | None = None,
+    **options: Any,
+) -> Analysis:
+    """All that `evoprot run` does: find a panel, test the whole procedure, and audit the data.
+
+    Parameters
+    ----------
+    search
+        By default `PanelSearch()`. Its seed is that of the folds too.
+    preparation
+        Steps, or options of `preparation_steps`. Unless these give a range of m/z, the noise region
+        of protein profiles is left out of the search, and serves as its negative control.
+    leave_one_batch_out, options
+        The folds, and other arguments of `assess`. Here the baselines are on by default.
+    progress, on_panel
+        `progress(stage, done, total)` is told how far each stage is, and `on_panel` gets the
+        fitted Pipeline before the longer work begins.
+
+    >>> import evoprot
+    >>> analysis = analyse(evoprot.simulate(40, 400, effect=3), cv=2, repeats=1, baselines=False)
+    >>> analysis.assessment.beats_chance
+    True
+    """
+    search = PanelSearch() if search is None else clone(search)
+    seed = seed_of(search.random_state)
+    search.set_params(random_state=seed, n_jobs=1)
+    cohort, tell = cohort_for(search, data, None), progress or (lambda *_: None)
+    steps, notes = steps_for(cohort.features, search, preparation)
+    procedure = Pipeline([*_named(steps), ("search", search)])
+
+    if leave_one_batch_out and data.batches is None:
+        raise InputError("Leaving one batch out needs batches: name them with batch= (--batch).")
+    is_dealt = not leave_one_batch_out and isinstance(options.get("cv", 0), int)
+    estimate = {"baselines": True, **({"repeats": REPEATS} if is_dealt else {}), **options}
+    batches = data.batches if leave_one_batch_out else None
+    options = estimate | {"random_state": seed, "n_jobs": n_jobs, "batches": batches}
+    # What the assessment would refuse, before the search has taken its time.
+    cohort.outcome.judged(options.get("positive"), options.get("specificity", 0.9))
+    outer_folds(cohort, options.get("cv"), seed, options.get("repeats"), leave_one_batch_out)
+
+    model = _fit(procedure, cohort, n_jobs, partial(tell, "Searching"))
+    if on_panel:
+        on_panel(model)
+    result = assess(
+        procedure, cohort, progress=partial(tell, "Testing on held-out samples"), **options
+    )
+    tell("Auditing the data", 0, 1)
+    findings = audit(cohort)
+    control = _control(cohort, model, options | {"progress": partial(tell, "Auditing the data")})
+    estimate["leave_one_batch_out"] = leave_one_batch_out
+    return Analysis(model, data, result, findings, control, notes, estimate)
+
+
+def steps_for(
+    features: Features, search: BaseSearch, preparation: Sequence[Step] | Mapping[str, Any] | None
+) -> tuple[list[Step], list[str]]:
+    """The steps, and a note on each choice that the user might not expect."""
+    if not isinstance(preparation, Mapping | None):
+        if not all(isinstance(step, Step) for step in preparation):
+            raise InputError("Each step of the preparation is an evoprot.Step.")
+        return list(preparation), []
+    options, notes, mz = dict(preparation or {}), [], features.mz
+    if not options.keys() & {"mz_min", "mz_max"} and mz is not None and noise_columns(mz).any():
+        options["mz_min"] = NOISE_BELOW
+        notes.append(
+            f"Only m/z above {NOISE_BELOW:,} was searched, since lighter ions in protein "
+            "profiles are mostly matrix noise. --mz-min 0 searches them too."
+        )
+    named = [*as_list(search.include), *as_list(search.exclude)]
+    if named and options.setdefault("peaks", False):
+        raise InputError("Each fold finds its own --peaks, so none can be included or excluded.")
+    steps = preparation_steps(mz, search, **options)
+    if steps and any(isinstance(one, int) for one in named):
+        raise InputError("In include and exclude, write each m/z with a decimal point.")
+    return steps, notes
+
+
+def _named(steps: Sequence[Step]) -> list[tuple[str, Step]]:
+    return list(make_pipeline(*steps).steps) if steps else []
+
+
+def _fit(procedure: Pipeline, cohort: Cohort, n_jobs: int | None, tell: Progress) -> Pipeline:
+    model = clone(procedure).set_params(search__n_jobs=n_jobs)
+    settings = model[-1].settings()
+    watcher = _Watcher(settings["stop"], settings["population_size"], tell)
+    tell(0, 100)
+    with warnings.catch_warnings(action="ignore", category=InterruptedWarning):
+        y = cohort.outcome.as_given()
+        model.fit(cohort.X, y, search__groups=cohort.groups, search__observers=[watcher])
+    if model[-1].stop_reason_ == INTERRUPTED:  # the estimate would be of another procedure
+        raise KeyboardInterrupt
+    return model.set_params(search__n_jobs=1)
+
+
+@dataclass(eq=False)
+class _Watcher:
+    """Tells how much of its budget a search has spent."""
+
+    stop: StopRule
+    population_size: int
+    tell: Progress
+
+    @hookimpl
+    def evoprot_generation_end(self, context: Context) -> None:
+        spent = max(
+            context.evaluations / self.stop.budget(self.population_size),
+            context.seconds / max(context.seconds + self.stop.seconds_left(context), 1e-9),
+        )
+        self.tell(int(100 * min(spent, 1)), 100)
+
+
+def _control(cohort: Cohort, model: Pipeline, options: dict[str, Any]) -> Assessment | None:
+    """The default search on the noise region, as far as the run's own search left that out."""
+    if (mz := cohort.features.mz) is None or len(model) == 1:
+        return None
+    region = noise_columns(mz) & (mz < np.nanmin(model[0].mz_))
+    options = options | {"baselines": False, "permutations": 0}
+    options |= {"repeats": 1} if "repeats" in options else {}
+    return negative_control(
+        cohort.X, cohort.outcome.as_given(), cohort.groups, region=region, **options
+    )

@@ -1,0 +1,107 @@
+"""The record of an analysis, and the way back from it."""
+
+import inspect
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from ...contracts.kinds import component
+from ...core.dataset import Dataset
+from ...core.errors import InputError
+from ...formats.documents import Schema
+from ...formats.values import decode, encode
+from ...plugin.registry import installed
+from ...reading.read import read
+from ...search.record import RunRecord
+from ..assessment.assess import assess
+from .result import Analysis
+
+
+class _StepOptions(Schema):
+    name: str
+    params: dict[str, Any]
+
+
+class _Options(Schema):
+    data: str | None
+    reading: dict[str, Any]
+    preparation: list[_StepOptions]
+    estimate: dict[str, Any]
+    notes: list[str]
+
+
+def record_of(analysis: Analysis) -> RunRecord:
+    """Steps are kept as they ran, so that new defaults change no repeat."""
+    data, steps = analysis.data, analysis.predictor.steps
+    options = {
+        "data": data.origin.path,
+        "reading": dict(data.origin.options),
+        "preparation": [{"name": one.name, "params": one.get_params(deep=False)} for one in steps],
+        "estimate": encode(analysis.estimate),
+        "notes": list(analysis.notes),
+    }
+    parts = [
+        *(("reader", name) for name in data.origin.readers),
+        *(("step", one.name) for one in steps),
+    ]
+    used = [
+        (kind, name)
+        for kind, name in parts
+        if name in (one.name for one in installed().entries(kind))
+    ]
+    return RunRecord.of(
+        analysis.search, data.X, data.y, _design(data), options=options, also_used=used
+    )
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """An earlier analysis, to be done again."""
+
+    record: RunRecord
+
+    @classmethod
+    def read(cls, file: Path) -> Self:
+        record = RunRecord.read(file / "run.json" if file.is_dir() else file)
+        try:
+            options = _Options.model_validate(record.options)
+            inspect.signature(read).bind(options.data, **options.reading)
+            estimate = options.estimate.keys() - {"leave_one_batch_out"}
+            inspect.signature(assess).bind_partial(**dict.fromkeys(estimate))
+            cls(record).arguments()
+        except (TypeError, ValidationError) as error:
+            raise InputError(f"{file} is not the record of an 'evoprot run'.") from error
+        return cls(record)
+
+    def arguments(self) -> dict[str, Any]:
+        """Those of `analyse`."""
+        steps = [
+            component("step", one["name"], **one["params"])
+            for one in self.record.options["preparation"]
+        ]
+        estimate = decode(self.record.options["estimate"])
+        return {"search": self.record.search(), "preparation": steps, **estimate}
+
+    def check_data(self, data: Dataset) -> None:
+        self.record.check_data(data.X, data.y, _design(data))
+        if changes := self.record.changed_versions():
+            warnings.warn(f"The result may differ. {' '.join(changes)}", stacklevel=2)
+
+    def check_result(self, analysis: Analysis) -> None:
+        analysis.notes[:0] = self.record.options["notes"]
+        if record_of(analysis).outcome != self.record.outcome:
+            warnings.warn(
+                "This repeat differs from its run. Other versions, or a rule that stops by the "
+                "clock, can cause that.",
+                stacklevel=2,
+            )
+
+
+def _design(data: Dataset) -> Any:
+    """Groups and batches as one, since either decides the folds."""
+    if data.batches is None:
+        return data.groups
+    return [data.batches, *([] if data.groups is None else [data.groups])]

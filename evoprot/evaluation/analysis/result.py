@@ -1,0 +1,164 @@
+"""All that a run found, and its answer in words: the terminal and the report say the same."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...core.dataset import Dataset
+from ...core.errors import InputError
+from ...core.features import Features
+from ...core.wording import counted, series
+from ...reading.simulate import Simulation
+from ...search.base import BaseSearch
+from ...search.pipelines import predictor_in, steps_of
+from ...search.summary import panel_table
+from ..assessment.result import Assessment
+from ..assessment.stability import PEAK_WIDTH
+from ..auditing.finding import AuditFinding
+from ..noise import NOISE_BELOW
+
+
+def annotations(search: BaseSearch, data: Dataset) -> pd.DataFrame:
+    """What the file says of each marker."""
+    known = pd.DataFrame() if data.feature_annotations is None else data.feature_annotations
+    own = known.reindex(search.markers_.index).fillna("")
+    return own.loc[:, (own != "").any()]
+
+
+def named_panel(search: BaseSearch, data: Dataset) -> pd.DataFrame:
+    """The table of markers, with their genes where the file names them."""
+    table, known = panel_table(search), annotations(search, data)
+    for name in known.filter(regex="(?i)gene|symbol").columns[:1]:
+        table.insert(1, name, known[name].to_numpy())
+    return table
+
+
+@dataclass(eq=False)
+class Analysis:
+    """A model fitted on all of `data`, and the assessment of the procedure that made it."""
+
+    model: Any  # a PanelSearch, or a Pipeline that ends in one
+    data: Dataset
+    assessment: Assessment
+    audit: list[AuditFinding]
+    control: Assessment | None = None  # of the noise region that the search left out
+    notes: list[str] = field(default_factory=list)
+    estimate: dict[str, Any] = field(default_factory=dict)  # the options of the assessment
+
+    def __post_init__(self) -> None:
+        self.predictor = predictor_in(self.model)
+        self.search: BaseSearch = steps_of(self.model)[-1]
+        if self.assessment.n_samples != len(self.data.X):
+            raise InputError(
+                f"The assessment is of {self.assessment.n_samples} samples, but the data have "
+                f"{len(self.data.X)}."
+            )
+
+    @property
+    def source(self) -> str:
+        if isinstance(self.data, Simulation):
+            return "Simulated spectra"
+        return Path(self.data.origin.path or "").name
+
+    @property
+    def strata(self) -> pd.Series:
+        """What the samples are contrasted by, such as their class."""
+        outcome = self.assessment.outcome
+        return pd.Series(np.array(outcome.stratum_names, object)[outcome.strata])
+
+    @cached_property
+    def prepared(self) -> tuple[Any, pd.DataFrame]:
+        """The prepared data before any picking of peaks, and the values of the markers."""
+        whole = X = self.data.X
+        for step in self.predictor.steps:
+            X = step.transform(X)
+            whole = X if getattr(step, "keeps_shape", True) else whole
+        return whole, pd.DataFrame(self.search.transform(X), columns=self.search.markers_.index)
+
+    @cached_property
+    def frequencies(self) -> list[float]:
+        """For each marker, the share of the folds' panels that hold it, or a point of its peak."""
+        panels, own = (
+            self.assessment.panels or [[]],
+            self.predictor.features.take(self.search.panel_),
+        )
+        chosen = np.array([np.isin(self.predictor.markers, panel) for panel in panels])
+        for row, panel in enumerate(panels if own.mz is not None else ()):
+            places = Features.named(panel).numbers[:, None]
+            chosen[row] |= np.isclose(places, own.numbers, PEAK_WIDTH).any(axis=0)
+        return list(chosen.mean(axis=0).tolist())
+
+    @cached_property
+    def panel(self) -> pd.DataFrame:
+        """The markers for reading, the most often chosen first. The index is the panel's order."""
+        table = named_panel(self.search, self.data).drop(columns="stand-ins", errors="ignore")
+        if "direction" not in table:
+            medians = self.prepared[1].groupby(self.strata.to_numpy()).median()
+            table["highest median in"] = medians.fillna(-np.inf).idxmax().to_numpy()
+        table["in folds"] = self.frequencies
+        return table.sort_values("in folds", ascending=False, kind="stable")
+
+    @property
+    def answer(self) -> str:
+        outcome = self.assessment.outcome
+        estimate, low, high = map(outcome.shown, self.assessment.headline)
+        verdict = (
+            ""
+            if self.assessment.beats_chance
+            else " There is no clear evidence that the panel does better."
+        )
+        return (
+            f"On samples that it had never seen, this procedure's {outcome.metric_name} was "
+            f"{estimate} (95% interval {low} to {high}). Guessing gives "
+            f"{outcome.shown(outcome.chance, rough=True)}.{verdict}"
+        )
+
+    @property
+    def against_baselines(self) -> str:
+        if (baselines := self.assessment.baselines).empty:
+            return ""
+        outcome, (_, low, high) = self.assessment.outcome, self.assessment.headline
+        best = baselines.loc[baselines[outcome.metric].idxmax()]
+        rival, size = best[outcome.metric], best["markers"]
+        side = "below" if rival < low else "above" if rival > high else "within"
+        markers = "" if np.isnan(size) else f" with {counted(round(size), 'marker')}"
+        return (
+            f"On the same folds the best baseline ({best.name}) reached {outcome.shown(rival)}"
+            f"{markers}, which lies {side} that interval."
+        )
+
+    @property
+    def doubts(self) -> list[tuple[str, str]]:
+        """The audit's findings and the negative control's, as (severity, sentences)."""
+        found = [(str(finding.severity), finding.message) for finding in self.audit]
+        is_failed = self.control is not None and self.control.beats_chance
+        if not found and not is_failed:
+            found = [("passed", "The audit of the data found nothing to doubt.")]
+        if self.control is None:
+            return found
+        outcome = self.control.outcome
+        estimate, low, high = map(outcome.shown, self.control.headline)
+        text = (
+            f"A search of the region left out, below m/z {NOISE_BELOW:,}, has a held-out "
+            f"{outcome.metric_name} of {estimate} ({low} to {high})."
+        )
+        if not is_failed:
+            return [*found, ("passed", f"The negative control shows no clear signal. {text}")]
+        failed = f"The negative control fails. {text} The panel may rest on the same artefact."
+        return [("serious", failed), *found]
+
+    @property
+    def planted(self) -> str:
+        """For simulated data, how many of the true markers the panel holds."""
+        if not isinstance(self.data, Simulation) or not len(self.data.planted):
+            return ""
+        found = self.data.found(self.search.markers_["mz"])
+        where = f" (m/z {series([f'{mz:.0f}' for mz in found])})" if len(found) else ""
+        return (
+            f"These data are simulated. The search found {len(found)} of "
+            f"{counted(len(self.data.planted), 'planted marker')}{where}."
+        )

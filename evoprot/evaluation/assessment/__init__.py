@@ -1,0 +1,1 @@
+"""`assess`: nested cross-validation of a whole procedure."""

@@ -1,0 +1,160 @@
+"""`assess`: the whole procedure, repeated inside outer folds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn import clone
+
+from ...core.errors import InputError
+from ...core.seeding import seed_of
+from ..folds import outer_folds
+from ..parallel import run_tasks
+from ..runner import Progress, check_estimator, cohort_for, metrics_of, run_fold
+from . import tables
+from .details import Baselines, FoldDetails, baselines_of, details_of
+from .permutation import Shuffler, p_value
+from .result import Assessment
+from .stability import stability_of
+
+BATCH_CAVEAT = (
+    "The intervals hold for new subjects from these batches: a new batch may differ more."
+)
+BELOW_CHANCE = (
+    "This is worse than guessing. That happens when what is held out differs from the rest, as a "
+    "batch may, or when unstratified folds leave the tested class the rarer one in training."
+)
+
+
+def assess(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    cv: Any = None,
+    permutations: int = 0,
+    random_state: Any = 0,
+    n_jobs: int | None = 1,
+    *,
+    repeats: int | None = None,
+    batches: Any = None,
+    positive: Any = None,
+    specificity: float = 0.9,
+    baselines: bool | Mapping[str, Any] = False,
+    progress: Progress | None = None,
+) -> Assessment:
+    """Estimate how well a search, a Pipeline or any classifier predicts unseen subjects.
+
+    Every learned step is redone in each outer fold. The estimator itself is left as it is.
+
+    Parameters
+    ----------
+    X, y
+        Or a `Dataset` as `X`, which brings its labels and groups.
+    groups
+        The subject behind each sample. Identical rows and repeated ids are joined without it.
+    cv, repeats
+        By default 5 stratified folds, or as many as fit, repeated 5 times. `cv` may be a number of
+        folds (run once, or `repeats` times), a scikit-learn splitter, or (train, test) pairs.
+    batches
+        Each sample's batch or site: hold out one at a time, in place of `cv`.
+    permutations
+        How often to redo it all on permuted labels, for `p_value`.
+    positive, specificity
+        The class that sensitivity refers to, by default the one that is not the control; and the
+        specificity at which sensitivity is also given.
+    baselines
+        True scores boosting, PAM, lasso and the best single marker on the same folds, and on the
+        features that the search gets. Or list registered baselines by name, or give
+        `{name: classifier}`, which get X as it is.
+    random_state, n_jobs, progress
+        One seed gives one result for any `n_jobs`. `progress(done, total)` is told of the fits.
+
+    >>> import evoprot
+    >>> data = evoprot.simulate(40, 500, effect=3)
+    >>> result = assess(evoprot.PanelSearch(max_features=3), data.X, data.y, cv=3)
+    >>> result.positive, bool(result.summary.loc["balanced_accuracy", "low"] > 0.5)
+    ('case', True)
+    """
+    if not isinstance(permutations, Integral) or permutations < 0:
+        raise InputError(f"permutations is a whole number from 0, not {permutations!r}.")
+    check_estimator(estimator)
+    cohort, seed = cohort_for(estimator, X, y, groups, batches), seed_of(random_state)
+    cohort = replace(cohort, outcome=(outcome := cohort.outcome.judged(positive, specificity)))
+    folds = outer_folds(cohort, cv, seed, repeats, by_batch=batches is not None)
+    shuffler = Shuffler(cohort, folds, _reusable(cv), batches is not None, seed)
+    fits = _Fits(clone(estimator), baselines_of(baselines, estimator, cohort), shuffler)
+    details, null = fits.run(permutations, n_jobs, progress or (lambda done, total: None))
+
+    results, first = [one.result for one in details], shuffler.tested()
+    metrics = metrics_of(cohort, folds.folds, results)
+    summary = metrics.summary()
+    panels = [result.markers for result in results if result.markers is not None]
+    offered = max(result.n_features for result in results)
+    observed = metrics_of(cohort, first, results[: len(first)]).statistic() if null else ()
+    caveats = [
+        shuffler.caveat(permutations) if null else None,
+        None if batches is None else BATCH_CAVEAT,
+        BELOW_CHANCE if metrics.headline().high < outcome.chance else None,
+    ]
+    return Assessment(
+        outcome=outcome,
+        metrics=metrics,
+        summary=summary,
+        predictions=tables.prediction_table(cohort, folds.folds, results),
+        optimism=tables.optimism_table(details, summary),
+        panels=panels or None,
+        stability=stability_of(panels, offered, cohort) if panels else None,
+        by_size=tables.size_table(cohort, folds.folds, details),
+        baselines=tables.baseline_table(cohort, folds.folds, details),
+        p_value=p_value(observed, null) if null else None,
+        null_scores=np.array([statistic[0] for statistic in null]),
+        folds=folds,
+        n_samples=len(cohort),
+        n_subjects=cohort.n_subjects,
+        seed=seed,
+        notes=[caveat for caveat in caveats if caveat],
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Fits:
+    """The fits of an assessment, as tasks for any number of workers."""
+
+    estimator: Any
+    baselines: Baselines
+    shuffler: Shuffler
+
+    def run(
+        self, permutations: int, n_jobs: int | None, progress: Progress
+    ) -> tuple[list[FoldDetails], list[tuple[float, ...]]]:
+        """The details of each fold, and the statistic of each permutation."""
+        own = [("fold", number) for number in range(len(self.shuffler.folds))]
+        null = [("permutation", number) for number in range(permutations)]
+        # Kinds take turns, so that the share done foretells the time left.
+        share = {task: (n + 1) / len(kind) for kind in (own, null) for n, task in enumerate(kind)}
+        fits = dict.fromkeys(own, 1 + len(self.baselines.models))
+        fits |= dict.fromkeys(null, len(self.shuffler.tested()))
+        results, done, total = {}, 0, sum(fits.values())
+        progress(done, total)
+        for task, result in run_tasks(_Fits.do, self, sorted(share, key=share.__getitem__), n_jobs):
+            results[task], done = result, done + fits[task]
+            progress(done, total)
+        return [results[task] for task in own], [results[task] for task in null]
+
+    def do(self, task: tuple[str, int]) -> Any:
+        (kind, number), shuffler = task, self.shuffler
+        if kind == "fold":
+            return details_of(
+                self.estimator, shuffler.cohort, shuffler.folds[number], self.baselines
+            )
+        cohort, folds = shuffler.draw(number)
+        results = [run_fold(self.estimator, cohort, fold)[1] for fold in folds]
+        return metrics_of(cohort, folds, results).statistic()
+
+
+def _reusable(cv: Any) -> Any:
+    """A spent generator of splits cannot go to a worker, and the folds hold what it gave."""
+    return cv if cv is None or isinstance(cv, Integral) or hasattr(cv, "split") else ()

@@ -1,0 +1,101 @@
+"""The permutation test: the whole procedure again, on labels that mean nothing."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import IntArray
+from ...core.cohort import Cohort, first_with_id
+from ...core.errors import InputError
+from ..folds import Fold, Folds, outer_folds
+
+LEVEL = 0.05
+MOST_DRAWS = 100  # to find labels that leave every fold each class to learn from
+
+
+@dataclass(frozen=True, eq=False)
+class Shuffler:
+    """Deals the labels anew: among subjects, or within a subject who carries several.
+
+    Where batches are held out, labels stay in their batch.
+    """
+
+    cohort: Cohort
+    folds: Folds
+    cv: Any
+    by_batch: bool
+    seed: int
+
+    def blocks(self) -> Iterator[tuple[IntArray, IntArray, IntArray]]:
+        """Each set of rows that swap labels, a row of each unit in it, and each row's unit."""
+        y, subjects, batches = self.cohort.outcome.y, self.cohort.subjects, self.cohort.batches
+        first = first_with_id(subjects)
+        is_mixed = np.isin(subjects, subjects[y != y[first]])
+        block = batches[first] if self.by_batch and batches is not None else 0
+        block = np.where(is_mixed, -1 - subjects, block)
+        units = np.where(is_mixed, np.arange(len(y)), subjects)
+        for one in np.unique(block):
+            rows = np.flatnonzero(block == one)
+            _, leaders, unit = np.unique(units[rows], return_index=True, return_inverse=True)
+            yield rows, rows[leaders], unit
+
+    def draw(self, number: int) -> tuple[Cohort, list[Fold]]:
+        """A cohort with permuted labels, and folds made for them as they were for the true ones."""
+        rng = np.random.default_rng([self.seed, 4, number])
+        for _ in range(MOST_DRAWS):
+            donors = np.arange(len(self.cohort))
+            for rows, leaders, unit in self.blocks():
+                donors[rows] = rng.permutation(leaders)[unit]
+            cohort = replace(self.cohort, outcome=self.cohort.outcome.take(donors))
+            try:
+                return cohort, self._folds_for(cohort, int(rng.integers(2**31)))
+            except InputError:
+                continue
+        raise InputError(
+            "With these folds, permuted labels leave a class out of the training rows."
+        )
+
+    def tested(self) -> list[Fold]:
+        """The folds on which the true labels are scored: of our own, one repeat is enough."""
+        return [fold for fold in self.folds if fold.repeat == 0 or not self._are_dealt]
+
+    def caveat(self, permutations: int) -> str | None:
+        """Why p cannot reach 0.05, if it cannot."""
+        ways, is_symmetric = 1, True
+        distinct, codes = np.unique(self.cohort.outcome.y, return_inverse=True)
+        for _, leaders, _ in self.blocks():
+            counts = np.bincount(codes[leaders], minlength=len(distinct))
+            ways *= math.factorial(counts.sum()) // math.prod(map(math.factorial, counts))
+            is_symmetric &= len(set(counts)) == 1
+        # Renaming classes of equal size poses the same problem.
+        ways //= math.factorial(len(distinct)) if is_symmetric else 1
+        if ways < 1 / LEVEL:
+            return (
+                f"These subjects can be labelled in only {ways} different ways, so the cohort is "
+                f"too small for the permutation test to reach p = {LEVEL}."
+            )
+        if permutations + 1 < 1 / LEVEL:
+            return f"With {permutations} permutations, p cannot reach {LEVEL}: use 19 or more."
+        return None
+
+    @property
+    def _are_dealt(self) -> bool:
+        return not self.by_batch and (self.cv is None or isinstance(self.cv, Integral))
+
+    def _folds_for(self, cohort: Cohort, seed: int) -> list[Fold]:
+        if self._are_dealt:
+            return list(outer_folds(cohort, self.cv, seed, repeats=1))
+        same = [(fold.train, fold.test) for fold in self.folds]
+        folds = list(outer_folds(cohort, self.cv if hasattr(self.cv, "split") else same, seed))
+        if lacking := cohort.outcome.lacking(np.concatenate([fold.test for fold in folds])):
+            raise InputError(f"The folds test {lacking}.")
+        return folds
+
+
+def p_value(observed: tuple[float, ...], null: Sequence[tuple[float, ...]]) -> float:
+    """The share of all labellings, the true one among them, that do at least as well as it."""
+    return (1 + sum(one >= observed for one in null)) / (1 + len(null))

@@ -1,0 +1,103 @@
+"""Classes that go with a batch, or with how much is missing."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.stats import hypergeom
+
+from ...core.cohort import Cohort
+from ...core.errors import listing
+from .finding import LEVEL, AuditFinding
+from .separation import MOST_NAMES, rank_tests
+from .units import by_subject, first_rows
+
+BATCH_LEVEL = 0.01  # laxer than the rest: a lopsided batch misleads even if it arose by chance
+LOPSIDED = 0.25  # the least gap between a class's share of a batch and of the other batches
+ABSENT = 0.8  # the least gap between a feature's missing share in a class and in the others
+
+
+def batch_confounding(cohort: Cohort) -> Iterator[AuditFinding]:
+    if (numbers := cohort.batches) is None:
+        return
+    names = cohort.batch_names
+    labels = cohort.outcome.stratum_names
+    seen = np.unique(np.c_[numbers, cohort.outcome.strata, cohort.subjects], axis=0)
+    table = np.zeros((len(names), len(labels)), int)  # of subjects
+    np.add.at(table, (seen[:, 0], seen[:, 1]), 1)
+    sizes, totals = table.sum(axis=1, keepdims=True), table.sum(axis=0)
+    gaps = table / sizes - (totals - table) / np.maximum(table.sum() - sizes, 1)
+    p = hypergeom.sf(table - 1, table.sum(), totals, sizes) * table.size
+    is_pure = (table > 0).sum(axis=1) == 1
+    suspect = ((p < BATCH_LEVEL) & ((gaps >= LOPSIDED) | is_pure[:, None])).any(axis=1)
+    if is_pure.all() and sizes.min() > 1:
+        suspect[:] = True
+    if not suspect.any():
+        return
+    flagged = sorted(np.flatnonzero(suspect), key=lambda batch: (~is_pure[batch], p[batch].min()))
+    cases = []
+    for batch in flagged[:3]:
+        label, size = gaps[batch].argmax(), sizes[batch, 0]
+        share = f"all {size}" if is_pure[batch] else f"{table[batch, label]} of {size}"
+        cases.append(f"in {names[batch]!r}, {share} subjects are {labels[label]!r}")
+    more = f"; {len(flagged) - 3} more batches are lopsided" if len(flagged) > 3 else ""
+    advice = "No test can tell them apart." if is_pure.all() else "Hold out whole batches to check."
+    yield AuditFinding(
+        "batch",
+        "serious" if is_pure[suspect].any() else "warning",
+        f"Class and batch go together: {'; '.join(cases)}{more}. A panel may learn the batch in "
+        f"place of the class. {advice}",
+        {
+            "batches": [names[batch] for batch in flagged],
+            "p_value": min(float(p.min()), 1.0),
+            "counts": {
+                name: dict(zip(labels, row, strict=True))
+                for name, row in zip(names, table.tolist(), strict=True)
+            },
+        },
+    )
+
+
+def missingness(cohort: Cohort) -> Iterator[AuditFinding]:
+    if (missing := np.isnan(cohort.values)).any():
+        yield from _missing_overall(cohort, missing)
+        yield from _missing_by_feature(cohort, missing)
+
+
+def _missing_overall(cohort: Cohort, missing: Any) -> Iterator[AuditFinding]:
+    shares, codes = by_subject(cohort, missing.mean(axis=1, keepdims=True))
+    p, areas = rank_tests(shares, codes)
+    if p[0] < LEVEL:
+        means = np.bincount(codes, shares[:, 0]) / np.bincount(codes)
+        labels, area = cohort.outcome.stratum_names, np.abs(areas - 0.5).max() + 0.5
+        yield AuditFinding(
+            "missingness",
+            "warning",
+            f"Samples of {labels[means.argmax()]!r} lack {means.max():.1%} of their values, and "
+            f"those of {labels[means.argmin()]!r} {means.min():.1%}; that share alone has an AUC "
+            f"of {area:.2f}. A panel may learn the quality of a sample in place of its class.",
+            {
+                "missing": dict(zip(labels, means.tolist(), strict=True)),
+                "auc": float(area),
+                "p_value": float(p[0]),
+            },
+        )
+
+
+def _missing_by_feature(cohort: Cohort, missing: Any) -> Iterator[AuditFinding]:
+    rows = first_rows(cohort)
+    members = np.eye(len(cohort.outcome.stratum_names))[cohort.outcome.strata[rows]].T
+    counts, sizes = members @ missing[rows], members.sum(axis=1)
+    totals, others = counts.sum(axis=0), len(rows) - sizes
+    gaps = counts / sizes[:, None] - (totals - counts) / others[:, None]
+    label, column = np.nonzero(np.abs(gaps) >= ABSENT)
+    law = hypergeom(len(rows), totals[column], sizes[label])
+    p = np.minimum(law.sf(counts[label, column] - 1), law.cdf(counts[label, column]))
+    if names := cohort.features.labels(np.unique(column[p * counts.size < LEVEL])):
+        yield AuditFinding(
+            "missingness",
+            "warning",
+            f"Whether {listing(names, 3)} {'is' if len(names) == 1 else 'are'} missing all but "
+            "gives the class away. That can be biology, or classes that were measured apart.",
+            {"n_features": len(names), "features": names[:MOST_NAMES]},
+        )

@@ -1,0 +1,149 @@
+"""`compare`: every variant on the same splits, seeds and budget."""
+
+import math
+from collections.abc import Iterator, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import pandas as pd
+
+from ...core.dataset import Dataset
+from ...core.errors import InputError, listing
+from ...core.files import PathLike
+from ...core.seeding import seed_of
+from ...core.wording import counted
+from ...formats.store import Store
+from ..folds import Folds, outer_folds
+from ..runner import Progress, cohort_for
+from . import convergence, evidence, tables, verdict
+from .study import Study
+from .trials import Design
+from .variants import Variants, on_equal_terms
+
+ONLY_DATASET = "data"
+
+
+def compare(
+    variants: Mapping[str, Any],
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    cv: Any = None,
+    store: PathLike | None = None,
+    random_state: Any = 0,
+    n_jobs: int | None = 1,
+    *,
+    repeats: int | None = None,
+    seeds: int = 1,
+    evaluations: int | str = "equal",
+    floor: bool = False,
+    target: float | None = None,
+    progress: Progress | None = None,
+) -> Study:
+    """Find out which variant searches better, and which predicts better.
+
+    Parameters
+    ----------
+    variants
+        `{name: classifier}`, from `evoprot.variants` or of any scikit-learn classifiers.
+    X, y, groups
+        Or, as `X` alone, a `Dataset`, or several data sets as `{name: Dataset or (X, y, groups)}`.
+    cv, repeats, seeds
+        The splits, as for `assess`: by default 5 folds 5 times. Each is run with `seeds` seeds.
+    evaluations
+        Each search's budget: a number, "equal" for that of the first search, or "own".
+    floor
+        Add a random search for each fitness.
+    target
+        The score for `evaluations_to_target`. By default, the worst final score on each split.
+    store
+        A folder that keeps each finished trial. What it holds is not run again.
+    random_state, n_jobs, progress
+        One seed gives one result for any `n_jobs`. `progress(done, total)` is told of the trials.
+
+    >>> import evoprot
+    >>> grid = evoprot.variants(evoprot.PanelSearch(), selection=["rank", "roulette"])
+    >>> study = compare(grid, evoprot.simulate(40, 500), cv=3, evaluations=400)
+    >>> study.summary.evaluations.to_dict(), study.winner
+    ({'rank': 400.0, 'roulette': 400.0}, None)
+    """
+    if not isinstance(floor, bool):
+        raise InputError(f"floor is true or false, not {floor!r}.")
+    ready = on_equal_terms(variants, evaluations, floor)
+    _check(seeds, target, ready)
+    if store is not None and random_state is None:
+        raise InputError("A stored study needs a random_state, or no trial could be used again.")
+    cohorts, folds, seed = {}, {}, seed_of(random_state)
+    for name, data in _datasets(X, y, groups).items():
+        try:
+            cohorts[name] = cohort_for([one.estimator for one in ready.by_name.values()], *data)
+            folds[name] = outer_folds(cohorts[name], cv, seed, repeats)
+        except ValueError as error:
+            if not isinstance(X, Mapping):
+                raise
+            raise InputError(f"In the data set {name!r}: {error}") from error
+    design = Design(ready.by_name, cohorts, folds, seeds)
+    results, n_reused = design.run_all(None if store is None else Store(store), n_jobs, progress)
+
+    trials, sizes = tables.trial_table(design, results), tables.fold_sizes(design)
+    trials["evaluations_to_target"] = convergence.evaluations_to_target(
+        trials, ready.maximize, target
+    )
+    tests = evidence.paired_tests(trials, ready.maximize, sizes)
+    decisive = tests if len(cohorts) == 1 else tests[tests.dataset == evidence.ALL]
+    return Study(
+        trials=trials[tables.TRIAL_COLUMNS],
+        summary=tables.summary(trials, sizes),
+        tests=tests,
+        curves=convergence.curves(trials),
+        ranks=evidence.mean_ranks(trials, ready.maximize),
+        findings=[*verdict.findings(decisive, ready.floors), *verdict.failures(trials)],
+        winner=verdict.winner(decisive[decisive.measure == "balanced_error"]),
+        description=" ".join(_description(ready, folds, seeds, trials, n_reused)),
+        folds=folds,
+        evaluations=ready.evaluations,
+        maximize=ready.maximize,
+        n_reused=n_reused,
+    )
+
+
+def _check(seeds: Any, target: Any, ready: Variants) -> None:
+    if not isinstance(seeds, Integral) or seeds < 1:
+        raise InputError(f"seeds is how many runs each split gets, from 1, not {seeds!r}.")
+    if target is not None and not (isinstance(target, Real) and math.isfinite(target)):
+        raise InputError(f"target is a score to reach, not {target!r}.")
+    if target is not None and len(ready.maximize) > 1:
+        raise InputError(
+            f"One target cannot serve different fitnesses: {listing(list(ready.maximize))}."
+        )
+
+
+def _datasets(X: Any, y: Any, groups: Any) -> dict[str, tuple[Any, ...]]:
+    if not isinstance(X, Mapping):
+        return {ONLY_DATASET: (X, y, groups)}
+    sets = {str(n): (d, None) if isinstance(d, Dataset) else d for n, d in X.items()}
+    is_whole = all(isinstance(one, tuple | list) and len(one) in (2, 3) for one in sets.values())
+    if not sets or not is_whole or y is not None or groups is not None:
+        raise InputError(
+            "Several data sets go in X alone, as {name: Dataset, (X, y) or (X, y, groups)}."
+        )
+    if evidence.ALL in sets or len(sets) < len(X):
+        raise InputError(f"Each data set needs a name of its own, other than {evidence.ALL!r}.")
+    return sets
+
+
+def _description(
+    ready: Variants, folds: Mapping[str, Folds], seeds: int, trials: pd.DataFrame, n_reused: int
+) -> Iterator[str]:
+    count, designs = len(ready.by_name), set(map(str, folds.values()))
+    where = [f"{len(folds)} data sets"] if len(folds) > 1 else []
+    where += designs if len(designs) == 1 else ()
+    each = f", with {seeds} seeds each" if seeds > 1 else ""
+    stored = f", {n_reused:,} of them from the store" if n_reused else ""
+    yield f"{counted(count, 'variant')} on {', in '.join(where)}{each}:"
+    yield f"{counted(len(trials), 'trial')}{stored}."
+    if ready.evaluations:
+        yield f"Each search had a budget of {ready.evaluations:,} evaluations."
+    if ready.overruled:
+        names = listing(ready.overruled, 3)
+        yield f'That replaced the limit of {names}, which evaluations="own" would keep.'

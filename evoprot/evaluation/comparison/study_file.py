@@ -1,0 +1,120 @@
+"""A study written as a TOML file."""
+
+import inspect
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ...contracts.kinds import BASES
+from ...core.dataset import Dataset
+from ...core.errors import InputError, unknown
+from ...core.files import PathLike
+from ...formats.toml import read_toml
+from ...formats.values import decode, refuse_caches
+from ...formats.versions import STUDY
+from ...reading.read import read
+from ...search.config import from_config, to_config
+from .grid import variants
+
+OPTIONS = ("cv", "repeats", "seeds", "evaluations", "floor", "target", "random_state", "store")
+TABLES = ("data", "search", "grid", "variants")
+
+
+def read_study(path: PathLike, data: Any = None) -> dict[str, Any]:
+    """The arguments of `compare` that a TOML file gives: `compare(**read_study(path))`.
+
+    `data`, a `Dataset` or several by name, takes the place of the file's own. Paths in the file
+    start from its folder.
+    """
+    content = read_toml(path)
+    try:
+        return _arguments(content, Path(path).parent, data)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _arguments(content: dict[str, Any], folder: Path, data: Any) -> dict[str, Any]:
+    content = STUDY.upgraded(content)
+    for key in content.keys() - {*OPTIONS, *TABLES}:
+        raise unknown("setting of a study", key, [*OPTIONS, *TABLES])
+    tables = {key: _table(key, content.pop(key, {})) for key in TABLES}
+    arguments = {key: decode(value) for key, value in content.items()}
+    if "store" in arguments:
+        arguments["store"] = _located("store", arguments["store"], folder)
+    arguments["variants"] = _variants(tables["search"], tables["grid"], tables["variants"])
+    return arguments | {"X": _data(tables["data"], folder) if data is None else data}
+
+
+def _table(name: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"{name} must be a table, begun by [{name}], not {value!r}.")
+    # In TOML, a line added at the end of the file lands in the last table.
+    for key in value.keys() & set(OPTIONS) - {"random_state"} if "class" not in value else ():
+        if not isinstance(value[key], dict):
+            raise InputError(f"{key} is a setting of the study. Move it above the first [table].")
+    return value
+
+
+def _variants(
+    search: dict[str, Any], grid: dict[str, Any], named: dict[str, Any]
+) -> dict[str, Any]:
+    base = from_config(search)
+    axes = {key: decode(values) for key, values in _flattened(grid).items()}
+    made = variants(base, **axes) if axes else {}
+    for name, value in named.items():
+        if name in made:
+            raise InputError(f"The variant {name!r} has the name of one in the grid.")
+        table = _table(f"variants.{name}", value)
+        try:
+            if "class" in table:
+                made[name] = decode(table)
+            elif "recipe" in table:
+                made[name] = from_config(table)
+            else:
+                made[name] = from_config(to_config(base) | _flattened(table))
+        except InputError as error:
+            raise InputError(f"In the variant {name!r}: {error}") from error
+    if not made:
+        raise InputError("There is nothing to compare: add a [grid] or some [variants.NAME].")
+    refuse_caches(list(made.values()))
+    return made
+
+
+def _flattened(table: Mapping[str, Any], at: str = "") -> dict[str, Any]:
+    """`fitness.radius` as `fitness__radius`. A table that names what it builds stays whole."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        is_change = isinstance(value, dict) and value.keys().isdisjoint({"name", "class"})
+        is_nested = is_change and (at or key in BASES)
+        flat |= _flattened(value, f"{at}{key}__") if is_nested else {at + key: value}
+    return flat
+
+
+def _data(table: dict[str, Any], folder: Path) -> Dataset | dict[str, Dataset]:
+    if table and all(isinstance(one, dict) for one in table.values()):
+        return {name: _read(_table(f"data.{name}", one), folder) for name, one in table.items()}
+    return _read(table, folder)
+
+
+def _read(options: dict[str, Any], folder: Path) -> Dataset:
+    known = inspect.signature(read).parameters
+    for key in options.keys() - known.keys():
+        raise unknown("setting of the data", key, known)
+    if "path" not in options:
+        raise InputError('The study has no data: add a [data] table with path = "...".')
+    paths: dict[str, Any] = {
+        k: _located(k, options[k], folder) for k in ("path", "samples") if k in options
+    }
+    if re.fullmatch(r"G(SE|DS)\d+", options["path"], re.I) and not paths["path"].exists():
+        del paths["path"]  # an accession
+    data = read(**(options | paths))
+    if data.y is None:
+        raise InputError(f"No classes were found in {options['path']}. Name their column in label.")
+    return data
+
+
+def _located(key: str, value: Any, folder: Path) -> Path:
+    if not isinstance(value, str):
+        raise InputError(f"{key} is a path in quotes, not {value!r}.")
+    return folder / Path(value).expanduser()

@@ -1,0 +1,172 @@
+"""The outer folds. No subject is ever on both sides of one."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.arrays import IntArray
+from ..core.cohort import Cohort
+from ..core.errors import InputError
+from ..core.folds import Split, samples_by_stratum, stratified_folds
+from ..core.routing import BySubject
+from ..core.seeding import seeded
+from ..core.wording import counted
+
+FOLDS = 5
+REPEATS = 5
+FEWEST_SUBJECTS = 3  # of a class: one to test on, and two to learn from
+
+
+class Fold(NamedTuple):
+    """Rows to learn from and rows to test on. Within a repeat, no row is tested twice."""
+
+    repeat: int
+    number: int  # counts on through the repeats
+    train: IntArray
+    test: IntArray
+    seed: int  # for whatever in this fold has no seed of its own
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """The outer folds. Its `str` describes them."""
+
+    folds: list[Fold]
+    description: str
+
+    def __iter__(self) -> Iterator[Fold]:
+        return iter(self.folds)
+
+    def __len__(self) -> int:
+        return len(self.folds)
+
+    def __getitem__(self, number: int) -> Fold:
+        return self.folds[number]
+
+    def __str__(self) -> str:
+        return self.description
+
+    def __repr__(self) -> str:
+        return f"<Folds: {self}>"
+
+    @property
+    def training_size(self) -> float:
+        """The mean number of samples that a fold learns from."""
+        return float(np.mean([len(fold.train) for fold in self]))
+
+
+def outer_folds(
+    cohort: Cohort,
+    cv: Any = None,
+    seed: int = 0,
+    repeats: int | None = None,
+    by_batch: bool = False,
+) -> Folds:
+    """Folds from `cv`: None, a number of folds, a scikit-learn splitter, or (train, test) pairs.
+
+    With `by_batch`, each batch is held out in turn.
+    """
+    if by_batch and (cv is not None or repeats is not None):
+        raise InputError("batches= holds out one batch at a time, so it takes no cv or repeats.")
+    if by_batch:
+        splits, text = _by_batch(cohort)
+    elif cv is None or isinstance(cv, Integral):
+        splits, text = _stratified(cohort, cv, repeats, seed)
+    elif repeats is not None:
+        raise InputError("repeats goes with a number of folds. A splitter sets its own repeats.")
+    else:
+        splits, text = _given(cohort, cv, seed)
+    if cohort.n_subjects < len(cohort):
+        text += f", keeping each of {cohort.n_subjects:,} subjects whole{_grouping(cohort)}"
+    folds = Folds(list(_numbered(splits, seed)), text)
+    for fold in folds:
+        _check(cohort, fold)
+    return folds
+
+
+def _stratified(cohort: Cohort, cv: Any, repeats: int | None, seed: int) -> tuple[list[Split], str]:
+    repeats = (REPEATS if cv is None else 1) if repeats is None else repeats
+    if (cv is not None and cv < 2) or not isinstance(repeats, Integral) or repeats < 1:
+        raise InputError(f"Give at least 2 folds and 1 repeat, not cv={cv}, repeats={repeats}.")
+    sizes = np.count_nonzero(samples_by_stratum(cohort.outcome.strata, cohort.subjects), axis=0)
+    if sizes.min() < FEWEST_SUBJECTS:
+        raise InputError(
+            f"An honest estimate needs at least {FEWEST_SUBJECTS} subjects in each class, but "
+            f"{cohort.outcome.stratum_names[sizes.argmin()]!r} has {sizes.min()}"
+            f"{_grouping(cohort)}."
+        )
+    n_folds = min(FOLDS, sizes.min()) if cv is None else min(cv, cohort.n_subjects)
+    rng = np.random.default_rng([seed, 2])
+    dealt = [
+        stratified_folds(cohort.outcome.strata, cohort.subjects, n_folds, rng)
+        for _ in range(repeats)
+    ]
+    times = f", repeated {repeats} times" if repeats > 1 else ""
+    return [split for one in dealt for split in one], f"{n_folds} stratified folds{times}"
+
+
+def _by_batch(cohort: Cohort) -> tuple[list[Split], str]:
+    numbers, names = cohort.batches, cohort.batch_names
+    if len(names) < 2:
+        raise InputError("Leaving one batch out needs two batches or more.")
+    splits: list[Split] = []
+    for number, name in enumerate(names):
+        test = np.flatnonzero(numbers == number)
+        train = np.flatnonzero(~np.isin(cohort.subjects, cohort.subjects[test]))
+        if lost := cohort.outcome.lacking(train):
+            raise InputError(
+                f"Without the batch {name!r} and its subjects, {lost} is left to "
+                "learn from, so that batch cannot be held out."
+            )
+        splits.append((train, test))
+    return splits, f"{len(names)} folds that each hold out one batch"
+
+
+def _given(cohort: Cohort, cv: Any, seed: int) -> tuple[list[Split], str]:
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise InputError(
+            f"cv is a number of folds, a splitter or (train, test) pairs, not {cv!r}. "
+            "To leave one batch out, give batches=."
+        )
+    source = f"by {type(cv).__name__}" if hasattr(cv, "split") else "as given"
+    if hasattr(cv, "split"):
+        cv = BySubject(seeded(cv, seed)).split(
+            cohort.values, cohort.outcome.strata, cohort.subjects
+        )
+    rows = np.arange(len(cohort))
+    try:
+        splits: list[Split] = [
+            (rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in cv
+        ]
+    except (ValueError, IndexError, TypeError) as error:
+        raise InputError(f"cv cannot split these {cohort.n_subjects} subjects: {error}") from error
+    if not splits:
+        raise InputError("cv holds no folds. A generator can be used only once.")
+    return splits, f"{counted(len(splits), 'fold')} {source}"
+
+
+def _numbered(splits: list[Split], seed: int) -> Iterator[Fold]:
+    seeds = np.random.SeedSequence([seed, 3]).generate_state(len(splits)) >> 1
+    repeat, tested = 0, set[int]()
+    for number, (train, test) in enumerate(splits):
+        if not tested.isdisjoint(test.tolist()):
+            repeat, tested = repeat + 1, set()
+        tested.update(test.tolist())
+        yield Fold(repeat, number, train, test, int(seeds[number]))
+
+
+def _check(cohort: Cohort, fold: Fold) -> None:
+    if (leaked := np.isin(cohort.subjects[fold.test], cohort.subjects[fold.train])).any():
+        raise InputError(
+            f"Fold {fold.number} of cv has the subject of row {fold.test[leaked.argmax()]} on "
+            f"both sides{_grouping(cohort)}, which would overstate the accuracy."
+        )
+    if lost := cohort.outcome.lacking(fold.train):
+        raise InputError(f"Fold {fold.number} leaves {lost} to learn from.")
+
+
+def _grouping(cohort: Cohort) -> str:
+    return f" (by {' and '.join(cohort.grouped_by)})" if cohort.grouped_by else ""

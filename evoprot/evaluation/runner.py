@@ -1,0 +1,113 @@
+"""Fitting any estimator on some rows and testing it on others: what every estimate rests on."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.frozen import FrozenEstimator
+
+from ..core.arrays import FloatArray
+from ..core.cohort import Cohort
+from ..core.errors import InputError
+from ..core.outcomes.base import HeldOut, Metrics
+from ..core.outcomes.classes import Classes
+from ..core.outcomes.intervals import worth
+from ..core.outer_fold import outer_fold
+from ..core.predictor import transformed
+from ..core.process_state import single_threaded
+from ..core.routing import request_groups
+from ..core.seeding import parts_of, seeded
+from ..search.base import BaseSearch
+from ..search.pipelines import markers_of, steps_of
+from .folds import Fold
+
+Progress = Callable[[int, int], object]  # done, in all
+
+
+@dataclass(eq=False)
+class FoldResult:
+    """Small, since it comes back from a worker: the fitted estimator stays there."""
+
+    predicted: NDArray[Any]
+    scores: FloatArray
+    markers: list[str] | None = None
+    n_features: int = 0  # that the markers were chosen among
+    seconds: float = 0.0  # of the fit
+
+
+def check_estimator(estimator: Any) -> None:
+    if isinstance(estimator, FrozenEstimator):
+        raise InputError("A frozen estimator learns nothing anew, so no fold would be held out.")
+    # On the class, since a meta-estimator may hide `predict` until it is fitted.
+    if not all(hasattr(type(estimator), method) for method in ("get_params", "fit", "predict")):
+        raise InputError(
+            f"Give a classifier, such as PanelSearch() or a Pipeline, not {estimator!r:.80}."
+        )
+
+
+def cohort_for(estimator: Any, X: Any, y: Any, groups: Any = None, batches: Any = None) -> Cohort:
+    """The rows with the kind of outcome that the estimator predicts. Copies are one subject."""
+    kinds = [part.outcome_type for part in parts_of(estimator) if isinstance(part, BaseSearch)]
+    return Cohort.of(
+        X, y, groups, batches, kind=kinds[-1] if kinds else Classes
+    ).with_copies_joined()
+
+
+def run_fold(estimator: Any, cohort: Cohort, fold: Fold) -> tuple[Any, FoldResult]:
+    """A copy of the estimator that saw the fold's training rows alone, and its test."""
+    start = time.perf_counter()
+    try:
+        fitted = fit_copy(estimator, cohort.take(fold.train), fold.seed)
+    except Exception as error:
+        error.add_note(
+            f"This arose in outer fold {fold.number}, on {len(fold.train)} training rows."
+        )
+        raise
+    seconds = time.perf_counter() - start
+    return fitted, replace(predict_on(fitted, cohort.take(fold.test)), seconds=seconds)
+
+
+def fit_copy(estimator: Any, cohort: Cohort, seed: int) -> Any:
+    """A fitted copy in which unset seeds are `seed`, and every inner fold keeps subjects whole."""
+    model = seeded(estimator, seed)
+    is_routed = cohort.groups is not None and request_groups(model)
+    routing = config_context(enable_metadata_routing=is_routed or None)
+    with outer_fold(), single_threaded(), routing:
+        model.fit(
+            cohort.X, cohort.outcome.as_given(), **{"groups": cohort.groups} if is_routed else {}
+        )
+    return model
+
+
+def predict_on(fitted: Any, cohort: Cohort) -> FoldResult:
+    *steps, last = steps_of(fitted)
+    steps, last = (steps, last) if isinstance(last, BaseSearch) else ([], fitted)
+    with outer_fold():
+        X = transformed(steps, cohort.X)  # once, for the predictions and the scores
+        predicted = cohort.outcome.predictions_of(last, X)
+        scores = cohort.outcome.scores_of(last, X, predicted)
+    return FoldResult(predicted, scores, *markers_of(fitted, cohort.features.names) or ())
+
+
+def held_out(cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]) -> HeldOut:
+    """The results of some folds, pooled."""
+    rows = np.concatenate([fold.test for fold in folds])
+    return HeldOut(
+        rows,
+        cohort.subjects[rows],
+        np.repeat([fold.repeat for fold in folds], [len(fold.test) for fold in folds]),
+        np.concatenate([result.predicted for result in results]),
+        np.concatenate([result.scores for result in results]),
+        worth(len(rows) / len(np.unique(rows))),
+    )
+
+
+def metrics_of(cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]) -> Metrics:
+    pooled = held_out(cohort, folds, results)
+    if lacking := cohort.outcome.lacking(pooled.rows):
+        raise InputError(f"The folds test {lacking}.")
+    return cohort.outcome.metrics(pooled)

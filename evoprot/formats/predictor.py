@@ -1,0 +1,105 @@
+"""A `Predictor` as data. Its steps and its model are found again by their registered names."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from ..contracts.step import Step
+from ..core.arrays import IntArray
+from ..core.features import Features
+from ..core.model import Model
+from ..core.outcomes.base import Outcome
+from ..core.outcomes.classes import Classes
+from ..core.predictor import Predictor
+from ..plugin.registry import installed
+from .documents import Content, Schema
+
+OUTCOMES: dict[str, type[Outcome]] = {kind.kind: kind for kind in [Classes]}
+MOST_FEATURES = 100_000_000
+
+
+class _Features(Schema):
+    count: Annotated[int, Field(ge=1, le=MOST_FEATURES)]
+    names: list[str] | None
+
+
+class _Part(Schema):
+    name: str
+    state: dict[str, Any]
+
+
+class _Step(_Part):
+    params: dict[str, Any]
+    features: _Features | None  # None: those that the step before it makes
+
+
+class PredictorSchema(Schema):
+    steps: list[_Step]
+    features: _Features | None
+    panel: np.ndarray
+    model: _Part
+    outcome: dict[str, Any]
+    allows_missing: bool
+
+
+def predictor_data(predictor: Predictor) -> Content:
+    for part in (*predictor.steps, predictor.model):
+        kind = "model" if part is predictor.model else "step"
+        if not isinstance(part, Model | Step) or installed().provider_of(type(part)) is None:
+            raise TypeError(
+                f"no installed plugin returns {type(part).__name__} from the hook "
+                f"evoprot_register_{kind}"
+            )
+    steps, made = [], None
+    for step in predictor.steps:
+        features, made = _features_data(step.input, made), step.get_feature_names_out().tolist()
+        parts = {"params": step.get_params(deep=False), "features": features, "state": step.state()}
+        steps.append({"name": step.name, **parts})
+    outcome = {key: one for key, one in vars(predictor.outcome).items() if key != "y"}
+    return {
+        "steps": steps,
+        "features": _features_data(predictor.features, made),
+        "panel": predictor.panel,
+        "model": {"name": predictor.model.name, "state": predictor.model.state()},
+        "outcome": {"kind": predictor.outcome.kind, "state": outcome},
+        "allows_missing": predictor.allows_missing,
+    }
+
+
+def predictor_from(data: Content) -> Predictor:
+    steps, made = [], None
+    for one in data["steps"]:
+        steps.append(step := installed().find("step", one["name"]).cls(**one["params"]))
+        made = step.restore(one["state"], _features_from(one["features"], made))
+    features = _features_from(data["features"], made)
+    outcome = OUTCOMES[data["outcome"]["kind"]].restore(data["outcome"]["state"])
+    panel = checked_panel(data["panel"], features.count).astype(np.intp)
+    model = installed().find("model", data["model"]["name"]).cls.from_state(data["model"]["state"])
+    model.check({"markers": len(panel), "scores": outcome.n_scores})
+    return Predictor(features, panel, model, outcome, data["allows_missing"], tuple(steps))
+
+
+def checked_panel(panel: Any, n_features: int) -> IntArray:
+    is_list = panel.ndim == 1 and len(panel) and panel.dtype.kind == "i"
+    if (
+        not is_list
+        or len(set(panel)) < len(panel)
+        or not 0 <= panel.min() <= panel.max() < n_features
+    ):
+        raise ValueError(f"a panel must list distinct columns among {n_features:,}")
+    return np.asarray(panel)
+
+
+def _features_data(features: Features, made: list[str] | None) -> Content | None:
+    """An axis is long, so one that the step before makes is left out."""
+    names = None if features.names is None else list(features.names)
+    return None if names and names == made else {"count": features.count, "names": names}
+
+
+def _features_from(data: Content | None, made: Features | None) -> Features:
+    if data is not None:
+        made = Features(data["count"]) if data["names"] is None else Features.named(data["names"])
+    if made is None or (data and data["count"] != made.count):
+        raise ValueError("the features are not as many as it says")
+    return made

@@ -1,0 +1,82 @@
+"""Writes the package of a new plugin."""
+
+import importlib.util
+import re
+from pathlib import Path
+
+import jinja2
+
+from ... import __version__
+from ...core.errors import InputError, unknown
+from ...core.files import PathLike
+from ..registry import installed
+
+BASE_NAMES = {
+    "encoding": "Encoding",
+    "fitness": "Fitness",
+    "selection": "Selection",
+    "crossover": "Crossover",
+    "mutation": "Mutation",
+    "stop": "StopRule",
+    "recipe": "Recipe",
+    "reader": "Reader",
+    "step": "Step",
+    "baseline": "Baseline",
+}
+
+
+def new_plugin(name: str, kind: str, parent: PathLike = ".") -> Path:
+    """Write a package with one working component into the folder `parent/name`, and return that."""
+    if kind not in BASE_NAMES:
+        raise unknown("kind of plugin", kind, BASE_NAMES)
+    component = component_name(name)
+    module, folder = f"evoprot_{component}", Path(parent) / name
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists already. Choose another name, or remove it.")
+    for entry in installed().entries(kind):
+        if entry.name == component:
+            raise InputError(f"{entry.provider} has a {kind} {component!r}. Choose another name.")
+    if importlib.util.find_spec(module):
+        raise InputError(f"A module {module} is installed already. Choose another name.")
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+    )
+    values = {
+        "kind": kind,
+        "base": BASE_NAMES[kind],
+        "name": component,
+        "cls": component.title().replace("_", "") + BASE_NAMES[kind],
+        "module": module,
+        "package": module.replace("_", "-"),
+        "evoprot_version": __version__,
+    }
+    for path, template in {
+        "pyproject.toml": "pyproject.toml",
+        "README.md": "README.md",
+        f"src/{module}/__init__.py": "hook.py",
+        f"src/{module}/{kind}.py": f"{kind}.py",
+        f"tests/test_{component}.py": "test.py",
+    }.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        text = templates.get_template(f"{template}.jinja").render(values)
+        (folder / path).write_text(text, "utf-8")
+    return folder
+
+
+def component_name(name: str) -> str:
+    """The name by which a new plugin's component is chosen.
+
+    >>> component_name("evoprot-Peak-Swap")
+    'peak_swap'
+    """
+    words = re.sub("^evoprot[-_]", "", name.lower())
+    if not re.fullmatch("[a-z][a-z0-9]*([-_][a-z0-9]+)*", words):
+        raise InputError(
+            f"A plugin's name is words of letters and digits joined by - or _, such as peak-swap, "
+            f"not {name!r}."
+        )
+    return words.replace("-", "_")

@@ -1,0 +1,70 @@
+"""What happens to the data of every format: the sample sheet, the roles, and the last checks."""
+
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from ..core.dataset import Dataset
+from ..core.errors import InputError, unknown
+from ..core.features import Features
+from . import names, roles
+from .measurements import by_values, demote
+from .options import Options, option
+from .sheet import Sheet, join
+
+
+def finished(data: Dataset, sheet: Sheet | None, options: Options, name: str) -> Dataset:
+    if ignored := [sample for sample in options.ignore if sample in data.X.index]:
+        data.drop_samples(ignored, "ignored")
+    from_sheet = [] if sheet is None else join(data, sheet.table, sheet.name, options)
+    is_table = data.mz is None
+    if is_table:  # before the roles, since such a column may be the label
+        demote(data, by_values(data, options))
+    roles.assign(data, options, from_sheet)
+    if is_table:
+        demote(data, by_values(data, options))
+    _check_names(data, options, [] if sheet is None else list(sheet.table))
+    _check_values(data, name)
+    if is_table:
+        data.mz = Features.of(data.X).mz
+    if data.feature_annotations is not None:
+        data.feature_annotations = data.feature_annotations.loc[data.X.columns]
+    in_use = {role.name for role in (data.y, data.groups, data.batches) if role is not None}
+    parts = (
+        part._replace(names=[one for one in part.names if one not in in_use])
+        if part.what == "annotation"
+        else part
+        for part in data.set_aside
+    )
+    data.set_aside = [part for part in parts if part.names]
+    return data
+
+
+def _check_names(data: Dataset, options: Options, in_sheet: list[str]) -> None:
+    """A misspelt name would leave in the data what was meant to go."""
+    known = {*in_sheet, *filter(None, [data.X.index.name])}
+    for part in data.set_aside:
+        known.update(part.names)
+        for path in map(PurePosixPath, part.names if part.what == "file" else ()):
+            known.update((path.stem, *path.parts))
+    if options.ids and not names.find(options.ids, known):
+        raise unknown(f"column for {option('ids')}:", options.ids, known)
+    for wanted in options.ignore:
+        if wanted not in known:
+            raise unknown(f"name in {option('ignore')}:", wanted, [*data.X.columns, *known])
+    for wanted in options.keep:
+        if wanted not in data.X.columns:
+            raise unknown(f"numeric column in {option('keep')}:", wanted, known - {wanted})
+
+
+def _check_values(data: Dataset, name: str) -> None:
+    values = data.X.to_numpy()
+    if values.size and np.isfinite(values.sum()):
+        return
+    if np.isnan(values).all():
+        aside = "; ".join(str(part) for part in data.set_aside if part.names)
+        raise InputError(f"{name} has no measurements.{aside and ' Set aside: '}{aside}")
+    for row, column in np.argwhere(np.isinf(values))[:1]:
+        raise InputError(
+            f"{name}: {data.X.columns[column]!r} is infinite in the sample {data.X.index[row]}."
+        )

@@ -1,0 +1,66 @@
+"""Which numeric columns are no measurements, by their names or by their values."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..core.dataset import Dataset, SetAside
+from . import names
+from .options import Options, option
+from .workbook import as_text
+
+UNLESS_KEPT = f"{option('keep')} makes it a feature"
+FEWEST_SAMPLES = 10  # for a pattern in the values to be more than chance
+
+
+def by_name(header: Sequence[str], options: Options, label: str | None = None) -> dict[int, str]:
+    """The columns that their name or an option rules out, each with the reason."""
+    given = {names.find(name, header) for name in options.named_columns} | {label}
+    kept, ignored = {*options.keep, *options.features}, set(options.ignore)
+    reasons = {}
+    for column, name in enumerate(header):
+        if name in ignored:
+            reasons[column] = "ignored"
+        elif name in given:
+            reasons[column] = "given a role"
+        elif not name[:1].isdigit() and name not in kept and names.describes_samples(name):
+            reasons[column] = f"named like an id, annotation or outcome; {UNLESS_KEPT}"
+    return reasons
+
+
+def by_values(data: Dataset, options: Options) -> dict[int, str]:
+    """Whole numbers that count the rows, repeat the label, or say yes or no among quantities."""
+    values = data.X.to_numpy()
+    if len(values) < FEWEST_SAMPLES:
+        return {}
+    top = values[:FEWEST_SAMPLES]
+    whole = np.flatnonzero(~(np.floor(top) < top).any(axis=0))
+    are_few = len(whole) <= values.shape[1] / 2  # unlike in counts or genotypes
+    whole = whole[~data.X.columns[whole].isin([*options.keep, *options.features])]
+    values = values[:, whole]
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    is_either = ((values == low) | (values == high) | np.isnan(values)).all(axis=0)
+    tests = {
+        "counts the rows": (values[1:] > values[:-1]).all(axis=0),
+        "coded yes or no": is_either & (low < high) & (low >= -1) & (high <= 2) & are_few,
+    }
+    if data.y is not None and 1 < data.y.nunique() <= len(values) / 5:
+        _, first, codes = np.unique(pd.factorize(data.y)[0], return_index=True, return_inverse=True)
+        tests["repeats the label"] = (values == values[first[codes]]).all(axis=0) & (low < high)
+    return {
+        column: f"{why}; {UNLESS_KEPT}"
+        for why, holds in tests.items()
+        for column in whole[holds].tolist()
+    }
+
+
+def demote(data: Dataset, reasons: dict[int, str]) -> None:
+    """Turn columns of `X` into annotations."""
+    for reason in dict.fromkeys(reasons.values()):
+        titles = [data.X.columns[column] for column in reasons if reasons[column] == reason]
+        data.set_aside.append(SetAside("annotation", titles, reason))
+    if reasons:
+        moved = data.X.iloc[:, list(reasons)].map(as_text)
+        data.annotations = pd.concat([data.annotations, moved], axis=1)
+        data.X = data.X.drop(columns=moved.columns)

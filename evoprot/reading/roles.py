@@ -1,0 +1,130 @@
+"""Which annotations hold the classes, the groups and the batches."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import pandas as pd
+
+from ..core.dataset import Dataset
+from ..core.errors import InputError, SetAsideWarning, listing, unknown
+from . import names
+from .numbers import NO_TEXT
+from .options import Options, option
+
+MOST_CLASSES = 20  # for a column to be taken as the label unasked
+
+
+def assign(data: Dataset, options: Options, from_sheet: Sequence[str] = ()) -> None:
+    """Set `y`, `groups` and `batches`, and set aside the samples that have no class."""
+    known = pd.DataFrame(index=data.X.index) if data.annotations is None else data.annotations
+    if data.X.index.name is not None and data.X.index.name not in known:
+        known = known.assign(**{data.X.index.name: data.X.index})
+    known = known.drop(columns=list(options.ignore), errors="ignore")
+    data.groups = _role(data, known, "group", options.group, names.GROUP, data.groups)
+    data.batches = _role(data, known, "batch", options.batch, names.BATCH, data.batches)
+    if options.label is not None:
+        data.y = _named(known, "label", options.label)
+    elif not options.labelled:
+        data.y = None
+    else:
+        taken = [role.name for role in (data.groups, data.batches) if role is not None]
+        data.y = _find_label(data, known.drop(columns=taken, errors="ignore"), from_sheet)
+    if data.y is not None:
+        data.y = _unified(data, data.y)
+        if options.labelled:
+            _drop_unlabelled(data)
+    if data.groups is not None:
+        # A sample of no known subject is its own group.
+        data.groups = data.groups.fillna("sample " + data.X.index.to_series().astype(str))
+    if data.batches is not None:
+        data.batches = data.batches.fillna("unknown")
+
+
+def _named(known: pd.DataFrame, role: str, name: str) -> pd.Series:
+    if (found := names.find(name, known)) is None:
+        raise unknown(f"column for {option(role)}:", name, known)
+    return known[found]
+
+
+def _role(
+    data: Dataset,
+    known: pd.DataFrame,
+    role: str,
+    given: str | None,
+    pattern: re.Pattern[str],
+    default: pd.Series | None,
+) -> pd.Series | None:
+    if given is not None:
+        return _unified(data, _named(known, role, given))
+    found = [title for title in known if pattern.fullmatch(names.words(title))]
+    # Of several, the coarsest keeps most samples together.
+    found = sorted(
+        (title for title in found if _n_values(known[title]) > 1),
+        key=lambda title: _n_values(known[title]),
+    )
+    chosen = known[found[0]] if found else default
+    if chosen is None or _n_values(chosen) == len(chosen):
+        return None
+    return _unified(data, chosen)
+
+
+def _find_label(data: Dataset, known: pd.DataFrame, from_sheet: Sequence[str]) -> pd.Series | None:
+    """The column that is named like a label, else the format's own, else the only possible one."""
+    most = min(MOST_CLASSES, (len(known) + 1) // 2)
+    counts = {title: _n_values(known[title]) for title in known}
+    named = [title for title in known if names.words(title) in names.LABELS and counts[title] > 1]
+    if data.y is not None and not set(named) & set(from_sheet):
+        return data.y
+    possible = [
+        title
+        for title in known
+        if 1 < counts[title] <= most and not names.COVARIATE.search(names.words(title))
+    ]
+    if len(chosen := [title for title in named if title in from_sheet] or named or possible) == 1:
+        return known[chosen[0]]
+    data.notes["Label"] = (
+        f"It may be any of {listing(named or possible, 10)}. Choose with {option('label')}."
+        if chosen
+        else f"None was found. Name its column with {option('label')}, or give a sample sheet "
+        f"with {option('samples')}."
+    )
+    return None
+
+
+def _n_values(column: pd.Series) -> int:
+    return len(set(map(names.key, _present(column.dropna().unique()))))
+
+
+def _present(texts: Collection[str]) -> list[str]:
+    """Those that are no spelling of missing. Beside "+", a "-" is a result."""
+    missing = NO_TEXT - {"-", "--"} if "+" in texts else NO_TEXT
+    return [text for text in texts if text.casefold() not in missing]
+
+
+def _unified(data: Dataset, column: pd.Series) -> pd.Series:
+    """The column with each value in its commonest spelling, and NaN for missing."""
+    counts = Counter(column.dropna().tolist())
+    spellings: dict[str, list[str]] = {}
+    for text in sorted(_present(counts), key=lambda text: (-counts[text], len(text))):
+        spellings.setdefault(names.key(text), []).append(text)
+    if merged := [" = ".join(map(repr, texts)) for texts in spellings.values() if len(texts) > 1]:
+        earlier = [data.notes["Spellings"]] if "Spellings" in data.notes else []
+        data.notes["Spellings"] = "; ".join(earlier + merged[:10])
+    usual = {
+        text: re.sub(r"^(-?\d+)\.0+$", r"\1", texts[0])
+        for texts in spellings.values()
+        for text in texts
+    }
+    return column.map(usual).astype(column.dtype)
+
+
+def _drop_unlabelled(data: Dataset) -> None:
+    assert data.y is not None
+    has_label = data.y.notna().to_numpy()
+    if not has_label.any():
+        raise InputError(f"No sample has a value in {data.y.name!r}.")
+    if not has_label.all():
+        data.drop_samples(data.X.index[~has_label].tolist(), f"no value in {data.y.name!r}")
+        warnings.warn(f"Set aside {data.set_aside[-1]}.", SetAsideWarning, stacklevel=5)

@@ -1,0 +1,146 @@
+"""One file to be read, wherever it lies and however it is packed."""
+
+import gzip
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+import chardet
+
+from ..core import limits
+from ..core.errors import EvoprotError, InputError
+from .delimited import find_separator, split
+from .grid import Grid
+from .layout import trim
+from .options import Options, option
+from .workbook import WORKBOOKS, read_workbook
+
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+
+
+@dataclass(eq=False)
+class Source:
+    """A file as a reader gets it: unpacked, within the limits, and decoded on request."""
+
+    path: Path | PurePosixPath  # with an archive, the place inside it
+    options: Options = field(default_factory=Options)
+    archive: zipfile.ZipFile | None = None
+    encoding: str | None = field(default=None, init=False)  # known once it has been decoded
+    _utf8: bytes | None = field(default=None, init=False, repr=False)
+    _separator: str | None = field(default=None, init=False, repr=False)
+    _grid: Grid | None = field(default=None, init=False, repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.archive.filename}/{self.path}" if self.archive else str(self.path)
+
+    @cached_property
+    def suffix(self) -> str:
+        """In lower case, and without `.gz`."""
+        return PurePosixPath(self.path.name.lower().removesuffix(".gz")).suffix
+
+    @property
+    def stem(self) -> str:
+        return self.path.name[: len(self.path.name.lower().removesuffix(".gz")) - len(self.suffix)]
+
+    def error(self, problem: str, line: int | None = None) -> InputError:
+        """An error to raise, which names this file."""
+        return InputError(f"{self}{'' if line is None else f', line {line}'}: {problem}")
+
+    @contextmanager
+    def parsing(self, what: str) -> Iterator[None]:
+        """Name this file if a library fails on it. Each has its own exceptions for that."""
+        try:
+            yield
+        except (EvoprotError, MemoryError, ImportError):
+            raise
+        except Exception as error:
+            raise self.error(f"cannot be read as {what}: {error}") from error
+
+    def check_bytes(self, size: int) -> None:
+        """Refuse a file above the limit."""
+        limits.check_bytes(str(self), size, size)
+
+    def check_values(self, count: int) -> None:
+        """Refuse a matrix above the limit. Call it before making one of a declared size."""
+        limits.check_values(str(self), count)
+
+    def content(self) -> bytes:
+        """The bytes, unpacked if they were gzipped."""
+        with self.parsing("a file"):
+            if self.archive:
+                member = self.archive.getinfo(str(self.path))
+                limits.check_bytes(str(self), member.file_size, member.compress_size)
+                data = self.archive.read(member)
+            else:
+                self.check_bytes(Path(self.path).stat().st_size)
+                data = Path(self.path).read_bytes()
+        if data.startswith(b"\x1f\x8b"):
+            packed = len(data)
+            with self.parsing("gzip, so it is truncated or corrupt"):
+                data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.most_bytes(packed) + 1)
+            limits.check_bytes(str(self), len(data), packed)
+        elif data.startswith(b"PK\x03\x04"):  # workbooks and npz files are zip files
+            with self.parsing(f"{self.suffix or 'a zip file'}, so it is truncated or corrupt"):
+                members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+            limits.check_bytes(str(self), sum(one.file_size for one in members), len(data))
+        if not data:
+            raise self.error("the file is empty.")
+        return data
+
+    def utf8(self) -> bytes:
+        """The text in UTF-8, its lines ending in a line feed."""
+        if self._utf8 is None:
+            data, self.encoding = self.content(), self.options.encoding
+            if self.encoding or not data.isascii():
+                data = self._decoded(data).removeprefix("\ufeff").encode()
+            if b"\r" in data:
+                data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            if (nul := data.find(b"\0")) >= 0:
+                line = data.count(b"\n", 0, nul) + 1
+                raise self.error("a NUL byte shows that this is corrupt, or not text.", line)
+            self._utf8 = data
+        return self._utf8
+
+    def _decoded(self, data: bytes) -> str:
+        given = self.options.encoding
+        self.encoding = (
+            given
+            or chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS)["encoding"]
+        )
+        try:
+            return data.decode(self.encoding or "utf-8")
+        except (UnicodeError, LookupError):
+            raise self.error(
+                f"this is not text in {given or 'UTF-8, UTF-16 or Windows-1252'}. "
+                f"If it is text at all, name its encoding with {option('encoding')}."
+            ) from None
+
+    def separator(self) -> str:
+        """What stands between the fields of a line."""
+        if self._separator is None:
+            self._separator = self.options.separator or find_separator(self.utf8(), str(self))
+        return self._separator
+
+    def grid(self) -> Grid:
+        """The cells of a workbook, or else of delimited text."""
+        if self._grid is None and self.suffix in WORKBOOKS:
+            with self.parsing("a workbook"):
+                self._grid = read_workbook(self.content(), str(self), self.options)
+        elif self._grid is None:
+            self._grid = self.grid_from(0)
+            written = f"separator {self.separator()!r}, decimal {self._grid.decimal!r}"
+            self._grid.notes["Text"] = f"{(self.encoding or 'utf-8').lower()}, {written}"
+        return self._grid
+
+    def grid_from(self, start: int) -> Grid:
+        """The cells of the text from the byte `start` on."""
+        line = self.utf8().count(b"\n", 0, start) + 1
+        return split(self.utf8()[start:], self.separator(), str(self), self.options.decimal, line)
+
+    def table(self) -> Grid:
+        """The grid from its header on, without titles or empty rows. No row is cut short."""
+        return trim(self.grid())

@@ -1,0 +1,123 @@
+"""Where results go: never over earlier ones unasked, and never half written."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from ..core.errors import InputError, listing
+from ..core.files import require_writable, unwritable, write_whole
+from ..core.wording import series
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RUN_FILES = ("report.html", "panel.csv", "model.json", "run.json")
+STUDY_FILES = ("report.html", "summary.csv", "tests.csv", "trials.csv")
+FORMULA = re.compile(r"(?![-+]?[\d.]+([eE][-+]?\d+)?\Z)(\s*[-+=@]|[\t\r])")
+
+
+class OccupiedError(InputError):
+    """A folder holds results, or is about to."""
+
+
+class Destination(ExitStack):
+    """A folder for the files `names`, held against other runs until the block ends.
+
+    Making one checks it, so that no work is done in vain.
+    """
+
+    def __init__(self, folder: Path, names: Sequence[str], overwrite: bool = False) -> None:
+        super().__init__()
+        self.folder, self.names = folder.expanduser(), names
+        with ExitStack() as undo:
+            self._hold(undo)
+            if (earlier := self._present()) and not overwrite:
+                raise OccupiedError(
+                    f"{self.folder} already holds {listing(earlier)}. Choose another folder with "
+                    "--out, or add --overwrite."
+                )
+            for leftover in self.folder.glob(".evoprot*.partial"):  # of a run that was killed
+                shutil.rmtree(leftover, ignore_errors=True)
+            self.push(undo.pop_all())
+
+    @classmethod
+    def choose(
+        cls, given: Path | None, default: str, names: Sequence[str], overwrite: bool
+    ) -> Self:
+        """The folder that was given, or else `default`, numbered if it is taken."""
+        if given or overwrite:
+            return cls(given or Path(default), names, overwrite)
+        numbered = (Path(default if number == 1 else f"{default}-{number}") for number in count(1))
+        while True:
+            folder = next(numbered)
+            if not folder.is_file() and not any(folder.glob("[!.]*")):
+                with suppress(OccupiedError):
+                    return cls(folder, names)
+
+    def _hold(self, undo: ExitStack) -> None:
+        from filelock import FileLock, Timeout
+
+        require_writable(self.folder, "Results")
+        for new in [one for one in (self.folder, *self.folder.parents) if not one.exists()][::-1]:
+            undo.callback(_remove, new.rmdir)  # which fails unless it stayed empty
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:  # The system frees the lock of a run that is killed.
+            undo.enter_context(FileLock(lock := self.folder / ".evoprot.lock", timeout=0))
+        except Timeout:
+            raise OccupiedError(
+                f"Another run is writing to {self.folder}. Choose another folder with --out."
+            ) from None
+        undo.callback(_remove, lock.unlink)
+
+    def _present(self) -> list[str]:
+        return [name for name in self.names if (self.folder / name).exists()]
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """A hidden folder, whose files reach the destination only if the block ends well."""
+        staging = self.folder / ".evoprot.partial"
+        try:
+            staging.mkdir(parents=True)
+            yield staging
+            # All of them first: an old model must never sit beside a new report.
+            for name in self._present():
+                (self.folder / name).unlink()
+            for file in list(staging.iterdir()):
+                file.replace(self.folder / file.name)
+        except OSError as error:
+            raise unwritable(self.folder, "Results", error) from error
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+    def receipt(self) -> str:
+        written = self._present()
+        return f"Wrote {series(written)}. Open {self.folder / written[0]}"
+
+
+def _remove(action: Callable[[], None]) -> None:
+    with suppress(OSError):
+        action()
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Write a table, without its index, so that a spreadsheet shows its text as text."""
+    safe = table.map(_as_text).rename(columns=_as_text)
+    # Without the byte-order mark, Excel garbles all that is not ASCII.
+    write_whole(path, safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig"))
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula.
+
+    >>> [_as_text(one) for one in ("=1+1", "-7.86e-05", -2.5, ["@a", "b"])]
+    ["'=1+1", '-7.86e-05', -2.5, "'@a | b"]
+    """
+    if isinstance(value, list | tuple):
+        value = " | ".join(map(str, value))
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value

@@ -1,0 +1,134 @@
+"""A search's settings as a plain dict, and back."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..contracts.kinds import BASES
+from ..contracts.stopping import AnyOf
+from ..core.errors import InputError, unknown
+from ..core.files import PathLike, write_whole
+from ..core.seeding import seed_of
+from ..formats.toml import read_toml, to_toml
+from ..formats.values import decode, encode, refuse_caches
+from ..formats.versions import CONFIGURATION
+from ..plugin.registry import installed
+from .base import BaseSearch
+from .classifier import PanelSearch
+from .recipes import recipe
+
+FEATURE_LISTS = ("include", "exclude", "initial_panels")
+
+
+def to_config(search: BaseSearch) -> dict[str, Any]:
+    """Every setting as plain data, with defaults spelt out so that new ones change nothing.
+
+    >>> to_config(PanelSearch(selection="tournament"))["selection"]
+    {'name': 'tournament', 'size': 2}
+    """
+    config, unnamed = nameable_part(search.settings())
+    if unnamed:
+        raise InputError(f"This search cannot be written as a configuration. {' '.join(unnamed)}")
+    return config
+
+
+def nameable_part(settings: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The configuration without the settings that have no name, and a sentence on each of those."""
+    config: dict[str, Any] = {"version": CONFIGURATION.version}
+    unnamed = []
+    for key, value in settings.items():
+        if key in FEATURE_LISTS:
+            value = _nested(list, value)
+        try:
+            config[key] = encode(list(value.rules) if type(value) is AnyOf else value)
+        except InputError as error:
+            unnamed.append(str(error) if key in BASES else f"In {key}: {error}")
+    return config, unnamed
+
+
+def from_config(config: Mapping[str, Any]) -> PanelSearch:
+    """The search that a configuration describes: its `recipe`, if any, changed by its other keys.
+
+    A table with a `name` replaces a component. One without changes the component that is there.
+
+    >>> from_config({"recipe": "leader", "selection": {"pressure": 1.5}}).selection
+    rank(pressure=1.5)
+    """
+    config = CONFIGURATION.upgraded(config)
+    search = recipe(config.pop("recipe")) if "recipe" in config else PanelSearch()
+    known = search.get_params(deep=False)
+    for key, value in config.items():
+        if str(key).partition("__")[0] not in known:
+            raise unknown("setting", key, [*known, "recipe", "version"])
+        _refuse_misplaced(key, value, known, search)
+    changes = {
+        key: _nested(tuple, decode(value)) if key in FEATURE_LISTS else decode(value)
+        for key, value in config.items()
+    }
+    partial = {key: changes.pop(key) for key in BASES if _is_partial(changes.get(key))}
+    search.set_params(**changes)
+    for kind, table in partial.items():
+        current = BASES[kind].resolve(getattr(search, kind)).get_params()
+        flat = _flattened(table, current)
+        search.set_params(**{f"{kind}__{key}": value for key, value in flat.items()})
+    settings = search.settings()
+    seed_of(settings["random_state"])
+    refuse_caches(settings)
+    return search.set_params(**settings)
+
+
+def save_config(search: BaseSearch, path: PathLike) -> None:
+    """Write every setting of a search to a TOML file."""
+    write_whole(path, to_toml(to_config(search)).encode())
+
+
+def load_config(path: PathLike) -> PanelSearch:
+    """The search that a TOML file describes, as for `from_config`."""
+    config = read_toml(path)
+    try:
+        return from_config(config)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _refuse_misplaced(kind: str, value: Any, known: Mapping[str, Any], base: PanelSearch) -> None:
+    """In TOML, a line added at the end of the file lands in the last table."""
+    for table in value if isinstance(value, list) else [value]:
+        if kind not in BASES or not isinstance(table, Mapping):
+            continue
+        for key in table.keys() & {*known, "recipe"}:
+            owner = (
+                installed().find(kind, table["name"]).cls
+                if "name" in table
+                else BASES[kind].resolve(getattr(base, kind))
+            )
+            if key not in owner.parameter_names():
+                raise InputError(
+                    f"{key} is a setting of the search, not of its {kind}. Move it above the "
+                    "first [table]."
+                )
+
+
+def _is_partial(value: Any) -> bool:
+    return isinstance(value, Mapping) and "name" not in value
+
+
+def _flattened(
+    table: Mapping[str, Any], current: Mapping[str, Any], at: str = ""
+) -> dict[str, Any]:
+    """Nested tables as `outer__inner` keys, except where a table is a parameter's own value."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        is_plain = at + key in current and not hasattr(current[at + key], "get_params")
+        if _is_partial(value) and not is_plain:
+            flat |= _flattened(value, current, f"{at}{key}__")
+        else:
+            flat[at + key] = value
+    return flat
+
+
+def _nested(container: type, value: Any) -> Any:
+    """Features, however they are held, in lists or tuples."""
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return value
+    items = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
+    return container(_nested(container, one) for one in items)

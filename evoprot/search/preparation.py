@@ -1,0 +1,74 @@
+"""From the options of a run to its steps."""
+
+from typing import Any
+
+import numpy as np
+
+from ..contracts.fitness import Fitness
+from ..contracts.kinds import component
+from ..contracts.step import Step
+from ..core.arrays import FloatArray
+from ..core.axis import is_profile
+from ..core.errors import InputError
+from . import recipes
+from .base import BaseSearch
+
+FEWEST_POINTS = 500  # of a spectrum that the defaults suit
+
+
+def preparation_steps(
+    mz: FloatArray | None,
+    recipe: str | BaseSearch = "linear",
+    *,
+    mz_min: float | None = None,
+    mz_max: float | None = None,
+    ppm: int | None = None,
+    smooth: int | None = None,
+    baseline: str | None = None,
+    normalise: str | None = None,
+    peaks: bool | None = None,
+) -> list[Step]:
+    """The steps for data with the axis `mz`, unfitted and in their order.
+
+    An option left at None takes its default, and 0, False or "none" turns it off. The defaults,
+    which predict best in tests/benchmarks/preparation.py, are for whole spectra: not for tables of
+    peaks, nor for a recipe or search whose fitness needs raw intensities. For spectra the first
+    step is always an `MzRange`, which puts new spectra on the training axis.
+
+    >>> preparation_steps(np.linspace(1000, 2000, 5000), "leader", mz_min=1500)
+    [MzRange(low=1500)]
+    """
+    has_range = mz_min is not None or mz_max is not None
+    if mz is None:
+        if has_range or ppm or smooth or peaks or {baseline, normalise} - {None, "none"}:
+            raise InputError("Preparation is for spectra, but these features are no m/z values.")
+        return []
+    mz = mz[~np.isnan(mz)]
+    inside = mz[(mz >= (-np.inf if mz_min is None else mz_min)) & (mz <= (mz_max or np.inf))]
+    are_spectra = len(mz) >= FEWEST_POINTS and is_profile(np.sort(mz))
+    search = recipes.recipe(recipe) if isinstance(recipe, str) else recipe
+    needs_raw = Fitness.resolve(search.fitness).needs_raw
+    by_default = are_spectra and len(inside) >= FEWEST_POINTS and not needs_raw
+
+    steps = [step("mz_range", low=mz_min, high=mz_max)] if has_range or are_spectra else []
+    if smooth:
+        steps.append(step("smooth", half_window=smooth))
+    elif smooth is None and by_default:
+        steps.append(step("smooth", only_wide=True))
+    if baseline is not None and baseline != "none":
+        steps.append(step("remove_baseline", method=baseline))
+    elif baseline is None and by_default:
+        steps.append(step("remove_baseline", only_wide=True))
+    if ppm is not None:
+        steps.append(step("ppm_bins", ppm=ppm))
+    if normalise is not None and normalise != "none":
+        steps.append(step("normalise", method=normalise))
+    # Unsmoothed or binned spectra are asked for in order to search their points.
+    if peaks or (peaks is None and by_default and ppm is None and smooth != 0):
+        steps.append(step("detect_peaks", only_wide=not peaks))
+    return steps
+
+
+def step(name: str, /, **params: Any) -> Step:
+    made: Step = component("step", name, **params)
+    return made

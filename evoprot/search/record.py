@@ -1,0 +1,158 @@
+"""The record of a run, as kept in `run.json`."""
+
+import platform
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from importlib import metadata
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from ..contracts.component import components_in
+from ..core.errors import InputError
+from ..core.features import as_names
+from ..core.files import PathLike, write_whole
+from ..core.seeding import seed_of
+from ..formats.documents import Schema
+from ..formats.fingerprint import fingerprint
+from ..formats.versions import RUN
+from ..plugin.registry import installed
+from .base import BaseSearch
+from .classifier import PanelSearch
+from .config import from_config, nameable_part
+
+LIBRARIES = ("deap", "numba", "numpy", "scikit-learn", "scipy")
+
+
+class _Record(Schema):
+    config: dict[str, Any]
+    unnamed: list[str]
+    seed: int
+    data: Annotated[dict[Literal["X", "y", "groups"], str], Field(min_length=3)]
+    versions: dict[str, str]
+    outcome: dict[str, Any] | None
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """All that decides a run's result, so that it can be repeated."""
+
+    config: dict[str, Any]
+    unnamed: list[str]  # why `config` lacks a setting; empty if it is whole
+    seed: int
+    data: dict[str, str]  # SHA-256 digests of X, y and groups
+    versions: dict[str, str]  # of Python, the plugins used and the numerical libraries
+    outcome: dict[str, Any] | None  # None if the search had not been fitted
+    options: dict[str, Any]  # the caller's own, such as those of a command
+
+    @classmethod
+    def of(
+        cls,
+        search: BaseSearch,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        *,
+        options: Mapping[str, Any] | None = None,
+        also_used: Iterable[tuple[str, str]] = (),
+    ) -> Self:
+        """The record of `search` on these data.
+
+        `options` is plain data to keep with it. `also_used` lists the `(kind, name)` of plugins
+        that are no part of the search, such as a reader or a recipe.
+        """
+        is_fitted = hasattr(search, "seed_")
+        if not is_fitted and not isinstance(search.random_state, int | np.integer):
+            raise InputError("This search draws its seed when it is fitted: fit it first.")
+        seed = search.seed_ if is_fitted else seed_of(search.random_state)
+        settings = search.settings() | {"random_state": seed}
+        config, unnamed = nameable_part(settings)
+        registry = installed()
+        providers = [
+            *(registry.provider_of(type(one)) for one in components_in(list(settings.values()))),
+            *(registry.find(kind, name).provider for kind, name in also_used),
+            *registry.observing_providers(),
+        ]
+        packages = ["python", "evoprot", *(one.package for one in providers if one), *LIBRARIES]
+        return cls(
+            config=config,
+            unnamed=unnamed,
+            seed=seed,
+            data=_digests(X, y, groups),
+            versions={package: _version(package) for package in packages},
+            outcome=_result(search) if is_fitted else None,
+            options=dict(options or {}),
+        )
+
+    def write(self, path: PathLike) -> None:
+        write_whole(path, RUN.text(vars(self), indent=2))
+
+    @classmethod
+    def read(cls, path: PathLike) -> Self:
+        with RUN.reading(path, _Record) as content:
+            return cls(**{field.name: content[field.name] for field in fields(cls)})
+
+    def search(self) -> PanelSearch:
+        """The search, unfitted and with the run's seed."""
+        if self.unnamed:
+            raise InputError(f"This run cannot be repeated. {' '.join(self.unnamed)}")
+        try:
+            return from_config(self.config)
+        except InputError as error:
+            raise InputError(" ".join([str(error), *self.changed_versions()])) from error
+
+    def check_data(self, X: Any, y: Any, groups: Any = None) -> None:
+        """Refuse data that are not the run's."""
+        now = _digests(X, y, groups)
+        if changed := [part for part in now if now[part] != self.data[part]]:
+            raise InputError(f"These are not the data of the run: {' and '.join(changed)} changed.")
+
+    def changed_versions(self) -> list[str]:
+        """A sentence on each package whose version is not the run's."""
+        return [
+            f"The run used {package} {then}, which is now {now}."
+            for package, then in self.versions.items()
+            if (now := _version(package)) != then
+        ]
+
+    def repeat(self, X: Any, y: Any, groups: Any = None) -> PanelSearch:
+        """Run the search again. Other data are refused; other versions or results warn."""
+        search = self.search()
+        self.check_data(X, y, groups)
+        if changes := self.changed_versions():
+            warnings.warn(f"The result may differ. {' '.join(changes)}", stacklevel=2)
+        search.fit(X, y, groups)
+        if self.outcome is not None and _result(search) != self.outcome:
+            warnings.warn(
+                f"The run gave {self.outcome}, and its repeat {_result(search)}. A run that the "
+                "clock or Ctrl-C ended does not repeat.",
+                stacklevel=2,
+            )
+        return search
+
+
+def _digests(X: Any, y: Any, groups: Any) -> dict[str, str]:
+    """By content: a list, an array and a Series of the same labels are the same."""
+    return {
+        "X": fingerprint([np.asarray(X), as_names(X.columns) if hasattr(X, "columns") else None]),
+        "y": fingerprint(np.asarray(y).tolist()),
+        "groups": fingerprint(np.asarray(groups).tolist()),
+    }
+
+
+def _result(search: BaseSearch) -> dict[str, Any]:
+    return {
+        "markers": search.names_of(search.panel_),
+        "evaluations": search.n_evaluations_,
+        "stop_reason": search.stop_reason_,
+    }
+
+
+def _version(package: str) -> str:
+    try:
+        return platform.python_version() if package == "python" else metadata.version(package)
+    except (metadata.PackageNotFoundError, ValueError):
+        return "not installed"

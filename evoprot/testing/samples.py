@@ -1,0 +1,77 @@
+"""Small data, and moments from real runs on it, in which to try a component."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..contracts.context import Context
+from ..contracts.fitness import Fitness
+from ..contracts.panels import Panels
+from ..core.arrays import FloatArray, IntArray
+from ..plugin.hookspecs import hookimpl
+from ..search.classifier import PanelSearch
+
+N_SAMPLES, N_FEATURES = 60, 24
+N_MARKERS = 6  # the first columns
+LOOSE: dict[str, Any] = {"min_features": 1, "max_features": 9}
+TIGHT: dict[str, Any] = {"min_features": 3, "max_features": 4, "include": [5], "exclude": [2, 6]}
+
+
+def planted(seed: int = 0, n_classes: int = 2) -> tuple[pd.DataFrame, IntArray]:
+    """Positive values at ascending m/z. The first columns tell the classes apart, with ease."""
+    y = np.arange(N_SAMPLES) % n_classes
+    X = np.random.default_rng(seed).normal(20, 1, (N_SAMPLES, N_FEATURES))
+    X[:, :N_MARKERS] += np.outer(y, [5, 5, 5, -5, -5, -5])
+    return pd.DataFrame(X, columns=np.arange(N_FEATURES) + 2000.5), y
+
+
+class Gain(Fitness):
+    """Scores of both signs, with ties and failures, and any metric that a rule asks for."""
+
+    reported: tuple[str, ...] = ()
+    scale: float = 1.0
+
+    @property
+    def metrics(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.reported
+
+    def score_all(self, panels: Panels, prepared: Any) -> dict[str, FloatArray]:
+        totals = np.array([(panel % 7 - 3).sum() for panel in panels], float)
+        scores = np.where(totals == -2, np.nan, totals * self.scale)
+        return {"score": scores, **dict.fromkeys(self.reported, np.clip(totals / 9, 0, 1))}
+
+
+class Cost(Gain):
+    maximize = False
+
+
+class _Recorder:
+    def __init__(self) -> None:
+        self.contexts: list[Context] = []
+
+    @hookimpl
+    def evoprot_generation_end(self, context: Context) -> None:
+        self.contexts.append(context)
+
+
+def contexts_of(**settings: Any) -> list[Context]:
+    """The context after each generation of a short run. By default its genomes are random."""
+    search = PanelSearch(
+        encoding="mz_list",
+        fitness=Gain(),
+        selection={"name": "tournament", "size": 1},
+        crossover="uniform",
+        mutation="resample",
+        stop={"name": "generations", "limit": 3},
+        population_size=20,
+        **LOOSE,
+    )
+    recorder = _Recorder()
+    search.set_params(**settings).fit(*planted(), observers=[recorder])
+    return recorder.contexts
+
+
+def reseeded(context: Context, seed: int = 0) -> Context:
+    return replace(context, rng=np.random.default_rng(seed))

@@ -1,0 +1,14 @@
+"""Standard classifiers to set beside a search. They take missing values and several classes."""
+
+from __future__ import annotations
+
+import evoprot
+
+
+@evoprot.hookimpl
+def evoprot_register_baseline() -> list[type[evoprot.Baseline]]:
+    from .boosting import Boosting
+    from .centroids import PAM
+    from .sparse import BestMarker, Lasso
+
+    return [Boosting, PAM, Lasso, BestMarker]

@@ -1,0 +1,37 @@
+"""Keeping a range of m/z."""
+
+import numpy as np
+import pandas as pd
+
+from evoprot import BoolArray, FloatArray, InputError, Step
+
+
+class MzRange(Step):
+    """Keep the points from `low` to `high`, both included.
+
+    >>> spectra = pd.DataFrame([[1, 2, 3]], columns=["2.79", "1500.2", "1800.5"])
+    >>> MzRange(low=1500).fit_transform(spectra).columns.tolist()
+    ['1500.2', '1800.5']
+    """
+
+    on_spectra = True
+
+    def __init__(self, low: float | None = None, high: float | None = None) -> None:
+        self.low = low
+        self.high = high
+
+    def keep(self, mz: FloatArray) -> BoolArray:
+        low = -np.inf if self.low is None else self.low
+        high = np.inf if self.high is None else self.high
+        if not (inside := (mz >= low) & (mz <= high)).any():
+            raise InputError(
+                f"No m/z lies between {low:g} and {high:g}: the spectra run from {mz[0]:g} to "
+                f"{mz[-1]:g}."
+            )
+        return inside
+
+    def apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
+        return values
+
+    def describe(self) -> str:
+        return f"m/z {self.mz_[0]:,.6g} to {self.mz_[-1]:,.6g} was kept"

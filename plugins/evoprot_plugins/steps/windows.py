@@ -1,0 +1,47 @@
+"""What the steps share that slide a window along a spectrum."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evoprot import FloatArray, InputError, Step, listing
+
+FEWEST_POINTS = 5  # across a peak, at half its height
+
+
+class WindowStep(Step):
+    """With `only_wide`, it leaves narrow peaks alone: a window would mix distinct signals."""
+
+    on_spectra = True
+    half_window: Any
+    only_wide: bool
+
+    def learn(self, values: FloatArray) -> None:
+        self.is_applied_ = not self.only_wide or has_wide_peaks(values.mean(axis=0))
+
+    def require_window(self, least: int, most: int) -> None:
+        if not isinstance(self.half_window, Integral) or not least <= int(self.half_window) <= most:
+            raise InputError(
+                f"{type(self).__name__} needs a whole half_window from {least} to {most:,} for "
+                f"these spectra, not {self.half_window!r}."
+            )
+
+    def require_complete(self, values: FloatArray, ids: pd.Index) -> None:
+        if (has_gaps := ~np.isfinite(values.sum(axis=1))).any():
+            raise InputError(
+                f"{type(self).__name__} needs whole spectra, but values are missing in "
+                f"{listing(ids[has_gaps])}."
+            )
+
+
+def has_wide_peaks(mean: FloatArray) -> bool:
+    """Judged by the twenty most prominent peaks. False for a spectrum with gaps."""
+    from scipy.signal import find_peaks
+
+    if np.isnan(mean).any():
+        return False
+    _, peaks = find_peaks(mean, prominence=0, width=0, wlen=max(25, len(mean) // 20))
+    widths = peaks["widths"][np.argsort(peaks["prominences"])[-20:]]
+    return len(widths) > 0 and bool(np.median(widths) >= FEWEST_POINTS)
