@@ -91,6 +91,7 @@ class Fitness(Component):
     maximize: ClassVar[bool] = True
     metrics: ClassVar[tuple[str, ...]] = ()
     allows_missing: ClassVar[bool] = False
+    model_needs_prepared: ClassVar[bool] = False
     needs_raw: ClassVar[bool] = False
     poor_score: ClassVar[bool] = False
 
@@ -123,13 +124,22 @@ class Fitness(Component):
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> Model:
         """The model that predicts from a panel; by default that of the default fitness.
 
-        Use `context.data` here, not `context.prepared`: models are also built outside a run.
+        Models are also built outside a run. They get `context.prepared` only if the fitness sets
+        `model_needs_prepared`.
         """
         return Fitness.resolve(context.data.outcome.default_fitness).model(X, y, context)
 
     def smaller_panels(self, best: IntArray, prepared: Any, space: SearchSpace) -> list[IntArray]:
         """Optional: good valid panels of sizes that the search had no reason to visit."""
         return []
+
+    def final_panel(self, best: IntArray, prepared: Any, space: SearchSpace) -> IntArray:
+        """Optional: the panel to report, if not the best one, such as the part that holds up."""
+        return best
+
+    def evidence(self, panel: IntArray, prepared: Any, space: SearchSpace) -> Mapping[str, Any]:
+        """Optional: columns for the table of markers, such as a q-value for each."""
+        return {}
 
     def stand_ins(
         self, panel: IntArray, prepared: Any, space: SearchSpace

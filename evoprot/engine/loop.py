@@ -7,7 +7,7 @@ import numpy as np
 import pluggy
 from deap import algorithms, base
 
-from ..contracts.context import Context, Population
+from ..contracts.context import Context, Finding, Population
 from ..contracts.panels import Panels
 from ..contracts.selection import Selection
 from ..contracts.space import SearchSpace
@@ -85,6 +85,18 @@ class Run:
         generation = Generation(panels.columns, panels, state.generation, state.seconds)
         generation.take_scores(self.evaluator(panels), self._maximize)
         self.state = replace(state, by_size=records.best_by_size(state.by_size, generation))
+
+    def final_finding(self) -> Finding:
+        """The panel that the fitness wants reported."""
+        fitness, state, best = self.plan.fitness, self.state, self.state.hall[0]
+        with blaming(fitness):
+            chosen = fitness.final_panel(best.panel, self.evaluator.prepared, self.space)
+            if np.array_equal(chosen, best.panel):
+                return best
+            panels = self.space.repair(Panels.of([chosen]).columns, self._rng).sorted()
+        generation = Generation(panels.columns, panels, state.generation, state.seconds)
+        generation.take_scores(self.evaluator(panels), self._maximize)
+        return generation.finding(0)
 
     def _context(self) -> Context:
         state = self.state

@@ -49,7 +49,7 @@ def _model_2(old: Content) -> Content:
             [pipeline["last"], True],
         ],
         "search": {key: old[key] for key in of_search}
-        | {"settings": old["settings"] | {"version": 1}},
+        | {"settings": old["settings"] | {"version": 1}, "evidence": {}},
     }
 
 

@@ -128,12 +128,13 @@ class BaseSearch(FittedSearch):
                 if reason == INTERRUPTED and inside_outer_fold():
                     raise KeyboardInterrupt
                 run.add_smaller_panels()
-            best = run.state.hall[0]
+                best = run.final_finding()
             with blaming(fitness):
                 stand_ins = fitness.stand_ins(best.panel, prepared, space)
-            self.keep_predictor(predictor_of(fitness, best.panel, cohort, state.seed), best)
-
-        self.stand_ins_ = stand_ins
+                evidence = dict(fitness.evidence(best.panel, prepared, space))
+            (predictor,) = predictors_of(fitness, [best.panel], cohort, state.seed, prepared)
+        self.keep_predictor(predictor, best)
+        self.stand_ins_, self.evidence_ = stand_ins, evidence
         self.keep_run(run.state, reason, fitness.maximize)
         if reason == INTERRUPTED:
             message = "The search was interrupted, and keeps its best panel so far."
@@ -158,8 +159,8 @@ class BaseSearch(FittedSearch):
         if finding is None or not np.array_equal(finding.panel, chosen):
             finding = Finding(chosen, np.nan)
         with single_threaded():
-            twin.keep_predictor(predictor_of(fitness, chosen, cohort, self.seed_), finding)
-        twin.stand_ins_ = [[] for _ in chosen]
+            twin.keep_predictor(predictors_of(fitness, [chosen], cohort, self.seed_)[0], finding)
+        twin.stand_ins_, twin.evidence_ = [[] for _ in chosen], {}
         return twin
 
     def settings(self) -> dict[str, Any]:
@@ -202,14 +203,29 @@ class BaseSearch(FittedSearch):
             return False
 
 
-def predictor_of(fitness: Fitness, panel: IntArray, cohort: Cohort, seed: int) -> Predictor:
-    context = PanelContext(panel, data := TrainingData.of(cohort, seed))
-    with blaming(fitness), seeded_globals(context.seed):
-        model = fitness.model(data.X[:, panel], data.y, context)
-        if not isinstance(model, Model):
-            raise TypeError(f"`model` must return an evoprot.Model, not a {type(model).__name__}")
-    outcome = cohort.outcome.take(np.empty(0, np.intp))
-    return Predictor(cohort.features, panel.astype(np.intp), model, outcome, fitness.allows_missing)
+def predictors_of(
+    fitness: Fitness, panels: Iterable[IntArray], cohort: Cohort, seed: int, prepared: Any = None
+) -> list[Predictor]:
+    data, outcome = TrainingData.of(cohort, seed), cohort.outcome.take(np.empty(0, np.intp))
+    predictors = []
+    with blaming(fitness):
+        if not fitness.model_needs_prepared:
+            prepared = None
+        elif prepared is None:
+            prepared = fitness.prepare(data)
+        for panel in panels:
+            context = PanelContext(panel, data, prepared)
+            with seeded_globals(context.seed):
+                model = fitness.model(data.X[:, panel], data.y, context)
+            if not isinstance(model, Model):
+                raise TypeError(
+                    f"`model` must return an evoprot.Model, not a {type(model).__name__}"
+                )
+            columns = panel.astype(np.intp)
+            predictors.append(
+                Predictor(cohort.features, columns, model, outcome, fitness.allows_missing)
+            )
+    return predictors
 
 
 def _rows(cohort: Cohort) -> dict[str, Any]:

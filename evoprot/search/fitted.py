@@ -21,6 +21,7 @@ class FittedSearch(SelectorMixin, BaseEstimator):
     """Columns of a DataFrame are found by name or m/z, and only the panel's are needed."""
 
     predictor_: Predictor
+    evidence_: dict[str, Any]
     stand_ins_: list[list[tuple[int, float]]]
 
     def keep_predictor(self, predictor: Predictor, finding: Finding) -> None:
@@ -71,6 +72,7 @@ class FittedSearch(SelectorMixin, BaseEstimator):
         table: dict[str, Any] = {"column": self.panel_}
         if self.mz_ is not None:
             table["mz"] = self.mz_[self.panel_]
+        table |= self.evidence_
         table |= self.model_.describe_markers(predictor.outcome.stratum_names)
         if any(self.stand_ins_):
             table["stand_ins"] = [self.names_of(c for c, _ in found) for found in self.stand_ins_]

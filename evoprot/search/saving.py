@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field, NonNegativeInt
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -30,6 +31,7 @@ class _Search(Schema):
     search_score: float
     metrics: dict[str, float | bool]
     stand_ins: list[list[Annotated[tuple[NonNegativeInt, float], Field(strict=False)]]]
+    evidence: dict[str, np.ndarray | list[Any]]
     stop_reason: str
     maximize: bool
     run: dict[str, Any]
@@ -87,7 +89,7 @@ def _search_data(search: BaseSearch) -> Content:
     """Code is only noted: a refit then stops at it, as at an unknown name."""
     params = search.get_params(deep=False)
     noted = {key: f"{getattr(one, '__name__', one)} (not saved)" for key, one in params.items()}
-    kept = ("search_score", "metrics", "stop_reason", "maximize")
+    kept = ("search_score", "metrics", "evidence", "stop_reason", "maximize")
     return {key: getattr(search, f"{key}_") for key in kept} | {
         "settings": noted | nameable_part(params)[0],
         "stand_ins": [list(one) for one in search.stand_ins_],
@@ -106,5 +108,6 @@ def _search_from(data: Content, predictor: Predictor) -> BaseSearch:
         predictor, Finding(predictor.panel, data["search_score"], data["metrics"])
     )
     search.keep_run(RunState.from_data(data["run"], count), data["stop_reason"], data["maximize"])
-    search.stand_ins_ = stand_ins
+    search.stand_ins_, search.evidence_ = stand_ins, data["evidence"]
+    str(search)  # its tables must fit the panel
     return search

@@ -25,7 +25,8 @@ def checked_predictions(fitness: Fitness, data: TrainingData) -> FloatArray:
     X, y = planted(seed=2, n_classes=data.n_classes)
     new = X.to_numpy()[:, panel]
     with trying(fitness, f"to build a model of {data.n_classes} classes and predict", ADVICE):
-        model = fitness.model(data.X[:, panel], data.y, PanelContext(panel, data))
+        prepared = fitness.prepare(data) if fitness.model_needs_prepared else None
+        model = fitness.model(data.X[:, panel], data.y, PanelContext(panel, data, prepared))
         chances = np.asarray(model.predict_proba(new))
         alone = np.concatenate([model.predict_proba(row[None]) for row in new[:6]])
     has_shape = chances.shape == (len(y), data.n_classes)

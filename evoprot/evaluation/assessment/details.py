@@ -16,7 +16,7 @@ from ...core.outer_fold import outer_fold
 from ...core.predictor import transformed
 from ...core.seeding import parts_of
 from ...plugin.registry import installed
-from ...search.base import BaseSearch, predictor_of
+from ...search.base import BaseSearch, predictors_of
 from ...search.pipelines import search_in, steps_of
 from ..folds import Fold
 from ..runner import FoldResult, check_estimator, fit_copy, predict_on, run_fold
@@ -112,9 +112,11 @@ def _by_size(search: BaseSearch, train: Cohort, X: Any, X_test: Any) -> dict[int
     """For each of `CAPS` in the range that was visited, the largest found panel within it."""
     fitness, found = Fitness.resolve(search.fitness), search.by_size_
     train, test, results = train.with_X(X), values_of(X_test, allow_missing=True)[0], {}
-    for cap in CAPS[np.searchsorted(CAPS, min(found)) : np.searchsorted(CAPS, max(found)) + 1]:
-        panel = np.sort(found[max(size for size in found if size <= cap)].panel)
-        predictor = predictor_of(fitness, panel, train, search.seed_)
-        scores = predictor.apply(test[:, panel])
+    caps = CAPS[np.searchsorted(CAPS, min(found)) : np.searchsorted(CAPS, max(found)) + 1]
+    panels = [np.sort(found[max(size for size in found if size <= cap)].panel) for cap in caps]
+    for cap, predictor in zip(
+        caps, predictors_of(fitness, panels, train, search.seed_), strict=True
+    ):
+        scores = predictor.apply(test[:, predictor.panel])
         results[int(cap)] = FoldResult(train.outcome.decide(scores), scores, predictor.markers)
     return results
