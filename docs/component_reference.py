@@ -6,6 +6,7 @@ from typing import Any
 from evoprot.plugin.catalogue import Description, catalogue
 
 HEADINGS = {
+    "strategy": "Strategies",
     "encoding": "Encodings",
     "fitness": "Fitness functions",
     "selection": "Selection schemes",

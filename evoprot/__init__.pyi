@@ -1,10 +1,10 @@
 from . import plots as plots
 from . import testing as testing
 from .contracts.baseline import Baseline as Baseline
+from .contracts.breeding import Offspring as Offspring
+from .contracts.breeding import StrategyContext as StrategyContext
 from .contracts.component import Component as Component
 from .contracts.context import Context as Context
-from .contracts.context import Finding as Finding
-from .contracts.context import Population as Population
 from .contracts.encoding import Encoding as Encoding
 from .contracts.fitness import Fitness as Fitness
 from .contracts.fitness import PanelContext as PanelContext
@@ -16,6 +16,9 @@ from .contracts.panels import masks_of as masks_of
 from .contracts.parameters import Count as Count
 from .contracts.parameters import NonNegative as NonNegative
 from .contracts.parameters import Probability as Probability
+from .contracts.population import Finding as Finding
+from .contracts.population import Population as Population
+from .contracts.population import Scored as Scored
 from .contracts.recipe import Recipe as Recipe
 from .contracts.selection import Selection as Selection
 from .contracts.space import SearchSpace as SearchSpace
@@ -25,7 +28,9 @@ from .contracts.stopping import AnyOf as AnyOf
 from .contracts.stopping import StopRule as StopRule
 from .contracts.stopping import all_of as all_of
 from .contracts.stopping import any_of as any_of
+from .contracts.strategy import Strategy as Strategy
 from .contracts.variation import Crossover as Crossover
+from .contracts.variation import Fate as Fate
 from .contracts.variation import Mutation as Mutation
 from .core.arrays import BoolArray as BoolArray
 from .core.arrays import FloatArray as FloatArray

@@ -19,6 +19,7 @@ SEARCH = Group(
     "The search ('evoprot plugins' lists the names and parameters)",
     RECIPE,
     option("--config", type=PATH, metavar="FILE", help="Settings in TOML. Options override them."),
+    option("--strategy", metavar="NAME", help="The algorithm, such as genetic or niching."),
     option("--encoding", metavar="NAME", help="How a panel is written as a genome."),
     option("--fitness", metavar="NAME", help="How a panel is scored."),
     option("--selection", metavar="NAME", help="How parents and survivors are picked."),

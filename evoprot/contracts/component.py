@@ -35,7 +35,7 @@ class Component:
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls) and not _named_by_instance(cls):
             cls.name = snake_case(cls.__name__)
-        for key in ("genomes", "metrics", "suffixes"):
+        for key in ("genomes", "metrics", "suffixes", "uses"):
             if isinstance(lone := vars(cls).get(key), str):  # ("accuracy") is easily written
                 setattr(cls, key, (lone,))
         cls._has_own_init = cls._has_own_init or "__init__" in vars(cls)

@@ -41,8 +41,13 @@ class Encoding(Component):
         raise NotImplementedError("implement decode(self, genome, space)")
 
     def encode(self, panel: IntArray, space: SearchSpace) -> Any:
-        """A genome for a panel. Needed only to start a run from given panels."""
-        raise InputError(f"The {self.label} cannot start from given panels: it has no encode().")
+        """A genome for a panel. Needed for `initial_panels`, and by strategies that edit panels."""
+        raise InputError(f"The {self.label} cannot write a given panel: it has no encode().")
+
+    def encode_all(self, panels: Any, space: SearchSpace) -> Genomes:
+        """A genome for each row of columns. Negative entries are padding."""
+        rows = map(np.asarray, panels)
+        return self.stack([self.encode(row[row >= 0], space) for row in rows])
 
     def sample_all(self, count: int, context: Context) -> Genomes:
         """`count` random genomes, one a row."""

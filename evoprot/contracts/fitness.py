@@ -82,6 +82,7 @@ class Fitness(Component):
     """Scores a panel. Implement `score`, or for speed `score_all`.
 
     Declare the direction in `maximize`, and in `metrics` the names reported beside the score.
+    A metric is a number or an array of one length, such as `errors` with one for each sample.
     Set `allows_missing` if NaN in X is fine, `needs_raw` if spectra must not be prepared by
     default, and `poor_score` if the model cannot do well on scikit-learn's tiny test problems. A
     NaN or infinite score counts as failed, and ranks last.
@@ -103,7 +104,7 @@ class Fitness(Component):
         if not self.overrides(Fitness, "score_all"):
             raise NotImplementedError("implement score(self, X, y, context)")
         scores = self.score_all(Panels.of([context.panel]), context.prepared)
-        return {name: float(values[0]) for name, values in scores.items()}
+        return {name: one[0] if np.ndim(one) > 1 else float(one[0]) for name, one in scores.items()}
 
     def prepare(self, data: TrainingData) -> Any:
         """Work done once a run. The result goes to the other methods."""

@@ -8,10 +8,12 @@ from .encoding import Encoding
 from .fitness import Fitness
 from .selection import Selection
 from .stopping import StopRule
+from .strategy import Strategy
 from .variation import Crossover, Mutation
 
 BASES: dict[str, type[Component]] = {
-    base.kind: base for base in (Encoding, Fitness, Selection, Crossover, Mutation, StopRule)
+    base.kind: base
+    for base in (Strategy, Encoding, Fitness, Selection, Crossover, Mutation, StopRule)
 }
 
 

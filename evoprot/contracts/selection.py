@@ -7,7 +7,8 @@ import numpy as np
 
 from ..core.arrays import FloatArray, IntArray
 from .component import Component, FunctionComponent
-from .context import Context, Population
+from .context import Context
+from .population import Population
 
 
 class Selection(Component):
@@ -26,9 +27,15 @@ class Selection(Component):
     def survive(self, candidates: Population, count: int, context: Context) -> IntArray:
         """The indices of `count` survivors among the old population followed by its offspring.
 
-        By default the offspring replace their parents.
+        They make up the next population in this order. By default the offspring replace their
+        parents.
         """
         return np.arange(len(candidates) - count, len(candidates))
+
+    def needs(self) -> set[str]:
+        """The metrics that the fitness must report: by default, for the schemes that this holds."""
+        parameters = self.get_params(deep=False).values()
+        return set().union(*(one.needs() for one in parameters if isinstance(one, Selection)))
 
     @classmethod
     def from_function(cls, function: Callable[..., Any]) -> "Selection":

@@ -1,7 +1,7 @@
 """The contract of a stopping rule, and the two ways to combine rules."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Self
 
 from pydantic import Field
@@ -67,6 +67,9 @@ class Combination(StopRule):
     def needs(self) -> set[str]:
         return set().union(*(rule.needs() for rule in self.rules))
 
+    def _each(self, context: Context) -> Iterator[tuple[StopRule, Context]]:
+        return ((rule, context.within(str(place))) for place, rule in enumerate(self.rules))
+
     def _names(self) -> set[str]:
         nested = (rule._names() for rule in self.rules if isinstance(rule, Combination))
         return {rule.name for rule in self.rules}.union(*nested)
@@ -99,33 +102,33 @@ class AnyOf(Combination):
     """Stops when one of `rules` fires, and gives its reason."""
 
     def check(self, context: Context) -> str | None:
-        return next(filter(None, (rule.reason(context) for rule in self.rules)), None)
+        return next(filter(None, (rule.reason(own) for rule, own in self._each(context))), None)
 
     def budget(self, population_size: int) -> float:
         return min(rule.budget(population_size) for rule in self.rules)
 
     def evaluations_left(self, context: Context) -> float:
-        return min(rule.evaluations_left(context) for rule in self.rules)
+        return min(rule.evaluations_left(own) for rule, own in self._each(context))
 
     def seconds_left(self, context: Context) -> float:
-        return min(rule.seconds_left(context) for rule in self.rules)
+        return min(rule.seconds_left(own) for rule, own in self._each(context))
 
 
 class AllOf(Combination):
     """Stops when all of `rules` fire at once, and gives every reason."""
 
     def check(self, context: Context) -> str | None:
-        reasons = [reason for rule in self.rules if (reason := rule.reason(context))]
+        reasons = [reason for rule, own in self._each(context) if (reason := rule.reason(own))]
         return " and ".join(reasons) if len(reasons) == len(self.rules) else None
 
     def budget(self, population_size: int) -> float:
         return max(rule.budget(population_size) for rule in self.rules)
 
     def evaluations_left(self, context: Context) -> float:
-        return max(rule.evaluations_left(context) for rule in self.rules)
+        return max(rule.evaluations_left(own) for rule, own in self._each(context))
 
     def seconds_left(self, context: Context) -> float:
-        return max(rule.seconds_left(context) for rule in self.rules)
+        return max(rule.seconds_left(own) for rule, own in self._each(context))
 
 
 def any_of(*rules: Any) -> StopRule:

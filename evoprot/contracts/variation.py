@@ -1,12 +1,33 @@
 """The contracts of crossover and mutation."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from ..core.arrays import Genomes
+from ..core.arrays import BoolArray, FloatArray, Genomes, IntArray
 from .component import Component, FunctionComponent
 from .context import Context
 from .encoding import Encoding
+
+
+@dataclass(frozen=True, eq=False)
+class Fate:
+    """What became of an operator's children, a row for each in the order in which it made them.
+
+    A crossover's first children come before its second ones. `parents` has two rows of
+    `context.population` for each child, and `parent_merit` is that of the better one. A child
+    that was never scored has a merit of minus infinity.
+    """
+
+    parents: IntArray
+    parent_merit: FloatArray
+    merit: FloatArray
+    survived: BoolArray
+
+    @property
+    def improved(self) -> BoolArray:
+        """Whether each child beats both of its parents."""
+        return self.merit > self.parent_merit
 
 
 class Operator(Component):
@@ -23,6 +44,9 @@ class Operator(Component):
             return encoding.genome in self.genomes
         parameters = self.get_params(deep=False).values()
         return all(one.suits(encoding) for one in parameters if isinstance(one, Operator))
+
+    def learn(self, fate: Fate, context: Context) -> None:
+        """Optional: hear how this generation's children did, and note it in `context.state`."""
 
 
 class Crossover(Operator):

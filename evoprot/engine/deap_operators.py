@@ -10,8 +10,9 @@ import numpy as np
 from deap import base, tools
 
 from ..contracts.component import FunctionComponent
-from ..contracts.context import Context, Population
+from ..contracts.context import Context
 from ..contracts.encoding import Encoding
+from ..contracts.population import Population
 from ..contracts.selection import Selection
 from ..contracts.variation import Crossover, Mutation, Operator
 from ..core.arrays import FloatArray, Genomes, IntArray

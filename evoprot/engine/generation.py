@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 from deap import base, tools
 
-from ..contracts.context import Finding, Population
+from ..contracts.breeding import Offspring
 from ..contracts.panels import Panels
+from ..contracts.population import Finding, Scored
 from ..core.arrays import Genomes, IntArray
 
 HALL_OF_FAME_SIZE = 10
@@ -36,12 +37,16 @@ class Individual(list[int]):
         return twin
 
 
+def as_individual(finding: Finding, maximize: bool) -> Individual:
+    individual = Individual(finding, maximize)
+    individual.fitness.values = (finding.score,)
+    return individual
+
+
 def hall_of_fame(findings: tuple[Finding, ...], maximize: bool) -> tools.HallOfFame:
     hall = tools.HallOfFame(HALL_OF_FAME_SIZE)
     for finding in findings:
-        individual = Individual(finding, maximize)
-        individual.fitness.values = (finding.score,)
-        hall.insert(individual)
+        hall.insert(as_individual(finding, maximize))
     return hall
 
 
@@ -63,28 +68,34 @@ class Generation(list[Individual]):
     genomes: Genomes
     panels: Panels
     number: int
+    offspring: Offspring | None = None
     seconds: float = 0.0
-    population: Population = field(init=False)
-    metrics: dict[str, Any] = field(init=False)
-
-    def take_scores(self, scores: dict[str, Any], maximize: bool) -> None:
-        """Record the scores, and let go of any genomes that there was no time to score."""
-        self.metrics = dict(scores)
-        values = self.metrics.pop("score")
-        self.genomes, self.panels = (
-            self.genomes[: len(values)],
-            self.panels.take(slice(len(values))),
-        )
-        self.population = Population(values, self.panels.sizes, self.panels.keys(), maximize)
+    scored: Scored = field(init=False)  # those that the budget had room for
 
     def finding(self, row: int) -> Finding:
-        metrics = {name: values[row].item() for name, values in self.metrics.items()}
-        score = float(self.population.scores[row])
-        return Finding(self.panels[row].copy(), score, metrics, self.number, self.seconds)
+        return self.scored.finding(row, self.number, self.seconds)
+
+    def individuals(self) -> list[Individual]:
+        """Every scored panel, for DEAP's statistics."""
+        return [
+            as_individual(self.finding(row), self.scored.maximize)
+            for row in range(len(self.scored))
+        ]
+
+    def whole(self) -> Scored:
+        """All that were generated. Those that the budget had no room for count as failed."""
+        scored, lacking = self.scored, len(self.panels) - len(self.scored)
+        if not lacking:
+            return scored
+        values = {
+            name: np.concatenate([one, np.full((lacking, *one.shape[1:]), np.nan)])
+            for name, one in {"score": scored.scores, **scored.metrics}.items()
+        }
+        return Scored.of(self.genomes, self.panels, values, scored.maximize)
 
     def best_first(self, beating: Any, one_per: IntArray) -> list[int]:
         """The rows with a merit above `beating`, less all but the best of each `one_per`."""
-        merit = self.population.merit
+        merit = self.scored.merit
         rows = np.flatnonzero(merit > beating)
         if len(rows) > 1:
             rows = rows[np.argsort(-merit[rows], kind="stable")]
@@ -94,6 +105,6 @@ class Generation(list[Individual]):
     def offer_to(self, hall: tools.HallOfFame) -> list[tuple[float]]:
         """Fill the list with the contenders for `hall`, and return their fitness values."""
         bar = hall[-1].fitness.wvalues[0] if len(hall) == hall.maxsize else -np.inf
-        rows = self.best_first(bar, self.population.keys)[: hall.maxsize]
-        self.extend(Individual(self.finding(row), self.population.maximize) for row in rows)
+        rows = self.best_first(bar, self.scored.keys)[: hall.maxsize]
+        self.extend(Individual(self.finding(row), self.scored.maximize) for row in rows)
         return [(individual.finding.score,) for individual in self]

@@ -10,17 +10,19 @@ from ..contracts.fitness import Fitness
 from ..contracts.selection import Selection
 from ..contracts.space import SearchSpace
 from ..contracts.stopping import StopRule
+from ..contracts.strategy import Strategy
 from ..contracts.variation import Crossover, Mutation, Operator
 from ..core.arrays import IntArray
 from ..core.errors import InputError, listing
 from ..plugin.registry import installed
 
-POPULATIONS_IN_MEMORY = 2  # the parents and their offspring
+POPULATIONS_IN_MEMORY = 5  # parents, offspring, both as candidates, and the survivors
 BYTES_OF_BOOKKEEPING = 100
 
 
 @dataclass(frozen=True)
 class Plan:
+    strategy: Strategy
     encoding: Encoding
     fitness: Fitness
     selection: Selection
@@ -33,19 +35,22 @@ class Plan:
     population_size: int
 
     def __post_init__(self) -> None:
-        for operator in (self.crossover, self.mutation):
-            if not operator.suits(self.encoding):
+        used = [getattr(self, kind) for kind in self.strategy.uses]
+        for one in (self.strategy, *used):
+            if not isinstance(one, Selection) and not one.suits(self.encoding):
                 raise InputError(
-                    f"The {operator.label} does not suit the {self.encoding.label}. "
-                    f"These do: {listing(self._suitable(operator), most=20)}."
+                    f"The {one.label} does not suit the {self.encoding.label}. "
+                    f"These do: {listing(self._suitable(one), most=20)}."
                 )
-        if lacking := sorted(self.stop.needs() - set(self.fitness.metrics)):
-            raise InputError(
-                f"The stopping rule {self.stop!r} needs the metric {listing(lacking)}, but the "
-                f"{self.fitness.label} reports {listing(self.fitness.metrics) or 'none'}."
-            )
+        for one in (self.stop, self.strategy, *used):
+            if hasattr(one, "needs") and (lacking := sorted(one.needs() - {*self.fitness.metrics})):
+                who = f"stopping rule {one!r}" if one is self.stop else f"{one.kind} {one!r}"
+                raise InputError(
+                    f"The {who} needs the metric {listing(lacking)}, but the "
+                    f"{self.fitness.label} reports {listing(self.fitness.metrics) or 'none'}."
+                )
 
-    def _suitable(self, like: Operator) -> list[str]:
+    def _suitable(self, like: Operator | Strategy) -> list[str]:
         return [
             entry.name
             for entry in installed().entries(like.kind)

@@ -1,36 +1,59 @@
 """What a run remembers, in bounded memory: its history, and the best panel of each size."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from deap import tools
 
-from ..contracts.context import Finding
-from .generation import Generation
+from ..contracts.panels import Panels
+from ..contracts.population import Finding, Scored
+from ..core.arrays import IntArray
+from ..core.compiling import kernel
+from .generation import HALL_OF_FAME_SIZE, Generation
 
-History = tuple[Mapping[str, float], ...]
+History = tuple[Mapping[str, Any], ...]
 
 RECENT_ROWS = 500
 LARGEST_SIZE_ALWAYS_KEPT = 200
+PANELS_FOR_DIVERSITY = 256  # fewer than this are looked at, so a byte can count them
 COLUMNS = ["gen", "evaluations", "best", "top", "mean", "mean_size", "failed"]
+UNLOGGED = ("seconds", "stats")
 
 
-def history_row(generation: Generation, evaluations: int, best: Finding) -> dict[str, float]:
-    scores, maximize = generation.population.scores, generation.population.maximize
-    valid = scores[~np.isnan(scores)]
-    top = (valid.max() if maximize else valid.min()) if len(valid) else np.nan
-    mean = valid.sum() / len(valid) if len(valid) else np.nan
-    mean_size = generation.population.sizes.sum() / len(scores)
+def history_row(generation: Generation, evaluations: int, best: Finding) -> dict[str, Any]:
+    scored = generation.scored
+    valid = scored.scores[~np.isnan(scored.scores)]
+    top = (valid.max() if scored.maximize else valid.min()) if len(valid) else np.nan
     return {
         "gen": generation.number,
         "evaluations": evaluations,
         "best": best.score,
         "top": float(top),
-        "mean": float(mean),
-        "mean_size": float(mean_size),
-        "failed": len(scores) - len(valid),
+        "mean": float(valid.sum() / len(valid)) if len(valid) else np.nan,
+        "mean_size": float(scored.sizes.sum() / len(scored)) if scored else np.nan,
+        "failed": len(scored) - len(valid),
         "seconds": generation.seconds,
     }
+
+
+def diversity(panels: Panels, n_features: int) -> float:
+    """The share of a panel's markers that another one lacks, on average."""
+    some = panels.take(slice(None, None, 1 + len(panels) // PANELS_FOR_DIVERSITY))
+    if len(some) < 2:
+        return 0.0
+    columns = np.require(some.columns, np.int32, ["C", "W"])
+    return float(1 - _shared_by_pairs(columns, n_features) / (some.sizes.sum() * (len(some) - 1)))
+
+
+@kernel()
+def _shared_by_pairs(columns: IntArray, n_features: int) -> int:
+    holders, shared = np.zeros(n_features, np.uint8), 0
+    for column in columns.ravel():
+        if column >= 0:
+            shared += 2 * int(holders[column])
+            holders[column] += 1
+    return shared
 
 
 def extended(history: History, row: Mapping[str, float]) -> History:
@@ -46,16 +69,17 @@ def extended(history: History, row: Mapping[str, float]) -> History:
 def logbook(history: History) -> tools.Logbook:
     """The history without the clock, so that equal runs have equal logbooks."""
     book = tools.Logbook()
-    book.header = list(COLUMNS)
-    for row in history:
-        book.record(**{column: row[column] for column in COLUMNS})
+    rows = [{**row, **row.get("stats", {})} for row in history]
+    book.header = [key for key in {key: 0 for row in rows for key in row} if key not in UNLOGGED]
+    for row in rows:
+        book.record(**{key: row[key] for key in row if key not in UNLOGGED})
     return book
 
 
 def best_by_size(known: Mapping[int, Finding], generation: Generation) -> Mapping[int, Finding]:
     """`known`, improved by a generation. A large panel stays only if it beats all smaller ones."""
-    sizes, maximize = generation.population.sizes, generation.population.maximize
-    bars = np.full(max(sizes.max(), *known, 0) + 1, -np.inf)
+    sizes, maximize = generation.scored.sizes, generation.scored.maximize
+    bars = np.full(max(sizes.max(initial=0), *known, 0) + 1, -np.inf)
     bars[list(known)] = [one.score if maximize else -one.score for one in known.values()]
     large = slice(LARGEST_SIZE_ALWAYS_KEPT + 1, None)
     bars[large] = np.maximum.accumulate(bars)[large]
@@ -76,3 +100,15 @@ def pareto_front(by_size: Mapping[int, Finding], maximize: bool) -> list[Finding
         if not front or sign * finding.score > sign * front[-1].score:
             front.append(finding)
     return front
+
+
+def alternatives(best: Finding, population: Scored) -> tuple[Finding, ...]:
+    """The best panel, then each next best that shares at most a third of itself with any before."""
+    ranked, found = population.best(len(population)), [best]
+    is_open = np.ones(len(ranked), bool)
+    while len(found) < HALL_OF_FAME_SIZE:
+        shared = np.isin(ranked.panels.columns, found[-1].panel).sum(axis=1)
+        if not (is_open := is_open & (3 * shared <= ranked.sizes)).any():
+            break
+        found.append(ranked[int(is_open.argmax())])
+    return tuple(found)

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
 
+from ..contracts.blame import failure
 from ..contracts.fitness import Fitness, PanelContext, TrainingData
 from ..contracts.panels import Panels
 from ..core.arrays import IntArray, read_only
 from ..core.errors import PluginError, listing
 from ..core.process_state import seeded_globals
-from .blame import failure
 
 Scores = dict[str, Any]  # "score" and each metric: one value, or an array of them
 
@@ -138,9 +138,14 @@ def score_one(fitness: Fitness, data: TrainingData, prepared: Any, panel: IntArr
         with seeded_globals(context.seed):
             answer = fitness.score(data.X[:, panel], data.y, context)
         named = answer if isinstance(answer, Mapping) else {"score": answer}
-        return _checked(fitness, {name: np.ravel(one) for name, one in named.items()}, 1)
+        return _checked(fitness, {name: as_row(one) for name, one in named.items()}, 1)
     except Exception as error:
         raise _failure_on(fitness, error, panel, data) from error
+
+
+def as_row(value: Any) -> Any:
+    """One panel's number, or its array of them, as the values of a batch of one."""
+    return np.ravel(value) if np.size(value) == 1 else np.asarray(value)[None]
 
 
 def _checked(fitness: Fitness, answer: Mapping[str, Any], count: int) -> Scores:
@@ -150,8 +155,10 @@ def _checked(fitness: Fitness, answer: Mapping[str, Any], count: int) -> Scores:
         raise ValueError(f"by its `metrics` it must return {list(expected)}, not {given}")
     scores = {name: np.asarray(answer[name]) for name in expected}
     for name, values in scores.items():
-        if values.shape != (count,) or values.dtype.kind not in "biuf":
-            raise ValueError(f"{name!r} must be one number for each panel, not {values!r:.80}")
+        shape = values.shape if name == "score" else values.shape[:1]
+        if shape != (count,) or values.dtype.kind not in "biuf":
+            what = "one number" if name == "score" else "one number or array"
+            raise ValueError(f"{name!r} must be {what} for each panel, not {values!r:.80}")
     scores["score"] = scores["score"].astype(float, copy=False)
     return scores
 

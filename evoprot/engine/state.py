@@ -1,26 +1,31 @@
 """Everything that a run carries from one generation to the next."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, FiniteFloat, NonNegativeInt
 
-from ..contracts.context import Finding, Population
+from .. import __version__
 from ..contracts.encoding import Encoding
-from ..core.arrays import Genomes
+from ..contracts.panels import Panels
+from ..contracts.population import Finding, Scored
 from ..formats.documents import Schema
 from ..formats.predictor import checked_panel
 from .records import COLUMNS, History
+
+FINDINGS = ("hall", "by_size", "alternatives", "front")
+SCORED = "$scored"  # marks a `Scored` within a component's state
 
 
 class _Finding(Schema):
     panel: np.ndarray
     score: FiniteFloat
-    metrics: dict[str, float | bool]
+    metrics: dict[str, float | bool | np.ndarray]
     generation: int
     seconds: FiniteFloat
+    sources: np.ndarray | None = None
 
 
 class _State(Schema):
@@ -30,14 +35,21 @@ class _State(Schema):
     evaluations: NonNegativeInt
     failed: NonNegativeInt
     seconds: FiniteFloat
-    history: Annotated[tuple[dict[str, float], ...], Field(min_length=1)]
+    history: Annotated[tuple[dict[str, float | dict[str, Any]], ...], Field(min_length=1)]
     hall: Annotated[list[_Finding], Field(min_length=1)]
     by_size: Annotated[list[_Finding], Field(min_length=1)]
+    alternatives: list[_Finding] = Field(default_factory=list)
+    front: list[_Finding] = Field(default_factory=list)
+    states: dict[str, dict[Any, Any]] = Field(default_factory=dict)
+    evoprot: str = ""
 
 
 @dataclass(frozen=True)
 class RunState:
-    """A new one is made after each generation, so Ctrl-C never meets a half-changed one."""
+    """A new one is made after each generation, so Ctrl-C never meets a half-changed one.
+
+    `states` are copies of the components' own. `evoprot` is the version that gave the scores.
+    """
 
     seed: int
     generator: Mapping[str, Any] | None = None
@@ -48,44 +60,100 @@ class RunState:
     history: History = ()
     hall: tuple[Finding, ...] = ()
     by_size: Mapping[int, Finding] = field(default_factory=dict)
-    population: Population | None = None
-    genomes: Genomes | None = None
+    alternatives: tuple[Finding, ...] = ()
+    front: tuple[Finding, ...] = ()
+    population: Scored | None = None
+    states: Mapping[str, Any] = field(default_factory=dict)
+    evoprot: str = __version__
 
     def to_data(self) -> dict[str, Any]:
-        return vars(self) | {
-            "hall": [asdict(finding) for finding in self.hall],
-            "by_size": [asdict(finding) for finding in self.by_size.values()],
-            "population": self.population and asdict(self.population),
+        data = vars(self) | {"by_size": self.by_size.values()}
+        return data | {
+            **{key: list(map(asdict, data[key])) for key in FINDINGS},
+            "population": self.population and _scored_data(self.population),
+            "states": copied(self.states, lambda scored: {SCORED: _scored_data(scored)}),
         }
 
     @classmethod
     def from_data(cls, data: dict[str, Any], n_features: int) -> Self:
-        """Raises ValueError and the like if the data are damaged."""
+        """The records alone. Raises ValueError and the like if the data are damaged."""
         _State.model_validate(data)
-        for one in (*data["hall"], *data["by_size"]):
-            checked_panel(one["panel"], n_features)
+        found: dict[str, Any] = {
+            key: tuple(Finding(**one) for one in data.get(key, ())) for key in FINDINGS
+        }
+        for finding in (one for findings in found.values() for one in findings):
+            checked_panel(finding.panel, n_features)
         if any(not row.keys() >= {*COLUMNS, "seconds"} for row in data["history"]):
             raise ValueError("a row of the history lacks a column")
-        rebuilt: dict[str, Any] = {
-            "hall": tuple(Finding(**one) for one in data["hall"]),
-            "by_size": {len(one["panel"]): Finding(**one) for one in data["by_size"]},
-            "population": data["population"] and Population(**data["population"]),
-        }
-        return cls(**(data | rebuilt))
+        found["by_size"] = {len(one.panel): one for one in found["by_size"]}
+        plain = {one.name: data[one.name] for one in fields(cls) if one.name in data}
+        return cls(**(plain | found | dict[str, Any](population=None, states={})))
 
     @classmethod
     def resumed(cls, data: dict[str, Any], encoding: Encoding, n_features: int) -> Self:
         """As `from_data`, for a run that goes on: compiled operators trust their genomes."""
         state = cls.from_data(data, n_features)
         np.random.default_rng().bit_generator.state = data["generator"]
-        genomes, population = data["genomes"], data["population"]
-        parts = [population[key] for key in ("scores", "sizes", "keys")]
-        is_sound = genomes.ndim == 2 and genomes.size > 0 and type(population["maximize"]) is bool
-        is_sound &= all(one.shape == genomes.shape[:1] and one.dtype.kind in "iuf" for one in parts)
-        if encoding.genome == "indices":
-            is_sound &= genomes.dtype.kind in "iu" and genomes.max() < n_features
-        elif encoding.genome == "mask":
-            is_sound &= genomes.dtype == bool and genomes.shape[1:] == (n_features,)
-        if not is_sound:
-            raise ValueError("its population does not suit the encoding")
-        return state
+
+        def scored_from(stored: dict[str, Any]) -> Scored:
+            _check_genomes(genomes := stored["genomes"], encoding, n_features)
+            if data["evoprot"] != __version__:  # the run scores them again
+                blank = {"score": np.full(len(genomes), np.nan)}
+                return Scored.of(genomes, Panels.of([[0]] * len(genomes)), blank, True)
+            return _scored_from(stored, n_features)
+
+        if not (population := scored_from(data["population"])):
+            raise ValueError("its population is empty")
+        return replace(state, population=population, states=copied(data["states"], scored_from))
+
+
+def copied(value: Any, change: Callable[[Any], Any] = lambda scored: scored) -> Any:
+    """What a checkpoint keeps of a component's state, with each `Scored` changed."""
+    if isinstance(value, Scored):
+        return change(value)
+    if isinstance(value, Mapping) and SCORED in value:
+        return change(value[SCORED])
+    if isinstance(value, Mapping):
+        return {key: copied(one, change) for key, one in value.items() if str(key)[:1] != "_"}
+    if type(value) in (list, tuple):
+        return type(value)(copied(one, change) for one in value)
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if value is None or isinstance(value, bool | int | float | str | np.generic):
+        return value
+    raise TypeError(
+        f"a checkpoint cannot keep the {type(value).__name__} in its `context.state`. Keep "
+        "numbers, text, arrays, `Scored`, and lists and dicts of those"
+    )
+
+
+def _scored_data(scored: Scored) -> dict[str, Any]:
+    return {
+        "genomes": scored.genomes,
+        "columns": scored.panels.columns,
+        "values": {"score": scored.scores, **scored.metrics},
+        "objectives": scored.objectives,
+        "maximize": scored.maximize,
+    }
+
+
+def _scored_from(data: dict[str, Any], n_features: int) -> Scored:
+    genomes, columns, values = data["genomes"], data["columns"], data["values"]
+    parts = [columns, data["objectives"], *values.values()]
+    is_sound = all(len(one) == len(genomes) and one.dtype.kind in "biuf" for one in parts)
+    is_sound &= (columns.ndim, data["objectives"].ndim, values["score"].ndim) == (2, 2, 1)
+    is_sound &= columns.dtype == np.int32 and columns.max(initial=0) < n_features
+    if not is_sound or type(data["maximize"]) is not bool:
+        raise ValueError("its population's scores and panels do not suit its genomes")
+    panels = Panels(columns, (columns >= 0).sum(axis=1, dtype=np.int32))
+    scored = Scored.of(genomes, panels, values, data["maximize"])
+    return replace(scored, objectives=data["objectives"])
+
+
+def _check_genomes(genomes: Any, encoding: Encoding, n_features: int) -> None:
+    is_mask = genomes.dtype == bool and genomes.shape[1:] == (n_features,)
+    is_sound = genomes.ndim == 2 and genomes.shape[1] > 0
+    if encoding.genome == "indices" and not is_mask:
+        is_sound &= genomes.dtype.kind in "iu" and genomes.max(initial=0) < n_features
+    if not is_sound or (encoding.genome == "mask" and not is_mask):
+        raise ValueError("its population does not suit the encoding")

@@ -54,8 +54,13 @@ def _model_2(old: Content) -> Content:
 
 
 def _checkpoint_2(old: Content) -> Content:
-    """A setting may have had several digests in the course of a run."""
-    return dict(_tags_2(old)) | {"identity": {key: [one] for key, one in old["identity"].items()}}
+    """A setting may have had several digests in the course of a run, and components have state."""
+    state = _tags_2(old["state"])
+    population = {"genomes": state.pop("genomes")}  # it is scored again
+    return {
+        "identity": {key: [one] for key, one in old["identity"].items()},
+        "state": state | {"evoprot": "0.1.0", "population": population, "states": {}},
+    }
 
 
 def _run_2(old: Content) -> Content:

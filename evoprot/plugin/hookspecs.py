@@ -17,6 +17,11 @@ hookimpl = pluggy.HookimplMarker("evoprot")
 
 
 @hookspec
+def evoprot_register_strategy() -> Registered:
+    """Each an `evoprot.Strategy`: algorithms that propose genomes and keep some."""
+
+
+@hookspec
 def evoprot_register_encoding() -> Registered:
     """Each an `evoprot.Encoding`: ways to write a panel as a genome."""
 

@@ -12,9 +12,10 @@ from joblib import effective_n_jobs
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from ..contracts.context import Finding
+from ..contracts.blame import blaming
 from ..contracts.fitness import Fitness, PanelContext, TrainingData
 from ..contracts.parameters import split_nested
+from ..contracts.population import Finding
 from ..core.arrays import IntArray
 from ..core.cohort import Cohort
 from ..core.errors import EvoprotError, InputError, InterruptedWarning, unknown
@@ -25,8 +26,8 @@ from ..core.outer_fold import inside_outer_fold
 from ..core.predictor import Predictor
 from ..core.process_state import seeded_globals, single_threaded
 from ..core.seeding import seed_of
-from ..engine.blame import blaming
-from ..engine.loop import INTERRUPTED, Run
+from ..engine.loop import INTERRUPTED, Loop
+from ..engine.run import Run
 from ..engine.scoring import evaluator
 from ..engine.state import RunState
 from ..formats.checkpoint import Checkpoint
@@ -46,6 +47,7 @@ class BaseSearch(FittedSearch):
     def __init__(
         self,
         *,
+        strategy: Any = "genetic",
         encoding: Any = "mz_list",
         fitness: Any = "linear",
         selection: Any = "elitism",
@@ -64,6 +66,7 @@ class BaseSearch(FittedSearch):
         random_state: Any = 0,
         n_jobs: int | None = 1,
     ) -> None:
+        self.strategy = strategy
         self.encoding = encoding
         self.fitness = fitness
         self.selection = selection
@@ -90,12 +93,14 @@ class BaseSearch(FittedSearch):
         *,
         checkpoint: PathLike | None = None,
         observers: Iterable[object] = (),
+        stats: Any = None,
     ) -> Self:
         """Search these rows for a panel, and fit its model. Ctrl-C keeps the best so far.
 
         Samples with one value in `groups` stay together in inner folds. The run is kept in the
         file `checkpoint`, and resumed from it if it exists. `observers` are objects with methods
-        for the hooks that observe a run.
+        for the hooks that observe a run. `stats` is DEAP's `Statistics` or `MultiStatistics`: it
+        sees every scored panel of each generation, and its results go to `logbook_`.
         """
         params = self.settings()
         plan, n_jobs = settings.plan_of(params), params.pop("n_jobs")
@@ -121,14 +126,11 @@ class BaseSearch(FittedSearch):
                 prepared = fitness.prepare(data)
                 space = replace(space, proposal=fitness.proposal(prepared))
             with evaluator(fitness, data, prepared, effective_n_jobs(n_jobs)) as evaluate:
-                run = Run(
-                    plan, space, evaluate, state, starts, installed().observers(observers), store
-                )
-                reason = run.evolve()
+                run = Run(plan, space, evaluate, state, starts)
+                reason = Loop(run, installed().observers(observers), store, stats).evolve()
                 if reason == INTERRUPTED and inside_outer_fold():
                     raise KeyboardInterrupt
-                run.add_smaller_panels()
-                best = run.final_finding()
+                best = run.conclude()
             with blaming(fitness):
                 stand_ins = fitness.stand_ins(best.panel, prepared, space)
                 evidence = dict(fitness.evidence(best.panel, prepared, space))

@@ -7,7 +7,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length
 
-from ..contracts.context import Finding
+from ..contracts.population import Finding
 from ..core.arrays import BoolArray, FloatArray
 from ..core.outcomes.classes import Classes
 from ..core.predictor import Predictor
@@ -19,7 +19,7 @@ class PanelSearch(ClassifierMixin, BaseSearch):
 
     Parameters
     ----------
-    encoding, fitness, selection, crossover, mutation, stop
+    strategy, encoding, fitness, selection, crossover, mutation, stop
         Each a name, a component, `{"name": ..., **parameters}` or a plain function. `stop` also
         takes a list, of which any rule ends the run.
     crossover_rate, mutation_rate, variation
@@ -43,6 +43,9 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         What the fitness said of the panel. They overstate its accuracy: use `evoprot.assess`.
     by_size_, pareto_front_
         The best `Finding` of each size, and those that beat every smaller one.
+        With the strategy "pareto", the front is of its objectives, and has a `hypervolume_`.
+    population_, alternatives_
+        The last population as a `Scored`, and good findings that share few markers.
     logbook_, hall_of_fame_, timings_
         DEAP's own records, and the seconds at each row of the logbook.
     n_generations_, n_evaluations_, n_failed_, stop_reason_

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..contracts.context import Finding
+from ..contracts.population import Finding
 from ..core.arrays import BoolArray, FloatArray
 from ..core.predictor import Predictor
 from ..engine import records
@@ -34,7 +34,8 @@ class FittedSearch(SelectorMixin, BaseEstimator):
             self.feature_names_in_ = np.array(features.names, object)
 
     def keep_run(self, state: RunState, reason: str, maximize: bool) -> None:
-        self.record_ = replace(state, generator=None, population=None, genomes=None)
+        self.record_ = replace(state, generator=None, population=None, states={})
+        self.population_, self.alternatives_ = state.population, list(state.alternatives)
         self.seed_, self.stop_reason_, self.maximize_ = state.seed, reason, maximize
         self.n_generations_, self.n_evaluations_ = state.generation, state.evaluations
         self.n_failed_ = state.failed
@@ -43,7 +44,8 @@ class FittedSearch(SelectorMixin, BaseEstimator):
         # Reversed, so that the result leads its ties.
         self.hall_of_fame_ = hall_of_fame(state.hall[::-1], maximize)
         self.by_size_ = dict(state.by_size)
-        self.pareto_front_ = records.pareto_front(state.by_size, maximize)
+        self.pareto_front_ = list(state.front) or records.pareto_front(state.by_size, maximize)
+        self.hypervolume_ = state.history[-1].get("hypervolume")
 
     @property
     def _predictor(self) -> Predictor:

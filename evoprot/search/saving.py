@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .. import __version__
-from ..contracts.context import Finding
+from ..contracts.population import Finding
 from ..core.errors import InputError
 from ..core.files import PathLike, write_whole
 from ..core.predictor import Predictor
@@ -29,7 +29,7 @@ USE_JOBLIB = "Use joblib.dump instead, and load only such files as you trust."
 class _Search(Schema):
     settings: dict[str, Any]
     search_score: float
-    metrics: dict[str, float | bool]
+    metrics: dict[str, float | bool | np.ndarray]
     stand_ins: list[list[Annotated[tuple[NonNegativeInt, float], Field(strict=False)]]]
     evidence: dict[str, np.ndarray | list[Any]]
     stop_reason: str

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
+from ..contracts.breeding import checked_indices
 from ..contracts.context import Context
 from ..contracts.selection import Selection
 from ..core.arrays import FloatArray, IntArray
-from ..engine.breeding import checked_indices
 from .failures import BEYOND_CHANCE, require, trying
 from .repeatability import check_repeatable
 from .samples import Cost, Gain, contexts_of, reseeded

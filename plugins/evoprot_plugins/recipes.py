@@ -59,7 +59,12 @@ class Random(Recipe):
     """The default's fitness and budget, with fresh genomes each generation: the floor to beat."""
 
     def settings(self) -> dict[str, Any]:
-        return {"mutation": "resample", "crossover_rate": 0.0, "mutation_rate": 1.0}
+        return {
+            "strategy": "genetic",
+            "mutation": "resample",
+            "crossover_rate": 0.0,
+            "mutation_rate": 1.0,
+        }
 
 
 @hookimpl

@@ -1,5 +1,7 @@
 """Genomes that are lists of columns."""
 
+from typing import Any
+
 import numpy as np
 
 from evoprot import Context, Count, Encoding, Genomes, IntArray, Panels, SearchSpace
@@ -19,6 +21,10 @@ class MzList(Encoding):
 
     def encode(self, panel: IntArray, space: SearchSpace) -> Genomes:
         return panel
+
+    def encode_all(self, panels: Any, space: SearchSpace) -> Genomes:
+        is_own = type(self).encode is MzList.encode and isinstance(panels, np.ndarray)
+        return np.array(panels, np.int32) if is_own else super().encode_all(panels, space)
 
     def sample_all(self, count: int, context: Context) -> Genomes:
         space, rng = context.space, context.rng

@@ -15,7 +15,7 @@ class Elitism(Selection):
     """The best `k` of parents and offspring survive; `scheme` picks the parents and the rest.
 
     With `k=None` all survivors are chosen so: merge, sort, truncate. With `distinct`, copies of a
-    panel rank behind all other panels.
+    panel rank behind all other panels. The survivors keep their order, the old before the young.
     """
 
     k: Annotated[int, Field(ge=0)] | None = None
@@ -23,18 +23,18 @@ class Elitism(Selection):
     distinct: bool = True
 
     def select(self, merit: FloatArray, count: int, context: Context) -> Any:
-        return self.scheme.select(merit, count, context)
+        return self.scheme.select(merit, count, context.within("scheme"))
 
     def survive(self, candidates: Population, count: int, context: Context) -> IntArray:
         ranking: IntArray = np.argsort(-candidates.merit, kind="stable")
         if self.distinct:
             ranking = copies_last(ranking, candidates)
         if self.k is None or self.k >= count:
-            return ranking[:count]
+            return np.sort(ranking[:count])
         elite = ranking[: self.k]
-        others = np.asarray(self.scheme.survive(candidates, count, context))
+        others = np.asarray(self.scheme.survive(candidates, count, context.within("scheme")))
         others = others[np.argsort(-candidates.merit[others], kind="stable")]
-        return np.resize(np.concatenate([elite, others[~np.isin(others, elite)]]), count)
+        return np.sort(np.resize(np.concatenate([elite, others[~np.isin(others, elite)]]), count))
 
 
 def copies_last(ranking: IntArray, population: Population) -> IntArray:

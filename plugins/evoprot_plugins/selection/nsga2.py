@@ -21,7 +21,7 @@ class Nsga2(Selection):
     def survive(self, candidates: Population, count: int, context: Context) -> IntArray:
         # Copies of one panel would soon crowd out the rest of the front.
         ranking = np.lexsort((-candidates.merit, -_standing(candidates)))
-        return copies_last(ranking, candidates)[:count]
+        return np.sort(copies_last(ranking, candidates)[:count])
 
 
 def _standing(population: Population) -> FloatArray:

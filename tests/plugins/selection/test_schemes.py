@@ -80,7 +80,8 @@ def test_elitism_keeps_the_best_k(k, maximize, expected):
 def test_elitism_prefers_other_panels_to_copies_and_copies_to_failures():
     population = evoprot.Population(np.array([9, 9, 1, np.nan]), np.ones(4), np.array([7, 7, 8, 9]))
     elitism = evoprot.component("selection", "elitism")
-    assert elitism.survive(population, 3, context()).tolist() == [0, 2, 1]
+    assert elitism.survive(population, 2, context()).tolist() == [0, 2]
+    assert elitism.survive(population, 3, context()).tolist() == [0, 1, 2]
     assert elitism.replace(distinct=False).survive(population, 2, context()).tolist() == [0, 1]
 
 

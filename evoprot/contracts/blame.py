@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..contracts.component import Component
 from ..core.errors import EvoprotError, PluginError
+from .component import Component
 
 
 @contextmanager
