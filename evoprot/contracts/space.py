@@ -18,7 +18,8 @@ class SearchSpace:
     """The columns to choose from, and the limits on a panel.
 
     `proposal` weighs the columns in `draw`. Without it they are drawn alike. `names` are their
-    labels, if X had any.
+    labels, if X had any. If the encoding derives features, the columns are those: `sources` then
+    has a row of X's columns for each, and `measured` is the space of X.
     """
 
     n_features: int
@@ -28,6 +29,12 @@ class SearchSpace:
     exclude: tuple[int, ...] = ()
     proposal: FloatArray | None = None
     names: Sequence[str] | None = field(default=None, repr=False)
+    sources: IntArray | None = field(default=None, repr=False)
+    measured: "SearchSpace | None" = field(default=None, repr=False)
+
+    def columns_of(self, panel: IntArray) -> IntArray:
+        """The columns of X that must be measured for a panel."""
+        return panel if self.sources is None else np.unique(self.sources[panel])
 
     @cached_property
     def mz(self) -> FloatArray | None:

@@ -12,6 +12,7 @@ from .reader import check_reader
 from .recipe import check_recipe
 from .selection import check_selection
 from .stopping import check_stop
+from .strategy import check_strategy
 from .variation import check_crossover, check_mutation
 
 __all__ = [
@@ -26,4 +27,5 @@ __all__ = [
     "check_selection",
     "check_step",
     "check_stop",
+    "check_strategy",
 ]

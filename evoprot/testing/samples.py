@@ -56,7 +56,7 @@ class _Recorder:
         self.contexts.append(context)
 
 
-def contexts_of(**settings: Any) -> list[Context]:
+def contexts_of(checkpoint: Any = None, observers: Any = (), **settings: Any) -> list[Context]:
     """The context after each generation of a short run. By default its genomes are random."""
     search = PanelSearch(
         encoding="mz_list",
@@ -69,7 +69,9 @@ def contexts_of(**settings: Any) -> list[Context]:
         **LOOSE,
     )
     recorder = _Recorder()
-    search.set_params(**settings).fit(*planted(), observers=[recorder])
+    search.set_params(**settings).fit(
+        *planted(), checkpoint=checkpoint, observers=[recorder, *observers]
+    )
     return recorder.contexts
 
 

@@ -12,6 +12,7 @@ from ...core.files import PathLike
 from ..registry import installed
 
 BASE_NAMES = {
+    "strategy": "Strategy",
     "encoding": "Encoding",
     "fitness": "Fitness",
     "selection": "Selection",
