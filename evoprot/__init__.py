@@ -10,7 +10,7 @@ __version__ = "0.2.0"
 
 # Built-in plugins that are scikit-learn estimators, and so are used by their class.
 _ESTIMATORS = {
-    "step": ("DetectPeaks", "MzRange", "Normalise", "PpmBins", "RemoveBaseline", "Smooth"),
+    "step": ("Align", "DetectPeaks", "MzRange", "Normalise", "PpmBins", "RemoveBaseline", "Smooth"),
     "baseline": ("BestMarker", "Boosting", "Lasso", "PAM"),
 }
 _own, _, __all__ = lazy_loader.attach_stub(__name__, __file__)

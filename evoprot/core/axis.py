@@ -7,7 +7,7 @@ from .errors import InputError
 
 MAX_PPM = 10_000
 # Calibration moves the ends of a spectrum by up to this share of their m/z.
-END_TOLERANCE = 1e-3
+END_TOLERANCE = 7e-3
 
 
 def is_profile(mz: FloatArray) -> bool:
@@ -81,7 +81,9 @@ def onto(
     right = np.searchsorted(mz, axis).clip(1, len(mz) - 1)
     gaps = np.diff(mz, prepend=np.nan, append=np.nan)
     weight = ((axis - mz[right - 1]) / gaps[right]).clip(0, 1)
-    is_point = np.minimum(np.abs(axis - mz[right - 1]), np.abs(axis - mz[right])) <= margin / 1000
+    is_point = np.minimum(np.abs(axis - mz[right - 1]), np.abs(axis - mz[right])) <= 1e-6 * np.abs(
+        axis
+    )
     in_hole = gaps[right] > 5 * np.fmin(gaps[right - 1], gaps[right + 1])
     known = is_point | (covered & ~in_hole & is_profile(mz))
     return values[..., right - 1] * (1 - weight) + values[..., right] * weight, known

@@ -7,6 +7,7 @@ import evoprot
 
 @evoprot.hookimpl
 def evoprot_register_step() -> list[type[evoprot.Step]]:
+    from .align import Align
     from .bin import PpmBins
     from .cut import MzRange
     from .detect_peaks import DetectPeaks
@@ -14,4 +15,4 @@ def evoprot_register_step() -> list[type[evoprot.Step]]:
     from .remove_baseline import RemoveBaseline
     from .smooth import Smooth
 
-    return [MzRange, Smooth, RemoveBaseline, PpmBins, Normalise, DetectPeaks]
+    return [MzRange, Smooth, RemoveBaseline, Align, PpmBins, Normalise, DetectPeaks]
