@@ -36,6 +36,7 @@ from .core.arrays import BoolArray as BoolArray
 from .core.arrays import FloatArray as FloatArray
 from .core.arrays import Genomes as Genomes
 from .core.arrays import IntArray as IntArray
+from .core.arrays import medians as medians
 from .core.axis import ppm_bins as ppm_bins
 from .core.chance import Wheel as Wheel
 from .core.chance import coin_flips as coin_flips
@@ -46,13 +47,16 @@ from .core.dataset import SetAside as SetAside
 from .core.errors import EvoprotError as EvoprotError
 from .core.errors import InputError as InputError
 from .core.errors import PluginError as PluginError
+from .core.errors import SampleError as SampleError
 from .core.errors import listing as listing
 from .core.errors import unknown as unknown
 from .core.features import Features as Features
 from .core.folds import Split as Split
 from .core.folds import stratified_folds as stratified_folds
 from .core.inputs import fitted_columns as fitted_columns
+from .core.matrix_noise import noise_edge as noise_edge
 from .core.model import Model as Model
+from .core.model import Terms as Terms
 from .core.outcomes.base import Outcome as Outcome
 from .core.outer_fold import inside_outer_fold as inside_outer_fold
 from .core.predictor import Predictor as Predictor
@@ -65,12 +69,16 @@ from .evaluation.assessment.assess import assess as assess
 from .evaluation.assessment.result import Assessment as Assessment
 from .evaluation.auditing import audit as audit
 from .evaluation.auditing.finding import AuditFinding as AuditFinding
+from .evaluation.calling import call as call
 from .evaluation.comparison.compare import compare as compare
 from .evaluation.comparison.grid import variants as variants
 from .evaluation.comparison.study import Study as Study
 from .evaluation.comparison.study_file import read_study as read_study
 from .evaluation.noise import negative_control as negative_control
 from .evaluation.noise import noise_region as noise_region
+from .evaluation.recalibration import recalibrate as recalibrate
+from .evaluation.validation import Validation as Validation
+from .evaluation.validation import validate as validate
 from .plugin.hookspecs import hookimpl as hookimpl
 from .reading.grid import Grid as Grid
 from .reading.read import read as read
@@ -79,9 +87,11 @@ from .reading.simulate import Simulation as Simulation
 from .reading.simulate import simulate as simulate
 from .reading.source import Source as Source
 from .reading.spectra import Spectrum as Spectrum
+from .report.assay import assay_sheet as assay_sheet
 from .report.run import write_report as write_report
 from .report.run import write_results as write_results
 from .report.study import write_study_report as write_study_report
+from .report.validation import write_validation_report as write_validation_report
 from .search.classifier import PanelSearch as PanelSearch
 from .search.config import from_config as from_config
 from .search.config import load_config as load_config
@@ -96,6 +106,7 @@ from .search.saving import save as save
 __version__: str
 
 # Built-in steps and baselines, found through their entry points.
+Align: type[Step]
 DetectPeaks: type[Step]
 MzRange: type[Step]
 Normalise: type[Step]

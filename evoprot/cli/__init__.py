@@ -7,7 +7,7 @@ from .compare import compare
 from .failures import Commands
 from .inspect import inspect
 from .plugins import new_plugin, plugins
-from .predict import predict
+from .predict import predict, recalibrate, validate
 from .run import demo, run
 
 
@@ -30,5 +30,5 @@ def main(traceback: bool) -> None:
     """
 
 
-for command in (demo, run, predict, inspect, compare, plugins, new_plugin):
+for command in (demo, run, predict, validate, recalibrate, inspect, compare, plugins, new_plugin):
     main.add_command(command)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ..report.output import RUN_FILES, STUDY_FILES
+from ..report.output import RUN_FILES, STUDY_FILES, VALIDATION_FILES
 
 PATH = click.Path(path_type=Path)
 
@@ -109,6 +109,10 @@ def reading(values: dict[str, Any]) -> dict[str, Any]:
 def past_results(data: str, reading: dict[str, Any]) -> dict[str, Any]:
     """Options for reading that pass over earlier results inside the folder `data`."""
     folders = [report.parent for report in Path(data).glob("*/report.html")]
-    files = (folder / name for folder in folders for name in {*RUN_FILES, *STUDY_FILES})
+    files = (
+        folder / name
+        for folder in folders
+        for name in {*RUN_FILES, *STUDY_FILES, *VALIDATION_FILES}
+    )
     earlier = sorted(f"{file.parent.name}/{file.name}" for file in files if file.exists())
     return reading | {"ignore": [*reading.get("ignore", ()), *earlier]}

@@ -1,62 +1,92 @@
-"""`evoprot predict`."""
+"""The commands that apply a saved model: `predict`, `validate` and `recalibrate`."""
+
+from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..core.errors import InputError
+from ..core.errors import InputError, listing
 from ..core.files import require_writable
 from ..core.wording import counted
-from ..report.output import write_csv
-from .options import FILES, PATH, Group, as_flags, command, option, past_results, reading
+from ..report.output import VALIDATION_FILES, Destination, write_csv, write_estimates
+from .options import (
+    FILES,
+    OUTPUT,
+    PATH,
+    ROLES,
+    Group,
+    as_flags,
+    command,
+    option,
+    past_results,
+    reading,
+)
+
+if TYPE_CHECKING:
+    from ..core.dataset import Dataset
 
 MOST_ROWS = 20  # in the terminal, when a file gets them all
-OUTPUT = Group(
+OVERWRITE = option("--overwrite", is_flag=True, help="Replace that file if it exists.")
+PREDICTIONS = Group(
     "Options",
     option("-o", "--out", type=PATH, metavar="FILE", help="Write the predictions as CSV."),
-    option("--overwrite", is_flag=True, help="Replace that file if it exists."),
+    OVERWRITE,
+    option("--group", metavar="COLUMN", help="Each sample's subject, who gets one answer."),
+    option("--each-sample", is_flag=True, help="Do not combine a subject's replicates."),
+)
+METRICS = Group(
+    "Options",
+    option("--positive", metavar="CLASS", help="The class that sensitivity refers to."),
+    option("--specificity", type=float, metavar="SHARE", help="Sensitivity is also given at it."),
+    option("--prevalence", type=float, metavar="SHARE", help="For predictive values."),
+)
+NEW_MODEL = Group(
+    "Options",
+    option("-o", "--out", type=PATH, metavar="FILE", required=True, help="The new model."),
+    OVERWRITE,
 )
 
 
-@command(OUTPUT, FILES)
+@command(PREDICTIONS, FILES)
 @click.argument("model", type=PATH)
 @click.argument("data")
 def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options: Any) -> None:
     """Classify new samples with a saved model.
 
     MODEL is a model.json, or the folder that holds it. The features of DATA are matched by name
-    or m/z, never by position, and prepared as the training data were.
+    or m/z, never by position, and prepared as the training data were. A failed or foreign sample
+    gets no call, but the reason.
 
     \b
     Examples:
       evoprot predict results new-spectra/
       evoprot predict results/model.json new.csv --out predictions.csv
     """
-    if out is not None:
-        if out.is_dir():
-            raise InputError(f"{out} is a folder. Name a file, such as {out / 'predictions.csv'}.")
-        if out.exists() and not overwrite:
-            raise InputError(f"{out} exists. Choose another file with --out, or add --overwrite.")
-        require_writable(out.parent, "Results")
-
-    from ..reading.read import read
+    _require_free(out, overwrite, "predictions.csv")
+    from ..evaluation.calling import call
     from ..search.pipelines import predictor_in
-    from ..search.saving import load
     from . import terminal
 
     with terminal.progress("Predicting"):
-        predictor = predictor_in(load(model / "model.json" if model.is_dir() else model))
-        given, needed = past_results(data, reading(options)), predictor.reading_options()
-        if "ppm" in given.keys() - needed.keys():  # the model's own axis would undo the bins
-            del needed["features"]
-        samples = read(data, labelled=False, **given | needed)
-        table = predictor.table(samples.X)
+        loaded, samples = _model_and_data(model, data, options, labelled=False)
+        profile = predictor_in(loaded).profile
+        # Samples from before and after a treatment are no replicates.
+        are_replicates = options["group"] or (profile is not None and not profile.is_paired)
+        groups = samples.groups if are_replicates and not options["each_sample"] else None
+        calls, unit = call(loaded, samples.X, groups), "sample" if groups is None else "subject"
+    table = calls.rename(columns={"call": "predicted"}).reset_index(names=unit)
+    reasons = table.pop("reason")
+    if "unknown" in table:
+        table["unknown"] = table["unknown"].map({True: "yes", False: "no"})
     terminal.table(table, MOST_ROWS if out else None)
     terminal.say()
-    counts = table["predicted"].value_counts().sort_index()
-    tally = ", ".join(f"{count:,} {label}" for label, count in counts.items())
-    terminal.say(f"{counted(len(table), 'sample')}: {tally}.")
+    terminal.say(
+        f"{counted(len(table), unit)}: {predictor_in(loaded).outcome.tally(calls['call'])}."
+    )
+    for reason, refused in list(table.groupby(reasons, sort=False))[:MOST_ROWS]:
+        terminal.say(f"No call for {listing(refused[unit].tolist())}: {reason}")
     if "unknown" in table:
         terminal.say(
             f"Unknown: {(table['unknown'] == 'yes').sum():,}. Such a sample lies beyond every "
@@ -67,5 +97,90 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
             terminal.say(f"Set aside: {as_flags(str(part))}")
     if out is not None:
         out.parent.mkdir(parents=True, exist_ok=True)
-        write_csv(table, out)
+        write_csv(table.assign(reason=reasons) if reasons.notna().any() else table, out)
         terminal.say(f"Wrote {out}")
+
+
+@command(OUTPUT, METRICS, ROLES, FILES)
+@click.argument("model", type=PATH)
+@click.argument("data")
+def validate(model: Path, data: str, out: Path | None, overwrite: bool, **options: Any) -> None:
+    """Test a saved model on a new cohort. Nothing is fitted.
+
+    This writes report.html and its tables, by default to a new folder evoprot-validation.
+
+    \b
+    Examples:
+      evoprot validate results second-cohort.csv --label diagnosis --batch site
+    """
+    with Destination.choose(out, "evoprot-validation", VALIDATION_FILES, overwrite) as destination:
+        if (destination.folder / "run.json").exists():
+            raise InputError(f"{destination.folder} holds a run, whose report this would replace.")
+        from ..evaluation.validation import validate
+        from ..report.validation import marker_table, write_validation_report
+        from . import terminal
+
+        with terminal.progress("Validating"):
+            loaded, cohort = _model_and_data(model, data, options, labelled=True)
+            result = validate(loaded, cohort, **METRICS.given(options))
+        terminal.dataset(cohort)
+        terminal.heading(f"On {counted(result.n_subjects, 'new subject')}, with 95% intervals")
+        terminal.pairs(result.describe())
+        if len(result.markers):
+            terminal.heading("The markers against training")
+            terminal.table(marker_table(result), MOST_ROWS)
+        with destination.writing() as folder:
+            write_estimates(result, folder)
+            write_csv(result.markers.reset_index(), folder / "markers.csv")
+            write_validation_report(folder / "report.html", result, Path(data).name)
+        terminal.say()
+        terminal.say(destination.receipt())
+
+
+@command(NEW_MODEL, ROLES, FILES)
+@click.argument("model", type=PATH)
+@click.argument("data")
+def recalibrate(model: Path, data: str, out: Path, overwrite: bool, **options: Any) -> None:
+    """Anchor a saved model on another laboratory's reference samples.
+
+    With --label, each sample is set against its like in training, so controls alone will do.
+    Without, DATA must be a mix like the training samples.
+
+    \b
+    Examples:
+      evoprot recalibrate results reference.csv --label diagnosis --out our-model.json
+    """
+    _require_free(out, overwrite, "model.json")
+    from ..evaluation.recalibration import recalibrate
+    from ..search.saving import save
+    from . import terminal
+
+    loaded, reference = _model_and_data(model, data, options, labelled=bool(options["label"]))
+    out.parent.mkdir(parents=True, exist_ok=True)
+    save(recalibrate(loaded, reference.X, reference.y), out)
+    terminal.say(f"Wrote {out}, anchored on {counted(len(reference.X), 'reference sample')}.")
+
+
+def _require_free(out: Path | None, overwrite: bool, example: str) -> None:
+    if out is None:
+        return
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Name a file, such as {out / example}.")
+    if out.exists() and not overwrite:
+        raise InputError(f"{out} exists. Choose another file with --out, or add --overwrite.")
+    require_writable(out.parent, "Results")
+
+
+def _model_and_data(
+    model: Path, data: str, options: dict[str, Any], labelled: bool
+) -> tuple[Any, Dataset]:
+    """The data are read as the model's training data were."""
+    from ..reading.read import read
+    from ..search.pipelines import predictor_in
+    from ..search.saving import load
+
+    loaded = load(model / "model.json" if model.is_dir() else model)
+    given, needed = past_results(data, reading(options)), predictor_in(loaded).reading_options()
+    if "ppm" in given.keys() - needed.keys():  # the model's own axis would undo the bins
+        del needed["features"]
+    return loaded, read(data, labelled=labelled, **given | needed)

@@ -32,15 +32,17 @@ SEARCH = Group(
     option("--population-size", **COUNT, help="Panels in each generation."),
     option("--generations", **COUNT, help="The limit of the rule 'generations'."),
     option("--include", multiple=True, metavar="FEATURE", help="A name or m/z for every panel."),
+    option("--threshold", metavar="AIM=SHARE", help="Lock a cut-off: specificity=0.95"),
     option("--exclude", multiple=True, metavar="FEATURE", help="A name or m/z for no panel."),
     SEED,
 )
 PREPARATION = Group(
     "Preparing spectra (redone in each fold, and saved with the model)",
-    option("--mz-min", type=float, metavar="MZ", help="Default for protein profiles: 1500."),
+    option("--mz-min", type=float, metavar="MZ", help="Default: above the matrix noise."),
     option("--mz-max", type=float, metavar="MZ", help="The highest m/z to search."),
     option("--smooth", type=int, metavar="N", help="Smooth over N points either side; 0 does not."),
     option("--baseline", metavar="METHOD", help="tophat, snip, mor, rolling_ball or none."),
+    option("--align/--no-align", help="Undo drifts of the m/z axis and of the gain."),
     option("--bin", type=int, metavar="PPM", help="Sum points into bins of this relative width."),
     option("--normalise", metavar="METHOD", help="mean, median, min-max or none."),
     option("--peaks/--no-peaks", help="Search the mean spectrum's peaks, or every point."),
@@ -58,6 +60,7 @@ ESTIMATE = Group(
         metavar="SHARE",
         help="Sensitivity is also given at it. Default: 0.9.",
     ),
+    option("--prevalence", type=float, metavar="SHARE", help="For predictive values."),
     option("--baselines/--no-baselines", default=True, help="Score four standard methods too."),
 )
 REPEAT = Group(
@@ -71,7 +74,7 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
     """Find a panel in DATA, and measure it on held-out samples.
 
     DATA is a table, a folder or zip file of spectra, or a GEO accession. This writes report.html,
-    panel.csv, model.json and run.json, by default to a new folder evoprot-results.
+    the model and its tables, by default to a new folder evoprot-results.
 
     \b
     Examples:

@@ -28,6 +28,8 @@ def search_of(given: Options) -> PanelSearch:
     config = read_toml(file) if file else {}
     if "recipe" in changes:
         config["recipe"] = changes.pop("recipe")
+    if "threshold" in changes:
+        changes["threshold"] = dict([_setting(changes["threshold"])])
     if "generations" in changes:
         changes["stop__generations__limit"] = changes.pop("generations")
     if len(changes.get("stop", ())) == 1:
@@ -46,7 +48,7 @@ def _setting(pair: str) -> tuple[str, Any]:
     """
     key, sign, text = map(str.strip, pair.partition("="))
     if not sign or not key:
-        raise InputError(f"--set takes KEY=VALUE, such as selection.pressure=1.5, not {pair!r}.")
+        raise InputError(f"A setting is KEY=VALUE, such as selection.pressure=1.5, not {pair!r}.")
     try:
         value = decode(tomllib.loads(f"value = {text}")["value"])
     except tomllib.TOMLDecodeError:
@@ -73,7 +75,7 @@ def features_of(given: Options, data: Dataset, search: BaseSearch, preparation: 
     if "exclude" in found and features.is_profile:
         # Without one point, a search would take its neighbour.
         few = data.X.iloc[:3]
-        for step in steps_for(features, search, preparation)[0]:
+        for step in steps_for(features, search, preparation):
             few = clone(step).fit_transform(few)
         axis = Features.of(few).numbers
         peaks = [

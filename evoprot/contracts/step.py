@@ -41,7 +41,7 @@ class Step(TransformerMixin, BaseEstimator):
         super().__init_subclass__(**options)
         cls.name = vars(cls).get("name", snake_case(cls.__name__))
 
-    def keep(self, mz: FloatArray) -> BoolArray:
+    def keep(self, mz: FloatArray, values: FloatArray) -> BoolArray:
         """Which points of the spectra it needs. The others are dropped."""
         return np.ones(len(mz), bool)
 
@@ -52,7 +52,7 @@ class Step(TransformerMixin, BaseEstimator):
         """Learn from the training samples."""
 
     def apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
-        """New values, each row from its own alone. `ids` name the samples, for errors."""
+        """New values, each row from its own alone. `ids` are for an `evoprot.SampleError`."""
         raise NotImplementedError("implement apply(self, values, ids)")
 
     def output(self, given: Features) -> Features:
@@ -76,7 +76,7 @@ class Step(TransformerMixin, BaseEstimator):
                 f"{type(self).__name__} is for spectra, but these columns are no m/z values: "
                 f"{listing(others)}."
             )
-        self._take_in(features, used[self.keep(features.numbers[used])])
+        self._take_in(features, used[self.keep(features.numbers[used], _columns(X, used))])
         self.is_applied_ = True
         self.learn(_columns(X, self.used_))
         self._name_output()

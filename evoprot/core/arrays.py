@@ -16,3 +16,10 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def medians(values: FloatArray, axis: int = 0) -> FloatArray:
+    """Of what each column or row has, or NaN. `np.nanmedian` is far slower, and warns."""
+    ordered, seen = np.sort(values, axis), (~np.isnan(values)).sum(axis, keepdims=True)
+    middle = (np.take_along_axis(ordered, one, axis) for one in ((seen - 1) // 2, seen // 2))
+    return np.asarray((next(middle) / 2 + next(middle) / 2).squeeze(axis))

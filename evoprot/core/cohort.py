@@ -47,10 +47,13 @@ class Cohort:
         groups: Any = None,
         batches: Any = None,
         *,
-        kind: type[Outcome] = Classes,
+        kind: type[Outcome] | Outcome = Classes,
         allow_missing: bool = True,
     ) -> "Cohort":
-        """From arrays or tables, or from a `Dataset` as `X`, which fills in what is not given."""
+        """From arrays or tables, or from a `Dataset` as `X`, which fills in what is not given.
+
+        `kind` is a kind of outcome, or a model's own outcome, to code `y` as that is.
+        """
         if isinstance(X, Cohort):
             return X._with_batches(batches)
         annotations = None
@@ -62,7 +65,8 @@ class Cohort:
         values, features = values_of(X, allow_missing)
         if y is None:
             raise InputError("A search requires y to be passed, but the target y is None.")
-        outcome, count = kind.of(y, len(values)), len(values)
+        count = len(values)
+        outcome = kind.of_new(y, count) if isinstance(kind, Outcome) else kind.of(y, count)
         subjects = np.arange(count) if groups is None else numbered(groups, "groups", count)[0]
         refuse_other_order(X, y, "y")
         refuse_other_order(X, groups, "groups")
@@ -84,7 +88,7 @@ class Cohort:
             raise InputError(f"batches has a missing value (NaN) in row {codes.argmin()}.")
         return replace(self, batches=codes, batch_names=tuple(map(str, names)))
 
-    def with_copies_joined(self) -> "Cohort":
+    def with_copies_joined(self, by_values: bool = True) -> "Cohort":
         """Rows that share an id, or all their values, become one subject too.
 
         >>> X = pd.DataFrame([[1, 2], [3, 4], [1, 2], [5, 6], [7, 8]], index=list("abcdd"))
@@ -95,7 +99,7 @@ class Cohort:
         subjects = _joined(len(self), *links)
         for reason, first in (
             ("repeated ids", first_with_id(self.ids)),
-            ("identical rows", first_identical(self.values)),
+            ("identical rows", first_identical(self.values) if by_values else links[0]),
         ):
             if (subjects[first] != subjects).any():
                 links.append(first)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from typing import Any
 
 
 class EvoprotError(Exception):
@@ -10,6 +11,17 @@ class EvoprotError(Exception):
 
 class InputError(EvoprotError, ValueError):
     """The data, a file or a setting is wrong."""
+
+
+class SampleError(InputError):
+    """Some samples cannot be used, for one `reason`. `is_faulty` marks them among `ids`."""
+
+    def __init__(self, reason: str, ids: Any, is_faulty: Any) -> None:
+        super().__init__(reason, ids, is_faulty)
+        self.reason, self.ids, self.is_faulty = reason, ids, is_faulty
+
+    def __str__(self) -> str:
+        return f"Cannot use {listing(self.ids[self.is_faulty])}: {self.reason}."
 
 
 class PluginError(EvoprotError, RuntimeError):

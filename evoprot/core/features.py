@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
@@ -35,13 +35,16 @@ class Features:
 
     count: int
     names: Sequence[str] | None = field(default=None, repr=False)
+    quantity: str | None = None  # such as "LFQ intensity", from a DataFrame's `attrs`
 
     @classmethod
     def of(cls, X: Any) -> "Features":
         """Those of a DataFrame or an array."""
         if not hasattr(X, "columns"):
             return cls(np.shape(X)[1])
-        return _known.get(id(X.columns)) or cls.named(X.columns)
+        if known := _known.get(id(X.columns)):
+            return known
+        return replace(cls.named(X.columns), quantity=getattr(X, "attrs", {}).get("quantity"))
 
     @classmethod
     def named(cls, labels: Iterable[object]) -> "Features":
@@ -104,15 +107,18 @@ class Features:
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names or ())}
 
-    def locate(self, wanted: "Features") -> IntArray:
-        """Where each wanted column is, by name or else by m/z. Missing ones are an error."""
+    def locate(self, wanted: "Features", needed: int | None = None) -> IntArray:
+        """Where each wanted column is, by name or else by m/z.
+
+        A missing one is an error, or -1 if it comes after the first `needed`.
+        """
         names = wanted.labels(range(wanted.count))
         found = np.array([self._positions.get(name, -1) for name in names], np.intp)
         if (found < 0).any() and wanted.mz is not None and len(self.points):
             closest = self.nearest(wanted.mz)
             same = np.isclose(self.numbers[closest], wanted.mz, rtol=SAME_MZ, atol=0)
             found = np.where((found < 0) & same, closest, found)
-        if missing := [name for name, index in zip(names, found, strict=True) if index < 0]:
+        if missing := [names[one] for one in np.flatnonzero(found[:needed] < 0)]:
             raise InputError(
                 f"The data lack features that the model needs: {listing(missing, 10)}."
             )

@@ -42,11 +42,7 @@ def fitted_columns(
         part = X.iloc[:, found] if hasattr(X, "iloc") else np.asarray(X)[:, found]
         return values_of(part, allow_missing)[0]
     values, given = values_of(X, allow_missing)
-    if given.count != fitted.count:
-        raise InputError(
-            f"X has {given.count} features, but {owner} is expecting {fitted.count} features as "
-            "input."
-        )
+    require_width(given.count, fitted.count, owner)
     if fitted.names is not None:
         warnings.warn(
             f"X does not have valid feature names, but {owner} was fitted with feature names. Its "
@@ -54,6 +50,13 @@ def fitted_columns(
             stacklevel=4,
         )
     return values[:, columns]
+
+
+def require_width(given: int, fitted: int, owner: str) -> None:
+    if given != fitted:
+        raise InputError(
+            f"X has {given} features, but {owner} is expecting {fitted} features as input."
+        )
 
 
 def _frame_values(X: pd.DataFrame) -> Any:

@@ -2,13 +2,27 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from .arrays import FloatArray
 from .errors import PluginError
 from .wording import snake_case
+
+
+class Terms(NamedTuple):
+    """A model as a sum. A marker's row of `knots` and of `levels` map its values to scores."""
+
+    knots: FloatArray
+    levels: FloatArray
+    fills: FloatArray  # the scores of missing values
+    weights: FloatArray  # markers x outputs
+    intercepts: FloatArray
+
+    def scores(self, X: FloatArray) -> FloatArray:
+        scores = np.transpose(list(map(np.interp, X.T, self.knots, self.levels)))
+        return np.where(np.isnan(X), self.fills, scores)
 
 
 class Model:
@@ -39,6 +53,10 @@ class Model:
     def describe(self, classes: list[str]) -> Mapping[str, Any]:
         """Columns for a table of the model's own parts, such as its clusters."""
         return {}
+
+    def terms(self) -> Terms | None:
+        """Optional: the model as a sum over its markers, for the assay sheet."""
+        return None
 
     def state(self) -> dict[str, Any]:
         """All that `from_state` needs."""

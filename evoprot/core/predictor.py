@@ -1,18 +1,37 @@
 """All that a prediction needs, and nothing of how it was found."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .arrays import FloatArray, IntArray
-from .errors import InputError, PluginError
+from .arrays import BoolArray, FloatArray, IntArray
+from .errors import InputError, PluginError, SampleError
 from .features import Features
-from .inputs import fitted_columns
+from .inputs import fitted_columns, require_width
 from .model import Model
+from .norms import Doubts, Norms
 from .outcomes.base import Outcome
+from .outer_fold import inside_outer_fold
+from .profile import Profile, working
+
+
+class Anchors(NamedTuple):
+    """Lines that bring another laboratory's values onto the training scale."""
+
+    offsets: FloatArray
+    slopes: FloatArray
+    is_logged: BoolArray  # whether the line is between the logarithms
+    n_samples: int  # that they were learned from
+
+    def apply(self, values: FloatArray) -> FloatArray:
+        """For the first few, or all, of the profile's columns."""
+        is_logged = self.is_logged[: (count := values.shape[1])]
+        moved = self.offsets[:count] + self.slopes[:count] * working(values, is_logged)
+        with np.errstate(over="ignore"):
+            return np.where(is_logged, np.where(values <= 0, values, np.exp(moved)), moved)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +39,7 @@ class Predictor:
     """Prepares new samples, takes the panel's columns, and applies the model.
 
     `features` are the columns after the preparation, which `panel` indexes. `outcome` has no rows.
+    Models of format 1 have no `profile`.
     """
 
     features: Features
@@ -28,6 +48,8 @@ class Predictor:
     outcome: Outcome
     allows_missing: bool
     steps: tuple[Any, ...] = ()  # fitted transformers
+    profile: Profile | None = None
+    anchors: Anchors | None = None
 
     @property
     def markers(self) -> list[str]:
@@ -38,12 +60,59 @@ class Predictor:
 
     def measure(self, X: Any) -> FloatArray:
         """Samples x markers. The columns of a DataFrame are found by name or m/z."""
-        return fitted_columns(
+        values = fitted_columns(
             self.prepare(X), self.features, self.panel, self.allows_missing, "PanelSearch"
         )
+        return values if self.anchors is None else self.anchors.apply(values)
+
+    def survey(self, prepared: Any) -> tuple[FloatArray, BoolArray]:
+        """Samples x the profile's columns, whatever they hold, and which of these the data have."""
+        columns = self.panel if self.profile is None else self.profile.columns
+        if self.features.names is None or not isinstance(prepared, pd.DataFrame):
+            table, found = pd.DataFrame(np.asarray(prepared)), columns
+            require_width(table.shape[1], self.features.count, "PanelSearch")
+        else:
+            table, given = prepared, Features.of(prepared)
+            found = given.locate(self.features.take(columns), needed=len(self.panel))
+            self._require_quantity(given.quantity)
+        part = table.iloc[:, found]
+        if part.to_numpy().dtype.kind not in "biuf":
+            part = part.apply(pd.to_numeric, errors="coerce")
+        values = np.where(found < 0, np.nan, part.to_numpy(float, na_value=np.nan))
+        return values if self.anchors is None else self.anchors.apply(values), found >= 0
+
+    def _require_quantity(self, given: str | None) -> None:
+        known = self.profile.quantity if self.profile else None
+        if given and known and given != known and self.anchors is None:
+            raise InputError(f"The model was trained on {known}, but these data are {given}.")
+
+    def doubts(self, values: FloatArray, present: BoolArray) -> Doubts:
+        """Why the samples of a `survey` should get no answer."""
+        markers = values[:, : len(self.panel)]
+        if self.profile is not None:
+            reasons, unusable = self.profile.doubts(values, present)
+        else:
+            terms = self.model.terms()  # whose knots are training quantiles
+            norms = Norms.of_quantiles(terms.knots.T if terms else None, len(self.panel))
+            reasons, unusable = norms.doubts(markers).reasons, np.zeros(len(values), bool)
+        is_unfit = (np.isinf(markers) if self.allows_missing else ~np.isfinite(markers)).any(axis=1)
+        reasons[is_unfit & (reasons == "")] = "a marker is missing or infinite"
+        return Doubts(reasons, unusable)
 
     def scores(self, X: Any) -> FloatArray:
-        return self.apply(self.measure(X))
+        """Samples that are plainly unusable are an error. In outer folds they are only counted."""
+        bare, prepared = replace(self, steps=()), self.prepare(X)
+        markers = bare.measure(prepared)
+        if not inside_outer_fold():
+            reasons, unusable = self.doubts(*self.survey(prepared))
+            if unusable.any():
+                ids = (
+                    X.index
+                    if isinstance(X, pd.DataFrame)
+                    else np.array([f"row {row}" for row in range(len(markers))])
+                )
+                raise SampleError(reasons[unusable][0].rstrip("?"), ids, unusable)
+        return self.apply(markers)
 
     def apply(self, markers: FloatArray) -> FloatArray:
         """The scores of what `measure` gives."""
@@ -54,14 +123,6 @@ class Predictor:
 
     def predict(self, X: Any) -> Any:
         return self.outcome.as_given(self.outcome.decide(self.scores(X)))
-
-    def table(self, X: pd.DataFrame) -> pd.DataFrame:
-        """A row for each sample: the prediction, and the scores behind it."""
-        scores = self.apply(markers := self.measure(X))
-        table = {"sample": X.index, "predicted": self.outcome.as_given(self.outcome.decide(scores))}
-        if hasattr(self.model, "unknown"):
-            table["unknown"] = np.where(self.model.unknown(markers), "yes", "no")
-        return pd.DataFrame(table | self.outcome.score_columns(scores, "p({})"))
 
     def reading_options(self) -> dict[str, Any]:
         """The arguments with which `evoprot.read` reads new data as the training data were."""

@@ -4,29 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import BoolArray, FloatArray
+from ..core.arrays import BoolArray
 from ..core.features import Features
+from ..core.matrix_noise import noise_columns
 from ..search.classifier import PanelSearch
 from .assessment.assess import assess
 from .assessment.result import Assessment
 
-NOISE_BELOW = 1500
-PROFILES_REACH = 5000  # on a shorter axis, as in metabolomics, light ions are the analytes
-
-
-def noise_columns(mz: FloatArray) -> BoolArray:
-    return np.asarray((mz <= NOISE_BELOW) & (np.nanmax(mz) > PROFILES_REACH))
-
 
 def noise_region(X: Any) -> BoolArray:
-    """Which columns lie at or below m/z 1,500, if the axis reaches past 5,000. Otherwise none.
+    """Which columns are matrix noise. Only an axis that reaches past m/z 5,000 has any.
+
+    In a table of peaks, where it cannot be seen, these are all below m/z 1,500.
 
     >>> import pandas as pd
     >>> noise_region(pd.DataFrame(columns=["2.79", "1800.5", "9000.1"])).tolist()
     [True, False, False]
     """
-    mz = Features.of(X).mz
-    return np.zeros(np.shape(X)[1], bool) if mz is None else noise_columns(mz)
+    return noise_columns(Features.of(X), np.asarray(X))
 
 
 def negative_control(

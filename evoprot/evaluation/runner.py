@@ -15,7 +15,7 @@ from ..core.cohort import Cohort
 from ..core.errors import InputError
 from ..core.outcomes.base import HeldOut, Metrics
 from ..core.outcomes.classes import Classes
-from ..core.outcomes.intervals import worth
+from ..core.outcomes.intervals import WORTH_ABOVE, worth
 from ..core.outer_fold import outer_fold
 from ..core.predictor import transformed
 from ..core.process_state import single_threaded
@@ -37,6 +37,7 @@ class FoldResult:
     markers: list[str] | None = None
     n_features: int = 0  # that the markers were chosen among
     seconds: float = 0.0  # of the fit
+    reasons: NDArray[Any] | None = None  # why a sample would get no call, or ""
 
 
 def check_estimator(estimator: Any) -> None:
@@ -51,10 +52,11 @@ def check_estimator(estimator: Any) -> None:
 
 def cohort_for(estimator: Any, X: Any, y: Any, groups: Any = None, batches: Any = None) -> Cohort:
     """The rows with the kind of outcome that the estimator predicts. Copies are one subject."""
-    kinds = [part.outcome_type for part in parts_of(estimator) if isinstance(part, BaseSearch)]
-    return Cohort.of(
-        X, y, groups, batches, kind=kinds[-1] if kinds else Classes
-    ).with_copies_joined()
+    searches = [part for part in parts_of(estimator) if isinstance(part, BaseSearch)]
+    kind = searches[-1].outcome_type if searches else Classes
+    cohort = Cohort.of(X, y, groups, batches, kind=kind).with_copies_joined()
+    options = searches[-1].outcome_options() if searches else {}
+    return replace(cohort, outcome=cohort.outcome.judged(**options))
 
 
 def run_fold(estimator: Any, cohort: Cohort, fold: Fold) -> tuple[Any, FoldResult]:
@@ -90,7 +92,10 @@ def predict_on(fitted: Any, cohort: Cohort) -> FoldResult:
         X = transformed(steps, cohort.X)  # once, for the predictions and the scores
         predicted = cohort.outcome.predictions_of(last, X)
         scores = cohort.outcome.scores_of(last, X, predicted)
-    return FoldResult(predicted, scores, *markers_of(fitted, cohort.features.names) or ())
+    result = FoldResult(predicted, scores, *markers_of(fitted, cohort.features.names) or ())
+    if isinstance(last, BaseSearch):
+        result.reasons = last.predictor_.doubts(*last.predictor_.survey(X)).reasons
+    return result
 
 
 def held_out(cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]) -> HeldOut:
@@ -103,6 +108,7 @@ def held_out(cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult
         np.concatenate([result.predicted for result in results]),
         np.concatenate([result.scores for result in results]),
         worth(len(rows) / len(np.unique(rows))),
+        WORTH_ABOVE,
     )
 
 

@@ -1,5 +1,6 @@
 """A `Predictor` as data. Its steps and its model are found again by their registered names."""
 
+from dataclasses import asdict
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,9 +10,11 @@ from ..contracts.step import Step
 from ..core.arrays import IntArray
 from ..core.features import Features
 from ..core.model import Model
+from ..core.norms import Norms
 from ..core.outcomes.base import Outcome
 from ..core.outcomes.classes import Classes
-from ..core.predictor import Predictor
+from ..core.predictor import Anchors, Predictor
+from ..core.profile import Profile
 from ..plugin.registry import installed
 from .documents import Content, Schema
 
@@ -41,6 +44,8 @@ class PredictorSchema(Schema):
     model: _Part
     outcome: dict[str, Any]
     allows_missing: bool
+    profile: dict[str, Any] | None
+    anchors: tuple[np.ndarray, np.ndarray, np.ndarray, int] | None
 
 
 def predictor_data(predictor: Predictor) -> Content:
@@ -56,7 +61,7 @@ def predictor_data(predictor: Predictor) -> Content:
         features, made = _features_data(step.input, made), step.get_feature_names_out().tolist()
         parts = {"params": step.get_params(deep=False), "features": features, "state": step.state()}
         steps.append({"name": step.name, **parts})
-    outcome = {key: one for key, one in vars(predictor.outcome).items() if key != "y"}
+    outcome = {key: one for key, one in asdict(predictor.outcome).items() if key != "y"}
     return {
         "steps": steps,
         "features": _features_data(predictor.features, made),
@@ -64,6 +69,8 @@ def predictor_data(predictor: Predictor) -> Content:
         "model": {"name": predictor.model.name, "state": predictor.model.state()},
         "outcome": {"kind": predictor.outcome.kind, "state": outcome},
         "allows_missing": predictor.allows_missing,
+        "profile": predictor.profile and asdict(predictor.profile),
+        "anchors": predictor.anchors,
     }
 
 
@@ -77,7 +84,16 @@ def predictor_from(data: Content) -> Predictor:
     panel = checked_panel(data["panel"], features.count).astype(np.intp)
     model = installed().find("model", data["model"]["name"]).cls.from_state(data["model"]["state"])
     model.check({"markers": len(panel), "scores": outcome.n_scores})
-    return Predictor(features, panel, model, outcome, data["allows_missing"], tuple(steps))
+    if profile := data["profile"]:
+        profile = Profile(**profile | {key: Norms(**profile[key]) for key in ("whole", "markers")})
+        profile.check(features.count, len(panel), len(outcome.stratum_names))
+    if anchors := data["anchors"] and Anchors(*data["anchors"]):
+        shapes = {np.shape(part) for part in anchors[:3]}
+        if shapes != {profile.columns.shape} or not np.isfinite(anchors[:2]).all():
+            raise ValueError("its anchors do not suit it")
+    return Predictor(
+        features, panel, model, outcome, data["allows_missing"], tuple(steps), profile, anchors
+    )
 
 
 def checked_panel(panel: Any, n_features: int) -> IntArray:

@@ -40,6 +40,8 @@ def _model_2(old: Content) -> Content:
         "predictor": {key: old[key] for key in ("panel", "model", "allows_missing")}
         | {
             "steps": steps,
+            "profile": None,
+            "anchors": None,
             "features": {"count": old["n_features"], "names": old["feature_names"]},
             "outcome": {"kind": "classes", "state": {"labels": old["classes"]}},
         },

@@ -1,17 +1,27 @@
 """The plots of the reports. Each draws on the axes `ax`, or on new ones, and returns them."""
 
-from .assessment import baselines, confusion, error_by_size, roc, selection_frequency
+from .assessment import (
+    baselines,
+    calibration,
+    confusion,
+    decision_curve,
+    error_by_size,
+    roc,
+    selection_frequency,
+)
 from .markers import close_up, marker_values, spectra
 from .search import clusters, convergence
 from .study import convergence_bands, error_against_size, mean_ranks, paired_differences
 
 __all__ = [
     "baselines",
+    "calibration",
     "close_up",
     "clusters",
     "confusion",
     "convergence",
     "convergence_bands",
+    "decision_curve",
     "error_against_size",
     "error_by_size",
     "marker_values",

@@ -10,12 +10,14 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..core.errors import InputError
 from ..core.features import Features
+from ..evaluation.estimates import Estimates
 from .style import (
     ACCENT,
     FAINT,
     GREY,
     INK,
     axes,
+    legend_above,
     line_style,
     name_columns,
     name_rows,
@@ -57,7 +59,7 @@ def baselines(result: Assessment, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def roc(result: Assessment, ax: Axes | None = None) -> Axes:
+def roc(result: Estimates, ax: Axes | None = None) -> Axes:
     """The ROC curve of the positive class, or of each class against the rest."""
     ax = axes(ax, "1 - specificity", "Sensitivity")
     ax.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
@@ -72,7 +74,7 @@ def roc(result: Assessment, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def confusion(result: Assessment, ax: Axes | None = None) -> Axes:
+def confusion(result: Estimates, ax: Axes | None = None) -> Axes:
     """The subjects of each class by their predicted class, averaged over the repeats."""
     ax = axes(ax, "Predicted class", "True class")
     counts = result.confusion.to_numpy()
@@ -123,3 +125,28 @@ def selection_frequency(result: Assessment, most: int = 15, ax: Axes | None = No
 
 def _round_steps() -> MaxNLocator:
     return MaxNLocator(7, steps=[1, 2, 5, 10])
+
+
+def calibration(result: Estimates, ax: Axes | None = None) -> Axes:
+    """How often a class was true, against the probability that it was given."""
+    if (table := result.calibration) is None:
+        raise InputError("The estimator gives no probabilities.")
+    ax = axes(ax, "Probability given", "Share that it was true of")
+    ax.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
+    ax.plot(table["predicted"], table["observed"], "o-", color=ACCENT, markersize=4, clip_on=False)
+    ax.set(xlim=(0, 1), ylim=(0, 1))
+    return ax
+
+
+def decision_curve(result: Estimates, ax: Axes | None = None) -> Axes:
+    """The net benefit of acting on the panel, on everyone, and on no one."""
+    if (table := result.decision_curve) is None:
+        raise InputError("A decision curve needs probabilities, and a prevalence.")
+    ax = axes(ax, "Risk above which one would act", "Net benefit")
+    ax.plot(table.index, table["panel"], color=ACCENT, label="by the panel")
+    ax.plot(table.index, table["all"], color=GREY, linewidth=1, label="on everyone")
+    ax.axhline(0, color=GREY, linestyle=":", linewidth=1, label="on no one")
+    ax.set(xscale="log", ylim=(-0.2 * result.prevalence, 1.1 * result.prevalence))
+    ax.xaxis.set_major_formatter(lambda risk, _: f"{100 * risk:g}%")
+    legend_above(ax)
+    return ax

@@ -10,7 +10,6 @@ from ..core.errors import listing
 from ..core.features import as_list
 from ..core.wording import counted, series
 from ..evaluation.analysis.result import Analysis
-from ..evaluation.noise import NOISE_BELOW
 
 
 def methods(analysis: Analysis) -> list[str]:
@@ -91,7 +90,7 @@ def _estimate(analysis: Analysis) -> str:
     if analysis.control is not None:
         sentences.append(
             "As a negative control, the default search was assessed on the points left out "
-            f"below m/z {NOISE_BELOW:,} ({analysis.control.folds})."
+            f"as matrix noise ({analysis.control.folds})."
         )
     return " ".join(sentences)
 

@@ -17,7 +17,18 @@ from ..core.wording import series
 if TYPE_CHECKING:
     import pandas as pd
 
-RUN_FILES = ("report.html", "panel.csv", "model.json", "run.json")
+    from ..evaluation.estimates import Estimates
+
+RUN_FILES = (
+    "report.html",
+    "panel.csv",
+    "model.json",
+    "run.json",
+    "assay.csv",
+    "metrics.csv",
+    "predictions.csv",
+)
+VALIDATION_FILES = ("report.html", "markers.csv", "metrics.csv", "predictions.csv")
 STUDY_FILES = ("report.html", "summary.csv", "tests.csv", "trials.csv")
 FORMULA = re.compile(r"(?![-+]?[\d.]+([eE][-+]?\d+)?\Z)(\s*[-+=@]|[\t\r])")
 
@@ -103,6 +114,11 @@ class Destination(ExitStack):
 def _remove(action: Callable[[], None]) -> None:
     with suppress(OSError):
         action()
+
+
+def write_estimates(result: Estimates, folder: Path) -> None:
+    write_csv(result.summary.reset_index(), folder / "metrics.csv")
+    write_csv(result.predictions, folder / "predictions.csv")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

@@ -15,9 +15,10 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from .. import __version__
+from .. import __version__, plots
 from ..core.files import PathLike, write_whole
 from ..core.wording import cell, counted, shortened
+from ..evaluation.estimates import Estimates
 from ..plots.style import GREY, INK
 
 STYLE = {
@@ -92,3 +93,9 @@ def svg(figure: Figure, description: str) -> Markup:
 
 def _rounded(coordinates: str) -> str:
     return " ".join(LONG_DECIMALS.sub(r"\1", coordinates).split())
+
+
+def outcome_pictures(result: Estimates) -> dict[str, Markup]:
+    """Those that the outcome's template shows."""
+    known = [name for name in result.outcome.plots if result.details[name] is not None]
+    return {name: picture(getattr(plots, name), result) for name in known}

@@ -25,9 +25,11 @@ from ..plots.markers import CLASS_WIDTH
 from ..plots.search import has_clusters
 from ..plots.style import longest_line, wrapped
 from ..search.saving import save
+from .assay import assay_sheet
 from .methods import methods
-from .output import RUN_FILES, Destination, write_csv
-from .page import drawing, picture, svg, write_page
+from .output import RUN_FILES, Destination, write_csv, write_estimates
+from .page import drawing, outcome_pictures, picture, svg, write_page
+from .reporting import reporting
 
 MOST_CARDS = 24
 MOST_ROWS = 50
@@ -35,7 +37,7 @@ MOST_STAND_INS = 6
 
 
 def write_results(folder: PathLike, analysis: Analysis, overwrite: bool = False) -> None:
-    """Write what `evoprot run` writes: report.html, panel.csv, model.json and run.json."""
+    """Write what `evoprot run` writes: the report, the model, and tables of all they hold."""
     with Destination(Path(folder), RUN_FILES, overwrite) as destination:
         publish(destination, analysis)
 
@@ -50,6 +52,11 @@ def publish(destination: Destination, analysis: Analysis) -> None:
     }
     with destination.writing() as folder:
         write_csv(table.reset_index(names="marker", allow_duplicates=True), folder / "panel.csv")
+        write_estimates(analysis.assessment, folder)
+        write_csv(
+            assay_sheet(analysis.model, annotations(analysis.search, analysis.data)),
+            folder / "assay.csv",
+        )
         for name, write in writers.items():
             try:
                 write(folder / name)
@@ -77,7 +84,7 @@ def write_analysis(path: PathLike, analysis: Analysis) -> None:
         search=analysis.search,
         pictures=pictures,
         stand_ins=_stand_ins(analysis),
-        methods=methods(analysis),
+        methods=[*methods(analysis), *reporting(analysis)],
         most_rows=MOST_ROWS,
     )
 
@@ -87,7 +94,7 @@ def _result_pictures(analysis: Analysis) -> dict[str, Any]:
     height = 0.75 + 0.3 * (len(result.baselines) + 1)
     pictures = {
         "baselines": picture(plots.baselines, result, size=(4.6, height), ylabel=""),
-        **{name: picture(getattr(plots, name), result) for name in result.outcome.plots},
+        **outcome_pictures(result),
         "convergence": picture(plots.convergence, search),
     }
     if len(result.by_size):

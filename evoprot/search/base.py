@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -25,6 +25,7 @@ from ..core.outcomes.base import Outcome
 from ..core.outer_fold import inside_outer_fold
 from ..core.predictor import Predictor
 from ..core.process_state import seeded_globals, single_threaded
+from ..core.profile import Profile
 from ..core.seeding import seed_of
 from ..engine.loop import INTERRUPTED, Loop
 from ..engine.run import Run
@@ -37,6 +38,7 @@ from .fitted import FittedSearch
 from .limits import search_space, starting_panels
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BaseSearch(FittedSearch):
     """The search for any kind of outcome. `PanelSearch` explains its parameters."""
 
@@ -44,46 +46,24 @@ class BaseSearch(FittedSearch):
     # Under metadata routing, groups arrive without being asked for.
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": True}
 
-    def __init__(
-        self,
-        *,
-        strategy: Any = "genetic",
-        encoding: Any = "mz_list",
-        fitness: Any = "linear",
-        selection: Any = "elitism",
-        crossover: Any = "uniform",
-        mutation: Any = "replace_gene",
-        stop: Any = "generations",
-        crossover_rate: float = 1.0,
-        mutation_rate: float = 1.0,
-        variation: str = "sequential",
-        population_size: int = 200,
-        min_features: int = 1,
-        max_features: int | None = 10,
-        include: Any = (),
-        exclude: Any = (),
-        initial_panels: Any = (),
-        random_state: Any = 0,
-        n_jobs: int | None = 1,
-    ) -> None:
-        self.strategy = strategy
-        self.encoding = encoding
-        self.fitness = fitness
-        self.selection = selection
-        self.crossover = crossover
-        self.mutation = mutation
-        self.stop = stop
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.variation = variation
-        self.population_size = population_size
-        self.min_features = min_features
-        self.max_features = max_features
-        self.include = include
-        self.exclude = exclude
-        self.initial_panels = initial_panels
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    strategy: Any = "genetic"
+    encoding: Any = "mz_list"
+    fitness: Any = "linear"
+    selection: Any = "elitism"
+    crossover: Any = "uniform"
+    mutation: Any = "replace_gene"
+    stop: Any = "generations"
+    crossover_rate: float = 1.0
+    mutation_rate: float = 1.0
+    variation: str = "sequential"
+    population_size: int = 200
+    min_features: int = 1
+    max_features: int | None = 10
+    include: Any = ()
+    exclude: Any = ()
+    initial_panels: Any = ()
+    random_state: Any = 0
+    n_jobs: int | None = 1
 
     def fit(
         self,
@@ -105,9 +85,7 @@ class BaseSearch(FittedSearch):
         params = self.settings()
         plan, n_jobs = settings.plan_of(params), params.pop("n_jobs")
         fitness = plan.fitness
-        cohort = Cohort.of(
-            X, y, groups, kind=self.outcome_type, allow_missing=fitness.allows_missing
-        )
+        cohort = self._cohort(X, y, groups, fitness)
         limits = (params[key] for key in ("min_features", "max_features", "include", "exclude"))
         space = search_space(cohort.features, *limits)
         starts = starting_panels(cohort.features, self.initial_panels, space)
@@ -135,7 +113,7 @@ class BaseSearch(FittedSearch):
                 stand_ins = fitness.stand_ins(best.panel, prepared, space)
                 evidence = dict(fitness.evidence(best.panel, prepared, space))
             (predictor,) = predictors_of(fitness, [best.panel], cohort, state.seed, prepared)
-        self.keep_predictor(predictor, best)
+        self.keep_predictor(self._completed(predictor, cohort, state.seed), best)
         self.stand_ins_, self.evidence_ = stand_ins, evidence
         self.keep_run(run.state, reason, fitness.maximize)
         if reason == INTERRUPTED:
@@ -150,9 +128,7 @@ class BaseSearch(FittedSearch):
         """
         check_is_fitted(self)
         fitness = Fitness.resolve(self.fitness)
-        cohort = Cohort.of(
-            X, y, groups, kind=self.outcome_type, allow_missing=fitness.allows_missing
-        )
+        cohort = self._cohort(X, y, groups, fitness)
         if not (columns := cohort.features.find(panel, "panel")):
             raise InputError("The panel is empty.")
 
@@ -161,9 +137,24 @@ class BaseSearch(FittedSearch):
         if finding is None or not np.array_equal(finding.panel, chosen):
             finding = Finding(chosen, np.nan)
         with single_threaded():
-            twin.keep_predictor(predictors_of(fitness, [chosen], cohort, self.seed_)[0], finding)
+            (predictor,) = predictors_of(fitness, [chosen], cohort, self.seed_)
+        twin.keep_predictor(twin._completed(predictor, cohort, self.seed_), finding)
         twin.stand_ins_, twin.evidence_ = [[] for _ in chosen], {}
         return twin
+
+    def _cohort(self, X: Any, y: Any, groups: Any, fitness: Fitness) -> Cohort:
+        cohort = Cohort.of(
+            X, y, groups, kind=self.outcome_type, allow_missing=fitness.allows_missing
+        )
+        return replace(cohort, outcome=cohort.outcome.judged(**self.outcome_options()))
+
+    def outcome_options(self) -> dict[str, Any]:
+        """The parameters that belong to the outcome, and so to any assessment of this search."""
+        return {}
+
+    def _completed(self, predictor: Predictor, cohort: Cohort, seed: int) -> Predictor:
+        """With all that a predictor needs beyond its model."""
+        return replace(predictor, profile=Profile.of(cohort, predictor.panel))
 
     def settings(self) -> dict[str, Any]:
         """The parameters, checked, with each component as an object."""

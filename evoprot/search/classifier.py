@@ -1,19 +1,29 @@
 """The search for a panel that tells classes apart."""
 
+import warnings
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length
 
 from ..contracts.population import Finding
 from ..core.arrays import BoolArray, FloatArray
+from ..core.cohort import Cohort
+from ..core.errors import InputError
+from ..core.folds import inner_folds
 from ..core.outcomes.classes import Classes
+from ..core.outcomes.cutoff import Cutoff, checked_aim
+from ..core.outer_fold import inside_outer_fold, outer_fold
 from ..core.predictor import Predictor
 from .base import BaseSearch
 
+CUTOFF_FOLDS = 5
 
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class PanelSearch(ClassifierMixin, BaseSearch):
     """An evolutionary search for a small panel of features: a classifier and a feature selector.
 
@@ -30,6 +40,11 @@ class PanelSearch(ClassifierMixin, BaseSearch):
     include, exclude, initial_panels
         Features that every panel has, that none has, and panels to start from. An int is a
         position, a string a name, and a float the nearest m/z within 0.1%.
+    positive, prevalence
+        The class to be detected, and its share where the test will be used.
+    threshold
+        `{"specificity": 0.95}` or `{"sensitivity": 0.9}` locks the cut-off of `predict`. It is set
+        on held-out predictions, for which the search runs five more times.
     random_state, n_jobs
         One seed gives one result, for any `n_jobs`. None draws a seed, kept in `seed_`.
 
@@ -53,6 +68,44 @@ class PanelSearch(ClassifierMixin, BaseSearch):
     """
 
     outcome_type = Classes
+
+    positive: Any = None
+    prevalence: float | None = None
+    threshold: Any = None
+
+    def settings(self) -> dict[str, Any]:
+        if self.threshold is not None:
+            checked_aim(self.threshold)
+        return super().settings()
+
+    def outcome_options(self) -> dict[str, Any]:
+        return {"positive": self.positive, "prevalence": self.prevalence}
+
+    def _completed(self, predictor: Predictor, cohort: Cohort, seed: int) -> Predictor:
+        predictor, outcome = super()._completed(predictor, cohort, seed), cohort.outcome
+        if self.threshold is None:
+            return predictor
+        if not isinstance(outcome, Classes) or outcome.positive is None:
+            raise InputError("Among several classes, threshold needs the positive one: name it.")
+        aim, wanted = checked_aim(self.threshold)
+        chances = self._held_out_scores(cohort, seed)[:, outcome.positive]
+        rows = ((outcome.y == outcome.positive) == (aim == "sensitivity")) & ~np.isnan(chances)
+        cutoff = Cutoff.of(aim, wanted, chances[rows], cohort.subjects[rows])
+        if cutoff.caveat and not inside_outer_fold():
+            warnings.warn(cutoff.caveat, stacklevel=3)
+        return replace(predictor, outcome=replace(outcome.take(slice(0)), cutoff=cutoff))
+
+    def _held_out_scores(self, cohort: Cohort, seed: int) -> FloatArray:
+        """A search's scores of its own training samples are too good to set a cut-off by."""
+        scores = np.full((len(cohort), cohort.outcome.n_scores), np.nan)
+        inner = clone(self).set_params(threshold=None, random_state=seed)
+        rng = np.random.default_rng([seed, 5])
+        with outer_fold():
+            for train, test in inner_folds(cohort.outcome, cohort.groups, CUTOFF_FOLDS, rng):
+                scores[test] = inner.fit(cohort.take(train), None).predict_proba(
+                    cohort.take(test).X
+                )
+        return scores
 
     def keep_predictor(self, predictor: Predictor, finding: Finding) -> None:
         super().keep_predictor(predictor, finding)

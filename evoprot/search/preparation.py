@@ -1,6 +1,6 @@
 """From the options of a run to its steps."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,11 +20,12 @@ def preparation_steps(
     mz: FloatArray | None,
     recipe: str | BaseSearch = "linear",
     *,
-    mz_min: float | None = None,
+    mz_min: float | Literal["noise"] | None = None,
     mz_max: float | None = None,
     ppm: int | None = None,
     smooth: int | None = None,
     baseline: str | None = None,
+    align: bool | None = None,
     normalise: str | None = None,
     peaks: bool | None = None,
 ) -> list[Step]:
@@ -40,11 +41,13 @@ def preparation_steps(
     """
     has_range = mz_min is not None or mz_max is not None
     if mz is None:
-        if has_range or ppm or smooth or peaks or {baseline, normalise} - {None, "none"}:
+        if has_range or ppm or smooth or align or peaks or {baseline, normalise} - {None, "none"}:
             raise InputError("Preparation is for spectra, but these features are no m/z values.")
         return []
     mz = mz[~np.isnan(mz)]
-    inside = mz[(mz >= (-np.inf if mz_min is None else mz_min)) & (mz <= (mz_max or np.inf))]
+    inside = mz[
+        (mz >= (-np.inf if mz_min in (None, "noise") else mz_min)) & (mz <= (mz_max or np.inf))
+    ]
     are_spectra = len(mz) >= FEWEST_POINTS and is_profile(np.sort(mz))
     search = recipes.recipe(recipe) if isinstance(recipe, str) else recipe
     needs_raw = Fitness.resolve(search.fitness).needs_raw
@@ -59,12 +62,15 @@ def preparation_steps(
         steps.append(step("remove_baseline", method=baseline))
     elif baseline is None and by_default:
         steps.append(step("remove_baseline", only_wide=True))
+    # Unsmoothed or binned spectra are asked for in order to search their points as they are.
+    by_default &= ppm is None and smooth != 0
+    if align or (align is None and by_default):
+        steps.append(step("align", only_wide=not align))
     if ppm is not None:
         steps.append(step("ppm_bins", ppm=ppm))
     if normalise is not None and normalise != "none":
         steps.append(step("normalise", method=normalise))
-    # Unsmoothed or binned spectra are asked for in order to search their points.
-    if peaks or (peaks is None and by_default and ppm is None and smooth != 0):
+    if peaks or (peaks is None and by_default):
         steps.append(step("detect_peaks", only_wide=not peaks))
     return steps
 

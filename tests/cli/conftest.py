@@ -60,9 +60,11 @@ def table(tmp_path):
 
 @pytest.fixture(scope="session")
 def spectra(tmp_path_factory):
-    """A folder for each class, with spectra from m/z 750 to 10,000."""
+    """A folder for each class, with spectra from m/z 750 to 10,000 and matrix noise to 1,250."""
     root, data = tmp_path_factory.mktemp("spectra"), evoprot.simulate(24, 1500, effect=5)
+    mz = data.mz / 2
+    noise = 60 * np.sin(mz / 4) ** 2 * (mz < 1250)
     for name, row in data.X.iterrows():
         (root / data.y[name]).mkdir(exist_ok=True)
-        np.savetxt(root / data.y[name] / f"{name}.txt", np.c_[data.mz / 2, row], "%.4f")
+        np.savetxt(root / data.y[name] / f"{name}.txt", np.c_[mz, row + noise], "%.4f")
     return root

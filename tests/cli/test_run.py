@@ -9,7 +9,15 @@ import pytest
 
 import evoprot
 
-RESULTS = ["model.json", "panel.csv", "report.html", "run.json"]
+RESULTS = [
+    "model.json",
+    "assay.csv",
+    "metrics.csv",
+    "panel.csv",
+    "predictions.csv",
+    "report.html",
+    "run.json",
+]
 
 
 def record(folder="evoprot-results"):
@@ -27,7 +35,7 @@ def test_the_demo_finds_its_markers_and_spares_an_earlier_demo(cli):
     assert re.search("simulated. The search found [34] of 4 planted markers", result.stdout)
     assert len(re.findall("^Baseline ", result.stdout, re.MULTILINE)) == 4
     assert result.stderr == ""  # no progress in a pipe
-    assert files("evoprot-demo-2") == RESULTS
+    assert files("evoprot-demo-2") == sorted(RESULTS)
     assert "These data are simulated" in Path("evoprot-demo-2/report.html").read_text("utf-8")
     assert Path("evoprot-demo/report.html").read_text() == "earlier"
 
@@ -45,12 +53,12 @@ def test_the_printed_estimate_is_that_of_the_whole_pipeline(run, spectra):
 
 def test_light_ions_are_left_out_and_serve_as_the_negative_control(run, spectra):
     output = run(spectra).stdout
-    assert "Only m/z above 1,500 was searched" in output
+    assert "Only m/z above 1,501 was searched" in output
     assert "The negative control" in output
     assert evoprot.load("evoprot-results/model.json")[-1].mz_.min() >= 1500
 
     output = run(spectra, "--mz-min", 0, "--out", "whole").stdout
-    assert "1,500 was searched" not in output
+    assert "was searched" not in output
     assert "negative control" not in output
     assert evoprot.load("whole/model.json")[-1].mz_.min() < 800
 

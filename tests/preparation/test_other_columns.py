@@ -31,7 +31,7 @@ def test_such_a_table_goes_from_a_file_to_a_report_and_a_prediction(data, tmp_pa
     assert np.isnan(read.mz).sum() == 1
     search = evoprot.PanelSearch(population_size=30, max_features=3)
     analysis = evoprot.analyse(read, search, cv=2, repeats=1, baselines=["lasso"])
-    assert "age" in analysis.predictor.markers and len(analysis.predictor.steps) == 4
+    assert "age" in analysis.predictor.markers and len(analysis.predictor.steps) == 5
     assert analysis.assessment.baselines.index.tolist() == ["lasso"]
     evoprot.write_results(tmp_path / "out", analysis)
     assert "Mean spectra" in (tmp_path / "out/report.html").read_text()

@@ -51,7 +51,7 @@ def test_spectra_on_another_axis_are_interpolated(step):
     ("new", "lacking"),
     [
         (spectra().drop(columns="1100.5"), "'1100.5'"),
-        (spectra(MZ[:600] + 0.1), "'1301.5'"),
+        (spectra(MZ[:600] + 0.1), "'1309.5'"),
         (spectra(np.delete(MZ + 0.1, np.s_[200:300])), "'1100.5'"),
         (evoprot.PpmBins(1000).fit_transform(spectra()), "'1000.5'"),
     ],
@@ -118,9 +118,9 @@ def test_peaks_come_from_the_training_spectra_alone():
         (evoprot.MzRange(), spectra().to_numpy(), "needs a DataFrame"),
         (evoprot.PpmBins(0), spectra(), "ppm must be"),
         (evoprot.Smooth(900), spectra(), "from 2 to 400"),
-        (evoprot.Smooth(3), spectra().mask(spectra() > 25), "missing in 'c'"),
+        (evoprot.Smooth(3), spectra().mask(spectra() > 25), "'c'.*missing"),
         (evoprot.RemoveBaseline("snap"), spectra(), "Did you mean 'snip'"),
-        (evoprot.Normalise(), spectra().mul([1, 0, 1], axis=0), "mean of 'b'"),
+        (evoprot.Normalise(), spectra().mul([1, 0, 1], axis=0), "'b': the mean"),
         (evoprot.DetectPeaks(1e9, 3), spectra(noise=1), "No peak"),
     ],
 )
@@ -161,7 +161,14 @@ def test_the_defaults_suit_the_width_of_the_peaks():
 def test_every_step_is_saved_with_the_model(tmp_path):
     data = evoprot.simulate(n_samples=20, n_points=1000)
     steps = evoprot.preparation_steps(
-        data.mz, mz_min=2000, smooth=2, baseline="snip", ppm=3000, normalise="mean", peaks=True
+        data.mz,
+        mz_min=2000,
+        smooth=2,
+        baseline="snip",
+        align=True,
+        ppm=3000,
+        normalise="mean",
+        peaks=True,
     )
     assert {type(step) for step in steps} == set(STEPS.values())
     search = evoprot.PanelSearch(population_size=10, stop={"name": "generations", "limit": 1})

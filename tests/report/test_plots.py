@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
+from sklearn.naive_bayes import GaussianNB
 
+import evoprot
 from evoprot import InputError, plots
 
 
@@ -27,7 +29,8 @@ def test_every_plot_labels_and_returns_the_given_axes(spectra, study):
         "spectra": (data.X, data.y, [marker]),
         **dict.fromkeys(["close_up", "marker_values"], (data.X, data.y, marker)),
         **dict.fromkeys(["convergence", "clusters"], (model[-1],)),
-        **dict.fromkeys(["baselines", "roc", "confusion"], (result,)),
+        **dict.fromkeys(["baselines", "roc", "confusion", "calibration"], (result,)),
+        "decision_curve": (evoprot.assess(GaussianNB(), data, cv=2, prevalence=0.1),),
         **dict.fromkeys(["error_by_size", "selection_frequency"], (result,)),
         **dict.fromkeys(["paired_differences", "mean_ranks"], (study,)),
     }

@@ -13,7 +13,7 @@ def test_a_fitted_search_prints_its_panel_and_no_score(planted):
     search.fit(X, y)
     assert repr(search) == "PanelSearch(max_features=2, population_size=30)"
     text, html = str(search), search._repr_mimebundle_()["text/html"]
-    assert text.startswith("A panel of 2 among 30 features, for 0 versus 1:")
+    assert text.startswith("A panel of 2 among 30 features, for 1 versus 0:")
     assert "P17" in text
     assert r"<b>\x1b[2J" in text
     assert r"&lt;b&gt;\x1b[2J" in html

@@ -30,7 +30,8 @@ class Outcome:
     training_metrics: ClassVar[
         tuple[str, ...]
     ]  # that a fit may claim; scikit-learn's `score` first
-    plots: ClassVar[tuple[str, ...]]  # of an assessment, in `evoprot.plots`
+    link: ClassVar[str]  # how the sums of an assay sheet become scores
+    plots: ClassVar[tuple[str, ...]]  # in `evoprot.plots`, each of the detail of its name
 
     @classmethod
     def of(cls, y: Any, n_samples: int) -> Self:
@@ -42,9 +43,25 @@ class Outcome:
         """Without rows, from the other fields as a saved model has them. Raises ValueError."""
         raise NotImplementedError
 
-    def judged(self, positive: Any, specificity: float) -> Self:
-        """With the options of `assess` that bear on its metrics."""
+    def of_new(self, y: Any, n_samples: int) -> Self:
+        """The outcomes of other samples, coded as this one's."""
+        raise NotImplementedError
+
+    def judged(self, **options: Any) -> Self:
+        """With those options of `assess` that bear on its metrics. None leaves one as it is."""
         return self
+
+    def tally(self, calls: pd.Series) -> str:
+        """A few words on many predictions, as the user writes them."""
+        return f"{calls.isna().sum():,} without a call"
+
+    def rule(self) -> list[tuple[str, str]]:
+        """How a model's scores become a prediction, as (heading, text) lines."""
+        return []
+
+    def constants(self) -> list[dict[str, Any]]:
+        """The numbers of that rule, as rows of an assay sheet."""
+        return []
 
     def take(self, rows: IntArray | slice) -> Self:
         """Some of the rows, or a permutation of them."""
@@ -124,6 +141,7 @@ class HeldOut:
     predicted: NDArray[Any]
     scores: FloatArray = field(default_factory=lambda: np.empty(0))
     worth: float = 1.0  # of a subject, in independent ones
+    worth_above: float = 1.0  # the share of that for an upper bound
 
 
 class Metrics(Protocol):
@@ -152,3 +170,8 @@ class Metrics(Protocol):
 
     def method(self) -> str:
         """How the estimates were made, for the methods of a report."""
+
+
+def subject_weights(subjects: IntArray) -> FloatArray:
+    """For each row, its share of its subject."""
+    return 1 / np.bincount(subjects)[subjects]

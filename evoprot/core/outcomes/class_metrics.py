@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import BoolArray, FloatArray, IntArray
-from .base import HeldOut
+from .base import HeldOut, subject_weights
 from .intervals import (
     Estimate,
     area_interval,
@@ -17,6 +17,13 @@ from .intervals import (
     overall_interval,
     threshold_interval,
     wilson,
+)
+from .probabilities import (
+    are_probabilities,
+    calibration_curve,
+    calibration_slope,
+    decision_curve,
+    predictive_value,
 )
 
 Curve = tuple[FloatArray, FloatArray]  # 1 - specificity, sensitivity
@@ -32,17 +39,18 @@ class ClassMetrics:
     labels: list[Any]
     positive: int | None
     fixed_specificity: float
+    prevalence: float | None = None
 
     def rate(self, hits: BoolArray, among: BoolArray) -> tuple[float, float]:
         """The mean over subjects of their share of hits, and what those subjects count for."""
-        weights = _weights(self.held.subjects[among])
+        weights = subject_weights(self.held.subjects[among])
         return float(np.average(hits[among], weights=weights)), self._size(among)
 
     @cached_property
     def confusion(self) -> FloatArray:
         """True x predicted classes, in subjects."""
         count = len(self.labels)
-        weights = _weights(self.held.subjects * count + self.truth)
+        weights = subject_weights(self.held.subjects * count + self.truth)
         cells = np.bincount(self.truth * count + self.held.predicted, weights, count**2)
         return np.asarray(cells, float).reshape(count, count)
 
@@ -55,10 +63,16 @@ class ClassMetrics:
         """The balanced accuracy."""
         right, tested = self.tally
         # A subject with samples in several classes is still one subject.
-        return mean_interval(right / tested, tested / tested.sum() * self._size(self.truth >= 0))
+        return mean_interval(
+            right / tested,
+            tested / tested.sum() * self._size(self.truth >= 0),
+            self.held.worth_above,
+        )
 
     def accuracy(self) -> Estimate:
-        return overall_interval(*self.rate(self.held.predicted == self.truth, self.truth >= 0))
+        return overall_interval(
+            *self.rate(self.held.predicted == self.truth, self.truth >= 0), self.held.worth_above
+        )
 
     def sensitivity(self, positive: int) -> Estimate:
         return wilson(*self.rate(self.held.predicted == positive, self.truth == positive))
@@ -87,7 +101,9 @@ class ClassMetrics:
         """The AUC, and the sensitivity at the fixed specificity."""
         curves, is_case = self.curves(positive), self.truth == positive
         sizes = self._size(is_case), self._size(~is_case)
-        return area_interval(self.auc([positive]), *sizes), threshold_interval(
+        return area_interval(
+            self.auc([positive]), *sizes, self.held.worth_above
+        ), threshold_interval(
             lambda alarms: float(mean_curve(curves, alarms)), 1 - self.fixed_specificity, *sizes
         )
 
@@ -112,6 +128,10 @@ class ClassMetrics:
         rows |= dict(zip(names, np.mean(each, axis=0), strict=True))
         if self.positive is None:
             rows["sensitivity"] = rows["balanced_accuracy"]
+        elif self.prevalence is not None:
+            cases, controls, *_ = each[0]
+            rows["ppv"] = predictive_value(cases, controls, self.prevalence)
+            rows["npv"] = predictive_value(controls, cases, 1 - self.prevalence)
         return pd.DataFrame(
             np.array(list(rows.values())), pd.Index(rows, name="metric"), Estimate._fields
         )
@@ -125,11 +145,38 @@ class ClassMetrics:
             "fixed_specificity": self.fixed_specificity,
             "confusion": pd.DataFrame(self.confusion, *axes),
             "roc": pd.DataFrame(roc, pd.Index(ROC_GRID, name="1 - specificity")),
+            "prevalence": self.prevalence,
+            **self._of_probabilities(),
         }
+
+    def _of_probabilities(self) -> dict[str, Any]:
+        """Every class weighs alike, as the built-in models take them to be equally likely."""
+        held, count = self.held, len(self.labels)
+        found: dict[str, Any] = dict.fromkeys(
+            ("calibration", "calibration_slope", "decision_curve")
+        )
+        if not are_probabilities(held.scores):
+            return found
+        weights = subject_weights(held.subjects * count + self.truth)
+        weights *= self.tally[1].mean() / self.tally[1][self.truth]
+        pooled = (
+            np.concatenate([held.scores[:, one] for one in self._positives]),
+            np.concatenate([self.truth == one for one in self._positives]),
+            np.tile(weights, len(self._positives)),
+        )
+        found |= {
+            "calibration": calibration_curve(*pooled),
+            "calibration_slope": calibration_slope(*pooled),
+        }
+        if self.prevalence is not None:
+            found["decision_curve"] = decision_curve(*pooled, self.prevalence, 1 / count)
+        return found
 
     def describe(self) -> list[tuple[str, str]]:
         headings = {
             "auc": "AUC",
+            "ppv": f"PPV at {100 * (self.prevalence or 0):g}% prev.",
+            "npv": f"NPV at {100 * (self.prevalence or 0):g}% prev.",
             "sensitivity_at_specificity": f"Sens. at {100 * self.fixed_specificity:g}% spec.",
         }
         lines = [
@@ -143,10 +190,10 @@ class ClassMetrics:
         positive = "Each class was the positive one in turn."
         if self.positive is not None:
             positive = f"The positive class was {self.labels[self.positive]}."
-        return (
-            "Intervals are Wilson's at 95%, with the subject as the unit and an effective size "
-            f"that allows for cross-validation. {positive}"
+        size = (
+            " and an effective size that allows for cross-validation" if self.held.worth < 1 else ""
         )
+        return f"Intervals are Wilson's at 95%, with the subject as the unit{size}. {positive}"
 
     @property
     def _positives(self) -> Sequence[int]:
@@ -161,12 +208,8 @@ def mean_curve(curves: Sequence[Curve], alarms: FloatArray | float) -> FloatArra
     return np.asarray(np.mean([np.interp(alarms + 1e-12, *curve) for curve in curves], axis=0))
 
 
-def _weights(units: IntArray) -> FloatArray:
-    return 1 / np.bincount(units)[units]
-
-
 def _curve(scores: FloatArray, is_case: BoolArray, subjects: IntArray) -> Curve:
-    weights = _weights(2 * subjects + is_case)
+    weights = subject_weights(2 * subjects + is_case)
     _, level = np.unique(-scores, return_inverse=True)
     alarms, hits = (
         np.r_[0, np.bincount(level, weights * side).cumsum()] for side in (~is_case, is_case)

@@ -10,11 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..arrays import FloatArray, IntArray
-from ..errors import InputError, listing
+from ..errors import InputError, listing, unknown
 from ..inputs import numbered
 from ..wording import counted
 from .base import HeldOut, Outcome
 from .class_metrics import ClassMetrics
+from .cutoff import Cutoff
 from .positive import positive_class
 
 
@@ -25,6 +26,8 @@ class Classes(Outcome):
     labels: NDArray[Any]
     positive: int | None = None  # None: each in turn
     specificity: float = 0.9  # at which the sensitivity is also given
+    prevalence: float | None = None
+    cutoff: Cutoff | None = None
 
     kind = "classes"
     default_fitness = "linear"
@@ -32,7 +35,8 @@ class Classes(Outcome):
     metric = "balanced_accuracy"
     error = "balanced_error"
     training_metrics = ("accuracy", "balanced_accuracy")
-    plots = ("roc", "confusion")
+    link = "A class's probability is exp(its sum), divided by the total of those of all classes."
+    plots = ("roc", "confusion", "calibration", "decision_curve")
 
     @classmethod
     def of(cls, y: Any, n_samples: int) -> Self:
@@ -50,17 +54,43 @@ class Classes(Outcome):
 
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> Self:
-        outcome = cls(np.empty(0, np.intp), **state)
+        cutoff = state.get("cutoff") and Cutoff(**state["cutoff"])
+        outcome = cls(np.empty(0, np.intp), **{**state, "cutoff": cutoff}).judged()
+        if outcome.positive not in range(len(outcome.labels)) and (
+            cutoff or outcome.positive is not None
+        ):
+            raise ValueError("its positive class is none of its classes")
+        if cutoff and not -1 < cutoff.value <= 1:
+            raise ValueError("its cut-off is no probability")
         if outcome.labels.ndim != 1 or not 1 < len(set(outcome.labels)) == len(outcome.labels):
             raise ValueError("the classes must be two or more, and distinct")
         return outcome
 
-    def judged(self, positive: Any, specificity: float) -> Self:
-        if not isinstance(specificity, Real) or not 0 < specificity < 1:
-            raise InputError(f"specificity lies between 0 and 1, such as 0.9, not {specificity!r}.")
-        return replace(
-            self, positive=positive_class(self.labels, positive), specificity=specificity
-        )
+    def of_new(self, y: Any, n_samples: int) -> Self:
+        """A file has as text what the training data may have had as numbers."""
+        codes, labels = numbered(y, "y", n_samples)
+        known = {_spelling(label): code for code, label in enumerate(self.labels.tolist())}
+        known |= {label: code for code, label in enumerate(self.labels.tolist())}
+        found = [known.get(label, known.get(_spelling(label))) for label in labels.tolist()]
+        if None in found:
+            raise unknown(
+                "class for this model:", str(labels[found.index(None)]), self.stratum_names
+            )
+        return replace(self, y=np.array(found, np.intp)[codes])
+
+    def judged(
+        self, positive: Any = None, specificity: Any = None, prevalence: Any = None, **others: Any
+    ) -> Self:
+        specificity = self.specificity if specificity is None else specificity
+        prevalence = self.prevalence if prevalence is None else prevalence
+        for name, share in (("specificity", specificity), ("prevalence", prevalence)):
+            if share is not None and not (isinstance(share, Real) and 0 < float(share) < 1):
+                raise InputError(f"{name} lies between 0 and 1, such as 0.9, not {share!r}.")
+        is_set = positive is None and self.positive is not None
+        case = self.positive if is_set else positive_class(self.labels, positive)
+        if prevalence is not None and case is None:
+            raise InputError("Among several classes, prevalence needs the positive one: name it.")
+        return replace(self, positive=case, specificity=specificity, prevalence=prevalence)
 
     def identity(self) -> list[Any]:
         return [self.y, self.labels]
@@ -82,7 +112,29 @@ class Classes(Outcome):
         return len(self.labels)
 
     def decide(self, scores: FloatArray) -> IntArray:
-        return np.asarray(np.argmax(scores, axis=1))
+        if self.cutoff is None or self.positive is None:
+            return np.asarray(np.argmax(scores, axis=1))
+        others = np.where(np.arange(self.n_scores) == self.positive, -np.inf, scores).argmax(axis=1)
+        return np.where(scores[:, self.positive] > self.cutoff.value, self.positive, others)
+
+    def constants(self) -> list[dict[str, Any]]:
+        if self.cutoff is None or self.positive is None:
+            return []
+        return [
+            {"item": "cut-off", "class": self.labels[self.positive], "value": self.cutoff.value}
+        ]
+
+    def tally(self, calls: pd.Series) -> str:
+        counts = [
+            f"{count:,} {label}" for label, count in calls.value_counts().sort_index().items()
+        ]
+        return ", ".join([*counts, super().tally(calls)] if calls.isna().any() else counts)
+
+    def rule(self) -> list[tuple[str, str]]:
+        if self.cutoff is None or self.positive is None:
+            return [("Call", "the class with the highest probability")]
+        call = ("Call", f"{self.stratum_names[self.positive]!r} if its {self.cutoff}")
+        return [call, ("Note", self.cutoff.caveat)] if self.cutoff.caveat else [call]
 
     def as_given(self, predictions: IntArray | None = None) -> NDArray[Any]:
         return self.labels[self.y if predictions is None else predictions]
@@ -111,7 +163,9 @@ class Classes(Outcome):
 
     def metrics(self, held_out: HeldOut) -> ClassMetrics:
         truth, labels = self.y[held_out.rows], self.labels.tolist()
-        return ClassMetrics(held_out, truth, labels, self.positive, self.specificity)
+        return ClassMetrics(
+            held_out, truth, labels, self.positive, self.specificity, self.prevalence
+        )
 
     def split_errors(self, trials: Iterable[HeldOut]) -> pd.DataFrame:
         """If a split lacks a class, all go by the mean counts: their mean is the pooled error."""
@@ -134,3 +188,7 @@ class Classes(Outcome):
         if len(self.labels) > 2:
             return counted(len(self.labels), "class")
         return " versus ".join(self.stratum_names[:: -1 if self.positive else 1])
+
+
+def _spelling(label: Any) -> str:
+    return str(label).casefold().removesuffix(".0")

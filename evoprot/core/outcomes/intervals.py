@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 Z = 1.959964
-WORTH_ABOVE = 0.6  # of the subjects, for an upper bound
+# Of the subjects, for an upper bound: the model of them all tends to beat those of the folds.
+WORTH_ABOVE = 0.6
 
 
 class Estimate(NamedTuple):
@@ -40,21 +41,23 @@ def wilson(rate: float, size: float) -> Estimate:
     return Estimate(rate, min(max(low, 0.0), rate), max(min(high, 1.0), rate))
 
 
-def overall_interval(rate: float, size: float) -> Estimate:
-    """With more room above: the model of all the subjects tends to beat those of the folds."""
-    return wilson(rate, size)._replace(high=wilson(rate, WORTH_ABOVE * size).high)
+def overall_interval(rate: float, size: float, above: float) -> Estimate:
+    """For its upper bound, only the share `above` of the subjects counts."""
+    return wilson(rate, size)._replace(high=wilson(rate, above * size).high)
 
 
-def mean_interval(rates: ArrayLike, counts: ArrayLike) -> Estimate:
+def mean_interval(rates: ArrayLike, counts: ArrayLike, above: float) -> Estimate:
     """For the plain mean of rates, each seen on its own count of subjects."""
     size = np.size(counts) ** 2 / np.reciprocal(counts, dtype=float).sum()
-    return overall_interval(float(np.asarray(rates).mean()), float(size))
+    return overall_interval(float(np.asarray(rates).mean()), float(size), above)
 
 
-def area_interval(area: float, cases: float, controls: float) -> Estimate:
+def area_interval(area: float, cases: float, controls: float, above: float) -> Estimate:
     """For an AUC, with Hanley and McNeil's variance in Newcombe's symmetric form."""
     shape = (1 - area) / (2 - area) + area / (1 + area)
-    return overall_interval(area, cases * controls / (1 + ((cases + controls) / 2 - 1) * shape))
+    return overall_interval(
+        area, cases * controls / (1 + ((cases + controls) / 2 - 1) * shape), above
+    )
 
 
 def threshold_interval(

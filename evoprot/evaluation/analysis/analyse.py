@@ -17,6 +17,7 @@ from ...core.cohort import Cohort
 from ...core.dataset import Dataset
 from ...core.errors import InputError, InterruptedWarning
 from ...core.features import Features, as_list
+from ...core.matrix_noise import PROFILES_REACH, USUAL_EDGE, noise_columns
 from ...core.seeding import seed_of
 from ...engine.loop import INTERRUPTED
 from ...plugin.hookspecs import hookimpl
@@ -27,7 +28,7 @@ from ..assessment.assess import assess
 from ..assessment.result import Assessment
 from ..auditing import audit
 from ..folds import REPEATS, outer_folds
-from ..noise import NOISE_BELOW, negative_control, noise_columns
+from ..noise import negative_control
 from ..runner import Progress, cohort_for
 from .result import Analysis
 
@@ -68,8 +69,10 @@ def analyse(
     search = PanelSearch() if search is None else clone(search)
     seed = seed_of(search.random_state)
     search.set_params(random_state=seed, n_jobs=1)
+    for key in search.outcome_options().keys() & options.keys():
+        search.set_params(**{key: options.pop(key)})  # so that the model keeps it
     cohort, tell = cohort_for(search, data, None), progress or (lambda *_: None)
-    steps, notes = steps_for(cohort.features, search, preparation)
+    steps = steps_for(cohort.features, search, preparation)
     procedure = Pipeline([*_named(steps), ("search", search)])
 
     if leave_one_batch_out and data.batches is None:
@@ -79,7 +82,7 @@ def analyse(
     batches = data.batches if leave_one_batch_out else None
     options = estimate | {"random_state": seed, "n_jobs": n_jobs, "batches": batches}
     # What the assessment would refuse, before the search has taken its time.
-    cohort.outcome.judged(options.get("positive"), options.get("specificity", 0.9))
+    cohort.outcome.judged(**options)
     outer_folds(cohort, options.get("cv"), seed, options.get("repeats"), leave_one_batch_out)
 
     model = _fit(procedure, cohort, n_jobs, partial(tell, "Searching"))
@@ -92,31 +95,37 @@ def analyse(
     findings = audit(cohort)
     control = _control(cohort, model, options | {"progress": partial(tell, "Auditing the data")})
     estimate["leave_one_batch_out"] = leave_one_batch_out
+    notes = [text for heading, text in model[-1].predictor_.outcome.rule() if heading == "Note"]
+    if control and getattr(model[0], "low", None) == "noise":
+        notes.append(
+            f"Only m/z above {model[0].mz_[0]:,.0f} was searched, since these spectra show matrix "
+            "noise below it. --mz-min 0 searches all."
+        )
     return Analysis(model, data, result, findings, control, notes, estimate)
 
 
 def steps_for(
     features: Features, search: BaseSearch, preparation: Sequence[Step] | Mapping[str, Any] | None
-) -> tuple[list[Step], list[str]]:
-    """The steps, and a note on each choice that the user might not expect."""
+) -> list[Step]:
     if not isinstance(preparation, Mapping | None):
         if not all(isinstance(step, Step) for step in preparation):
             raise InputError("Each step of the preparation is an evoprot.Step.")
-        return list(preparation), []
-    options, notes, mz = dict(preparation or {}), [], features.mz
-    if not options.keys() & {"mz_min", "mz_max"} and mz is not None and noise_columns(mz).any():
-        options["mz_min"] = NOISE_BELOW
-        notes.append(
-            f"Only m/z above {NOISE_BELOW:,} was searched, since lighter ions in protein "
-            "profiles are mostly matrix noise. --mz-min 0 searches them too."
-        )
+        return list(preparation)
+    options, mz = dict(preparation or {}), features.mz
+    is_cut = not options.keys().isdisjoint({"mz_min", "mz_max"})
+    if (
+        not is_cut
+        and mz is not None
+        and np.nanmin(mz) < USUAL_EDGE < PROFILES_REACH < np.nanmax(mz)
+    ):
+        options["mz_min"] = "noise"
     named = [*as_list(search.include), *as_list(search.exclude)]
     if named and options.setdefault("peaks", False):
         raise InputError("Each fold finds its own --peaks, so none can be included or excluded.")
     steps = preparation_steps(mz, search, **options)
     if steps and any(isinstance(one, int) for one in named):
         raise InputError("In include and exclude, write each m/z with a decimal point.")
-    return steps, notes
+    return steps
 
 
 def _named(steps: Sequence[Step]) -> list[tuple[str, Step]]:
@@ -157,7 +166,7 @@ def _control(cohort: Cohort, model: Pipeline, options: dict[str, Any]) -> Assess
     """The default search on the noise region, as far as the run's own search left that out."""
     if (mz := cohort.features.mz) is None or len(model) == 1:
         return None
-    region = noise_columns(mz) & (mz < np.nanmin(model[0].mz_))
+    region = noise_columns(cohort.features, cohort.values) & (mz < np.nanmin(model[0].mz_))
     options = options | {"baselines": False, "permutations": 0}
     options |= {"repeats": 1} if "repeats" in options else {}
     return negative_control(

@@ -19,7 +19,6 @@ from ...search.summary import panel_table
 from ..assessment.result import Assessment
 from ..assessment.stability import PEAK_WIDTH
 from ..auditing.finding import AuditFinding
-from ..noise import NOISE_BELOW
 
 
 def annotations(search: BaseSearch, data: Dataset) -> pd.DataFrame:
@@ -52,10 +51,9 @@ class Analysis:
     def __post_init__(self) -> None:
         self.predictor = predictor_in(self.model)
         self.search: BaseSearch = steps_of(self.model)[-1]
-        if self.assessment.n_samples != len(self.data.X):
+        if (count := len(self.assessment.outcome.y)) != len(self.data.X):
             raise InputError(
-                f"The assessment is of {self.assessment.n_samples} samples, but the data have "
-                f"{len(self.data.X)}."
+                f"The assessment is of {count} samples, but the data have {len(self.data.X)}."
             )
 
     @property
@@ -143,7 +141,7 @@ class Analysis:
         outcome = self.control.outcome
         estimate, low, high = map(outcome.shown, self.control.headline)
         text = (
-            f"A search of the region left out, below m/z {NOISE_BELOW:,}, has a held-out "
+            f"A search of the region left out, as matrix noise, has a held-out "
             f"{outcome.metric_name} of {estimate} ({low} to {high})."
         )
         if not is_failed:

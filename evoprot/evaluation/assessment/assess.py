@@ -9,7 +9,9 @@ import numpy as np
 from sklearn import clone
 
 from ...core.errors import InputError
-from ...core.seeding import seed_of
+from ...core.seeding import parts_of, seed_of
+from ...search.base import BaseSearch
+from ..estimates import prediction_table
 from ..folds import outer_folds
 from ..parallel import run_tasks
 from ..runner import Progress, check_estimator, cohort_for, metrics_of, run_fold
@@ -42,6 +44,7 @@ def assess(
     batches: Any = None,
     positive: Any = None,
     specificity: float = 0.9,
+    prevalence: float | None = None,
     baselines: bool | Mapping[str, Any] = False,
     progress: Progress | None = None,
 ) -> Assessment:
@@ -62,9 +65,10 @@ def assess(
         Each sample's batch or site: hold out one at a time, in place of `cv`.
     permutations
         How often to redo it all on permuted labels, for `p_value`.
-    positive, specificity
-        The class that sensitivity refers to, by default the one that is not the control; and the
-        specificity at which sensitivity is also given.
+    positive, specificity, prevalence
+        The class that sensitivity refers to, by default the search's or the one that is not the
+        control; the specificity at which sensitivity is also given; and the share of positives at
+        which to give predictive values and a decision curve.
     baselines
         True scores boosting, PAM, lasso and the best single marker on the same folds, and on the
         features that the search gets. Or list registered baselines by name, or give
@@ -82,15 +86,20 @@ def assess(
         raise InputError(f"permutations is a whole number from 0, not {permutations!r}.")
     check_estimator(estimator)
     cohort, seed = cohort_for(estimator, X, y, groups, batches), seed_of(random_state)
-    cohort = replace(cohort, outcome=(outcome := cohort.outcome.judged(positive, specificity)))
+    outcome = cohort.outcome.judged(
+        positive=positive, specificity=specificity, prevalence=prevalence
+    )
+    cohort, estimator = replace(cohort, outcome=outcome), clone(estimator)
+    for part in parts_of(estimator) if positive is not None else ():
+        if isinstance(part, BaseSearch) and part.outcome_options().get("positive", 0) is None:
+            part.set_params(positive=positive)  # for its cut-off
     folds = outer_folds(cohort, cv, seed, repeats, by_batch=batches is not None)
     shuffler = Shuffler(cohort, folds, _reusable(cv), batches is not None, seed)
-    fits = _Fits(clone(estimator), baselines_of(baselines, estimator, cohort), shuffler)
+    fits = _Fits(estimator, baselines_of(baselines, estimator, cohort), shuffler)
     details, null = fits.run(permutations, n_jobs, progress or (lambda done, total: None))
 
     results, first = [one.result for one in details], shuffler.tested()
     metrics = metrics_of(cohort, folds.folds, results)
-    summary = metrics.summary()
     panels = [result.markers for result in results if result.markers is not None]
     offered = max(result.n_features for result in results)
     observed = metrics_of(cohort, first, results[: len(first)]).statistic() if null else ()
@@ -102,9 +111,8 @@ def assess(
     return Assessment(
         outcome=outcome,
         metrics=metrics,
-        summary=summary,
-        predictions=tables.prediction_table(cohort, folds.folds, results),
-        optimism=tables.optimism_table(details, summary),
+        predictions=prediction_table(cohort, folds.folds, results),
+        optimism=tables.optimism_table(details, metrics.summary()),
         panels=panels or None,
         stability=stability_of(panels, offered, cohort) if panels else None,
         by_size=tables.size_table(cohort, folds.folds, details),
@@ -112,8 +120,6 @@ def assess(
         p_value=p_value(observed, null) if null else None,
         null_scores=np.array([statistic[0] for statistic in null]),
         folds=folds,
-        n_samples=len(cohort),
-        n_subjects=cohort.n_subjects,
         seed=seed,
         notes=[caveat for caveat in caveats if caveat],
     )

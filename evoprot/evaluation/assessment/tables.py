@@ -7,26 +7,8 @@ import pandas as pd
 
 from ...core.cohort import Cohort
 from ..folds import Fold
-from ..runner import FoldResult, held_out, metrics_of
+from ..runner import FoldResult, metrics_of
 from .details import FoldDetails
-
-
-def prediction_table(
-    cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]
-) -> pd.DataFrame:
-    tested, outcome = held_out(cohort, folds, results), cohort.outcome
-    return pd.DataFrame(
-        {
-            "sample": cohort.ids.to_flat_index()[tested.rows],
-            "row": tested.rows,
-            "subject": tested.subjects,
-            "repeat": tested.repeats,
-            "fold": np.repeat([fold.number for fold in folds], [len(fold.test) for fold in folds]),
-            "truth": outcome.as_given()[tested.rows],
-            "predicted": outcome.as_given(tested.predicted),
-            **outcome.score_columns(tested.scores, "score_{}"),
-        }
-    ).sort_values(["repeat", "row"], ignore_index=True)
 
 
 def size_table(

@@ -10,7 +10,7 @@ from scipy.special import chdtrc, gammaln
 from ...core.arrays import FloatArray, IntArray
 from ...core.cohort import Cohort
 from ...core.errors import listing
-from ..noise import NOISE_BELOW, noise_columns
+from ...core.matrix_noise import noise_columns
 from .finding import LEVEL, AuditFinding
 from .units import by_subject
 
@@ -33,7 +33,10 @@ def rank_tests(values: FloatArray, codes: IntArray) -> tuple[FloatArray, FloatAr
 
 
 def noise_separation(cohort: Cohort) -> Iterator[AuditFinding]:
-    if cohort.features.mz is None or not (noise := noise_columns(cohort.features.mz)).any():
+    if (
+        cohort.features.mz is None
+        or not (noise := noise_columns(cohort.features, cohort.values)).any()
+    ):
         return
     p, areas = rank_tests(*by_subject(cohort, cohort.values[:, noise]))
     mz, areas = cohort.features.mz[noise], (np.abs(areas - 0.5) + 0.5).max(axis=0)
@@ -46,7 +49,7 @@ def noise_separation(cohort: Cohort) -> Iterator[AuditFinding]:
     yield AuditFinding(
         "matrix_noise",
         "serious",
-        f"The classes differ at {len(differing):,} of {len(p):,} points below m/z {NOISE_BELOW:,}, "
+        f"The classes differ at {len(differing):,} of {len(p):,} points up to m/z {mz.max():,.0f}, "
         f"where the signal is mostly matrix noise: m/z {mz[best]:.2f} alone has an AUC of "
         f"{areas[best]:.2f}{also}. They may have been handled or measured differently, which "
         "would affect heavier masses too.",

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy.special import fdtri, softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
@@ -17,6 +16,7 @@ from evoprot import (
     IntArray,
     TrainingData,
     fitted_columns,
+    medians,
 )
 
 LEVEL = 0.05
@@ -72,7 +72,7 @@ class Classifier(ClassifierMixin, Baseline):
             self.feature_names_in_ = np.array(data.names, object)
         self.typical_ = data.X.mean(axis=0)
         if (gaps := np.isnan(self.typical_)).any():
-            self.typical_[gaps] = _medians(data.X[:, gaps])
+            self.typical_[gaps] = np.nan_to_num(medians(data.X[:, gaps]))
         values = self._filled(data.X)
         # A mean near zero, as after centring, says nothing of the amount of sample.
         self.normalises_ = self.normalise and bool(values.mean(axis=1).min() > 0)
@@ -93,13 +93,6 @@ class Classifier(ClassifierMixin, Baseline):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _medians(values: FloatArray) -> FloatArray:
-    """Of what each column has, or 0 if it has nothing."""
-    ordered, seen = np.sort(values, axis=0), pd.notna(values).sum(axis=0)
-    middle = np.take_along_axis(ordered, np.array([(seen - 1) // 2, seen // 2]), axis=0)
-    return np.asarray(np.nan_to_num(middle.mean(axis=0)))
 
 
 def class_moments(X: FloatArray, y: IntArray) -> tuple[FloatArray, FloatArray]:

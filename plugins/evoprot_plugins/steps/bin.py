@@ -23,7 +23,7 @@ class PpmBins(Step):
     def __init__(self, ppm: int = 400) -> None:
         self.ppm = ppm
 
-    def keep(self, mz: FloatArray) -> BoolArray:
+    def keep(self, mz: FloatArray, values: FloatArray) -> BoolArray:
         if mz[-1] <= 0:
             raise InputError("PpmBins needs m/z values above zero.")
         return mz > 0

@@ -1,13 +1,17 @@
 """Keeping a range of m/z."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
-from evoprot import BoolArray, FloatArray, InputError, Step
+from evoprot import BoolArray, FloatArray, InputError, Step, noise_edge
 
 
 class MzRange(Step):
     """Keep the points from `low` to `high`, both included.
+
+    `low="noise"` cuts off the matrix noise, where the training spectra show any.
 
     >>> spectra = pd.DataFrame([[1, 2, 3]], columns=["2.79", "1500.2", "1800.5"])
     >>> MzRange(low=1500).fit_transform(spectra).columns.tolist()
@@ -16,12 +20,15 @@ class MzRange(Step):
 
     on_spectra = True
 
-    def __init__(self, low: float | None = None, high: float | None = None) -> None:
+    def __init__(
+        self, low: float | Literal["noise"] | None = None, high: float | None = None
+    ) -> None:
         self.low = low
         self.high = high
 
-    def keep(self, mz: FloatArray) -> BoolArray:
+    def keep(self, mz: FloatArray, values: FloatArray) -> BoolArray:
         low = -np.inf if self.low is None else self.low
+        low = noise_edge(mz, values) if low == "noise" else low
         high = np.inf if self.high is None else self.high
         if not (inside := (mz >= low) & (mz <= high)).any():
             raise InputError(

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from evoprot import FloatArray, InputError, Step, listing, unknown
+from evoprot import FloatArray, SampleError, Step, unknown
 
 METHODS = ("mean", "median", "min-max")
 
@@ -38,10 +38,7 @@ class Normalise(Step):
             scale = (np.nanmean if has_gaps else np.mean)(np.abs(values), axis=1)
         if not (is_usable := scale > 0).all():
             measure = "range" if self.method == "min-max" else self.method
-            raise InputError(
-                f"The {measure} of {listing(ids[~is_usable])} is not above zero, so it cannot "
-                "normalise. Is the spectrum blank?"
-            )
+            raise SampleError(f"the {measure} is not above zero, as in a blank", ids, ~is_usable)
         return values / scale[:, None]  # type: ignore[no-any-return]
 
     def describe(self) -> str:

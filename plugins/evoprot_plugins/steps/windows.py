@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evoprot import FloatArray, InputError, Step, listing
+from evoprot import FloatArray, InputError, SampleError, Step
 
 FEWEST_POINTS = 5  # across a peak, at half its height
 
@@ -19,7 +19,7 @@ class WindowStep(Step):
     only_wide: bool
 
     def learn(self, values: FloatArray) -> None:
-        self.is_applied_ = not self.only_wide or has_wide_peaks(values.mean(axis=0))
+        self.is_applied_ = not self.only_wide or peak_width(values.mean(axis=0)) >= FEWEST_POINTS
 
     def require_window(self, least: int, most: int) -> None:
         if not isinstance(self.half_window, Integral) or not least <= int(self.half_window) <= most:
@@ -30,18 +30,17 @@ class WindowStep(Step):
 
     def require_complete(self, values: FloatArray, ids: pd.Index) -> None:
         if (has_gaps := ~np.isfinite(values.sum(axis=1))).any():
-            raise InputError(
-                f"{type(self).__name__} needs whole spectra, but values are missing in "
-                f"{listing(ids[has_gaps])}."
+            raise SampleError(
+                f"{type(self).__name__} needs whole spectra, but values are missing", ids, has_gaps
             )
 
 
-def has_wide_peaks(mean: FloatArray) -> bool:
-    """Judged by the twenty most prominent peaks. False for a spectrum with gaps."""
+def peak_width(mean: FloatArray) -> float:
+    """In points, by the twenty most prominent peaks. 0 for a spectrum with gaps."""
     from scipy.signal import find_peaks
 
     if np.isnan(mean).any():
-        return False
+        return 0
     _, peaks = find_peaks(mean, prominence=0, width=0, wlen=max(25, len(mean) // 20))
     widths = peaks["widths"][np.argsort(peaks["prominences"])[-20:]]
-    return len(widths) > 0 and bool(np.median(widths) >= FEWEST_POINTS)
+    return float(np.median(widths)) if len(widths) else 0

@@ -180,7 +180,7 @@ def test_a_regressor_serves_two_classes_only(planted):
 
 def test_missing_values_follow_the_estimator(planted):
     X, y = planted
-    X[0] = np.nan
+    X[np.arange(30), np.arange(30)] = np.nan
     assert Estimator(HistGradientBoostingClassifier()).allows_missing
     imputing = make_pipeline(StandardScaler(), SimpleImputer(), SVC())
     assert search(estimator=imputing, cv=2).fit(X, y).predict(X).shape == (60,)

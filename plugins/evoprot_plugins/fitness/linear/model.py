@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import softmax
 
-from evoprot import FloatArray, IntArray, Model
+from evoprot import FloatArray, IntArray, Model, Terms
 
 from ...discriminant import discriminant_weights
 from .scaling import class_moments, normal_scores
@@ -59,10 +59,11 @@ class LinearModel(Model):
         levels = np.take_along_axis(scores, rows, 1)
         return cls(knots, levels, fills, weights / spreads[:, None], intercepts)
 
+    def terms(self) -> Terms:
+        return Terms(self.knots, self.levels, self.fills, self.weights, self.intercepts)
+
     def predict_proba(self, X: FloatArray) -> FloatArray:
-        scores = np.transpose(list(map(np.interp, X.T, self.knots, self.levels)))
-        scores = np.where(np.isnan(X), self.fills, scores)
-        return np.asarray(softmax(scores @ self.weights + self.intercepts, axis=1))
+        return np.asarray(softmax(self.terms().scores(X) @ self.weights + self.intercepts, axis=1))
 
     def describe_markers(self, classes: list[str]) -> dict[str, Any]:
         """`weight` is in log odds for a unit of normal score, of the two most opposed classes."""

@@ -1,0 +1,44 @@
+"""Where the matrix drowns the light end of a protein profile."""
+
+import numpy as np
+import pandas as pd
+
+from .arrays import BoolArray, FloatArray
+from .axis import is_profile
+from .features import Features
+
+PROFILES_REACH = 5000  # on a shorter axis, as in metabolomics, light ions are the analytes
+USUAL_EDGE = 1500  # for a table of peaks, in which the noise cannot be seen
+MATRIX_IONS = 500  # below this, the matrix itself is what is measured
+HIGHEST_EDGE = 2000
+WINDOW, CELL = 250, 25  # in m/z
+CROWDED = 6  # times the ripple of the heavier masses
+
+
+def noise_edge(mz: FloatArray, values: FloatArray) -> float:
+    """The m/z below which the mean spectrum is matrix noise, or minus infinity. `mz` ascends.
+
+    Peptides stand alone on a quiet floor. Matrix clusters leave no cell of a window quiet.
+    """
+    if mz[-1] <= PROFILES_REACH or mz[0] >= USUAL_EDGE:
+        return -np.inf
+    light = slice(np.searchsorted(mz, PROFILES_REACH))
+    cells, starts, sizes = np.unique(
+        mz[light] // CELL * CELL, return_index=True, return_counts=True
+    )
+    if not is_profile(mz) or np.median(sizes) < 3 or cells[-1] < HIGHEST_EDGE:
+        return USUAL_EDGE
+    mean = pd.DataFrame(values[:, light], copy=False).mean().to_numpy()
+    ripples = pd.Series(np.fmax.reduceat(mean, starts) - np.fmin.reduceat(mean, starts))
+    windows = ripples.groupby(cells // WINDOW * WINDOW).median()
+    crowded = windows.index[windows > CROWDED * windows[windows.index >= HIGHEST_EDGE].median()]
+    if len(crowded := crowded[crowded < USUAL_EDGE]):
+        return float(crowded.max() + 2 * WINDOW)  # it fades through the next window
+    return MATRIX_IONS if mz[0] < MATRIX_IONS else -np.inf
+
+
+def noise_columns(features: Features, values: FloatArray) -> BoolArray:
+    if features.mz is None:
+        return np.zeros(features.count, bool)
+    light = features.points[: np.searchsorted(features.mz[features.points], PROFILES_REACH) + 2]
+    return np.asarray(features.mz < noise_edge(features.mz[light], values[:, light]))

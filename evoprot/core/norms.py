@@ -1,0 +1,134 @@
+"""What an ordinary sample looks like on some columns, and why another one is not."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import BoolArray, FloatArray, medians
+
+WIDE = 20  # columns, from which on their pattern tells, and blanks are no coincidence
+GROSS = np.log(10)  # beyond the limits of the level: no outlier, but another scale
+CLEARLY = 0.8
+LOGARITHMS = {"log2": 2.0, "log10": 10.0, "natural logarithms": np.e}
+
+
+class Doubts(NamedTuple):
+    """For each sample: why it should get no answer, or "", and whether it is plainly unusable."""
+
+    reasons: NDArray[Any]
+    unusable: BoolArray
+
+
+@dataclass(frozen=True, eq=False)
+class Norms:
+    """A sample is measured against each column's `typical` size, by the logarithm of the ratio.
+
+    Its *level* is the median of these, and its *scatter* their median distance from the level.
+    Zeros and missing values are *blank*. The limits lie well beyond what training samples show.
+    """
+
+    typical: FloatArray
+    is_signed: BoolArray
+    levels: tuple[float, float]
+    most_scatter: float
+    most_blank: float  # as a share of the columns
+
+    @classmethod
+    def of(cls, values: FloatArray) -> Self:
+        typical = medians(np.where(values == 0, np.nan, np.abs(values)))
+        norms = cls(typical, np.asarray((values < 0).any(axis=0)), (-np.inf, np.inf), np.inf, 1.0)
+        ratios, blank = norms._log_ratios(values), _blank_share(values)
+        level, scatter = _level_and_scatter(ratios)
+        if np.isnan(level).all():
+            return norms
+        is_wide, caution = (
+            values.shape[1] >= WIDE,
+            1 + 15 / len(values),
+        )  # few show less of the range
+        low, high = np.nanquantile(level, [0.01, 0.99])
+        usual = float(medians(medians(np.abs(ratios))))  # how much one column varies
+        margin = min(caution * max(0.5 * (high - low), 1.5 * usual, 1e-3), GROSS)
+        middle, top = np.nanquantile(scatter, [0.5, 0.98])
+        most_scatter = top + caution * max(top - middle, 0.35 * middle, 1e-3) if is_wide else np.inf
+        most = np.quantile(blank, 0.9) if is_wide else blank.max()
+        most_blank = max(float(1 + most) / 2, 0.7 if is_wide else 0.99)
+        return replace(
+            norms,
+            levels=(low - margin, high + margin),
+            most_scatter=most_scatter,
+            most_blank=most_blank,
+        )
+
+    @classmethod
+    def of_quantiles(cls, quantiles: FloatArray | None, count: int) -> Self:
+        """Where only each column's own distribution is known, or nothing."""
+        if quantiles is None:
+            return cls(np.ones(count), np.ones(count, bool), (-np.inf, np.inf), np.inf, 0.99)
+        return replace(cls.of(quantiles), most_scatter=np.inf)
+
+    def take(self, columns: BoolArray) -> Self:
+        return replace(self, typical=self.typical[columns], is_signed=self.is_signed[columns])
+
+    def doubts(self, values: FloatArray) -> Doubts:
+        level, scatter = _level_and_scatter(self._log_ratios(values))
+        blank, beyond = (
+            _blank_share(values),
+            np.fmax(self.levels[0] - level, level - self.levels[1]),
+        )
+        reasons = np.full(len(values), "", object)
+        reasons[scatter > self.most_scatter] = (
+            "the pattern of the values is unlike any in training: another platform or calibration?"
+        )
+        for row in np.flatnonzero(beyond > 0):
+            size, side = abs(level[row]), "higher" if level[row] > 0 else "lower"
+            times = f"{np.exp(size):,.{0 if size > GROSS else 1}f}"
+            reasons[row] = (
+                f"the values are {times} times {side} than in training: another unit or gain?"
+            )
+        # Values near 1 to 10 hardly change their level in a logarithm, but their pattern does.
+        is_suspect = (scatter > self.most_scatter / 2) & (self.is_signed.mean() < 0.5)
+        rows = np.flatnonzero((reasons != "") | is_suspect)
+        as_they_are = np.maximum(
+            scatter[rows], 0 if values.shape[1] >= WIDE else np.ptp(self.levels) / 2
+        )
+        unusable = (beyond > GROSS) | ((blank == 1) & (self.most_blank < 1))
+        for suspect, cause in self._logarithms(values[rows], as_they_are):
+            reasons[rows[suspect]] = cause
+            unusable[rows[suspect]] |= values.shape[1] >= WIDE and beyond[rows[suspect]] > 0
+        for row in np.flatnonzero(blank > self.most_blank):
+            reasons[row] = f"{blank[row]:.0%} of the values are missing or zero"
+        reasons[np.isnan(values).all(axis=1)] = "all values are missing"
+        return Doubts(reasons, unusable)
+
+    def _logarithms(self, values: FloatArray, misfits: FloatArray) -> Iterator[tuple[int, str]]:
+        """The samples that a logarithm, done or undone, brings clearly closer to training."""
+        tries = {}
+        with np.errstate(all="ignore"):
+            for name, base in LOGARITHMS.items():
+                tries[f"the values look like {name} of the training data's"] = base**values
+                logged = np.log(np.where(values > 0, values, np.nan)) / np.log(base)
+                tries[f"the training data look like {name} of these values"] = logged
+            changed = medians(np.abs(self._log_ratios(np.array([*tries.values()]))), axis=2)
+        changed, causes = np.nan_to_num(changed, nan=np.inf), list(tries)
+        for row in np.flatnonzero(changed.min(axis=0) < CLEARLY * misfits):
+            yield int(row), causes[changed[:, row].argmin()]
+
+    def _log_ratios(self, values: FloatArray) -> FloatArray:
+        """NaN where a value is blank. One that has the wrong sign counts as very low."""
+        with np.errstate(all="ignore"):
+            ratios = np.where(self.is_signed, np.abs(values), values) / self.typical
+        # Around zero, a small size says nothing.
+        ratios = np.maximum(ratios, np.where(self.is_signed, 0.02, 1e-30))
+        return np.asarray(np.log(np.where(values == 0, np.nan, ratios.clip(max=1e30))))
+
+
+def _level_and_scatter(ratios: FloatArray) -> tuple[FloatArray, FloatArray]:
+    level = medians(ratios, axis=1)
+    return level, medians(np.abs(ratios - level[:, None]), axis=1)
+
+
+def _blank_share(values: FloatArray) -> FloatArray:
+    return np.asarray((np.isnan(values) | (values == 0)).mean(axis=1))

@@ -1,0 +1,132 @@
+"""Answers for new samples, or the reason why there is none."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..core.arrays import FloatArray, IntArray, medians
+from ..core.dataset import Dataset
+from ..core.errors import InputError, SampleError
+from ..core.inputs import numbered, refuse_other_order
+from ..core.predictor import Predictor
+from ..core.profile import Profile, working
+from ..search.pipelines import predictor_in
+
+FEWEST_FOR_A_COHORT = 8
+FAR = 0.75  # of a marker's spread in training
+BEYOND_CHANCE = 4  # standard errors
+
+
+class Examined(NamedTuple):
+    """New samples as a predictor sees them. One that could not be prepared has no values."""
+
+    values: FloatArray  # samples x the profile's columns
+    reasons: NDArray[Any]  # for giving no answer, or ""
+    scores: FloatArray  # what the model says all the same, or NaN where it cannot
+
+
+def call(model: Any, X: Any, groups: Any = None) -> pd.DataFrame:
+    """A row for each sample: its `call`, and the probability of each class.
+
+    A failed or foreign sample has neither, but a `reason`. With `groups` there is a row for each
+    subject, from the mean probabilities of those of its `samples` that got a call.
+
+    >>> import evoprot
+    >>> data = evoprot.simulate(40, 200, effect=3)
+    >>> model = evoprot.PanelSearch(population_size=50).fit(data.X, data.y)
+    >>> new = data.X.head(2).mul([1, 0], axis=0)
+    >>> call(model, new).fillna("-").iloc[:, :2].to_numpy().tolist()
+    [['control', '-'], ['-', '100% of the values are missing or zero']]
+    """
+    predictor, X = predictor_in(model), X.X if isinstance(X, Dataset) else X
+    values, reasons, scores = examine(predictor, X)
+    is_called = reasons == ""
+    if warning := cohort_warning(predictor, values, reasons):
+        warnings.warn(warning, stacklevel=2)
+    ids = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(values))
+    table = pd.DataFrame(np.where(is_called[:, None], scores, np.nan), ids)
+    extra = pd.DataFrame({"reason": [one or None for one in reasons]}, ids)
+    if hasattr(predictor.model, "unknown"):
+        extra["unknown"] = False
+        if is_called.any():
+            markers = values[is_called, : len(predictor.panel)]
+            extra.loc[is_called, "unknown"] = predictor.model.unknown(markers)
+    if groups is not None:
+        refuse_other_order(X, groups, "groups")
+        codes, subjects = numbered(groups, "groups", len(values))
+        by_subject = table.groupby(names := pd.Index(subjects[codes], name="subject"), sort=False)
+        extra = extra.groupby(names, sort=False).agg(
+            {"reason": "first", "unknown": "any"} if "unknown" in extra else "first"
+        )
+        table, extra["samples"] = by_subject.mean(), by_subject[0].count()
+        extra.loc[extra["samples"] > 0, "reason"] = None
+    outcome, scores = predictor.outcome, table.to_numpy()
+    calls = pd.Series(outcome.as_given(outcome.decide(np.nan_to_num(scores))), table.index, object)
+    result = pd.DataFrame(
+        {"call": calls.mask(np.isnan(scores[:, 0]), None).to_numpy()}, table.index
+    )
+    columns = {name: one.to_numpy() for name, one in extra.items()}
+    return result.assign(**columns, **outcome.score_columns(scores, "p({})"))
+
+
+def examine(predictor: Predictor, X: Any) -> Examined:
+    X = X if isinstance(X, pd.DataFrame) else np.asarray(X)
+    if X.ndim != 2 or not len(X):
+        raise InputError(f"X must be samples x features, not of the shape {X.shape}.")
+    rows, reasons = np.arange(len(X)), np.full(len(X), "", object)
+    width = len(predictor.panel if predictor.profile is None else predictor.profile.columns)
+    values, scores = (
+        np.full((len(X), width), np.nan),
+        np.full((len(X), predictor.outcome.n_scores), np.nan),
+    )
+    while len(rows):
+        try:
+            values[rows], present = predictor.survey(
+                predictor.prepare(X if len(rows) == len(X) else X.take(rows, axis=0))
+            )
+        except SampleError as error:
+            reasons[rows[error.is_faulty]], rows = error.reason, rows[~error.is_faulty]
+        else:
+            reasons[rows] = predictor.doubts(values[rows], present).reasons
+            break
+    markers = values[rows, : len(predictor.panel)]
+    is_fit = ~(np.isinf(markers) if predictor.allows_missing else ~np.isfinite(markers)).any(axis=1)
+    if is_fit.any():
+        scores[rows[is_fit]] = predictor.apply(markers[is_fit])
+    return Examined(values, reasons, scores)
+
+
+def shifts(profile: Profile, values: FloatArray, strata: IntArray | None = None) -> FloatArray:
+    """How many spreads each column lies from training. With `strata`, like is set against like."""
+    expected = profile.centres[-1 if strata is None else strata]
+    with np.errstate(all="ignore"):
+        return np.asarray(
+            medians(working(values, profile.is_positive) - expected) / profile.spreads[1]
+        )
+
+
+def cohort_warning(
+    predictor: Predictor, values: FloatArray, reasons: NDArray[Any], strata: IntArray | None = None
+) -> str | None:
+    """What sets a whole cohort apart from training, even if each sample alone could pass."""
+    if len(values) < FEWEST_FOR_A_COHORT:
+        return None
+    advice = "To anchor the model on reference samples, use evoprot.recalibrate."
+    if np.mean(reasons != "") > 0.5:
+        common = pd.Series(reasons[reasons != ""]).mode()[0]
+        return f"This cohort is unlike the training data: {common.rstrip('?')}. {advice}"
+    if (profile := predictor.profile) is None:
+        return None
+    moved = np.abs(shifts(profile, values, strata))
+    # Without outcomes, a marker may move only because the cohort has more cases.
+    moved = moved[len(predictor.panel) if strata is None else 0 :]
+    is_far = moved[~np.isnan(moved)] > max(FAR, BEYOND_CHANCE / len(values) ** 0.5)
+    if len(is_far) and is_far.mean() > 1 / 3:
+        return (
+            f"This cohort is shifted against the training data in {is_far.mean():.0%} of the "
+            f"features checked, as by another batch, gain or normalisation. {advice}"
+        )
+    return None

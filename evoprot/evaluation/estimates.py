@@ -1,0 +1,115 @@
+"""What every test of a model or a procedure reports."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ..core.cohort import Cohort
+from ..core.errors import listing
+from ..core.outcomes.base import Metrics, Outcome
+from ..core.outcomes.intervals import Estimate
+from ..core.wording import printable
+from .folds import Fold
+from .runner import FoldResult, held_out
+
+
+@dataclass(eq=False, repr=False)
+class Estimates:
+    """The outcome's `details`, such as the `confusion` matrix of classes, are attributes too."""
+
+    outcome: Outcome
+    metrics: Metrics
+    predictions: pd.DataFrame
+    notes: list[str]
+
+    heading: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        self.summary = self.metrics.summary()
+        self.n_samples, self.n_subjects = map(int, self.predictions[["row", "subject"]].nunique())
+        self.details = self.metrics.details()
+        vars(self).update(self.details)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, detail: str) -> Any: ...
+
+    @property
+    def headline(self) -> Estimate:
+        """The outcome's main metric, such as the balanced accuracy."""
+        return Estimate(*self.summary.loc[self.outcome.metric])
+
+    @property
+    def beats_chance(self) -> bool:
+        """Whether the whole interval of the headline lies above guessing."""
+        return bool(self.headline.low > self.outcome.chance)
+
+    @property
+    def no_calls(self) -> pd.DataFrame:
+        """The predictions for samples that `evoprot.call` gives no answer, with the reason."""
+        return self.predictions[self.predictions["no_call"].notna()]
+
+    def describe(self) -> list[tuple[str, str]]:
+        """The result as (heading, text) pairs of plain text. A heading may repeat."""
+        lines = self.metrics.describe()
+        if not np.isnan(slope := self.details.get("calibration_slope") or np.nan):
+            lines.append(("Calibration slope", f"{slope:.2f} (1 is right, and less is too sure)"))
+        if len(refused := self.no_calls):
+            lines.append(
+                (
+                    "No call",
+                    f"{len(refused) / len(self.predictions):.1%} of the tests, on "
+                    f"{listing(refused['sample'].unique(), 3)}: "
+                    f"{refused['no_call'].mode()[0].rstrip('?')}. The estimates count the model's "
+                    "answer for these too.",
+                )
+            )
+        return [*lines, *self._design(), *(("Note", note) for note in self.notes)]
+
+    def _design(self) -> list[tuple[str, str]]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        lines = (f"{heading:<19} {printable(text)}" for heading, text in self.describe())
+        return "\n".join([self._title, *lines])
+
+    def _repr_html_(self) -> str:
+        left = 'style="text-align: left"'
+        rows = "".join(
+            f"<tr><th {left}>{escape(heading)}</th><td {left}>{escape(text)}</td></tr>"
+            for heading, text in self.describe()
+        )
+        return f"<table><caption {left}>{self._title}</caption>{rows}</table>"
+
+    @property
+    def _title(self) -> str:
+        return f"{self.heading} on {self.n_subjects:,} subjects, with 95% intervals"
+
+
+def prediction_table(
+    cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]
+) -> pd.DataFrame:
+    tested, outcome = held_out(cohort, folds, results), cohort.outcome
+    reasons = np.concatenate(
+        [
+            np.full(len(one.predicted), "", object) if one.reasons is None else one.reasons
+            for one in results
+        ]
+    )
+    return pd.DataFrame(
+        {
+            "sample": cohort.ids.to_flat_index()[tested.rows],
+            "row": tested.rows,
+            "subject": tested.subjects,
+            "repeat": tested.repeats,
+            "fold": np.repeat([fold.number for fold in folds], [len(fold.test) for fold in folds]),
+            "truth": outcome.as_given()[tested.rows],
+            "predicted": outcome.as_given(tested.predicted),
+            **outcome.score_columns(tested.scores, "score_{}"),
+            "no_call": [one or None for one in reasons],
+        }
+    ).sort_values(["repeat", "row"], ignore_index=True)

@@ -1,0 +1,180 @@
+"""`validate`: a locked model on a new cohort. Nothing is fitted."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import BoolArray, FloatArray, IntArray
+from ..core.cohort import Cohort
+from ..core.dataset import Dataset
+from ..core.errors import InputError, listing, unknown
+from ..core.norms import WIDE
+from ..core.outcomes.base import HeldOut
+from ..core.outcomes.intervals import Estimate
+from ..core.predictor import Predictor
+from ..core.profile import summarised
+from ..core.wording import counted
+from ..search.pipelines import predictor_in
+from .calling import cohort_warning, examine, shifts
+from .estimates import Estimates, prediction_table
+from .folds import Fold
+from .runner import FoldResult
+
+MARKER_COLUMNS = ["shift", "fold_shift", "effect_in_training", "effect_here", "same_direction"]
+
+
+@dataclass(eq=False, repr=False)
+class Validation(Estimates):
+    """How well one model predicts a new cohort. Print it.
+
+    Attributes
+    ----------
+    summary, predictions, no_calls, confusion, roc, calibration, calibration_slope, decision_curve
+        As in an `Assessment`.
+    by_batch
+        For each batch or site: its subjects, its share of no-calls and, if it has every class, the
+        headline with its interval.
+    markers
+        Each one's `shift` against training, in spreads and as a `fold_shift`. Its effect
+        in training and here, and whether these have the `same_direction`.
+    seen
+        The ids of the samples that were in training. They and their subjects are left out.
+    """
+
+    heading = "External validation"
+
+    predictor: Predictor
+    by_batch: pd.DataFrame
+    markers: pd.DataFrame
+    seen: list[Any]
+
+    def _design(self) -> list[tuple[str, str]]:
+        lines = [line for line in self.predictor.outcome.rule() if line[0] != "Note"]
+        for name, subjects, _, *estimate in self.by_batch.itertuples():
+            found = "cannot be scored alone" if np.isnan(estimate[0]) else Estimate(*estimate)
+            lines.append(("Batch", f"{name} ({counted(subjects, 'subject')}): {found}"))
+        if len(self.markers):
+            count = self.markers["same_direction"].sum()
+            lines.append(
+                (
+                    "Markers",
+                    f"{count} of {len(self.markers)} differ in the same direction as in training",
+                )
+            )
+        return lines
+
+
+def validate(
+    model: Any, X: Any, y: Any = None, groups: Any = None, batches: Any = None, **options: Any
+) -> Validation:
+    """Score a fitted or loaded model on new samples, with intervals by subject.
+
+    `X` may be a `Dataset`. `options` are those of `assess` on the metrics, such as `prevalence`.
+
+    >>> import evoprot
+    >>> data = evoprot.simulate(80, 200, effect=3)
+    >>> model = evoprot.PanelSearch(population_size=50).fit(data.X[:40], data.y[:40])
+    >>> result = validate(model, data.X[30:], data.y[30:])
+    >>> result.beats_chance, result.n_subjects, len(result.seen)
+    (True, 40, 10)
+    """
+    for key in options.keys() - {"positive", "specificity", "prevalence"}:
+        raise unknown("option of validate", key, ["positive", "specificity", "prevalence"])
+    predictor, table = predictor_in(model), X.X if isinstance(X, Dataset) else X
+    values, reasons, scores = examine(predictor, table)
+    # The rows alone: the table may have columns that the model does not need, such as text.
+    ids = table.index if isinstance(table, pd.DataFrame) else None
+    rows = pd.DataFrame(np.where(np.isinf(values), np.nan, values), ids)
+    cohort = Cohort.of(
+        replace(X, X=rows) if isinstance(X, Dataset) else rows,
+        y,
+        groups,
+        batches,
+        kind=predictor.outcome,
+    )
+    # Few markers may agree by chance, so equal values tell a copy only on the whole table.
+    cohort = cohort.with_copies_joined(by_values=(~np.isnan(values)).any(axis=0).sum() >= WIDE)
+    outcome = cohort.outcome.judged(**options)
+
+    profile, notes = predictor.profile, []
+    raw = (
+        values
+        if predictor.anchors is None
+        else examine(
+            replace(predictor, anchors=None, profile=profile and replace(profile, quantity=None)),
+            table,
+        ).values
+    )
+    is_seen = np.zeros(len(cohort), bool) if profile is None else profile.seen(raw)
+    is_known, is_lost = np.isin(cohort.subjects, cohort.subjects[is_seen]), np.isnan(scores[:, 0])
+    for left_out, why in (
+        (is_known, "were in training, or are of a subject who was"),
+        (is_lost, "the model cannot score"),
+    ):
+        if left_out.any():
+            names = listing(cohort.ids[left_out], 3)
+            notes.append(f"Left out {counted(left_out.sum(), 'sample')} that {why}: {names}.")
+    if lacking := outcome.lacking(tested := np.flatnonzero(~is_known & ~is_lost)):
+        raise InputError(" ".join([f"There is {lacking} to validate on.", *notes]))
+
+    strata = outcome.strata[tested]
+    if warning := cohort_warning(predictor, values[tested], reasons[tested], strata):
+        notes.insert(0, warning)
+    if profile is None or not len(profile.telling):
+        notes.append("This model cannot tell whether these samples were in its training data.")
+    if predictor.anchors is not None:
+        notes.append(
+            f"This is not the locked model: it was recalibrated on {predictor.anchors.n_samples} "
+            "reference samples. If those are among these, the estimates are optimistic."
+        )
+
+    cohort, predicted = replace(cohort, outcome=outcome), predictor.outcome.decide(scores[tested])
+    held = HeldOut(tested, cohort.subjects[tested], 0 * tested, predicted, scores[tested])
+    result = FoldResult(predicted, scores[tested], reasons=reasons[tested])
+    predictions = prediction_table(cohort, [Fold(0, 0, tested[:0], tested, 0)], [result])
+    return Validation(
+        outcome,
+        outcome.metrics(held),
+        predictions.drop(columns=["repeat", "fold"]),
+        notes,
+        predictor,
+        _by_batch(cohort, held, reasons[tested] != ""),
+        _markers(predictor, values[tested], strata),
+        cohort.ids[is_seen].tolist(),
+    )
+
+
+def _by_batch(cohort: Cohort, held: HeldOut, is_refused: BoolArray) -> pd.DataFrame:
+    rows, outcome = {}, cohort.outcome
+    for number, name in enumerate(cohort.batch_names):
+        if cohort.batches is not None and (own := cohort.batches[held.rows] == number).any():
+            part = HeldOut(
+                *(one[own] for one in (held.rows, held.subjects, held.repeats, held.predicted))
+            )
+            found = [np.nan] * 3 if outcome.lacking(part.rows) else outcome.metrics(part).headline()
+            rows[name] = len(set(part.subjects)), is_refused[own].mean(), *found
+    columns = ["subjects", "no_call", outcome.metric, "low", "high"]
+    return pd.DataFrame(list(rows.values()), pd.Index(rows, name="batch"), columns)
+
+
+def _markers(predictor: Predictor, values: FloatArray, strata: IntArray) -> pd.DataFrame:
+    if (profile := predictor.profile) is None:
+        return pd.DataFrame(columns=MARKER_COLUMNS)
+    size, training = len(predictor.panel), profile.centres[:-1]
+    centres, spreads = summarised(values, strata, profile.is_positive, len(training))
+    # Between the two strata that each marker set furthest apart in training.
+    known = np.where(np.isnan(training), profile.centres[-1], training)
+    ends = np.sort([known.argmin(axis=0), known.argmax(axis=0)], axis=0)
+    with np.errstate(all="ignore"):
+        before, here = (
+            np.diff(np.take_along_axis(table, ends, 0), axis=0)[0] / spread
+            for table, spread in ((known, profile.spreads[0]), (centres, spreads[0]))
+        )
+        moved = shifts(profile, values, strata)
+        folds = np.where(profile.is_positive, np.exp(moved * profile.spreads[1]), np.nan)
+    columns = (one[:size] for one in (moved, folds, before, here, before * here > 0))
+    return pd.DataFrame(
+        dict(zip(MARKER_COLUMNS, columns, strict=True)), pd.Index(predictor.markers, name="marker")
+    )

@@ -1,0 +1,106 @@
+"""The assay sheet: all that a laboratory needs to apply a model without evoprot."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import FloatArray
+from ..core.errors import InputError
+from ..core.model import Terms
+from ..core.predictor import Predictor
+from ..search.pipelines import predictor_in
+
+COLUMNS = ["item", "marker", "name", "class", "measured", "value"]
+Row = dict[str, Any]
+
+STEPS = (
+    "Give no call if a marker is far outside its 'lowest' to 'highest' in training, or most are "
+    "missing.",
+    "A marker's score lies on the straight line between its two nearest 'transformation' rows, and "
+    "is level beyond the ends. Without a measurement it is 'score if missing'.",
+    "For each class, add its 'intercept' to the sum of each marker's score times its 'weight'.",
+)
+
+
+def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataFrame:
+    """A row for each instruction and each number. `annotations` of the markers give their names."""
+    predictor = predictor_in(model)
+    if predictor.anchors is not None:
+        raise InputError("A recalibrated model has no assay sheet. Write that of the locked one.")
+    terms, features = predictor.model.terms(), predictor.features
+    names = pd.Series(features.readable(predictor.panel), predictor.markers)
+    names = (
+        names
+        if features.mz is None
+        else names.mask(~np.isnan(features.mz[predictor.panel]), "m/z " + names)
+    )
+    if annotations is not None and annotations.shape[1]:
+        given = (
+            annotations.filter(regex="(?i)gene|symbol|name|label")
+            .join(annotations, rsuffix="_")
+            .iloc[:, 0]
+        )
+        names = given.where(given != "", names)
+
+    how = [one.describe() for one in predictor.steps if getattr(one, "is_applied_", False)]
+    texts = [f"Values are those after this preparation: {'; '.join(how)}."] if how else []
+    if terms is None:
+        texts.append("This model is no sum over its markers: apply it with 'evoprot predict'.")
+    else:
+        texts += [*STEPS, predictor.outcome.link]
+    texts += [f"{heading}: {text}." for heading, text in predictor.outcome.rule()]
+    rows: list[Row] = [{"item": "instruction", "value": text} for text in texts]
+    for number, (marker, name) in enumerate(names.items()):
+        rows += [
+            {"marker": marker, "name": name, **row} for row in _of_marker(predictor, terms, number)
+        ]
+    rows += _by_class(predictor, "intercept", terms.intercepts) if terms else []
+    rows += predictor.outcome.constants()
+    return pd.DataFrame([*rows, *_example(predictor, terms, names)], columns=COLUMNS)
+
+
+def _of_marker(predictor: Predictor, terms: Terms | None, number: int) -> Iterator[Row]:
+    if predictor.profile is not None:
+        for item, values in zip(("lowest", "highest"), predictor.profile.ranges, strict=True):
+            yield {"item": item, "measured": values[number]}
+    if terms is not None:
+        for knot, level in dict.fromkeys(
+            zip(terms.knots[number], terms.levels[number], strict=True)
+        ):
+            yield {"item": "transformation", "measured": knot, "value": level}
+        yield {"item": "score if missing", "value": terms.fills[number]}
+        yield from _by_class(predictor, "weight", terms.weights[number])
+
+
+def _example(predictor: Predictor, terms: Terms | None, names: pd.Series) -> Iterator[Row]:
+    """A made-up sample, with the training medians of the last class."""
+    if (profile := predictor.profile) is None:
+        return
+    size = len(names)
+    centres = np.where(np.isnan(profile.centres[-2]), profile.centres[-1], profile.centres[-2])[
+        :size
+    ]
+    sample = np.exp(centres, out=centres.copy(), where=profile.is_positive[:size])
+    sample = np.array([[float(f"{value:.4g}") for value in sample]])
+    scores = np.full(size, np.nan) if terms is None else terms.scores(sample)[0]
+    for (marker, name), measured, score in zip(names.items(), sample[0], scores, strict=True):
+        yield {
+            "item": "example",
+            "marker": marker,
+            "name": name,
+            "measured": measured,
+            "value": score,
+        }
+    yield from (
+        _by_class(predictor, "example sum", scores @ terms.weights + terms.intercepts)
+        if terms
+        else ()
+    )
+    yield from _by_class(predictor, "example result", predictor.apply(sample)[0])
+
+
+def _by_class(predictor: Predictor, item: str, values: FloatArray) -> list[Row]:
+    named = predictor.outcome.score_columns(values[None], "{}")
+    return [{"item": item, "class": label, "value": value[0]} for label, value in named.items()]

@@ -1,0 +1,29 @@
+"""The report of a validation."""
+
+import numpy as np
+import pandas as pd
+
+from ..core.files import PathLike
+from ..evaluation.validation import Validation
+from .page import drawing, outcome_pictures, write_page
+
+
+def write_validation_report(path: PathLike, validation: Validation, source: str = "") -> None:
+    """Write the HTML report of what `evoprot.validate` returned. `source` names the cohort."""
+    with drawing():
+        pictures = outcome_pictures(validation)
+    write_page(
+        path,
+        "validation.html",
+        result=validation,
+        source=source,
+        pictures=pictures,
+        markers=marker_table(validation),
+    )
+
+
+def marker_table(validation: Validation) -> pd.DataFrame:
+    """`markers` for reading."""
+    table = validation.markers.rename(columns=lambda name: name.replace("_", " "))
+    table["same direction"] = np.where(table["same direction"], "yes", "no")
+    return table.dropna(axis=1, how="all").reset_index()

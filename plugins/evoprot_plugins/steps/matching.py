@@ -1,0 +1,93 @@
+"""Finding and undoing the shift of a spectrum against a reference."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from evoprot import FloatArray, kernel
+
+from .windows import peak_width
+
+PARTS = 4  # of a spectrum, each of which votes for a shift
+MOST_LAGS = 60  # either way
+POINTS_A_PEAK = 4  # across its width, that the matching needs
+STIFFNESS = 0.005  # holds the line of shifts level where the peaks all lie at one end
+
+
+class Matcher:
+    """Holds the reference at every lag, so that matching all spectra is a product of matrices."""
+
+    def __init__(self, mz: FloatArray, reference: FloatArray, max_shift: float) -> None:
+        from scipy.ndimage import minimum_filter1d, uniform_filter1d
+
+        stride = max(int(peak_width(reference) / POINTS_A_PEAK), 1)
+        spacing = np.median(np.diff(mz) / np.maximum(mz[1:], 1e-9))
+        count = int(np.clip(max_shift / (stride * spacing), 4, MOST_LAGS))
+        max_shift = min(max_shift, 2 * MOST_LAGS * stride * spacing)  # or a lag would skip a peak
+        self.mz, self.lags = mz, np.linspace(-max_shift, max_shift, 2 * count + 1)
+
+        # The root keeps the tallest peak from deciding alone. Without its local mean, the pattern
+        # is blind to a spectrum's baseline. It fades at the ends, where a shift brings in nothing.
+        window, place = max(int(4 * max_shift / spacing), 9), np.linspace(0, 1, len(mz))
+        self.peaks = reference - minimum_filter1d(reference, window)
+        pattern = np.sqrt(self.peaks) - uniform_filter1d(np.sqrt(self.peaks), window)
+        pattern *= np.minimum(np.minimum(place, 1 - place) * len(mz) / window, 1)
+        ends = pairwise(np.linspace(0, len(mz), PARTS + 1, dtype=int))
+        self.parts = [slice(start, stop, stride) for start, stop in ends]
+        self.patterns = [
+            np.interp(mz[part] / (1 + self.lags[:, None]), mz, pattern) for part in self.parts
+        ]
+
+        says = np.abs(pattern * self.peaks) + 1e-300
+        self.centres = np.array(
+            [np.average(place[part], weights=says[part]) for part in self.parts]
+        )
+        own = self._matches(reference[None])
+        self.strengths = np.sqrt(np.maximum(own[0, :, count], 1e-300))
+        self.own_shift = self._shifts(own)  # lopsided peaks do not match best at zero
+
+    def aligned(self, values: FloatArray) -> FloatArray:
+        shifts = self._shifts(self._matches(values)) - self.own_shift
+        return _stretched(np.require(values, float, ["C", "W"]), np.array(self.mz), shifts)
+
+    def _matches(self, values: FloatArray) -> FloatArray:
+        """Spectra x parts x lags."""
+        pairs = zip(self.parts, self.patterns, strict=True)
+        return np.stack(
+            [np.ascontiguousarray(values[:, part]) @ one.T for part, one in pairs], axis=1
+        )
+
+    def _shifts(self, matches: FloatArray) -> FloatArray:
+        """Each spectrum's shift at its first and last point: a line through the parts' votes."""
+        matches, count = matches / self.strengths[:, None], len(self.lags)
+        whole = matches.sum(axis=1).argmax(axis=1)
+        is_near = np.abs(np.arange(count) - whole[:, None]) <= count // 6
+        best = np.where(is_near[:, None], matches, -np.inf).argmax(axis=2).clip(1, count - 2)
+        before, at, after = np.moveaxis(
+            np.take_along_axis(matches, best[..., None] + [-1, 0, 1], 2), 2, 0
+        )
+        vertex = (after - before) / np.maximum(
+            2 * (2 * at - before - after), np.abs(after - before) + 1e-300
+        )
+        votes = self.lags[best] + vertex * (self.lags[1] - self.lags[0])
+
+        weights = self.strengths / self.strengths.sum()
+        offsets = self.centres - (middle := weights @ self.centres)
+        slopes = votes @ (weights * offsets) / (weights @ offsets**2 + STIFFNESS)
+        return np.asarray(
+            (votes @ weights)[:, None] + slopes[:, None] * (np.array([0, 1]) - middle)
+        )
+
+
+@kernel()
+def _stretched(values: FloatArray, mz: FloatArray, shifts: FloatArray) -> FloatArray:
+    out = np.empty(values.shape)
+    for row in range(len(values)):
+        left, slope = 0, (shifts[row, 1] - shifts[row, 0]) / (len(mz) - 1)
+        for point in range(len(mz)):
+            at = mz[point] * (1 + shifts[row, 0] + slope * point)
+            while left + 2 < len(mz) and mz[left + 1] <= at:
+                left += 1
+            share = min(max((at - mz[left]) / (mz[left + 1] - mz[left]), 0.0), 1.0)
+            out[row, point] = values[row, left] * (1 - share) + values[row, left + 1] * share
+    return out
