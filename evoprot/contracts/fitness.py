@@ -34,6 +34,7 @@ class TrainingData:
     seed: int = 0
     classes: tuple[Any, ...] = ()
     names: Sequence[str] | None = None
+    include: tuple[int, ...] = ()  # the columns that every panel holds
 
     @classmethod
     def of(cls, cohort: Cohort, seed: int = 0) -> Self:

@@ -10,7 +10,7 @@ from .features import Features
 PROFILES_REACH = 5000  # on a shorter axis, as in metabolomics, light ions are the analytes
 USUAL_EDGE = 1500  # for a table of peaks, in which the noise cannot be seen
 MATRIX_IONS = 500  # below this, the matrix itself is what is measured
-HIGHEST_EDGE = 2000
+QUIET_FROM = 2000  # the m/z from which on a profile shows its own ripple
 WINDOW, CELL = 250, 25  # in m/z
 CROWDED = 6  # times the ripple of the heavier masses
 
@@ -23,15 +23,13 @@ def noise_edge(mz: FloatArray, values: FloatArray) -> float:
     if mz[-1] <= PROFILES_REACH or mz[0] >= USUAL_EDGE:
         return -np.inf
     light = slice(np.searchsorted(mz, PROFILES_REACH))
-    cells, starts, sizes = np.unique(
-        mz[light] // CELL * CELL, return_index=True, return_counts=True
-    )
-    if not is_profile(mz) or np.median(sizes) < 3 or cells[-1] < HIGHEST_EDGE:
+    cells, sizes = np.unique(mz[light] // CELL, return_counts=True)
+    if not is_profile(mz) or np.median(sizes) < 3 or cells[-1] * CELL < QUIET_FROM:
         return USUAL_EDGE
-    mean = pd.DataFrame(values[:, light], copy=False).mean().to_numpy()
-    ripples = pd.Series(np.fmax.reduceat(mean, starts) - np.fmin.reduceat(mean, starts))
-    windows = ripples.groupby(cells // WINDOW * WINDOW).median()
-    crowded = windows.index[windows > CROWDED * windows[windows.index >= HIGHEST_EDGE].median()]
+    by_cell = pd.DataFrame(values[:, light], copy=False).mean().groupby(mz[light] // CELL)
+    ripples = by_cell.quantile(0.9) - by_cell.quantile(0.1)
+    windows = ripples.groupby(cells * CELL // WINDOW * WINDOW).median()
+    crowded = windows.index[windows > CROWDED * windows[windows.index >= QUIET_FROM].median()]
     if len(crowded := crowded[crowded < USUAL_EDGE]):
         return float(crowded.max() + 2 * WINDOW)  # it fades through the next window
     return MATRIX_IONS if mz[0] < MATRIX_IONS else -np.inf

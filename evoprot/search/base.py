@@ -97,7 +97,7 @@ class BaseSearch(FittedSearch):
             resumed = partial(RunState.resumed, encoding=plan.encoding, n_features=space.n_features)
             state = store.read(resumed, room=plan.memory(space))
         state = state or RunState(seed_of(self.random_state))
-        data = TrainingData.of(cohort, state.seed)
+        data = self.training_data(cohort, state.seed)
 
         with single_threaded():
             with blaming(fitness):
@@ -112,7 +112,7 @@ class BaseSearch(FittedSearch):
             with blaming(fitness):
                 stand_ins = fitness.stand_ins(best.panel, prepared, space)
                 evidence = dict(fitness.evidence(best.panel, prepared, space))
-            (predictor,) = predictors_of(fitness, [best.panel], cohort, state.seed, prepared)
+            (predictor,) = predictors_of(fitness, [best.panel], cohort, data, prepared)
         self.keep_predictor(self._completed(predictor, cohort, state.seed), best)
         self.stand_ins_, self.evidence_ = stand_ins, evidence
         self.keep_run(run.state, reason, fitness.maximize)
@@ -137,7 +137,9 @@ class BaseSearch(FittedSearch):
         if finding is None or not np.array_equal(finding.panel, chosen):
             finding = Finding(chosen, np.nan)
         with single_threaded():
-            (predictor,) = predictors_of(fitness, [chosen], cohort, self.seed_)
+            (predictor,) = predictors_of(
+                fitness, [chosen], cohort, self.training_data(cohort, self.seed_)
+            )
         twin.keep_predictor(twin._completed(predictor, cohort, self.seed_), finding)
         twin.stand_ins_, twin.evidence_ = [[] for _ in chosen], {}
         return twin
@@ -147,6 +149,10 @@ class BaseSearch(FittedSearch):
             X, y, groups, kind=self.outcome_type, allow_missing=fitness.allows_missing
         )
         return replace(cohort, outcome=cohort.outcome.judged(**self.outcome_options()))
+
+    def training_data(self, cohort: Cohort, seed: int) -> TrainingData:
+        included = cohort.features.find(self.include, "include")
+        return replace(TrainingData.of(cohort, seed), include=included)
 
     def outcome_options(self) -> dict[str, Any]:
         """The parameters that belong to the outcome, and so to any assessment of this search."""
@@ -197,10 +203,13 @@ class BaseSearch(FittedSearch):
 
 
 def predictors_of(
-    fitness: Fitness, panels: Iterable[IntArray], cohort: Cohort, seed: int, prepared: Any = None
+    fitness: Fitness,
+    panels: Iterable[IntArray],
+    cohort: Cohort,
+    data: TrainingData,
+    prepared: Any = None,
 ) -> list[Predictor]:
-    data, outcome = TrainingData.of(cohort, seed), cohort.outcome.take(np.empty(0, np.intp))
-    predictors = []
+    outcome, predictors = cohort.outcome.take(np.empty(0, np.intp)), []
     with blaming(fitness):
         if not fitness.model_needs_prepared:
             prepared = None

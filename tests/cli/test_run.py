@@ -53,7 +53,7 @@ def test_the_printed_estimate_is_that_of_the_whole_pipeline(run, spectra):
 
 def test_light_ions_are_left_out_and_serve_as_the_negative_control(run, spectra):
     output = run(spectra).stdout
-    assert "Only m/z above 1,501 was searched" in output
+    assert "since these spectra show matrix noise" in output
     assert "The negative control" in output
     assert evoprot.load("evoprot-results/model.json")[-1].mz_.min() >= 1500
 

@@ -115,7 +115,9 @@ def _by_size(search: BaseSearch, train: Cohort, X: Any, X_test: Any) -> dict[int
     caps = CAPS[np.searchsorted(CAPS, min(found)) : np.searchsorted(CAPS, max(found)) + 1]
     panels = [np.sort(found[max(size for size in found if size <= cap)].panel) for cap in caps]
     for cap, predictor in zip(
-        caps, predictors_of(fitness, panels, train, search.seed_), strict=True
+        caps,
+        predictors_of(fitness, panels, train, search.training_data(train, search.seed_)),
+        strict=True,
     ):
         scores = predictor.apply(test[:, predictor.panel])
         results[int(cap)] = FoldResult(train.outcome.decide(scores), scores, predictor.markers)

@@ -96,7 +96,7 @@ class Design:
             result = result._replace(panel=tuple(tested.markers), n_features=tested.n_features)
         if self.variants[trial.variant].fitness and (search := search_in(fitted)):
             result = result._replace(
-                search_score=search.search_score_,
+                search_score=search.record_.hall[0].score,
                 evaluations=search.n_evaluations_,
                 stop_reason=search.stop_reason_,
                 random_state=search.seed_,
