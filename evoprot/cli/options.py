@@ -67,11 +67,23 @@ def _separator(ctx: click.Context, param: click.Parameter, value: str | None) ->
     return {"tab": "\t", r"\t": "\t", "space": " "}.get(value or "", value)
 
 
+def _conditions(
+    ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
+) -> dict[str, list[str]]:
+    where: dict[str, list[str]] = {}
+    for column, equals, value in (text.partition("=") for text in given):
+        if not equals:
+            raise click.BadParameter(f"write {column!r} as COLUMN=VALUE.")
+        where.setdefault(column.strip(), []).append(value.strip())
+    return where
+
+
 ROLES = Group(
     "What the columns mean (found by their names if not given)",
     option("--label", metavar="COLUMN", help="Each sample's class."),
     option("--group", metavar="COLUMN", help="Its subject: replicates stay together."),
     option("--batch", metavar="COLUMN", help="Its batch or site, for the audit."),
+    option("--classes", multiple=True, metavar="A,B", help="Use only these classes."),
 )
 FILES = Group(
     "Reading the files (most need none of these)",
@@ -80,12 +92,22 @@ FILES = Group(
     option("--samples-in", type=click.Choice(["rows", "columns"]), help="A table's orientation."),
     option("--ignore", multiple=True, metavar="NAME", help="Set aside a column, sample or file."),
     option("--keep", multiple=True, metavar="COLUMN", help="A feature, despite its looks."),
+    option(
+        "--where",
+        multiple=True,
+        metavar="COLUMN=VALUE",
+        callback=_conditions,
+        help="Use only such samples. Repeatable.",
+    ),
+    option("--values", metavar="NAME", help="The quantity, where a table has several."),
+    option("--counts", type=click.Choice(["cpm", "raw"]), help="Scale read counts, or do not."),
     option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     option("--separator", metavar="CHAR", callback=_separator, help="Such as ';' or tab."),
     option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     option("--text-encoding", metavar="NAME", help="Such as utf-8 or cp1251."),
     option("--ppm", type=int, metavar="N", help="Bin files of spectra as they are read."),
     option("--mz-range", type=(float, float), metavar="LOW HIGH", help="Read only this range."),
+    option("--polarity", type=click.Choice(["positive", "negative"]), help="The spectra to read."),
     option("--reader", metavar="NAME", help="The format, if the file does not tell."),
 )
 OUTPUT = Group(

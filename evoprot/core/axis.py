@@ -63,9 +63,17 @@ def ppm_bins(mz: FloatArray, values: FloatArray, ppm: int) -> tuple[FloatArray, 
 
 
 def onto(
-    axis: FloatArray, mz: FloatArray, values: FloatArray, ppm: int | None = None
+    axis: FloatArray,
+    mz: FloatArray,
+    values: FloatArray,
+    ppm: int | None = None,
+    profile: bool | None = None,
 ) -> tuple[FloatArray, BoolArray]:
-    """Spectra on the ascending `mz` as they would be on `axis`, and where that can be known."""
+    """Spectra on the ascending `mz` as they would be on `axis`, and where that can be known.
+
+    `profile` is False for lists of peaks, and None to judge that by `mz`.
+    """
+    profile = is_profile(mz) if profile is None else profile
     ppm = ppm or ppm_of(axis)
     if ppm_of(mz) not in (None, ppm):  # sums cannot be taken apart again
         return np.zeros((*values.shape[:-1], len(axis))), np.zeros(len(axis), bool)
@@ -77,7 +85,7 @@ def onto(
         found = np.searchsorted(bins, wanted).clip(max=len(bins) - 1)
         covered |= bins[found] == wanted  # a wide bin's centre may lie beyond the last point
         # A list of peaks says nothing of its range: where it has no peak, there was none.
-        return sums[..., found] * (bins[found] == wanted), covered | (not is_profile(mz))
+        return sums[..., found] * (bins[found] == wanted), covered | (not profile)
     right = np.searchsorted(mz, axis).clip(1, len(mz) - 1)
     gaps = np.diff(mz, prepend=np.nan, append=np.nan)
     weight = ((axis - mz[right - 1]) / gaps[right]).clip(0, 1)
@@ -85,5 +93,5 @@ def onto(
         axis
     )
     in_hole = gaps[right] > 5 * np.fmin(gaps[right - 1], gaps[right + 1])
-    known = is_point | (covered & ~in_hole & is_profile(mz))
+    known = is_point | (covered & ~in_hole & profile)
     return values[..., right - 1] * (1 - weight) + values[..., right] * weight, known

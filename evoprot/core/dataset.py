@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from . import limits
 from .arrays import FloatArray
 from .errors import InputError, listing
 
@@ -54,9 +55,12 @@ class Dataset:
     notes: dict[str, str] = field(default_factory=dict)  # topic: how it was understood
     set_aside: list[SetAside] = field(default_factory=list)
     origin: Origin = field(default=Origin(), kw_only=True)
+    qc: pd.DataFrame | None = field(default=None, kw_only=True)  # pooled QCs, with X's columns
 
     def require_labels(self) -> pd.Series:
         """`y`, or an error that says how to get it."""
+        if "Doubt" in self.notes:
+            raise InputError(self.notes["Doubt"])
         if self.y is None:
             raise InputError(f"The data have no label. {self.notes.get('Label', '')}".strip())
         return self.y
@@ -94,6 +98,18 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<Dataset of {len(self.X):,} samples x {self.X.shape[1]:,} features>"
+
+
+def as_table(X: Any) -> Any:
+    """An `AnnData` as a DataFrame, a sparse matrix as an array, and anything else as it is."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    if hasattr(X, "obs_names"):
+        return pd.DataFrame(as_table(X.X), X.obs_names, X.var_names, copy=False)
+    if hasattr(X, "toarray"):
+        limits.check_values("The sparse matrix", X.shape[0] * X.shape[-1])
+        return X.toarray()
+    return X
 
 
 def _counts(values: pd.Series, most: int = 10) -> str:

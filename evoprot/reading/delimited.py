@@ -7,8 +7,10 @@ from functools import lru_cache
 from itertools import islice
 
 import clevercsv
+import numpy as np
 
 from ..core.errors import InputError
+from .cells import of_texts, split_at
 from .grid import Grid
 from .options import option
 
@@ -49,11 +51,11 @@ def split(
     data: bytes, separator: str, name: str, decimal: str | None = None, line: int = 1
 ) -> Grid:
     """The cells of UTF-8 text, which starts on `line` of its file."""
-    if not _quotes_matter(data, separator):
-        data = data.replace(b'"', b"") if b'"' in data else data
-        if separator == " ":
-            data = _single_spaced(data)
+    if b'"' not in data:
+        data = _single_spaced(data) if separator == " " else data
         return Grid.from_text(data, separator, name, decimal, line)
+    if separator != " " and (marked := _unquoted(data, separator.encode())) is not None:
+        return Grid.of(of_texts(*split_at(marked, "\0"), separator, name, decimal, line), name)
     lines = io.StringIO((_single_spaced(data) if separator == " " else data).decode())
     # Strictness would refuse a space after a closing quote, so an open quote is caught here.
     reader = csv.reader([*lines, ""], delimiter=separator, skipinitialspace=True)
@@ -76,15 +78,14 @@ def _single_spaced(data: bytes) -> bytes:
     return data.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
 
 
-def _quotes_matter(data: bytes, separator: str) -> bool:
-    """False where quotes only enclose whole fields that need none, as R writes them."""
-    if b'"' not in data:
-        return False
-    parts = (b"\n" + data + b"\n").split(b'"')
-    edges = (separator.encode(), b"\n")
-    inside, outside = b"".join(parts[1::2]), parts[::2]
-    return (
-        len(parts) % 2 == 0
-        or any(edge in inside for edge in edges)
-        or not all(part.startswith(edges) and part.endswith(edges) for part in outside)
-    )
+def _unquoted(data: bytes, separator: bytes) -> bytes | None:
+    """The text with NUL between its cells, if quotes only enclose whole fields within a line."""
+    parts = data.split(b'"')
+    outside = b'"'.join(parts[::2]).replace(separator, b"\0")
+    text = np.frombuffer(b"\n" + outside + b"\n", np.uint8)
+    quotes = np.flatnonzero(text == ord('"'))
+    are_whole = np.isin(text[np.r_[quotes - 1, quotes + 1]], list(b"\0\n")).all()
+    if len(parts) % 2 == 0 or not are_whole or b"\n" in b"".join(parts[1::2]):
+        return None
+    parts[::2] = outside.split(b'"')
+    return b"".join(parts) + (b"" if data.endswith(b"\n") else b"\n")

@@ -1,15 +1,17 @@
 """What happens to the data of every format: the sample sheet, the roles, and the last checks."""
 
+import warnings
 from pathlib import PurePosixPath
 
 import numpy as np
 
 from ..core.dataset import Dataset
-from ..core.errors import InputError, unknown
+from ..core.errors import InputError, SetAsideWarning, unknown
 from ..core.features import Features
-from . import names, roles
+from . import controls, names, roles, selection
 from .measurements import by_values, demote
 from .options import Options, option
+from .orientation import ASK, ASSUMED
 from .sheet import Sheet, join
 
 
@@ -20,11 +22,25 @@ def finished(data: Dataset, sheet: Sheet | None, options: Options, name: str) ->
     is_table = data.mz is None
     if is_table:  # before the roles, since such a column may be the label
         demote(data, by_values(data, options))
+    _check_values(data, name)
+    if options.labelled:
+        controls.drop_named(data, options)
+    selection.keep_where(data, options)
+    if options.labelled:
+        controls.drop_failed(data)
     roles.assign(data, options, from_sheet)
+    if options.labelled and data.y is not None:
+        controls.drop_unlike_samples(data, options)
+        roles.drop_unlabelled(data)
+    selection.keep_classes(data, options)
     if is_table:
         demote(data, by_values(data, options))
     _check_names(data, options, [] if sheet is None else list(sheet.table))
-    _check_values(data, name)
+    if data.X.empty:
+        raise _no_measurements(data, name)
+    _voice_doubt(data, options)
+    if data.qc is not None:
+        data.qc = data.qc[data.X.columns]
     if is_table:
         data.mz = Features.of(data.X).mz
     if data.feature_annotations is not None:
@@ -38,6 +54,19 @@ def finished(data: Dataset, sheet: Sheet | None, options: Options, name: str) ->
     )
     data.set_aside = [part for part in parts if part.names]
     return data
+
+
+def _voice_doubt(data: Dataset, options: Options) -> None:
+    """A layout that no label bears out is a guess. It can be looked at, but not used."""
+    is_assumed = data.notes.get("Layout", "").endswith(f"({ASSUMED})")
+    if is_assumed and data.notes.get("Label") == roles.NONE_FOUND:
+        doubt = f"Nothing shows whether the samples are in rows or in columns. {ASK}"
+        data.notes.setdefault("Doubt", f"{doubt} No label was found either: {roles.HOW_TO_LABEL}.")
+    if "Doubt" in data.notes:
+        if options.features:
+            raise InputError(data.notes["Doubt"])
+        data.y = None
+        warnings.warn(data.notes["Doubt"], SetAsideWarning, stacklevel=4)
 
 
 def _check_names(data: Dataset, options: Options, in_sheet: list[str]) -> None:
@@ -59,12 +88,17 @@ def _check_names(data: Dataset, options: Options, in_sheet: list[str]) -> None:
 
 def _check_values(data: Dataset, name: str) -> None:
     values = data.X.to_numpy()
-    if values.size and np.isfinite(values.sum()):
-        return
-    if np.isnan(values).all():
-        aside = "; ".join(str(part) for part in data.set_aside if part.names)
-        raise InputError(f"{name} has no measurements.{aside and ' Set aside: '}{aside}")
-    for row, column in np.argwhere(np.isinf(values))[:1]:
+    if not values.size or np.isnan(high := np.fmax.reduce(values, axis=None)):
+        raise _no_measurements(data, name)
+    if np.fmin.reduce(values, axis=None) == -np.inf:  # the logarithm of nothing
+        data.X = data.X.mask(values == -np.inf)
+    if high == np.inf:
+        row, column = np.argwhere(values == high)[0]
         raise InputError(
             f"{name}: {data.X.columns[column]!r} is infinite in the sample {data.X.index[row]}."
         )
+
+
+def _no_measurements(data: Dataset, name: str) -> InputError:
+    aside = "; ".join(str(part) for part in data.set_aside if part.names)
+    return InputError(f"{name} has no measurements.{aside and ' Set aside: '}{aside}")

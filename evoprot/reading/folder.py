@@ -7,18 +7,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import pandas as pd
 
 from ..core import limits
-from ..core.dataset import Dataset, Origin
+from ..core.dataset import Dataset, Origin, SetAside
 from ..core.errors import InputError
 from ..core.features import as_names
 from . import names
+from .features import settle_features
 from .options import Options
 from .reader import Reader
 from .source import Source
-from .spectra import Spectrum, Stack, checked
+from .spectra import Spectrum, checked
+from .stack import Stack
 from .threads import in_turn
 
 STRAY = re.compile(
@@ -64,35 +67,66 @@ def read_spectra(
 ) -> tuple[Dataset | None, dict[str, Source]]:
     """The spectra among `files`, if there are any, and the files that are none."""
 
-    def parse(source: Source) -> tuple[str, list[Spectrum]]:
+    def parse(source: Source) -> tuple[Reader | None, list[Spectrum]]:
         source = replace(source)  # a copy, whose text goes when it does
         for reader in readers:
             if forced or reader.accepts(source):
-                return reader.name, [
-                    checked(one, str(source)) for one in reader.read_spectra(source)
+                return reader, [
+                    checked(one, str(source), fill=not options.ppm)
+                    for one in reader.read_spectra(source)
+                    if options.polarity is None or one.polarity in ("", options.polarity)
                 ]
-        return "", []
+        return None, []
 
-    stack, others, formats = Stack(options), {}, set()
+    stack, others, formats, notes = Stack(options), {}, set(), set()
     found: list[tuple[PurePosixPath, str]] = []
+    spots, unwanted = [], []
     parsed = in_turn(parse, files.values())
-    for (place, source), (format_, spectra) in zip(files.items(), parsed, strict=True):
-        if not spectra:
+    for (place, source), (reader, spectra) in zip(files.items(), parsed, strict=True):
+        if reader is None:
             others[place] = source
             continue
-        formats.add(format_)
-        for spectrum in spectra:
+        formats.add(reader.name)
+        unwanted += [] if spectra else [place]
+        path = reader.sample_of(PurePosixPath(place).parent / source.stem)
+        is_moved = path.name != source.stem
+        for spectrum, part in zip(spectra, names.distinct(one.id for one in spectra), strict=True):
             stack.add(spectrum, str(source))
-            path = PurePosixPath(place).parent / source.stem
-            found.append((path, spectrum.id if len(spectra) > 1 else ""))
+            found.append((path, part if len(spectra) > 1 or is_moved else ""))
+            spots.append(spectrum.spot and f"{path}:{spectrum.spot}")
+            notes.add(spectrum.note)
     if not found:
         return None, others
     X, mz, how = stack.finish()
     data = Dataset(pd.DataFrame(X, _ids(found), as_names(mz), copy=False), mz=mz)
     data.notes = {"Format": ", ".join(sorted(formats)), "m/z axis": how}
+    data.notes |= {"Spectra": "; ".join(sorted(notes - {""}))} if any(notes) else {}
+    data.set_aside.append(SetAside("file", unwanted, "no spectrum that is wanted"))
     data.origin = Origin(readers=sorted(formats))
-    _annotate(data, [path for path, _ in found])
+    _annotate(data, [path for path, _ in found], spots)
     return data, others
+
+
+def read_samples(
+    files: dict[str, Source], readers: Sequence[Reader], options: Options
+) -> tuple[Dataset | None, dict[str, Source]]:
+    """The tables among `files` that hold one sample each, and the other files."""
+    for reader in readers:
+        tables = {place: one for place, one in files.items() if reader.accepts(replace(one))}
+        if not tables:
+            continue
+        parts: list[Any] = [reader.read_table(replace(source)) for source in tables.values()]
+        paths = [reader.sample_of(PurePosixPath(one).parent / tables[one].stem) for one in tables]
+        X = pd.concat([part.X for part in parts]).set_axis(_ids([(path, "") for path in paths]))
+        data = replace(parts[0], X=X, origin=Origin(readers=[reader.name]))
+        topics = {topic: {part.notes[topic] for part in parts} for topic in data.notes}
+        data.notes = {"Format": reader.name} | {
+            one: "; ".join(sorted(topics[one])) for one in topics
+        }
+        _annotate(data, paths, [""] * len(paths))
+        others = {place: source for place, source in files.items() if place not in tables}
+        return settle_features(data, options), others
+    return None, files
 
 
 def _ids(found: list[tuple[PurePosixPath, str]]) -> pd.Index:
@@ -111,8 +145,10 @@ def _ids(found: list[tuple[PurePosixPath, str]]) -> pd.Index:
     raise InputError(f"The spectrum {ids[ids.duplicated()][0]!r} is there twice. Remove one copy.")
 
 
-def _annotate(data: Dataset, paths: list[PurePosixPath]) -> None:
-    """Classes from the top-level folders. Spectra that share a subfolder or file are a group."""
+def _annotate(data: Dataset, paths: list[PurePosixPath], spots: list[str]) -> None:
+    """Classes from the top-level folders. Spectra that share a subfolder, file or spot are one
+    subject's.
+    """
     shared = len(PurePosixPath(posixpath.commonpath([path.parent for path in paths])).parts)
     folders = [path.parent.parts[shared:] for path in paths]
     known = pd.DataFrame(
@@ -120,6 +156,7 @@ def _annotate(data: Dataset, paths: list[PurePosixPath]) -> None:
             "folder": ["".join(parts[:1]) for parts in folders],
             "subfolder": ["/".join(parts[:2]) if parts[1:] else "" for parts in folders],
             "file": list(map(str, paths)) if len(set(paths)) < len(paths) else "",
+            "spot": spots if all(spots) and len(set(spots)) < len(spots) else "",
         },
         data.X.index,
     )
@@ -132,4 +169,4 @@ def _annotate(data: Dataset, paths: list[PurePosixPath]) -> None:
         for title in ("subfolder", "file")
         if title in known and known[title].nunique() >= 3 * n_classes
     ]
-    data.groups = known[subjects[0]] if subjects else None
+    data.groups = known[subjects[0]] if subjects else known.get("spot")

@@ -4,35 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from ..core import limits
 from ..core.arrays import BoolArray, FloatArray, IntArray
 from ..core.dataset import SetAside
 from ..core.errors import InputError
 from . import numbers
+from .cells import Cells, Lines, of_texts, split_at
 from .names import clean
-from .options import option
-from .threads import in_turn
-
-BYTES_AT_ONCE = 1 << 20
-
-
-@dataclass(frozen=True)
-class _Cells:
-    """The whole file, which every `Grid` taken from it shares."""
-
-    texts: pa.Array  # row after row
-    first: IntArray  # each row's first cell
-    widths: IntArray
-    lines: IntArray
-    values: FloatArray  # rows x columns
 
 
 @dataclass(eq=False, repr=False)
@@ -46,13 +31,16 @@ class Grid:
 
     name: str
     decimal: str
-    _cells: _Cells
+    _cells: Cells
     _kinds: IntArray
     _rows: IntArray
     _columns: IntArray
     _flipped: bool = False
     samples_in: str | None = None  # "rows" or "columns", where the format says so
     label: str | None = None  # the column of classes, where the format says so
+    nominal: Sequence[str] = ()  # columns whose numbers are codes, where the format says so
+    above: Sequence[list[str]] = ()  # the rows that span the table above its header
+    legend: pd.DataFrame | None = None  # by code, each feature's name and then other details
     notes: dict[str, str] = field(default_factory=dict)
     set_aside: list[SetAside] = field(default_factory=list)
 
@@ -62,11 +50,12 @@ class Grid:
         rows: Iterable[Sequence[str]],
         name: str = "The table",
         decimal: str | None = None,
-        lines: Sequence[int] | int = 1,
+        lines: Lines = 1,
     ) -> Grid:
         """From rows of text. `lines` are their lines in the file, or that of the first."""
         table = pa.array([row or [""] for row in rows] or [[""]], pa.large_list(pa.large_string()))
-        return cls._of(table, "", name, decimal, lines)
+        widths = np.diff(table.offsets).astype(np.intp)
+        return cls.of(of_texts([table.flatten()], widths, "", name, decimal, lines), name)
 
     @classmethod
     def from_text(
@@ -75,54 +64,15 @@ class Grid:
         separator: str,
         name: str = "The table",
         decimal: str | None = None,
-        lines: Sequence[int] | int = 1,
+        lines: Lines = 1,
     ) -> Grid:
         """From UTF-8 lines in which every `separator` ends a cell."""
-        ends, stop = [-1], len(data) - data.endswith(b"\n")
-        while (end := data.find(b"\n", ends[-1] + BYTES_AT_ONCE, stop)) >= 0:
-            ends.append(end)
-
-        def split(span: tuple[int, int]) -> pa.Array:
-            text = pa.array([data[span[0] + 1 : span[1]]], pa.large_binary()).view(
-                pa.large_string()
-            )
-            return pc.split_pattern(pc.split_pattern(text, "\n").flatten(), separator)
-
-        table = pa.concat_arrays(list(in_turn(split, list(pairwise([*ends, stop])))))
-        return cls._of(table, separator, name, decimal, lines)
+        return cls.of(of_texts(*split_at(data, separator), separator, name, decimal, lines), name)
 
     @classmethod
-    def _of(
-        cls,
-        rows: pa.Array,
-        separator: str,
-        name: str,
-        decimal: str | None,
-        lines: Sequence[int] | int,
-    ) -> Grid:
-        texts, widths = rows.flatten(), np.diff(rows.offsets).astype(np.intp)
-        if _lacks_corner(widths) and texts[-1].as_py():
-            texts, widths[0] = pa.concat_arrays([pa.array([""], texts.type), texts]), widths[0] + 1
-        first, shape = np.cumsum(widths) - widths, (len(widths), int(widths.max()))
-        limits.check_values(name, shape[0] * shape[1])
-        places = np.arange(len(widths)) + lines if isinstance(lines, int) else np.array(lines)
-        if decimal is None and separator != ",":
-            if (np.frombuffer(texts.buffers()[2] or b"", np.uint8) == ord(",")).any():
-                decimal, doubtful = numbers.find_decimal(texts)
-            else:
-                doubtful = numbers.doubtful_point(texts, widths) if separator == ";" else None
-            if doubtful is not None:
-                text = texts[doubtful].as_py()
-                raise InputError(
-                    f"{name}, line {places[np.searchsorted(first, doubtful, 'right') - 1]}: the "
-                    f"{'comma' if ',' in text else 'point'} in {text!r} may mark decimals or "
-                    f"thousands. Give the decimal mark with {option('decimal')}."
-                )
-        names = np.r_[first, : widths[0]] if shape[1] > 2 else first[:0]
-        flat = numbers.parse(texts, decimal or ".", names)
-        values, kinds = _padded(flat[0], widths, np.nan), _padded(flat[1], widths, numbers.EMPTY)
-        cells = _Cells(texts, first, widths, places, values)
-        return cls(name, decimal or ".", cells, kinds, np.arange(shape[0]), np.arange(shape[1]))
+    def of(cls, cells: Cells, name: str) -> Grid:
+        rows, columns = map(np.arange, cells.kinds.shape)
+        return cls(name, cells.decimal, cells, cells.kinds, rows, columns)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -175,6 +125,12 @@ class Grid:
     def column(self, index: int) -> list[str]:
         return self._texts(*self._in_file(slice(None), index))
 
+    def coded(self, index: int) -> tuple[IntArray, list[str]]:
+        """A long column as each cell's number among the distinct texts, and those."""
+        encoded = self._cells.text(*self._in_file(slice(None), index)).dictionary_encode()
+        codes, texts = pd.factorize(np.array(clean(encoded.dictionary.to_pylist()), object))
+        return codes[encoded.indices.to_numpy()], texts.tolist()
+
     def values(self, advice: str = "") -> FloatArray:
         """The cells as numbers, NaN where missing. Text is an error, which ends with `advice`."""
         if (is_text := self.is_text).any():
@@ -192,32 +148,18 @@ class Grid:
         line = "" if row is None else f", line {self._cells.lines[self._in_file(row, column)[0]]}"
         return InputError(f"{self.name}{line}: {problem}")
 
+    def ends_file(self, row: int) -> bool:
+        """Whether this row is the file's last, and so may have been cut short."""
+        return bool(self._rows[row] == len(self._cells.widths) - 1)
+
     def _in_file(self, row: int | slice, column: int | slice) -> tuple[Any, Any]:
         row, column = (column, row) if self._flipped else (row, column)
         return self._rows[row], self._columns[column]
 
     def _texts(self, rows: IntArray, columns: IntArray) -> list[str]:
-        cells = self._cells
-        exists = np.atleast_1d(columns < cells.widths[rows])
-        index = pa.array(np.atleast_1d(cells.first[rows] + columns), mask=~exists)
-        texts = cells.texts.take(index).fill_null("")
-        is_plain = not pc.any(pc.match_substring_regex(texts, "[^!-~]")).as_py()
+        texts = self._cells.text(rows, columns)
+        is_plain = not pc.any(pc.match_substring_regex(texts, "[^ -~]|^ | $|  ")).as_py()
         return list(texts.to_pylist()) if is_plain else clean(texts.to_pylist())
-
-
-def _lacks_corner(widths: IntArray) -> bool:
-    """R's `write.table` writes no name above the row names."""
-    body = widths[1:][widths[1:] > 1] if widths[0] > 2 else ()
-    return len(body) > 0 and bool(np.all(body == widths[0] + 1))
-
-
-def _padded(flat: Any, widths: IntArray, filler: float) -> Any:
-    width = widths.max()
-    if len(flat) == len(widths) * width:
-        return flat.reshape(-1, width)
-    table = np.full((len(widths), width), filler, flat.dtype)
-    table[np.arange(width) < widths[:, None]] = flat
-    return table
 
 
 def _part(table: Any, rows: IntArray, columns: IntArray) -> Any:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from ..core.dataset import Dataset, SetAside
 from . import names
+from .cells import as_text
 from .options import Options, option
-from .workbook import as_text
 
 UNLESS_KEPT = f"{option('keep')} makes it a feature"
 FEWEST_SAMPLES = 10  # for a pattern in the values to be more than chance

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 
 LABELS = {
@@ -24,9 +25,31 @@ FEATURE = re.compile(
 FEATURE_DETAIL = re.compile(
     r"(row )?(rt|retention time|id|index)|length|start|end|chr|chromosome|charge|score|coverage|mw"
     r"|entrez.*|(adj )?[pq] ?val(ue)?|padj|fdr|log2? ?(fc|fold ?change)|(unique )?peptides"
+    r"|(average |avg |med )?(m ?z|rt)( ?(med|min|max|mins|sec|s))?|retention time .*|npeaks|ccs"
+    r"|(neutral|exact|monoisotopic|mol|molecular) (mass|weight).*|mass to charge|adducts?|formula"
+    r"|strand|(gene|protein|sequence) (length|coverage)|(n|number of) (peptides|sequences|psms)"
+    r"|base mean|(pubchem|hmdb|kegg|chebi)( c?id)?"
 )
 SUMMARY = re.compile("(grand )?totals?|sum|mean|average|median|sd|stdev")
-COVARIATE = re.compile(r"\b(age|sex|gender|bmi|replicate|rep|date|order|fold|split)\b")
+COVARIATE = re.compile(
+    r"\b(age|sex|gender|bmi|replicate|rep|date|order|fold|split)\b"
+    r"|\b(qc|row check|plate|spot|well|lane|slide|subarray|scanner|batch|norm scale|dilution)\b"
+)
+# What tools write before or after a sample's name, to say which of its figures a column holds.
+_QUANTITY = (
+    "(?:(?:peak|lfq|maxlfq|raw|norm|normali[sz]ed|spectral|unique|total)[ ._]?)*"
+    "(?:area|height|intensity|abundance|quantity|ibaq|counts?|tpm|fpkm|rt|m/?z|peptides|score"
+    "|[pq][ ._-]?value|coverage)"
+)
+DECORATED = re.compile(
+    rf"(?P<before>{_QUANTITY})[ ._:]+(?P<second>.+)|(?P<first>.+?)[ ._:]+(?P<after>{_QUANTITY})",
+    re.IGNORECASE,
+)
+FILE_SUFFIX = re.compile(
+    r"\.(csv|tsv|txt|dat|asc|xy|mzml|mzxml|mzdata|cdf|raw|d|wiff2?|dia|htrms|cel|[bs]am|cram|fastq)"
+    r"(\.gz)?$",
+    re.IGNORECASE,
+)
 
 # A name made of these words alone describes samples. "MHC class I" has others, and is a feature.
 _TELLING_WORDS = f"""{_SUBJECT.replace("|", " ")}
@@ -41,7 +64,8 @@ _FILLING_WORDS = """no nr number num code name type of at to is has in up free d
     last encoded coded duration onset score histological histologic pathologic pathological"""
 # NO and NR are metabolites, and "Total T" is a hormone.
 _WHOLE_NAME = re.compile(
-    r"#|[Nn][or]\.?|(?i:code|type|number|p?[tnm][ _.]stage"
+    r"#|[Nn][or]\.?|(?i:code|type|number|p?[tnm][ _.-]stage"
+    r"|(days|weeks|months|years|time)[ _.]to[ _.].+"
     r"|(lab|study|record|accession|serial|tube|vial)[ _.]?(no\.?|nr\.?|number|code))"
 )
 _TELLING, _FILLING = frozenset(_TELLING_WORDS.split()), frozenset(_FILLING_WORDS.split())
@@ -105,3 +129,41 @@ def find(wanted: str, names: Iterable[str]) -> str | None:
     longest = max(target.split(), key=len, default="")  # spares most names the slower test
     alike = [name for name in names if longest in name.casefold() and words(name) == target]
     return alike[0] if len(alike) == 1 else None
+
+
+def compact(name: str) -> str:
+    """A column's name in its letters alone, since R and other tools change the rest."""
+    return re.sub("[^a-z]+", "", name.lower())
+
+
+def undecorated(name: str) -> tuple[str, str]:
+    """The sample and the quantity in a column's name.
+
+    >>> undecorated("S01.mzML Peak area"), undecorated("S01")
+    (('S01.mzML', 'Peak area'), ('S01', ''))
+    """
+    found = DECORATED.fullmatch(name)
+    if found is None:
+        return name, ""
+    return found["first"] or found["second"], found["before"] or found["after"]
+
+
+def file_stem(path: str) -> str:
+    """A raw file's name without its folders and suffix."""
+    return FILE_SUFFIX.sub("", path.replace("\\", "/").rpartition("/")[2])
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """The names, with those that repeat numbered from their second time on.
+
+    >>> distinct(["1-Mar", "TP53", "1-Mar"])
+    ['1-Mar', 'TP53', '1-Mar (2)']
+    """
+    names = list(names)
+    taken, seen = set(names), Counter[str]()
+    for place, name in enumerate(names if len(taken) < len(names) else ()):
+        seen[name] += 1
+        while seen[name] > 1 and f"{name} ({seen[name]})" in taken:
+            seen[name] += 1
+        names[place] = name if seen[name] == 1 else f"{name} ({seen[name]})"
+    return names

@@ -1,6 +1,6 @@
 """What a user can say about the files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..core.errors import unknown
@@ -25,9 +25,15 @@ class Options:
     encoding: str | None = None
     ppm: int | None = None
     mz_range: tuple[float, float] | None = None
+    classes: Sequence[str] = ()
+    where: Mapping[str, Sequence[str]] | None = None
+    values: str | None = None
+    counts: str | None = None
+    polarity: str | None = None
 
     def __post_init__(self) -> None:
         choices = {"samples_in": ("rows", "columns"), "decimal": ".,", "separator": ",;\t| "}
+        choices |= {"counts": ("cpm", "raw"), "polarity": ("positive", "negative")}
         for name, allowed in choices.items():
             if getattr(self, name) not in (None, *allowed):
                 raise unknown(name, getattr(self, name), allowed)
@@ -35,7 +41,8 @@ class Options:
     @property
     def named_columns(self) -> list[str]:
         """The columns that were given a role, and so are no features."""
-        return [name for name in (self.label, self.group, self.batch, self.ids) if name]
+        named = (self.label, self.group, self.batch, self.ids, *(self.where or ()))
+        return [name for name in named if name]
 
 
 def option(name: str) -> str:

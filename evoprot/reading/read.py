@@ -2,9 +2,10 @@
 
 import os
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -13,41 +14,49 @@ from ..core.errors import InputError, listing
 from ..core.features import as_names
 from ..core.files import PathLike
 from ..plugin.registry import installed
+from .cells import as_text
+from .features import settle_features
 from .finishing import finished
-from .folder import STRAY, is_ignored, list_files, read_spectra
+from .folder import STRAY, is_ignored, list_files, read_samples, read_spectra
 from .grid import Grid
-from .measurements import by_name, demote
 from .options import Options, option
 from .reader import Reader
 from .sheet import Sheet, given_sheet, is_named_as_sheet, sheet_in, sheets_among
 from .source import Source
 from .table import understand
+from .typed import from_memory
 
 
 def read(
-    path: PathLike,
+    path: PathLike | Any,
     label: str | None = None,
     group: str | None = None,
     batch: str | None = None,
     samples: PathLike | pd.DataFrame | None = None,
     *,
+    classes: str | Iterable[Any] = (),
+    where: Mapping[str, Any] | None = None,
     labelled: bool = True,
     features: Iterable[str] = (),
     ids: str | None = None,
     samples_in: str | None = None,
     ignore: str | Iterable[str] = (),
     keep: str | Iterable[str] = (),
+    values: str | None = None,
+    counts: str | None = None,
     sheet: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
     ppm: int | None = None,
     mz_range: tuple[float, float] | None = None,
+    polarity: str | None = None,
     reader: str | Reader | None = None,
 ) -> Dataset:
     """Read a table, a folder or zip file of spectra, or a GEO accession.
 
-    Print the result to see how it was understood. Most files need no option.
+    Print the result to see how it was understood. Most files need no option. `path` may also be
+    a DataFrame, an `AnnData` object or a sparse matrix.
 
     Parameters
     ----------
@@ -56,6 +65,8 @@ def read(
         by their names. If the label is in doubt, `y` is None.
     samples
         A sample sheet, joined by id: a file, a DataFrame, or another sheet of the workbook.
+    classes, where
+        Use only these classes, and only samples with such values: `{"tissue": "serum"}`.
     labelled
         False for samples to be predicted: no label is sought, and none is needed.
     features
@@ -66,22 +77,37 @@ def read(
         "rows" or "columns".
     ignore, keep
         Columns, samples or files to set aside, and columns that are features despite their looks.
+    values
+        The quantity, where a table has several for each sample and feature.
+    counts
+        "cpm" scales each sample to counts per million, and "raw" does not. By default, read
+        counts are scaled.
     sheet
         The sheet of a workbook.
     separator, decimal, encoding
         How a text file is written.
     ppm, mz_range
         Sum spectra into bins of this relative width, and cut them to (low, high), while reading.
+    polarity
+        "positive" or "negative", where there are spectra of both.
     reader
         The format, where the file's name and content do not tell.
     """
     options = Options(
         label, group, batch, labelled, as_names(features), ids, samples_in, _listed(ignore),
-        _listed(keep), sheet, separator, decimal, encoding, ppm, mz_range,
+        _listed(keep), sheet, separator, decimal, encoding, ppm, mz_range, _listed(classes),
+        {column: _listed(wanted) for column, wanted in where.items()} if where else None,
+        values, counts, polarity,
     )  # fmt: skip
+    if not isinstance(path, str | os.PathLike):
+        given = None if samples is None else given_sheet(samples, Path(), options)
+        return finished(_understood(from_memory(path), options, given), given, options, "The data")
     readers = _readers(reader)
     place = _locate(path, readers)
-    given = None if samples is None else given_sheet(samples, place, options)
+    companion = Path(samples).expanduser() if isinstance(samples, str | os.PathLike) else None
+    if companion and not any(companion.suffix.lower() in one.companions for one in readers):
+        companion = None
+    given = None if samples is None or companion else given_sheet(samples, place, options)
     with ExitStack() as stack:
         if place.is_dir() or place.suffix.lower() == ".zip":
             with Source(place).parsing("a zip file, so it is truncated or corrupt"):
@@ -90,11 +116,13 @@ def read(
                 place, list_files(place, archive, options), readers, given, options
             )
         else:
-            data = _read_file(Source(place, options), readers, given, forced=reader is not None)
+            source = Source(place, options, companion=companion)
+            data = _read_file(source, readers, given, forced=reader is not None)
     data = finished(data, given, options, str(place))
     changed = {
         key: one for key, one in vars(options).items() if one != getattr(Options, key) and one != []
     }
+    changed |= {"counts": "cpm"} if "Counts" in data.notes else {}
     changed |= {"reader": reader} if isinstance(reader, str) else {}
     changed |= {"samples": _absolute(samples)} if isinstance(samples, str | os.PathLike) else {}
     data.origin = data.origin._replace(path=_absolute(path), options=changed)
@@ -107,16 +135,16 @@ def _absolute(path: PathLike) -> str:
     return str(place.resolve() if place.exists() else path)
 
 
-def _listed(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(map(str, names))
+def _listed(given: Any) -> list[str]:
+    is_many = isinstance(given, Iterable) and not isinstance(given, str)
+    return list(map(as_text, given if is_many else [given]))
 
 
 def _readers(chosen: str | Reader | None) -> list[Reader]:
-    """Those that look inside a file come before those that go by its suffix."""
     if chosen is not None:
         return [Reader.resolve(chosen)]
     readers = [entry.cls() for entry in installed().entries("reader")]
-    return sorted(readers, key=lambda reader: not reader.overrides(Reader, "accepts"))
+    return sorted(readers, key=lambda reader: -reader.precedence)
 
 
 def _locate(path: PathLike, readers: Sequence[Reader]) -> Path:
@@ -148,17 +176,16 @@ def _read_file(
         raise source.error(
             "this is a table, and only files of spectra are cut or binned while reading."
         )
-    found = reader.read_table(source)
-    if isinstance(found, Grid):
-        data = understand(
-            found, options, () if sheet is None else sheet.table.to_numpy().ravel().tolist()
-        )
-    else:
-        data = found
-        data.X.columns = as_names(data.X.columns)
-        demote(data, by_name(data.X.columns.tolist(), options))
+    data = _understood(reader.read_table(source), options, sheet)
     data.notes, data.origin = {"Format": reader.name, **data.notes}, Origin(readers=[reader.name])
     return data
+
+
+def _understood(found: Grid | Dataset, options: Options, sheet: Sheet | None) -> Dataset:
+    if isinstance(found, Dataset):
+        return settle_features(found, options)
+    cells = () if sheet is None else sheet.table.to_numpy().ravel().tolist()
+    return settle_features(understand(found, options, cells), options, found)
 
 
 def _read_folder(
@@ -177,6 +204,10 @@ def _read_folder(
     sheets = {place: source for place, source in files.items() if is_named_as_sheet(source)}
     rest = {place: source for place, source in files.items() if place not in sheets}
     data, others = read_spectra(rest, [one for one in readers if _reads_spectra(one)], options)
+    if data is None:
+        data, others = read_samples(others, [one for one in readers if one.one_sample], options)
+    companions = {suffix for one in readers for suffix in one.companions}
+    others = {place: one for place, one in others.items() if one.suffix not in companions}
     if data is not None:
         kinds = {source.suffix for place, source in rest.items() if place not in others}
         sheets |= sheets_among(others, data.X.index.tolist(), kinds)

@@ -1,7 +1,7 @@
 """The contract of a file format."""
 
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
 from ..contracts.component import Component
@@ -20,6 +20,13 @@ class Reader(Component):
 
     kind = "reader"
     suffixes: ClassVar[tuple[str, ...]] = ()
+    companions: ClassVar[tuple[str, ...]] = ()  # suffixes of files that go with one of this format
+    one_sample: ClassVar[bool] = False  # whether a folder of such tables is one data set
+
+    @property
+    def precedence(self) -> int:
+        """Of the readers that accept a file, the highest reads it."""
+        return int(self.overrides(Reader, "accepts"))
 
     def accepts(self, source: Source) -> bool:
         """Whether the file is in this format. Readers that override this are asked first."""
@@ -34,6 +41,10 @@ class Reader(Component):
     def read_spectra(self, source: Source) -> Iterable[Spectrum]:
         """The spectra in the file, one for each sample. Several threads call this at once."""
         raise NotImplementedError("implement read_spectra(self, source)")
+
+    def sample_of(self, place: PurePosixPath) -> PurePosixPath:
+        """The sample's folders and name, from those of its file without the suffix."""
+        return place
 
     def fetch(self, name: str) -> Path | None:
         """A local copy of what `name` stands for, if it is an accession of this format."""

@@ -14,18 +14,28 @@ from .numbers import NO_TEXT
 from .options import Options, option
 
 MOST_CLASSES = 20  # for a column to be taken as the label unasked
+KINDS = ("sample type", "status", "category")  # may be alike for all, beside the real label
+HOW_TO_LABEL = (
+    f"name its column with {option('label')}, or give a sample sheet with {option('samples')}"
+)
+NONE_FOUND = f"None was found: {HOW_TO_LABEL}."
 
 
-def assign(data: Dataset, options: Options, from_sheet: Sequence[str] = ()) -> None:
-    """Set `y`, `groups` and `batches`, and set aside the samples that have no class."""
+def known_of(data: Dataset, options: Options) -> pd.DataFrame:
+    """The columns that may have a role: the annotations, and the ids if they have a title."""
     known = pd.DataFrame(index=data.X.index) if data.annotations is None else data.annotations
     if data.X.index.name is not None and data.X.index.name not in known:
         known = known.assign(**{data.X.index.name: data.X.index})
-    known = known.drop(columns=list(options.ignore), errors="ignore")
+    return known.drop(columns=list(options.ignore), errors="ignore")
+
+
+def assign(data: Dataset, options: Options, from_sheet: Sequence[str] = ()) -> None:
+    """Set `y`, `groups` and `batches`."""
+    known = known_of(data, options)
     data.groups = _role(data, known, "group", options.group, names.GROUP, data.groups)
     data.batches = _role(data, known, "batch", options.batch, names.BATCH, data.batches)
     if options.label is not None:
-        data.y = _named(known, "label", options.label)
+        data.y = column_for(known, "label", options.label)
     elif not options.labelled:
         data.y = None
     else:
@@ -33,8 +43,6 @@ def assign(data: Dataset, options: Options, from_sheet: Sequence[str] = ()) -> N
         data.y = _find_label(data, known.drop(columns=taken, errors="ignore"), from_sheet)
     if data.y is not None:
         data.y = _unified(data, data.y)
-        if options.labelled:
-            _drop_unlabelled(data)
     if data.groups is not None:
         # A sample of no known subject is its own group.
         data.groups = data.groups.fillna("sample " + data.X.index.to_series().astype(str))
@@ -42,7 +50,7 @@ def assign(data: Dataset, options: Options, from_sheet: Sequence[str] = ()) -> N
         data.batches = data.batches.fillna("unknown")
 
 
-def _named(known: pd.DataFrame, role: str, name: str) -> pd.Series:
+def column_for(known: pd.DataFrame, role: str, name: str) -> pd.Series:
     if (found := names.find(name, known)) is None:
         raise unknown(f"column for {option(role)}:", name, known)
     return known[found]
@@ -57,7 +65,7 @@ def _role(
     default: pd.Series | None,
 ) -> pd.Series | None:
     if given is not None:
-        return _unified(data, _named(known, role, given))
+        return _unified(data, column_for(known, role, given))
     found = [title for title in known if pattern.fullmatch(names.words(title))]
     # Of several, the coarsest keeps most samples together.
     found = sorted(
@@ -74,23 +82,41 @@ def _find_label(data: Dataset, known: pd.DataFrame, from_sheet: Sequence[str]) -
     """The column that is named like a label, else the format's own, else the only possible one."""
     most = min(MOST_CLASSES, (len(known) + 1) // 2)
     counts = {title: _n_values(known[title]) for title in known}
-    named = [title for title in known if names.words(title) in names.LABELS and counts[title] > 1]
+    obvious = [title for title in known if _is_label(title)]
+    in_sheet = [title for title in obvious if title in from_sheet]
+    named = [title for title in obvious if counts[title] > 1]
     if data.y is not None and not set(named) & set(from_sheet):
         return data.y
+    for title in in_sheet or obvious:
+        if not counts[title]:
+            raise InputError(
+                f"The column {title!r}, which looks like the label, is empty. Fill it in, or "
+                f"name another with {option('label')}."
+            )
     possible = [
         title
         for title in known
         if 1 < counts[title] <= most and not names.COVARIATE.search(names.words(title))
     ]
+    if not named and (same := [one for one in obvious if names.words(one) not in KINDS]):
+        data.notes["Label"] = (
+            f"{same[0]!r} is the same for all samples. Name another with {option('label')}."
+        )
+        return None
     if len(chosen := [title for title in named if title in from_sheet] or named or possible) == 1:
         return known[chosen[0]]
     data.notes["Label"] = (
         f"It may be any of {listing(named or possible, 10)}. Choose with {option('label')}."
         if chosen
-        else f"None was found. Name its column with {option('label')}, or give a sample sheet "
-        f"with {option('samples')}."
+        else NONE_FOUND
     )
     return None
+
+
+def _is_label(title: str) -> bool:
+    """Also if it was numbered for standing twice, or is one of ISA-Tab's factors."""
+    plain = names.words(re.sub(r" \(\d+\)$", "", title))
+    return plain in names.LABELS or plain.startswith("factor value ")
 
 
 def _n_values(column: pd.Series) -> int:
@@ -120,11 +146,11 @@ def _unified(data: Dataset, column: pd.Series) -> pd.Series:
     return column.map(usual).astype(column.dtype)
 
 
-def _drop_unlabelled(data: Dataset) -> None:
+def drop_unlabelled(data: Dataset) -> None:
     assert data.y is not None
     has_label = data.y.notna().to_numpy()
     if not has_label.any():
         raise InputError(f"No sample has a value in {data.y.name!r}.")
     if not has_label.all():
         data.drop_samples(data.X.index[~has_label].tolist(), f"no value in {data.y.name!r}")
-        warnings.warn(f"Set aside {data.set_aside[-1]}.", SetAsideWarning, stacklevel=5)
+        warnings.warn(f"Set aside {data.set_aside[-1]}.", SetAsideWarning, stacklevel=4)

@@ -1,8 +1,7 @@
 """Sample sheets, joined to the samples by id."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,20 +13,20 @@ from ..core.dataset import Dataset, SetAside
 from ..core.errors import InputError, listing
 from ..core.files import PathLike
 from . import names
+from .cells import as_text
 from .grid import Grid
+from .ids import Match, loose, matches, near_misses
 from .layout import trim
 from .options import Options, option
 from .source import Source
-from .workbook import WORKBOOKS, as_text
+from .workbook import WORKBOOKS
 
-FILE_SUFFIX = re.compile(r"\.(csv|tsv|txt|dat|asc|xy|mzml|mzxml|raw|d|wiff|dia|cel)(\.gz)?$")
 SHEET_NAME = re.compile(
-    r"(samples?|meta|labels?|classes|annotations?|design|clinical|pheno)[ _-]?(data|info|sheet)?",
+    r"(samples?|meta|labels?|classes|annotations?|design|clinical|pheno)[ _-]?(data|info|sheet)?"
+    r"|s_MTBLS.*",
     re.I,
 )
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
-
-Form = Callable[[str], str]  # of an id, such as a file's name without its folder
 
 
 class Sheet(NamedTuple):
@@ -70,9 +69,9 @@ def sheets_among(
     sheets = {}
     for place, source in files.items():
         with suppress(InputError):
-            if source.suffix in SHEET_SUFFIXES and _best_matches(ids, sheet_in(source).table)[0]:
+            if source.suffix in SHEET_SUFFIXES and _matches(ids, sheet_in(source).table):
                 sheets[place] = source
-        if place not in sheets and source.suffix in kinds:
+        if place not in sheets and source.suffix in kinds - {""}:
             raise source.error(
                 "this is neither a spectrum of two columns nor a sheet that names the samples. "
                 f"Set it aside with {option('ignore')}."
@@ -84,38 +83,19 @@ def read_sheet(grid: Grid) -> pd.DataFrame:
     """Every cell as text, so that the id 007 stays what it is."""
     grid = trim(grid)
     header = [name or f"column {index + 1}" for index, name in enumerate(grid.row(0))]
-    if repeated := [name for name, count in Counter(header).items() if count > 1]:
-        raise grid.error(f"the column {listing(repeated)} stands more than once.", 0)
-    return pd.DataFrame({name: grid.column(index)[1:] for index, name in enumerate(header)})
+    titles = names.distinct(header)
+    return pd.DataFrame({name: grid.column(index)[1:] for index, name in enumerate(titles)})
 
 
-def _as_path(text: str) -> str:
-    return FILE_SUFFIX.sub("", names.key(text).replace("\\", "/"))
+def _matches(ids: Sequence[str], sheet: pd.DataFrame) -> dict[str, Match]:
+    return matches(ids, sheet.to_dict("list"))
 
 
-def _as_file_name(text: str) -> str:
-    return _as_path(text).rpartition("/")[2]
-
-
-def _best_matches(ids: Sequence[str], sheet: pd.DataFrame) -> tuple[int, dict[str, Form]]:
-    """How many samples the sheet names, in which columns, and by which form of their ids."""
-    forms: list[Form] = [_as_file_name, _as_path, str]  # the strictest has the last word
-    keys = {form: set(map(form, ids)) for form in forms}
-    counts = {
-        (title, form): len(keys[form].intersection(map(form, sheet[title])))
-        for form in forms
-        if len(keys[form]) == len(ids)
-        for title in sheet
-    }
-    most = max(counts.values())
-    return most, dict(match for match, count in counts.items() if count == most)
-
-
-def _id_column(sheet: pd.DataFrame, forms: dict[str, Form], name: str) -> str:
+def _id_column(forms: dict[str, Match], name: str) -> str:
     """Numbered samples also match a column that counts the rows, which would mix them up."""
     named = [title for title in forms if names.SAMPLE.fullmatch(names.words(title))]
     titles = named or [title for title in forms if not title.startswith("column ")] or list(forms)
-    if len({tuple(map(_as_file_name, sheet[title])) for title in titles}) > 1:
+    if len({tuple(map(loose, forms[title].theirs)) for title in titles}) > 1:
         raise InputError(
             f"In {name}, {listing(titles)} all match the samples' ids, but differ. "
             f"Choose with {option('ids')}."
@@ -132,32 +112,45 @@ def join(data: Dataset, sheet: pd.DataFrame, name: str, options: Options) -> lis
         )
     ids = data.X.index.tolist()
     given = names.find(options.ids, sheet) if options.ids else None
-    count, forms = _best_matches(ids, sheet[[given]] if given else sheet)
-    if not count:
+    candidates = sheet[[given]] if given else sheet
+    own = pd.DataFrame(index=data.X.index) if data.annotations is None else data.annotations
+    forms = _matches(ids, candidates)
+    if not forms and "column" in own:  # an export's whole header, of which the id is a part
+        forms = _matches(own["column"].tolist(), candidates)
+    if not forms:
         title = given or max(sheet, key=lambda title: sheet[title].nunique())
         raise InputError(
             f"No id in {name} matches a sample: its column {title!r} has "
             f"{listing(sheet[title].tolist(), 3)}, and the data have {listing(ids, 3)}. "
             "Make them the same, since rows are never joined by position."
         )
-    title = _id_column(sheet, forms, name)
-    form = forms[title]
-    keys = pd.Index(map(form, ids))
-    sheet = sheet.drop_duplicates()
-    sheet.index = sheet[title].map(form)
+    title = _id_column(forms, name)
+    keys, count = pd.Index(forms[title].ours), forms[title].n_joined
+    sheet = sheet.set_axis(forms[title].theirs).drop_duplicates()
     is_used = sheet.index.isin(keys)
-    data.set_aside.append(SetAside("sheet row", sheet[title][~is_used].tolist(), "no such sample"))
+    unused = [one for one in sheet[title][~is_used] if one and one not in options.ignore]
+    if options.labelled:
+        _refuse_left_out(data.X.index[~keys.isin(sheet.index)].tolist(), unused, name)
+    data.set_aside.append(SetAside("sheet row", unused, "no such sample"))
     sheet = sheet[is_used]
     if len(twice := sheet[title][sheet.index.duplicated()].unique()):
         raise InputError(f"{name} has differing rows for the sample {listing(twice)}.")
     joined = sheet.reindex(keys, fill_value="").set_axis(data.X.index)
     if not any(names.find(name, [title]) for name in options.named_columns):
         joined = joined.drop(columns=title)
-    own = (
-        None
-        if data.annotations is None
-        else data.annotations.drop(columns=joined.columns, errors="ignore")
-    )
+    shared = own.columns.intersection(joined.columns)
+    own = own.drop(columns=[one for one in shared if own[one].tolist() == joined[one].tolist()])
+    own = own.rename(columns={one: f"{one} (in the data)" for one in shared})
     data.annotations = pd.concat([own, joined], axis=1)
     data.notes["Joined"] = f"{name}: {count:,} of {len(ids):,} joined by {title!r}"
     return list(joined)
+
+
+def _refuse_left_out(samples: list[str], rows: list[str], name: str) -> None:
+    if pairs := near_misses(samples, rows):
+        ours, theirs = (list(dict.fromkeys(side)) for side in zip(*pairs, strict=True))
+        raise InputError(
+            f"{name} would leave out samples that probably belong: the data have {listing(ours)}, "
+            f"and the sheet has {listing(theirs)}. Make the ids the same, or set these samples "
+            f"aside with {option('ignore')}."
+        )

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,9 +18,12 @@ from .delimited import find_separator, split
 from .grid import Grid
 from .layout import trim
 from .options import Options, option
+from .typed import read_parquet
 from .workbook import WORKBOOKS, read_workbook
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+TYPED = (*WORKBOOKS, ".parquet")
+GLANCE_LINES, GLANCE_BYTES = 12, 20_000
 
 
 @dataclass(eq=False)
@@ -29,6 +33,7 @@ class Source:
     path: Path | PurePosixPath  # with an archive, the place inside it
     options: Options = field(default_factory=Options)
     archive: zipfile.ZipFile | None = None
+    companion: Path | None = None  # a file that the user gave with it, such as its classes
     encoding: str | None = field(default=None, init=False)  # known once it has been decoded
     _utf8: bytes | None = field(default=None, init=False, repr=False)
     _separator: str | None = field(default=None, init=False, repr=False)
@@ -45,6 +50,12 @@ class Source:
     @property
     def stem(self) -> str:
         return self.path.name[: len(self.path.name.lower().removesuffix(".gz")) - len(self.suffix)]
+
+    def beside(self, name: str) -> "Source | None":
+        """Another file of the same folder, if it is there."""
+        path = self.path.with_name(name)
+        exists = str(path) in self.archive.NameToInfo if self.archive else Path(path).is_file()
+        return Source(path, self.options, self.archive) if exists else None
 
     def error(self, problem: str, line: int | None = None) -> InputError:
         """An error to raise, which names this file."""
@@ -126,15 +137,34 @@ class Source:
         return self._separator
 
     def grid(self) -> Grid:
-        """The cells of a workbook, or else of delimited text."""
+        """The cells of a workbook or Parquet file, or else of delimited text."""
         if self._grid is None and self.suffix in WORKBOOKS:
             with self.parsing("a workbook"):
                 self._grid = read_workbook(self.content(), str(self), self.options)
+        elif self._grid is None and self.suffix == ".parquet":
+            with self.parsing("Parquet"):
+                self._grid = read_parquet(self.content(), str(self))
         elif self._grid is None:
             self._grid = self.grid_from(0)
             written = f"separator {self.separator()!r}, decimal {self._grid.decimal!r}"
             self._grid.notes["Text"] = f"{(self.encoding or 'utf-8').lower()}, {written}"
         return self._grid
+
+    @cached_property
+    def glance(self) -> list[set[str]]:
+        """The words in the cells of the first rows and the last, by which a format is known."""
+        if self.suffix in TYPED:
+            grid = self.grid().take(columns=slice(2000))
+            rows = [*range(min(GLANCE_LINES, grid.shape[0])), -1]
+            lines = ["\t".join(grid.row(row)) for row in rows]
+        else:
+            text, starts = self.utf8(), [0]
+            while len(starts) < GLANCE_LINES and (start := text.find(b"\n", starts[-1]) + 1):
+                starts.append(start)
+            starts.append(text.rfind(b"\n", 0, -1) + 1)
+            heads = (text[start : start + GLANCE_BYTES].partition(b"\n")[0] for start in starts)
+            lines = [head.decode(errors="ignore") for head in heads]
+        return [set(re.split("[\t,;|]", re.sub(r"[^a-z\t,;|]+", "", one.lower()))) for one in lines]
 
     def grid_from(self, start: int) -> Grid:
         """The cells of the text from the byte `start` on."""

@@ -1,152 +1,70 @@
-"""From single spectra to one matrix."""
+"""One spectrum, as a reader gives it and as it is put in order."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from ..core import axis as axes
 from ..core import limits
-from ..core.arrays import FloatArray, IntArray
-from ..core.errors import InputError, listing
-from ..core.features import Features
-from .options import Options, option
+from ..core.arrays import FloatArray
+from ..core.errors import InputError
 
 
 @dataclass
 class Spectrum:
-    """One sample's intensities. `id` tells it from others in the same file."""
+    """One sample's intensities. `id` tells it from others in the same file.
+
+    The rest is what the file declares, if it does. A spectrum without points has failed.
+    """
 
     mz: FloatArray
     intensity: FloatArray
     id: str = ""
+    _: KW_ONLY
+    is_profile: bool | None = None  # False for centroids
+    polarity: str = ""  # "positive" or "negative"
+    spot: str = ""  # spectra of one spot are replicates
+    note: str = ""  # for the summary
+    lacks_zeros: bool = False  # found out while reading
 
 
-def checked(spectrum: Spectrum, name: str) -> Spectrum:
-    """The spectrum on strictly ascending m/z. Points that rounding gave one m/z are averaged."""
+def checked(spectrum: Spectrum, name: str, fill: bool = True) -> Spectrum:
+    """The spectrum on strictly ascending m/z. With `fill`, a profile gets its zeros back."""
     mz, intensity = (np.asarray(part, float) for part in (spectrum.mz, spectrum.intensity))
-    if len(mz) != len(intensity) or len(mz) < 2:
+    if len(mz) != len(intensity) or len(mz) == 1:
         raise InputError(f"{name} has {len(mz):,} m/z values and {len(intensity):,} intensities.")
     if not (np.isfinite(mz).all() and np.isfinite(intensity).all()):
         raise InputError(f"{name} has a point that is not a finite number.")
-    if mz[0] > mz[-1]:
-        mz, intensity = mz[::-1], intensity[::-1]
     if not (mz[1:] > mz[:-1]).all():
-        if (back := mz[1:] < mz[:-1]).any():
-            raise InputError(
-                f"{name}: the m/z values are out of order after {mz[np.argmax(back)]:g}. "
-                "Is it corrupt, or more than one spectrum?"
-            )
-        mz, starts, counts = np.unique(mz, return_index=True, return_counts=True)
-        intensity = np.add.reduceat(intensity, starts) / counts
-    return Spectrum(mz, intensity, spectrum.id)
+        _refuse_several(mz if mz[0] < mz[-1] else mz[::-1], name)
+        mz, each, counts = np.unique(mz, return_inverse=True, return_counts=True)
+        # Points of a curve to which rounding gave one m/z are averaged, and peaks are summed.
+        intensity = np.bincount(each, intensity) / (1 if spectrum.is_profile is False else counts)
+    gaps = np.diff(mz)
+    lacks_zeros = bool(spectrum.is_profile and (gaps[1:] > 3.5 * gaps[:-1]).sum() > 1)
+    if lacks_zeros and fill:
+        mz, intensity = _with_zeros(mz, intensity, name)
+    return replace(spectrum, mz=mz, intensity=intensity, lacks_zeros=lacks_zeros)
 
 
-class Stack:
-    """Collects spectra. Each distinct axis is held once, and with `ppm` only the bins are."""
+def _refuse_several(mz: FloatArray, name: str) -> None:
+    """Sorting would interleave spectra that stand one below the other."""
+    ends = np.flatnonzero(mz[1:] < mz[:-1])
+    first, last = np.r_[0, ends + 1], np.r_[ends, len(mz) - 1]
+    is_whole = (last - first >= 20) & (mz[last] - mz[first] > 0.8 * np.ptp(mz))
+    if is_whole.sum() > 1:
+        raise InputError(
+            f"{name}: the m/z values are out of order after {mz[last[is_whole][0]]:g}, where they "
+            "start again. Is it more than one spectrum?"
+        )
 
-    def __init__(self, options: Options) -> None:
-        self.options = options
-        mz = Features.named(options.features).mz
-        self.wanted = None if mz is None else mz[~np.isnan(mz)]
-        self.names: list[str] = []
-        self.rows: list[FloatArray] = []
-        self.axis_of: list[int] = []
-        self.axes: list[FloatArray] = []
-        self.extents: list[tuple[float, float]] = []
-        self.all_profiles = True
-        self._by_ends: dict[tuple[int, float, float], list[int]] = {}
-        self._n_values = 0
 
-    def add(self, spectrum: Spectrum, name: str) -> None:
-        mz, values = spectrum.mz, spectrum.intensity
-        if self.options.mz_range:
-            low, high = self.options.mz_range
-            inside = slice(np.searchsorted(mz, low), np.searchsorted(mz, high, side="right"))
-            mz, values = mz[inside].copy(), values[inside].copy()
-            if len(mz) < 2:
-                raise InputError(f"{name} has no spectrum between m/z {low:g} and {high:g}.")
-        measured = mz
-        if self.wanted is not None:
-            values, known = axes.onto(self.wanted, mz, values, self.options.ppm)
-            mz, values = self.wanted, np.where(known, values, np.nan)
-        elif self.options.ppm is not None:
-            mz, values = axes.ppm_bins(mz, values, self.options.ppm)
-        self._n_values += len(values)
-        limits.check_values("The data set", self._n_values, f" Bin it with {option('ppm')}.")
-        self.names.append(name)
-        self.rows.append(values)
-        self.extents.append((measured[0], measured[-1]))
-        alike = self._by_ends.setdefault((len(mz), mz[0], mz[-1]), [])
-        same = next((index for index in alike if np.array_equal(self.axes[index], mz)), None)
-        if same is None:
-            alike.append(same := len(self.axes))
-            self.axes.append(mz)
-            self.all_profiles &= axes.is_profile(measured)
-        self.axis_of.append(same)
-
-    def finish(self) -> tuple[FloatArray, FloatArray, str]:
-        """The matrix, its axis, and how that came about."""
-        if self.wanted is not None:
-            return self._on_wanted_axis(self.wanted)
-        axis, how = self._common_axis()
-        limits.check_values("The data set", len(axis) * len(self.rows))
-        X = np.zeros((len(self.rows), len(axis)))
-        for row in reversed(range(len(X))):  # each is let go as soon as it is copied
-            mz, values = self.axes[self.axis_of[row]], self.rows.pop()
-            if mz is axis:
-                X[row] = values
-            elif self.options.ppm:
-                inside = (mz >= axis[0]) & (mz <= axis[-1])
-                X[row, np.searchsorted(axis, mz[inside])] = values[inside]
-            else:
-                X[row] = np.interp(axis, mz, values)
-        return X, axis, how
-
-    def _on_wanted_axis(self, wanted: FloatArray) -> tuple[FloatArray, FloatArray, str]:
-        X = np.array(self.rows)
-        is_lacking = np.isnan(X)
-        known = ~is_lacking.all(axis=0)  # whoever needs the others will name them
-        if not known.any():
-            raise InputError(f"The spectra do not cover m/z {listing(self.options.features)}.")
-        for row in np.flatnonzero((is_lacking & known).any(axis=1))[:1]:
-            lacking = listing(wanted[is_lacking[row] & known].tolist())
-            raise InputError(f"{self.names[row]} lacks m/z {lacking}, unlike the others.")
-        return X[:, known], wanted[known], "the one asked for"
-
-    def _common_axis(self) -> tuple[FloatArray, str]:
-        ppm = self.options.ppm
-        binned = f"sums in bins of {ppm} ppm"
-        if len(self.axes) == 1:
-            return self.axes[0], binned if ppm else "the same in all spectra"
-        if not self.all_profiles:
-            if ppm:
-                return np.unique(np.concatenate(self.axes)), binned
-            raise InputError(
-                "The spectra are lists of peaks at differing m/z, which cannot be interpolated. "
-                f"Sum them into bins with {option('ppm')}."
-            )
-        usual = self.axes[Counter(self.axis_of).most_common(1)[0][0]]
-        self._refuse_short(usual)
-        axis = np.unique(np.concatenate(self.axes)) if ppm else usual
-        low, high = max(mz[0] for mz in self.axes), min(mz[-1] for mz in self.axes)
-        if low >= high:
-            raise InputError("The spectra have no range of m/z in common.")
-        how = binned if ppm else f"{len(self.axes)} differing ones, interpolated onto the commonest"
-        return axis[(axis >= low) & (axis <= high)], f"{how}, where all overlap"
-
-    def _refuse_short(self, usual: FloatArray) -> None:
-        """One truncated file would otherwise shorten all the spectra."""
-        starts, ends = np.array(self.extents).T
-        low, high = np.sort(starts)[(len(starts) - 1) // 2], np.sort(ends)[len(ends) // 2]
-        is_short: IntArray = np.minimum(ends, high) - np.maximum(starts, low) < 0.9 * (high - low)
-        is_cut = [
-            len(mz) < len(usual) and np.array_equal(mz[:-1], usual[: len(mz) - 1])
-            for mz in self.axes
-        ]
-        for row in np.flatnonzero(is_short | np.array(is_cut)[self.axis_of])[:1]:
-            raise InputError(
-                f"{self.names[row]} covers m/z {starts[row]:g} to {ends[row]:g}, and the others "
-                f"{low:g} to {high:g}: is it cut short? Set it aside with {option('ignore')}, or "
-                f"read what all cover with {option('mz_range')}."
-            )
+def _with_zeros(mz: FloatArray, intensity: FloatArray, name: str) -> tuple[FloatArray, FloatArray]:
+    """Each hole filled at the spacing around it."""
+    gaps = np.diff(mz)
+    spacing = pd.Series(gaps).rolling(31, min_periods=1, center=True).quantile(0.25).to_numpy()
+    places = np.r_[0, np.cumsum(np.maximum(1, np.round(gaps / spacing)))]
+    limits.check_values(name, int(places[-1]))
+    filled = np.zeros(int(places[-1]) + 1)
+    filled[places.astype(np.intp)] = intensity
+    return np.interp(np.arange(len(filled)), places, mz), filled

@@ -1,49 +1,57 @@
 """From a grid of cells to samples, features and annotations."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
-from itertools import compress, permutations
+from collections.abc import Collection
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import BoolArray
 from ..core.dataset import Dataset, SetAside
-from ..core.errors import listing
 from . import names
 from .grid import Grid
-from .layout import header_of, orientation, require_header, trim
-from .measurements import by_name
+from .layout import header_of, require_header, trim
+from .long import read_long
+from .measurements import UNLESS_KEPT, by_name
 from .options import Options, option
+from .orientation import orientation, with_names_first
+from .turning import turned
 
 
 def understand(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) -> Dataset:
     """The data in a grid. The roles of the annotations are not settled yet."""
     grid = trim(grid)
     require_header(grid, options)
+    if (long := read_long(grid, options, sheet_ids)) is not None:
+        return long
+    grid = grid if grid.samples_in else with_names_first(grid)
     samples_in, why = orientation(grid, options, sheet_ids)
     grid.notes["Layout"] = f"samples in {samples_in} ({why})"
-    is_turned = samples_in == "columns"
-    grid, details = _turned(grid, options) if is_turned else (grid, None)
+    details, above = None, pd.DataFrame()
+    if is_turned := samples_in == "columns":
+        grid, details, above = turned(grid, options)
+    else:
+        texts = [next(filter(None, row), "") for row in grid.above]
+        grid.set_aside.append(SetAside("line", texts, "above the header"))
     grid = _without_other_rows(grid, options, samples_in.removesuffix("s"))
     header, body = header_of(grid), grid.take(rows=slice(1, None))
     if is_turned:
         header[0] = "sample"
     reasons = _not_features(grid, header, options)
     is_feature = ~np.isin(np.arange(len(header)), list(reasons))
-    features = list(compress(header, is_feature.tolist()))
     titles = {column: header[column] or f"column {column + 1}" for column in reasons}
-    _require_distinct(
-        grid, [*features, *(one for one in titles.values() if one not in options.ignore)]
-    )
+    titles = dict(zip(titles, names.distinct(titles.values()), strict=True))
+    features = list(compress(header, is_feature.tolist()))
     values = body.take(columns=is_feature).values(
         f" Correct it, or set its feature aside with {option('ignore')}."
     )
     known = pd.DataFrame(
         {titles[column]: body.column(column) for column in titles}, range(len(values))
     )
-    _refuse_long_form(grid, known, len(features), options)
     known.index = _pop_ids(grid, known, options, first=titles.get(0), unnamed=not header[0])
+    if len(above.columns):
+        known = above.loc[known.index].join(known, lsuffix=" (above)")
+        grid.set_aside.append(SetAside("annotation", list(above), "above the header"))
     for reason in dict.fromkeys(reasons.values()):
         aside = [titles[one] for one in titles if reasons[one] == reason and titles[one] in known]
         grid.set_aside.append(SetAside("annotation", aside, reason))
@@ -67,37 +75,10 @@ def _not_features(grid: Grid, header: list[str], options: Options) -> dict[int, 
             column
         ] not in options.ignore:
             reasons[column] = "text"
+    codes = set(grid.nominal) - {*options.keep, *options.features}
+    for column in [column for column, name in enumerate(header) if name in codes]:
+        reasons.setdefault(column, f"nominal; {UNLESS_KEPT}")
     return dict(sorted(reasons.items()))
-
-
-def _turned(grid: Grid, options: Options) -> tuple[Grid, pd.DataFrame | None]:
-    """The grid with a row for each sample, and what else it said of each feature."""
-    header = grid.row(0)
-    plain = list(map(names.words, header))
-    is_naming = np.array([bool(names.FEATURE.fullmatch(name)) for name in plain])
-    is_detail = np.array([not name or bool(names.FEATURE_DETAIL.fullmatch(name)) for name in plain])
-    has_numbers = np.asarray(grid.is_number[:, 1:].any(axis=1))  # unlike a row of classes
-    is_detail |= is_naming | grid.take(rows=np.r_[True, has_numbers[1:]]).is_mostly_text
-    is_detail[0] = True
-    details = np.flatnonzero(is_detail).tolist()
-    columns = {column: grid.column(column)[1:] for column in details}
-    preferred = [0] if plain[0] != "row id" else []
-    usable = (
-        column
-        for column in preferred + np.flatnonzero(is_naming).tolist()
-        if len(set(columns[column]) - {""}) == len(columns[column])
-    )
-    naming = next(usable, 0)
-    if is_detail.all():
-        raise grid.error("no column holds a sample's measurements.")
-    others = {
-        header[column] or f"column {column + 1}": columns[column]
-        for column in details
-        if column != naming
-    }
-    grid.set_aside.append(SetAside("column", list(others), "they describe features"))
-    turned = grid.take(columns=[naming, *np.flatnonzero(~is_detail).tolist()]).T
-    return turned, pd.DataFrame(others) if others else None
 
 
 def _without_other_rows(grid: Grid, options: Options, what: str) -> Grid:
@@ -139,38 +120,11 @@ def _has_units(grid: Grid) -> bool:
     return not cells[0] or bool(grid.is_text[1, ~is_text].sum() > (~is_text).sum() / 2)
 
 
-def _refuse_long_form(grid: Grid, known: pd.DataFrame, n_features: int, options: Options) -> None:
-    """With a row for each measurement, all features would be pooled into one."""
-    given = {names.find(name, known) for name in (*options.named_columns, *options.ignore)}
-    free = known.loc[:, ~known.columns.duplicated()] if n_features <= 10 else known[[]]
-    plain = {title: names.words(title) for title in free}
-    for feature, sample in permutations(plain, 2):
-        if (
-            feature not in given
-            and (names.FEATURE.fullmatch(plain[feature]) or plain[feature] in ("assay", "variable"))
-            and (names.SAMPLE.fullmatch(plain[sample]) or names.GROUP.fullmatch(plain[sample]))
-            and free[[sample, feature]].nunique().max() <= len(free) / 2
-            and not free.duplicated([sample, feature]).any()
-        ):
-            raise grid.error(
-                f"it has a row for each {sample!r} and {feature!r}. Pivot it to a column for each "
-                f"{feature!r}, or if these are the classes, say so with {option('label')}."
-            )
-
-
-def _require_distinct(grid: Grid, header: Sequence[str]) -> None:
-    if repeated := [name for name, count in Counter(header).items() if count > 1]:
-        raise grid.error(
-            f"features are matched by name, but these repeat: {listing(repeated)}. "
-            f"Rename them, or set them aside with {option('ignore')}."
-        )
-
-
 def _pop_ids(
     grid: Grid, known: pd.DataFrame, options: Options, first: str | None, unnamed: bool
 ) -> pd.Index:
     """Take the samples' ids out of the annotations. Without any, the samples are numbered."""
-    given = (options.label, options.group, options.batch, grid.label)
+    given = (options.label, options.group, options.batch, grid.label, *(options.where or ()))
     roles = {names.find(name, known) for name in given if name}
     free = {title: names.words(title) for title in known if title not in roles}
     # These must be ids, and a repeat among them is a fault. The likely ones need not be.

@@ -1,12 +1,16 @@
-"""Reading against plain pandas.read_csv, its growth with size, and the memory of binning.
+"""Reading against the bare library call, its growth with size, and the memory of binning.
 
-`python -m tests.benchmarks.reading`; with `large`, also at ten times the sizes.
+`python -m tests.benchmarks.reading [JOB ...]`, with words from the jobs' names. Each file has over
+50 MB, and is also read at a tenth of that. The job `memory` needs the ovarian spectra.
 """
 
+import base64
 import os
 import subprocess
 import sys
 import tempfile
+import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +18,7 @@ import pandas as pd
 
 import evoprot
 
-from .common import data_folder, seconds, show
+from .common import data_folder, seconds
 
 MEASURE = """
 import resource, sys, time, evoprot
@@ -36,17 +40,6 @@ def alone(job, path, ppm=0):
     print(f"| {job} | {output.strip()} |", flush=True)
 
 
-def write_table(data, path, copies=1):
-    rows = [
-        f"{label},{','.join(map(repr, row.tolist()))}\n"
-        for label, row in zip(data.y, data.X.to_numpy(), strict=True)
-    ]
-    with path.open("w") as file:
-        file.write(f"sample,class,{','.join(data.X.columns)}\n")
-        file.writelines(f"s{number},{row}" for number, row in enumerate(rows * copies))
-    return path
-
-
 def linked(files, folder, count):
     """A folder of `count` spectra that takes no room of its own."""
     folder.mkdir()
@@ -55,44 +48,162 @@ def linked(files, folder, count):
     return folder
 
 
-def main():
-    spectra = data_folder() / "ovarian-8-7-02"
-    files, data = sorted(spectra.glob("*/*.csv")), evoprot.read(spectra)
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        wide, tall, german = (
-            write_table(data, scratch / "wide.csv"),
-            scratch / "tall.csv",
-            scratch / "german.csv",
-        )
-        data.X.T.to_csv(tall, index_label="m/z")
-        german.write_bytes(wide.read_bytes().translate(bytes.maketrans(b",.", b";,")))
-        print(f"{os.cpu_count()} cores\n")
-        print("| Job | evoprot | Peer | Its time | Ratio |\n|---|---|---|---|---|")
-        for job, path, peer in (
-            ("253 spectra", spectra, lambda: [pd.read_csv(file) for file in files]),
-            ("253 x 15,154, samples in rows", wide, lambda: pd.read_csv(wide)),
-            ("the same, decimal commas", german, lambda: pd.read_csv(german, sep=";", decimal=",")),
-            ("the same, samples in columns", tall, lambda: pd.read_csv(tall)),
-        ):
-            show(
-                job, seconds(lambda path=path: evoprot.read(path)), "pandas.read_csv", seconds(peer)
-            )
+def cohort(scale, samples=250, features=1500):
+    """Samples in rows. It grows by features."""
+    values = np.random.default_rng(0).lognormal(10, 2, (samples, features * scale)).round(7)
+    return pd.DataFrame(values).add_prefix("P").add_prefix("s", axis=0).rename_axis("sample")
 
-        long = scratch / "long.csv"
-        mz = np.linspace(700**0.5, 12_000**0.5, 370_000) ** 2
-        np.savetxt(long, np.c_[mz, np.random.default_rng(0).poisson(20, len(mz))], "%.4f,%d")
-        print(
-            "\n| Job | Shape | Time | CPU | Peak memory | Of which X |\n|---|---|---|---|---|---|"
-        )
-        for copies in (1, 10) if "large" in sys.argv else (1,):
-            alone("spectra", linked(files, scratch / f"raw{copies}", 253 * copies))
-            alone("table", write_table(data, scratch / "table.csv", copies))
-            alone(
-                "370,000 points, binned",
-                linked([long], scratch / f"long{copies}", 216 * copies),
-                400,
-            )
+
+def wide(path, scale):
+    cohort(scale).assign(diagnosis=["a", "b"] * 125).to_csv(path)
+
+
+def tall(path, scale, **options):
+    cohort(scale).T.to_csv(path, index_label="protein", **options)
+
+
+def quoted(path, scale):
+    cohort(scale).T.assign(description="kinase, putative").to_csv(path, index_label="protein")
+
+
+def maxquant(path, scale):
+    table = cohort(scale).T.add_prefix("LFQ intensity ").assign(Reverse="")
+    table.to_csv(path, sep="\t", index_label="Majority protein IDs")
+
+
+def long(path, scale, titles=("sample", "protein", "intensity"), separator=","):
+    table = cohort(scale, features=850).stack().rename_axis(titles[:2]).rename(titles[2])
+    table.to_csv(path, sep=separator)
+
+
+def parquet(path, scale):
+    cohort(1, 1000 * scale, 700).assign(diagnosis=["a", "b"] * 500 * scale).to_parquet(path)
+
+
+def h5ad(path, scale):
+    import h5py
+
+    table = cohort(scale, features=2800)
+    with h5py.File(path, "w") as file:
+        file["X"] = table.to_numpy()
+        for name, index in (("obs", table.index), ("var", table.columns)):
+            file[f"{name}/id"] = index.to_numpy(object)
+            file[name].attrs.update({"_index": "id", "column-order": []})
+
+
+def bare_h5ad(path):
+    import h5py
+
+    with h5py.File(path) as file:
+        return pd.DataFrame(file["X"][()], file["obs/id"].asstr()[()], file["var/id"].asstr()[()])
+
+
+def xlsx(path, scale):
+    """openpyxl would take minutes to write the cells, so it writes only the header."""
+    table = cohort(1, 1500 * scale, 250).reset_index(drop=True)
+    table["diagnosis"] = np.arange(len(table)) % 2 * 7
+    table[:0].to_excel(path, index=False)
+    with zipfile.ZipFile(path) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    rows = "".join(
+        f"<row>{''.join(f'<c><v>{value / 7!r}</v></c>' for value in row)}</row>"
+        for row in table.to_numpy().tolist()
+    )
+    sheet = "xl/worksheets/sheet1.xml"
+    parts[sheet] = parts[sheet].replace(b"</sheetData>", f"{rows}</sheetData>".encode())
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
+        for name, content in parts.items():
+            book.writestr(name, content)
+
+
+def bare_xlsx(path):
+    from python_calamine import CalamineWorkbook
+
+    return CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+
+
+def mzml(path, scale):
+    def array(name, values):
+        terms = "".join(f'<cvParam name="{one}" value=""/>' for one in (name, "64-bit float"))
+        text = base64.b64encode(values.tobytes()).decode()
+        return f"<binaryDataArray>{terms}<binary>{text}</binary></binaryDataArray>"
+
+    mz = array("m/z array", np.linspace(1000, 20_000, 20_000))
+    spectra = "".join(
+        f'<spectrum id="{spot}" spotID="A{spot}" defaultArrayLength="20000"><binaryDataArrayList>'
+        f"{mz}{array('intensity array', values)}</binaryDataArrayList></spectrum>"
+        for spot, values in enumerate(cohort(1, 14 * scale, 20_000).to_numpy())
+    )
+    path.write_text(f'<mzML version="1.1.0"><run><spectrumList>{spectra}</spectrumList></run></mzML>')
+
+
+def bare_mzml(path):
+    from pyteomics import mzml
+
+    return list(mzml.MzML(str(path), cv={}, use_index=False, huge_tree=True))
+
+
+def spectra(path, scale):
+    path.mkdir()
+    mz = np.linspace(700, 20_000, 15_000).round(4)
+    for number, values in enumerate(cohort(1, 16 * scale, 15_000).to_numpy()):
+        pd.Series(values, mz, name="intensity").to_csv(path / f"{number}.csv", index_label="m/z")
+
+
+SPECTRONAUT = ("R.FileName", "PG.ProteinGroups", "PG.Quantity")
+GERMAN = {"sep": ";", "decimal": ","}
+# The file's name, how to write it, and the bare call.
+JOBS = {
+    "wide.csv": (wide, pd.read_csv),
+    "tall.csv": (tall, pd.read_csv),
+    "decimal-commas.csv": (partial(tall, **GERMAN), partial(pd.read_csv, **GERMAN)),
+    "quoted.csv": (quoted, pd.read_csv),
+    "maxquant.txt": (maxquant, pd.read_table),
+    "long.csv": (long, pd.read_csv),
+    "spectronaut.tsv": (partial(long, titles=SPECTRONAUT, separator="\t"), pd.read_table),
+    "table.parquet": (parquet, pd.read_parquet),
+    "table.h5ad": (h5ad, bare_h5ad),
+    "table.xlsx": (xlsx, bare_xlsx),
+    "plate.mzML": (mzml, bare_mzml),
+    "spectra": (spectra, lambda path: [pd.read_csv(file) for file in path.iterdir()]),
+}
+
+
+def compare(name, scratch):
+    write, bare = JOBS[name]
+    small, large = scratch / f"small-{name}", scratch / name
+    for path, scale in ((small, 1), (large, 10)):
+        if not path.exists():
+            write(path, scale)
+    size = sum(file.stat().st_size for file in (large.iterdir() if large.is_dir() else [large]))
+    tenth, ours = (seconds(partial(evoprot.read, path)) for path in (small, large))
+    theirs = seconds(partial(bare, large))
+    figures = f"{ours:.2f} s | {theirs:.2f} s | {ours / theirs:.2f} | {ours / tenth:.1f}"
+    print(f"| {name} | {size / 1e6:.0f} MB | {figures} |", flush=True)
+
+
+def memory(scratch):
+    files = sorted((data_folder() / "ovarian-8-7-02").glob("*/*.csv"))
+    mz = np.linspace(700**0.5, 12_000**0.5, 370_000) ** 2
+    points = np.c_[mz, np.random.default_rng(0).poisson(20, len(mz))]
+    np.savetxt(scratch / "points.csv", points, "%.4f,%d")
+    print("\n| Job | Shape | Time | CPU | Peak memory | Of which X |\n|---|---|---|---|---|---|")
+    for copies in (1, 10) if "large" in sys.argv else (1,):
+        alone("spectra", linked(files, scratch / f"raw{copies}", 253 * copies))
+        binned = linked([scratch / "points.csv"], scratch / f"long{copies}", 216 * copies)
+        alone("370,000 points, binned", binned, 400)
+
+
+def main():
+    words = [word for word in sys.argv[1:] if word != "large"] or [""]
+    print(f"{os.cpu_count()} cores\n")
+    print("| File | Size | evoprot | Bare call | Ratio | Growth for 10x |\n|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in JOBS:
+            if any(word in name for word in words):
+                compare(name, Path(scratch))
+        if any(word in "memory" for word in words):
+            memory(Path(scratch))
 
 
 if __name__ == "__main__":

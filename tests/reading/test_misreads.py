@@ -64,10 +64,11 @@ def test_more_ids_and_outcomes_are_no_features_but_their_lookalikes_are(read, fr
 
 
 @pytest.mark.parametrize("subject", ["id", "patient"])
-def test_a_long_table_is_refused(read, frame, subject):
+def test_a_long_table_is_pivoted(read, frame, subject):
     long = frame.rename(columns={"id": subject}).melt([subject, "class"], var_name="protein")
-    with pytest.raises(InputError, match="Pivot it"):
-        read(long)
+    data = read(long)
+    np.testing.assert_array_equal(data.X.loc[frame["id"], FEATURES], frame[FEATURES])
+    assert data.y.tolist() == frame["class"].tolist()
 
 
 def test_treatments_of_each_donor_are_no_long_table_once_named(read, frame):

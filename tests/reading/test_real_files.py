@@ -113,3 +113,33 @@ def test_spectra_from_other_instruments_are_prepared_like_the_training_ones(real
     for sample in ("2s", "4s", "22s"):
         alone = evoprot.read(folder / f"{sample}.txt").X
         np.testing.assert_allclose(step.transform(alone), X.loc[[sample]], atol=1e-6)
+
+
+# Path: its sheet, the label, the shape, and the sizes of the classes.
+EXPORTS = {
+    "exports/mzmine_FeatureMatrix.csv": ("mzmine_MetaData.txt", "Sample", (12, 3726), [3] * 4),
+    "exports/MTBLS1846_maf.tsv": ("s_MTBLS1846.txt", "Antibiotic", (15, 43), [4, 11]),
+    "exports/ST000017_AN000035.txt": (None, None, (42, 319), [9, 9, 12, 12]),
+    "exports/spectronaut_einprot.tsv": (None, None, (6, 200), None),
+    "exports/mq_pg_tmt.csv": (None, None, (150, 4), None),
+    "exports/perseus_matrix2.txt": (None, None, (14, 11), [3, 4, 7]),
+    "exports/npx_data1.xlsx": ("npx_data1_meta.csv", "Treatment", (156, 184), [69, 87]),
+    "exports/example_data10.adat": (None, "Sex", (9, 5284), [3, 6]),
+    "exports/Leukemia.gct.gz": (None, None, (48, 12_564), [24, 24]),
+    "studies/ST000496.xlsx": (None, None, (100, 69), [50, 50]),
+    "studies/ST001047.xlsx": (None, None, (123, 149), [40, 40, 43]),
+    "studies/chemotherapy/discovery.csv": (None, "Chemotherapy response", (142, 138), [43, 99]),
+}
+
+
+@pytest.mark.parametrize("path", EXPORTS)
+def test_exports(real_data, path):
+    sheet, label, *expected = EXPORTS[path]
+    data = evoprot.read(real_data / path, label, samples=sheet and real_data / "exports" / sheet)
+    assert [data.X.shape, None if data.y is None else sorted(data.y.value_counts())] == expected
+
+
+def test_bruker_folders_equal_their_conversion(real_data):
+    ours, theirs = (evoprot.read(real_data / path) for path in ("exports/bruker", "files/mzxml"))
+    np.testing.assert_array_equal(ours.X, theirs.X)
+    np.testing.assert_allclose(ours.mz, theirs.mz, rtol=1e-7)

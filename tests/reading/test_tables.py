@@ -82,7 +82,7 @@ REFUSED = {
     "line 6: a NUL byte": CLEAN + "\0" * 9,
     "line 2: the comma in '1,234'.*--decimal": "id;a;b\ns1;1,234;7\ns2;2,345;8\n",
     "line 4: the sample 's1' stands twice.*--group": CLEAN.replace("s3", "s1"),
-    "these repeat: 'APOE'": CLEAN.replace("CRP", "APOE"),
+    "line 3: 4 fields, but the header has 5. Is a value left out": CLEAN.replace(",,", ","),
     "line 1: this looks like data": CLEAN.partition("\n")[2],
     "no row below it": CLEAN.partition("\n")[0],
     "empty": "",

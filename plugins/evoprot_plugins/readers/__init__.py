@@ -1,16 +1,20 @@
-"""The built-in file formats."""
+"""The built-in file formats. A new one is a class in any module of this folder."""
+
+import importlib
+import pkgutil
 
 import evoprot
 
 
 @evoprot.hookimpl
 def evoprot_register_reader() -> "list[type[evoprot.Reader]]":
-    from .arff import Arff
-    from .arrays import Matlab, Npz
-    from .geo import Geo
-    from .proteins import DiaNN, MaxQuant
-    from .tables import Delimited, Excel
-    from .text_spectrum import TextSpectrum
-    from .xml_spectra import MzML, MzXML
-
-    return [Arff, Delimited, DiaNN, Excel, Geo, Matlab, MaxQuant, MzML, MzXML, Npz, TextSpectrum]
+    modules = [
+        importlib.import_module(f"{__name__}.{one.name}") for one in pkgutil.iter_modules(__path__)
+    ]
+    return [
+        cls
+        for module in modules
+        for name, cls in vars(module).items()
+        if isinstance(cls, type) and issubclass(cls, evoprot.Reader)
+        if cls.__module__ == module.__name__ and not name.startswith("_")
+    ]

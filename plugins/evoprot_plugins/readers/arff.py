@@ -9,6 +9,8 @@ from evoprot import Grid, Reader, Source
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 VALUE = re.compile(rf"\s*((?:\d+\s+)?(?:{QUOTED})|[^,]*?)\s*(?:,|$)")
+WORD = re.compile(rf"{QUOTED}|[^\s,]+")
+WEIGHT = re.compile(r"(?<=[^\s,])[\s,]+\{\s*[\d.eE+-]+\s*\}$")
 BEFORE_COMMENT = re.compile(rf"(?:{QUOTED}|[^%])*")
 
 
@@ -39,16 +41,23 @@ class Arff(Reader):
         source.check_values(len(records) * len(attributes))
         nominal = [(column, one) for column, one in enumerate(attributes) if one.levels]
         rows = [[attribute.name for attribute in attributes]]
+        has_weights = False
         for line_number, line in records:
+            if line.endswith("}") and (weight := WEIGHT.search(line, max(0, len(line) - 100))):
+                line, has_weights = line[: weight.start()], True
             try:
                 rows.append(row := _row(line, attributes))
                 for column, attribute in nominal:
                     if row[column] not in (*attribute.levels, "?"):
                         raise ValueError(f"{row[column]!r} is no value of {attribute.name!r}")
             except ValueError as error:
-                raise source.error(f"{error}. Is the file cut short?", line_number) from None
+                is_cut = line_number == records[-1][0] and not source.utf8().endswith(b"\n")
+                cause = " Is the file cut short?" if is_cut else ""
+                raise source.error(f"{error}.{cause}", line_number) from None
         grid = Grid.from_rows(rows, str(source), ".", [number, *(one for one, _ in records)])
         grid.samples_in = "rows"
+        grid.nominal = [one.name for _, one in nominal]
+        grid.notes |= {"Weights": "the samples' weights are not used"} if has_weights else {}
         is_named_class = [one for _, one in nominal if one.name.lower() == "class"]
         grid.label = (is_named_class or [nominal[-1][1]])[0].name if nominal else None
         return grid
@@ -79,6 +88,8 @@ def _row(line: str, attributes: list[Attribute]) -> list[str]:
         plain = re.split("['\"]", line, maxsplit=1)[0].split(",")[:-1]
         start = sum(map(len, plain)) + len(plain)
         row = [*map(str.strip, plain), *map(_unquoted, _values(line[start:]))]
+        if len(row) < len(attributes):  # Weka also takes tabs and spaces
+            row = list(map(_unquoted, WORD.findall(line)))
         if len(row) != len(attributes):
             raise ValueError(f"{len(row):,} values, but {len(attributes):,} attributes")
         return row

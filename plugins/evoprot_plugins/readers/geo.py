@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from evoprot import Dataset, Grid, Reader, SetAside, Source
 
 from .geo_download import download
 
+ACCESSION = r"GDS\d+|GSE\d+(-GPL\d+)?"
 TABLE_BEGIN = re.compile(rb"^!(dataset|series_matrix)_table_begin.*\n?", re.MULTILINE)
 REPLICATE = re.compile(
     r"[\s_,.(-]*((biological|technical|biol?|tech)[\s_.]*)?(replicate|repeat|rep)?[\s_#.]*\d+\)?$",
@@ -28,16 +30,17 @@ class Geo(Reader):
         return source.suffix in self.suffixes
 
     def fetch(self, name: str) -> Path | None:
-        return download(name.upper()) if re.fullmatch(r"G(DS|SE)\d+", name, re.I) else None
+        return download(name.upper()) if re.fullmatch(ACCESSION, name, re.I) else None
 
     def read_table(self, source: Source) -> Dataset:
         text = source.utf8()
         begin = TABLE_BEGIN.search(text)
         if begin is None:
-            raise source.error(
-                "it has no table of a data set or series. It is cut short, or a family file: "
-                "use the series matrix."
+            is_family = b"\n^SERIES" in text or b"\n^PLATFORM" in text
+            cause = (
+                "This is a family file: use the series matrix." if is_family else "Is it cut short?"
             )
+            raise source.error(f"it has no table of a data set or series. {cause}")
         end = text.find(b"\n!%s_table_end" % begin[1], begin.end() - 1)
         if end < 0:
             raise source.error("the table never ends, so the file is cut short.", text.count(b"\n"))
@@ -62,7 +65,7 @@ class Geo(Reader):
         symbols = {"gene": body.column(1)} if header[1] == "IDENTIFIER" else None
         others = [name for name in header[1:] if name not in {*ids, "IDENTIFIER"}]
         return Dataset(
-            pd.DataFrame(body.take(columns=samples).values().T, ids, probes),
+            pd.DataFrame(body.take(columns=samples).values().T, ids, probes, copy=False),
             y,
             annotations=known if y is None else known.join(y),
             feature_annotations=symbols and pd.DataFrame(symbols, probes),
@@ -97,7 +100,9 @@ def _characteristics(lines: list[str]) -> pd.DataFrame:
     rows = list(csv.reader((line for line in lines if line.startswith("!Sample_")), delimiter="\t"))
     ids = next((row[1:] for row in rows if row[0] == "!Sample_geo_accession"), [])
     columns: dict[str, dict[str, str]] = {}
+    n_rows, n_keys = Counter[str](), Counter[tuple[str, str]]()
     for field, *values in rows:
+        n_rows[field] += any(value and ":" not in value for value in values)
         for sample, value in zip(ids, values, strict=False):
             key, colon, rest = value.partition(":")
             if field.startswith("!Sample_characteristics") and value:
@@ -108,6 +113,10 @@ def _characteristics(lines: list[str]) -> pd.DataFrame:
                 continue
             # The second channel, often a common reference, has the same keys as the first.
             title = key.strip() + (" (ch2)" if field.endswith("_ch2") else "")
+            n_keys[title, sample] += 1
+            # Nothing is overwritten: a key that stands twice is numbered, as are rows without one.
+            number = n_rows[field] if key == "characteristics" else n_keys[title, sample]
+            title += f" ({number})" if number > 1 else ""
             columns.setdefault(title, {})[sample] = value.strip()
     return pd.DataFrame(columns)
 

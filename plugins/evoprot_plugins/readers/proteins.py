@@ -1,104 +1,195 @@
-"""The protein tables of MaxQuant and DIA-NN."""
+"""The tables of proteomics software."""
 
 import re
-from pathlib import PureWindowsPath
+from typing import ClassVar
 
-import numpy as np
 import pandas as pd
 
-from evoprot import Dataset, Grid, Reader, SetAside, Source
+from evoprot import Dataset, Export, Grid, SetAside, Source
 
-TEXT = (".txt", ".tsv", ".csv")
-
-
-def _words(name: str) -> str:
-    """R turns the spaces in these names into dots."""
-    return re.sub(r"[\W_]+", " ", name).strip().lower()
+RAW_FILE = r"(.+\.(?:raw|d|mzml|wiff|dia))"
+MAXQUANT_FLAGS = dict.fromkeys(
+    ("Reverse", "Decoy", "Potential contaminant", "Contaminant", "Only identified by site"), r"\+"
+)
 
 
-def _has_columns(source: Source, *wanted: str) -> bool:
-    if source.suffix == ".xlsx":
-        header = " ".join(source.grid().row(0))
-    elif source.suffix in TEXT:
-        header = source.utf8()[:4096].partition(b"\n")[0].decode(errors="ignore")
-    else:
-        return False
-    return all(name in _words(header[:4096]) for name in wanted)
+class _Proteins(Export):
+    noun = "protein"
+    missing: ClassVar[float | None] = 0
 
 
-def _proteins(grid: Grid, naming: str, samples: dict[int, str], details: set[str]) -> Dataset:
-    """The columns `samples` of a table with a row for each protein."""
-    header, body = grid.row(0), grid.take(rows=slice(1, None))
-    if not samples:
-        raise grid.error("no column holds a sample's quantities.")
-    ids = body.column(list(map(_words, header)).index(naming))
-    values = body.take(columns=list(samples)).values().T
-    X = pd.DataFrame(np.where(values == 0, np.nan, values), list(samples.values()), ids)
-    if not X.index.is_unique:
-        raise grid.error(f"the sample {X.index[X.index.duplicated()][0]!r} stands twice.", 0)
-    known = {name: body.column(i) for i, name in enumerate(header) if _words(name) in details}
-    others = [name for i, name in enumerate(header) if i not in samples and _words(name) != naming]
-    return Dataset(
-        X,
-        feature_annotations=pd.DataFrame(known, ids),
-        notes={**grid.notes, "Layout": "samples in columns; 0 is missing"},
-        set_aside=[*grid.set_aside, SetAside("column", others, "no sample's quantities")],
+class MaxQuant(_Proteins):
+    """MaxQuant's proteinGroups.txt: LFQ intensities, else reporter or plain ones."""
+
+    name = "maxquant"
+    signature: ClassVar[tuple[str, ...]] = ("Majority protein IDs",)
+    features = ("Protein IDs", "Majority protein IDs")
+    # A channel without an experiment is the total over all of them, if there are any.
+    samples: ClassVar[tuple[str, ...]] = (
+        r"Reporter intensity corrected (\d+ .+)",
+        r"Reporter intensity corrected (\d+)",
+        r"Reporter intensity (\d+ .+)",
+        r"Reporter intensity (\d+)",
+        "LFQ intensity (.+)",
+        "Intensity (.+)",
+    )
+    drop = MAXQUANT_FLAGS
+
+
+class MaxQuantSilac(MaxQuant):
+    """MaxQuant's proteinGroups.txt with SILAC: each channel of each experiment is a sample."""
+
+    name = "maxquant_silac"
+    signature = ("Majority protein IDs", "Intensity L", "Intensity H", "Ratio H/L|Ratio H/L count")
+    samples = ("LFQ intensity ([LMH] .+)", "Intensity ([LMH] .+)", "Intensity ([LMH])")
+
+
+class Perseus(_Proteins):
+    """A Perseus matrix. Its main columns are the samples, and its annotation rows are kept."""
+
+    features = ("Protein IDs", "Majority protein IDs", "Protein.Group", "Gene names", "Name")
+    drop = MAXQUANT_FLAGS
+    missing = None
+    precedence = 10  # it may have any other tool's columns
+
+    def accepts(self, source: Source) -> bool:
+        if source.suffix not in self.suffixes:
+            return False
+        if not any({"typee", "typet", "typemain"} & cells for cells in source.glance):
+            return False
+        return any(one.startswith("#!{Type}") for one in source.grid().take(slice(12)).column(0))
+
+    def cells(self, source: Source) -> Grid:
+        grid = source.grid()
+        notes = self._notes(grid)
+        kinds = notes["Type"]
+        is_main = [kind in ("E", "Main") for kind in kinds]
+        # Text columns come first, so that one of them names the features if no known one does.
+        order = sorted(
+            range(len(kinds)), key=lambda column: (kinds[column] != "T", is_main[column])
+        )
+        rows = [not cell.startswith("#") for cell in grid.column(0)]
+        table = grid.take(rows, order)
+        table.nominal = [name for name, main in zip(grid.row(0), is_main, strict=True) if not main]
+        return table
+
+    def sample_columns(self, grid: Grid) -> dict[int, str]:
+        return {at: name for at, name in enumerate(grid.row(0)) if name not in grid.nominal}
+
+    def read_table(self, source: Source) -> Dataset:
+        data, notes = super().read_table(source), self._notes(source.grid())
+        is_main = [kind in ("E", "Main") for kind in notes.pop("Type")]
+        known = {title[2:]: cells for title, cells in notes.items() if title[1:2] == ":"}
+        data.annotations = pd.DataFrame(known, range(len(is_main)))[is_main].set_axis(data.X.index)
+        categories = [title[2:] for title in notes if title.startswith("C:")]
+        data.y = data.annotations[categories[0]] if len(categories) == 1 else None
+        data.set_aside.append(SetAside("annotation", list(known), "they describe samples"))
+        return data
+
+    def _notes(self, grid: Grid) -> dict[str, list[str]]:
+        """The rows such as "#!{C:Group}case", by what stands in the braces."""
+        found = {row: re.match(r"#!\{(.+?)\}(.*)", one) for row, one in enumerate(grid.column(0))}
+        return {one[1]: [one[2], *grid.row(row)[1:]] for row, one in found.items() if one}
+
+
+class FragPipe(_Proteins):
+    """FragPipe's combined tables: MaxLFQ intensities, else plain ones, else spectral counts."""
+
+    name = "fragpipe"
+    signature = ("Protein", "Protein ID")
+    features = ("Modified Sequence", "Peptide Sequence", "Protein ID", "Protein")
+    samples = (
+        "(.+) MaxLFQ Intensity",
+        "(.+) Razor Intensity",
+        "(?!.* (?:Unique|Total) Intensity)(.+) Intensity",
+        "(?!Combined|.* (?:Unique|Total) Spectral)(.+) Spectral Count",
+    )
+    drop: ClassVar = {"Protein": "(contam|cont|rev)_.*"}
+
+
+class TmtIntegrator(_Proteins):
+    """The abundance and ratio tables of FragPipe's TMT-Integrator."""
+
+    signature = ("Index", "ReferenceIntensity")
+    features = ("Index",)
+    details = "NumberPSM|MaxPepProb|ReferenceIntensity|RefD?Int .*|Start|End|Spectrum Number"
+    missing = None  # the values are logarithms
+
+
+class Spectronaut(_Proteins):
+    """Spectronaut's pivot report of protein groups."""
+
+    signature: ClassVar[tuple[str, ...]] = ("PG.ProteinGroups|PG.ProteinAccessions|PG.Genes",)
+    features = ("PG.ProteinGroups", "PG.ProteinAccessions", "PG.Genes")
+    samples: ClassVar[tuple[str, ...]] = tuple(
+        rf"(?:\[\d+\] |X\.\d+\.\.)?(.+) PG {quantity}"
+        for quantity in ("Quantity", "MS2Quantity", "MS1Quantity")
     )
 
 
-class MaxQuant(Reader):
-    """MaxQuant's proteinGroups.txt: LFQ intensities, or plain ones if it has none."""
+class SpectronautLong(Spectronaut):
+    """Spectronaut's normal report, with a row for each run and protein or precursor."""
 
-    name = "maxquant"
-    FLAGS = ("reverse", "potential contaminant", "contaminant", "only identified by site")
+    signature = (*Spectronaut.signature, "R.FileName|R.Label")
+    runs = ("R.FileName", "R.Label")
+    samples = ("PG Quantity", "PG MS2Quantity", "PG MS1Quantity")
+    label = "R.Condition"
+    drop: ClassVar = {"EG.IsDecoy": "true"}
 
-    def accepts(self, source: Source) -> bool:
-        return _has_columns(source, "majority protein ids")
+
+class ProteomeDiscoverer(_Proteins):
+    """Proteome Discoverer's proteins: normalised abundances, else plain ones."""
+
+    signature = ("Accession",)
+    features = ("Accession",)
+    # A sample is a file and perhaps a channel. Its type and study factors follow.
+    samples = tuple(
+        rf"{quantity} (F\d+(?: 1\d\d[NC]?D?| Light| Medium| Heavy)?)(?: .*)?"
+        for quantity in ("Abundances? Normali[sz]ed", "Abundance")
+    )
+    drop: ClassVar = {"Contaminant": "true", "Master": ".*Candidate|None"}
 
     def read_table(self, source: Source) -> Dataset:
-        grid = source.table()
-        header = grid.row(0)
-        for quantity in (r"LFQ.intensity", r"Reporter.intensity.corrected", r"Intensity"):
-            matches = (re.fullmatch(rf"{quantity}[ ._](.+)", name) for name in header)
-            if samples := {column: found[1] for column, found in enumerate(matches) if found}:
-                break
-        naming = "protein ids" if "protein ids" in map(_words, header) else "majority protein ids"
-        data = _proteins(grid, naming, samples, {"protein names", "gene names"})
-        data.notes["Values"] = f"the columns {quantity.replace('.', ' ')!r}"
-        is_flagged = np.zeros(data.X.shape[1], bool)
-        for column in (index for index, name in enumerate(header) if _words(name) in self.FLAGS):
-            is_flagged |= np.array(grid.column(column)[1:]) == "+"
-        why = "flagged as reverse, contaminant or only identified by site"
-        data.set_aside.append(SetAside("protein", data.X.columns[is_flagged].tolist(), why))
-        data.X = data.X.loc[:, ~is_flagged]
+        data, grid = super().read_table(source), source.table()
+        titles = [grid.row(0)[column] for column in self.sample_columns(grid)]
+        factors = [
+            re.split(r"(?:Sample|Control|Standard)\b[\W_]*", one, maxsplit=1) for one in titles
+        ]
+        known = {"column": titles, "study factors": ["".join(parts[1:]) for parts in factors]}
+        data.annotations = pd.DataFrame(known, data.X.index)
         return data
 
 
-class DiaNN(Reader):
-    """DIA-NN's matrix of protein groups. Samples are named after their raw files."""
+class DiaNN(_Proteins):
+    """DIA-NN's matrices of protein groups, precursors, genes or sites."""
 
     name = "dia_nn"
-    DETAILS = frozenset(
-        {"protein ids", "protein names", "genes", "first protein description"}
-        | {"n sequences", "n proteotypic sequences"}
+    signature: ClassVar[tuple[str, ...]] = (
+        "First.Protein.Description|N.Proteotypic.Sequences|Precursor.Id",
+    )
+    features: ClassVar[tuple[str, ...]] = ("Precursor.Id", "Protein.Group", "Genes")
+    details = (
+        "Protein (Ids|Names)|First Protein Description|N (Proteotypic )?Sequences|Proteotypic"
+        "|Precursor Charge|(Stripped|Modified) Sequence"
     )
 
-    def accepts(self, source: Source) -> bool:
-        return _has_columns(source, "protein group", "first protein description")
 
-    def read_table(self, source: Source) -> Dataset:
-        grid = source.table()
-        header = grid.row(0)
-        if "precursor id" in map(_words, header):
-            raise source.error("these are precursors. Read the proteins in report.pg_matrix.tsv.")
-        runs = {
-            column: name
-            for column, name in enumerate(header)
-            if _words(name) not in {*self.DETAILS, "protein group"}
-        }
-        short = {
-            column: re.sub(r"\.(d|raw|mzml|wiff|dia)$", "", PureWindowsPath(name).name, flags=re.I)
-            for column, name in runs.items()
-        }
-        samples = short if len(set(short.values())) == len(short) else runs
-        return _proteins(grid, "protein group", samples, set(self.DETAILS))
+class DiaNNGenes(DiaNN):
+    """DIA-NN's matrices that have little but the raw files' names: of genes, and of sites."""
+
+    name = "dia_nn_genes"
+    signature = ("Genes|Residue",)
+    features = ("Protein+Residue+Site", "Precursor.Id", "Protein.Group", "Genes")
+    samples = (RAW_FILE,)
+    precedence = 1
+
+
+class DiaNNReport(_Proteins):
+    """DIA-NN's main report, as text or Parquet: protein groups at the matrices' q-values."""
+
+    name = "dia_nn_report"
+    signature = ("Run|File.Name", "Protein.Group", "Precursor.Id")
+    runs = ("Run", "File.Name")
+    features = ("Protein.Group",)
+    samples = ("PG MaxLFQ", "PG Normalised", "PG Quantity")
+    drop: ClassVar = {"Decoy": 0, "Q.Value": 0.01, "PG.Q.Value": 0.05, "Global.PG.Q.Value": 0.01}

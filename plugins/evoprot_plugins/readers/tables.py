@@ -19,3 +19,12 @@ class Excel(Reader):
 
     def read_table(self, source: Source) -> Grid:
         return source.grid()
+
+
+class Parquet(Reader):
+    """Parquet tables. An index that pandas stored is the first column."""
+
+    suffixes = (".parquet",)
+
+    def read_table(self, source: Source) -> Grid:
+        return source.grid()

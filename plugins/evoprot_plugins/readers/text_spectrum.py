@@ -118,8 +118,10 @@ def _two_columns(grid: Grid) -> Grid:
         wanted[row] = not grid.row(row)[0].startswith("#")
     grid = grid.take(rows=wanted)
     if (wrong := grid.is_filled.sum(axis=1) != 2).any():
-        problem = "this is not an m/z and an intensity. Is the file cut short?"
-        raise grid.error(problem, int(np.argmax(wrong)))
+        row = int(np.argmax(wrong))
+        is_cut = grid.ends_file(row) and grid.is_filled[row].sum() < 2
+        cause = " Is the file cut short?" if is_cut else ""
+        raise grid.error(f"this is not an m/z and an intensity.{cause}", row)
     grid = grid.take(columns=grid.is_filled[0])
     if (missing := np.isnan(grid.values()).any(axis=1)).any():
         raise grid.error("a value is missing.", int(np.argmax(missing)))

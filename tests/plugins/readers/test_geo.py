@@ -122,3 +122,36 @@ def test_the_reference_channel_does_not_replace_the_samples_characteristics(tmp_
     ]
     (tmp_path / "matrix.txt").write_text("\n".join(lines).replace(" ", "\t"))
     assert evoprot.read(tmp_path / "matrix.txt").y.tolist() == ["tumour", "liver"] * 2
+
+
+def test_a_series_platforms_are_listed_and_one_can_be_named(served, tmp_path):
+    (folder := tmp_path / "site/series/GSEnnn/GSE781/matrix").mkdir(parents=True)
+    for platform in ("GPL96", "GPL97"):
+        (folder / f"GSE781-{platform}_series_matrix.txt.gz").write_bytes(
+            gzip.compress(SOFT.encode())
+        )
+    with pytest.raises(InputError, match="platforms: GSE781-GPL96, GSE781-GPL97"):
+        evoprot.read("GSE781")
+    assert_soft(evoprot.read("GSE781-GPL96"))
+
+
+@pytest.mark.parametrize("refusals", [2, 9])
+def test_a_busy_server_is_asked_again_but_not_for_ever(served, monkeypatch, refusals):
+    served.write_bytes(gzip.compress(SOFT.encode()))
+    serve, asked = SimpleHTTPRequestHandler.do_GET, []
+
+    def busy(handler):
+        asked.append(handler.path)
+        if len(asked) > refusals:
+            return serve(handler)
+        handler.send_response(503)
+        handler.send_header("Retry-After", "0")
+        return handler.end_headers()
+
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "do_GET", busy)
+    if refusals == 2:
+        assert_soft(evoprot.read("GDS4100"))
+    else:
+        with pytest.raises(InputError, match="503"):
+            evoprot.read("GDS4100")
+    assert len(asked) == min(refusals + 1, 4)

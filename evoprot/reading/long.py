@@ -1,0 +1,180 @@
+"""Tables with a row for each sample and feature."""
+
+import re
+from collections.abc import Collection
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..core import limits
+from ..core.arrays import IntArray
+from ..core.dataset import Dataset, SetAside
+from ..core.errors import listing, unknown
+from . import names
+from .grid import Grid
+from .options import Options, option
+
+MOST_COLUMNS = 40
+OF_FEATURES = re.compile(r"assay|variable|target|precursor id|(.* )?protein (name|groups?)")
+OF_VALUES = re.compile(
+    r"(.* )?(value|intensity|abundance|area|quantity|concentration|conc|expression|counts?|npx)"
+)
+
+
+class Key(NamedTuple):
+    """For each row, the number of its sample or feature among the `names`."""
+
+    title: str
+    codes: IntArray
+    names: list[str]
+
+    @classmethod
+    def of(cls, body: Grid, header: list[str], column: int) -> "Key":
+        return cls(header[column], *body.coded(column))
+
+    @property
+    def rows(self) -> IntArray:
+        """A row of each."""
+        rows = np.empty(len(self.names), np.intp)
+        rows[self.codes] = np.arange(len(self.codes))
+        return rows
+
+    def settles(self, codes: IntArray) -> bool:
+        """Whether another column has one value for each of these."""
+        return bool((codes == codes[self.rows][self.codes]).all())
+
+
+def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Dataset | None:
+    """The pivoted table, if the grid is a long one."""
+    header, body = grid.row(0), grid.take(rows=slice(1, None))
+    if grid.samples_in or options.samples_in or not 3 <= len(header) <= MOST_COLUMNS:
+        return None
+    plain = list(map(names.words, header))
+    given = {names.find(name, header) for name in (*options.named_columns, *options.ignore)}
+    is_text = grid.is_mostly_text
+    of_features = [
+        bool(names.FEATURE.fullmatch(name) or OF_FEATURES.fullmatch(name)) for name in plain
+    ]
+    of_samples = [bool(names.SAMPLE.fullmatch(one) or names.GROUP.fullmatch(one)) for one in plain]
+    if chosen := options.ids and names.find(options.ids, header):
+        of_samples = [name == chosen for name in header]
+    is_key = is_text | of_features | of_samples
+    numeric = [one for one in np.flatnonzero(~is_key).tolist() if header[one] not in given]
+    measured = [one for one in numeric if not names.describes_samples(header[one])] or numeric
+    named = [one for one in measured if OF_VALUES.fullmatch(plain[one])]
+    if is_key.sum() < 2 or not (measured or options.values):
+        return None
+    keys = {one: Key.of(body, header, one) for one in np.flatnonzero(is_key).tolist()}
+    in_sheet = set(sheet_ids)
+
+    def evidence(pair: tuple[int, int]) -> tuple[int, int]:
+        sample, feature = pair
+        is_sample = of_samples[sample] or not in_sheet.isdisjoint(keys[sample].names)
+        is_sample |= any(
+            plain[one] in names.LABELS or header[one] == options.label
+            for one in keys
+            if one not in pair and keys[sample].settles(keys[one].codes)
+        )
+        is_feature = of_features[feature] or not set(options.features).isdisjoint(
+            keys[feature].names
+        )
+        return is_sample + is_feature, len(keys[sample].names)
+
+    pairs = [
+        (sample, feature)
+        for sample, feature in permutations(keys, 2)
+        if header[feature] not in given
+        and plain[feature] not in names.LABELS
+        and _are_crossed(keys[sample], keys[feature], of_features[feature] and of_samples[sample])
+    ]
+    if not pairs:
+        return None
+    strength, _ = evidence(best := max(pairs, key=evidence))
+    sample, feature = keys[best[0]], keys[best[1]]
+    varying = [one for one in measured if _varies_freely(body, one, sample, feature)] or measured
+    # Subjects at several visits cross too, and have many measurements in each row.
+    if not (strength == 2 or options.values or len(varying) == 1 or (named and len(varying) < 4)):
+        return None
+    if not strength:
+        raise grid.error(
+            f"it has a row for each {sample.title!r} and {feature.title!r}. Say which names the "
+            f"samples with {option('ids')}."
+        )
+    likely = [one for one in varying if one in named and not re.search(r"\b[pq] ", plain[one])]
+    return pivoted(grid, sample, feature, value_column(grid, likely or varying, options))
+
+
+def _are_crossed(sample: Key, feature: Key, by_name: bool) -> bool:
+    """Whether most samples have most features, once. A lone sample is known by the names."""
+    count, sizes = len(sample.codes), (len(sample.names), len(feature.names))
+    if sizes[0] == 1:
+        return by_name and count == sizes[1] > 1
+    if max(sizes) > 0.75 * count or sizes[0] * sizes[1] > 10 * count:
+        return False
+    distinct = np.count_nonzero(np.bincount(sample.codes * sizes[1] + feature.codes))
+    return bool(distinct > (0.5 if by_name else 0.95) * count)
+
+
+def _varies_freely(body: Grid, column: int, *keys: Key) -> bool:
+    cells = body.take(columns=[column])
+    codes = body.coded(column)[0] if cells.is_text.any() else pd.factorize(cells.values()[:, 0])[0]
+    return not any(key.settles(codes) for key in keys)
+
+
+def value_column(grid: Grid, candidates: list[int], options: Options) -> int:
+    header = grid.row(0)
+    if options.values:
+        if (found := names.find(options.values, header)) is None:
+            raise unknown(f"column for {option('values')}:", options.values, header)
+        return header.index(found)
+    if len(candidates) != 1:
+        raise grid.error(
+            f"it has a row for each sample and feature, and the values may be in any of "
+            f"{listing([header[one] for one in candidates] or header, 10)}. "
+            f"Choose with {option('values')}."
+        )
+    return candidates[0]
+
+
+def pivoted(grid: Grid, sample: Key, feature: Key, column: int) -> Dataset:
+    """The values in `column`, and the other columns that describe samples or features."""
+    header, body = grid.row(0), grid.take(rows=slice(1, None))
+    limits.check_values(grid.name, len(sample.names) * len(feature.names))
+    values = body.take(columns=[column]).values()[:, 0]
+    rows = np.flatnonzero(~np.isnan(values))
+    X = np.full((len(sample.names), len(feature.names)), np.nan)
+    places = sample.codes[rows], feature.codes[rows]
+    X[places] = values[rows]
+    for row in rows[X[places] != values[rows]][:1].tolist():  # equal ones are a protein's peptides
+        raise body.error(
+            f"the sample {sample.names[sample.codes[row]]!r} has several values of "
+            f"{feature.names[feature.codes[row]]!r} in {header[column]!r}. Leave one.",
+            row,
+        )
+    known: dict[str, list[str]] = {}
+    details: dict[str, list[str]] = {}
+    unused = []
+    for other, title in enumerate(names.distinct(header)):
+        if other == column or title in (sample.title, feature.title):
+            continue
+        if not _varies_freely(body, other, sample):
+            known[title] = body.take(sample.rows).column(other)
+        elif not _varies_freely(body, other, feature):
+            details[title] = body.take(feature.rows).column(other)
+        else:
+            unused.append(title)
+    index = pd.Index(sample.names, name=sample.title)
+    layout = f"a row for each {sample.title!r} and {feature.title!r}"
+    return Dataset(
+        pd.DataFrame(X, index, feature.names, copy=False),
+        annotations=pd.DataFrame(known, index),
+        feature_annotations=pd.DataFrame(details, feature.names),
+        notes=grid.notes | {"Layout": layout, "Values": f"the column {header[column]!r}"},
+        set_aside=[
+            *grid.set_aside,
+            SetAside("annotation", list(known), "they describe samples"),
+            SetAside("column", [*details, *unused], "no sample's quantities"),
+        ],
+    )

@@ -1,0 +1,130 @@
+"""Tables of gene expression: GCT, and the counts of featureCounts, STAR and HTSeq."""
+
+import re
+from pathlib import PurePosixPath
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from evoprot import Dataset, Export, Grid, Reader, SetAside, Source
+
+COUNTERS = "N_(unmapped|multimapping|noFeature|ambiguous)|__[a-z_]+"
+
+
+class Gct(Reader):
+    """GCT 1.2 and 1.3. The classes are in the CLS file of the same name, or in one given."""
+
+    suffixes = (".gct",)
+    companions = (".cls",)
+
+    def read_table(self, source: Source) -> Dataset:
+        grid = Grid.from_text(source.utf8(), "\t", str(source), source.options.decimal)
+        grid = grid.take(rows=grid.is_filled.any(axis=1))
+        sizes = " ".join(grid.row(1)).split() if grid.shape[0] > 3 else []
+        if len(sizes) not in (2, 4) or not "".join(sizes).isdigit():
+            raise source.error("the numbers of rows and of samples should stand here.", 2)
+        height, width, left, top = map(int, sizes if len(sizes) == 4 else [*sizes, "1", "0"])
+        samples = slice(1 + left, 1 + left + width)
+        header, body = grid.row(2), grid.take(rows=slice(3 + top, None))
+        found = (body.shape[0], len(list(filter(None, header[1 + left :]))))
+        if found != (height, width):
+            raise source.error(f"it declares {height} x {width}, but has {found[0]} x {found[1]}.")
+        if (is_short := body.widths < samples.stop).any():
+            raise body.error("values are lacking.", int(is_short.argmax()))
+        ids, genes = header[samples], body.column(0)
+        known = {grid.row(row)[0]: grid.row(row)[samples] for row in range(3, 3 + top)}
+        cls = Source(source.companion) if source.companion else source.beside(f"{source.stem}.cls")
+        known |= {"class": _classes(cls, width)} if cls else {}
+        details = {header[column]: body.column(column) for column in range(1, 1 + left)}
+        return Dataset(
+            pd.DataFrame(body.take(columns=samples).values().T, ids, genes, copy=False),
+            annotations=pd.DataFrame(known, ids),
+            feature_annotations=pd.DataFrame(details, genes),
+            notes={"Layout": "samples in columns"}
+            | ({"Joined": f"{cls}, in order"} if cls else {}),
+        )
+
+
+def _classes(source: Source, count: int) -> list[str]:
+    """The labels of a CLS file, which are names, or numbers that stand for them."""
+    lines = [line for line in source.utf8().decode().split("\n") if line.strip()]
+    if len(lines) < 3:
+        raise source.error("a CLS file has three lines: sizes, classes and labels.")
+    titles, labels = lines[1].lstrip("# ").split(), " ".join(lines[2:]).split()
+    if len(labels) != count:
+        raise source.error(f"it has {len(labels)} labels, but there are {count} samples.")
+    if "numeric" in lines[0] or set(labels) <= set(titles):
+        return labels
+    distinct = list(dict.fromkeys(labels))
+    if set(distinct) <= set(map(str, range(len(titles)))):
+        return [titles[int(label)] for label in labels]
+    if len(distinct) != len(titles):
+        raise source.error(f"it names {len(titles)} classes, but uses {len(distinct)}.")
+    return [titles[distinct.index(label)] for label in labels]  # as GSEA does
+
+
+class FeatureCounts(Export):
+    """The table of featureCounts. Samples are named after their BAM files."""
+
+    name = "featurecounts"
+    signature = ("Geneid", "Chr", "Strand", "Length")
+    features = ("Geneid",)
+    details = "Chr|Start|End|Strand|Length"
+    counts = True
+    noun = "gene"
+
+
+class StarCounts(Export):
+    """Counts of STAR or HTSeq, with a column for each sample. Their counters are no genes."""
+
+    counts = True
+    MARKS: ClassVar = {"nunmapped", "nnofeature", "nofeature", "alignmentnotunique"}
+
+    def accepts(self, source: Source) -> bool:
+        return source.suffix in self.suffixes and any(self.MARKS & one for one in source.glance[1:])
+
+    def sample_columns(self, grid: Grid) -> dict[int, str]:
+        return {at: name for at, name in super().sample_columns(grid).items() if at}
+
+    def read_table(self, source: Source) -> Dataset:
+        return _without_counters(super().read_table(source))
+
+
+class Star(Reader):
+    """One sample's ReadsPerGene.out.tab from STAR, or a folder of them."""
+
+    suffixes = (".tab", ".tsv", ".txt")
+    one_sample = True
+    precedence = 3
+    STRANDS = ("unstranded", "first read's strand", "second read's strand")
+
+    def accepts(self, source: Source) -> bool:
+        return source.suffix in self.suffixes and source.utf8().startswith(b"N_unmapped\t")
+
+    def sample_of(self, place: PurePosixPath) -> PurePosixPath:
+        name = re.sub(r"[._]?ReadsPerGene\.out$", "", place.name)
+        return place.with_name(name) if name else place.parent
+
+    def read_table(self, source: Source) -> Dataset:
+        grid = Grid.from_text(source.utf8().rstrip(), "\t", str(source), ".")
+        if (is_wrong := grid.widths != 4).any():
+            raise grid.error("STAR writes a gene and three counts.", int(is_wrong.argmax()))
+        counts = grid.take(columns=slice(1, None)).values().T
+        data = _without_counters(Dataset(pd.DataFrame(counts, self.STRANDS, grid.column(0))))
+        totals = data.X.sum(axis=1).to_numpy()
+        # In a stranded library nearly all reads lie on one strand.
+        best = 1 + int(np.argmax(totals[1:])) if totals[1:].max() > 4 * totals[1:].min() else 0
+        name = self.sample_of(PurePosixPath(source.path.parent.name, source.stem)).name
+        data.X = data.X.iloc[[best]].set_axis([name])
+        data.notes = {"Values": self.STRANDS[best], "Counts": "raw"}
+        return data
+
+
+def _without_counters(data: Dataset) -> Dataset:
+    is_counter = data.X.columns.str.fullmatch(COUNTERS)
+    data.set_aside.append(SetAside("row", data.X.columns[is_counter].tolist(), "no genes"))
+    data.X = data.X.loc[:, ~is_counter]
+    if data.feature_annotations is not None:
+        data.feature_annotations = data.feature_annotations[~is_counter]
+    return data

@@ -1,0 +1,129 @@
+"""The tables of metabolomics software and repositories."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from evoprot import Dataset, Export, Grid, SetAside, Source
+
+
+class MZmine(Export):
+    """MZmine's feature list: peak areas, else heights."""
+
+    name = "mzmine"
+    signature = ("row ID|id", "row m/z|mz")
+    # A row's id is another compound's in the next list.
+    features = ("row m/z+row retention time", "mz+rt", "row m/z", "mz")
+    samples = ("(.+) Peak area", "(.+) Peak height", "datafile (.+) area", "datafile (.+) height")
+    missing = 0
+
+
+class Xcms(Export):
+    """The peak tables and difference reports of XCMS and CAMERA."""
+
+    signature = ("mzmed|mzmin", "rtmed|rtmin", "rtmax|npeaks|mzmed")
+    features = ("name", "Row.names", "mzmed+rtmed", "mz+rt")
+    details = (
+        "X|(mz|rt)(med|min|max)|npeaks|peakidx|ms level|fold|log2fold|tstat|[pq]value|anova"
+        "|isotopes|adduct|pcgroup|metlin|featureidx|maxint|(mean|sd)[0-9]"
+    )
+    missing = 0
+
+    def sample_columns(self, grid: Grid) -> dict[int, str]:
+        """After `npeaks` comes a column for each class, with how many samples had a peak."""
+        samples, header = super().sample_columns(grid), grid.row(0)
+        column = header.index("npeaks") if "npeaks" in header else len(header)
+        while (column := column + 1) in samples:
+            counts = grid.take(slice(1, None), [column]).values()
+            if not np.isin(counts, np.arange(len(samples))).all():
+                break
+            del samples[column]
+        return samples
+
+
+class MsDial(Export):
+    """MS-DIAL's alignment table, with the classes, file types and batches above its header."""
+
+    signature = ("Alignment ID", "Average Mz|Quant mass")
+    features = ("Metabolite name", "Average Mz+Average Rt(min)", "Alignment ID")
+    label = "Class"
+    missing = 0
+
+    def sample_columns(self, grid: Grid) -> dict[int, str]:
+        """They follow the titles of the rows above, and each class's mean and deviation follow."""
+        header = grid.row(0)
+        if grid.above:
+            last = next(column for column, cell in enumerate(grid.above[0]) if cell)
+        else:
+            last = max(
+                at for at, one in enumerate(header) if re.search("(?i)spectrum$|^metab", one)
+            )
+        return {
+            column: header[column]
+            for column in range(last + 1, len(header))
+            if {"Average", "Stdev"}.isdisjoint(row[column] for row in grid.above)
+        }
+
+
+class MetaboLights(Export):
+    """A metabolite assignment file (MAF) of MetaboLights. Its s_*.txt is the sample sheet."""
+
+    name = "metabolights"
+    signature = ("database_identifier", "metabolite_identification")
+    features = ("metabolite_identification", "mass_to_charge+retention_time", "chemical_shift")
+    details = (
+        "database( identifier| version)?|chemical formula|smiles|inchi|fragmentation|modifications"
+        "|charge|taxid|species|reliability|uri|search engine( score)?|smallmolecule abundance .*"
+        "|multiplicity"
+    )
+
+
+class MwTab(Export):
+    """The Metabolomics Workbench's mwTab. The combination of its factors is the class."""
+
+    name = "mwtab"
+    suffixes = (".txt", ".mwtab")
+    label = "Factors"
+    TABLE = re.compile(rb"^((?:MS|NMR)_(?:METABOLITE|BINNED)_DATA)_START.*\n", re.MULTILINE)
+
+    def accepts(self, source: Source) -> bool:
+        return source.suffix in self.suffixes and b"#METABOLOMICS WORKBENCH" in source.utf8()[:200]
+
+    def cells(self, source: Source) -> Grid:
+        text = source.utf8()
+        if (start := self.TABLE.search(text)) is None:
+            raise source.error("it has no table of metabolites. Read the study's results file.")
+        if (end := text.find(start[1] + b"_END", start.end())) < 0:
+            raise source.error("the table never ends, so the file is cut short.")
+        rows = [line.split("\t") for line in text[start.end() : end].decode().splitlines()]
+        rows = [row + [""] * (len(rows[0]) - len(row)) for row in rows]  # as some leave gaps out
+        return Grid.from_rows(rows, str(source), ".", text.count(b"\n", 0, start.end()) + 1)
+
+    def sample_columns(self, grid: Grid) -> dict[int, str]:
+        return {column: name for column, name in enumerate(grid.row(0)) if column and name}
+
+    def read_table(self, source: Source) -> Dataset:
+        data = super().read_table(source)
+        assert data.annotations is not None
+        known = {
+            one: {"Factors": cell} for one, cell in data.annotations.get("Factors", {}).items()
+        }
+        for line in re.findall(r"(?m)^SUBJECT_SAMPLE_FACTORS\s*?\t(.*)", source.utf8().decode()):
+            subject, sample, factors, more, *_ = map(str.strip, [*line.split("\t"), "", "", ""])
+            known[sample] = {"Factors": factors, "subject": subject, **_pairs(more, ";", "=")}
+        for cells in known.values():
+            cells |= _pairs(cells["Factors"], "|", ":")
+        table = pd.DataFrame.from_dict(known, "index").reindex(data.X.index).fillna("")
+        titles = {name for cells in known.values() for name in _pairs(cells["Factors"], "|", ":")}
+        varying = [name for name in titles if name in table and table[name].nunique() > 1]
+        data.y = table[varying[0] if len(varying) == 1 else "Factors"] if varying else None
+        data.annotations = table
+        data.set_aside = [part for part in data.set_aside if part.what != "annotation"]
+        data.set_aside.append(SetAside("annotation", list(table), "they describe samples"))
+        return data
+
+
+def _pairs(text: str, between: str, within: str) -> dict[str, str]:
+    pairs = (pair.partition(within) for pair in text.split(between))
+    return {key.strip(): value.strip() for key, mark, value in pairs if mark}
