@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -20,31 +20,19 @@ from .threads import in_turn
 
 BYTES_AT_ONCE = 1 << 20
 Lines = Sequence[int] | int  # of the rows in their file, or that of the first
+Texts = Callable[[IntArray, IntArray], Any]  # an Arrow array of the cells at rows and columns
 
 
 @dataclass(frozen=True)
 class Cells:
     """What every `Grid` that is taken from one file shares."""
 
-    texts: pa.ChunkedArray  # row after row
-    first: IntArray  # each row's first cell
+    texts: Texts
     widths: IntArray
     lines: IntArray
     values: FloatArray  # rows x columns, as are the kinds
     kinds: IntArray
     decimal: str
-    places: IntArray | None = None  # of the texts, if the file has typed numbers without any
-
-    def text(self, rows: IntArray, columns: IntArray) -> pa.Array:
-        rows, columns = np.broadcast_arrays(np.atleast_1d(rows), np.atleast_1d(columns))
-        index, exists = self.first[rows] + columns, columns < self.widths[rows]
-        if self.places is None:
-            return _taken(self.texts, index, exists).fill_null("")
-        found = np.searchsorted(self.places, index).clip(max=len(self.places) - 1)
-        is_typed = self.places[found] != index
-        distinct, each = np.unique(self.values[rows, columns][is_typed], return_inverse=True)
-        typed = pa.array(map(as_text, distinct.tolist()), pa.large_string()).take(each)
-        return pc.replace_with_mask(_taken(self.texts, found, ~is_typed), is_typed, typed)
 
 
 def _taken(texts: pa.ChunkedArray, index: IntArray, exists: Any) -> pa.Array:
@@ -103,31 +91,18 @@ def of_texts(
         decimal, doubtful = numbers.find_decimal(texts, widths if separator == ";" else None)
         if doubtful is not None:
             line = places[np.searchsorted(first, doubtful, "right") - 1]
-            raise _doubt(name, line, texts[doubtful].as_py())
+            raise doubt(name, line, texts[doubtful].as_py())
     names = np.r_[first, : widths[0]] if widths.max() > 2 else first[:0]
     flat = numbers.parse(texts, decimal or ".", names)
     values, kinds = _padded(flat[0], widths, np.nan), _padded(flat[1], widths, numbers.EMPTY)
-    return Cells(texts, first, widths, places, values, kinds, decimal or ".")
+
+    def taken(rows: IntArray, columns: IntArray) -> pa.Array:
+        return _taken(texts, first[rows] + columns, columns < widths[rows]).fill_null("")
+
+    return Cells(taken, widths, places, values, kinds, decimal or ".")
 
 
-def of_typed(
-    values: FloatArray, places: IntArray, texts: pa.Array, name: str, decimal: str | None
-) -> Cells:
-    """From a table of numbers, and the texts that stand at the ascending flat `places` in it."""
-    (height, width), chunked = values.shape, pa.chunked_array([texts])
-    if decimal is None:
-        decimal, doubtful = numbers.find_decimal(chunked)
-        if doubtful is not None:
-            raise _doubt(name, places[doubtful] // width + 1, texts[doubtful].as_py())
-    kinds = (~np.isnan(values)).view(np.uint8) * np.uint8(numbers.NUMBER)
-    at = np.divmod(places, width)
-    values[at], kinds[at] = numbers.parse(chunked, decimal, places[:0])
-    rows = np.arange(height)
-    widths = np.full(height, width)
-    return Cells(chunked, rows * width, widths, rows + 1, values, kinds, decimal, places)
-
-
-def _doubt(name: str, line: int, text: str) -> InputError:
+def doubt(name: str, line: int, text: str) -> InputError:
     return InputError(
         f"{name}, line {line}: the {'comma' if ',' in text else 'point'} in {text!r} may mark "
         f"decimals or thousands. Give the decimal mark with {option('decimal')}."

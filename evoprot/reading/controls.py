@@ -24,6 +24,7 @@ KINDS = {
 }
 # These are also arms of a study, so they count only where a column tells the type of a sample.
 TYPES = {BLANK: r"buffer|solvent|negative control", STANDARD: r"standard|std|plate control"}
+HINT = "qc|qual|pool|bla?n?k|calib"  # spares most cells the patterns
 TYPE_COLUMN = re.compile(r"(.* )?(sample|file|injection) ?type|type|role")
 GLANCE = 500  # features whose values are looked at
 # The spread of repeated injections, as a share of that of the most uniform class.
@@ -44,11 +45,8 @@ def drop_named(data: Dataset, options: Options) -> None:
         is_type = bool(TYPE_COLUMN.fullmatch(title))
         is_trusted = is_type or title in names.LABELS or column.name == label
         is_trusted |= data.y is not None and column.name == data.y.name
-        kinds = {
-            text: _kind(text, is_id, is_type)
-            for text in column.dropna().unique()
-            if isinstance(text, str)
-        }
+        texts = column if is_type else column[column.astype(str).str.contains(HINT, case=False)]
+        kinds = {text: _kind(text, is_id, is_type) for text in texts.dropna().unique()}
         for kind in sorted(set(kinds.values()) - {""}):
             rows = ((column.map(kinds) == kind) & ~stays).loc[data.X.index].to_numpy()
             if rows.any() and not rows.all() and (is_trusted or _bear_out(data, rows, kind)):
@@ -56,8 +54,6 @@ def drop_named(data: Dataset, options: Options) -> None:
 
 
 def _kind(text: str, is_id: bool, is_type: bool) -> str:
-    if not re.search("qc|qual|pool|bla?n?k|calib", text, re.IGNORECASE) and not is_type:
-        return ""
     plain = " ".join(re.findall("[a-z]+", text.lower()))
     for kind, pattern in [*KINDS.items(), *(TYPES.items() if is_type else ())]:
         if re.search(rf"\b({pattern})\b", plain) if is_id else re.fullmatch(pattern, plain):
@@ -77,7 +73,7 @@ def drop_unlike_samples(data: Dataset, options: Options) -> None:
     for label in sizes.index:
         rows = (labels == label).to_numpy()
         # An id such as "QC3" and a class of its own are two signs, whatever the values.
-        kinds = {_kind(str(one), True, False) for one in ids[rows]}
+        kinds = {_kind(str(one), True, False) for one in ids[rows][:100]}
         others = [spread for one, spread in spreads.items() if one != label]
         kind = (len(kinds) == 1 and kinds.pop()) or _kind_of_values(values, rows, others)
         if kind and label:

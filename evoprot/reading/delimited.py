@@ -3,13 +3,14 @@
 import csv
 import io
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 
 import clevercsv
 import numpy as np
 
 from ..core.errors import InputError
+from .bulk import read_bulk
 from .cells import of_texts, split_at
 from .grid import Grid
 from .options import option
@@ -51,6 +52,11 @@ def split(
     data: bytes, separator: str, name: str, decimal: str | None = None, line: int = 1
 ) -> Grid:
     """The cells of UTF-8 text, which starts on `line` of its file."""
+    by_cell = partial(_split, separator=separator, name=name, decimal=decimal, line=line)
+    return read_bulk(data, separator, line, by_cell) or by_cell(data)
+
+
+def _split(data: bytes, separator: str, name: str, decimal: str | None, line: int) -> Grid:
     if b'"' not in data:
         data = _single_spaced(data) if separator == " " else data
         return Grid.from_text(data, separator, name, decimal, line)

@@ -18,7 +18,7 @@ from .options import Options, option
 from .reader import Reader
 from .source import GLANCE_LINES, TYPED, Source
 
-UNNAMED = ("", "unknown", "na", "null")
+UNNAMED = ("", "unknown", "Unknown", "na", "NA", "null")
 
 
 class Export(Reader):
@@ -85,9 +85,9 @@ class Export(Reader):
         if len(set(stems)) == len(stems):
             data.X.index = data.annotations.index = pd.Index(stems, name=data.X.index.name)
         if self.missing is not None:
-            values = data.X.to_numpy()
-            values = np.where(values == self.missing, np.nan, values)
-            data.X = pd.DataFrame(values, data.X.index, data.X.columns, copy=False)
+            if (is_missing := data.X.to_numpy() == self.missing).any():
+                values = np.where(is_missing, np.nan, data.X.to_numpy())
+                data.X = pd.DataFrame(values, data.X.index, data.X.columns, copy=False)
             data.notes["Layout"] += f"; {self.missing:g} is missing"
         label = names.find(self.label, data.annotations) if self.label else None
         data.y = (
@@ -151,11 +151,11 @@ class Export(Reader):
         body = grid.take(rows=slice(1, None))
         found = np.full(body.shape[0], "", object)
         for columns in self._naming(grid) or [[0]]:
-            lacking = np.flatnonzero([one.lower() in UNNAMED for one in found.tolist()])
+            lacking = np.flatnonzero(pd.Series(found).isin(UNNAMED))
             parts = [body.take(lacking).column(column) for column in columns]
             if len(parts) > 1 and body.decimal == ",":
                 parts = [[one.replace(",", ".") for one in part] for part in parts]
-            found[lacking] = ["_".join(filter(None, one)) for one in zip(*parts, strict=True)]
+            found[lacking] = list(map("_".join, zip(*parts, strict=True)))
         return [name or "unnamed" for name in found.tolist()]
 
     def _wide(self, grid: Grid, samples: dict[int, str]) -> Dataset:
@@ -195,13 +195,9 @@ class Export(Reader):
         if not runs or not ways:
             raise grid.error(f"it needs one of {listing(self.features if runs else self.runs)}.")
         # Two assays of one protein need their own ids.
-        feature = ways[0] if ways[0].settles(ways[-1].codes) else max(ways, key=_count)
+        feature = max(ways, key=lambda way: len(way.names))
         column = value_column(grid, list(samples), options)
         return pivoted(grid, Key.of(body, header, runs[0]), feature, column)
-
-
-def _count(key: Key) -> int:
-    return len(key.names)
 
 
 def _pattern(text: str) -> re.Pattern[str]:

@@ -41,7 +41,7 @@ def finished(data: Dataset, sheet: Sheet | None, options: Options, name: str) ->
     _voice_doubt(data, options)
     if data.qc is not None:
         data.qc = data.qc[data.X.columns]
-    if is_table:
+    if is_table and sum(name[:1].isalpha() for name in data.X.columns.tolist()) < data.X.shape[1]:
         data.mz = Features.of(data.X).mz
     if data.feature_annotations is not None:
         data.feature_annotations = data.feature_annotations.loc[data.X.columns]
@@ -88,6 +88,8 @@ def _check_names(data: Dataset, options: Options, in_sheet: list[str]) -> None:
 
 def _check_values(data: Dataset, name: str) -> None:
     values = data.X.to_numpy()
+    if values.size and np.isfinite(values.sum()):
+        return
     if not values.size or np.isnan(high := np.fmax.reduce(values, axis=None)):
         raise _no_measurements(data, name)
     if np.fmin.reduce(values, axis=None) == -np.inf:  # the logarithm of nothing

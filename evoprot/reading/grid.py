@@ -31,7 +31,7 @@ class Grid:
 
     name: str
     decimal: str
-    _cells: Cells
+    cells: Cells
     _kinds: IntArray
     _rows: IntArray
     _columns: IntArray
@@ -95,14 +95,15 @@ class Grid:
     def is_mostly_text(self) -> BoolArray:
         """For each column, whether it holds more text than numbers below its name."""
         found = np.asarray(self.is_text[1:].any(axis=0))  # counting in the others takes long
-        kinds = self._kinds[1:, found]
-        found[found] = (kinds == numbers.TEXT).sum(axis=0) > (kinds == numbers.NUMBER).sum(axis=0)
+        kinds = self._kinds[1:].T[found].T
+        excess = (kinds == numbers.TEXT).view(np.int8) - (kinds == numbers.NUMBER).view(np.int8)
+        found[found] = excess.sum(axis=0, dtype=np.int32) > 0
         return found
 
     @property
     def widths(self) -> IntArray:
         """How many fields each row had in the file."""
-        return self._cells.widths[self._rows]
+        return self.cells.widths[self._rows]
 
     @property
     def T(self) -> Grid:
@@ -112,8 +113,8 @@ class Grid:
         self, rows: ArrayLike | slice = slice(None), columns: ArrayLike | slice = slice(None)
     ) -> Grid:
         """Some rows and columns, by slice, positions or mask."""
-        down, across = np.arange(self.shape[0])[rows], np.arange(self.shape[1])[columns]  # type: ignore[index]
-        kinds = _part(self._kinds, down, across)
+        down, across = _positions(rows, self.shape[0]), _positions(columns, self.shape[1])
+        kinds = self._kinds[down][:, across]
         if self._flipped:
             down, across = across, down
         return replace(self, _kinds=kinds, _rows=self._rows[down], _columns=self._columns[across])
@@ -127,9 +128,11 @@ class Grid:
 
     def coded(self, index: int) -> tuple[IntArray, list[str]]:
         """A long column as each cell's number among the distinct texts, and those."""
-        encoded = self._cells.text(*self._in_file(slice(None), index)).dictionary_encode()
-        codes, texts = pd.factorize(np.array(clean(encoded.dictionary.to_pylist()), object))
-        return codes[encoded.indices.to_numpy()], texts.tolist()
+        encoded = self._cells_at(*self._in_file(slice(None), index)).dictionary_encode()
+        codes, used = pd.factorize(encoded.indices.to_numpy())
+        texts = clean(encoded.dictionary.take(used).to_pylist())
+        same, distinct = pd.factorize(np.array(texts, object))
+        return codes if len(distinct) == len(texts) else same[codes], distinct.tolist()
 
     def values(self, advice: str = "") -> FloatArray:
         """The cells as numbers, NaN where missing. Text is an error, which ends with `advice`."""
@@ -140,33 +143,41 @@ class Grid:
             raise self.error(
                 f"{text!r} in field {in_file[1] + 1} is not a number.{advice}", row, column
             )
-        values: FloatArray = _part(self._cells.values, self._rows, self._columns)
+        rows, columns = map(_positions, (self._rows, self._columns), self.cells.values.shape)
+        values = self.cells.values[rows][:, columns]
         return values.T if self._flipped else values
 
     def error(self, problem: str, row: int | None = None, column: int = 0) -> InputError:
         """An error to raise, which names the file and the cell's line."""
-        line = "" if row is None else f", line {self._cells.lines[self._in_file(row, column)[0]]}"
+        line = "" if row is None else f", line {self.cells.lines[self._in_file(row, column)[0]]}"
         return InputError(f"{self.name}{line}: {problem}")
 
     def ends_file(self, row: int) -> bool:
         """Whether this row is the file's last, and so may have been cut short."""
-        return bool(self._rows[row] == len(self._cells.widths) - 1)
+        return bool(self._rows[row] == len(self.cells.widths) - 1)
 
     def _in_file(self, row: int | slice, column: int | slice) -> tuple[Any, Any]:
         row, column = (column, row) if self._flipped else (row, column)
         return self._rows[row], self._columns[column]
 
+    def _cells_at(self, rows: IntArray, columns: IntArray) -> pa.Array:
+        return self.cells.texts(*np.broadcast_arrays(np.atleast_1d(rows), np.atleast_1d(columns)))
+
     def _texts(self, rows: IntArray, columns: IntArray) -> list[str]:
-        texts = self._cells.text(rows, columns)
+        texts = self._cells_at(rows, columns)
+        texts = texts.dictionary_decode() if isinstance(texts, pa.DictionaryArray) else texts
         is_plain = not pc.any(pc.match_substring_regex(texts, "[^ -~]|^ | $|  ")).as_py()
         return list(texts.to_pylist()) if is_plain else clean(texts.to_pylist())
 
 
-def _part(table: Any, rows: IntArray, columns: IntArray) -> Any:
-    """`table[rows][:, columns]`, without a copy where the positions are consecutive."""
-    for axis, wanted in enumerate((rows, columns)):
-        if len(wanted) and (np.diff(wanted) == 1).all():
-            table = table[(slice(None),) * axis + (slice(wanted[0], wanted[-1] + 1),)]
-        else:
-            table = table.take(wanted, axis)
-    return table
+def _positions(wanted: Any, count: int) -> IntArray | slice:
+    """A slice where that can be, since slices need no copy."""
+    if isinstance(wanted, slice):
+        return wanted
+    wanted = np.asarray(wanted)
+    if wanted.dtype == bool:
+        wanted = slice(None) if wanted.all() else np.flatnonzero(wanted)
+        return _positions(wanted, count)
+    wanted = wanted.astype(np.intp, copy=False)
+    is_run = len(wanted) and wanted[0] >= 0 and wanted[-1] < count and (np.diff(wanted) == 1).all()
+    return slice(wanted[0], wanted[-1] + 1) if is_run else wanted

@@ -11,6 +11,8 @@ from . import names
 from .grid import Grid
 from .options import Options
 
+MOST_ABOVE = 1000  # lines above the header
+
 
 def trim(grid: Grid, header: int | None = None) -> Grid:
     """The header and the rows below it, without titles, comments and empty rows or columns."""
@@ -29,7 +31,7 @@ def trim(grid: Grid, header: int | None = None) -> Grid:
         if row not in above
     ]
     grid.set_aside.append(SetAside("line", texts, "title or remark"))
-    is_used = is_filled[wanted].any(axis=0)
+    is_used = (is_filled & wanted[:, None]).any(axis=0)
     grid.above = [grid.take([row], is_used).row(0) for row in above]
     grid = grid.take(rows=wanted)
     if grid.shape[0] < 2:
@@ -51,10 +53,10 @@ def described_above(grid: Grid, samples: Sequence[int]) -> dict[str, list[str]]:
 def _are_remarks(grid: Grid, counts: IntArray) -> BoolArray:
     """Comments, and footnotes below an empty row. A row that was cut short is neither."""
     remarks = np.zeros(len(counts), bool)
-    last = np.flatnonzero(counts == counts.max())[-1]
-    is_below_gap = np.cumsum((counts == 0) & (np.arange(len(counts)) > last)) > 0
-    rows = np.flatnonzero((counts <= counts.max() / 2) & grid.is_text[:, 0])
+    rows = np.flatnonzero((counts <= counts.max() // 2) & grid.is_text[:, 0])
     if len(rows):
+        last = np.flatnonzero(counts == counts.max())[-1]
+        is_below_gap = np.cumsum((counts == 0) & (np.arange(len(counts)) > last)) > 0
         cells = grid.take(rows)
         is_comment = np.array([text.startswith("#") for text in cells.column(0)])
         is_footnote = is_below_gap[rows] & (counts[rows] == 1)
@@ -64,7 +66,8 @@ def _are_remarks(grid: Grid, counts: IntArray) -> BoolArray:
 
 def _find_header(grid: Grid, is_filled: BoolArray, counts: IntArray) -> int:
     """The first row that spans the table, unless the next is plainly the better header."""
-    used = np.flatnonzero(is_filled[counts > counts.max() / 2].any(axis=0))
+    used = np.flatnonzero((is_filled & (counts > counts.max() // 2)[:, None]).any(axis=0))
+    counts, is_filled = counts[:MOST_ABOVE], is_filled[:MOST_ABOVE]
     is_complete = is_filled[:, used[1:]].all(axis=1) & (counts > 0)
     rows: list[int] = np.flatnonzero((counts > max(2, len(used) / 2)) | is_complete)[:10].tolist()
     # A row of classes or batches may stand above the samples' names, which are all different.

@@ -93,7 +93,11 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
         return None
     strength, _ = evidence(best := max(pairs, key=evidence))
     sample, feature = keys[best[0]], keys[best[1]]
-    varying = [one for one in measured if _varies_freely(body, one, sample, feature)] or measured
+    varying = measured
+    if len(measured) > 1:
+        varying = [
+            one for one in measured if _varies_freely(body, one, sample, feature)
+        ] or measured
     # Subjects at several visits cross too, and have many measurements in each row.
     if not (strength == 2 or options.values or len(varying) == 1 or (named and len(varying) < 4)):
         return None
@@ -119,7 +123,7 @@ def _are_crossed(sample: Key, feature: Key, by_name: bool) -> bool:
 
 def _varies_freely(body: Grid, column: int, *keys: Key) -> bool:
     cells = body.take(columns=[column])
-    codes = body.coded(column)[0] if cells.is_text.any() else pd.factorize(cells.values()[:, 0])[0]
+    codes = body.coded(column)[0] if cells.is_text.any() else cells.values()[:, 0].view(np.intp)
     return not any(key.settles(codes) for key in keys)
 
 
@@ -143,11 +147,11 @@ def pivoted(grid: Grid, sample: Key, feature: Key, column: int) -> Dataset:
     header, body = grid.row(0), grid.take(rows=slice(1, None))
     limits.check_values(grid.name, len(sample.names) * len(feature.names))
     values = body.take(columns=[column]).values()[:, 0]
-    rows = np.flatnonzero(~np.isnan(values))
     X = np.full((len(sample.names), len(feature.names)), np.nan)
-    places = sample.codes[rows], feature.codes[rows]
-    X[places] = values[rows]
-    for row in rows[X[places] != values[rows]][:1].tolist():  # equal ones are a protein's peptides
+    places, is_known = sample.codes * X.shape[1] + feature.codes, ~np.isnan(values)
+    X.ravel()[places[is_known]] = values[is_known]
+    # Equal ones are a protein's, repeated for each of its peptides.
+    for row in np.flatnonzero((X.ravel()[places] != values) & is_known)[:1].tolist():
         raise body.error(
             f"the sample {sample.names[sample.codes[row]]!r} has several values of "
             f"{feature.names[feature.codes[row]]!r} in {header[column]!r}. Leave one.",

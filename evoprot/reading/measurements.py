@@ -18,15 +18,15 @@ def by_name(header: Sequence[str], options: Options, label: str | None = None) -
     """The columns that their name or an option rules out, each with the reason."""
     given = {names.find(name, header) for name in options.named_columns} | {label}
     kept, ignored = {*options.keep, *options.features}, set(options.ignore)
-    reasons = {}
-    for column, name in enumerate(header):
-        if name in ignored:
-            reasons[column] = "ignored"
-        elif name in given:
-            reasons[column] = "given a role"
-        elif not name[:1].isdigit() and name not in kept and names.describes_samples(name):
-            reasons[column] = f"named like an id, annotation or outcome; {UNLESS_KEPT}"
-    return reasons
+    why = f"named like an id, annotation or outcome; {UNLESS_KEPT}"
+    reasons = {
+        column: why
+        for column in names.describing(header)
+        if not header[column][:1].isdigit() and header[column] not in kept
+    }
+    reasons |= {column: "given a role" for column, name in enumerate(header) if name in given}
+    reasons |= {column: "ignored" for column, name in enumerate(header) if name in ignored}
+    return dict(sorted(reasons.items()))
 
 
 def by_values(data: Dataset, options: Options) -> dict[int, str]:
@@ -36,6 +36,8 @@ def by_values(data: Dataset, options: Options) -> dict[int, str]:
         return {}
     top = values[:FEWEST_SAMPLES]
     whole = np.flatnonzero(~(np.floor(top) < top).any(axis=0))
+    if not len(whole):
+        return {}
     are_few = len(whole) <= values.shape[1] / 2  # unlike in counts or genotypes
     whole = whole[~data.X.columns[whole].isin([*options.keep, *options.features])]
     values = values[:, whole]

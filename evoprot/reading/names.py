@@ -3,7 +3,11 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 LABELS = {
     *("class", "classes", "label", "labels", "class label", "y", "target", "outcome", "group"),
@@ -69,7 +73,7 @@ _WHOLE_NAME = re.compile(
     r"|(lab|study|record|accession|serial|tube|vial)[ _.]?(no\.?|nr\.?|number|code))"
 )
 _TELLING, _FILLING = frozenset(_TELLING_WORDS.split()), frozenset(_FILLING_WORDS.split())
-_ANY_TELLING = re.compile("|".join(sorted(_TELLING)))
+_MAY_DESCRIBE = "|".join(["^_", "^$", f"^({_WHOLE_NAME.pattern})$", *sorted(_TELLING)])
 
 
 def clean(texts: list[str]) -> list[str]:
@@ -106,12 +110,16 @@ def describes_samples(name: str) -> bool:
     """
     if name.startswith("_") or not name or _WHOLE_NAME.fullmatch(name):
         return True
-    if not _ANY_TELLING.search(name.lower()):
-        return False
-    parts = words(name).split()
+    parts = words(name).split() or [""]
     if parts[-1] == "id" or SAMPLE.fullmatch(" ".join(parts)) or GROUP.fullmatch(" ".join(parts)):
         return True
     return not _TELLING.isdisjoint(parts) and _FILLING.issuperset(set(parts) - _TELLING)
+
+
+def describing(header: Sequence[str]) -> list[int]:
+    """The places of the names that describe samples. Arrow rules most out in one call."""
+    found = pc.match_substring_regex(pa.array(header, pa.string()), _MAY_DESCRIBE, ignore_case=True)
+    return [place for place in np.flatnonzero(found).tolist() if describes_samples(header[place])]
 
 
 def is_title(text: str) -> bool:

@@ -120,7 +120,9 @@ def _is_label(title: str) -> bool:
 
 
 def _n_values(column: pd.Series) -> int:
-    return len(set(map(names.key, _present(column.dropna().unique()))))
+    texts = column.dropna().unique().tolist()
+    # Spellings matter among classes, and take long to compare among ids.
+    return len(texts) if len(texts) > 500 else len(set(map(names.key, _present(texts))))
 
 
 def _present(texts: Collection[str]) -> list[str]:

@@ -102,6 +102,13 @@ class Source:
             raise self.error("the file is empty.")
         return data
 
+    def file(self) -> str | io.BytesIO:
+        """What a library opens: the path of a plain file, or else its content."""
+        if self.archive or self.path.suffix.lower() == ".gz":
+            return io.BytesIO(self.content())
+        self.check_bytes(Path(self.path).stat().st_size)
+        return str(self.path)
+
     def utf8(self) -> bytes:
         """The text in UTF-8, its lines ending in a line feed."""
         if self._utf8 is None:
@@ -143,7 +150,7 @@ class Source:
                 self._grid = read_workbook(self.content(), str(self), self.options)
         elif self._grid is None and self.suffix == ".parquet":
             with self.parsing("Parquet"):
-                self._grid = read_parquet(self.content(), str(self))
+                self._grid = read_parquet(self.file(), str(self))
         elif self._grid is None:
             self._grid = self.grid_from(0)
             written = f"separator {self.separator()!r}, decimal {self._grid.decimal!r}"
@@ -156,7 +163,9 @@ class Source:
         if self.suffix in TYPED:
             grid = self.grid().take(columns=slice(2000))
             rows = [*range(min(GLANCE_LINES, grid.shape[0])), -1]
-            lines = ["\t".join(grid.row(row)) for row in rows]
+            lines = [
+                "\t".join(grid.take([row], grid.take([row]).is_text[0]).row(0)) for row in rows
+            ]
         else:
             text, starts = self.utf8(), [0]
             while len(starts) < GLANCE_LINES and (start := text.find(b"\n", starts[-1]) + 1):

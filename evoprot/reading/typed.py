@@ -1,4 +1,4 @@
-"""Tables whose numbers are numbers already: workbooks, Parquet, and objects in memory."""
+"""Tables whose numbers a library has parsed: workbooks, Parquet, long text files and objects."""
 
 from itertools import chain
 from typing import Any
@@ -6,32 +6,89 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..core import limits
+from ..core.arrays import IntArray
 from ..core.dataset import Dataset, as_table
 from ..core.errors import InputError
-from .cells import as_text, of_typed
+from . import numbers
+from .cells import Cells, Texts, as_text, doubt
 from .grid import Grid
+
+TEXT = pa.large_string()
+
+
+class Typed:
+    """Cells that are filled in as numbers, or as texts of which each distinct one is held once."""
+
+    def __init__(self, name: str, height: int, width: int) -> None:
+        limits.check_values(name, height * width)
+        self.name = name
+        self.values = np.empty((height, width), order="F")
+        self._codes = np.zeros((height, width), np.int32, order="F")  # 0 is a number's
+        self._pool, self._size = [pa.array([""], TEXT)], 1
+        self._places: list[Any] = []
+
+    def put_texts(self, at: Any, texts: pa.Array) -> None:
+        """`at` is an index of the table, and `texts` go there row after row."""
+        encoded = texts.dictionary_encode()
+        codes = encoded.indices.fill_null(-self._size).to_numpy() + self._size
+        self._codes[at] = codes.reshape(self._codes[at].shape)
+        self._pool.append(encoded.dictionary.cast(TEXT))
+        self._size += len(encoded.dictionary)
+        self._places.append(at)
+
+    def grid(
+        self, decimal: str | None, spelling: Texts | None = None, widths: Any = None, line: int = 1
+    ) -> Grid:
+        """`spelling` gives the numbers' texts, if the file has any."""
+        pool, (height, width) = pa.concat_arrays(self._pool), self.values.shape
+        if decimal is None:
+            decimal, doubtful = numbers.find_decimal(pa.chunked_array([pool]))
+            if doubtful is not None:
+                row = np.argwhere(self._codes == doubtful)[0, 0]
+                raise doubt(self.name, row + line, pool[doubtful].as_py())
+        values, kinds = numbers.parse(pa.chunked_array([pool]), decimal, np.zeros(0, int))
+        all_kinds = (self.values == self.values).view(np.uint8) * np.uint8(numbers.NUMBER)
+        for at in self._places:
+            self.values[at], all_kinds[at] = values[self._codes[at]], kinds[self._codes[at]]
+
+        def texts(rows: IntArray, columns: IntArray) -> pa.Array:
+            codes = self._codes[rows, columns]
+            if codes.all():
+                return pa.DictionaryArray.from_arrays(codes, pool, safe=False)
+            return pc.if_else(
+                codes == 0, (spelling or self._spelt)(rows, columns), pool.take(codes)
+            )
+
+        widths = np.full(height, width) if widths is None else widths
+        lines = np.arange(line, line + height)
+        return Grid.of(Cells(texts, widths, lines, self.values, all_kinds, decimal), self.name)
+
+    def _spelt(self, rows: IntArray, columns: IntArray) -> pa.Array:
+        return pa.array(as_texts(pd.Series(self.values[rows, columns])), TEXT)
 
 
 def from_rows(rows: list[list[Any]], name: str, decimal: str | None) -> Grid:
     """From equally long rows of Python's values."""
     rows = rows if rows and rows[0] else [[""]]
-    cells = np.fromiter(chain.from_iterable(rows), object, len(rows) * len(rows[0]))
-    places = np.flatnonzero(np.fromiter(map(type, cells), object, len(cells)) != float)  # noqa: E721
-    places = np.union1d(places, [0])
-    texts = pa.array(map(as_text, cells[places]), pa.large_string())
-    cells[places] = np.nan
-    values = cells.astype(float).reshape(len(rows), -1)
-    return Grid.of(of_typed(values, places, texts, name, decimal), name)
+    table = Typed(name, *(shape := (len(rows), len(rows[0]))))
+    cells = np.fromiter(chain.from_iterable(rows), object, table.values.size).reshape(shape)
+    types = np.fromiter(map(type, chain.from_iterable(rows)), object, cells.size).reshape(shape)
+    at = np.nonzero(types != float)  # noqa: E721
+    table.put_texts(at, pa.array(map(as_text, cells[at]), TEXT))
+    cells[at] = np.nan
+    table.values[:] = cells
+    return table.grid(decimal)
 
 
-def read_parquet(data: bytes, name: str) -> Grid:
+def read_parquet(file: Any, name: str) -> Grid:
     from pyarrow import parquet
 
-    file = parquet.ParquetFile(pa.BufferReader(data))
-    limits.check_values(name, file.metadata.num_rows * file.metadata.num_columns)
-    return _from_frame(file.read().to_pandas(), name)
+    with parquet.ParquetFile(file) as opened:
+        limits.check_values(name, opened.metadata.num_rows * opened.metadata.num_columns)
+        return _from_frame(opened.read().to_pandas(split_blocks=True), name)
 
 
 def from_memory(data: Any) -> Grid | Dataset:
@@ -48,26 +105,19 @@ def from_memory(data: Any) -> Grid | Dataset:
 
 def _from_frame(frame: pd.DataFrame, name: str) -> Grid:
     is_numbered = frame.index.name is None and frame.index.dtype.kind == "i"
-    index = frame.iloc[:, :0] if is_numbered else frame.index.to_frame()
-    titles = [*([] if is_numbered else frame.index.names), *frame.columns]
-    is_number = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
-    columns = [column for part in (index, frame.iloc[:, ~is_number]) for _, column in part.items()]
-    at = np.flatnonzero(np.r_[[True] * index.shape[1], ~is_number])
-    height, width = len(frame) + 1, len(titles)
-
-    values = np.full((width, height), np.nan).T  # filled column by column
-    numbers = frame.iloc[:, is_number].to_numpy(float, na_value=np.nan)
-    values[1:, np.flatnonzero(is_number) + index.shape[1]] = numbers
-    header = ["" if title is None else as_text(title) for title in titles]
-    parts = [header, *(as_texts(column) for column in columns)]
-    texts = pa.chunked_array([pa.array(part, pa.large_string()) for part in parts]).combine_chunks()
-    # The texts are column after column, and are wanted row after row.
-    order = np.arange(len(at) * len(frame)).reshape(len(at), len(frame)).T.ravel() + width
-    places = (np.arange(1, height)[:, None] * width + at).ravel()
-    top = np.arange(width)
-    return Grid.of(
-        of_typed(values, np.r_[top, places], texts.take(np.r_[top, order]), name, "."), name
-    )
+    levels = [] if is_numbered else range(frame.index.nlevels)
+    index = [(frame.index.names[one] or "", frame.index.get_level_values(one)) for one in levels]
+    columns = [*index, *frame.items()]
+    table = Typed(name, len(frame) + 1, len(columns))
+    for at, (_, column) in enumerate(columns):
+        if column.dtype.kind in "iuf":
+            table.values[1:, at] = column.to_numpy(float, na_value=np.nan)
+        else:
+            codes, distinct = pd.factorize(column, use_na_sentinel=False)
+            texts = pa.array(as_texts(pd.Series(distinct)), TEXT)
+            table.put_texts(np.s_[1:, at], pa.DictionaryArray.from_arrays(codes, texts))
+    table.put_texts(np.s_[0, :], pa.array([as_text(title) for title, _ in columns], TEXT))
+    return table.grid(".")
 
 
 def as_texts(column: pd.Series) -> Any:

@@ -72,7 +72,7 @@ def maxquant(path, scale):
 
 
 def long(path, scale, titles=("sample", "protein", "intensity"), separator=","):
-    table = cohort(scale, features=850).stack().rename_axis(titles[:2]).rename(titles[2])
+    table = cohort(scale, features=880).stack().rename_axis(titles[:2]).rename(titles[2])
     table.to_csv(path, sep=separator)
 
 
@@ -100,7 +100,7 @@ def bare_h5ad(path):
 
 def xlsx(path, scale):
     """openpyxl would take minutes to write the cells, so it writes only the header."""
-    table = cohort(1, 1500 * scale, 250).reset_index(drop=True)
+    table = cohort(1, 2200 * scale, 250).reset_index(drop=True)
     table["diagnosis"] = np.arange(len(table)) % 2 * 7
     table[:0].to_excel(path, index=False)
     with zipfile.ZipFile(path) as book:
@@ -119,7 +119,9 @@ def xlsx(path, scale):
 def bare_xlsx(path):
     from python_calamine import CalamineWorkbook
 
-    return CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    return (
+        CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    )
 
 
 def mzml(path, scale):
@@ -134,7 +136,9 @@ def mzml(path, scale):
         f"{mz}{array('intensity array', values)}</binaryDataArrayList></spectrum>"
         for spot, values in enumerate(cohort(1, 14 * scale, 20_000).to_numpy())
     )
-    path.write_text(f'<mzML version="1.1.0"><run><spectrumList>{spectra}</spectrumList></run></mzML>')
+    path.write_text(
+        f'<mzML version="1.1.0"><run><spectrumList>{spectra}</spectrumList></run></mzML>'
+    )
 
 
 def bare_mzml(path):
@@ -197,7 +201,9 @@ def memory(scratch):
 def main():
     words = [word for word in sys.argv[1:] if word != "large"] or [""]
     print(f"{os.cpu_count()} cores\n")
-    print("| File | Size | evoprot | Bare call | Ratio | Growth for 10x |\n|---|---|---|---|---|---|")
+    print(
+        "| File | Size | evoprot | Bare call | Ratio | Growth for 10x |\n|---|---|---|---|---|---|"
+    )
     with tempfile.TemporaryDirectory() as scratch:
         for name in JOBS:
             if any(word in name for word in words):

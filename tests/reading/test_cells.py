@@ -5,10 +5,12 @@ import io
 from contextlib import suppress
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import evoprot
+from evoprot.reading import bulk
 from evoprot.reading.delimited import find_separator, split
 from evoprot.reading.names import clean
 
@@ -75,3 +77,34 @@ def test_damage_gives_data_or_a_message_but_no_crash(tmp_path_factory, edits):
             assert evoprot.read(path, labelled=False).X.size
         except evoprot.InputError as error:
             assert "damaged.csv" in str(error)
+
+
+def outcome(data, separator):
+    try:
+        grid = split(data, separator, "table")
+    except evoprot.InputError as error:
+        return str(error)
+    rows = [grid.row(row) for row in range(grid.shape[0])]
+    return rows, grid.is_text.tolist(), grid.is_number.tolist(), repr(grid.cells.values.tolist())
+
+
+@pytest.mark.parametrize("marks", [",.", "\t.", ";,"])
+@pytest.mark.parametrize(
+    ("cell", "is_usual"),
+    [
+        *((cell, True) for cell in ("007", "", "NA", "Filtered", " 2.5", '"3"', "-Inf", "1e-3")),
+        *((cell, False) for cell in ("inf", "<LOD", '"1', "1~2", "1,234.5", "0x1F", "1e999")),
+    ],
+)
+def test_arrows_reader_gives_what_ours_does(monkeypatch, marks, cell, is_usual):
+    rows = [f'"P{row}"~{row}.25~"a~ b"~{row / 7!r}' for row in range(60)]
+    rows[40] = f"P40~1~x~{cell}"
+    text = "\n".join(["Title", "id~a~note~b", *rows, "", "Total~1"])
+    data = text.replace(".", marks[1]).replace("~", marks[0]).encode()
+    ours, grids, read_bulk = outcome(data, marks[0]), [], bulk.read_bulk
+    monkeypatch.setattr(bulk, "FEWEST_BYTES", 1)
+    monkeypatch.setattr(
+        "evoprot.reading.delimited.read_bulk", lambda *a: grids.append(read_bulk(*a)) or grids[-1]
+    )
+    assert outcome(data, marks[0]) == ours
+    assert (grids[0] is not None) == is_usual

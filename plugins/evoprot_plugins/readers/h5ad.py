@@ -1,6 +1,5 @@
 """AnnData's files. Reading the three parts that matter needs only h5py."""
 
-import io
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ class H5ad(Reader):
         except ImportError:
             raise source.error("reading h5ad needs: pip install 'evoprot[h5ad]'") from None
 
-        with source.parsing("h5ad"), h5py.File(io.BytesIO(source.content())) as file:
+        with source.parsing("h5ad"), h5py.File(source.file()) as file:
             layers, wanted = list(file.get("layers", ())), source.options.values
             if wanted not in (None, *layers):
                 raise source.error(f"it has no layer {wanted!r}, only: {', '.join(layers)}.")
