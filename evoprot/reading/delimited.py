@@ -53,7 +53,9 @@ def split(
 ) -> Grid:
     """The cells of UTF-8 text, which starts on `line` of its file."""
     by_cell = partial(_split, separator=separator, name=name, decimal=decimal, line=line)
-    return read_bulk(data, separator, line, by_cell) or by_cell(data)
+    grid = read_bulk(data, separator, line, by_cell) or by_cell(data)
+    grid.is_open_ended = not data.endswith(b"\n")
+    return grid
 
 
 def _split(data: bytes, separator: str, name: str, decimal: str | None, line: int) -> Grid:

@@ -58,7 +58,7 @@ class Export(Reader):
         if source.suffix not in self.suffixes or not any(map(self._is_header, source.glance)):
             return False
         row = self._header_row(grid := self.cells(source))
-        return row is not None and bool(self._matching(grid.row(row)))
+        return row is not None and bool(self.runs or self._matching(grid.row(row)))
 
     def cells(self, source: Source) -> Grid:
         """The cells of the file. Override this where the table is only a part of it."""
@@ -74,10 +74,13 @@ class Export(Reader):
         cells = self.cells(source)
         grid = self._without_dropped(trim(cells, self._header_row(cells)))
         samples = self.sample_columns(grid)
-        if not samples:
+        if not self.runs and (not samples or source.options.values):
+            problem = (
+                "no column holds a sample's quantities" if not samples else "the values are fixed"
+            )
             raise grid.error(
-                f"no column holds a sample's quantities, as {self.name} writes them. Read it as "
-                f"a plain table with {option('reader')}."
+                f"{problem} in the format {self.name}. Read it as a plain table with "
+                f"{option('reader')} delimited, and choose with {option('values')}."
             )
         data = self._long(grid, samples, source.options) if self.runs else self._wide(grid, samples)
         stems = [names.file_stem(one) for one in data.X.index]

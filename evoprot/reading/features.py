@@ -22,7 +22,8 @@ def settle_features(data: Dataset, options: Options, grid: Grid | None = None) -
         demote(data, by_name(data.X.columns.tolist(), options))
     elif grid.legend is not None:
         _apply_legend(data, grid.legend, options)
-    are_counts = data.notes.pop("Counts", None) or (grid is not None and _are_counts(data))
+    may_be_genes = grid is not None or data.feature_annotations is not None  # unlike bare arrays
+    are_counts = data.notes.pop("Counts", None) or (may_be_genes and _are_counts(data))
     if options.counts == "cpm" or (are_counts and options.counts is None):
         _scale(data, options)
     return data

@@ -38,6 +38,7 @@ class Grid:
     _flipped: bool = False
     samples_in: str | None = None  # "rows" or "columns", where the format says so
     label: str | None = None  # the column of classes, where the format says so
+    is_open_ended: bool = False  # whether the file stops within a line
     nominal: Sequence[str] = ()  # columns whose numbers are codes, where the format says so
     above: Sequence[list[str]] = ()  # the rows that span the table above its header
     legend: pd.DataFrame | None = None  # by code, each feature's name and then other details
@@ -152,9 +153,9 @@ class Grid:
         line = "" if row is None else f", line {self.cells.lines[self._in_file(row, column)[0]]}"
         return InputError(f"{self.name}{line}: {problem}")
 
-    def ends_file(self, row: int) -> bool:
-        """Whether this row is the file's last, and so may have been cut short."""
-        return bool(self._rows[row] == len(self.cells.widths) - 1)
+    def is_cut_in(self, row: int) -> bool:
+        """Whether the file stops in this row."""
+        return self.is_open_ended and bool(self._rows[row] == len(self.cells.widths) - 1)
 
     def _in_file(self, row: int | slice, column: int | slice) -> tuple[Any, Any]:
         row, column = (column, row) if self._flipped else (row, column)

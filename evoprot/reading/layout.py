@@ -101,7 +101,7 @@ def _check_widths(grid: Grid) -> None:
     wrong = (widths < named) | is_filled[:, widths[0] :].any(axis=1)
     if wrong.any():
         row = int(np.argmax(wrong))
-        lacking = "Is the file cut short?" if grid.ends_file(row) else "Is a value left out?"
+        lacking = "Is the file cut short?" if grid.is_cut_in(row) else "Is a value left out?"
         cause = lacking if widths[row] < named else "Is a separator in a value?"
         raise grid.error(f"{widths[row]:,} fields, but the header has {widths[0]:,}. {cause}", row)
 

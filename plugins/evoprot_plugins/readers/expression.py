@@ -85,6 +85,10 @@ class StarCounts(Export):
         return source.suffix in self.suffixes and any(self.MARKS & one for one in source.glance[1:])
 
     def sample_columns(self, grid: Grid) -> dict[int, str]:
+        if grid.is_number[0, 1:].all() and not re.search("(?i)^$|gene|id$", grid.row(0)[0]):
+            raise grid.error(
+                "this looks like data. Put a header with the samples' names above it.", 0
+            )
         return {at: name for at, name in super().sample_columns(grid).items() if at}
 
     def read_table(self, source: Source) -> Dataset:
@@ -92,15 +96,20 @@ class StarCounts(Export):
 
 
 class Star(Reader):
-    """One sample's ReadsPerGene.out.tab from STAR, or a folder of them."""
+    """One sample's counts from STAR (also as the GDC has them) or HTSeq, or a folder of such."""
 
-    suffixes = (".tab", ".tsv", ".txt")
+    suffixes = (".tab", ".tsv", ".txt", ".counts")
     one_sample = True
     precedence = 3
+    GDC = b"\tunstranded\tstranded_first\tstranded_second"
     STRANDS = ("unstranded", "first read's strand", "second read's strand")
 
     def accepts(self, source: Source) -> bool:
-        return source.suffix in self.suffixes and source.utf8().startswith(b"N_unmapped\t")
+        if source.suffix not in self.suffixes:
+            return False
+        text = source.utf8()
+        is_htseq = b"\n__alignment_not_unique\t" in text[-99:] and re.match(rb"\S+\t\d+\n", text)
+        return bool(is_htseq or text.startswith(b"N_unmapped\t") or self.GDC in text[:300])
 
     def sample_of(self, place: PurePosixPath) -> PurePosixPath:
         name = re.sub(r"[._]?ReadsPerGene\.out$", "", place.name)
@@ -108,16 +117,20 @@ class Star(Reader):
 
     def read_table(self, source: Source) -> Dataset:
         grid = Grid.from_text(source.utf8().rstrip(), "\t", str(source), ".")
-        if (is_wrong := grid.widths != 4).any():
-            raise grid.error("STAR writes a gene and three counts.", int(is_wrong.argmax()))
+        if self.GDC in source.utf8()[:300]:
+            grid = source.table()
+            first = grid.row(0).index("unstranded")
+            grid = grid.take(slice(1, None), [0, first, first + 1, first + 2])
+        elif (is_wrong := grid.widths != (2 if grid.widths[0] == 2 else 4)).any():
+            raise grid.error("this is not a gene and its counts.", int(is_wrong.argmax()))
         counts = grid.take(columns=slice(1, None)).values().T
-        data = _without_counters(Dataset(pd.DataFrame(counts, self.STRANDS, grid.column(0))))
-        totals = data.X.sum(axis=1).to_numpy()
+        data = _without_counters(Dataset(pd.DataFrame(counts, columns=grid.column(0))))
+        stranded = data.X.sum(axis=1).tolist()[1:]
         # In a stranded library nearly all reads lie on one strand.
-        best = 1 + int(np.argmax(totals[1:])) if totals[1:].max() > 4 * totals[1:].min() else 0
+        best = 1 + int(np.argmax(stranded)) if stranded and max(stranded) > 4 * min(stranded) else 0
         name = self.sample_of(PurePosixPath(source.path.parent.name, source.stem)).name
         data.X = data.X.iloc[[best]].set_axis([name])
-        data.notes = {"Values": self.STRANDS[best], "Counts": "raw"}
+        data.notes = {"Values": self.STRANDS[best] if stranded else "as counted", "Counts": "raw"}
         return data
 
 

@@ -22,26 +22,27 @@ class MaxQuant(_Proteins):
     """MaxQuant's proteinGroups.txt: LFQ intensities, else reporter or plain ones."""
 
     name = "maxquant"
-    signature: ClassVar[tuple[str, ...]] = ("Majority protein IDs",)
+    signature = ("Majority protein IDs",)
     features = ("Protein IDs", "Majority protein IDs")
     # A channel without an experiment is the total over all of them, if there are any.
-    samples: ClassVar[tuple[str, ...]] = (
+    samples = (
+        "LFQ intensity (.+)",
         r"Reporter intensity corrected (\d+ .+)",
         r"Reporter intensity corrected (\d+)",
         r"Reporter intensity (\d+ .+)",
         r"Reporter intensity (\d+)",
-        "LFQ intensity (.+)",
         "Intensity (.+)",
     )
     drop = MAXQUANT_FLAGS
 
-
-class MaxQuantSilac(MaxQuant):
-    """MaxQuant's proteinGroups.txt with SILAC: each channel of each experiment is a sample."""
-
-    name = "maxquant_silac"
-    signature = ("Majority protein IDs", "Intensity L", "Intensity H", "Ratio H/L|Ratio H/L count")
-    samples = ("LFQ intensity ([LMH] .+)", "Intensity ([LMH] .+)", "Intensity ([LMH])")
+    def sample_columns(self, grid: Grid) -> dict[int, str]:
+        """With SILAC, a sample is one channel of one experiment. The other columns are totals."""
+        samples = super().sample_columns(grid)
+        totals = [one for one in grid.row(0) if re.fullmatch("(?i)Intensity.[LH]", one)]
+        for channel in (r"[LMH][\W_].+", "[LMH]") if len(totals) == 2 else ():
+            if found := {at: one for at, one in samples.items() if re.fullmatch(channel, one)}:
+                return found
+        return samples
 
 
 class Perseus(_Proteins):
@@ -99,7 +100,7 @@ class FragPipe(_Proteins):
     signature = ("Protein", "Protein ID")
     features = ("Modified Sequence", "Peptide Sequence", "Protein ID", "Protein")
     samples = (
-        "(.+) MaxLFQ Intensity",
+        "(.+) Max(?: )?LFQ Intensity",
         "(.+) Razor Intensity",
         "(?!.* (?:Unique|Total) Intensity)(.+) Intensity",
         "(?!Combined|.* (?:Unique|Total) Spectral)(.+) Spectral Count",

@@ -119,7 +119,7 @@ def _two_columns(grid: Grid) -> Grid:
     grid = grid.take(rows=wanted)
     if (wrong := grid.is_filled.sum(axis=1) != 2).any():
         row = int(np.argmax(wrong))
-        is_cut = grid.ends_file(row) and grid.is_filled[row].sum() < 2
+        is_cut = grid.is_cut_in(row) and grid.is_filled[row].sum() < 2
         cause = " Is the file cut short?" if is_cut else ""
         raise grid.error(f"this is not an m/z and an intensity.{cause}", row)
     grid = grid.take(columns=grid.is_filled[0])

@@ -15,7 +15,7 @@ TABLES = [
         AB,
     ),
     (
-        "maxquant_silac",
+        "maxquant",
         "Majority protein IDs~Ratio H/L~Intensity~Intensity L~Intensity H~Intensity a"
         "~Intensity L a~Intensity H a\nP1~2~9~3~6~4~1.5~2.5",
         {"L a": {"P1": 1.5}, "H a": {"P1": 2.5}},
@@ -24,6 +24,11 @@ TABLES = [
         "fragpipe",
         "Protein~Protein ID~a Spectral Count~a Total Intensity~a Intensity~b Intensity\n"
         "sp|P1~P1~3~9~1.5~2.5",
+        AB,
+    ),
+    (
+        "fragpipe",
+        "protein~protein id~a intensity~a max lfq intensity~b max lfq intensity\nP~P1~9~1.5~2.5",
         AB,
     ),
     (
@@ -104,3 +109,31 @@ def test_a_folder_of_stars_counts_on_the_strand_that_has_the_reads(tmp_path):
     assert data.y.to_dict() == {"a": "ill", "b": "well"}
     np.testing.assert_allclose(data.X, [[3e5, 7e5], [6e5, 4e5]])
     assert evoprot.read(path).X.equals(data.X[1:])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "G1~30\nG2~70\n__no_feature~9\n__alignment_not_unique~9\n",
+        "# gene-model: GENCODE\ngene_id~gene_name~gene_type~unstranded~stranded_first"
+        "~stranded_second~tpm_unstranded\nN_unmapped~~~9~9~9~\n"
+        "G1~A~coding~30~20~21~1.5\nG2~B~coding~70~40~41~2.5\n",
+    ],
+)
+def test_one_samples_counts_from_htseq_or_the_gdc(tmp_path, text):
+    (tmp_path / "a.tsv").write_text(text.replace("~", "\t"))
+    assert evoprot.read(tmp_path / "a.tsv").X.to_dict("index") == {"a": {"G1": 3e5, "G2": 7e5}}
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("G1~30~41\nG2~70~5\n__alignment_not_unique~9~9\n", {}, "Put a header"),
+        ("Run~Protein.Group~Precursor.Id~RT~IM\na~P1~AK2~1.5~2\n", {}, "--values"),
+        (TABLES[0][1], {"values": "iBAQ"}, "--reader.*delimited"),
+    ],
+)
+def test_an_export_in_another_form_is_not_guessed_at(tmp_path, text, options, message):
+    (tmp_path / "a.tsv").write_text(text.replace("~", "\t"))
+    with pytest.raises(evoprot.InputError, match=message):
+        evoprot.read(tmp_path / "a.tsv", **options)
