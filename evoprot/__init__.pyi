@@ -5,10 +5,12 @@ from .contracts.breeding import Offspring as Offspring
 from .contracts.breeding import StrategyContext as StrategyContext
 from .contracts.component import Component as Component
 from .contracts.context import Context as Context
+from .contracts.derived import DerivedModel as DerivedModel
 from .contracts.encoding import Encoding as Encoding
 from .contracts.fitness import Fitness as Fitness
 from .contracts.fitness import PanelContext as PanelContext
 from .contracts.fitness import TrainingData as TrainingData
+from .contracts.individuals import Breeder as Breeder
 from .contracts.kinds import component as component
 from .contracts.panels import Panels as Panels
 from .contracts.panels import join_genomes as join_genomes
@@ -60,9 +62,10 @@ from .core.model import Terms as Terms
 from .core.outcomes.base import Outcome as Outcome
 from .core.outer_fold import inside_outer_fold as inside_outer_fold
 from .core.predictor import Predictor as Predictor
+from .core.process_state import seeded_globals as seeded_globals
 from .core.routing import request_groups as request_groups
 from .core.seeding import seeded as seeded
-from .engine.deap_operators import from_deap as from_deap
+from .engine.from_deap import from_deap as from_deap
 from .evaluation.analysis.analyse import analyse as analyse
 from .evaluation.analysis.result import Analysis as Analysis
 from .evaluation.assessment.assess import assess as assess

@@ -5,10 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..core.arrays import Genomes, IntArray
+from ..core.arrays import FloatArray, Genomes, IntArray
 from ..core.errors import InputError
 from .component import Component, FunctionComponent
 from .context import Context
+from .fitness import TrainingData
 from .panels import Panels
 from .space import SearchSpace
 
@@ -19,7 +20,7 @@ class Encoding(Component):
     `genome` tells operators what they are given:
 
     - "indices": column indices, any number of them. In a population, rows are padded with -1.
-      These need no `sample`.
+      These need no `sample`, and no `decode` if they stand for themselves.
     - "mask": one bool for each column.
     - anything else: an array of a fixed length, with a meaning of the encoding's own.
     """
@@ -38,10 +39,14 @@ class Encoding(Component):
 
     def decode(self, genome: Genomes, space: SearchSpace) -> Any:
         """The columns that a genome stands for. The engine makes a valid panel of them."""
+        if self.genome == "indices":
+            return genome
         raise NotImplementedError("implement decode(self, genome, space)")
 
     def encode(self, panel: IntArray, space: SearchSpace) -> Any:
         """A genome for a panel. Needed for `initial_panels`, and by strategies that edit panels."""
+        if self.genome == "indices" and not self.overrides(Encoding, "decode"):
+            return panel
         raise InputError(f"The {self.label} cannot write a given panel: it has no encode().")
 
     def encode_all(self, panels: Any, space: SearchSpace) -> Genomes:
@@ -65,6 +70,21 @@ class Encoding(Component):
             )
         decoded = Panels.of([self.decode(genome, space) for genome in self.unstack(genomes)])
         return genomes, space.repair(decoded.columns, context.rng).sorted()
+
+    def sources(self, space: SearchSpace, data: TrainingData) -> Any:
+        """Optional: the features to derive, each as a row of the columns that it is made from.
+
+        The search is then among these, and the fitness and the model see what `derive` makes.
+        """
+        return None
+
+    def derive(self, values: FloatArray) -> FloatArray:
+        """Samples x features, from samples x features x sources. No sample may affect another."""
+        raise NotImplementedError("implement derive(self, values)")
+
+    def feature_name(self, sources: Sequence[str]) -> str:
+        """How tables name a derived feature."""
+        return f"{self.name}({', '.join(sources)})"
 
     def bytes_per_individual(self, space: SearchSpace) -> int:
         """About how much memory a genome and its panel take."""

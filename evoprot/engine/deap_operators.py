@@ -1,44 +1,34 @@
-"""Operators in DEAP's style, unmodified, as components."""
+"""Crossovers and mutations in DEAP's style, unmodified, as components."""
 
 import inspect
 from collections.abc import Callable
 from dataclasses import field
-from functools import partial
-from typing import Any, Literal, Self
-
-import numpy as np
-from deap import base, tools
+from typing import Any, Self
 
 from ..contracts.component import FunctionComponent
 from ..contracts.context import Context
 from ..contracts.encoding import Encoding
-from ..contracts.population import Population
-from ..contracts.selection import Selection
+from ..contracts.individuals import Maximized
 from ..contracts.variation import Crossover, Mutation, Operator
-from ..core.arrays import FloatArray, Genomes, IntArray
-from ..core.errors import InputError, unknown
+from ..core.arrays import Genomes
+from ..core.errors import InputError
 from ..core.process_state import seeded_globals
-from .generation import Maximized
 
 # What DEAP's own operators can do without corrupting a genome. Those not listed work on vectors.
 STOCK_GENOMES = {
     "cxOnePoint": ("indices", "mask", "vector"),
     "cxTwoPoint": ("indices", "mask", "vector"),
+    "cxTwoPoints": ("indices", "mask", "vector"),
     "cxUniform": ("indices", "mask", "vector"),
     "cxMessyOnePoint": ("indices",),
+    "cxOrdered": ("permutation",),
+    "cxPartialyMatched": ("permutation",),
+    "cxUniformPartialyMatched": ("permutation",),
     "mutFlipBit": ("mask",),
     "mutInversion": ("indices", "mask", "vector"),
     "mutShuffleIndexes": ("indices", "mask", "vector"),
     "mutUniformInt": ("indices", "mask", "vector"),
 }
-# Given the scores as they are, these favour the worse of two costs and fail at zero or below.
-STOCK_WHEELS = (tools.selRoulette, tools.selStochasticUniversalSampling)
-# Asked for as many parents as there are individuals, these would return them all.
-STOCK_TRUNCATIONS = (tools.selBest, tools.selNSGA2, tools.selSPEA2)
-
-
-class ScoreAndSize(base.Fitness):
-    weights = (1.0, -1.0)
 
 
 class Genes(list[Any]):
@@ -58,7 +48,7 @@ class DeapComponent(FunctionComponent):
         own = {key: params.pop(key) for key in self.parameter_names() if key in params}
         changed = super().replace(**own)
         changed.arguments = changed.arguments | params
-        _check_arguments(changed.function, changed.kind, changed.arguments)
+        check_arguments(changed.function, changed.kind, changed.arguments)
         return changed
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -109,105 +99,7 @@ class DeapMutation(DeapOperator, Mutation):
             return encoding.stack([self.vary(genome)[0] for genome in encoding.unstack(genomes)])
 
 
-class DeapSelection(DeapComponent, Selection):
-    def select(self, merit: FloatArray, count: int, context: Context) -> Any:
-        population, genomes = context.population, context.genomes
-        assert population is not None and genomes is not None
-        is_wheel = self.function in STOCK_WHEELS
-        values = population.shares if is_wheel else merit
-        individuals = [Genes(genome.tolist()) for genome in context.encoding.unstack(genomes)]
-        for row, individual in enumerate(individuals):
-            individual.row, individual.fitness = row, Maximized((float(values[row]),))
-        # Some cannot return more than there are, which an odd population asks for.
-        rows = np.resize(self.rows(individuals, count, context), count)
-        # Universal sampling returns them in order, which would pair each parent with itself.
-        return context.rng.permutation(rows) if is_wheel else rows
-
-    def rows(self, individuals: list[Genes], count: int, context: Context) -> list[int]:
-        with self.seeded(context):
-            return [one.row for one in self.function(individuals, count, **self.arguments)]
-
-
-class DeapTruncation(DeapSelection):
-    """As in DEAP's `eaMuPlusLambda`: anyone may be a parent, and the function picks survivors."""
-
-    def select(self, merit: FloatArray, count: int, context: Context) -> Any:
-        return np.resize(context.rng.permutation(len(merit)), count)
-
-    def survive(self, candidates: Population, count: int, context: Context) -> IntArray:
-        merit, failed = candidates.merit, np.isinf(candidates.merit)
-        individuals = []
-        for row in np.flatnonzero(~failed).tolist():
-            individuals.append(individual := Genes())
-            individual.row = row
-            individual.fitness = (
-                Maximized((merit[row],))
-                if self.function is tools.selBest
-                else ScoreAndSize((merit[row], candidates.sizes[row]))
-            )
-        if len(individuals) <= count:
-            return np.resize(np.argsort(failed, kind="stable"), count)
-        return np.array(self.rows(individuals, count, context))
-
-
-ADAPTERS: dict[str, type[DeapComponent]] = {
-    "selection": DeapSelection,
-    "crossover": DeapCrossover,
-    "mutation": DeapMutation,
-}
-
-
-def from_deap(
-    function: Callable[..., Any],
-    /,
-    *,
-    kind: Literal["selection", "crossover", "mutation"] | None = None,
-    genomes: tuple[str, ...] | None = None,
-    **arguments: Any,
-) -> Any:
-    """A DEAP operator, stock or your own, as a component. Runs that use it stay repeatable.
-
-    `arguments` go to the operator. `kind` is needed only if neither the name (sel..., cx...,
-    mut...) nor the signature tells it. `genomes` limits your own operator to some kinds of genome.
-    A selection sees fitness values that are to be maximised, whatever the fitness's direction.
-    `selBest`, `selNSGA2` and `selSPEA2` pick the survivors, and other selections the parents.
-
-    >>> from_deap(tools.mutFlipBit, indpb=0.1)
-    mutFlipBit(indpb=0.1)
-    """
-    name = getattr(function, "__name__", "")
-    chosen = kind or _kind_of(function, name, arguments)
-    if chosen not in ADAPTERS:
-        raise unknown("kind of DEAP operator", chosen, ADAPTERS)
-    if isinstance(function, partial) and not function.args:  # as a Toolbox holds its operators
-        arguments = function.keywords | arguments
-        function = function.func
-        name = getattr(function, "__name__", "")
-    _check_arguments(function, chosen, arguments)
-    if genomes is None and getattr(tools, name, None) is function:
-        genomes = STOCK_GENOMES.get(name, ("vector",))
-    adapter = DeapTruncation if function in STOCK_TRUNCATIONS else ADAPTERS[chosen]
-    return adapter(function, arguments, genomes)
-
-
-def _kind_of(function: Callable[..., Any], name: str, arguments: dict[str, Any]) -> str:
-    for prefix, kind in (("sel", "selection"), ("cx", "crossover"), ("mut", "mutation")):
-        if name.startswith(prefix):
-            return kind
-    parameters = inspect.signature(function).parameters.values()
-    open_ = [
-        one.name for one in parameters if one.default is one.empty and one.name not in arguments
-    ]
-    if len(open_) == 1:
-        return "mutation"
-    if len(open_) == 2 and open_[1] in ("k", "n", "count"):
-        return "selection"
-    if len(open_) == 2:
-        return "crossover"
-    raise InputError(f"from_deap cannot tell what {name}({', '.join(open_)}) is: give kind=.")
-
-
-def _check_arguments(function: Callable[..., Any], kind: str, arguments: dict[str, Any]) -> None:
+def check_arguments(function: Callable[..., Any], kind: str, arguments: dict[str, Any]) -> None:
     try:
         inspect.signature(function).bind(*[None] * (1 if kind == "mutation" else 2), **arguments)
     except TypeError as error:

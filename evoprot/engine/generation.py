@@ -4,23 +4,15 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from deap import base, tools
+from deap import tools
 
 from ..contracts.breeding import Offspring
+from ..contracts.individuals import Maximized, Minimized
 from ..contracts.panels import Panels
 from ..contracts.population import Finding, Scored
 from ..core.arrays import Genomes, IntArray
 
 HALL_OF_FAME_SIZE = 10
-
-
-# Plain subclasses: the classes of `deap.creator` are globals that collide and unpickle badly.
-class Maximized(base.Fitness):
-    weights = (1.0,)
-
-
-class Minimized(base.Fitness):
-    weights = (-1.0,)
 
 
 class Individual(list[int]):

@@ -39,7 +39,7 @@ class Plan:
         for one in (self.strategy, *used):
             if not isinstance(one, Selection) and not one.suits(self.encoding):
                 raise InputError(
-                    f"The {one.label} does not suit the {self.encoding.label}. "
+                    f"The {one.label} does not suit the {self.encoding.label}{_kinds(one)}. "
                     f"These do: {listing(self._suitable(one), most=20)}."
                 )
         for one in (self.stop, self.strategy, *used):
@@ -73,6 +73,11 @@ class Plan:
             raise InputError(
                 f"{len(starts)} initial_panels exceed population_size={self.population_size}."
             )
+
+
+def _kinds(one: Operator | Strategy) -> str:
+    kinds = getattr(one, "suited", None) or one.genomes
+    return f", since it is for genomes of the kind {' or '.join(map(repr, kinds))}" if kinds else ""
 
 
 def _machine_memory() -> float:

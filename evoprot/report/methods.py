@@ -45,20 +45,25 @@ def _search(analysis: Analysis) -> str:
     settings = search.settings()
     low, high = settings["min_features"], settings["max_features"]
     sizes = f"{low} or more" if high is None else f"{low} to {high}" if low < high else low
-    rates = f"{settings['crossover_rate']:g} and {settings['mutation_rate']:g}"
+    strategy = settings["strategy"]
+    parts = [f"the {kind} {_named(settings[kind])}" for kind in ("encoding", *strategy.uses)]
+    rates = [
+        f"{kind} {settings[f'{kind}_rate']:g}" for kind in strategy.uses if kind != "selection"
+    ]
+    variation = (
+        f" The rates were: {series(rates)} ({settings['variation']} variation)." if rates else ""
+    )
     limits = "".join(
         f" {words} {listing(as_list(settings[key]), 10)}."
         for key, words in (("include", "Every panel held"), ("exclude", "No panel held"))
         if as_list(settings[key])
     )
     return (
-        f"A genetic algorithm (evoprot {__version__}, seed {search.seed_}) searched panels of "
+        f"The evolutionary strategy {_named(strategy)} of evoprot {__version__}, with the seed "
+        f"{search.seed_}, searched panels of "
         f"{sizes} markers with a population of {settings['population_size']:,}.{limits} "
         f"It {'maximised' if search.maximize_ else 'minimised'} the fitness "
-        f"{_named(settings['fitness'])}, with the encoding {_named(settings['encoding'])}, the "
-        f"selection {_named(settings['selection'])}, the crossover "
-        f"{_named(settings['crossover'])} and the mutation {_named(settings['mutation'])}, "
-        f"these two at rates of {rates} ({settings['variation']} variation). The stopping rule "
+        f"{_named(settings['fitness'])}, with {series(parts)}.{variation} The stopping rule "
         f"was {_named(settings['stop'])}. The reported panel of "
         f"{counted(len(search.panel_), 'marker')} is the fittest that one search of all samples "
         f"found, in {counted(search.n_evaluations_, 'evaluation')} over "

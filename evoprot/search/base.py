@@ -4,7 +4,7 @@ import copy
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,30 +12,29 @@ from joblib import effective_n_jobs
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from ..contracts.blame import blaming
-from ..contracts.fitness import Fitness, PanelContext, TrainingData
+from ..contracts.encoding import Encoding
+from ..contracts.fitness import Fitness, TrainingData
 from ..contracts.parameters import split_nested
-from ..contracts.population import Finding
-from ..core.arrays import IntArray
 from ..core.cohort import Cohort
 from ..core.errors import EvoprotError, InputError, InterruptedWarning, unknown
 from ..core.files import PathLike
-from ..core.model import Model
 from ..core.outcomes.base import Outcome
 from ..core.outer_fold import inside_outer_fold
 from ..core.predictor import Predictor
-from ..core.process_state import seeded_globals, single_threaded
+from ..core.process_state import single_threaded
 from ..core.profile import Profile
 from ..core.seeding import seed_of
 from ..engine.loop import INTERRUPTED, Loop
 from ..engine.run import Run
 from ..engine.scoring import evaluator
 from ..engine.state import RunState
+from ..engine.toolbox import toolbox_of
 from ..formats.checkpoint import Checkpoint
 from ..plugin.registry import installed
 from . import settings, summary
 from .fitted import FittedSearch
 from .limits import search_space, starting_panels
+from .problem import Problem
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -84,42 +83,61 @@ class BaseSearch(FittedSearch):
         """
         params = self.settings()
         plan, n_jobs = settings.plan_of(params), params.pop("n_jobs")
-        fitness = plan.fitness
+        fitness, store, state = plan.fitness, None, None
         cohort = self._cohort(X, y, groups, fitness)
-        limits = (params[key] for key in ("min_features", "max_features", "include", "exclude"))
-        space = search_space(cohort.features, *limits)
-        starts = starting_panels(cohort.features, self.initial_panels, space)
-        plan.check_room(space, starts)
+        posed = cache(lambda seed: self.problem(cohort, seed).posed())
 
-        store = state = None
-        if checkpoint is not None:
-            store = Checkpoint(checkpoint, _rows(cohort) | params, type(self)().settings())
-            resumed = partial(RunState.resumed, encoding=plan.encoding, n_features=space.n_features)
-            state = store.read(resumed, room=plan.memory(space))
-        state = state or RunState(seed_of(self.random_state))
-        data = self.training_data(cohort, state.seed)
+        def resumed(stored: dict[str, Any]) -> RunState:
+            return RunState.resumed(stored, plan.encoding, posed(stored["seed"]).space.n_features)
 
         with single_threaded():
-            with blaming(fitness):
-                prepared = fitness.prepare(data)
-                space = replace(space, proposal=fitness.proposal(prepared))
-            with evaluator(fitness, data, prepared, effective_n_jobs(n_jobs)) as evaluate:
-                run = Run(plan, space, evaluate, state, starts)
+            if checkpoint is not None:
+                store = Checkpoint(checkpoint, _rows(cohort) | params, type(self)().settings())
+                state = store.read(resumed, plan.memory(self.problem(cohort, 0).space))
+            state = state or RunState(seed_of(self.random_state))
+            problem = posed(state.seed)
+            plan.check_room(problem.space, problem.starts)
+            space, prepared = problem.prepared()
+            with evaluator(fitness, problem.data, prepared, effective_n_jobs(n_jobs)) as evaluate:
+                run = Run(plan, space, evaluate, state, problem.starts)
                 reason = Loop(run, installed().observers(observers), store, stats).evolve()
                 if reason == INTERRUPTED and inside_outer_fold():
                     raise KeyboardInterrupt
                 best = run.conclude()
-            with blaming(fitness):
-                stand_ins = fitness.stand_ins(best.panel, prepared, space)
-                evidence = dict(fitness.evidence(best.panel, prepared, space))
-            (predictor,) = predictors_of(fitness, [best.panel], cohort, data, prepared)
-        self.keep_predictor(self._completed(predictor, cohort, state.seed), best)
+            stand_ins, evidence = problem.about(best.panel, prepared, space)
+            (predictor,) = problem.predictors([best.panel], prepared)
+        self.keep_predictor(self._completed(predictor, cohort, state.seed), problem.measured(best))
         self.stand_ins_, self.evidence_ = stand_ins, evidence
-        self.keep_run(run.state, reason, fitness.maximize)
+        self.keep_run(problem.measured_state(run.state), reason, fitness.maximize)
         if reason == INTERRUPTED:
             message = "The search was interrupted, and keeps its best panel so far."
             warnings.warn(message, InterruptedWarning, stacklevel=2)
         return self
+
+    def toolbox(self, X: Any, y: Any, groups: Any = None) -> Any:
+        """A DEAP `Toolbox` on these rows, with this search's encoding, fitness and operators.
+
+        It has `individual`, `population`, `evaluate`, `map`, `select`, `mate`, `mutate`, `clone`,
+        and `panel`, which gives an individual's columns. `map` scores a generation at once.
+        """
+        params = self.settings()
+        plan, seed = settings.plan_of(params), seed_of(self.random_state)
+        with single_threaded():
+            problem = self.problem(self._cohort(X, y, groups, plan.fitness), seed).posed()
+            space, prepared = problem.prepared()
+        n_jobs = effective_n_jobs(params["n_jobs"])
+        evaluate = evaluator(plan.fitness, problem.data, prepared, n_jobs)
+        return toolbox_of(Run(plan, space, evaluate, RunState(seed), problem.starts))
+
+    def problem(self, cohort: Cohort, seed: int) -> Problem:
+        """What this search is run on."""
+        sizes = (
+            settings.number(key, getattr(self, key)) for key in ("min_features", "max_features")
+        )
+        space = search_space(cohort.features, next(sizes), next(sizes), self.include, self.exclude)
+        starts = starting_panels(cohort.features, self.initial_panels, space)
+        parts = Encoding.resolve(self.encoding), Fitness.resolve(self.fitness)
+        return Problem(cohort, *parts, self.training_data(cohort, seed), space, starts)
 
     def with_panel(self, panel: Any, X: Any, y: Any, groups: Any = None) -> Self:
         """A copy of this fitted search that predicts from another panel, such as a smaller one.
@@ -133,15 +151,15 @@ class BaseSearch(FittedSearch):
             raise InputError("The panel is empty.")
 
         twin, chosen = copy.copy(self), np.array(columns, np.int32)
-        finding = self.by_size_.get(len(chosen))
-        if finding is None or not np.array_equal(finding.panel, chosen):
-            finding = Finding(chosen, np.nan)
+        found = [*self.by_size_.values(), *self.pareto_front_, *self.alternatives_]
+        found += [individual.finding for individual in self.hall_of_fame_]
+        finding = next((one for one in found if np.array_equal(one.panel, chosen)), None)
         with single_threaded():
-            (predictor,) = predictors_of(
-                fitness, [chosen], cohort, self.training_data(cohort, self.seed_)
-            )
+            problem = self.problem(cohort, self.seed_)
+            finding = finding or problem.unscored(chosen)
+            (predictor,) = problem.predictors_for([finding])
         twin.keep_predictor(twin._completed(predictor, cohort, self.seed_), finding)
-        twin.stand_ins_, twin.evidence_ = [[] for _ in chosen], {}
+        twin.stand_ins_, twin.evidence_ = [[] for _ in predictor.panel], {}
         return twin
 
     def _cohort(self, X: Any, y: Any, groups: Any, fitness: Fitness) -> Cohort:
@@ -200,34 +218,6 @@ class BaseSearch(FittedSearch):
             return bool(getattr(Fitness.resolve(self.fitness), trait))
         except EvoprotError:  # `fit` will say what is wrong
             return False
-
-
-def predictors_of(
-    fitness: Fitness,
-    panels: Iterable[IntArray],
-    cohort: Cohort,
-    data: TrainingData,
-    prepared: Any = None,
-) -> list[Predictor]:
-    outcome, predictors = cohort.outcome.take(np.empty(0, np.intp)), []
-    with blaming(fitness):
-        if not fitness.model_needs_prepared:
-            prepared = None
-        elif prepared is None:
-            prepared = fitness.prepare(data)
-        for panel in panels:
-            context = PanelContext(panel, data, prepared)
-            with seeded_globals(context.seed):
-                model = fitness.model(data.X[:, panel], data.y, context)
-            if not isinstance(model, Model):
-                raise TypeError(
-                    f"`model` must return an evoprot.Model, not a {type(model).__name__}"
-                )
-            columns = panel.astype(np.intp)
-            predictors.append(
-                Predictor(cohort.features, columns, model, outcome, fitness.allows_missing)
-            )
-    return predictors
 
 
 def _rows(cohort: Cohort) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..contracts.encoding import Encoding
 from ..contracts.space import SearchSpace
 from ..core.arrays import IntArray
 from ..core.errors import InputError, listing
@@ -48,3 +49,37 @@ def starting_panels(features: Features, panels: Any, space: SearchSpace) -> list
             )
         starts.append(np.array(columns, np.int32))
     return starts
+
+
+def derived_space(space: SearchSpace, sources: IntArray, encoding: Encoding) -> SearchSpace:
+    """Limits on derived features, under which the columns that they need keep those of `space`."""
+    forced: list[int] = []
+    for column in space.include:
+        if not (places := np.argwhere(sources == column)).size:
+            name = Features(space.n_features, space.names).labels([column])[0]
+            raise InputError(f"include has {name!r}, of which the {encoding.label} makes nothing.")
+        if column not in sources[forced]:  # for a window, the one that has it in the middle
+            forced.append(places[abs(places[:, 1] - sources.shape[1] // 2).argmin(), 0])
+    width = sources.shape[1]
+    has = len(np.unique(sources[forced])) if forced else 0
+    fewest = len(forced) + max(-(-(space.min_size - has) // width), not forced, 0)
+    most = len(forced) + (space.max_size - has) // width
+    if fewest > max(len(forced), 1):  # features that overlap could fall short of min_features
+        sources, forced = _apart(sources, forced), list(range(len(forced)))
+    if fewest > min(most, len(sources)):
+        raise InputError(
+            f"Each feature of the {encoding.label} needs {width} columns, so no panel has from "
+            f"{space.min_size} to {space.max_size}. Change min_features, max_features or include."
+        )
+    sizes, include = (fewest, min(most, len(sources))), tuple(sorted(map(int, forced)))
+    return SearchSpace(len(sources), *sizes, include, sources=sources, measured=space)
+
+
+def _apart(sources: IntArray, first: list[int]) -> IntArray:
+    """The rows `first`, and each other that has no column in common with one before it."""
+    kept, used = list(first), set(sources[first].ravel().tolist())
+    for row, columns in enumerate(sources.tolist()):
+        if used.isdisjoint(columns):
+            kept.append(row)
+            used.update(columns)
+    return sources[kept]

@@ -30,10 +30,14 @@ def checked(params: Mapping[str, Any]) -> dict[str, Any]:
     if params["variation"] not in VARIATIONS:
         raise unknown("variation", params["variation"], VARIATIONS)
     for key in NUMBERS:
-        result[key] = _check(key)("A search", key, params[key])
+        result[key] = number(key, params[key])
     if result["n_jobs"] == 0:
         raise InputError("n_jobs=0 means nothing: give a number of cores, or -1 for all.")
     return result
+
+
+def number(key: str, value: Any) -> Any:
+    return _check(key)("A search", key, value)
 
 
 @cache

@@ -6,18 +6,25 @@ from typing import Any
 import numpy as np
 
 from ..contracts.context import Context
+from ..contracts.derived import derived
 from ..contracts.encoding import Encoding
+from ..contracts.fitness import TrainingData
 from ..contracts.space import SearchSpace
 from ..core.arrays import Genomes, IntArray
+from ..core.cohort import Cohort
 from .failures import require, trying
 from .repeatability import check_repeatable
-from .samples import LOOSE, TIGHT, contexts_of, reseeded
+from .samples import LOOSE, TIGHT, contexts_of, planted, reseeded
 from .variation import require_columns
 
 COUNT = 60
 ADVICE = (
     "`sample` returns a genome as a one-dimensional array, of a fixed length unless `genome` is "
     '"indices", and `decode` returns a flat list of columns for any mix of two genomes.'
+)
+DERIVING = (
+    "`sources` returns a row of columns for each feature, and `derive` turns samples x features x "
+    "sources into samples x features."
 )
 
 
@@ -26,10 +33,28 @@ def check_encoding(encoding: Any) -> None:
     encoding = Encoding.resolve(encoding)
     limits = [LOOSE | {"max_features": None}, TIGHT, LOOSE]
     starts = [contexts_of(**one)[0].space for one in limits]
+    if encoding.overrides(Encoding, "sources"):
+        # A derived feature needs several columns, so the tight limits may leave no room for one.
+        limits = [one | {"max_features": None} for one in limits]
+        check_repeatable(encoding, _exercise_derived, starts[::2])
     check_repeatable(encoding, _exercise, starts)
     for one in limits:
         with trying(encoding, "in a search", ADVICE):
             contexts_of(encoding=encoding, mutation=_unchanged, **one)
+
+
+def _exercise_derived(encoding: Encoding, space: SearchSpace) -> list[Any]:
+    data = TrainingData.of(Cohort.of(*planted()))
+    with trying(encoding, "to derive features", DERIVING):
+        sources = np.asarray(encoding.sources(space, data))
+        whole, part = (derived(encoding, rows, sources) for rows in (data.X, data.X[:3]))
+    require(
+        np.allclose(whole[:3], part),
+        encoding,
+        "derives a sample's features from other samples too",
+        "A new sample is predicted alone, so `derive` may learn nothing across rows.",
+    )
+    return [sources, whole]
 
 
 def _unchanged(genome: Genomes, context: Context) -> Genomes:

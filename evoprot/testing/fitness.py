@@ -11,6 +11,7 @@ from ..contracts.panels import Panels
 from ..core.arrays import FloatArray, read_only
 from ..core.cohort import Cohort
 from ..core.errors import InputError
+from ..engine.scoring import as_row
 from ..plugin.registry import installed
 from ..search.classifier import PanelSearch
 from .failures import require, trying
@@ -100,6 +101,7 @@ def _one_by_one(fitness: Fitness, panels: Panels, data: TrainingData, prepared: 
 
 
 def _table(fitness: Fitness, answer: Mapping[str, Any], count: int) -> FloatArray:
+    alone = count == 1
     names = ["score", *fitness.metrics]
     require(
         set(answer) == set(names),
@@ -107,10 +109,11 @@ def _table(fitness: Fitness, answer: Mapping[str, Any], count: int) -> FloatArra
         f"returns {list(answer)}, but by its `metrics` should return {names}",
         "List in `metrics` every name that it returns beside `score`.",
     )
-    columns = [np.ravel(answer[name]) for name in names]
+    columns = [(as_row if alone else np.atleast_1d)(answer[name]) for name in names]
     are_numbers = all(one.dtype.kind in "biuf" and len(one) == count for one in columns)
+    are_numbers &= columns[0].ndim == 1
     require(are_numbers, fitness, f"returns {answer!r:.80}, not a number for each panel", ADVICE)
-    return np.column_stack(columns).astype(float)
+    return np.hstack([one.reshape(count, -1) for one in columns]).astype(float)
 
 
 def _check_direction(fitness: Fitness, data: TrainingData) -> None:

@@ -5,7 +5,7 @@ import evoprot
 if __name__ == "__main__":
     data = evoprot.simulate(n_samples=80, n_points=1000)
     search = evoprot.PanelSearch(
-        fitness="window_means",
+        fitness="unexplained",
         stop=evoprot.component("stop", "generations", limit=10),
         population_size=50,
         max_features=9,

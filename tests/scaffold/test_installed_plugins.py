@@ -53,7 +53,7 @@ def test_installed_names_work_in_toml_and_on_the_command_line(home):
     data = evoprot.simulate(n_samples=20, n_points=40)
     data.X.assign(label=data.y).to_csv(home / "data.csv", index_label="id")
     (home / "search.toml").write_text(
-        'recipe = "my_recipe"\nencoding = "my_encoding"\nfitness = "window_means"\n'
+        'recipe = "my_recipe"\nencoding = "my_encoding"\nfitness = "unexplained"\n'
         'crossover = "my_crossover"\nstop = { name = "my_stop", patience = 1 }\n'
     )
     command = (

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...contracts.fitness import Fitness
 from ...contracts.step import Step
 from ...core.cohort import Cohort
 from ...core.errors import InputError
@@ -16,7 +15,7 @@ from ...core.outer_fold import outer_fold
 from ...core.predictor import transformed
 from ...core.seeding import parts_of
 from ...plugin.registry import installed
-from ...search.base import BaseSearch, predictors_of
+from ...search.base import BaseSearch
 from ...search.pipelines import search_in, steps_of
 from ..folds import Fold
 from ..runner import FoldResult, check_estimator, fit_copy, predict_on, run_fold
@@ -110,15 +109,12 @@ def _claims(fitted: Any, train: Cohort, prepared: Any) -> dict[tuple[str, str], 
 
 def _by_size(search: BaseSearch, train: Cohort, X: Any, X_test: Any) -> dict[int, FoldResult]:
     """For each of `CAPS` in the range that was visited, the largest found panel within it."""
-    fitness, found = Fitness.resolve(search.fitness), search.by_size_
+    found = search.by_size_
     train, test, results = train.with_X(X), values_of(X_test, allow_missing=True)[0], {}
     caps = CAPS[np.searchsorted(CAPS, min(found)) : np.searchsorted(CAPS, max(found)) + 1]
-    panels = [np.sort(found[max(size for size in found if size <= cap)].panel) for cap in caps]
-    for cap, predictor in zip(
-        caps,
-        predictors_of(fitness, panels, train, search.training_data(train, search.seed_)),
-        strict=True,
-    ):
+    findings = [found[max(size for size in found if size <= cap)] for cap in caps]
+    predictors = search.problem(train, search.seed_).predictors_for(findings)
+    for cap, predictor in zip(caps, predictors, strict=True):
         scores = predictor.apply(test[:, predictor.panel])
         results[int(cap)] = FoldResult(train.outcome.decide(scores), scores, predictor.markers)
     return results

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from evoprot import Context, Count, Encoding, Genomes, IntArray, Panels, SearchSpace
+from evoprot import Context, Count, Encoding, Genomes, Panels, SearchSpace
 
 
 class MzList(Encoding):
@@ -16,14 +16,8 @@ class MzList(Encoding):
     genome = "indices"
     min_initial: Count = 5
 
-    def decode(self, genome: Genomes, space: SearchSpace) -> IntArray:
-        return genome
-
-    def encode(self, panel: IntArray, space: SearchSpace) -> Genomes:
-        return panel
-
     def encode_all(self, panels: Any, space: SearchSpace) -> Genomes:
-        is_own = type(self).encode is MzList.encode and isinstance(panels, np.ndarray)
+        is_own = not self.overrides(Encoding, "decode") and isinstance(panels, np.ndarray)
         return np.array(panels, np.int32) if is_own else super().encode_all(panels, space)
 
     def sample_all(self, count: int, context: Context) -> Genomes:

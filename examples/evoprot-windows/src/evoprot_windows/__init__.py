@@ -12,6 +12,6 @@ def evoprot_register_encoding():
 
 @evoprot.hookimpl
 def evoprot_register_fitness():
-    from .fitness import WindowMeans
+    from .fitness import Unexplained
 
-    return [WindowMeans]
+    return [Unexplained]

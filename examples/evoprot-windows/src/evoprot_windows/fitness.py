@@ -3,14 +3,14 @@ import numpy as np
 import evoprot
 
 
-class WindowMeans(evoprot.Fitness):
-    """Averages each run of adjacent columns, and fits the classes to these means by least squares.
+class Unexplained(evoprot.Fitness):
+    """Fits the classes to the panel's features by least squares.
 
-    The score is the share of the classes' variance that is left, plus `penalty` for each window.
+    The score is the share of the classes' variance that is left, plus `penalty` for each feature.
     """
 
     maximize = False
-    metrics = ("windows",)
+    metrics = ("features",)
 
     penalty: evoprot.NonNegative = 0.02
 
@@ -19,11 +19,7 @@ class WindowMeans(evoprot.Fitness):
         return members - members.mean(axis=0)
 
     def score(self, X, y, context):
-        gaps = np.flatnonzero(np.diff(context.panel) > 1) + 1
-        means = np.column_stack([window.mean(axis=1) for window in np.split(X, gaps, axis=1)])
-        means -= means.mean(axis=0)
-        targets = context.prepared
-        errors = targets - means @ np.linalg.lstsq(means, targets)[0]
-        windows = means.shape[1]
-        unexplained = (errors**2).sum() / (targets**2).sum()
-        return {"score": unexplained + self.penalty * windows, "windows": windows}
+        centred, targets = X - X.mean(axis=0), context.prepared
+        errors = targets - centred @ np.linalg.lstsq(centred, targets)[0]
+        left = (errors**2).sum() / (targets**2).sum()
+        return {"score": left + self.penalty * X.shape[1], "features": X.shape[1]}

@@ -1,0 +1,95 @@
+"""The model of an encoding that derives features."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..core.arrays import FloatArray, IntArray
+from ..core.model import Model
+from ..plugin.registry import installed
+from .blame import blaming
+from .encoding import Encoding
+
+VALUES_AT_ONCE = 2**22
+
+
+def derived(encoding: Encoding, X: FloatArray, sources: IntArray) -> FloatArray:
+    """Samples x features, each made from a row of `sources`."""
+    made = np.empty((len(X), len(sources)), X.dtype if X.dtype.kind == "f" else float)
+    step = max(VALUES_AT_ONCE // max(len(X) * sources.shape[1], 1), 1)
+    with blaming(encoding):
+        for start in range(0, len(sources), step):
+            block = made[:, start : start + step]
+            values = np.asarray(encoding.derive(X[:, sources[start : start + step]]))
+            if values.shape != block.shape:
+                raise ValueError(f"`derive` must give the shape {block.shape}, not {values.shape}")
+            block[:] = values
+    return made
+
+
+def by_marker(columns: Mapping[str, Any], sources: IntArray) -> dict[str, Any]:
+    """A table of features as one of markers. Each gets the row of its first feature."""
+    owners = np.unique(sources, return_index=True)[1] // sources.shape[1]
+    return {name: np.asarray(values)[owners].tolist() for name, values in columns.items()}
+
+
+@dataclass(eq=False)
+class DerivedModel(Model):
+    """Derives features from the markers as the search's encoding did, and applies their model.
+
+    `sources` has a row of positions in the panel for each feature.
+    """
+
+    name = "derived"
+
+    encoding: Encoding
+    sources: IntArray
+    names: list[str]
+    model: Model
+
+    def features(self, X: FloatArray) -> FloatArray:
+        return derived(self.encoding, np.asarray(X), self.sources)
+
+    def predict_proba(self, X: FloatArray) -> FloatArray:
+        return self.model.predict_proba(self.features(X))
+
+    @property
+    def unknown(self) -> Any:
+        """As the inner model's, if that has one."""
+        unknown = self.model.unknown  # type: ignore[attr-defined]
+        return lambda X: unknown(self.features(X))
+
+    def describe_markers(self, classes: list[str]) -> Mapping[str, Any]:
+        """What is said of a marker is of its `feature`."""
+        described = {"feature": self.names, **self.model.describe_markers(classes)}
+        return by_marker(described, self.sources)
+
+    def describe(self, classes: list[str]) -> Mapping[str, Any]:
+        return self.model.describe(classes)
+
+    def state(self) -> dict[str, Any]:
+        for part in (self.encoding, self.model):
+            if installed().provider_of(type(part)) is None:
+                raise TypeError(
+                    f"no installed plugin returns {type(part).__name__} from the hook "
+                    f"evoprot_register_{part.kind}"
+                )
+        return vars(self) | {
+            "encoding": {"name": self.encoding.name, **self.encoding.get_params(deep=False)},
+            "model": {"name": self.model.name, "state": self.model.state()},
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        inner = installed().find("model", state["model"]["name"]).cls
+        model = inner.from_state(state["model"]["state"])
+        return cls(Encoding.resolve(state["encoding"]), state["sources"], state["names"], model)
+
+    def check(self, sizes: dict[str, int]) -> None:
+        is_table = self.sources.ndim == 2 and self.sources.dtype.kind == "i"
+        uses_all = np.array_equal(np.unique(self.sources), np.arange(sizes["markers"]))
+        if not (is_table and uses_all and len(self.names) == len(self.sources)):
+            raise ValueError("the model's derived features do not suit its markers")
+        self.model.check(sizes | {"markers": len(self.sources)})

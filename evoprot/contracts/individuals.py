@@ -1,0 +1,166 @@
+"""DEAP's individuals and toolbox, on the search's encoding and operators."""
+
+from collections import UserList
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+from deap import base
+
+from ..core.arrays import Genomes, IntArray
+from .breeding import Offspring, StrategyContext
+from .panels import join_genomes
+
+
+# Plain subclasses: the classes of `deap.creator` are globals that collide and unpickle badly.
+class Maximized(base.Fitness):
+    weights = (1.0,)
+
+
+class Minimized(base.Fitness):
+    weights = (-1.0,)
+
+
+class Individual(UserList[Any]):
+    """A genome as a list with DEAP's `fitness`.
+
+    Variation waits until someone looks at the genes, so that operators get a generation at once.
+    """
+
+    fitness: Any = None
+    waits_for: "Breeder | None" = None
+    origin: Any = None  # what its maker wants to remember of it; clones inherit it
+
+    def __init__(self, genes: Iterable[Any] = ()) -> None:
+        self._genes = list(genes)
+
+    @property
+    def data(self) -> list[Any]:
+        if self.waits_for:
+            self.waits_for.catch_up()
+        return self._genes
+
+    @data.setter
+    def data(self, genes: list[Any]) -> None:
+        self.data[:] = genes
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Genomes:
+        return np.array(self.data, dtype)
+
+    def __deepcopy__(self, memo: Any = None) -> Self:
+        twin = type(self)(self.data)
+        twin.origin = self.origin
+        if self.fitness is not None:
+            twin.fitness = type(self.fitness)()
+            twin.fitness.wvalues = self.fitness.wvalues
+        return twin
+
+    def __getitem__(self, where: Any) -> Any:
+        return self.data[where]  # a slice is a plain list, as of DEAP's own individuals
+
+    __copy__ = __deepcopy__
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_genes": self.data, "fitness": self.fitness}
+
+
+def _clone(individual: Any) -> Any:
+    return individual.__deepcopy__() if type(individual) is Individual else deepcopy(individual)
+
+
+class Breeder:
+    """The `mate` and `mutate` of a DEAP toolbox, which run the search's operators."""
+
+    def __init__(self, context: StrategyContext) -> None:
+        self.context = context
+        self.pairs: list[tuple[Individual, Individual]] = []
+        self.mutants: dict[int, Individual] = {}
+
+    def toolbox(self) -> base.Toolbox:
+        toolbox = base.Toolbox()
+        toolbox.register("clone", _clone)
+        toolbox.register("mate", self.mate)
+        toolbox.register("mutate", self.mutate)
+        return toolbox
+
+    def individuals(self, genomes: Genomes) -> list[Individual]:
+        """Unscored individuals, each with its row as its `origin`."""
+        made = list(map(Individual, self._lists(genomes)))
+        fitness = Maximized if self.context.maximize else Minimized
+        for row, individual in enumerate(made):
+            individual.fitness, individual.origin = fitness(), row
+        return made
+
+    def genomes(self, individuals: Sequence[Any]) -> Genomes:
+        self.catch_up()
+        lists = [getattr(one, "_genes", one) for one in individuals]
+        if self.context.encoding.genome != "indices":
+            return self.context.encoding.stack(lists)
+        sizes = np.fromiter(map(len, lists), np.intp, len(lists))
+        genomes = np.full((len(lists), sizes.max(initial=1)), -1, np.int32)
+        genes = np.array(list(chain.from_iterable(lists)))
+        if len(genes) and genes.dtype.kind not in "iu":
+            raise ValueError(f"column indices are whole numbers, not {genes.dtype}")
+        genomes[np.arange(genomes.shape[1]) < sizes[:, None]] = genes
+        return genomes
+
+    def rewrite(self, individuals: Sequence[Any], genomes: Genomes) -> None:
+        for individual, genes in zip(individuals, self._lists(genomes), strict=True):
+            getattr(individual, "_genes", individual)[:] = genes
+
+    def mate(self, one: Any, other: Any) -> Any:
+        if type(one) is not Individual or type(other) is not Individual:
+            return self._at_once(self.mate, one, other)
+        if one.waits_for or other.waits_for:
+            self.catch_up()
+        self.pairs.append((one, other))
+        one.waits_for = other.waits_for = self
+        return one, other
+
+    def mutate(self, one: Any) -> Any:
+        if type(one) is not Individual:
+            return self._at_once(self.mutate, one)
+        if id(one) in self.mutants:
+            self.catch_up()
+        self.mutants[id(one)], one.waits_for = one, self
+        return (one,)
+
+    def _at_once(self, operator: Any, *foreign: Any) -> Any:
+        """A script's own individuals cannot wait."""
+        for one, varied in zip(foreign, operator(*map(Individual, foreign)), strict=True):
+            one[:] = varied.data
+        return foreign
+
+    def catch_up(self) -> None:
+        """Do the variation that was asked for: crossovers first."""
+        pairs, mutants = self.pairs, list(self.mutants.values())
+        self.pairs, self.mutants = [], {}
+        both = [pair[side] for side in (0, 1) for pair in pairs]
+        for individual in (*both, *mutants):
+            individual.waits_for = None
+        if both:
+            children = self.context.cross(*np.split(self.genomes(both), 2))
+            self.rewrite(both, join_genomes(children))
+        if mutants:
+            self.rewrite(mutants, self.context.mutate(self.genomes(mutants)))
+
+    def offspring(self, children: Sequence[Individual]) -> Offspring:
+        """Varied clones of `individuals(population.genomes)`, with their descent."""
+        rows = {id(child): row for row, child in enumerate(children)}
+        mates = {id(one): other.origin for pair in self.pairs for one, other in (pair, pair[::-1])}
+        parents = [(child.origin, mates.get(id(child), child.origin)) for child in children]
+
+        def rows_of(made: Iterable[Individual]) -> IntArray:
+            return np.array([rows.get(id(one), -1) for one in made], np.intp)
+
+        crossed = rows_of(pair[side] for side in (0, 1) for pair in self.pairs)
+        descent = np.array(parents, np.intp).reshape(-1, 2), crossed, rows_of(self.mutants.values())
+        return Offspring(self.genomes(children), *descent)
+
+    def _lists(self, genomes: Genomes) -> list[list[Any]]:
+        if self.context.encoding.genome != "indices":
+            return list((genomes.view(np.uint8) if genomes.dtype == bool else genomes).tolist())
+        genes, ends = genomes[genomes >= 0].tolist(), (genomes >= 0).sum(axis=1).cumsum().tolist()
+        return [genes[start:end] for start, end in zip([0, *ends], ends, strict=False)]

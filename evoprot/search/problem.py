@@ -1,0 +1,155 @@
+"""What a search is run on: the columns of X, or the features that its encoding derives."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ..contracts.blame import blaming
+from ..contracts.derived import DerivedModel, by_marker, derived
+from ..contracts.encoding import Encoding
+from ..contracts.fitness import Fitness, PanelContext, TrainingData
+from ..contracts.panels import Panels
+from ..contracts.population import Finding
+from ..contracts.space import SearchSpace
+from ..core.arrays import IntArray, read_only
+from ..core.cohort import Cohort
+from ..core.errors import InputError, listing
+from ..core.model import Model
+from ..core.predictor import Predictor
+from ..core.process_state import seeded_globals
+from ..engine.state import RunState
+from .limits import derived_space
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`data`, `space` and `starts` are in terms of the derived features, if there are any."""
+
+    cohort: Cohort
+    encoding: Encoding
+    fitness: Fitness
+    data: TrainingData
+    space: SearchSpace
+    starts: list[IntArray]
+
+    def sources_in(self, space: SearchSpace) -> IntArray | None:
+        """The features that the encoding derives from the columns that a space allows."""
+        with blaming(self.encoding):
+            if (offered := self.encoding.sources(space, self.data)) is None:
+                return None
+            sources = np.asarray(offered)
+            if sources.ndim != 2 or sources.dtype.kind not in "iu" or (sources < 0).any():
+                raise ValueError("`sources` must give a row of as many columns for each feature")
+            sources = sources[space.allowed[sources].all(axis=1)].astype(np.int32)
+        if not sources.size:
+            raise InputError(f"The {self.encoding.label} can make nothing of the allowed columns.")
+        return sources
+
+    def posed(self, also: Sequence[IntArray] = ()) -> Self:
+        """With the encoding's features in place of the columns, and after them those in `also`."""
+        if (sources := self.sources_in(self.space)) is None:
+            return self
+        features, space = self.cohort.features, derived_space(self.space, sources, self.encoding)
+        assert space.sources is not None
+        sources = np.concatenate([space.sources, *also])
+        labels = np.array(features.readable(range(features.count)), object)
+        names = list(map(self.encoding.feature_name, labels[sources].tolist()))
+        X = read_only(derived(self.encoding, self.data.X, sources))
+        if np.isinf(X).any() or (not self.fitness.allows_missing and np.isnan(X).any()):
+            faulty = [names[one] for one in np.flatnonzero(~np.isfinite(X).all(axis=0))]
+            raise InputError(
+                f"The {self.encoding.label} derives values that the {self.fitness.label} cannot "
+                f"take, in {listing(faulty)}."
+            )
+        starts = [np.flatnonzero(np.isin(sources, one).all(axis=1)) for one in self.starts]
+        if not all(map(len, starts)):
+            raise InputError(
+                f"The {self.encoding.label} derives nothing from one of initial_panels."
+            )
+        return replace(
+            self,
+            data=replace(self.data, X=X, names=names, include=space.include),
+            space=replace(space, n_features=len(sources), names=names, sources=sources),
+            starts=starts,
+        )
+
+    def prepared(self) -> tuple[SearchSpace, Any]:
+        """The space with the fitness's proposal, and what its `prepare` returns."""
+        with blaming(self.fitness):
+            prepared = self.fitness.prepare(self.data)
+            return replace(self.space, proposal=self.fitness.proposal(prepared)), prepared
+
+    def about(self, panel: IntArray, prepared: Any, space: SearchSpace) -> tuple[Any, Any]:
+        """The fitness's stand-ins and evidence. Derived features have no stand-ins."""
+        with blaming(self.fitness):
+            evidence = dict(self.fitness.evidence(panel, prepared, space))
+            if space.sources is None:
+                return self.fitness.stand_ins(panel, prepared, space), evidence
+        return [[] for _ in space.columns_of(panel)], by_marker(evidence, space.sources[panel])
+
+    def unscored(self, columns: IntArray) -> Finding:
+        """Any columns as a finding, with all that the encoding derives from them."""
+        count = self.space.n_features
+        others = tuple(np.setdiff1d(np.arange(count), columns).tolist())
+        alone = SearchSpace(count, 1, len(columns), exclude=others, names=self.space.names)
+        return Finding(columns, np.nan, sources=self.sources_in(alone))
+
+    def measured(self, finding: Finding) -> Finding:
+        """A finding in terms of the columns of X."""
+        if (sources := self.space.sources) is None:
+            return finding
+        columns = self.space.columns_of(finding.panel)
+        return replace(finding, panel=columns, sources=sources[finding.panel])
+
+    def measured_state(self, state: RunState) -> RunState:
+        if self.space.sources is None or (population := state.population) is None:
+            return state
+        sign = 1 if self.fitness.maximize else -1
+        worst_first = sorted(state.by_size.values(), key=lambda one: sign * one.score)
+        by_size = {len(one.panel): one for one in map(self.measured, worst_first)}
+        panels = Panels.of([self.space.columns_of(panel) for panel in population.panels])
+        return replace(
+            state,
+            hall=tuple(map(self.measured, state.hall)),
+            alternatives=tuple(map(self.measured, state.alternatives)),
+            front=tuple(map(self.measured, state.front)),
+            by_size=dict(sorted(by_size.items())),
+            population=replace(population, panels=panels, sizes=panels.sizes),
+        )
+
+    def predictors(self, panels: Iterable[IntArray], prepared: Any = None) -> list[Predictor]:
+        fitness, data, cohort = self.fitness, self.data, self.cohort
+        outcome, predictors = cohort.outcome.take(np.empty(0, np.intp)), []
+        with blaming(fitness):
+            if not fitness.model_needs_prepared:
+                prepared = None
+            elif prepared is None:
+                prepared = fitness.prepare(data)
+            for panel in panels:
+                model = self._model(PanelContext(panel, data, prepared))
+                columns = self.space.columns_of(panel).astype(np.intp)
+                predictors.append(
+                    Predictor(cohort.features, columns, model, outcome, fitness.allows_missing)
+                )
+        return predictors
+
+    def predictors_for(self, findings: Sequence[Finding]) -> list[Predictor]:
+        """From findings in terms of the columns of X, for a problem that is not yet `posed`."""
+        if not (tables := [one.sources for one in findings if one.sources is not None]):
+            return self.predictors(np.sort(one.panel) for one in findings)
+        posed, sizes = self.posed(also=tables), np.cumsum(list(map(len, tables)))
+        added = np.arange(-sizes[-1], 0, dtype=np.int32) + posed.space.n_features
+        return posed.predictors(np.split(added, sizes[:-1]))
+
+    def _model(self, context: PanelContext) -> Model:
+        data, panel, space = self.data, context.panel, self.space
+        with seeded_globals(context.seed):
+            model = self.fitness.model(data.X[:, panel], data.y, context)
+        if not isinstance(model, Model):
+            raise TypeError(f"`model` must return an evoprot.Model, not a {type(model).__name__}")
+        if space.sources is None or space.names is None:
+            return model
+        positions = np.searchsorted(space.columns_of(panel), space.sources[panel])
+        return DerivedModel(self.encoding, positions, [space.names[one] for one in panel], model)
