@@ -120,7 +120,7 @@ class DeapRememberingTruncation(DeapTruncation):
 
 def selection_for(function: Any, arguments: dict[str, Any]) -> type[DeapSelection]:
     remembers = isinstance(function, tools.selNSGA3WithMemory)
-    points = function.ref_points if remembers else arguments.get("ref_points")
+    points: Any = function.ref_points if remembers else arguments.get("ref_points")
     if (remembers or function is tools.selNSGA3) and np.shape(points)[1:] != (2,):
         raise InputError(
             "selNSGA3 sees two objectives, the score and the size, so its ref_points need two "

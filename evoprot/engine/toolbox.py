@@ -10,8 +10,10 @@ import numpy as np
 from deap import base
 
 from ..contracts.individuals import Breeder
+from ..contracts.panels import Panels
 from ..contracts.population import Scored
 from ..contracts.selection import Selection
+from ..core.arrays import Genomes
 from .generation import Generation
 from .offspring import as_genomes, expressed
 from .run import Run
@@ -65,7 +67,8 @@ class _Parts(Breeder):
         # A decorator copies the attributes of the partial that it wraps, but not its `func`.
         if getattr(function, "func", function) != self.evaluate:
             return list(map(function, *items))
-        return self._scores(individuals) if (individuals := list(*items)) else []
+        individuals = list(items[0])
+        return self._scores(individuals) if individuals else []
 
     def select(self, individuals: Sequence[Any], k: int) -> list[Any]:
         """Parents; or survivors, if some must go and the selection picks those."""
@@ -77,7 +80,7 @@ class _Parts(Breeder):
         rows = context.survivors(among, k) if picks_survivors else context.select(k, among)
         return [individuals[row] for row in rows.tolist()]
 
-    def _expressed(self, individuals: Sequence[Any]) -> Any:
+    def _expressed(self, individuals: Sequence[Any]) -> tuple[Genomes, Panels]:
         genomes = as_genomes(self.genomes(individuals), self.context)
         return expressed(genomes, self.context)
 

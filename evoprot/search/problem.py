@@ -45,7 +45,7 @@ class Problem:
             sources = sources[space.allowed[sources].all(axis=1)].astype(np.int32)
         if not sources.size:
             raise InputError(f"The {self.encoding.label} can make nothing of the allowed columns.")
-        return sources
+        return np.asarray(sources)
 
     def posed(self, also: Sequence[IntArray] = ()) -> Self:
         """With the encoding's features in place of the columns, and after them those in `also`."""
@@ -63,7 +63,7 @@ class Problem:
                 f"The {self.encoding.label} derives values that the {self.fitness.label} cannot "
                 f"take, in {listing(faulty)}."
             )
-        starts = [np.flatnonzero(np.isin(sources, one).all(axis=1)) for one in self.starts]
+        starts: Any = [np.flatnonzero(np.isin(sources, one).all(axis=1)) for one in self.starts]
         if not all(map(len, starts)):
             raise InputError(
                 f"The {self.encoding.label} derives nothing from one of initial_panels."

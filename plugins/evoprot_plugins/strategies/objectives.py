@@ -53,4 +53,4 @@ def price_list(prices: Prices, default: float | None, space: SearchSpace) -> Flo
             f"There is no price for {listing(features.labels(lacking))}. Give each one, or a "
             "default_price."
         )
-    return np.nan_to_num(listed)
+    return np.where(np.isnan(listed), 0.0, listed)

@@ -55,7 +55,7 @@ class Pareto(Strategy):
     def objectives_of(self, scored: Scored, context: StrategyContext) -> FloatArray:
         prices, space = self._prices(context), context.space
         values = [values_of(one, scored, space, prices) for one in self.objectives]
-        return np.column_stack(values).astype(float) * self._signs(context)
+        return np.asarray(np.column_stack(values) * self._signs(context))
 
     def update(self, scored: Scored, context: StrategyContext) -> Scored:
         state = context.state
@@ -94,7 +94,7 @@ class Pareto(Strategy):
 
     def _reference(self, first: Scored, context: StrategyContext) -> FloatArray:
         if self.reference:
-            return np.array(self.reference) * self._signs(context)
+            return np.asarray(self.reference * self._signs(context))
         largest = (context.space.measured or context.space).max_size
         worst = first.objectives.min(axis=0)
         for place, objective in enumerate(self.objectives):
