@@ -12,6 +12,7 @@ from ..evaluation.analysis.result import Analysis, named_panel
 from ..report.output import Destination
 from ..report.run import publish
 from ..search.base import BaseSearch
+from ..search.summary import unconfirmed
 from . import terminal
 
 MOST_ROWS = 25
@@ -45,11 +46,15 @@ def run_aloud(
 
 
 def _show_panel(search: BaseSearch, data: Dataset) -> None:
+    if caution := unconfirmed(search):
+        terminal.heading(caution)
     terminal.heading(f"Panel of {counted(len(search.panel_), 'marker')}")
     if (markers := named_panel(search, data)).shape[1] == 1 and len(markers) <= MOST_ROWS:
         terminal.pairs([(markers.columns[0], ", ".join(markers.iloc[:, 0]))])
     else:
-        terminal.table(markers, MOST_ROWS)
+        # A line has no room for both the evidence and the model's terms, which the report gives.
+        terms = ["weight", "direction"] if "evidence" in markers else []
+        terminal.table(markers.drop(columns=terms, errors="ignore"), MOST_ROWS)
     if len(parts := search.model_table_):
         terminal.heading(
             f"{'Clusters' if 'cluster' in parts else 'Model'}, on the training samples"
@@ -63,6 +68,7 @@ def _show_findings(analysis: Analysis) -> None:
     terminal.heading("Audit")
     terminal.pairs((severity.capitalize(), text) for severity, text in analysis.doubts)
     terminal.say()
-    terminal.say(f"{analysis.answer} {analysis.against_baselines}".strip(), "bold")
+    verdict = analysis.unconfirmed, analysis.answer, analysis.against_baselines
+    terminal.say(" ".join(filter(None, verdict)), "bold")
     if analysis.planted:
         terminal.say(analysis.planted, "bold")

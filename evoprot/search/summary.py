@@ -23,14 +23,26 @@ def panel_table(search: FittedSearch) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
+def unconfirmed(search: FittedSearch) -> str:
+    """What to say before all else, if the fitness weighed the markers and confirmed none."""
+    if "confirmed" in search.evidence_.get("evidence", ["confirmed"]):
+        return ""
+    return (
+        "No marker is confirmed. A search of this many features could have found each by chance, "
+        "so they are leads at most."
+    )
+
+
 def as_text(search: FittedSearch) -> str:
     table = _shown(search).map(lambda text: shortened(text, 40)).to_string(index=False)
-    return "\n".join([_opening(search), table, _effort(search), CAUTION])
+    lines = unconfirmed(search), _opening(search), table, _effort(search), CAUTION
+    return "\n".join(filter(None, lines))
 
 
 def as_html(search: FittedSearch) -> str:
     table = _shown(search).to_html(index=False, border=0)
-    return f"<p>{escape(_opening(search))}</p>{table}<p>{escape(_effort(search))} {CAUTION}</p>"
+    opening = f"{unconfirmed(search)} {_opening(search)}".strip()
+    return f"<p>{escape(opening)}</p>{table}<p>{escape(_effort(search))} {CAUTION}</p>"
 
 
 def _shown(search: FittedSearch) -> pd.DataFrame:

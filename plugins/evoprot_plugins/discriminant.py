@@ -5,19 +5,23 @@ import numpy as np
 from evoprot import FloatArray
 
 
-def discriminant_weights(effects: FloatArray, residuals: FloatArray) -> FloatArray:
+def discriminant_weights(
+    effects: FloatArray, residuals: FloatArray, n_subjects: int | None = None
+) -> FloatArray:
     """Solve for `effects` with Ledoit and Wolf's estimate of the residuals' covariance.
 
     Both have a row for each marker, and the residuals a mean variance of about 1. The matrix is
-    never formed, since a panel may have thousands of markers.
+    never formed, since a panel may have thousands of markers. Give `n_subjects` if some samples
+    are replicates.
     """
     n_markers, n_samples = residuals.shape
+    n_subjects = n_subjects or n_samples
     axes, singular, _ = np.linalg.svd(residuals, full_matrices=False)
     variances = singular**2 / n_samples
     squares = (variances**2).sum()
-    error = (((residuals**2).sum(0) ** 2).mean() - squares) / n_samples
+    error = (((residuals**2).sum(0) ** 2).mean() - squares) / n_subjects
     distance = squares - variances.sum() ** 2 / n_markers
-    shrinkage = np.clip(error / max(distance, 1e-12), 1 / n_samples, 1)
+    shrinkage = np.clip(error / max(distance, 1e-12), 1 / n_subjects, 1)
     kept = (1 - shrinkage) * variances
     correlated = (axes * (kept / (kept + shrinkage))) @ (axes.T @ effects)
     return np.asarray((effects - correlated) / shrinkage)

@@ -1,4 +1,4 @@
-"""Held-out balanced error of the default recipe and of its rivals, on the same half splits."""
+"""Held-out error and calibration of the default, of 0.1.0 and of rivals, on the same splits."""
 
 import argparse
 import warnings
@@ -7,20 +7,25 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from joblib import Memory
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
 from scipy.stats import gmean
-from sklearn.metrics import balanced_accuracy_score
 
 import evoprot
 
 from . import rivals
 from .common import data_folder, half_split, ovarian
+from .release import in_release
 
-SEVEN = ["ovarian", "ovarian-hires", "arcene", "singh", "golub", "alon", "mtbls404"]
-FURTHER = ["srbct", "maldi-species", "alzheimer"]
+# The method and its constants were chosen on the first sets. Earlier ones were tried on the second.
+TUNED = "ovarian arcene singh alon mtbls404 st000369 srbct tox-171 sorlie"
+SEEN = "ovarian-hires golub alzheimer"
+UNTUNED = "subramanian mtbls547 mtbls90 st001047 su maldi-species"
+GROUPS = {"tuned": TUNED, "held back": f"{SEEN} {UNTUNED}", "never tuned on": UNTUNED}
+GROUPS = {"all": f"{TUNED} {SEEN} {UNTUNED}", **GROUPS}
 STANDARDISED = ["lasso", "abess", "svm_rfe"]
 METHODS = {
     "linear": evoprot.PanelSearch,
-    "random": partial(evoprot.recipe, "random"),
     **{
         name: partial(rivals.Rival, getattr(rivals, name), rivals.standardised)
         for name in STANDARDISED
@@ -50,11 +55,21 @@ def cohort(name):
     if "groups" in stored:  # raw spectra, in replicates
         return X / X.mean(1, keepdims=True), y, numbered(stored["groups"])
     # abess refuses nearly constant features, so no method gets them.
-    return X[:, (np.median(X, 0) != X).mean(0) > 0.2], y, np.arange(len(y))
+    return X[:, (np.nanmedian(X, 0) != X).mean(0) > 0.2], y, np.arange(len(y))
+
+
+def balanced(values, y):
+    return np.mean(np.bincount(y, values) / np.bincount(y))
+
+
+def log_loss(probabilities, y, slope=1):
+    logs = log_softmax(slope * np.log(probabilities.clip(1e-300)), axis=1)
+    return -balanced(logs[np.arange(len(y)), y], y)
 
 
 def trials(name, method, seeds):
-    """For each split, the error in % and the number of markers used."""
+    """For each split, the error in %, the markers used, the log loss and the calibration slope."""
+    warnings.filterwarnings("ignore", module="sklearn|abess")
     X, y, subjects = cohort(name)
     first_rows = np.unique(subjects, return_index=True)[1]
     results = []
@@ -63,16 +78,26 @@ def trials(name, method, seeds):
             np.concatenate([np.flatnonzero(subjects == subject) for subject in half])
             for half in half_split(y[first_rows], seed)
         )
-        model = METHODS[method]()
-        if isinstance(model, evoprot.PanelSearch):
+        model, loss, slope = METHODS[method](), np.nan, np.nan
+        if method == "linear":
             model.set_params(random_state=seed).fit(X[train], y[train], groups=subjects[train])
+            # Through the model, since a search refuses a failed sample and every method gets all.
+            probabilities = model.model_.predict_proba(X[test][:, model.panel_])
+            predicted, loss_at = probabilities.argmax(1), partial(log_loss, probabilities, y[test])
+            loss, slope = loss_at(1), minimize_scalar(loss_at, bounds=(0, 5)).x
         else:
-            model.fit(X[train], y[train])
-        error = 100 * (1 - balanced_accuracy_score(y[test], model.predict(X[test])))
+            predicted = model.fit(X[train], y[train]).predict(X[test])
+        error = 100 * balanced(predicted != y[test], y[test])
         boosted = method == "boosting"
         markers = np.flatnonzero(model[-1].feature_importances_) if boosted else model.panel_
-        results.append((error, len(markers)))
-    return np.array(results).T
+        results.append((error, len(markers), loss, slope))
+    return pd.DataFrame(results, columns=["error", "markers", "loss", "slope"]).to_dict("list")
+
+
+def rival_trials(name, method, seeds):
+    if method == "0.1.0":
+        return in_release("panel_error", "trials", name, "linear", seeds)
+    return trials(name, method, seeds)
 
 
 def standard_error(values):
@@ -94,35 +119,39 @@ def ratio(ours, theirs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--splits", type=int, default=100)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--splits", type=int, default=40)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--store", help="a folder that keeps the rivals' results between runs")
     options = parser.parse_args()
-    warnings.filterwarnings("ignore", module="sklearn|abess")
     seeds = range(options.first_seed, options.first_seed + options.splits)
-    stored = Memory(options.store, verbose=0).cache(trials)
-    ours, *others = [method for method in METHODS if method != "boosting"]
+    stored = Memory(options.store, verbose=0).cache(rival_trials)
+    others, found = ["0.1.0", *STANDARDISED, "lasso on ranks"], {}
 
-    errors, markers = {method: {} for method in METHODS}, {}
-    print("| Set |", " | ".join([ours, *others]), "|")
-    for name in SEVEN + FURTHER:
-        for method in [ours, *others]:
-            run = trials if method in ("linear", "random") else stored
-            errors[method][name], markers[name, method] = run(name, method, seeds)
-        cells = [beside(errors[ours][name], errors[method][name]) for method in others]
-        print(f"| {name} | {errors[ours][name].mean():.2f} |", " | ".join(cells), "|", flush=True)
+    def table(measure, method, names):
+        return np.array([found[name, method][measure] for name in names.split()])
 
-    seven = {
-        method: np.array([errors[method][name] for name in SEVEN]) for method in [ours, *others]
-    }
-    for method, table in seven.items():
-        mean, share = gmean(table.mean(1)), ratio(seven[ours], table)
-        print(f"{method}: geometric mean of the seven {mean:.2f}; ours over it {share}")
-    boosted, used = stored("ovarian", "boosting", seeds)
-    print(
-        f"Boosting on ovarian: {beside(errors[ours]['ovarian'], boosted)}, with {used.mean():.1f}"
-        f" markers against {markers['ovarian', ours].mean():.1f}"
-    )
+    print("| Set | Markers | Default |", " | ".join(others), "| Log loss over 0.1.0's | Slope |")
+    for name in GROUPS["all"].split():
+        found |= {(name, method): stored(name, method, seeds) for method in others}
+        found[name, "linear"] = ours = trials(name, "linear", seeds)
+        errors = np.array(ours["error"])
+        cells = [f"{np.mean(ours['markers']):.1f}", f"{errors.mean():.2f}"]
+        cells += [beside(errors, table("error", method, name)[0]) for method in others]
+        cells.append(f"{np.mean(ours['loss']) / table('loss', '0.1.0', name).mean():.2f}")
+        print(f"| {name} |", " | ".join(cells), f"| {np.median(ours['slope']):.2f} |", flush=True)
+
+    for group, names in GROUPS.items():
+        errors = table("error", "linear", names)
+        cells = [f"{table('markers', 'linear', names).mean():.2f}", f"{gmean(errors.mean(1)):.2f}"]
+        cells += [ratio(errors, table("error", method, names)) for method in others]
+        cells.append(ratio(table("loss", "linear", names), table("loss", "0.1.0", names)))
+        slopes = [np.median(table("slope", method, names)) for method in ("linear", "0.1.0")]
+        print(f"| Ratio, {group} |", " | ".join(cells), f"| {slopes[0]:.2f} |")
+        before = table("error", "0.1.0", names).mean()
+        print(f"  mean error {errors.mean():.2f}; 0.1.0 has {before:.2f} and slope {slopes[1]:.2f}")
+    boosted = stored("ovarian", "boosting", seeds)
+    error = beside(table("error", "linear", "ovarian")[0], np.array(boosted["error"]))
+    print(f"Boosting on ovarian: {error}, with {np.mean(boosted['markers']):.1f} markers")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from ...core.wording import counted, series
 from ...reading.simulate import Simulation
 from ...search.base import BaseSearch
 from ...search.pipelines import predictor_in, steps_of
-from ...search.summary import panel_table
+from ...search.summary import panel_table, unconfirmed
 from ..assessment.result import Assessment
 from ..assessment.stability import PEAK_WIDTH
 from ..auditing.finding import AuditFinding
@@ -99,6 +99,10 @@ class Analysis:
             table["highest median in"] = medians.fillna(-np.inf).idxmax().to_numpy()
         table["in folds"] = self.frequencies
         return table.sort_values("in folds", ascending=False, kind="stable")
+
+    @property
+    def unconfirmed(self) -> str:
+        return unconfirmed(self.search)
 
     @property
     def answer(self) -> str:

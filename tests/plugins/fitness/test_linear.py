@@ -3,15 +3,15 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import norm, rankdata
+from scipy.stats import norm, rankdata, zscore
 from sklearn.covariance import ledoit_wolf
 
 import evoprot
-from evoprot import Panels, PanelSearch, TrainingData
+from evoprot import PanelContext, Panels, PanelSearch, TrainingData
 from evoprot.testing import check_fitness
 from evoprot_plugins.discriminant import discriminant_weights
-from evoprot_plugins.fitness.linear import Linear, LinearModel
-from evoprot_plugins.fitness.linear.scaling import normal_scores
+from evoprot_plugins.fitness.linear import Linear
+from evoprot_plugins.fitness.linear.scaling import robust_scores
 
 SHORT = {"name": "generations", "limit": 30}
 
@@ -33,7 +33,8 @@ def naive_covariance(panel, moments):
     rows = moments.components[panel].astype(float)
     common, own = rows * moments.shares @ rows.T, rows * (1 - moments.shares) @ rows.T
     scales = np.sqrt(np.outer(own.diagonal(), own.diagonal()))
-    return common + scales * (own / scales) ** 5 + np.diag(moments.ridges[panel])
+    stretches = np.outer(moments.stretches[panel], moments.stretches[panel])
+    return common + stretches * scales * (own / scales) ** 5 + np.diag(moments.ridges[panel])
 
 
 def naive_score(panel, moments):
@@ -46,12 +47,14 @@ def test_it_keeps_the_contract():
     check_fitness(Linear())
 
 
-def test_normal_scores_are_those_of_mean_ranks_among_the_measured_values():
+def test_scores_are_the_mean_of_normal_scores_and_of_clipped_values():
     X, y = cohort(41, 2000)
     X = X.round()
     X[:8, 5] = np.nan
-    ranks = rankdata(X, axis=0, nan_policy="omit") / (np.isfinite(X).sum(0) + 1)
-    np.testing.assert_allclose(normal_scores(X, y).T, np.nan_to_num(norm.ppf(ranks)), atol=0.02)
+    normal = norm.ppf(rankdata(X, axis=0, nan_policy="omit") / (np.isfinite(X).sum(0) + 1))
+    clipped = X.clip(np.sort(X, 0)[1], -np.sort(-X, 0)[1])
+    plain = zscore(clipped, nan_policy="omit") * np.sqrt(np.nanmean(normal**2, 0))
+    np.testing.assert_allclose(robust_scores(X, y).T, np.nan_to_num(normal + plain) / 2, atol=0.02)
 
 
 @pytest.mark.parametrize(("n_samples", "n_classes"), [(40, 2), (60, 5), (600, 3)])
@@ -122,11 +125,20 @@ def test_a_rare_class_is_not_outvoted():
     assert PanelSearch().fit(X[keep], y[keep]).predict(new[truth == 1]).mean() > 0.8
 
 
-def test_units_and_skew_change_nothing_in_the_search():
+def test_units_and_the_size_of_an_outlier_change_nothing_in_the_search():
     X, y = cohort()
-    plain, skewed = (PanelSearch(stop=SHORT).fit(one, y) for one in (X, 1e9 * np.exp(X)))
-    assert plain.panel_.tolist() == skewed.panel_.tolist()
-    assert plain.search_score_ == skewed.search_score_
+    other = 1e9 * X + 5
+    other[X.argmax(0), range(300)] = 1e30
+    plain, changed = (PanelSearch(stop=SHORT).fit(one, y) for one in (X, other))
+    assert plain.panel_.tolist() == changed.panel_.tolist()
+    assert plain.search_score_ == pytest.approx(changed.search_score_)
+
+
+def test_skew_does_not_hide_the_markers():
+    (X, y), (new, truth) = cohort(), cohort(400, seed=1)
+    search = PanelSearch(stop=SHORT).fit(np.exp(X), y)
+    assert {0, 1} <= set(search.panel_)
+    assert search.score(np.exp(new), truth) > 0.9
 
 
 def test_threads_change_nothing():
@@ -142,7 +154,7 @@ def test_the_model_copes_with_any_panel(labels, n_markers, fill):
     y = np.array(labels)
     X = np.random.default_rng(0).normal(size=(len(y), n_markers)) + 9 * y[:, None]
     X[:, 0] = X[:, -1] if fill is None else fill
-    model = LinearModel.fit(X, y, n_markers)
+    model = Linear().model(X, y, PanelContext(np.arange(n_markers), TrainingData(X, y)))
     probabilities = model.predict_proba(np.r_[X, np.full((1, n_markers), np.nan)])
     np.testing.assert_allclose(probabilities.sum(1), 1)
     if fill is None or n_markers > 1:
@@ -178,7 +190,7 @@ def test_each_size_has_the_best_panel_that_the_limits_allow():
     X, y = cohort(n_features=20)
     table = pd.DataFrame(X, columns=[f"{1000.5 + 10 * column}" for column in range(20)])
     search = PanelSearch(include=[1050.5], exclude=[0, "1070.5"], max_features=5).fit(table, y)
-    moments, free = Linear().prepare(TrainingData(X, y)), set(range(20)) - {0, 5, 7}
+    moments, free = Linear().prepare(TrainingData(X, y, include=(5,))), set(range(20)) - {0, 5, 7}
     for size in range(1, 6):
         best = scores_of([[5, *rest] for rest in combinations(free, size - 1)], moments).max()
         assert search.by_size_[size].score == pytest.approx(best)
@@ -196,7 +208,9 @@ def test_a_near_copy_stands_in_for_a_marker_unless_it_is_excluded(planted):
     X[:, 8] = X[:, 9] = X[:, 3] + np.random.default_rng(1).normal(0, 0.05, 60)
     search = PanelSearch(include=[3, 17], exclude=[9], max_features=2).fit(X, y)
     [(column, loss)], none = search.stand_ins_
-    kept, swapped = scores_of([[3, 17], [8, 17]], Linear().prepare(TrainingData(X, y)))
+    kept, swapped = scores_of(
+        [[3, 17], [8, 17]], Linear().prepare(TrainingData(X, y, include=(3, 17)))
+    )
     assert (column, none) == (8, [])
     assert loss == pytest.approx(kept - swapped)
 
@@ -205,4 +219,4 @@ def test_evolution_beats_random_search_with_as_many_evaluations():
     X, y = cohort(n_features=2000)
     evolved, blind = (evoprot.recipe(name, stop=SHORT).fit(X, y) for name in ("linear", "random"))
     assert evolved.n_evaluations_ <= blind.n_evaluations_
-    assert evolved.search_score_ > blind.search_score_
+    assert evolved.record_.hall[0].score > blind.record_.hall[0].score

@@ -1,4 +1,4 @@
-"""The default fitness: a regularised linear discriminant on normal scores of ranks."""
+"""The default fitness: a regularised linear discriminant on robust scores."""
 
 from .fitness import Linear
 from .model import LinearModel

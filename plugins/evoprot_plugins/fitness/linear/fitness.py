@@ -1,25 +1,36 @@
 """The fitness `linear`."""
 
+from typing import Any
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from evoprot import Fitness, FloatArray, IntArray, PanelContext, Panels, SearchSpace, TrainingData
 
 from . import neighbours
+from .contrasts import contrasts, leaves_gaps
+from .evidence import evidence_columns, q_values
 from .model import LinearModel
 from .moments import Moments
 from .separation import separations
+from .size import worth_their_price
+from .subjects import Subjects
 
 BLIND_SHARE = 0.3  # of proposals ignore the effects: a marker may serve only to cancel noise
 LARGEST_SHARE = 0.01  # for one column: a list that draws a column twice gets shorter
 
+# Other fitnesses borrow the model, for several panels of the same data.
+_borrowed_means: WeakKeyDictionary[TrainingData, FloatArray] = WeakKeyDictionary()
+
 
 class Linear(Fitness):
-    """How far apart a regularised linear discriminant on the markers' ranks sets the classes."""
+    """How far apart a regularised linear discriminant on the markers sets the classes."""
 
     allows_missing = True
+    model_needs_prepared = True
 
     def prepare(self, data: TrainingData) -> Moments:
-        return Moments.of(data.X, data.y)
+        return Moments.of(data)
 
     def score_all(self, panels: Panels, prepared: Moments) -> dict[str, FloatArray]:
         return {"score": separations(panels.columns, prepared)}
@@ -34,12 +45,32 @@ class Linear(Fitness):
         return np.asarray((1 - BLIND_SHARE) * guided + BLIND_SHARE / len(guided))
 
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> LinearModel:
-        return LinearModel.fit(X, y, context.data.X.shape[1])
+        data = context.data
+        if isinstance(context.prepared, Moments):
+            means = context.prepared.means
+        elif data in _borrowed_means:
+            means = _borrowed_means[data]
+        else:
+            means = _borrowed_means[data] = Moments.of(data).means
+        return LinearModel.fit(X, Subjects.of(y, data.groups), means[context.panel], len(means))
 
     def smaller_panels(
         self, best: IntArray, prepared: Moments, space: SearchSpace
     ) -> list[IntArray]:
         return neighbours.smaller_panels(best, prepared, space)
+
+    def final_panel(self, best: IntArray, prepared: Moments, space: SearchSpace) -> IntArray:
+        panels = [*self.smaller_panels(best, prepared, space), best]
+        for panel in panels:
+            if leaves_gaps(panel, prepared.data):  # more markers could raise only the score
+                return panel
+        signals = separations(Panels.of(panels).columns, prepared) ** 2
+        return worth_their_price(panels, signals, space, prepared.data.n_classes - 1)
+
+    def evidence(self, panel: IntArray, prepared: Moments, space: SearchSpace) -> dict[str, Any]:
+        q = q_values(panel, prepared.tests, space)
+        columns = evidence_columns(q, neighbours.cancels_noise(panel, prepared))
+        return columns | contrasts(panel, prepared.data)
 
     def stand_ins(
         self, panel: IntArray, prepared: Moments, space: SearchSpace

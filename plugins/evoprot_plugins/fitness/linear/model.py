@@ -1,4 +1,4 @@
-"""The predictor: a shrunken linear discriminant on the normal scores of a panel's markers."""
+"""The predictor: a shrunken linear discriminant on the scores of a panel's markers."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -9,19 +9,18 @@ from scipy.special import softmax
 from evoprot import FloatArray, IntArray, Model, Terms
 
 from ...discriminant import discriminant_weights
-from .scaling import class_moments, normal_scores
+from .calibration import new_noise, platt_scale
+from .scaling import class_moments, robust_scores
+from .subjects import Subjects
 
 KNOTS = 65
-CAUTION = (
-    3  # the power of `_reliability` that gave the lowest held-out log loss on development splits
-)
 
 
 @dataclass(eq=False)
 class LinearModel(Model):
-    """Maps each marker's value to a normal score, and adds these up with weights for each class.
+    """Maps each marker's value to a score, and adds these up with weights for each class.
 
-    A marker's row of `knots` holds training quantiles, and its row of `levels` their scores.
+    A marker's row of `knots` holds training values, and its row of `levels` their scores.
     `fills` are the scores of missing values. The classes are taken to be equally likely.
     """
 
@@ -41,23 +40,32 @@ class LinearModel(Model):
     intercepts: FloatArray
 
     @classmethod
-    def fit(cls, X: FloatArray, y: IntArray, n_candidates: int) -> Self:
-        """Fit to a panel's columns, which were chosen among `n_candidates` features."""
-        scores, missing = normal_scores(X, y).astype(float), np.isnan(X).T
-        means, spreads = class_moments(scores, y)
-        centre = means.mean(1)
-        effects = (means - centre[:, None]) / spreads[:, None]
-        weights = discriminant_weights(effects, (scores - means[:, y]) / spreads[:, None])
-        weights *= _reliability(effects, weights, np.bincount(y), n_candidates)
-        intercepts = -(weights * (effects / 2 + (centre / spreads)[:, None])).sum(0)
+    def fit(cls, X: FloatArray, subjects: Subjects, effects: FloatArray, n_candidates: int) -> Self:
+        """Fit to a panel's columns, which were chosen among `n_candidates` features.
 
-        last = np.maximum((~missing).sum(1) - 1, 0)
-        ranks = np.linspace(0, last, min(KNOTS, len(y)), axis=1).round().astype(int)
-        rows = np.take_along_axis(X.T.argsort(), ranks, 1)
+        `effects` are the class means to believe, in units of the spread between subjects.
+        """
+        y, n_subjects = subjects.y[subjects.of_rows], len(subjects.y)
+        scores, missing = robust_scores(X, y).astype(float), np.isnan(X).T
+        averages, within_subjects = subjects.average(scores)
+        means, between_subjects = class_moments(averages, subjects.y)
+        spreads = np.sqrt(between_subjects**2 + within_subjects)[:, None]
+        effects = (effects - effects.mean(1, keepdims=True)) * between_subjects[:, None] / spreads
+        residuals = (scores - means[:, y]) / spreads
+        weighted = residuals * np.sqrt(subjects.weights / subjects.weights.mean())
+        weights = discriminant_weights(effects, weighted, n_subjects)
+        intercepts = -(weights * effects).sum(0) / 2
+
+        observed = (means - means.mean(1, keepdims=True)) / spreads
+        noise = new_noise(residuals, observed - effects, weights, subjects, n_candidates)
+        scale = platt_scale(effects.T[y] @ weights + intercepts + noise, subjects)
+        weights, intercepts = scale * weights / spreads, scale * intercepts
+        intercepts -= means.mean(1) @ weights
+
+        rows = np.array([_knot_rows(*marker) for marker in zip(X.T, scores, strict=True)])
         knots = np.nan_to_num(np.take_along_axis(X.T, rows, 1).astype(float))
         fills = (scores * missing).min(1)
-        levels = np.take_along_axis(scores, rows, 1)
-        return cls(knots, levels, fills, weights / spreads[:, None], intercepts)
+        return cls(knots, np.take_along_axis(scores, rows, 1), fills, weights, intercepts)
 
     def terms(self) -> Terms:
         return Terms(self.knots, self.levels, self.fills, self.weights, self.intercepts)
@@ -66,18 +74,18 @@ class LinearModel(Model):
         return np.asarray(softmax(self.terms().scores(X) @ self.weights + self.intercepts, axis=1))
 
     def describe_markers(self, classes: list[str]) -> dict[str, Any]:
-        """`weight` is in log odds for a unit of normal score, of the two most opposed classes."""
+        """`weight` is in log odds for a unit of score, of the two most opposed classes."""
         weights = np.ptp(self.weights, axis=1)
         favoured = [f"high favours {classes[label]}" for label in self.weights.argmax(1)]
         return {"weight": weights, "direction": np.where(weights > 0, favoured, "none").tolist()}
 
 
-def _reliability(
-    effects: FloatArray, weights: FloatArray, counts: IntArray, n_candidates: int
-) -> float:
-    """The share of the log odds to keep, given how far apart chosen noise would set the classes."""
-    n_markers = len(effects)
-    found = (effects * weights).sum()
-    gain = 1 + 2 * np.log(max(n_candidates / n_markers, 1))
-    by_luck = n_markers * gain * (1 - 1 / len(counts)) * (1 / counts).sum()
-    return float(found / (found + by_luck)) ** CAUTION
+def _knot_rows(values: FloatArray, scores: FloatArray) -> IntArray:
+    """Measured rows in ascending order: all of a few, or else at even steps of the score."""
+    rows = values.argsort()[: max(np.count_nonzero(~np.isnan(values)), 1)]
+    if len(rows) <= KNOTS:
+        places = np.linspace(0, len(rows) - 1, min(KNOTS, len(values))).round().astype(int)
+    else:
+        steps = np.linspace(scores[rows[0]], scores[rows[-1]], KNOTS)
+        places = np.searchsorted(scores[rows], steps).clip(max=len(rows) - 1)
+    return np.asarray(rows[places])

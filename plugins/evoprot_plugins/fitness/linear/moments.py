@@ -4,84 +4,89 @@ A search tries so many panels that it finds those whose sample moments are lucky
 share can be estimated from few samples and is kept. What is peculiar to one or two is shrunk.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from evoprot import FloatArray, IntArray
+from evoprot import FloatArray, IntArray, TrainingData
 
-from .scaling import normal_scores, standardise_within
+from .evidence import FTest
+from .factors import Factors
+from .scaling import robust_scores, standardise_within
+from .shrinkage import kept_of_each, kept_unsearched
+from .subjects import Subjects
 
-NOISE_EDGE = 1.3  # times the median eigenvalue: a factor below it is dropped
-DAMPING = 2.0  # times the median eigenvalue: the factors above the edge fade in over this range
-HALVED_AT = 2.0  # standard errors: a feature's own effect of this size counts half
-LEAST_RIDGE = 0.005  # keeps the covariance invertible whatever the rounding
-SAMPLES_AT_ONCE = 256  # more are factorised in parts, so that the cost grows linearly
+CLIPPING_COSTS = 2  # degrees of freedom: the scores' short tails make large statistics likelier
 LANES = 32  # rows of a multiple of this length leave the kernel no scalar remainder
 
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """Features in rows, with unit variance within classes.
+    """Features in rows, with unit variance between the subjects of a class.
 
-    `components` are the residuals on their principal axes. Of each axis's variance, `shares` goes
-    to common factors, and the rest to the features' `own_variances`. `ridges` brings each feature's
-    variance up to 1. `means` has a column for each class, and `own_effects` is the part of it that
-    the factors do not explain.
+    `components`, `shares` and `own_variances` are those of `Factors`. For a new sample, what is a
+    feature's own is multiplied by `stretches`, and `ridges` is added to its variance. `means` has
+    the posterior mean of each class, and `own_effects` the part that the factors do not explain.
+    `tests` are of each feature alone, and given the factors.
     """
 
+    data: TrainingData
     components: FloatArray
     shares: FloatArray
     own_variances: FloatArray
+    stretches: FloatArray
     ridges: FloatArray
     means: FloatArray
     own_effects: FloatArray
+    tests: tuple[FTest, FTest]
+    refined: dict[object, list[IntArray]] = field(default_factory=dict)  # see `smaller_panels`
 
     @classmethod
-    def of(cls, X: FloatArray, y: IntArray) -> Self:
-        components = normal_scores(X, y)
-        means, counts = standardise_within(components, y), np.bincount(y)
-        parts = np.array_split(components, -(-len(y) // SAMPLES_AT_ONCE), axis=1)
-        # Where samples outnumber the features or a part's columns, less of the covariance is noise.
-        noisiness = min(parts[0].shape) / len(y)
-        shares = [_rotate(part, noisiness) for part in parts]
-        explained = sum(
-            _explained(means, part, len(parts) * share) / len(parts)
-            for part, share in zip(parts, shares, strict=True)
-        )
-        common = np.concatenate(shares)
-        own_variances = np.einsum("ij,ij,j->i", components, components, 1 - common).astype(float)
-        ridges = np.maximum(1 - _squares(components), LEAST_RIDGE).astype(float)
+    def of(cls, data: TrainingData) -> Self:
+        subjects = Subjects.of(data.y, data.groups)
+        residuals, within_subjects = subjects.average(robust_scores(data.X, data.y))
+        y, counts = subjects.y, np.bincount(subjects.y)
+        means, spreads = standardise_within(residuals, y)
+        terms, freedom = len(counts) - 1, max(len(y) - len(counts), 1)
+        unevenness = _unevenness(residuals, y)
+        factors = Factors.of(residuals, freedom)
 
+        explained, real, restored = factors.explain(means, counts.astype(float), terms)
         own = means - explained
-        sampling_variance = (own_variances + ridges)[:, None] * (1 / counts - 1 / len(y))
-        own *= own**2 / (own**2 + HALVED_AT**2 * sampling_variance)
-        padding = (0, -len(y) % LANES)
-        components, common = np.pad(components, [(0, 0), padding]), np.pad(common, padding)
-        return cls(components, common, own_variances, ridges, explained + own, own)
+        squares = own**2 @ counts / unevenness
+        statistics = means**2 @ counts / unevenness * freedom / len(y)
+        alone = FTest(statistics, terms, max(freedom - CLIPPING_COSTS, 1))
+        own_freedom = max(factors.own_freedom - CLIPPING_COSTS, 1)
+        given_factors = FTest(squares / factors.new_variances, terms, own_freedom)
+
+        kept, varies = np.zeros(len(own)), spreads > 1e-5
+        kept[varies] = kept_of_each(given_factors.statistics[varies], terms, own_freedom)
+        included = list(data.include)
+        kept[included] = kept_unsearched(given_factors.statistics[included], terms)
+        own *= (kept * restored)[:, None]
+
+        padding, inflations = (0, -len(y) % LANES), factors.inflations
+        return cls(
+            data,
+            np.pad(factors.components, [(0, 0), padding]),
+            np.pad(factors.shares, padding),
+            factors.own_variances,
+            np.sqrt(inflations),
+            factors.ridges * inflations + within_subjects / spreads**2,
+            real + own,
+            own,
+            (alone, given_factors),
+        )
 
 
-def _rotate(residuals: FloatArray, noisiness: float) -> FloatArray:
-    """Turn residuals onto their principal axes, in place, and say how much of each is no noise."""
-    variances, axes = np.linalg.eigh((residuals.T @ residuals).astype(float))
-    residuals[:] = residuals @ axes.astype(np.float32)
-    real = variances > 1e-6 * variances[-1]
-    noise = noisiness * np.median(variances[real]) if real.any() else 1.0
-    shares = (variances - NOISE_EDGE * noise) / (variances.clip(0) + DAMPING * noise)
-    return np.asarray(shares.clip(0), np.float32)
+def _unevenness(residuals: FloatArray, y: IntArray) -> FloatArray:
+    """By how much the pooled variance understates that of the class means, if it does.
 
-
-def _explained(means: FloatArray, components: FloatArray, shares: FloatArray) -> FloatArray:
-    """The part of the means that a shift of the factors accounts for: its posterior mean."""
-    loadings = components[:, shares > 0]
-    loadings *= np.sqrt(shares[shares > 0])
-    spreads = np.sqrt(np.maximum(1 - _squares(loadings), LEAST_RIDGE))[:, None]
-    loadings /= spreads
-    precision = loadings.T @ loadings + np.eye(loadings.shape[1])
-    shifts = np.linalg.solve(precision, loadings.T @ (means / spreads).astype(np.float32))
-    return np.asarray(spreads * (loadings @ shifts.astype(np.float32)))
-
-
-def _squares(rows: FloatArray) -> FloatArray:
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+    It does where a small class varies most, as when a feature's few high values fall into it.
+    """
+    counts = np.bincount(y)
+    weights = (len(y) - counts) / np.maximum(counts - 1, 1) / (len(counts) - 1)
+    weights *= (len(y) - len(counts)) / len(y)
+    excess = np.einsum("ij,ij,j->i", residuals, residuals, (weights - 1).astype(np.float32)[y])
+    return np.asarray(1 + excess.clip(0), float)

@@ -1,8 +1,10 @@
-"""Panels near the one that the search found. They describe the result and never change it."""
+"""Panels near the one that the search found: smaller ones, and those with a marker replaced."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from evoprot import FloatArray, IntArray, SearchSpace
+from evoprot import BoolArray, FloatArray, IntArray, SearchSpace
 
 from .moments import Moments
 from .separation import separations
@@ -16,6 +18,13 @@ LEAST_MADE_UP = 0.5  # of what the score loses without the marker
 
 def smaller_panels(best: IntArray, moments: Moments, space: SearchSpace) -> list[IntArray]:
     """For each smaller size, a part of `best` improved by exchanging markers."""
+    key = best.tobytes(), space  # asked for twice: for the record, and to choose the size
+    if key not in moments.refined:
+        moments.refined[key] = _smaller_panels(best, moments, space)
+    return moments.refined[key]
+
+
+def _smaller_panels(best: IntArray, moments: Moments, space: SearchSpace) -> list[IntArray]:
     part, fixed = np.array(space.include, np.int32), len(space.include)
     pool, refined, found = best, part, [part]
     while len(part) + 1 < len(best):
@@ -45,6 +54,19 @@ def stand_ins(
         columns, scores = _ranked_additions(others, outside, moments, MOST_STAND_INS)
         losses = zip(columns.tolist(), (score - scores).tolist(), strict=True)
         found.append([(column, loss) for column, loss in losses if loss < limit])
+    return found
+
+
+def cancels_noise(panel: IntArray, moments: Moments) -> BoolArray:
+    """Which markers would do most of their work even if the classes did not differ in them."""
+    whole, means = separations(panel[None], moments)[0] ** 2, moments.means.copy()
+    levelled, found = replace(moments, means=means), np.zeros(len(panel), bool)
+    for position, column in enumerate(panel):
+        without = separations(np.delete(panel, position)[None], moments)[0] ** 2
+        means[column] = 0
+        level = separations(panel[None], levelled)[0] ** 2
+        means[column] = moments.means[column]
+        found[position] = level - without > (whole - without) / 2 + 1e-6 * whole
     return found
 
 

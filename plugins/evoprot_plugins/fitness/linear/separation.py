@@ -19,6 +19,7 @@ def separations(columns: IntArray, moments: Moments) -> FloatArray:
         moments.components,
         moments.shares,
         moments.own_variances,
+        moments.stretches,
         moments.ridges,
         moments.means,
     )
@@ -30,6 +31,7 @@ def _separations(
     components: FloatArray,
     shares: FloatArray,
     own_variances: FloatArray,
+    stretches: FloatArray,
     ridges: FloatArray,
     means: FloatArray,
 ) -> FloatArray:
@@ -52,8 +54,9 @@ def _separations(
                     common += product * shares[axis]
                 # The fifth power of the remaining correlation wipes out what chance gives, but not
                 # a copy's. Unlike a threshold, it leaves the matrix positive definite.
-                own = whole - common
+                own = float(whole - common)
                 squared = own**2 / (own_variances[new] * own_variances[old] + 1e-12)
+                own *= stretches[new] * stretches[old]
                 factor[size, j] = common + own * min(squared, 1.0) ** 2
             variance = factor[size, size]
             for j in range(size):

@@ -1,0 +1,24 @@
+"""How many markers have earned their place, whatever the kind of outcome."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evoprot import FloatArray, IntArray, SearchSpace
+
+PRICE = 1.0  # of the last marker of a full panel, over what it adds if all are equally strong
+FULL_SIZES = (10, 50)  # the cap counts as a full panel within these limits
+FAINT = 0.3  # a signal well below this predicts nothing, so raising it is worth nothing
+
+
+def worth_their_price(
+    panels: Sequence[IntArray], signals: FloatArray, space: SearchSpace, terms: int = 1
+) -> IntArray:
+    """The panel whose signal, a squared distance over the noise, best repays its markers.
+
+    A marker's price is the share by which it must raise the signal, and rises as the panel fills.
+    An outcome with several `terms` shares the markers out among them, so they cost less.
+    """
+    filled = np.array([len(panel) for panel in panels]) / np.clip(space.max_size, *FULL_SIZES)
+    costs = PRICE * filled**1.5 / 1.5 / np.sqrt(terms)
+    return panels[int(np.argmax(np.log(FAINT + signals) - costs))]

@@ -1,0 +1,134 @@
+"""The default's size, evidence and probabilities where the truth is known, beside 0.1.0's."""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+from joblib import Memory
+from scipy.special import ndtri
+from scipy.stats import rankdata
+from sklearn.pipeline import make_pipeline
+
+import evoprot
+
+from .common import half_split
+from .panel_error import balanced, cohort
+from .release import in_release
+
+BACKGROUNDS = ["mtbls404", "singh", "ovarian-hires", "tox-171"]
+RELATED = 0.4  # a feature this correlated with a planted one can cancel its noise, so is not false
+
+
+def fitted(X, y, seed, groups=None):
+    return evoprot.PanelSearch(random_state=seed).fit(X, y, groups)
+
+
+def background(name):
+    X = cohort(name)[0]
+    return ndtri(rankdata(X, axis=0) / (len(X) + 1))
+
+
+def planted(seeds, count, shift):
+    """Random labels on real data, in which `count` features are shifted with the label."""
+    for scores in map(background, BACKGROUNDS):
+        for seed in seeds:
+            rng = np.random.default_rng(seed)
+            y = rng.permutation(np.arange(len(scores)) % 2)
+            true, X = rng.choice(scores.shape[1], count, replace=False), scores.copy()
+            X[:, true] += shift * y[:, None] * rng.choice([-1, 1], count)
+            unit = (scores - scores.mean(0)) / scores.std(0)
+            related = (abs(unit.T @ unit[:, true]) / len(y) > RELATED).any(1)
+            train, test = half_split(y, seed)
+            search = fitted(X[train], y[train], seed)
+            panel, evidence = search.panel_, search.markers_.get("evidence", "possible")
+            confirmed = panel[np.broadcast_to(evidence == "confirmed", len(panel))]
+            predicted = search.model_.predict_proba(X[test][:, panel]).argmax(1)
+            yield {
+                "error %": 100 * balanced(predicted != y[test], y[test]),
+                "markers": len(panel),
+                "planted": np.isin(panel, true).sum(),
+                "false": (~related[panel]).sum(),
+                "confirmed": len(confirmed),
+                "confirmed and planted": np.isin(confirmed, true).sum(),
+                "confirmed and false": (~related[confirmed]).sum(),
+                "any confirmed": len(confirmed) > 0,
+            }
+
+
+def demo(seeds):
+    """The spectra, preparation and search of `evoprot demo`."""
+    for seed in seeds:
+        data = evoprot.simulate(random_state=seed)
+        steps = evoprot.preparation_steps(data.mz)
+        search = make_pipeline(*steps, evoprot.PanelSearch(random_state=seed)).fit(data.X, data.y)[
+            -1
+        ]
+        found, size = len(data.found(search.markers_["mz"])), len(search.panel_)
+        yield {
+            "markers": size,
+            "planted": found,
+            "all 4, and at most 1 more": found == 4 >= size - 1,
+        }
+
+
+def clean(seeds, controls, cases, n_factors):
+    """One of 200 features sets the classes 20 standard deviations apart."""
+    for seed in seeds:
+        rng, y = np.random.default_rng(seed), np.repeat([0, 1], [controls, cases])
+        X = rng.normal(size=(6, len(y), 200))
+        X += rng.normal(size=(6, len(y), n_factors)) @ rng.normal(size=(n_factors, 200))
+        X[..., 0] += 20 * X[..., 0].std() * y
+        search, truth = fitted(X[0], y, seed), np.tile(y, 5)
+        accuracy = balanced(search.predict(np.concatenate(X[1:])) == truth, truth)
+        size = len(search.panel_)
+        yield {"accuracy": accuracy, "markers": size, "over 2 markers": size > 2}
+
+
+def noise(seeds, n_subjects, replicates, n_features):
+    """Replicates differ by 0.3 of the spread between subjects."""
+    for seed in seeds:
+        rng, groups = np.random.default_rng(seed), np.repeat(np.arange(n_subjects), replicates)
+        X, new = (
+            rng.normal(size=(n_subjects, n_features))[groups],
+            rng.normal(size=(200, n_features)),
+        )
+        X, new = (one + rng.normal(0, 0.3, one.shape) for one in (X, new))
+        search = fitted(X, groups % 2, seed, groups)
+        yield {
+            "% with p > 0.9": 100 * (search.predict_proba(new).max(1) > 0.9).mean(),
+            "markers": len(search.panel_),
+            "any confirmed": "confirmed" in list(search.markers_.get("evidence", [])),
+        }
+
+
+CASES = {
+    "planted": [(0, 0.0), (2, 1.5), (4, 1.2), (8, 0.9)],
+    "demo": [()],
+    "clean": [(30, 30, 0), (200, 20, 0), (30, 30, 3)],
+    "noise": [(n, copies, p) for n in (10, 20, 60) for copies in (1, 3) for p in (20, 1000)],
+}
+
+
+def means(kind, seeds, case):
+    return pd.DataFrame(globals()[kind](seeds, *case)).mean().to_dict()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kinds", nargs="*", default=list(CASES))
+    parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument("--first-seed", type=int, default=2000)
+    parser.add_argument("--store", help="a folder that keeps the results of 0.1.0 between runs")
+    options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    released = Memory(options.store, verbose=0).cache(in_release)
+    for kind in options.kinds:
+        for case in CASES[kind]:
+            ours = means(kind, seeds, case)
+            theirs = released("known_markers", "means", kind, seeds, case)
+            cells = (f"{key} {ours[key]:.3f} ({theirs[key]:.3f})" for key in ours)
+            print(kind, case, "; ".join(cells), flush=True)
+
+
+if __name__ == "__main__":
+    main()
