@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.dataset import Dataset, SetAside
+from ..core.errors import InputError
 from ..core.features import Features
 from . import names
 from .grid import Grid
@@ -87,6 +88,11 @@ def _are_counts(data: Dataset) -> bool:
 
 def _scale(data: Dataset, options: Options) -> None:
     """By each sample's own total, so that a new sample needs no others."""
+    if data.X.shape[1] <= len(options.features):
+        raise InputError(
+            "Counts are scaled by each sample's total, but the data hold only the model's genes. "
+            f"Give all the genes, or counts per million with {option('counts')} raw."
+        )
     totals = np.nansum(data.X.to_numpy(), axis=1)
     if data.annotations is not None:  # a new sample's file will have these genes too
         ignored = data.annotations.filter(items=options.ignore)

@@ -41,7 +41,7 @@ def finished(data: Dataset, sheet: Sheet | None, options: Options, name: str) ->
     _voice_doubt(data, options)
     if data.qc is not None:
         data.qc = data.qc[data.X.columns]
-    if is_table and sum(name[:1].isalpha() for name in data.X.columns.tolist()) < data.X.shape[1]:
+    if is_table and not data.X.columns.str.match("[A-Za-z]").all():  # as no m/z does
         data.mz = Features.of(data.X).mz
     if data.feature_annotations is not None:
         data.feature_annotations = data.feature_annotations.loc[data.X.columns]

@@ -95,7 +95,9 @@ class Grid:
     @property
     def is_mostly_text(self) -> BoolArray:
         """For each column, whether it holds more text than numbers below its name."""
-        found = np.asarray(self.is_text[1:].any(axis=0))  # counting in the others takes long
+        found = (
+            self._kinds[1:].max(axis=0, initial=0) == numbers.TEXT
+        )  # counting in the others takes long
         kinds = self._kinds[1:].T[found].T
         excess = (kinds == numbers.TEXT).view(np.int8) - (kinds == numbers.NUMBER).view(np.int8)
         found[found] = excess.sum(axis=0, dtype=np.int32) > 0

@@ -16,7 +16,7 @@ from . import names
 from .grid import Grid
 from .options import Options, option
 
-MOST_COLUMNS = 40
+MOST_COLUMNS, MOST_SPELLINGS = 40, 2000
 OF_FEATURES = re.compile(r"assay|variable|target|precursor id|(.* )?protein (name|groups?)")
 OF_VALUES = re.compile(
     r"(.* )?(value|intensity|abundance|area|quantity|concentration|conc|expression|counts?|npx)"
@@ -33,6 +33,16 @@ class Key(NamedTuple):
     @classmethod
     def of(cls, body: Grid, header: list[str], column: int) -> "Key":
         return cls(header[column], *body.coded(column))
+
+    def unified(self) -> "Key":
+        """With "Case" and "case" as one. Among very many, there are no such slips to find."""
+        if len(self.names) > MOST_SPELLINGS:
+            return self
+        same, _ = pd.factorize(np.array(list(map(names.key, self.names)), object))
+        first = np.unique(same, return_index=True)[1]
+        if len(first) == len(self.names):
+            return self
+        return Key(self.title, same[self.codes], [self.names[one] for one in first])
 
     @property
     def rows(self) -> IntArray:
@@ -75,7 +85,7 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
         is_sample |= any(
             plain[one] in names.LABELS or header[one] == options.label
             for one in keys
-            if one not in pair and keys[sample].settles(keys[one].codes)
+            if one not in pair and keys[sample].settles(keys[one].unified().codes)
         )
         is_feature = of_features[feature] or not set(options.features).isdisjoint(
             keys[feature].names
@@ -123,7 +133,10 @@ def _are_crossed(sample: Key, feature: Key, by_name: bool) -> bool:
 
 def _varies_freely(body: Grid, column: int, *keys: Key) -> bool:
     cells = body.take(columns=[column])
-    codes = body.coded(column)[0] if cells.is_text.any() else cells.values()[:, 0].view(np.intp)
+    if cells.is_text.any():
+        codes = Key("", *body.coded(column)).unified().codes
+    else:
+        codes = cells.values()[:, 0].view(np.intp)
     return not any(key.settles(codes) for key in keys)
 
 
@@ -145,6 +158,7 @@ def value_column(grid: Grid, candidates: list[int], options: Options) -> int:
 def pivoted(grid: Grid, sample: Key, feature: Key, column: int) -> Dataset:
     """The values in `column`, and the other columns that describe samples or features."""
     header, body = grid.row(0), grid.take(rows=slice(1, None))
+    sample = sample.unified()
     limits.check_values(grid.name, len(sample.names) * len(feature.names))
     values = body.take(columns=[column]).values()[:, 0]
     X = np.full((len(sample.names), len(feature.names)), np.nan)
@@ -179,6 +193,7 @@ def pivoted(grid: Grid, sample: Key, feature: Key, column: int) -> Dataset:
         set_aside=[
             *grid.set_aside,
             SetAside("annotation", list(known), "they describe samples"),
-            SetAside("column", [*details, *unused], "no sample's quantities"),
+            SetAside("column", list(details), "they describe features"),
+            SetAside("column", unused, "they differ within a sample, and are not the values"),
         ],
     )

@@ -14,6 +14,7 @@ from .options import Options, option
 
 ASSUMED = "assumed"
 ASK = f"Say which with {option('samples_in')} rows or columns."
+OF_SAMPLES_ONLY = {"diagnosis", "dx", "outcome", "disease state", "disease status", "case control"}
 GLANCE = 200  # rows and columns whose values are looked at
 
 
@@ -97,7 +98,8 @@ def _names_samples(title: str) -> bool:
 
 def _against_rows(grid: Grid, top: list[str]) -> str:
     """What suggests that the rows are features."""
-    if _describes_people(top):
+    titles = set(map(names.words, top[:GLANCE]))
+    if _describes_people(top) or titles & OF_SAMPLES_ONLY or _is_axis(top[1:]):
         return ""
     if _names_features(top[0]):
         return f"{top[0]!r} names features"

@@ -79,7 +79,7 @@ def from_rows(rows: list[list[Any]], name: str, decimal: str | None) -> Grid:
     at = np.nonzero(types != float)  # noqa: E721
     table.put_texts(at, pa.array(map(as_text, cells[at]), TEXT))
     cells[at] = np.nan
-    table.values[:] = cells
+    table.values = cells.astype(float)
     return table.grid(decimal)
 
 

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pandas as pd
@@ -29,16 +30,16 @@ def read_workbook(data: bytes, name: str, options: Options) -> Grid:
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     if options.sheet is not None and options.sheet not in book.sheet_names:
         raise unknown(f"sheet in {name}:", options.sheet, book.sheet_names)
-    can_merge = not name.lower().endswith(".ods")
-    sheets = {
-        title: book.get_sheet_by_name(title, load_merged_cells=can_merge)
-        for title in book.sheet_names
-    }
-    merged = {one: sheets[one].merged_cell_ranges or [] if can_merge else [] for one in sheets}
+    with ThreadPoolExecutor(1) as pool:
+        merging = pool.submit(_has_merged, data)
+        titles = book.sheet_names
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
     sizes = {title: sheet.height * sheet.width for title, sheet in sheets.items()}
     chosen = options.sheet or max(sizes, key=sizes.__getitem__)
     rows = sheets.pop(chosen).to_python(skip_empty_area=False)
-    _fill_merged(rows, merged[chosen])
+    if merging.result():  # the library would parse the sheet a second time to find them
+        merged = book.get_sheet_by_name(chosen, load_merged_cells=True).merged_cell_ranges
+        _fill_merged(rows, merged or [])
     grid = from_rows(rows, name, options.decimal)
     grid.notes["Sheet"] = chosen
     for title, sheet in sheets.items():
@@ -54,6 +55,15 @@ def read_workbook(data: bytes, name: str, options: Options) -> Grid:
         )
     grid.set_aside.append(SetAside("sheet", list(sheets), f"see {option('sheet')}"))
     return grid
+
+
+def _has_merged(data: bytes) -> bool:
+    """Whether any cells may be merged. Only xlsx can tell that quickly."""
+    if not zipfile.is_zipfile(file := io.BytesIO(data)):
+        return True
+    with zipfile.ZipFile(file) as archive:
+        members = [path for path in archive.namelist() if "worksheets/" in path]
+        return any(one.endswith(".bin") or b"mergeCell" in archive.read(one) for one in members)
 
 
 def _fill_merged(rows: list[list[Any]], merged: list[Any]) -> None:

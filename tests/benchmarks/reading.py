@@ -76,6 +76,10 @@ def long(path, scale, titles=("sample", "protein", "intensity"), separator=","):
     table.to_csv(path, sep=separator)
 
 
+def bare_long(path):
+    return pd.read_csv(path).pivot(index="sample", columns="protein", values="intensity")
+
+
 def parquet(path, scale):
     cohort(1, 1000 * scale, 700).assign(diagnosis=["a", "b"] * 500 * scale).to_parquet(path)
 
@@ -164,6 +168,7 @@ JOBS = {
     "quoted.csv": (quoted, pd.read_csv),
     "maxquant.txt": (maxquant, pd.read_table),
     "long.csv": (long, pd.read_csv),
+    "long-against-pivot.csv": (long, bare_long),
     "spectronaut.tsv": (partial(long, titles=SPECTRONAUT, separator="\t"), pd.read_table),
     "table.parquet": (parquet, pd.read_parquet),
     "table.h5ad": (h5ad, bare_h5ad),
@@ -181,9 +186,9 @@ def compare(name, scratch):
             write(path, scale)
     size = sum(file.stat().st_size for file in (large.iterdir() if large.is_dir() else [large]))
     tenth, ours = (seconds(partial(evoprot.read, path)) for path in (small, large))
-    theirs = seconds(partial(bare, large))
+    bare_tenth, theirs = (seconds(partial(bare, path)) for path in (small, large))
     figures = f"{ours:.2f} s | {theirs:.2f} s | {ours / theirs:.2f} | {ours / tenth:.1f}"
-    print(f"| {name} | {size / 1e6:.0f} MB | {figures} |", flush=True)
+    print(f"| {name} | {size / 1e6:.0f} MB | {figures} | {theirs / bare_tenth:.1f} |", flush=True)
 
 
 def memory(scratch):
@@ -201,9 +206,8 @@ def memory(scratch):
 def main():
     words = [word for word in sys.argv[1:] if word != "large"] or [""]
     print(f"{os.cpu_count()} cores\n")
-    print(
-        "| File | Size | evoprot | Bare call | Ratio | Growth for 10x |\n|---|---|---|---|---|---|"
-    )
+    print("| File | Size | evoprot | Bare call | Ratio | Growth for 10x | The bare call's |")
+    print("|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         for name in JOBS:
             if any(word in name for word in words):

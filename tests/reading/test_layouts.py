@@ -54,6 +54,11 @@ def test_classes_that_differ_in_every_feature_raise_no_doubt(read):
     assert read(table.assign(group=CLASSES).reset_index(names="id")).y.tolist() == CLASSES
 
 
+def test_diluted_samples_raise_no_doubt_beside_a_diagnosis(read):
+    table = (X / LEVELS * np.logspace(0, 3, 12)[:, None]).assign(diagnosis=CLASSES)
+    assert read(table.reset_index(names="id")).y.tolist() == CLASSES
+
+
 def test_several_quantities_of_each_sample_are_asked_about(read):
     table = pd.concat([X.T.add_suffix(" area"), (X.T / 7).add_suffix(" height")], axis=1)
     table = table.assign(snr=3.5).reset_index(names="compound")
@@ -81,6 +86,12 @@ def test_a_long_table_under_any_titles(read, titles):
     assert_cohort(data)
     assert data.annotations["age"].iloc[0] == "40"
     assert read(long(*titles)[1:]).X.isna().sum().sum() == 1
+
+
+def test_a_long_table_with_other_spellings_in_some_rows(read):
+    table = long("sample", "gene", "value")
+    table.loc[12, "diagnosis"], table.loc[25, "sample"] = "ILL", "s02"
+    assert_cohort(read(table))
 
 
 def test_what_a_long_table_leaves_open_is_asked(read):

@@ -143,6 +143,8 @@ def test_one_new_sample_is_scaled_as_it_was_among_the_others(tmp_path):
     (tmp_path / "new.txt").write_text("\n".join("\t".join(one.split("\t")[:7]) for one in lines))
     new = evoprot.read(tmp_path / "new.txt", features=["G0"], labelled=False)
     assert new.X.equals(data.X[:1]) and data.origin.options == {"counts": "cpm"}
+    with pytest.raises(InputError, match="only the model's genes"):
+        evoprot.read(tmp_path / "new.txt", features=data.X.columns, labelled=False)
 
 
 def test_a_cls_file_may_have_another_name(tmp_path):
