@@ -95,9 +95,8 @@ class Grid:
     @property
     def is_mostly_text(self) -> BoolArray:
         """For each column, whether it holds more text than numbers below its name."""
-        found = (
-            self._kinds[1:].max(axis=0, initial=0) == numbers.TEXT
-        )  # counting in the others takes long
+        # Counting in the columns without any text would take long.
+        found: BoolArray = self._kinds[1:].max(axis=0, initial=0) == numbers.TEXT
         kinds = self._kinds[1:].T[found].T
         excess = (kinds == numbers.TEXT).view(np.int8) - (kinds == numbers.NUMBER).view(np.int8)
         found[found] = excess.sum(axis=0, dtype=np.int32) > 0
