@@ -78,9 +78,13 @@ class Crossover(Operator):
 
 
 class Mutation(Operator):
-    """Implement `mutate`, or for speed `mutate_all`."""
+    """Implement `mutate`, or for speed `mutate_all`.
+
+    Set `inherits` to False if a mutant owes nothing to its parent: the search then stays random.
+    """
 
     kind = "mutation"
+    inherits: ClassVar[bool] = True
 
     def mutate(self, genome: Genomes, context: Context) -> Any:
         """A changed copy of a genome."""

@@ -5,6 +5,7 @@ import sys
 
 NAMES = [
     "engine",
+    "strategies",
     "linear",
     "fitnesses",
     "shapes",

@@ -12,7 +12,9 @@ def evoprot_register_strategy() -> list[type[evoprot.Strategy]]:
     from .eda import Eda
     from .genetic import Genetic
     from .islands import Islands
+    from .memetic import Memetic
     from .niching import Niching
     from .pareto import Pareto
 
-    return [Genetic, Simple, MuPlusLambda, MuCommaLambda, Islands, Chc, Eda, Niching, Pareto]
+    of_deap = [Simple, MuPlusLambda, MuCommaLambda]
+    return [Genetic, *of_deap, Islands, Chc, Eda, Memetic, Niching, Pareto]
