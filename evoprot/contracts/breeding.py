@@ -1,7 +1,8 @@
 """The search's encoding and operators, as a strategy uses them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from operator import attrgetter
 from typing import Any, Literal
 
@@ -18,6 +19,7 @@ from .population import Scored
 from .selection import Selection
 from .variation import Crossover, Mutation
 
+LARGE = 2**22  # bytes of genomes that are not copied just to be candidates
 _SHARED = [field.name for field in fields(Context)][:-3]  # all but the population and the state
 _shared_of = attrgetter(*_SHARED)
 
@@ -95,7 +97,13 @@ class StrategyContext(Context):
         replaces = len(young) == count and not self.selection.overrides(Selection, "survive")
         if not old or replaces:  # without copying
             return young
-        return (candidates := old + young).take(self.survivors(candidates, count))
+        if young.genomes.nbytes < LARGE or old.genomes.shape[1] != young.genomes.shape[1]:
+            return (candidates := old + young).take(self.survivors(candidates, count))
+        candidates = replace(old, genomes=old.keys[:, None]) + replace(
+            young, genomes=young.keys[:, None]
+        )
+        rows, both = self.survivors(candidates, count), [*old.genomes, *young.genomes]
+        return replace(candidates.take(rows), genomes=np.array([both[row] for row in rows]))
 
     def cross(self, first: Genomes, second: Genomes) -> tuple[Genomes, Genomes]:
         """Two children of each pair of rows. Give it copies."""
@@ -125,14 +133,14 @@ class StrategyContext(Context):
             crossed = 2 * self.rng.binomial(pairs, self.crossover_rate)
         first, second, rest = parents[0:crossed:2], parents[1:crossed:2], parents[crossed:]
         descent = np.concatenate([first, second, rest, second, first, rest]).reshape(2, -1).T
-        genomes, rows = self.population.genomes, np.arange(len(parents))
+        copies, rows = partial(self.population.genomes.take, axis=0), np.arange(len(parents))
         crosses, mutated = rows[:crossed], rows
         if is_split:
             mutated = rows[crossed : crossed + mutants]
-            others = [self.mutate(genomes[rest[:mutants]]), genomes[rest[mutants:]]]
-            children = join_genomes([*self.cross(genomes[first], genomes[second]), *others])
+            others = [self.mutate(copies(rest[:mutants])), copies(rest[mutants:])]
+            children = join_genomes([*self.cross(copies(first), copies(second)), *others])
         else:
-            children = join_genomes([*self.cross(genomes[first], genomes[second]), genomes[rest]])
+            children = join_genomes([*self.cross(copies(first), copies(second)), copies(rest)])
             if self.mutation_rate == 1:
                 children = self.mutate(children)
             else:  # the mutants move to the front

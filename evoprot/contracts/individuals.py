@@ -3,7 +3,6 @@
 from collections import UserList
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
-from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -34,13 +33,15 @@ class Individual(UserList[Any]):
     origin: Any = None  # what its maker wants to remember of it; clones inherit it
 
     def __init__(self, genes: Iterable[Any] = ()) -> None:
-        self._genes = list(genes)
+        self._genes: Any = list(genes)  # or, until it is read, a shared row of padded indices
 
     @property
     def data(self) -> list[Any]:
         if self.waits_for:
             self.waits_for.catch_up()
-        return self._genes
+        if type(genes := self._genes) is not list:
+            genes = self._genes = genes[genes >= 0].tolist()
+        return genes  # type: ignore[no-any-return]
 
     @data.setter
     def data(self, genes: list[Any]) -> None:
@@ -50,10 +51,12 @@ class Individual(UserList[Any]):
         return np.array(self.data, dtype)
 
     def __deepcopy__(self, memo: Any = None) -> Self:
-        twin = type(self)(self.data)
-        twin.origin = self.origin
+        if self.waits_for:
+            self.waits_for.catch_up()
+        twin, genes = object.__new__(type(self)), self._genes
+        twin._genes, twin.origin = genes[:] if type(genes) is list else genes, self.origin
         if self.fitness is not None:
-            twin.fitness = type(self.fitness)()
+            twin.fitness = object.__new__(type(self.fitness))
             twin.fitness.wvalues = self.fitness.wvalues
         return twin
 
@@ -87,7 +90,8 @@ class Breeder:
 
     def individuals(self, genomes: Genomes) -> list[Individual]:
         """Unscored individuals, each with its row as its `origin`."""
-        made = list(map(Individual, self._lists(genomes)))
+        made = [Individual() for _ in genomes]
+        self.rewrite(made, genomes)
         fitness = Maximized if self.context.maximize else Minimized
         for row, individual in enumerate(made):
             individual.fitness, individual.origin = fitness(), row
@@ -100,15 +104,23 @@ class Breeder:
             return self.context.encoding.stack(lists)
         sizes = np.fromiter(map(len, lists), np.intp, len(lists))
         genomes = np.full((len(lists), sizes.max(initial=1)), -1, np.int32)
-        genes = np.array(list(chain.from_iterable(lists)))
-        if len(genes) and genes.dtype.kind not in "iu":
+        genes = np.concatenate([one for one in lists if len(one)] or [np.empty(0, int)])
+        if genes.dtype.kind not in "iu":
             raise ValueError(f"column indices are whole numbers, not {genes.dtype}")
         genomes[np.arange(genomes.shape[1]) < sizes[:, None]] = genes
-        return genomes
+        in_use = np.flatnonzero(genomes.max(axis=0, initial=-1) >= 0)
+        return genomes[:, : in_use.max(initial=0) + 1].copy()
 
     def rewrite(self, individuals: Sequence[Any], genomes: Genomes) -> None:
-        for individual, genes in zip(individuals, self._lists(genomes), strict=True):
-            getattr(individual, "_genes", individual)[:] = genes
+        are_lists = self.context.encoding.genome == "indices"
+        rows = genomes.view(np.uint8) if genomes.dtype == bool else genomes
+        for individual, genes in zip(
+            individuals, rows if are_lists else rows.tolist(), strict=True
+        ):
+            if type(individual) is Individual:
+                individual._genes = genes
+            else:
+                individual[:] = genes[genes >= 0].tolist() if are_lists else genes
 
     def mate(self, one: Any, other: Any) -> Any:
         if type(one) is not Individual or type(other) is not Individual:
@@ -158,9 +170,3 @@ class Breeder:
         crossed = rows_of(pair[side] for side in (0, 1) for pair in self.pairs)
         descent = np.array(parents, np.intp).reshape(-1, 2), crossed, rows_of(self.mutants.values())
         return Offspring(self.genomes(children), *descent)
-
-    def _lists(self, genomes: Genomes) -> list[list[Any]]:
-        if self.context.encoding.genome != "indices":
-            return list((genomes.view(np.uint8) if genomes.dtype == bool else genomes).tolist())
-        genes, ends = genomes[genomes >= 0].tolist(), (genomes >= 0).sum(axis=1).cumsum().tolist()
-        return [genes[start:end] for start, end in zip([0, *ends], ends, strict=False)]

@@ -16,7 +16,7 @@ from ..core.arrays import IntArray
 from ..core.errors import InputError, listing
 from ..plugin.registry import installed
 
-POPULATIONS_IN_MEMORY = 5  # parents, offspring, both as candidates, and the survivors
+POPULATIONS_IN_MEMORY = 4  # the parents, their copies, the children, and an operator's own arrays
 BYTES_OF_BOOKKEEPING = 100
 
 

@@ -8,11 +8,11 @@ from evoprot import Genomes, IntArray, Scored, StrategyContext
 
 from .swaps import PROMISING, highest, swaps_to_try
 
-MOST_COLUMNS = 2000
+MOST_COLUMNS = 1000
 MOST_SLOTS = 24
 LARGEST_KICK = 3
-BARRED_FOR = 3  # batches, after a kick took a marker out
-PATIENCE = 2  # batches without a gain, at a panel that is the best so far
+BARRED_FOR = 2  # batches, after a kick took a marker out
+PATIENCE = 1  # further batches without a gain, at a panel that is the best so far
 FADING = 0.7  # of a column's promise, whenever it is tried again
 
 

@@ -8,14 +8,14 @@ from evoprot import Encoding, Probability, Scored, Strategy, StrategyContext
 
 from .climbing import MOST_SLOTS, Climber, can_climb
 
-USUAL_SHARE = 0.75
+USUAL_SHARE = 0.9
 
 
 class Genetic(Strategy):
     """Selects parents, crosses and mutates them, and lets the selection pick the survivors.
 
     After `warm_up` generations, the share `local_search` of them try neighbours of the best panel
-    instead. By default that is 0.75 for small panels if the fitness says which columns are
+    instead. By default that is 0.9 for small panels if the fitness says which columns are
     promising, as `linear` does, and otherwise 0. A random search never does so by default.
     """
 

@@ -135,3 +135,30 @@ def test_pareto_finds_the_true_front_of_three_objectives_and_its_hypervolume(pla
 def test_settings_that_cannot_work_are_refused(planted, strategy, message):
     with pytest.raises(evoprot.InputError, match=message):
         small_search(strategy=strategy).fit(*planted)
+
+
+def test_local_search_beats_the_plain_algorithm_on_the_same_budget():
+    class Additive(Overlap):
+        def prepare(self, data):
+            return np.append(np.random.default_rng(0).permutation(300), 0)
+
+        def score_all(self, panels, prepared):
+            return {"score": prepared[panels.columns].sum(axis=1)}
+
+        def proposal(self, prepared):
+            return prepared[:-1] + np.random.default_rng(1).uniform(1, 60, 300)
+
+    search = small_search(fitness=Additive(), population_size=60, stop=generations(30))
+    scores = [
+        search.set_params(strategy=strategy).fit(np.zeros((2, 300)), [0, 1]).search_score_
+        for strategy in ("genetic", "memetic", {"name": "genetic", "local_search": 0})
+    ]
+    assert scores[0] == scores[1] == sum(range(290, 300)) > scores[2]
+
+
+@pytest.mark.parametrize("recipe", ["leader", "mlp", "random"])
+def test_the_published_recipes_and_the_floor_do_no_local_search(planted, recipe):
+    search = evoprot.recipe(recipe, population_size=8, stop=generations(13), max_features=4)
+    expected = outcome(search.fit(*planted))
+    assert outcome(search.set_params(strategy__local_search=0).fit(*planted)) == expected
+    assert outcome(search.set_params(strategy__local_search=1).fit(*planted)) != expected
