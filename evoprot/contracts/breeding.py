@@ -15,7 +15,7 @@ from .component import Component
 from .context import Context
 from .encoding import Encoding
 from .panels import join_genomes
-from .population import Scored
+from .population import Population, Scored
 from .selection import Selection
 from .variation import Crossover, Mutation
 
@@ -85,7 +85,7 @@ class StrategyContext(Context):
             chosen = self.selection.select(among.merit, count, self.given_to(self.selection, among))
             return checked_indices(chosen, count, len(among))
 
-    def survivors(self, candidates: Scored, count: int) -> IntArray:
+    def survivors(self, candidates: Population, count: int) -> IntArray:
         """The rows of up to `count` of the old and then the young, in the selection's order."""
         count = min(count, len(candidates))
         with blaming(self.selection):
@@ -99,11 +99,11 @@ class StrategyContext(Context):
             return young
         if young.genomes.nbytes < LARGE or old.genomes.shape[1] != young.genomes.shape[1]:
             return (candidates := old + young).take(self.survivors(candidates, count))
-        candidates = replace(old, genomes=old.keys[:, None]) + replace(
-            young, genomes=young.keys[:, None]
-        )
-        rows, both = self.survivors(candidates, count), [*old.genomes, *young.genomes]
-        return replace(candidates.take(rows), genomes=np.array([both[row] for row in rows]))
+        rows = self.survivors(Population.__add__(old, young), count)
+        old_part, young_part = (replace(one, genomes=one.genomes[:, :0]) for one in (old, young))
+        both = [*old.genomes, *young.genomes]
+        genomes = np.array([both[row] for row in rows])
+        return replace((old_part + young_part).take(rows), genomes=genomes)
 
     def cross(self, first: Genomes, second: Genomes) -> tuple[Genomes, Genomes]:
         """Two children of each pair of rows. Give it copies."""

@@ -14,8 +14,9 @@ import evoprot
 
 from . import plain_deap
 from .common import half_split, ovarian, show
-from .panel_error import SEVEN, cohort
+from .panel_error import cohort
 
+SEVEN = ["ovarian", "ovarian-hires", "arcene", "singh", "golub", "alon", "mtbls404"]
 PLAIN = {"name": "genetic", "local_search": 0}
 TIMES = 25  # the budget of the searches that set the best known score
 

@@ -13,6 +13,8 @@ from evoprot import (
     kernel,
 )
 
+BITS_PER_BLOCK = 2**18
+
 
 class Exchange(Crossover):
     def cross_all(
@@ -21,11 +23,24 @@ class Exchange(Crossover):
         lengths = np.full(len(first), first.shape[1])
         if context.encoding.genome == "indices":
             lengths = np.minimum((first >= 0).sum(axis=1), (second >= 0).sum(axis=1))
+        if first.dtype == bool:
+            return self._cross_masks(first, second, lengths, context.rng)
         swap = self.positions(lengths, first.shape[1], context.rng)
-        if first.dtype == bool:  # many times quicker than np.where
-            swap &= first ^ second
-            return first ^ swap, second ^ swap
         return np.where(swap, second, first), np.where(swap, first, second)
+
+    def _cross_masks(
+        self, first: Genomes, second: Genomes, lengths: IntArray, rng: np.random.Generator
+    ) -> tuple[Genomes, Genomes]:
+        """Many times quicker than np.where, and in blocks whose temporaries stay in the cache."""
+        ones, others = np.empty((2, *first.shape), bool)
+        step = max(BITS_PER_BLOCK // first.shape[1], 1)
+        for start in range(0, max(len(first), 1), step):
+            rows = slice(start, start + step)
+            swap = self.positions(lengths[rows], first.shape[1], rng)
+            swap &= first[rows] ^ second[rows]
+            np.bitwise_xor(first[rows], swap, out=ones[rows])
+            np.bitwise_xor(second[rows], swap, out=others[rows])
+        return ones, others
 
     def positions(self, lengths: IntArray, width: int, rng: np.random.Generator) -> BoolArray:
         """Where each pair swaps. `lengths` is that of each pair's shorter parent."""

@@ -148,7 +148,7 @@ def test_local_search_beats_the_plain_algorithm_on_the_same_budget():
         def proposal(self, prepared):
             return prepared[:-1] + np.random.default_rng(1).uniform(1, 60, 300)
 
-    search = small_search(fitness=Additive(), population_size=60, stop=generations(30))
+    search = small_search(fitness=Additive(), population_size=120, stop=generations(28))
     scores = [
         search.set_params(strategy=strategy).fit(np.zeros((2, 300)), [0, 1]).search_score_
         for strategy in ("genetic", "memetic", {"name": "genetic", "local_search": 0})
