@@ -87,6 +87,8 @@ class Problem:
             evidence = dict(self.fitness.evidence(panel, prepared, space))
             if space.sources is None:
                 return self.fitness.stand_ins(panel, prepared, space), evidence
+        evidence.pop("fold_change", None)  # of a log ratio, say, it would mean nothing
+        evidence = {"feature": np.array(space.names, object)[panel], **evidence}
         return [[] for _ in space.columns_of(panel)], by_marker(evidence, space.sources[panel])
 
     def unscored(self, columns: IntArray) -> Finding:

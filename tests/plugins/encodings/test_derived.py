@@ -41,6 +41,7 @@ def test_the_records_are_of_measured_columns(spectra):
         fitted.panel_.tolist() == fitted.hall_of_fame_[0] == [4, 11] and fitted.score(X, y) > 0.95
     )
     assert fitted.markers_["feature"].tolist() == ["2004.5 / 2011.5"] * 2
+    assert "fold_change" not in fitted.markers_
     assert fitted.population_.best(1)[0].panel.tolist() == fitted.by_size_[2].panel.tolist()
     logged = search({"name": "ratios", "logged": True}, max_features=2).fit(np.log(X) - 3, y)
     assert logged.panel_.tolist() == [4, 11]
