@@ -56,6 +56,10 @@ class DerivedModel(Model):
         return self.model.predict_proba(self.features(X))
 
     @property
+    def ignores_level(self) -> bool:
+        return self.encoding.ignores_level
+
+    @property
     def unknown(self) -> Any:
         """As the inner model's, if that has one."""
         unknown = self.model.unknown  # type: ignore[attr-defined]

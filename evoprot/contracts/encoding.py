@@ -82,6 +82,11 @@ class Encoding(Component):
         """Samples x features, from samples x features x sources. No sample may affect another."""
         raise NotImplementedError("implement derive(self, values)")
 
+    @property
+    def ignores_level(self) -> bool:
+        """Whether `derive` cancels a sample's overall level, so that it is no reason for doubt."""
+        return False
+
     def feature_name(self, sources: Sequence[str]) -> str:
         """How tables name a derived feature."""
         return f"{self.name}({', '.join(sources)})"

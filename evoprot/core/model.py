@@ -42,6 +42,11 @@ class Model:
         if "name" not in vars(cls):
             cls.name = snake_case(cls.__name__)
 
+    @property
+    def ignores_level(self) -> bool:
+        """Whether a sample that is multiplied throughout gets the same prediction."""
+        return False
+
     def predict_proba(self, X: FloatArray) -> FloatArray:
         """Samples x classes, from samples x markers. The likeliest class is the prediction."""
         raise NotImplementedError("implement predict_proba(self, X)")

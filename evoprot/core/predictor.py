@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .arrays import BoolArray, FloatArray, IntArray
+from .arrays import BoolArray, FloatArray, IntArray, medians
 from .errors import InputError, PluginError, SampleError
 from .features import Features
 from .inputs import fitted_columns, require_width
@@ -86,11 +86,20 @@ class Predictor:
         if given and known and given != known and self.anchors is None:
             raise InputError(f"The model was trained on {known}, but these data are {given}.")
 
+    def levelled(self, values: FloatArray) -> FloatArray:
+        """A `survey` at the training samples' level, if the level is nothing to the model."""
+        if self.profile is None or not self.model.ignores_level:
+            return values
+        is_positive = self.profile.is_positive
+        gaps = working(values, is_positive) - self.profile.centres[-1]
+        gains = np.exp(np.nan_to_num(medians(np.where(is_positive, gaps, np.nan).T)))
+        return np.asarray(values / gains[:, None])
+
     def doubts(self, values: FloatArray, present: BoolArray) -> Doubts:
         """Why the samples of a `survey` should get no answer."""
         markers = values[:, : len(self.panel)]
         if self.profile is not None:
-            reasons, unusable = self.profile.doubts(values, present)
+            reasons, unusable = self.profile.doubts(self.levelled(values), present)
         else:
             terms = self.model.terms()  # whose knots are training quantiles
             norms = Norms.of_quantiles(terms.knots.T if terms else None, len(self.panel))

@@ -59,14 +59,14 @@ def _search(analysis: Analysis) -> str:
         if as_list(settings[key])
     )
     return (
-        f"The evolutionary strategy {_named(strategy)} of evoprot {__version__}, with the seed "
+        f"The strategy {_named(strategy)} of evoprot {__version__}, with the seed "
         f"{search.seed_}, searched panels of "
         f"{sizes} markers with a population of {settings['population_size']:,}.{limits} "
         f"It {'maximised' if search.maximize_ else 'minimised'} the fitness "
         f"{_named(settings['fitness'])}, with {series(parts)}.{variation} The stopping rule "
         f"was {_named(settings['stop'])}. The reported panel of "
-        f"{counted(len(search.panel_), 'marker')} is the fittest that one search of all samples "
-        f"found, in {counted(search.n_evaluations_, 'evaluation')} over "
+        f"{counted(len(search.panel_), 'marker')} comes from the fittest that one search "
+        f"of all samples found, in {counted(search.n_evaluations_, 'evaluation')} over "
         f"{counted(search.n_generations_, 'generation')} (ended by: {search.stop_reason_}). "
         "That search saw no held-out result."
     )

@@ -50,6 +50,10 @@ class Ratios(MzList):
         least = np.maximum(np.maximum(top, bottom) / WIDEST, np.finfo(values.dtype).tiny)
         return np.asarray(np.log(np.maximum(top, least) / np.maximum(bottom, least)))
 
+    @property
+    def ignores_level(self) -> bool:
+        return not self.logged
+
     def feature_name(self, sources: Sequence[str]) -> str:
         return " / ".join(sources)
 

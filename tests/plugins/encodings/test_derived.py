@@ -34,6 +34,14 @@ def test_ratios_ignore_a_samples_level_also_once_saved(spectra, tmp_path, fitnes
     assert hasattr(fitted, "predict_unknown") == (fitness == "leader_clustering")
 
 
+@pytest.mark.filterwarnings("ignore:This cohort is")
+def test_another_level_is_no_reason_to_refuse_a_call_from_ratios(spectra):
+    X, y = spectra[0].div(spectra[0].mean(axis=1), axis=0), spectra[1]
+    for encoding, share in (("ratios", 1), ("mz_list", 0)):
+        calls = evoprot.call(search(encoding).fit(X, y), 3 * X)
+        assert calls["call"].notna().mean() == share
+
+
 def test_the_records_are_of_measured_columns(spectra):
     X, y = spectra
     fitted = search("ratios", max_features=2).fit(X, y)
