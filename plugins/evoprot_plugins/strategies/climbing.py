@@ -1,10 +1,8 @@
 """Iterated local search, a batch of neighbours at a time."""
 
-from typing import Any
-
 import numpy as np
 
-from evoprot import Genomes, IntArray, Scored, StrategyContext
+from evoprot import FloatArray, Genomes, IntArray, Scored, StrategyContext
 
 from .swaps import PROMISING, highest, swaps_to_try
 
@@ -25,6 +23,13 @@ class Climber:
 
     Its attributes are the strategy's state. `slots` holds places in `columns`, or -1 if empty.
     """
+
+    record: float  # the best merit that it has taken note of
+    summit: float  # the best merit at which a climb has ended
+    without: FloatArray  # the merit without each slot's marker
+    batch: int
+    move: int
+    idle: int  # batches since the last move
 
     def __init__(self, context: StrategyContext) -> None:
         self.__dict__ = context.state.setdefault("climber", {})
@@ -113,7 +118,7 @@ class Climber:
                 self.barred_until[self.slots[slot]] = self.batch + BARRED_FOR
                 self.slots[slot] = others[rng.integers(len(others))]
 
-    def _move(self, slots: Any) -> None:
+    def _move(self, slots: IntArray) -> None:
         self.slots, self.move, self.idle = slots, self.move + 1, 0
 
 
