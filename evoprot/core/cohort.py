@@ -1,14 +1,10 @@
 """The user's rows, checked and converted once."""
 
-import hashlib
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from .arrays import FloatArray, IntArray, read_only
 from .dataset import Dataset
@@ -17,8 +13,6 @@ from .features import Features
 from .inputs import numbered, refuse_other_order, values_of
 from .outcomes.base import Outcome
 from .outcomes.classes import Classes
-
-GLANCE = 64  # columns that tell most rows apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +32,7 @@ class Cohort:
     batches: IntArray | None = None
     batch_names: tuple[str, ...] = ()
     annotations: pd.DataFrame | None = None
+    is_settled: bool = False  # whether undeclared replicates have been looked for
 
     @classmethod
     def of(
@@ -47,6 +42,7 @@ class Cohort:
         groups: Any = None,
         batches: Any = None,
         *,
+        annotations: pd.DataFrame | None = None,
         kind: type[Outcome] | Outcome = Classes,
         allow_missing: bool = True,
     ) -> "Cohort":
@@ -56,12 +52,11 @@ class Cohort:
         """
         if isinstance(X, Cohort):
             return X._with_batches(batches)
-        annotations = None
         if isinstance(X, Dataset):
             y = X.require_labels() if y is None else y
             groups = X.groups if groups is None else groups
             batches = X.batches if batches is None else batches
-            X, annotations = X.X, X.annotations
+            X, annotations = X.X, X.annotations if annotations is None else annotations
         values, features = values_of(X, allow_missing)
         if y is None:
             raise InputError("A search requires y to be passed, but the target y is None.")
@@ -72,40 +67,20 @@ class Cohort:
         refuse_other_order(X, groups, "groups")
         ids = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(count)
         grouped_by = () if groups is None else ("groups",)
+        if annotations is not None:
+            in_use = [getattr(role, "name", None) for role in (y, groups, batches)]
+            annotations = _by_sample(pd.DataFrame(annotations), ids, "annotations")
+            annotations = annotations.drop(columns=in_use, errors="ignore").rename(columns=str)
         cohort = cls(read_only(values), features, outcome, subjects, ids, grouped_by)
         return replace(cohort, annotations=annotations)._with_batches(batches)
 
     def _with_batches(self, batches: Any) -> "Cohort":
         if batches is None:
             return self
-        if len(batches) != len(self):
-            raise InputError(f"X has {len(self)} samples, but batches has {len(batches)}.")
-        series = pd.Series(batches)
-        if not pd.api.types.is_numeric_dtype(self.ids) and set(series.index) == set(self.ids):
-            series = series if series.index.equals(self.ids) else series.loc[self.ids]
-        codes, names = pd.factorize(series)
+        codes, names = pd.factorize(_by_sample(pd.Series(batches), self.ids, "batches"))
         if (codes < 0).any():
             raise InputError(f"batches has a missing value (NaN) in row {codes.argmin()}.")
         return replace(self, batches=codes, batch_names=tuple(map(str, names)))
-
-    def with_copies_joined(self, by_values: bool = True) -> "Cohort":
-        """Rows that share an id, or all their values, become one subject too.
-
-        >>> X = pd.DataFrame([[1, 2], [3, 4], [1, 2], [5, 6], [7, 8]], index=list("abcdd"))
-        >>> Cohort.of(X, [0, 1, 0, 1, 1]).with_copies_joined().subjects.tolist()
-        [0, 1, 0, 2, 2]
-        """
-        links, reasons = [first_with_id(self.subjects)], list(self.grouped_by)
-        subjects = _joined(len(self), *links)
-        for reason, first in (
-            ("repeated ids", first_with_id(self.ids)),
-            ("identical rows", first_identical(self.values) if by_values else links[0]),
-        ):
-            if (subjects[first] != subjects).any():
-                links.append(first)
-                reasons.append(reason)
-                subjects = _joined(len(self), *links)
-        return replace(self, subjects=subjects, grouped_by=tuple(reasons))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -141,30 +116,17 @@ class Cohort:
         return self.subjects if self.grouped_by else None
 
 
+def _by_sample(table: Any, ids: pd.Index, what: str) -> Any:
+    """A Series or DataFrame in the order of the samples, if it names them."""
+    if len(table) != len(ids):
+        raise InputError(f"X has {len(ids)} samples, but {what} has {len(table)}.")
+    is_named = not pd.api.types.is_numeric_dtype(ids) and set(table.index) == set(ids)
+    return table.loc[ids] if is_named and not table.index.equals(ids) else table
+
+
 def first_with_id(ids: Any) -> IntArray:
     """For each row, the first that has its id. A missing id matches none."""
     codes, _ = pd.factorize(ids)
     codes = np.where(codes < 0, -1 - np.arange(len(codes)), codes)
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     return first[inverse]
-
-
-def first_identical(values: FloatArray) -> IntArray:
-    """For each row, the first that has the same values."""
-    glance = first_with_id(pd.Series(_digests(values[:, :: max(1, values.shape[1] // GLANCE)])))
-    first = np.arange(len(values))
-    suspects = np.flatnonzero(np.bincount(glance)[glance] > 1)
-    first[suspects] = suspects[first_with_id(pd.Series(_digests(values[i] for i in suspects)))]
-    return first
-
-
-def _digests(rows: Any) -> Iterator[bytes]:
-    for row in rows:  # NaN has many bit patterns, and zero has two
-        yield hashlib.sha256(np.where(np.isnan(row), np.inf, row + 0.0).tobytes()).digest()
-
-
-def _joined(count: int, *links: IntArray) -> IntArray:
-    """Numbers, in order of appearance, for the sets of rows that the links connect."""
-    ends = np.concatenate([np.arange(count), *links])
-    graph = coo_array((np.ones(len(ends)), (np.arange(len(ends)) % count, ends)), (count, count))
-    return np.asarray(pd.factorize(connected_components(graph, directed=False)[1])[0], np.intp)

@@ -24,6 +24,7 @@ from ..core.seeding import parts_of, seeded
 from ..search.base import BaseSearch
 from ..search.pipelines import markers_of, steps_of
 from .folds import Fold
+from .replicates import with_replicates
 
 Progress = Callable[[int, int], object]  # done, in all
 
@@ -50,11 +51,13 @@ def check_estimator(estimator: Any) -> None:
         )
 
 
-def cohort_for(estimator: Any, X: Any, y: Any, groups: Any = None, batches: Any = None) -> Cohort:
-    """The rows with the kind of outcome that the estimator predicts. Copies are one subject."""
+def cohort_for(
+    estimator: Any, X: Any, y: Any, groups: Any = None, batches: Any = None, annotations: Any = None
+) -> Cohort:
+    """The rows with the kind of outcome that the estimator predicts. Replicates are found."""
     searches = [part for part in parts_of(estimator) if isinstance(part, BaseSearch)]
     kind = searches[-1].outcome_type if searches else Classes
-    cohort = Cohort.of(X, y, groups, batches, kind=kind).with_copies_joined()
+    cohort = with_replicates(Cohort.of(X, y, groups, batches, kind=kind, annotations=annotations))
     options = searches[-1].outcome_options() if searches else {}
     return replace(cohort, outcome=cohort.outcome.judged(**options))
 

@@ -20,6 +20,7 @@ from ..search.pipelines import predictor_in
 from .calling import cohort_warning, examine, shifts
 from .estimates import Estimates, prediction_table
 from .folds import Fold
+from .replicates import with_replicates
 from .runner import FoldResult
 
 MARKER_COLUMNS = ["shift", "fold_shift", "effect_in_training", "effect_here", "same_direction"]
@@ -95,7 +96,7 @@ def validate(
         kind=predictor.outcome,
     )
     # Few markers may agree by chance, so equal values tell a copy only on the whole table.
-    cohort = cohort.with_copies_joined(by_values=(~np.isnan(values)).any(axis=0).sum() >= WIDE)
+    cohort = with_replicates(cohort, by_values=(~np.isnan(values)).any(axis=0).sum() >= WIDE)
     outcome = cohort.outcome.judged(**options)
 
     profile, notes = predictor.profile, []

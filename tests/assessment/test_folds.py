@@ -8,6 +8,7 @@ from sklearn import model_selection as ms
 from evoprot import InputError
 from evoprot.core.cohort import Cohort
 from evoprot.evaluation.folds import outer_folds
+from evoprot.evaluation.replicates import with_replicates
 
 
 def by_batch(cohort, batches=None, **options):
@@ -26,7 +27,7 @@ def test_subjects_join_through_groups_ids_and_identical_rows():
     values[6] = values[5]
     values[6, 1] += 1e-9  # in a column that the first glance skips
     X = pd.DataFrame(values, index=["a", "b", "c", "c", "d", "e", None, None])
-    cohort = Cohort.of(X, [0, 1] * 4, [9, 9, 8, 7, 6, 5, 4, 3]).with_copies_joined()
+    cohort = with_replicates(Cohort.of(X, [0, 1] * 4, [9, 9, 8, 7, 6, 5, 4, 3]))
     assert cohort.subjects.tolist() == [0, 0, 0, 0, 1, 2, 3, 4]
     assert cohort.grouped_by == ("groups", "repeated ids", "identical rows")
 

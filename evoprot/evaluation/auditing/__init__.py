@@ -3,30 +3,73 @@
 from typing import Any
 
 from ...core.cohort import Cohort
+from ...core.errors import InputError, listing
+from ...core.matrix_noise import noise_columns
+from ...core.wording import counted
+from ..replicates import with_replicates
+from .annotations import annotation_confounding, variables
 from .confounding import batch_confounding, missingness
-from .duplicates import duplicates
-from .finding import SEVERITIES, Audit
+from .duplicates import duplicates, found_replicates
+from .finding import SEVERITIES, Audit, AuditFinding
+from .oddities import failed_samples, odd_features
 from .separation import noise_separation, perfect_separation
 
 
-def audit(X: Any, y: Any = None, groups: Any = None, batches: Any = None) -> Audit:
-    """Look for reasons why the classes might differ that are not biology. Gravest first.
+def audit(
+    X: Any, y: Any = None, groups: Any = None, batches: Any = None, annotations: Any = None
+) -> Audit:
+    """Look for reasons why the outcomes might differ that are not biology. Gravest first.
 
-    Give the whole of each spectrum, with any region that the search leaves out.
+    Give the whole of each spectrum, with any region that the search leaves out, and in
+    `annotations` a table of all else that is known of the samples. `X` may be a `Dataset`.
 
     >>> import evoprot
     >>> data = evoprot.simulate(40, 500)
-    >>> audit(data.X, data.y)
-    The audit found nothing.
+    >>> len(audit(data.X, data.y))
+    0
     >>> [finding.kind for finding in audit(data.X, data.y, batches=data.y)]
     ['batch']
     """
-    cohort = Cohort.of(X, y, groups, batches).with_copies_joined()
-    findings = [
-        *noise_separation(cohort),
-        *batch_confounding(cohort),
-        *missingness(cohort),
-        *duplicates(cohort),
-        *perfect_separation(cohort),
+    given, findings = Cohort.of(X, y, groups, batches, annotations=annotations), []
+    try:
+        cohort = with_replicates(given)
+    except InputError as doubt:
+        cohort = with_replicates(given, by_values=False)
+        findings.append(AuditFinding("replicates", "serious", str(doubt), {}))
+    for check in (
+        noise_separation,
+        batch_confounding,
+        annotation_confounding,
+        odd_features,
+        missingness,
+        failed_samples,
+        duplicates,
+        found_replicates,
+        perfect_separation,
+    ):
+        findings += check(cohort)
+    result = Audit(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
+    result.checked, result.unchecked = _scope(cohort)
+    return result
+
+
+def _scope(cohort: Cohort) -> tuple[list[str], list[str]]:
+    checked = [
+        "replicates, copies and failed samples",
+        "missing values",
+        "features that give the outcome away",
     ]
-    return Audit(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
+    unchecked = []
+    if noise_columns(cohort.features, cohort.values).any():
+        checked.append("the matrix noise")
+    if cohort.batches is not None:
+        checked.append(counted(len(cohort.batch_names), "batch"))
+    if known := list(variables(cohort)):
+        checked.append(
+            f"whether {listing(known, 8)} go{'es' if len(known) == 1 else ''} with the outcome"
+        )
+    else:
+        unchecked.append(
+            "confounding by age, sex, site or order of runs, of which the data say nothing"
+        )
+    return checked, [*unchecked, "any flaw that all the samples share, or that no column records"]

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import IntArray
-from ...core.cohort import Cohort, first_identical, first_with_id
+from ...core.cohort import Cohort, first_with_id
 from ...core.errors import listing
+from ..replicates.likeness import first_identical
 from .finding import AuditFinding
+
+RARELY = 0.1
 
 
 def duplicates(cohort: Cohort) -> Iterator[AuditFinding]:
@@ -43,3 +46,23 @@ def _finding(cohort: Cohort, sets: list[list[int]], what: str, severity: Any) ->
         f"{count} {what}{labels} ({example}). {advice}",
         {"samples": ids, "rows": sets, "different_labels": conflicting},
     )
+
+
+def found_replicates(cohort: Cohort) -> Iterator[AuditFinding]:
+    """Subjects that nobody declared, and those with two outcomes where the others have one."""
+    y, first = cohort.outcome.y, first_with_id(cohort.subjects)
+    if ways := [
+        one for one in cohort.grouped_by if one not in ("groups", "repeated ids", "identical rows")
+    ]:
+        sets = [[str(one) for one in cohort.ids[rows]] for rows in _sets(first)]
+        yield AuditFinding(
+            "replicates",
+            "note",
+            f"By {ways[0]}, the {len(cohort):,} samples are of {cohort.n_subjects:,} subjects: "
+            f"{listing(sets[0], 3)}, for one. Each is kept whole, and counts once.",
+            {"samples": sets},
+        )
+    mixed = np.unique(first[y != y[first]])
+    if "groups" in cohort.grouped_by and 0 < len(mixed) <= max(RARELY * cohort.n_subjects, 1):
+        sets = [np.flatnonzero(first == row).tolist() for row in mixed]
+        yield _finding(cohort, sets, "the same subject", "warning")

@@ -1,0 +1,94 @@
+"""How often the audit sees a study's flaws, and how often it speaks of none that is there."""
+
+import sys
+import warnings
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+import evoprot
+from evoprot.evaluation.replicates import with_replicates
+
+from .common import data_folder
+from .no_calls import cohorts
+
+RUNS = 200
+
+
+def subjects(rng, count):
+    """Independent, correlated or skewed features, or peaks with noise between them."""
+    width, kind = rng.choice([30, 100, 1000]), rng.choice(["plain", "factors", "skewed", "spectra"])
+    if kind == "spectra":
+        return evoprot.simulate(
+            count, 2000, n_markers=0, random_state=rng.integers(2**31)
+        ).X.to_numpy(), False
+    X = rng.normal(size=(count, width))
+    if kind == "factors":
+        X += rng.normal(size=(count, 5)) @ rng.normal(0, 0.45, (5, width))
+    return X, kind == "skewed"
+
+
+def replicates():
+    """Nothing names them: no column, and no id."""
+    found = Counter()
+    for seed in range(RUNS):
+        rng = np.random.default_rng(seed)
+        count, copies, noise = (
+            rng.choice([12, 24, 60]),
+            rng.choice([2, 3, 5]),
+            rng.choice([0.1, 0.3, 0.5]),
+        )
+        (X, is_skewed), truth = (
+            subjects(rng, count),
+            rng.permutation(np.arange(count).repeat(copies)),
+        )
+        X = X[truth] + noise * X.std(axis=0) * rng.normal(size=(len(truth), X.shape[1]))
+        try:
+            cohort = with_replicates(evoprot.Cohort.of(np.exp(X) if is_skewed else X, truth % 2))
+        except evoprot.InputError:
+            found["stopped"] += 1
+            continue
+        whole = pd.Series(cohort.subjects).groupby(truth).nunique().eq(1).mean()
+        found["grouped" if whole >= 0.9 and cohort.n_subjects >= 0.8 * count else "missed"] += 1
+    print("Undeclared replicates:", dict(found))
+
+
+def clean():
+    said = Counter()
+    for seed in range(RUNS):
+        rng = np.random.default_rng(10_000 + seed)
+        count = rng.choice([24, 60, 150])
+        (X, is_skewed), y = subjects(rng, count), np.arange(count) % 2
+        X = np.array(X)
+        X[:, rng.choice(X.shape[1], 3)] += X.std() * y[:, None] * (X.shape[1] < 2000)
+        known = {
+            "age": rng.integers(30, 80, count),
+            "sex": rng.choice(["f", "m"], count),
+            "site": rng.choice(list("abcd"), count),
+            "order": rng.permutation(count),
+            "day": np.datetime64("2020-01-01") + rng.permutation(count) // 6,
+        }
+        table = pd.DataFrame(np.exp(X) if is_skewed else X, [f"S{row:03}" for row in range(count)])
+        findings = evoprot.audit(table, y, annotations=pd.DataFrame(known).astype(str))
+        said.update([finding.kind for finding in findings][:1] or ["silent"])
+    print("Clean cohorts:", dict(said))
+
+
+def real():
+    for name, data in cohorts():
+        for finding in evoprot.audit(data) or ["nothing"]:
+            print(f"{name}: {str(finding)[:190]}")
+    for name in ("ST000496", "ST001047"):
+        print(
+            name,
+            evoprot.audit(
+                evoprot.read(data_folder() / f"studies/{name}.xlsx", "Class", sheet="Data")
+            ),
+        )
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    for name in sys.argv[1:] or ["replicates", "clean", "real"]:
+        globals()[name]()
