@@ -75,7 +75,7 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
         # Samples from before and after a treatment are no replicates.
         are_replicates = options["group"] or (profile is not None and not profile.is_paired)
         groups = samples.groups if are_replicates and not options["each_sample"] else None
-        calls, unit = call(loaded, samples.X, groups), "sample" if groups is None else "subject"
+        calls, unit = call(loaded, samples, groups), "sample" if groups is None else "subject"
     table = calls.rename(columns={"call": "predicted"}).reset_index(names=unit)
     reasons = table.pop("reason")
     if "unknown" in table:
@@ -157,7 +157,7 @@ def recalibrate(model: Path, data: str, out: Path, overwrite: bool, **options: A
 
     loaded, reference = _model_and_data(model, data, options, labelled=bool(options["label"]))
     out.parent.mkdir(parents=True, exist_ok=True)
-    save(recalibrate(loaded, reference.X, reference.y), out)
+    save(recalibrate(loaded, reference, reference.y), out)
     terminal.say(f"Wrote {out}, anchored on {counted(len(reference.X), 'reference sample')}.")
 
 

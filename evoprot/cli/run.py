@@ -32,6 +32,7 @@ SEARCH = Group(
     option("--population-size", **COUNT, help="Panels in each generation."),
     option("--generations", **COUNT, help="The limit of the rule 'generations'."),
     option("--include", multiple=True, metavar="FEATURE", help="A name or m/z for every panel."),
+    option("--covariate", "covariates", multiple=True, metavar="COLUMN", help="To be added to."),
     option("--threshold", metavar="AIM=SHARE", help="Lock a cut-off: specificity=0.95"),
     option("--exclude", multiple=True, metavar="FEATURE", help="A name or m/z for no panel."),
     SEED,
@@ -52,6 +53,7 @@ ESTIMATE = Group(
     option("--folds", "cv", **COUNT, help="Default: 5."),
     option("--repeats", **COUNT, help="How often the folds are dealt. Default: 5."),
     option("--leave-one-batch-out", is_flag=True, help="Hold out each batch in turn instead."),
+    option("--independent", is_flag=True, help="No two samples are of one subject."),
     option("--permutations", **COUNT, help="Test against chance."),
     option("--positive", metavar="CLASS", help="The class that sensitivity refers to."),
     option(

@@ -93,8 +93,10 @@ class Step(TransformerMixin, BaseEstimator):
             values = _columns(X, given.locate(self.input.take(self.used_)))
         if self.is_applied_:
             values = self.apply(values, X.index)
-        if len(self._passed):
-            values = np.hstack([values, _columns(X, given.locate(self.input.take(self._passed)))])
+        if len(self._passed):  # which may be text
+            passed = X.iloc[:, given.locate(self.input.take(self._passed))]
+            table = pd.concat([pd.DataFrame(values, X.index), passed], axis=1)
+            return table.set_axis(self._output.index, axis=1)
         # A copy, as the caller may write to it and `values` may be a view of X.
         return self._output.frame(np.array(values) if values.base is not None else values, X.index)
 

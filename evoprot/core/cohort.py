@@ -9,7 +9,7 @@ import pandas as pd
 from .arrays import FloatArray, IntArray, read_only
 from .dataset import Dataset
 from .errors import InputError
-from .features import Features
+from .features import Features, as_list
 from .inputs import numbered, refuse_other_order, values_of
 from .outcomes.base import Outcome
 from .outcomes.classes import Classes
@@ -32,6 +32,7 @@ class Cohort:
     batches: IntArray | None = None
     batch_names: tuple[str, ...] = ()
     annotations: pd.DataFrame | None = None
+    covariates: pd.DataFrame | None = None  # columns of X, which hold zeros in `values`
     is_settled: bool = False  # whether undeclared replicates have been looked for
 
     @classmethod
@@ -43,6 +44,7 @@ class Cohort:
         batches: Any = None,
         *,
         annotations: pd.DataFrame | None = None,
+        covariates: Any = (),
         kind: type[Outcome] | Outcome = Classes,
         allow_missing: bool = True,
     ) -> "Cohort":
@@ -56,7 +58,11 @@ class Cohort:
             y = X.require_labels() if y is None else y
             groups = X.groups if groups is None else groups
             batches = X.batches if batches is None else batches
-            X, annotations = X.X, X.annotations if annotations is None else annotations
+            X, annotations = (
+                table_of(X, covariates),
+                X.annotations if annotations is None else annotations,
+            )
+        X, known = _split_covariates(X, covariates)
         values, features = values_of(X, allow_missing)
         if y is None:
             raise InputError("A search requires y to be passed, but the target y is None.")
@@ -69,10 +75,11 @@ class Cohort:
         grouped_by = () if groups is None else ("groups",)
         if annotations is not None:
             in_use = [getattr(role, "name", None) for role in (y, groups, batches)]
+            in_use += as_list(covariates)
             annotations = _by_sample(pd.DataFrame(annotations), ids, "annotations")
             annotations = annotations.drop(columns=in_use, errors="ignore").rename(columns=str)
         cohort = cls(read_only(values), features, outcome, subjects, ids, grouped_by)
-        return replace(cohort, annotations=annotations)._with_batches(batches)
+        return replace(cohort, annotations=annotations, covariates=known)._with_batches(batches)
 
     def _with_batches(self, batches: Any) -> "Cohort":
         if batches is None:
@@ -95,12 +102,15 @@ class Cohort:
             ids=self.ids[rows],
             batches=None if self.batches is None else self.batches[rows],
             annotations=None if self.annotations is None else self.annotations.iloc[rows],
+            covariates=None if self.covariates is None else self.covariates.iloc[rows],
         )
 
     def with_X(self, X: Any) -> "Cohort":
         """The same samples with other features, such as prepared ones."""
+        names = [] if self.covariates is None else [one for one in self.covariates if one in X]
+        X, known = _split_covariates(X, names)
         values, features = values_of(X, allow_missing=True)
-        return replace(self, values=read_only(values), features=features)
+        return replace(self, values=read_only(values), features=features, covariates=known)
 
     @property
     def n_subjects(self) -> int:
@@ -109,11 +119,42 @@ class Cohort:
     @property
     def X(self) -> Any:
         """The values as an estimator takes them: a DataFrame, if the user gave one."""
-        return self.features.frame(self.values, self.ids)
+        X = self.features.frame(self.values, self.ids)
+        if self.covariates is None:
+            return X
+        return X.assign(**{name: one.to_numpy() for name, one in self.covariates.items()})
+
+    @property
+    def covariate_columns(self) -> tuple[int, ...]:
+        return (
+            ()
+            if self.covariates is None
+            else self.features.find(list(self.covariates), "covariates")
+        )
 
     @property
     def groups(self) -> IntArray | None:
         return self.subjects if self.grouped_by else None
+
+
+def table_of(data: Any, covariates: Any) -> Any:
+    """The X of a `Dataset`, with those of its annotations that are covariates. Else `data`."""
+    if not isinstance(data, Dataset):
+        return data
+    known = pd.DataFrame() if data.annotations is None else data.annotations
+    added = [name for name in as_list(covariates) if name in known and name not in data.X]
+    return data.X.assign(**{name: known[name] for name in added}) if added else data.X
+
+
+def _split_covariates(X: Any, covariates: Any) -> tuple[Any, pd.DataFrame | None]:
+    if not as_list(covariates):
+        return X, None
+    if not isinstance(X, pd.DataFrame):
+        raise InputError("Covariates are found by name, so X must be a DataFrame.")
+    features = Features.of(X)
+    names = features.labels(features.find(covariates, "covariates"))
+    X = X.set_axis(features.index, axis=1)
+    return X.assign(**dict.fromkeys(names, 0.0)), X[names]
 
 
 def _by_sample(table: Any, ids: pd.Index, what: str) -> Any:

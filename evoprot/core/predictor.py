@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .arrays import BoolArray, FloatArray, IntArray, medians
+from .covariates import Covariates, design_of
 from .errors import InputError, PluginError, SampleError
 from .features import Features
 from .inputs import fitted_columns, require_width
@@ -15,7 +17,8 @@ from .model import Model
 from .norms import Doubts, Norms
 from .outcomes.base import Outcome
 from .outer_fold import inside_outer_fold
-from .profile import Profile, working
+from .profile import Profile
+from .scales import measured, working
 
 
 class Anchors(NamedTuple):
@@ -30,8 +33,16 @@ class Anchors(NamedTuple):
         """For the first few, or all, of the profile's columns."""
         is_logged = self.is_logged[: (count := values.shape[1])]
         moved = self.offsets[:count] + self.slopes[:count] * working(values, is_logged)
-        with np.errstate(over="ignore"):
-            return np.where(is_logged, np.where(values <= 0, values, np.exp(moved)), moved)
+        return measured(moved, values, is_logged)
+
+
+class Survey(NamedTuple):
+    """New samples, whatever they hold."""
+
+    values: FloatArray  # samples x the profile's columns, of which the markers are the first
+    present: BoolArray  # which of those columns the data have
+    design: FloatArray  # samples x the covariates' terms
+    faults: NDArray[Any]  # of each sample's covariates, or ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +61,15 @@ class Predictor:
     steps: tuple[Any, ...] = ()  # fitted transformers
     profile: Profile | None = None
     anchors: Anchors | None = None
+    covariates: Covariates | None = None
 
     @property
     def markers(self) -> list[str]:
         return self.features.labels(self.panel)
+
+    @property
+    def covariate_names(self) -> list[str]:
+        return [] if self.covariates is None else self.covariates.names
 
     def prepare(self, X: Any) -> Any:
         return transformed(self.steps, X)
@@ -65,8 +81,7 @@ class Predictor:
         )
         return values if self.anchors is None else self.anchors.apply(values)
 
-    def survey(self, prepared: Any) -> tuple[FloatArray, BoolArray]:
-        """Samples x the profile's columns, whatever they hold, and which of these the data have."""
+    def survey(self, prepared: Any) -> Survey:
         columns = self.panel if self.profile is None else self.profile.columns
         if self.features.names is None or not isinstance(prepared, pd.DataFrame):
             table, found = pd.DataFrame(np.asarray(prepared)), columns
@@ -79,7 +94,10 @@ class Predictor:
         if part.to_numpy().dtype.kind not in "biuf":
             part = part.apply(pd.to_numeric, errors="coerce")
         values = np.where(found < 0, np.nan, part.to_numpy(float, na_value=np.nan))
-        return values if self.anchors is None else self.anchors.apply(values), found >= 0
+        values = values if self.anchors is None else self.anchors.apply(values)
+        return Survey(
+            values, found >= 0, *design_of(self.covariates.terms if self.covariates else (), table)
+        )
 
     def _require_quantity(self, given: str | None) -> None:
         known = self.profile.quantity if self.profile else None
@@ -95,8 +113,9 @@ class Predictor:
         gains = np.exp(np.nan_to_num(medians(np.where(is_positive, gaps, np.nan).T)))
         return np.asarray(values / gains[:, None])
 
-    def doubts(self, values: FloatArray, present: BoolArray) -> Doubts:
-        """Why the samples of a `survey` should get no answer."""
+    def doubts(self, survey: Survey) -> Doubts:
+        """Why samples should get no answer."""
+        values, present, _, faults = survey
         markers = values[:, : len(self.panel)]
         if self.profile is not None:
             reasons, unusable = self.profile.doubts(self.levelled(values), present)
@@ -106,14 +125,15 @@ class Predictor:
             reasons, unusable = norms.doubts(markers).reasons, np.zeros(len(values), bool)
         is_unfit = (np.isinf(markers) if self.allows_missing else ~np.isfinite(markers)).any(axis=1)
         reasons[is_unfit & (reasons == "")] = "a marker is missing or infinite"
-        return Doubts(reasons, unusable)
+        return Doubts(np.where(reasons == "", faults, reasons), unusable | (faults != ""))
 
     def scores(self, X: Any) -> FloatArray:
         """Samples that are plainly unusable are an error. In outer folds they are only counted."""
         bare, prepared = replace(self, steps=()), self.prepare(X)
         markers = bare.measure(prepared)
+        survey = self.survey(prepared)
         if not inside_outer_fold():
-            reasons, unusable = self.doubts(*self.survey(prepared))
+            reasons, unusable = self.doubts(survey)
             if unusable.any():
                 ids = (
                     X.index
@@ -121,10 +141,17 @@ class Predictor:
                     else np.array([f"row {row}" for row in range(len(markers))])
                 )
                 raise SampleError(reasons[unusable][0].rstrip("?"), ids, unusable)
-        return self.apply(markers)
+        return self.apply(markers, survey.design)
 
-    def apply(self, markers: FloatArray) -> FloatArray:
-        """The scores of what `measure` gives."""
+    def apply(self, markers: FloatArray, design: FloatArray | None = None) -> FloatArray:
+        """The scores of what `measure` gives. Without a `design`, covariates are at their mean."""
+        if (covariates := self.covariates) is None:
+            return self._panel_scores(markers)
+        design = np.zeros((len(markers), len(covariates.terms))) if design is None else design
+        scores = self._panel_scores(covariates.adjusted(markers, design))
+        return self.outcome.combine(scores, covariates.sums(design))
+
+    def _panel_scores(self, markers: FloatArray) -> FloatArray:
         scores = np.asarray(self.model.predict_proba(markers))
         if (failed := np.isnan(scores).any(axis=1)).any():  # argmax would call it the first class
             raise PluginError(f"The model {self.model.name!r} gives NaN for row {failed.argmax()}.")
@@ -140,7 +167,8 @@ class Predictor:
                 "This model was fitted without feature names, so no file can be matched to it. "
                 "Fit it on a DataFrame."
             )
-        options = {"features": self.steps[0].needed_names() if self.steps else self.markers}
+        needed = self.steps[0].needed_names() if self.steps else self.markers
+        options = {"features": [one for one in needed if one not in self.covariate_names]}
         for step in self.steps[::-1]:
             options |= step.reading_options()
         return options

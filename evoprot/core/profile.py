@@ -6,9 +6,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from .adjusting import paired_subjects
 from .arrays import BoolArray, FloatArray, IntArray, medians
-from .cohort import Cohort, first_with_id
+from .cohort import Cohort
 from .norms import Doubts, Norms
+from .scales import are_positive, working
 from .wording import counted
 
 BACKGROUND = 128  # columns beside the markers, by which a whole sample is judged
@@ -43,17 +45,18 @@ class Profile:
     def of(cls, cohort: Cohort, panel: IntArray) -> Self:
         count, strata = cohort.features.count, cohort.outcome.strata
         spaced = np.linspace(0, count - 1, min(BACKGROUND, count)).astype(np.intp)
-        columns = np.r_[panel, np.setdiff1d(spaced, panel)].astype(np.intp)
+        columns = np.r_[panel, np.setdiff1d(spaced, [*panel, *cohort.covariate_columns])].astype(
+            np.intp
+        )
         every = cohort.values[:, columns].astype(float)
         rows = np.argsort(strata, kind="stable")[:: len(every) // MOST_ROWS + 1]
         rows = np.union1d(rows, np.unique(strata, return_index=True)[1])
         values, markers = every[rows], every[:, : len(panel)]
-        is_positive = ~(values < 0).any(axis=0) & (medians(values) > 0)
+        is_positive = are_positive(values)
         is_varied = (np.diff(np.sort(_rounded(values), axis=0), axis=0) != 0).mean(axis=0) > 0.5
         varied = np.flatnonzero(is_varied & (np.isnan(values).mean(axis=0) < 0.2))
         groups = min(DIGEST_GROUPS, len(varied) // DIGEST_COLUMNS)
         telling = varied[: groups * DIGEST_COLUMNS].reshape(groups, DIGEST_COLUMNS)
-        y = cohort.outcome.y
         return cls(
             columns,
             Norms.of(values),
@@ -64,7 +67,7 @@ class Profile:
             is_positive,
             telling,
             np.unique(_digests(every, telling)),
-            bool((y != y[first_with_id(cohort.subjects)]).any()),
+            paired_subjects(cohort) is not None,
             cohort.features.quantity,
         )
 
@@ -95,12 +98,6 @@ class Profile:
         self.seen(np.ones((1, count)))
         self.doubts(np.ones((1, count)), np.ones(count, bool))
         self.markers.doubts(np.ones((1, n_markers)))
-
-
-def working(values: FloatArray, is_positive: BoolArray) -> FloatArray:
-    """The scale on which a laboratory's error adds: the logarithm, for a positive quantity."""
-    with np.errstate(all="ignore"):
-        return np.where(is_positive, np.log(np.where(values > 0, values, np.nan)), values)
 
 
 def summarised(

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -66,6 +67,14 @@ def request_groups(model: Any) -> bool:
     return id(model) in asking
 
 
+@config_context(enable_metadata_routing=True)  # type: ignore[untyped-decorator]
+def takes_batches(model: Any) -> bool:
+    """Whether `batches` given to its `fit` would reach a search."""
+    with suppress(NotImplementedError):  # a wrapper without routing
+        return takes_groups(model, "fit", "batches")
+    return False
+
+
 def _is_tuner(part: Any) -> bool:
     return hasattr(part, "param_grid") or hasattr(part, "param_distributions")
 
@@ -81,11 +90,11 @@ def _by_subject(cv: Any, owner: Any) -> Any:
     return cv if isinstance(cv, BySubject) else BySubject(cv)
 
 
-def takes_groups(thing: Any, method: str) -> bool:
+def takes_groups(thing: Any, method: str, what: str = "groups") -> bool:
     """Whether `groups` given to this method arrive somewhere, under metadata routing."""
     if not hasattr(thing, "get_metadata_routing"):
-        return "groups" in inspect.signature(getattr(thing, method)).parameters
-    return bool(get_routing_for_object(thing).consumes(method, ["groups"]))
+        return what in inspect.signature(getattr(thing, method)).parameters
+    return bool(get_routing_for_object(thing).consumes(method, [what]))
 
 
 class BySubject(BaseCrossValidator):

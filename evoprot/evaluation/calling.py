@@ -8,11 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..core.arrays import FloatArray, IntArray, medians
-from ..core.dataset import Dataset
+from ..core.cohort import table_of
 from ..core.errors import InputError, SampleError
 from ..core.inputs import numbered, refuse_other_order
 from ..core.predictor import Predictor
-from ..core.profile import Profile, working
+from ..core.profile import Profile
+from ..core.scales import working
 from ..search.pipelines import predictor_in
 
 FEWEST_FOR_A_COHORT = 8
@@ -41,7 +42,8 @@ def call(model: Any, X: Any, groups: Any = None) -> pd.DataFrame:
     >>> call(model, new).fillna("-").iloc[:, :2].to_numpy().tolist()
     [['control', '-'], ['-', '100% of the values are missing or zero']]
     """
-    predictor, X = predictor_in(model), X.X if isinstance(X, Dataset) else X
+    predictor = predictor_in(model)
+    X = table_of(X, predictor.covariate_names)
     values, reasons, scores = examine(predictor, X)
     is_called = reasons == ""
     if warning := cohort_warning(predictor, values, reasons):
@@ -84,18 +86,20 @@ def examine(predictor: Predictor, X: Any) -> Examined:
     )
     while len(rows):
         try:
-            values[rows], present = predictor.survey(
+            survey = predictor.survey(
                 predictor.prepare(X if len(rows) == len(X) else X.take(rows, axis=0))
             )
         except SampleError as error:
             reasons[rows[error.is_faulty]], rows = error.reason, rows[~error.is_faulty]
-        else:
-            reasons[rows] = predictor.doubts(values[rows], present).reasons
-            break
-    markers = values[rows, : len(predictor.panel)]
-    is_fit = ~(np.isinf(markers) if predictor.allows_missing else ~np.isfinite(markers)).any(axis=1)
-    if is_fit.any():
-        scores[rows[is_fit]] = predictor.apply(markers[is_fit])
+            continue
+        values[rows], reasons[rows] = survey.values, predictor.doubts(survey).reasons
+        markers = survey.values[:, : len(predictor.panel)]
+        is_fit = ~(np.isinf(markers) if predictor.allows_missing else ~np.isfinite(markers)).any(
+            axis=1
+        )
+        if is_fit.any():
+            scores[rows[is_fit]] = predictor.apply(markers[is_fit], survey.design[is_fit])
+        break
     return Examined(values, reasons, scores)
 
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import medians
-from ..core.dataset import Dataset
+from ..core.cohort import table_of
 from ..core.errors import InputError
 from ..core.inputs import refuse_other_order
 from ..core.predictor import Anchors
-from ..core.profile import summarised, working
+from ..core.profile import summarised
+from ..core.scales import working
 from ..search.pipelines import predictor_in, steps_of
 from .calling import examine
 
@@ -31,7 +32,7 @@ def recalibrate(model: Any, X: Any, y: Any = None) -> Any:
         raise InputError(
             "This model is of evoprot 0.1.0, and has no profile to anchor on. Fit it again."
         )
-    X = X.X if isinstance(X, Dataset) else X
+    X = table_of(X, predictor.covariate_names)
     values = examine(replace(predictor, profile=replace(profile, quantity=None)), X).values
     strata = (
         np.full(len(values), -1) if y is None else predictor.outcome.of_new(y, len(values)).strata

@@ -19,7 +19,7 @@ from ..core.outcomes.intervals import WORTH_ABOVE, worth
 from ..core.outer_fold import outer_fold
 from ..core.predictor import transformed
 from ..core.process_state import single_threaded
-from ..core.routing import request_groups
+from ..core.routing import request_groups, takes_batches
 from ..core.seeding import parts_of, seeded
 from ..search.base import BaseSearch
 from ..search.pipelines import markers_of, steps_of
@@ -56,8 +56,12 @@ def cohort_for(
 ) -> Cohort:
     """The rows with the kind of outcome that the estimator predicts. Replicates are found."""
     searches = [part for part in parts_of(estimator) if isinstance(part, BaseSearch)]
-    kind = searches[-1].outcome_type if searches else Classes
-    cohort = with_replicates(Cohort.of(X, y, groups, batches, kind=kind, annotations=annotations))
+    kind, covariates = (
+        (searches[-1].outcome_type, searches[-1].covariates) if searches else (Classes, ())
+    )
+    cohort = with_replicates(
+        Cohort.of(X, y, groups, batches, covariates=covariates, kind=kind, annotations=annotations)
+    )
     options = searches[-1].outcome_options() if searches else {}
     return replace(cohort, outcome=cohort.outcome.judged(**options))
 
@@ -79,12 +83,17 @@ def run_fold(estimator: Any, cohort: Cohort, fold: Fold) -> tuple[Any, FoldResul
 def fit_copy(estimator: Any, cohort: Cohort, seed: int) -> Any:
     """A fitted copy in which unset seeds are `seed`, and every inner fold keeps subjects whole."""
     model = seeded(estimator, seed)
-    is_routed = cohort.groups is not None and request_groups(model)
-    routing = config_context(enable_metadata_routing=is_routed or None)
-    with outer_fold(), single_threaded(), routing:
-        model.fit(
-            cohort.X, cohort.outcome.as_given(), **{"groups": cohort.groups} if is_routed else {}
-        )
+    routed = (
+        {"groups": cohort.groups} if cohort.groups is not None and request_groups(model) else {}
+    )
+    if cohort.batches is not None and takes_batches(model):
+        routed["batches"] = cohort.batches
+    with (
+        outer_fold(),
+        single_threaded(),
+        config_context(enable_metadata_routing=bool(routed) or None),
+    ):
+        model.fit(cohort.X, cohort.outcome.as_given(), **routed)
     return model
 
 
@@ -97,7 +106,7 @@ def predict_on(fitted: Any, cohort: Cohort) -> FoldResult:
         scores = cohort.outcome.scores_of(last, X, predicted)
     result = FoldResult(predicted, scores, *markers_of(fitted, cohort.features.names) or ())
     if isinstance(last, BaseSearch):
-        result.reasons = last.predictor_.doubts(*last.predictor_.survey(X)).reasons
+        result.reasons = last.predictor_.doubts(last.predictor_.survey(X)).reasons
     return result
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import BoolArray, FloatArray, IntArray
-from ..core.cohort import Cohort
+from ..core.cohort import Cohort, table_of
 from ..core.dataset import Dataset
 from ..core.errors import InputError, listing, unknown
 from ..core.norms import WIDE
@@ -83,7 +83,8 @@ def validate(
     """
     for key in options.keys() - {"positive", "specificity", "prevalence"}:
         raise unknown("option of validate", key, ["positive", "specificity", "prevalence"])
-    predictor, table = predictor_in(model), X.X if isinstance(X, Dataset) else X
+    predictor = predictor_in(model)
+    table = table_of(X, predictor.covariate_names)
     values, reasons, scores = examine(predictor, table)
     # The rows alone: the table may have columns that the model does not need, such as text.
     ids = table.index if isinstance(table, pd.DataFrame) else None
@@ -151,9 +152,7 @@ def _by_batch(cohort: Cohort, held: HeldOut, is_refused: BoolArray) -> pd.DataFr
     rows, outcome = {}, cohort.outcome
     for number, name in enumerate(cohort.batch_names):
         if cohort.batches is not None and (own := cohort.batches[held.rows] == number).any():
-            part = HeldOut(
-                *(one[own] for one in (held.rows, held.subjects, held.repeats, held.predicted))
-            )
+            part = held.take(own)
             found = [np.nan] * 3 if outcome.lacking(part.rows) else outcome.metrics(part).headline()
             rows[name] = len(set(part.subjects)), is_refused[own].mean(), *found
     columns = ["subjects", "no_call", outcome.metric, "low", "high"]

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ..contracts.step import Step
 from ..core.arrays import IntArray
+from ..core.covariates import Covariates, Term
 from ..core.features import Features
 from ..core.model import Model
 from ..core.norms import Norms
@@ -44,6 +45,7 @@ class PredictorSchema(Schema):
     model: _Part
     outcome: dict[str, Any]
     allows_missing: bool
+    covariates: dict[str, Any] | None
     profile: dict[str, Any] | None
     anchors: tuple[np.ndarray, np.ndarray, np.ndarray, int] | None
 
@@ -71,6 +73,7 @@ def predictor_data(predictor: Predictor) -> Content:
         "allows_missing": predictor.allows_missing,
         "profile": predictor.profile and asdict(predictor.profile),
         "anchors": predictor.anchors,
+        "covariates": predictor.covariates and asdict(predictor.covariates),
     }
 
 
@@ -91,8 +94,21 @@ def predictor_from(data: Content) -> Predictor:
         shapes = {np.shape(part) for part in anchors[:3]}
         if shapes != {profile.columns.shape} or not np.isfinite(anchors[:2]).all():
             raise ValueError("its anchors do not suit it")
+    if covariates := data["covariates"]:
+        covariates = Covariates(
+            **covariates | {"terms": [Term(*one) for one in covariates["terms"]]}
+        )
+        covariates.check(len(panel), outcome.n_scores)
     return Predictor(
-        features, panel, model, outcome, data["allows_missing"], tuple(steps), profile, anchors
+        features,
+        panel,
+        model,
+        outcome,
+        data["allows_missing"],
+        tuple(steps),
+        profile,
+        anchors,
+        covariates,
     )
 
 

@@ -42,6 +42,7 @@ def _model_2(old: Content) -> Content:
             "steps": steps,
             "profile": None,
             "anchors": None,
+            "covariates": None,
             "features": {"count": old["n_features"], "names": old["feature_names"]},
             "outcome": {"kind": "classes", "state": {"labels": old["classes"]}},
         },

@@ -15,6 +15,12 @@ from ..search.pipelines import predictor_in
 COLUMNS = ["item", "marker", "name", "class", "measured", "value"]
 Row = dict[str, Any]
 
+COVARIATES = (
+    "A covariate's term is its value, or 1 if it has the named level and else 0, less its "
+    "'centre'. A missing covariate has terms of 0. Before a marker is scored, subtract from it "
+    "each term times its 'adjustment', or for a 'log adjustment' divide it by exp of that. Add "
+    "each term times its 'covariate weight' to a class's sum. In the example, all terms are 0."
+)
 STEPS = (
     "Give no call if a marker is far outside its 'lowest' to 'highest' in training, or most are "
     "missing.",
@@ -30,6 +36,8 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
     if predictor.anchors is not None:
         raise InputError("A recalibrated model has no assay sheet. Write that of the locked one.")
     terms, features = predictor.model.terms(), predictor.features
+    if terms is not None and predictor.covariates is not None:
+        terms = terms._replace(intercepts=terms.intercepts + predictor.covariates.intercepts)
     names = pd.Series(features.readable(predictor.panel), predictor.markers)
     names = (
         names
@@ -49,13 +57,14 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
     if terms is None:
         texts.append("This model is no sum over its markers: apply it with 'evoprot predict'.")
     else:
-        texts += [*STEPS, predictor.outcome.link]
+        texts += [*STEPS, *([COVARIATES] if predictor.covariates else []), predictor.outcome.link]
     texts += [f"{heading}: {text}." for heading, text in predictor.outcome.rule()]
     rows: list[Row] = [{"item": "instruction", "value": text} for text in texts]
     for number, (marker, name) in enumerate(names.items()):
         rows += [
             {"marker": marker, "name": name, **row} for row in _of_marker(predictor, terms, number)
         ]
+    rows += _of_covariates(predictor)
     rows += _by_class(predictor, "intercept", terms.intercepts) if terms else []
     rows += predictor.outcome.constants()
     return pd.DataFrame([*rows, *_example(predictor, terms, names)], columns=COLUMNS)
@@ -72,6 +81,28 @@ def _of_marker(predictor: Predictor, terms: Terms | None, number: int) -> Iterat
             yield {"item": "transformation", "measured": knot, "value": level}
         yield {"item": "score if missing", "value": terms.fills[number]}
         yield from _by_class(predictor, "weight", terms.weights[number])
+
+
+def _of_covariates(predictor: Predictor) -> Iterator[Row]:
+    if (covariates := predictor.covariates) is None:
+        return
+    for term, slopes, weights in zip(
+        covariates.terms, covariates.slopes, covariates.weights, strict=True
+    ):
+        name = term.name if term.level is None else f"{term.name} = {term.level}"
+        yield {"item": "centre", "name": name, "value": term.centre}
+        for marker, slope, is_logged in zip(
+            predictor.markers, slopes, covariates.is_positive, strict=True
+        ):
+            yield {
+                "item": "log adjustment" if is_logged else "adjustment",
+                "marker": marker,
+                "name": name,
+                "value": slope,
+            }
+        yield from (
+            {"name": name, **row} for row in _by_class(predictor, "covariate weight", weights)
+        )
 
 
 def _example(predictor: Predictor, terms: Terms | None, names: pd.Series) -> Iterator[Row]:

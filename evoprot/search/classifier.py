@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_consistent_length
 from ..contracts.population import Finding
 from ..core.arrays import BoolArray, FloatArray
 from ..core.cohort import Cohort
-from ..core.errors import InputError
 from ..core.folds import inner_folds
 from ..core.outcomes.classes import Classes
 from ..core.outcomes.cutoff import Cutoff, checked_aim
@@ -85,8 +84,8 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         predictor, outcome = super()._completed(predictor, cohort, seed), cohort.outcome
         if self.threshold is None:
             return predictor
-        if not isinstance(outcome, Classes) or outcome.positive is None:
-            raise InputError("Among several classes, threshold needs the positive one: name it.")
+        assert isinstance(outcome, Classes)
+        outcome.require_positive("threshold")
         aim, wanted = checked_aim(self.threshold)
         chances = self._held_out_scores(cohort, seed)[:, outcome.positive]
         rows = ((outcome.y == outcome.positive) == (aim == "sensitivity")) & ~np.isnan(chances)

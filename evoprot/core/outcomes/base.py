@@ -51,6 +51,11 @@ class Outcome:
         """With those options of `assess` that bear on its metrics. None leaves one as it is."""
         return self
 
+    @property
+    def caveat(self) -> str | None:
+        """What had to be assumed about it."""
+        return None
+
     def tally(self, calls: pd.Series) -> str:
         """A few words on many predictions, as the user writes them."""
         return f"{calls.isna().sum():,} without a call"
@@ -106,6 +111,14 @@ class Outcome:
         """Scores for a table. `title` has a {} for what each column is the score of."""
         raise NotImplementedError
 
+    def regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Columns x scores of weights, and intercepts, of a plain model on a few columns."""
+        raise NotImplementedError
+
+    def combine(self, scores: FloatArray | None, sums: FloatArray) -> FloatArray:
+        """The scores of such a model's `sums`, with those of a panel that adds to it."""
+        raise NotImplementedError
+
     def metrics(self, held_out: "HeldOut") -> "Metrics":
         raise NotImplementedError
 
@@ -143,6 +156,10 @@ class HeldOut:
     worth: float = 1.0  # of a subject, in independent ones
     worth_above: float = 1.0  # the share of that for an upper bound
 
+    def take(self, entries: Any) -> "HeldOut":
+        parts = (one[entries] for one in (self.rows, self.subjects, self.repeats, self.predicted))
+        return HeldOut(*parts, self.scores[entries], self.worth, self.worth_above)  # type: ignore[call-arg]
+
 
 class Metrics(Protocol):
     """Estimates from held-out predictions, in which every subject weighs alike."""
@@ -152,6 +169,15 @@ class Metrics(Protocol):
 
     def error(self) -> Estimate:
         """The outcome's `error`."""
+
+    def given(self, design: FloatArray) -> Estimate:
+        """The headline among samples that are alike in `design`, which has a row for each entry.
+
+        NaN if the outcome follows from that alone.
+        """
+
+    def within_subjects(self) -> Estimate:
+        """How often two samples of one subject with different outcomes are put in order."""
 
     def secondary(self) -> dict[str, float]:
         """What stands beside the headline of a baseline."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
 
 from ..arrays import BoolArray, FloatArray, IntArray
 from .base import HeldOut, subject_weights
@@ -27,6 +28,7 @@ from .probabilities import (
 )
 
 Curve = tuple[FloatArray, FloatArray]  # 1 - specificity, sensitivity
+LEAST_OVERLAP = 1.5  # subjects of a class that could as well be of another
 ROC_GRID = np.linspace(0, 1, 201)
 
 
@@ -110,6 +112,38 @@ class ClassMetrics:
     def error(self) -> Estimate:
         accuracy, low, high = self.headline()
         return Estimate(1 - accuracy, 1 - high, 1 - low)
+
+    def given(self, design: FloatArray) -> Estimate:
+        """Each sample weighs by how easily it could be of another class (Li and Li, 2019)."""
+        held, count = self.held, len(self.labels)
+        weights = subject_weights(held.subjects * count + self.truth)
+        balanced = weights * self.tally[1].mean() / self.tally[1][self.truth]
+        fit = LogisticRegression(C=30, max_iter=1000).fit(design, self.truth, balanced)
+        chances = fit.predict_proba(design).clip(1e-9)
+        weights = weights / chances[np.arange(len(weights)), self.truth] / (1 / chances).sum(axis=1)
+        totals = np.bincount(self.truth, weights)
+        if totals.min() < LEAST_OVERLAP:
+            return Estimate(np.nan, np.nan, np.nan)
+        rates = np.bincount(self.truth, weights * (held.predicted == self.truth)) / totals
+        squares = [
+            np.square(np.bincount(held.subjects, weights * (self.truth == one))).sum()
+            for one in range(count)
+        ]
+        return mean_interval(rates, held.worth * totals**2 / squares, held.worth_above)
+
+    def within_subjects(self) -> Estimate:
+        held = self.held
+        entries = pd.DataFrame({"subject": held.subjects, "repeat": held.repeats}).reset_index()
+        pairs = entries.merge(entries, on=["subject", "repeat"])
+        pairs = pairs[self.truth[pairs["index_x"]] < self.truth[pairs["index_y"]]]
+        one, other = pairs["index_x"].to_numpy(), pairs["index_y"].to_numpy()
+        gaps = held.scores[one] - held.scores[other]
+        rows = np.arange(len(gaps))
+        leads = gaps[rows, self.truth[one]] - gaps[rows, self.truth[other]]
+        by_subject = pd.Series((np.sign(leads) + 1) / 2).groupby(pairs["subject"].to_numpy()).mean()
+        return overall_interval(
+            float(by_subject.mean()), held.worth * len(by_subject), held.worth_above
+        )
 
     def secondary(self) -> dict[str, float]:
         return {"auc": self.auc(self._positives)}

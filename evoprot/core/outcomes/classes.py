@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
 
 from ..arrays import FloatArray, IntArray
 from ..errors import InputError, listing, unknown
@@ -16,7 +18,7 @@ from ..wording import counted
 from .base import HeldOut, Outcome
 from .class_metrics import ClassMetrics
 from .cutoff import Cutoff
-from .positive import positive_class
+from .positive import is_evident, positive_class
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class Classes(Outcome):
     specificity: float = 0.9  # at which the sensitivity is also given
     prevalence: float | None = None
     cutoff: Cutoff | None = None
+    is_guessed: bool = False  # whether neither the user nor the names said which is positive
 
     kind = "classes"
     default_fitness = "linear"
@@ -88,9 +91,38 @@ class Classes(Outcome):
                 raise InputError(f"{name} lies between 0 and 1, such as 0.9, not {share!r}.")
         is_set = positive is None and self.positive is not None
         case = self.positive if is_set else positive_class(self.labels, positive)
-        if prevalence is not None and case is None:
-            raise InputError("Among several classes, prevalence needs the positive one: name it.")
-        return replace(self, positive=case, specificity=specificity, prevalence=prevalence)
+        is_guessed = (
+            self.is_guessed
+            if is_set
+            else positive is None and case is not None and not is_evident(self.labels)
+        )
+        judged = replace(
+            self,
+            positive=case,
+            specificity=specificity,
+            prevalence=prevalence,
+            is_guessed=is_guessed,
+        )
+        if prevalence is not None:
+            judged.require_positive("prevalence")
+        return judged
+
+    def require_positive(self, purpose: str) -> int:
+        if self.positive is None or self.is_guessed:
+            raise InputError(
+                f"A {purpose} is of the positive class. Say which of {listing(self.labels)} that "
+                "is, with positive= (--positive)."
+            )
+        return self.positive
+
+    @property
+    def caveat(self) -> str | None:
+        if not self.is_guessed or self.positive is None:
+            return None
+        return (
+            f"The names leave open which class is positive. {self.stratum_names[self.positive]!r} "
+            "was taken: if that is wrong, give positive= (--positive)."
+        )
 
     def identity(self) -> list[Any]:
         return [self.y, self.labels]
@@ -160,6 +192,17 @@ class Classes(Outcome):
 
     def score_columns(self, scores: FloatArray, title: str) -> dict[str, FloatArray]:
         return dict(zip(map(title.format, self.labels), scores.T, strict=True))
+
+    def regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+        balanced = weights * (weights.sum() / self.n_scores / np.bincount(self.y, weights))[self.y]
+        fit = LogisticRegression(max_iter=1000).fit(design, self.y, balanced)
+        first = np.zeros((self.n_scores - len(fit.coef_), design.shape[1] + 1))
+        table = np.vstack([first, np.c_[fit.coef_, fit.intercept_]])
+        return table[:, :-1].T, table[:, -1]
+
+    def combine(self, scores: FloatArray | None, sums: FloatArray) -> FloatArray:
+        own = 0 if scores is None else np.log(np.maximum(scores, 1e-300))
+        return np.asarray(softmax(sums + own, axis=1))
 
     def metrics(self, held_out: HeldOut) -> ClassMetrics:
         truth, labels = self.y[held_out.rows], self.labels.tolist()

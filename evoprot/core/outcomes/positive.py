@@ -8,13 +8,15 @@ from ..errors import unknown
 
 CONTROLS = {
     *("control", "ctrl", "ctr", "ctl", "cntrl", "con", "normal", "norm", "healthy", "well"),
-    *("unaffected", "hc", "nc", "cn"),
+    *("unaffected", "hc", "nc", "cn", "hv"),
 }
 MILD = {
     *("benign", "negative", "neg", "false", "absent", "wt", "wild", "wildtype", "untreated"),
     *("sham", "mock", "placebo", "vehicle", "baseline", "reference", "susceptible", "sensitive"),
     *("uninfected", "noncancer", "nontumor", "nontumour", "nonresponder", "none", "alive"),
+    *("hd", "he", "nl", "nat", "pre", "before"),
 }
+CODES = ({"0", "1"}, {"-1", "1"}, {"no", "yes"}, {"n", "y"}, {"s", "r"})
 NEGATIONS = {"non", "not", "no", "without"}
 
 
@@ -37,6 +39,18 @@ def positive_class(classes: Any, given: Any = None) -> int | None:
     if len(labels) > 2:
         return None
     return int(_sounds_like_control(names[0]) >= _sounds_like_control(names[1]))
+
+
+def is_evident(classes: Any) -> bool:
+    """Whether the names of two classes leave no doubt which is the control.
+
+    >>> is_evident(["cancer", "normal"]), is_evident([0, 1]), is_evident(["CRC", "HD"])
+    (True, True, False)
+    """
+    names = {str(label).casefold().removesuffix(".0") for label in classes}
+    one, other = (_sounds_like_control(str(label)) for label in classes)
+    is_spelt_out = all(len(name) > 2 for name in names) or 2 in (one, other)
+    return names in CODES or (one != other and is_spelt_out)
 
 
 def _sounds_like_control(name: str) -> int:

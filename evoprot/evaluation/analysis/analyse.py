@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -24,11 +24,11 @@ from ...plugin.hookspecs import hookimpl
 from ...search.base import BaseSearch
 from ...search.classifier import PanelSearch
 from ...search.preparation import preparation_steps
-from ..assessment.assess import assess
+from ..assessment.assess import assess, has_chosen_markers
 from ..assessment.result import Assessment
 from ..auditing import audit
+from ..auditing.finding import Audit
 from ..folds import REPEATS, outer_folds
-from ..noise import negative_control
 from ..runner import Progress, cohort_for
 from .result import Analysis
 
@@ -41,6 +41,7 @@ def analyse(
     preparation: Sequence[Step] | Mapping[str, Any] | None = None,
     *,
     leave_one_batch_out: bool = False,
+    independent: bool = False,
     n_jobs: int | None = 1,
     progress: StageProgress | None = None,
     on_panel: Callable[[Pipeline], object] | None = None,
@@ -57,6 +58,8 @@ def analyse(
         of protein profiles is left out of the search, and serves as its negative control.
     leave_one_batch_out, options
         The folds, and other arguments of `assess`. Here the baselines are on by default.
+    independent
+        Every sample is of another subject, however alike some are.
     progress, on_panel
         `progress(stage, done, total)` is told how far each stage is, and `on_panel` gets the
         fitted Pipeline before the longer work begins.
@@ -71,7 +74,16 @@ def analyse(
     search.set_params(random_state=seed, n_jobs=1)
     for key in search.outcome_options().keys() & options.keys():
         search.set_params(**{key: options.pop(key)})  # so that the model keeps it
-    cohort, tell = cohort_for(search, data, None), progress or (lambda *_: None)
+    cohort, tell = (
+        cohort_for(search, data, None, np.arange(len(data.X)) if independent else None),
+        progress or (lambda *_: None),
+    )
+    tell("Auditing the data", 0, 1)
+    findings = audit(cohort)
+    _refuse_odd_features(
+        findings,
+        [*data.origin.options.get("keep", ()), *as_list(search.include), *as_list(search.exclude)],
+    )
     steps = steps_for(cohort.features, search, preparation)
     procedure = Pipeline([*_named(steps), ("search", search)])
 
@@ -91,17 +103,26 @@ def analyse(
     result = assess(
         procedure, cohort, progress=partial(tell, "Testing on held-out samples"), **options
     )
-    tell("Auditing the data", 0, 1)
-    findings = audit(cohort)
-    control = _control(cohort, model, options | {"progress": partial(tell, "Auditing the data")})
-    estimate["leave_one_batch_out"] = leave_one_batch_out
+    unaided = None
+    if has_chosen_markers(search):
+        alone = clone(procedure).set_params(search__include=(), search__initial_panels=())
+        plain = {
+            "baselines": False,
+            "permutations": 0,
+            "progress": partial(tell, "Testing without the given markers"),
+        }
+        unaided = assess(alone, cohort, **options | plain)
+    control = _control(
+        cohort, model, options | {"progress": partial(tell, "Testing the negative control")}
+    )
+    estimate |= {"leave_one_batch_out": leave_one_batch_out, "independent": independent}
     notes = [text for heading, text in model[-1].predictor_.outcome.rule() if heading == "Note"]
     if control and getattr(model[0], "low", None) == "noise":
         notes.append(
             f"Only m/z above {model[0].mz_[0]:,.0f} was searched, since these spectra show matrix "
             "noise below it. --mz-min 0 searches all."
         )
-    return Analysis(model, data, result, findings, control, notes, estimate)
+    return Analysis(model, data, result, findings, control, notes, estimate, unaided)
 
 
 def steps_for(
@@ -128,6 +149,15 @@ def steps_for(
     return steps
 
 
+def _refuse_odd_features(findings: Audit, settled: list[Any]) -> None:
+    """An outcome among the features would make every figure wrong."""
+    for finding in [one for one in findings if one.kind == "odd_feature"]:
+        if set(finding.figures["features"]) <= set(settled):
+            findings.remove(finding)
+        elif finding.severity == "serious":
+            raise InputError(finding.message)
+
+
 def _named(steps: Sequence[Step]) -> list[tuple[str, Step]]:
     return list(make_pipeline(*steps).steps) if steps else []
 
@@ -139,7 +169,8 @@ def _fit(procedure: Pipeline, cohort: Cohort, n_jobs: int | None, tell: Progress
     tell(0, 100)
     with warnings.catch_warnings(action="ignore", category=InterruptedWarning):
         y = cohort.outcome.as_given()
-        model.fit(cohort.X, y, search__groups=cohort.groups, search__observers=[watcher])
+        rows = {"search__groups": cohort.groups, "search__batches": cohort.batches}
+        model.fit(cohort.X, y, **rows, search__observers=[watcher])
     if model[-1].stop_reason_ == INTERRUPTED:  # the estimate would be of another procedure
         raise KeyboardInterrupt
     return model.set_params(search__n_jobs=1)
@@ -169,6 +200,11 @@ def _control(cohort: Cohort, model: Pipeline, options: dict[str, Any]) -> Assess
     region = noise_columns(cohort.features, cohort.values) & (mz < np.nanmin(model[0].mz_))
     options = options | {"baselines": False, "permutations": 0}
     options |= {"repeats": 1} if "repeats" in options else {}
-    return negative_control(
-        cohort.X, cohort.outcome.as_given(), cohort.groups, region=region, **options
+    noise = cohort.features.take(columns := np.flatnonzero(region))
+    part = replace(
+        cohort, values=cohort.values[:, columns], features=noise, covariates=None, annotations=None
+    )
+    # Batches are not taken out here: they are what the control is to show.
+    return (
+        assess(type(model[-1])(), replace(part, batches=None), **options) if region.any() else None
     )

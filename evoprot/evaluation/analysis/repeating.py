@@ -9,12 +9,14 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from ...contracts.kinds import component
+from ...core.cohort import table_of
 from ...core.dataset import Dataset
 from ...core.errors import InputError
 from ...formats.documents import Schema
 from ...formats.values import decode, encode
 from ...plugin.registry import installed
 from ...reading.read import read
+from ...search.base import BaseSearch
 from ...search.record import RunRecord
 from ..assessment.assess import assess
 from .result import Analysis
@@ -53,7 +55,12 @@ def record_of(analysis: Analysis) -> RunRecord:
         if name in (one.name for one in installed().entries(kind))
     ]
     return RunRecord.of(
-        analysis.search, data.X, data.y, _design(data), options=options, also_used=used
+        analysis.search,
+        data.X,
+        data.y,
+        _design(data, analysis.search),
+        options=options,
+        also_used=used,
     )
 
 
@@ -69,7 +76,7 @@ class Repeat:
         try:
             options = _Options.model_validate(record.options)
             inspect.signature(read).bind(options.data, **options.reading)
-            estimate = options.estimate.keys() - {"leave_one_batch_out"}
+            estimate = options.estimate.keys() - {"leave_one_batch_out", "independent"}
             inspect.signature(assess).bind_partial(**dict.fromkeys(estimate))
             cls(record).arguments()
         except (TypeError, ValidationError) as error:
@@ -86,7 +93,7 @@ class Repeat:
         return {"search": self.record.search(), "preparation": steps, **estimate}
 
     def check_data(self, data: Dataset) -> None:
-        self.record.check_data(data.X, data.y, _design(data))
+        self.record.check_data(data.X, data.y, _design(data, self.record.search()))
         if changes := self.record.changed_versions():
             warnings.warn(f"The result may differ. {' '.join(changes)}", stacklevel=2)
 
@@ -100,8 +107,8 @@ class Repeat:
             )
 
 
-def _design(data: Dataset) -> Any:
-    """Groups and batches as one, since either decides the folds."""
-    if data.batches is None:
-        return data.groups
-    return [data.batches, *([] if data.groups is None else [data.groups])]
+def _design(data: Dataset, search: BaseSearch) -> Any:
+    """Groups, batches and covariates as one, since each decides the result."""
+    added = table_of(data, search.covariates).iloc[:, data.X.shape[1] :]
+    others = [one for one in (data.batches, *(added[name] for name in added)) if one is not None]
+    return [*others, *([] if data.groups is None else [data.groups])] if others else data.groups

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...core.cohort import table_of
 from ...core.dataset import Dataset
 from ...core.errors import InputError
 from ...core.features import Features
@@ -18,7 +19,8 @@ from ...search.pipelines import predictor_in, steps_of
 from ...search.summary import panel_table, unconfirmed
 from ..assessment.result import Assessment
 from ..assessment.stability import PEAK_WIDTH
-from ..auditing.finding import AuditFinding
+from ..auditing.finding import Audit
+from .conclusions import conclusions
 
 
 def annotations(search: BaseSearch, data: Dataset) -> pd.DataFrame:
@@ -43,10 +45,11 @@ class Analysis:
     model: Any  # a PanelSearch, or a Pipeline that ends in one
     data: Dataset
     assessment: Assessment
-    audit: list[AuditFinding]
+    audit: Audit
     control: Assessment | None = None  # of the noise region that the search left out
     notes: list[str] = field(default_factory=list)
     estimate: dict[str, Any] = field(default_factory=dict)  # the options of the assessment
+    unaided: Assessment | None = None  # without the markers that the user gave the search
 
     def __post_init__(self) -> None:
         self.predictor = predictor_in(self.model)
@@ -71,10 +74,12 @@ class Analysis:
     @cached_property
     def prepared(self) -> tuple[Any, pd.DataFrame]:
         """The prepared data before any picking of peaks, and the values of the markers."""
-        whole = X = self.data.X
+        covariates = self.predictor.covariate_names
+        whole = X = table_of(self.data, covariates)
         for step in self.predictor.steps:
             X = step.transform(X)
             whole = X if getattr(step, "keeps_shape", True) else whole
+        whole = whole.drop(columns=covariates) if covariates else whole
         return whole, pd.DataFrame(self.search.transform(X), columns=self.search.markers_.index)
 
     @cached_property
@@ -106,18 +111,7 @@ class Analysis:
 
     @property
     def answer(self) -> str:
-        outcome = self.assessment.outcome
-        estimate, low, high = map(outcome.shown, self.assessment.headline)
-        verdict = (
-            ""
-            if self.assessment.beats_chance
-            else " There is no clear evidence that the panel does better."
-        )
-        return (
-            f"On samples that it had never seen, this procedure's {outcome.metric_name} was "
-            f"{estimate} (95% interval {low} to {high}). Guessing gives "
-            f"{outcome.shown(outcome.chance, rough=True)}.{verdict}"
-        )
+        return " ".join(conclusions(self.assessment, self.unaided))
 
     @property
     def against_baselines(self) -> str:
@@ -139,7 +133,7 @@ class Analysis:
         found = [(str(finding.severity), finding.message) for finding in self.audit]
         is_failed = self.control is not None and self.control.beats_chance
         if not found and not is_failed:
-            found = [("passed", "The audit of the data found nothing to doubt.")]
+            found = [("passed", f"The audit found nothing to doubt. {self.audit.scope}")]
         if self.control is None:
             return found
         outcome = self.control.outcome

@@ -6,16 +6,20 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn import clone
 
+from ...core.adjusting import paired_subjects
 from ...core.errors import InputError
+from ...core.features import as_list
 from ...core.seeding import parts_of, seed_of
 from ...search.base import BaseSearch
 from ..estimates import prediction_table
 from ..folds import outer_folds
 from ..parallel import run_tasks
-from ..runner import Progress, check_estimator, cohort_for, metrics_of, run_fold
+from ..runner import Progress, check_estimator, cohort_for, held_out, metrics_of, run_fold
 from . import tables
+from .adjusted import added_value_table, adjusted_table
 from .details import Baselines, FoldDetails, baselines_of, details_of
 from .permutation import Shuffler, p_value
 from .result import Assessment
@@ -23,6 +27,10 @@ from .stability import stability_of
 
 BATCH_CAVEAT = (
     "The intervals hold for new subjects from these batches: a new batch may differ more."
+)
+CHOSEN_CAVEAT = (
+    "The markers that were given to the search were chosen outside the folds, so their choice was "
+    "not tested. If it came from these samples, the estimates are too high."
 )
 BELOW_CHANCE = (
     "This is worse than guessing. That happens when what is held out differs from the rest, as a "
@@ -42,6 +50,7 @@ def assess(
     *,
     repeats: int | None = None,
     batches: Any = None,
+    annotations: pd.DataFrame | None = None,
     positive: Any = None,
     specificity: float = 0.9,
     prevalence: float | None = None,
@@ -57,12 +66,14 @@ def assess(
     X, y
         Or a `Dataset` as `X`, which brings its labels and groups.
     groups
-        The subject behind each sample. Identical rows and repeated ids are joined without it.
+        The subject behind each sample. Without it, replicates are looked for.
     cv, repeats
         By default 5 stratified folds, or as many as fit, repeated 5 times. `cv` may be a number of
         folds (run once, or `repeats` times), a scikit-learn splitter, or (train, test) pairs.
     batches
         Each sample's batch or site: hold out one at a time, in place of `cv`.
+    annotations
+        All else that is known of the samples. It may name their subjects, or explain the result.
     permutations
         How often to redo it all on permuted labels, for `p_value`.
     positive, specificity, prevalence
@@ -85,7 +96,7 @@ def assess(
     if not isinstance(permutations, Integral) or permutations < 0:
         raise InputError(f"permutations is a whole number from 0, not {permutations!r}.")
     check_estimator(estimator)
-    cohort, seed = cohort_for(estimator, X, y, groups, batches), seed_of(random_state)
+    cohort, seed = cohort_for(estimator, X, y, groups, batches, annotations), seed_of(random_state)
     outcome = cohort.outcome.judged(
         positive=positive, specificity=specificity, prevalence=prevalence
     )
@@ -105,6 +116,8 @@ def assess(
     observed = metrics_of(cohort, first, results[: len(first)]).statistic() if null else ()
     caveats = [
         shuffler.caveat(permutations) if null else None,
+        CHOSEN_CAVEAT if any(map(has_chosen_markers, parts_of(estimator))) else None,
+        outcome.caveat,
         None if batches is None else BATCH_CAVEAT,
         BELOW_CHANCE if metrics.headline().high < outcome.chance else None,
     ]
@@ -117,6 +130,9 @@ def assess(
         stability=stability_of(panels, offered, cohort) if panels else None,
         by_size=tables.size_table(cohort, folds.folds, details),
         baselines=tables.baseline_table(cohort, folds.folds, details),
+        adjusted=adjusted_table(cohort, held_out(cohort, folds.folds, results)),
+        added_value=added_value_table(cohort, folds.folds, details, seed),
+        within_subjects=None if paired_subjects(cohort) is None else metrics.within_subjects(),
         p_value=p_value(observed, null) if null else None,
         null_scores=np.array([statistic[0] for statistic in null]),
         folds=folds,
@@ -159,6 +175,12 @@ class _Fits:
         cohort, folds = shuffler.draw(number)
         results = [run_fold(self.estimator, cohort, fold)[1] for fold in folds]
         return metrics_of(cohort, folds, results).statistic()
+
+
+def has_chosen_markers(search: Any) -> bool:
+    return isinstance(search, BaseSearch) and bool(
+        as_list(search.include) or as_list(search.initial_panels)
+    )
 
 
 def _reusable(cv: Any) -> Any:

@@ -5,10 +5,13 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 
 from ...contracts.step import Step
 from ...core.cohort import Cohort
+from ...core.covariates import design_of
 from ...core.errors import InputError
+from ...core.features import as_list
 from ...core.inputs import values_of
 from ...core.outcomes.base import HeldOut
 from ...core.outer_fold import outer_fold
@@ -22,6 +25,7 @@ from ..runner import FoldResult, check_estimator, fit_copy, predict_on, run_fold
 
 # Every size up to 20, and then ever fewer.
 CAPS = np.unique(np.r_[1:21, np.geomspace(20, 20 * 2**16, 49).round()]).astype(int)
+COVARIATES_ALONE, PANEL_ALONE = "covariates alone", "panel alone"
 TRAINING, SEARCH, TUNING = "training rows", "search's own score", "best tuning score"
 
 
@@ -37,6 +41,7 @@ class FoldDetails(NamedTuple):
     claims: dict[tuple[str, str], float]  # by source and metric
     by_size: dict[int, FoldResult]  # by cap on the panel
     baselines: dict[str, FoldResult]
+    parts: dict[str, FoldResult]  # of a search with covariates, each alone
 
 
 def baselines_of(baselines: Any, estimator: Any, cohort: Cohort) -> Baselines:
@@ -66,6 +71,7 @@ def details_of(estimator: Any, cohort: Cohort, fold: Fold, baselines: Baselines)
         prepared = [transformed(steps, part.X) for part in (train, test)]
         claims = _claims(fitted, train, prepared[0])
         by_size = _by_size(last, train, *prepared) if isinstance(last, BaseSearch) else {}
+        parts = _parts(estimator, last, cohort, fold, prepared[1])
         if baselines.models and baselines.share_features:
             train, test = (
                 part.with_X(_as_searched(fitted, part.X, X))
@@ -75,7 +81,24 @@ def details_of(estimator: Any, cohort: Cohort, fold: Fold, baselines: Baselines)
         name: predict_on(fit_copy(model, train, fold.seed), test)
         for name, model in baselines.models.items()
     }
-    return FoldDetails(result, claims, by_size, rivals)
+    return FoldDetails(result, claims, by_size, rivals, parts)
+
+
+def _parts(
+    estimator: Any, search: Any, cohort: Cohort, fold: Fold, X_test: Any
+) -> dict[str, FoldResult]:
+    if not isinstance(search, BaseSearch) or (covariates := search.predictor_.covariates) is None:
+        return {}
+    scores = cohort.outcome.combine(None, covariates.sums(design_of(covariates.terms, X_test)[0]))
+    plain = clone(estimator)
+    for part in parts_of(plain):
+        if isinstance(part, BaseSearch):
+            part.set_params(covariates=())
+    measured = cohort.with_X(cohort.X.drop(columns=covariates.names))
+    return {
+        COVARIATES_ALONE: FoldResult(cohort.outcome.decide(scores), scores),
+        PANEL_ALONE: run_fold(plain, measured, fold)[1],
+    }
 
 
 def _as_searched(fitted: Any, raw: Any, prepared: Any) -> Any:
@@ -87,7 +110,8 @@ def _as_searched(fitted: Any, raw: Any, prepared: Any) -> Any:
     if search is None:
         return transformed(takewhile(lambda step: isinstance(step, Step), steps), raw)
     X = prepared if search is steps[-1] else transformed(steps[: steps.index(search)], raw)
-    if not (excluded := search.predictor_.features.find(search.exclude, "exclude")):
+    unused = [*as_list(search.exclude), *as_list(search.covariates)]
+    if not (excluded := search.predictor_.features.find(unused, "exclude")):
         return X
     kept = np.delete(np.arange(X.shape[1]), excluded)
     return X.iloc[:, kept] if hasattr(X, "iloc") else X[:, kept]

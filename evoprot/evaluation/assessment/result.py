@@ -45,6 +45,13 @@ class Assessment(Estimates):
         unless a PanelSearch makes the predictions.
     baselines
         On the same folds: balanced_accuracy, low, high, auc, markers. Empty unless asked for.
+    adjusted
+        For each annotation that goes with the outcome, the headline among samples alike in it.
+        NaN where the outcome follows from the annotation alone.
+    added_value
+        With covariates: the headline of these alone, of a panel alone, of both, and the gain.
+    within_subjects
+        For pairs or matched sets, how often a subject's own samples are put in the right order.
     p_value, null_scores
         The permutation test, and each permutation's balanced accuracy. None and empty without it.
     folds, n_samples, n_subjects, seed, notes
@@ -59,6 +66,9 @@ class Assessment(Estimates):
     stability: Stability | None
     by_size: pd.DataFrame
     baselines: pd.DataFrame
+    adjusted: pd.DataFrame
+    added_value: pd.DataFrame
+    within_subjects: Estimate | None
     p_value: float | None
     null_scores: FloatArray
     folds: Folds
@@ -66,6 +76,14 @@ class Assessment(Estimates):
 
     def _design(self) -> list[tuple[str, str]]:
         lines = [("Held out in", str(self.folds))]
+        if self.within_subjects is not None:
+            lines.append(("Within subjects", f"{self.within_subjects} of pairs in the right order"))
+        lines += [
+            (name.capitalize(), str(Estimate(*row))) for name, *row in self.added_value.itertuples()
+        ]
+        for name, *row in self.adjusted.itertuples():
+            found = "cannot be told from the outcome" if np.isnan(row[0]) else Estimate(*row)
+            lines.append(("Adjusted", f"for {name}: {found}"))
         if self.p_value is not None:
             count = len(self.null_scores)
             lines.append(

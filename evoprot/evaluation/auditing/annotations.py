@@ -26,7 +26,8 @@ def variables(cohort: Cohort) -> dict[str, pd.Series]:
     for name, column in () if cohort.annotations is None else cohort.annotations.items():
         values = typed(column).reset_index(drop=True)
         most = np.inf if values.dtype.kind == "f" else min(MOST_CATEGORIES, cohort.n_subjects / 3)
-        if 1 < values.nunique() <= most and values.count() >= 10:
+        is_outcome = (column.astype(str).to_numpy() == cohort.outcome.as_given().astype(str)).all()
+        if 1 < values.nunique() <= most and values.count() >= 10 and not is_outcome:
             found[name] = values
     return found
 

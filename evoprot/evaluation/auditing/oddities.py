@@ -30,10 +30,11 @@ def odd_features(cohort: Cohort) -> Iterator[AuditFinding]:
     with np.errstate(all="ignore"):
         spreads = np.log(np.nansum(np.abs(values - centres), axis=0) / len(values))
     # Amounts differ by factors, and logarithms or scores by differences.
-    places = (
-        np.log(np.where(centres > 0, centres, np.nan)) if np.mean(centres > 0) > 0.95 else centres
+    are_amounts = np.mean(centres > 0) > 0.95 and np.exp(medians(spreads)) > 0.2 * medians(centres)
+    places = np.log(np.where(centres > 0, centres, np.nan)) if are_amounts else centres
+    oddness = np.fmax(
+        _outlying(spreads, 0.2), _outlying(places, 0.5 if are_amounts else np.exp(medians(spreads)))
     )
-    oddness = np.fmax(_outlying(spreads), _outlying(places))
     is_whole = ~(np.floor(values) < values).any(axis=0)
     if is_whole.sum() <= max(RARE * features.count, 2):
         oddness[is_whole] = np.fmax(oddness[is_whole], ODD)
@@ -59,14 +60,14 @@ def odd_features(cohort: Cohort) -> Iterator[AuditFinding]:
             )
 
 
-def _outlying(values: FloatArray) -> FloatArray:
+def _outlying(values: FloatArray, least: Any) -> FloatArray:
     values = np.where(np.isfinite(values), values, np.nan)
     distances = np.abs(values - medians(values))
     # By a high quantile too, since real features have long tails.
     usual = np.nan_to_num(
         np.fmax(1.48 * medians(distances), pd.Series(distances).quantile(0.9) / 1.64)
     )
-    return np.asarray(distances / (usual + 1e-9))
+    return np.asarray(distances / np.fmax(usual, least + 1e-300))
 
 
 def failed_samples(cohort: Cohort) -> Iterator[AuditFinding]:

@@ -11,7 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 from ...core.arrays import FloatArray, IntArray, medians
 from ...core.cohort import first_with_id
 from ...core.errors import InputError, listing
-from ...core.profile import working
+from ...core.scales import working
 
 GLANCE = 64  # columns that tell most rows apart
 MOST_COLUMNS = 1024

@@ -1,0 +1,23 @@
+"""The scale on which errors and effects add: the logarithm, for a positive quantity."""
+
+import numpy as np
+
+from .arrays import BoolArray, FloatArray
+
+
+def are_positive(values: FloatArray) -> BoolArray:
+    return np.asarray(
+        ~(values < 0).any(axis=0) & (2 * (values > 0).sum(axis=0) > (values >= 0).sum(axis=0))
+    )
+
+
+def working(values: FloatArray, is_positive: BoolArray) -> FloatArray:
+    """A zero of a positive quantity has no place on it, and is NaN."""
+    with np.errstate(all="ignore"):
+        return np.where(is_positive, np.log(np.where(values > 0, values, np.nan)), values)
+
+
+def measured(moved: FloatArray, original: FloatArray, is_positive: BoolArray) -> FloatArray:
+    """Back from the working scale, on which `original` was moved."""
+    with np.errstate(over="ignore"):
+        return np.where(is_positive, np.where(original <= 0, original, np.exp(moved)), moved)

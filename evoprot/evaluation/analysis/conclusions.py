@@ -1,0 +1,59 @@
+"""The answer of an analysis, with all that qualifies it. What takes most from it comes first."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...core.errors import listing
+from ..assessment.details import COVARIATES_ALONE
+from ..assessment.result import Assessment
+
+NOTABLE = 0.05  # a fall of the headline that is worth a sentence
+
+
+def conclusions(result: Assessment, unaided: Assessment | None) -> Iterator[str]:
+    outcome, headline = result.outcome, result.headline
+
+    def shown(estimate: Any) -> str:
+        return "{} (95% interval {} to {})".format(*map(outcome.shown, estimate))
+
+    adjusted = result.adjusted.sort_values("estimate")
+    inseparable = adjusted.index[adjusted["estimate"].isna()].tolist()
+    lowered = adjusted[adjusted["estimate"] < headline.estimate - NOTABLE]
+    if result.beats_chance and inseparable:
+        yield (
+            f"No test on these data can tell the outcome from {listing(inseparable)}. Unless that "
+            "merely restates the outcome, what follows is no evidence of a marker."
+        )
+    for name, *estimate in lowered[: int(result.beats_chance)].itertuples():
+        left = (
+            "" if estimate[1] > outcome.chance else ", so nothing shows that the panel adds to it"
+        )
+        yield (
+            f"Among samples alike in {name!r}, which goes with the outcome, the "
+            f"{outcome.metric_name} was {shown(estimate)}{left}."
+        )
+
+    if unaided is not None:
+        yield (
+            f"Without the markers that were given to it, on samples that it had never seen, the "
+            f"search's {outcome.metric_name} was {shown(unaided.headline)}. With them it was "
+            f"{shown(headline)}, but their choice was not tested."
+        )
+    else:
+        opening = (
+            "Unadjusted, on" if result.beats_chance and (inseparable or len(lowered)) else "On"
+        )
+        yield (
+            f"{opening} samples that it had never seen, this procedure's {outcome.metric_name} was "
+            f"{shown(headline)}."
+        )
+    yield f"Guessing gives {outcome.shown(outcome.chance, rough=True)}."
+    if not (unaided or result).beats_chance:
+        yield "There is no clear evidence that the panel does better."
+    if len(table := result.added_value):
+        yield (
+            f"The covariates alone reach {outcome.shown(table['estimate'][COVARIATES_ALONE])}, and "
+            f"the panel adds {shown(table.loc['added value'])}."
+        )
+    if result.within_subjects is not None:
+        yield f"Within a subject, {result.within_subjects.estimate:.0%} of pairs were put in order."

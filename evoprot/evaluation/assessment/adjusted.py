@@ -1,0 +1,76 @@
+"""What a panel is worth beside all else that is known: annotations, and covariates."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ...core.cohort import Cohort
+from ...core.outcomes.base import HeldOut
+from ...core.outcomes.intervals import Estimate, Z
+from ..auditing.annotations import categories, linked
+from ..folds import Fold
+from ..runner import held_out
+from .details import COVARIATES_ALONE, FoldDetails
+
+RESAMPLES = 100
+
+
+def adjusted_table(cohort: Cohort, held: HeldOut) -> pd.DataFrame:
+    """The headline among samples alike in each annotation, or batch, that goes with the outcome."""
+    if cohort.batches is not None:
+        known = pd.DataFrame(index=cohort.ids) if cohort.annotations is None else cohort.annotations
+        batches = [f"batch {number}" for number in cohort.batches]
+        cohort = replace(cohort, annotations=known.assign(**{"the batch": batches}))
+    metrics, rows = cohort.outcome.metrics(held), {}
+    for name, (values, _) in linked(cohort).items():
+        design = np.eye((bins := categories(values)).max() + 1)[bins]
+        if values.dtype.kind == "f":  # or the outcomes could still differ within a bin
+            design = np.c_[design, 10 * (values.rank(pct=True) - 0.5).fillna(0)]
+        rows[name] = metrics.given(design[held.rows])
+    return pd.DataFrame(
+        list(rows.values()), pd.Index(rows, name="annotation"), Estimate._fields, float
+    )
+
+
+def added_value_table(
+    cohort: Cohort, folds: Sequence[Fold], details: Sequence[FoldDetails], seed: int
+) -> pd.DataFrame:
+    """Covariates alone, a panel found without them, both, and what the panel adds to them."""
+    results = {name: [one.parts[name] for one in details] for name in details[0].parts}
+    if not results:
+        return pd.DataFrame(columns=Estimate._fields, dtype=float)
+    held = {name: held_out(cohort, folds, one) for name, one in results.items()}
+    held["both"] = held_out(cohort, folds, [one.result for one in details])
+    rows = {name: cohort.outcome.metrics(one).headline() for name, one in held.items()}
+
+    gain, both = rows["both"].estimate - rows[COVARIATES_ALONE].estimate, held["both"]
+    margin = Z * np.hypot(
+        _gain_error(cohort, both, held[COVARIATES_ALONE], seed), 1 / cohort.n_subjects
+    )
+    rows["added value"] = Estimate(
+        gain, gain - margin / both.worth**0.5, gain + margin / both.worth**0.5
+    )
+    return pd.DataFrame(list(rows.values()), pd.Index(rows, name="model"), Estimate._fields)
+
+
+def _gain_error(cohort: Cohort, better: HeldOut, plain: HeldOut, seed: int) -> float:
+    """The standard error of the difference of two headlines, by resampling subjects."""
+    entries, rng = (
+        list(pd.Series(better.subjects).groupby(better.subjects).indices.values()),
+        np.random.default_rng([seed, 6]),
+    )
+    gains = []
+    for _ in range(RESAMPLES):
+        drawn = [entries[one] for one in rng.integers(len(entries), size=len(entries))]
+        chosen, subjects = (
+            np.concatenate(drawn),
+            np.repeat(np.arange(len(drawn)), list(map(len, drawn))),
+        )
+        if not cohort.outcome.lacking(better.rows[chosen]):
+            pair = (replace(one.take(chosen), subjects=subjects) for one in (better, plain))
+            gains.append(
+                np.subtract(*(cohort.outcome.metrics(one).headline().estimate for one in pair))
+            )
+    return float(np.std(gains))
