@@ -1,6 +1,7 @@
 """The contract of a preparation step."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -97,8 +98,9 @@ class Step(TransformerMixin, BaseEstimator):
             passed = X.iloc[:, given.locate(self.input.take(self._passed))]
             table = pd.concat([pd.DataFrame(values, X.index), passed], axis=1)
             return table.set_axis(self._output.index, axis=1)
+        made = replace(self._output, quantity=given.quantity) if given.quantity else self._output
         # A copy, as the caller may write to it and `values` may be a view of X.
-        return self._output.frame(np.array(values) if values.base is not None else values, X.index)
+        return made.frame(np.array(values) if values.base is not None else values, X.index)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         check_is_fitted(self)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .arrays import FloatArray, IntArray, read_only
-from .dataset import Dataset
+from .dataset import Dataset, as_table
 from .errors import InputError
 from .features import Features, as_list
 from .inputs import numbered, refuse_other_order, values_of
@@ -62,7 +62,7 @@ class Cohort:
                 table_of(X, covariates),
                 X.annotations if annotations is None else annotations,
             )
-        X, known = _split_covariates(X, covariates)
+        X, known = split_covariates(as_table(X), covariates)
         values, features = values_of(X, allow_missing)
         if y is None:
             raise InputError("A search requires y to be passed, but the target y is None.")
@@ -108,7 +108,7 @@ class Cohort:
     def with_X(self, X: Any) -> "Cohort":
         """The same samples with other features, such as prepared ones."""
         names = [] if self.covariates is None else [one for one in self.covariates if one in X]
-        X, known = _split_covariates(X, names)
+        X, known = split_covariates(X, names)
         values, features = values_of(X, allow_missing=True)
         return replace(self, values=read_only(values), features=features, covariates=known)
 
@@ -146,7 +146,7 @@ def table_of(data: Any, covariates: Any) -> Any:
     return data.X.assign(**{name: known[name] for name in added}) if added else data.X
 
 
-def _split_covariates(X: Any, covariates: Any) -> tuple[Any, pd.DataFrame | None]:
+def split_covariates(X: Any, covariates: Any) -> tuple[Any, pd.DataFrame | None]:
     if not as_list(covariates):
         return X, None
     if not isinstance(X, pd.DataFrame):

@@ -23,6 +23,10 @@ TYPED_MZ = 1e-3  # how far an m/z that a user gives may lie from its column
 _known: "WeakValueDictionary[int, Features]" = WeakValueDictionary()
 
 
+PER_MILLION, UNSCALED = "counts per million", "unscaled counts"
+COUNTS = {PER_MILLION: "cpm", UNSCALED: "raw"}  # quantities, and how `read` is asked for them
+
+
 @dataclass(frozen=True, eq=False)
 class Features:
     """A table holds spectra if most of its names are numbers, and not all whole ones.

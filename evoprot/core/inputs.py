@@ -8,12 +8,14 @@ import pandas as pd
 from sklearn.utils.validation import check_array, column_or_1d
 
 from .arrays import FloatArray, IntArray, read_only
+from .dataset import as_table
 from .errors import InputError, listing
 from .features import Features
 
 
 def values_of(X: Any, allow_missing: bool) -> tuple[FloatArray, Features]:
     """X as floats, without a copy where it is floats already, and its columns."""
+    X = as_table(X)
     values = _frame_values(X) if isinstance(X, pd.DataFrame) else X
     if isinstance(values, np.ma.MaskedArray):  # scikit-learn would read what lies under the mask
         values = np.where(np.ma.getmaskarray(values), np.nan, values.data)
@@ -37,6 +39,7 @@ def fitted_columns(
     X: Any, fitted: Features, columns: Any, allow_missing: bool, owner: str
 ) -> FloatArray:
     """Some of the `fitted` features in new data: by name or m/z, or else by their position."""
+    X = as_table(X)
     if fitted.names is not None and hasattr(X, "columns"):
         found = Features.of(X).locate(fitted.take(columns))
         part = X.iloc[:, found] if hasattr(X, "iloc") else np.asarray(X)[:, found]

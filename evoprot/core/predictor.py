@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from .arrays import BoolArray, FloatArray, IntArray, medians
 from .covariates import Covariates, design_of
+from .dataset import as_table
 from .errors import InputError, PluginError, SampleError
-from .features import Features
+from .features import COUNTS, PER_MILLION, UNSCALED, Features
 from .inputs import fitted_columns, require_width
 from .model import Model
 from .norms import Doubts, Norms
@@ -71,8 +72,13 @@ class Predictor:
     def covariate_names(self) -> list[str]:
         return [] if self.covariates is None else self.covariates.names
 
+    @property
+    def quantity(self) -> str | None:
+        """What it was trained on, if known. Counts were not scaled for a model of format 1."""
+        return self.profile.quantity if self.profile else UNSCALED
+
     def prepare(self, X: Any) -> Any:
-        return transformed(self.steps, X)
+        return transformed(self.steps, as_table(X))
 
     def measure(self, X: Any) -> FloatArray:
         """Samples x markers. The columns of a DataFrame are found by name or m/z."""
@@ -100,9 +106,10 @@ class Predictor:
         )
 
     def _require_quantity(self, given: str | None) -> None:
-        known = self.profile.quantity if self.profile else None
+        known = self.quantity if self.profile or given == PER_MILLION else None
         if given and known and given != known and self.anchors is None:
-            raise InputError(f"The model was trained on {known}, but these data are {given}.")
+            how = f" Read them with counts={COUNTS[known]!r}." if known in COUNTS else ""
+            raise InputError(f"The model was trained on {known}, but these data are {given}.{how}")
 
     def levelled(self, values: FloatArray) -> FloatArray:
         """A `survey` at the training samples' level, if the level is nothing to the model."""
@@ -168,7 +175,10 @@ class Predictor:
                 "Fit it on a DataFrame."
             )
         needed = self.steps[0].needed_names() if self.steps else self.markers
-        options = {"features": [one for one in needed if one not in self.covariate_names]}
+        options: dict[str, Any] = {
+            "features": [one for one in needed if one not in self.covariate_names]
+        }
+        options |= {"counts": COUNTS[self.quantity]} if self.quantity in COUNTS else {}
         for step in self.steps[::-1]:
             options |= step.reading_options()
         return options

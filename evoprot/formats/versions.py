@@ -70,6 +70,7 @@ def _run_2(old: Content) -> Content:
     new = _tags_2(old)
     if "preparation" in new["options"] and "estimate" in new["options"]:  # of `evoprot run`
         new["options"]["preparation"] = list(map(_step_2, new["options"]["preparation"]))
+        new["options"]["reading"]["counts"] = "raw"  # nothing was scaled while reading
     return dict(new)
 
 

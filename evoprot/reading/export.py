@@ -185,6 +185,8 @@ class Export(Reader):
             data.X, data.feature_annotations = X.loc[:, wanted], data.feature_annotations[wanted]
         data.notes = grid.notes | {"Layout": "samples in columns"}
         data.notes["Values"] = f"columns such as {header[columns[0]]!r}"
+        around = [one for one in map(names.words, header[columns[0]].split(ids[0])) if len(one) > 3]
+        data.notes |= {"Quantity": around[0]} if around and len(self.samples) > 1 else {}
         data.set_aside += [
             SetAside("annotation", list(known), "they describe samples"),
             SetAside("column", [header[one] for one in others], "no sample's quantities"),

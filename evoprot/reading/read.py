@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..core.dataset import Dataset, Origin, SetAside
 from ..core.errors import InputError, listing
-from ..core.features import as_names
+from ..core.features import PER_MILLION, UNSCALED, as_names
 from ..core.files import PathLike
 from ..plugin.registry import installed
 from .cells import as_text
@@ -101,7 +101,7 @@ def read(
     )  # fmt: skip
     if not isinstance(path, str | os.PathLike):
         given = None if samples is None else given_sheet(samples, Path(), options)
-        return finished(_understood(from_memory(path), options, given), given, options, "The data")
+        return _finished(_understood(from_memory(path), options, given), given, options, "The data")
     readers = _readers(reader)
     place = _locate(path, readers)
     companion = Path(samples).expanduser() if isinstance(samples, str | os.PathLike) else None
@@ -118,7 +118,7 @@ def read(
         else:
             source = Source(place, options, companion=companion)
             data = _read_file(source, readers, given, forced=reader is not None)
-    data = finished(data, given, options, str(place))
+    data = _finished(data, given, options, str(place))
     changed = {
         key: one for key, one in vars(options).items() if one != getattr(Options, key) and one != []
     }
@@ -126,6 +126,15 @@ def read(
     changed |= {"reader": reader} if isinstance(reader, str) else {}
     changed |= {"samples": _absolute(samples)} if isinstance(samples, str | os.PathLike) else {}
     data.origin = data.origin._replace(path=_absolute(path), options=changed)
+    return data
+
+
+def _finished(data: Dataset, sheet: Sheet | None, options: Options, place: str) -> Dataset:
+    """X says what its values are, where that is known, so that a model can refuse others."""
+    data = finished(data, sheet, options, place)
+    quantity = PER_MILLION if "Counts" in data.notes else data.notes.get("Quantity")
+    if quantity := quantity or (UNSCALED if options.counts == "raw" else None):
+        data.X.attrs["quantity"] = quantity
     return data
 
 

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, ClassVar, Self
@@ -15,8 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 from ..contracts.encoding import Encoding
 from ..contracts.fitness import Fitness, TrainingData
 from ..contracts.parameters import split_nested
+from ..contracts.population import Finding
+from ..core.adjusting import without_nuisance
 from ..core.cohort import Cohort
+from ..core.covariates import Covariates, without_covariates
 from ..core.errors import EvoprotError, InputError, InterruptedWarning, unknown
+from ..core.features import as_list
 from ..core.files import PathLike
 from ..core.outcomes.base import Outcome
 from ..core.outer_fold import inside_outer_fold
@@ -42,8 +46,8 @@ class BaseSearch(FittedSearch):
     """The search for any kind of outcome. `PanelSearch` explains its parameters."""
 
     outcome_type: ClassVar[type[Outcome]]
-    # Under metadata routing, groups arrive without being asked for.
-    __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": True}
+    # Under metadata routing, these arrive without being asked for.
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": True, "batches": True}
 
     strategy: Any = "genetic"
     encoding: Any = "mz_list"
@@ -61,6 +65,7 @@ class BaseSearch(FittedSearch):
     include: Any = ()
     exclude: Any = ()
     initial_panels: Any = ()
+    covariates: Any = ()
     random_state: Any = 0
     n_jobs: int | None = 1
 
@@ -70,29 +75,32 @@ class BaseSearch(FittedSearch):
         y: Any,
         groups: Any = None,
         *,
+        batches: Any = None,
         checkpoint: PathLike | None = None,
         observers: Iterable[object] = (),
         stats: Any = None,
     ) -> Self:
         """Search these rows for a panel, and fit its model. Ctrl-C keeps the best so far.
 
-        Samples with one value in `groups` stay together in inner folds. The run is kept in the
-        file `checkpoint`, and resumed from it if it exists. `observers` are objects with methods
-        for the hooks that observe a run. `stats` is DEAP's `Statistics` or `MultiStatistics`: it
-        sees every scored panel of each generation, and its results go to `logbook_`.
+        Samples with one value in `groups` stay together in inner folds. The search does not see
+        what `batches` differ by. The run is kept in the file `checkpoint`, and resumed from it if
+        it exists. `observers` are objects with methods for the hooks that observe a run. `stats` is
+        DEAP's `Statistics` or `MultiStatistics`: it sees every scored panel of each generation,
+        and its results go to `logbook_`.
         """
         params = self.settings()
         plan, n_jobs = settings.plan_of(params), params.pop("n_jobs")
         fitness, store, state = plan.fitness, None, None
-        cohort = self._cohort(X, y, groups, fitness)
-        posed = cache(lambda seed: self.problem(cohort, seed).posed())
+        cohort = self._cohort(X, y, groups, fitness, batches)
+        searched = as_searched(cohort)
+        posed = cache(lambda seed: self.problem(searched, seed).posed())
 
         def resumed(stored: dict[str, Any]) -> RunState:
             return RunState.resumed(stored, plan.encoding, posed(stored["seed"]).space.n_features)
 
         with single_threaded():
             if checkpoint is not None:
-                store = Checkpoint(checkpoint, _rows(cohort) | params, type(self)().settings())
+                store = Checkpoint(checkpoint, _rows(searched) | params, type(self)().settings())
                 state = store.read(resumed, plan.memory(self.problem(cohort, 0).space))
             state = state or RunState(seed_of(self.random_state))
             problem = posed(state.seed)
@@ -105,8 +113,13 @@ class BaseSearch(FittedSearch):
                     raise KeyboardInterrupt
                 best = run.conclude()
             stand_ins, evidence = problem.about(best.panel, prepared, space)
-            (predictor,) = problem.predictors([best.panel], prepared)
-        self.keep_predictor(self._completed(predictor, cohort, state.seed), problem.measured(best))
+            finding = problem.measured(best)
+            (predictor,) = (
+                problem.predictors([best.panel], prepared)
+                if searched is cohort
+                else self.predictors(cohort, state.seed, [finding])
+            )
+        self.keep_predictor(self._completed(predictor, cohort, state.seed), finding)
         self.stand_ins_, self.evidence_ = stand_ins, evidence
         self.keep_run(problem.measured_state(run.state), reason, fitness.maximize)
         if reason == INTERRUPTED:
@@ -123,7 +136,8 @@ class BaseSearch(FittedSearch):
         params = self.settings()
         plan, seed = settings.plan_of(params), seed_of(self.random_state)
         with single_threaded():
-            problem = self.problem(self._cohort(X, y, groups, plan.fitness), seed).posed()
+            cohort = as_searched(self._cohort(X, y, groups, plan.fitness))
+            problem = self.problem(cohort, seed).posed()
             space, prepared = problem.prepared()
         n_jobs = effective_n_jobs(params["n_jobs"])
         evaluate = evaluator(plan.fitness, problem.data, prepared, n_jobs)
@@ -134,10 +148,18 @@ class BaseSearch(FittedSearch):
         sizes = (
             settings.number(key, getattr(self, key)) for key in ("min_features", "max_features")
         )
-        space = search_space(cohort.features, next(sizes), next(sizes), self.include, self.exclude)
+        exclude = [*as_list(self.exclude), *cohort.covariate_columns]
+        space = search_space(cohort.features, next(sizes), next(sizes), self.include, exclude)
         starts = starting_panels(cohort.features, self.initial_panels, space)
         parts = Encoding.resolve(self.encoding), Fitness.resolve(self.fitness)
         return Problem(cohort, *parts, self.training_data(cohort, seed), space, starts)
+
+    def predictors(self, cohort: Cohort, seed: int, findings: Sequence[Finding]) -> list[Predictor]:
+        """A new sample comes with its covariates, but without its pair or a known batch."""
+        predictors = self.problem(without_covariates(cohort), seed).predictors_for(findings)
+        if cohort.covariates is None:
+            return predictors
+        return [replace(one, covariates=Covariates.of(cohort, one.panel)) for one in predictors]
 
     def with_panel(self, panel: Any, X: Any, y: Any, groups: Any = None) -> Self:
         """A copy of this fitted search that predicts from another panel, such as a smaller one.
@@ -155,17 +177,15 @@ class BaseSearch(FittedSearch):
         found += [individual.finding for individual in self.hall_of_fame_]
         finding = next((one for one in found if np.array_equal(one.panel, chosen)), None)
         with single_threaded():
-            problem = self.problem(cohort, self.seed_)
-            finding = finding or problem.unscored(chosen)
-            (predictor,) = problem.predictors_for([finding])
+            finding = finding or self.problem(cohort, self.seed_).unscored(chosen)
+            (predictor,) = self.predictors(cohort, self.seed_, [finding])
         twin.keep_predictor(twin._completed(predictor, cohort, self.seed_), finding)
         twin.stand_ins_, twin.evidence_ = [[] for _ in predictor.panel], {}
         return twin
 
-    def _cohort(self, X: Any, y: Any, groups: Any, fitness: Fitness) -> Cohort:
-        cohort = Cohort.of(
-            X, y, groups, kind=self.outcome_type, allow_missing=fitness.allows_missing
-        )
+    def _cohort(self, X: Any, y: Any, groups: Any, fitness: Fitness, batches: Any = None) -> Cohort:
+        options: Any = {"kind": self.outcome_type, "allow_missing": fitness.allows_missing}
+        cohort = Cohort.of(X, y, groups, batches, covariates=self.covariates, **options)
         return replace(cohort, outcome=cohort.outcome.judged(**self.outcome_options()))
 
     def training_data(self, cohort: Cohort, seed: int) -> TrainingData:
@@ -218,6 +238,10 @@ class BaseSearch(FittedSearch):
             return bool(getattr(Fitness.resolve(self.fitness), trait))
         except EvoprotError:  # `fit` will say what is wrong
             return False
+
+
+def as_searched(cohort: Cohort) -> Cohort:
+    return without_nuisance(without_covariates(cohort))
 
 
 def _rows(cohort: Cohort) -> dict[str, Any]:

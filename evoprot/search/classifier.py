@@ -39,6 +39,8 @@ class PanelSearch(ClassifierMixin, BaseSearch):
     include, exclude, initial_panels
         Features that every panel has, that none has, and panels to start from. An int is a
         position, a string a name, and a float the nearest m/z within 0.1%.
+    covariates
+        Columns of X, such as age and sex, that the model has anyway and the panel is to add to.
     positive, prevalence
         The class to be detected, and its share where the test will be used.
     threshold

@@ -16,7 +16,7 @@ from .base import BaseSearch
 from .classifier import PanelSearch
 from .recipes import recipe
 
-FEATURE_LISTS = ("include", "exclude", "initial_panels")
+FEATURE_LISTS = ("include", "exclude", "initial_panels", "covariates")
 
 
 def to_config(search: BaseSearch) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def test_a_few_near_copies_are_found_among_single_samples(rng):
 
 
 def test_doubtful_sets_stop_the_run_with_the_option_that_settles_them(rng):
-    data = dataset(replicated(rng, 1.35), SUBJECTS % 2)
+    data = dataset(replicated(rng, 1.0), SUBJECTS % 2)
     with pytest.raises(evoprot.InputError, match=r"--group.*--independent"):
         analysed(data)
     assert evoprot.audit(data)[0].kind == "replicates"

@@ -76,7 +76,7 @@ def test_replicates_give_one_answer_from_those_that_worked(model, new):
 
 def test_a_spectrum_that_a_step_refuses_costs_no_other_its_call():
     data = evoprot.simulate(30, 600)
-    model = make_pipeline(evoprot.Smooth(2), evoprot.Normalise(), quick()).fit(data.X, data.y)
+    model = make_pipeline(evoprot.Smooth(2), evoprot.Log(), quick()).fit(data.X, data.y)
     calls = evoprot.call(model, data.X[:3].mul([0, 1, np.nan], axis=0))
     assert calls["call"].isna().tolist() == [True, False, True]
     assert "blank" in calls["reason"].iloc[0] and "missing" in calls["reason"].iloc[2]
@@ -111,3 +111,27 @@ def test_a_model_of_version_1_checks_what_it_can_and_predicts_as_before(name, re
         )
     assert np.flatnonzero(evoprot.call(model, spoilt)["call"].isna()).tolist() == refused
     assert len(model.predict(spoilt.dropna())) == 3
+
+
+def test_a_model_of_lfq_refuses_plain_intensities(tmp_path, new):
+    X, y = new
+    for quantity in ("LFQ intensity", "Intensity"):
+        table = X.T.add_prefix(f"{quantity} ").rename_axis("Protein IDs")
+        table.assign(**{"Majority protein IDs": table.index}).to_csv(
+            tmp_path / f"{quantity}.txt", sep="\t"
+        )
+    lfq, plain = (evoprot.read(tmp_path / f"{one}.txt").X for one in ("LFQ intensity", "Intensity"))
+    evoprot.save(make_pipeline(evoprot.Log(), quick()).fit(lfq, y), tmp_path / "model.json")
+    model = evoprot.load(tmp_path / "model.json")
+    assert len(model.predict(lfq)) == len(X)
+    with pytest.raises(evoprot.InputError, match="trained on lfq intensity, but these data are"):
+        model.predict(plain)
+
+
+@pytest.mark.parametrize(("counts", "other"), [("raw", "cpm"), ("cpm", "raw")])
+def test_a_model_remembers_how_counts_were_scaled(new, counts, other):
+    X, y = (new[0] * 100).round(), new[1]
+    model = quick().fit(evoprot.read(X, counts=counts).X, y)
+    assert model.predictor_.reading_options()["counts"] == counts
+    with pytest.raises(evoprot.InputError, match=f"counts='{counts}'"):
+        model.predict(evoprot.read(X, counts=other).X)

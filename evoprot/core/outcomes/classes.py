@@ -110,8 +110,8 @@ class Classes(Outcome):
     def require_positive(self, purpose: str) -> int:
         if self.positive is None or self.is_guessed:
             raise InputError(
-                f"A {purpose} is of the positive class. Say which of {listing(self.labels)} that "
-                "is, with positive= (--positive)."
+                f"A {purpose} is of the positive class. Say which of {listing(self.stratum_names)} "
+                "that is, with positive= (--positive)."
             )
         return self.positive
 

@@ -106,7 +106,7 @@ def analyse(
     unaided = None
     if has_chosen_markers(search):
         alone = clone(procedure).set_params(search__include=(), search__initial_panels=())
-        plain = {
+        plain: dict[str, Any] = {
             "baselines": False,
             "permutations": 0,
             "progress": partial(tell, "Testing without the given markers"),
@@ -205,6 +205,5 @@ def _control(cohort: Cohort, model: Pipeline, options: dict[str, Any]) -> Assess
         cohort, values=cohort.values[:, columns], features=noise, covariates=None, annotations=None
     )
     # Batches are not taken out here: they are what the control is to show.
-    return (
-        assess(type(model[-1])(), replace(part, batches=None), **options) if region.any() else None
-    )
+    part = replace(part, batches=None)
+    return assess(type(model[-1])(), part, **options) if region.any() else None

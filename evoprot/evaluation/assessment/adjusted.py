@@ -70,7 +70,6 @@ def _gain_error(cohort: Cohort, better: HeldOut, plain: HeldOut, seed: int) -> f
         )
         if not cohort.outcome.lacking(better.rows[chosen]):
             pair = (replace(one.take(chosen), subjects=subjects) for one in (better, plain))
-            gains.append(
-                np.subtract(*(cohort.outcome.metrics(one).headline().estimate for one in pair))
-            )
+            first, second = (cohort.outcome.metrics(one).headline().estimate for one in pair)
+            gains.append(first - second)
     return float(np.std(gains))

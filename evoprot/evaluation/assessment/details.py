@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ...contracts.step import Step
-from ...core.cohort import Cohort
+from ...core.cohort import Cohort, split_covariates
 from ...core.covariates import design_of
 from ...core.errors import InputError
 from ...core.features import as_list
@@ -134,11 +134,14 @@ def _claims(fitted: Any, train: Cohort, prepared: Any) -> dict[tuple[str, str], 
 def _by_size(search: BaseSearch, train: Cohort, X: Any, X_test: Any) -> dict[int, FoldResult]:
     """For each of `CAPS` in the range that was visited, the largest found panel within it."""
     found = search.by_size_
-    train, test, results = train.with_X(X), values_of(X_test, allow_missing=True)[0], {}
+    train, results = train.with_X(X), {}
+    test = split_covariates(X_test, search.covariates)[0]
+    test = values_of(test, allow_missing=True)[0]
     caps = CAPS[np.searchsorted(CAPS, min(found)) : np.searchsorted(CAPS, max(found)) + 1]
     findings = [found[max(size for size in found if size <= cap)] for cap in caps]
-    predictors = search.problem(train, search.seed_).predictors_for(findings)
+    predictors = search.predictors(train, search.seed_, findings)
+    design = search.predictor_.survey(X_test).design
     for cap, predictor in zip(caps, predictors, strict=True):
-        scores = predictor.apply(test[:, predictor.panel])
+        scores = predictor.apply(test[:, predictor.panel], design)
         results[int(cap)] = FoldResult(train.outcome.decide(scores), scores, predictor.markers)
     return results

@@ -64,5 +64,5 @@ def found_replicates(cohort: Cohort) -> Iterator[AuditFinding]:
         )
     mixed = np.unique(first[y != y[first]])
     if "groups" in cohort.grouped_by and 0 < len(mixed) <= max(RARELY * cohort.n_subjects, 1):
-        sets = [np.flatnonzero(first == row).tolist() for row in mixed]
-        yield _finding(cohort, sets, "the same subject", "warning")
+        subjects = [np.flatnonzero(first == row).tolist() for row in mixed]
+        yield _finding(cohort, subjects, "the same subject", "warning")
