@@ -60,7 +60,7 @@ def as_points(values: FloatArray) -> FloatArray:
     # In spectra, the weaker points are noise that no replicate shares.
     least = np.median(spreads) if len(spreads) > 4 * GLANCE else 0
     part, some = (one[:, (spreads >= least) & (spreads > 0)] for one in (part, some))
-    is_positive = ~(some <= 0).any(axis=0)
+    is_positive = np.asarray(~(some <= 0).any(axis=0))
     part, some = working(part, is_positive), working(some, is_positive)
     with np.errstate(all="ignore"):
         points = (part - medians(some)) / medians(np.abs(some - medians(some)))
