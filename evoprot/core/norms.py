@@ -11,6 +11,7 @@ from .arrays import BoolArray, FloatArray, medians
 
 WIDE = 20  # columns, from which on their pattern tells, and blanks are no coincidence
 GROSS = np.log(10)  # beyond the limits of the level: no outlier, but another scale
+THOUSANDFOLD = np.log(400)  # give or take a sample's own level
 CLEARLY = 0.8
 LOGARITHMS = {"log2": 2.0, "log10": 10.0, "natural logarithms": np.e}
 
@@ -94,7 +95,9 @@ class Norms:
         as_they_are = np.maximum(
             scatter[rows], 0 if values.shape[1] >= WIDE else np.ptp(self.levels) / 2
         )
-        unusable = (beyond > GROSS) | ((blank == 1) & (self.most_blank < 1))
+        # A lone weak injection gets no call, but must not cost the others their predictions.
+        is_gross = (beyond > GROSS) & ((abs(level) > THOUSANDFOLD) | (np.mean(beyond > 0) > 0.5))
+        unusable = is_gross | ((blank == 1) & (self.most_blank < 1))
         for suspect, cause in self._logarithms(values[rows], as_they_are):
             reasons[rows[suspect]] = cause
             unusable[rows[suspect]] |= values.shape[1] >= WIDE and beyond[rows[suspect]] > 0

@@ -124,7 +124,7 @@ def cohort_warning(
         return f"This cohort is unlike the training data: {common.rstrip('?')}. {advice}"
     if (profile := predictor.profile) is None:
         return None
-    moved = np.abs(shifts(profile, values, strata))
+    moved = np.abs(shifts(profile, predictor.levelled(values), strata))
     # Without outcomes, a marker may move only because the cohort has more cases.
     moved = moved[len(predictor.panel) if strata is None else 0 :]
     is_far = moved[~np.isnan(moved)] > max(FAR, BEYOND_CHANCE / len(values) ** 0.5)

@@ -27,7 +27,7 @@ def test_a_trial_is_the_fit_that_a_user_would_make(grid, planted):
         search = grid[trial.variant].set_params(random_state=trial.random_state)
         predicted = search.fit(X[fold.train], y[fold.train]).predict(X[fold.test])
         assert trial.panel == tuple(search.names_of(search.panel_))
-        assert trial.search_score == search.search_score_
+        assert trial.search_score == search.record_.hall[0].score
         assert trial.error == pytest.approx(np.mean(predicted != y[fold.test]))
         accuracy = balanced_accuracy_score(y[fold.test], predicted)
         assert trial.balanced_error == pytest.approx(1 - accuracy)
@@ -244,7 +244,8 @@ def test_mistakes_are_named_before_anything_runs(grid, planted, changes, message
 
 def test_an_interval_of_error_rates_stays_within_what_is_possible():
     data = evoprot.simulate(16, 100, effect=0)
-    grid = evoprot.variants(evoprot.PanelSearch(population_size=4), random_state=[0, 1, 2])
+    search = evoprot.PanelSearch(population_size=4, max_features=1)  # the seeds must disagree
+    grid = evoprot.variants(search, random_state=[0, 1, 2])
     tests = evoprot.compare(grid, data, cv=2, evaluations=4).tests
     assert tests[tests.measure == "balanced_error"][["low", "high"]].abs().max().max() == 1
 

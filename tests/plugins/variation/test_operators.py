@@ -117,4 +117,4 @@ def test_resize_turns_back_at_the_limits():
 def test_the_default_search_can_fill_a_large_cap():
     rng, y = np.random.default_rng(0), np.arange(40) % 2
     X = rng.normal(size=(40, 300)) + y[:, None]
-    assert len(evoprot.PanelSearch(max_features=30).fit(X, y).panel_) == 30
+    assert len(evoprot.PanelSearch(max_features=30).fit(X, y).record_.hall[0].panel) == 30
