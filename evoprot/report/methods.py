@@ -9,6 +9,7 @@ from ..contracts.stopping import AllOf, Combination
 from ..core.errors import listing
 from ..core.features import as_list
 from ..core.wording import counted, series
+from ..engine.deap_strategy import DeapStrategy
 from ..evaluation.analysis.result import Analysis
 
 
@@ -104,7 +105,7 @@ def _named(value: Any) -> str:
     """A component with each parameter that has a value, since defaults may change."""
     if isinstance(value, Combination):
         return (" and " if isinstance(value, AllOf) else " or ").join(map(_named, value.rules))
-    if not isinstance(value, Component) or isinstance(value, FunctionComponent):
+    if not isinstance(value, Component) or isinstance(value, FunctionComponent | DeapStrategy):
         return " ".join(str(value).split())
     given = value.get_params(deep=False).items()
     params = [f"{key} = {_named(one)}" for key, one in given if one is not None]

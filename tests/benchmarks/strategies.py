@@ -50,7 +50,7 @@ def best_known(names):
             )
 
 
-def toolbox(generations=30):
+def toolbox(generations=10):
     """A generation of 1,500 with leader clustering: DEAP's loop on our parts and on plain ones."""
     X, y, _ = ovarian()
     train, _ = half_split(y, 0)

@@ -134,6 +134,7 @@ def test_a_generate_and_update_object_is_a_strategy_that_resumes(planted, tmp_pa
     assert {3, 17} <= set(search.panel_)
     clone(search).fit(*planted, checkpoint=tmp_path / "c", observers=[interrupt_after(4)])
     assert outcome(search.fit(*planted, checkpoint=tmp_path / "c")) == expected
+    assert [*evoprot.variants(search, strategy=[search.strategy])] == [search.strategy.name]
     with pytest.raises(evoprot.InputError, match="each of the 20 features"):
         search.fit(planted[0][:, :20], planted[1])
 

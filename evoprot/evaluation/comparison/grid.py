@@ -11,6 +11,7 @@ from sklearn.base import clone
 from ...contracts.component import Component, FunctionComponent
 from ...contracts.kinds import BASES
 from ...core.errors import InputError
+from ...engine.deap_strategy import DeapStrategy
 from ...search.base import BaseSearch
 
 
@@ -71,7 +72,7 @@ def describe(value: Any) -> str:
     """A setting in few words: a component shows only what differs from its defaults."""
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, FunctionComponent):
+    if isinstance(value, FunctionComponent | DeapStrategy):
         return value.name
     if isinstance(value, Component):
         value = {"name": value.name} | value.changed_params()
