@@ -11,6 +11,7 @@ from evoprot import PanelSearch, SearchSpace, TrainingData
 from evoprot_plugins.fitness.linear import Linear
 from evoprot_plugins.fitness.linear.evidence import FTest, q_values
 from evoprot_plugins.fitness.linear.shrinkage import kept_of_all, kept_of_each
+from evoprot_plugins.fitness.linear.subjects import Subjects
 
 SHORT = {"name": "generations", "limit": 20}
 
@@ -145,6 +146,12 @@ def test_a_clean_marker_stands_alone(counts, n_factors):
     assert search.score(X[1], y) == 1
 
 
+def test_a_gap_among_a_few_subjects_is_not_trusted_alone():
+    X, y = shifted([2.5] * 100, 10)
+    X[:, 0] = 3 * y + X[:, 0] / 3
+    assert len(fit(X, y).panel_) > 2
+
+
 def test_copies_of_each_subject_add_no_evidence_and_no_confidence():
     (X, y), new, rows = shifted([1.2, 1.2], 60), shifted([1.2, 1.2], seed=1)[0], np.arange(180) // 3
     once, thrice = fit(X, y), fit(X[rows], y[rows], rows)
@@ -153,6 +160,14 @@ def test_copies_of_each_subject_add_no_evidence_and_no_confidence():
         *(np.log(one.markers_["q_value"]) for one in (once, thrice)), atol=0.7
     )
     np.testing.assert_allclose(once.predict_proba(new), thrice.predict_proba(new), atol=0.06)
+
+
+@pytest.mark.parametrize(("n_groups", "replicates", "n_subjects"), [(2, 1, 120), (20, 3, 40)])
+def test_groups_with_both_classes_may_be_sites_or_pairs(n_groups, replicates, n_subjects):
+    rng, rows = np.random.default_rng(1), np.arange(120) // replicates
+    (X, y), groups = shifted([1.5] * 3, 120), np.arange(120) // (120 // n_groups)
+    X = X[rows] + rng.normal(0, 0.5, (n_groups, 500))[groups] + rng.normal(0, 0.3, X.shape)
+    assert len(Subjects.of(TrainingData(X, y[rows], groups)).y) == n_subjects
 
 
 @pytest.mark.parametrize(("n_subjects", "replicates"), [(10, 1), (10, 3), (24, 3)])

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from evoprot import IntArray, TrainingData
+from evoprot import BoolArray, FloatArray, IntArray, TrainingData
 
 from .scaling import robust_scores
 from .subjects import Subjects
+
+FEWEST_FOR_A_GAP = 20  # subjects in two classes: among fewer, a fair marker may leave one by luck
 
 
 def leaves_gaps(panel: IntArray, data: TrainingData) -> bool:
@@ -18,15 +20,16 @@ def leaves_gaps(panel: IntArray, data: TrainingData) -> bool:
     X = data.X[:, panel]
     values = [X[data.y == label] for label in range(data.n_classes)]
     spans = [np.array([rows.min(0), rows.max(0)], float) for rows in values]
-    return all(
+    are_apart = all(
         (np.maximum(one[0] - other[1], other[0] - one[1]) > np.ptp([one, other], 1).max(0)).any()
         for one, other in combinations(spans, 2)
     )
+    return are_apart and np.sort(np.bincount(Subjects.of(data).y))[:2].sum() >= FEWEST_FOR_A_GAP
 
 
 def contrasts(panel: IntArray, data: TrainingData) -> dict[str, Any]:
     """The class that stands out most from the rest, with its AUC and its ratio of medians."""
-    X, subjects = data.X[:, panel], Subjects.of(data.y, data.groups)
+    X, subjects = data.X[:, panel], Subjects.of(data)
     y, counts = subjects.y, np.bincount(subjects.y)
     ranks = rankdata(subjects.average(robust_scores(X, data.y))[0], axis=1)
     aucs = (ranks @ np.eye(len(counts))[y] / counts - (counts + 1) / 2) / (len(y) - counts)
@@ -34,9 +37,7 @@ def contrasts(panel: IntArray, data: TrainingData) -> dict[str, Any]:
     labels = (aucs if len(counts) == 2 else abs(aucs - 0.5)).argmax(1)
     auc = aucs[np.arange(len(panel)), labels]
 
-    values = pd.DataFrame(X, dtype=float).groupby(subjects.of_rows).mean()
-    inside, outside = (values.where((y[:, None] == labels) == side).median() for side in (1, 0))
-    has_ratio = (values.min() >= 0) & (outside > 0)
+    values = pd.DataFrame(X, dtype=float).groupby(subjects.of_rows).mean().to_numpy()
     names = data.outcome.stratum_names
     return {
         "alone": [
@@ -44,5 +45,15 @@ def contrasts(panel: IntArray, data: TrainingData) -> dict[str, Any]:
             for area, label in zip(auc, labels, strict=True)
         ],
         "auc": np.maximum(auc, 1 - auc),
-        "fold_change": (inside / outside).where(has_ratio).to_numpy(),
+        "fold_change": np.array(
+            [_fold_change(one, y == label) for one, label in zip(values.T, labels, strict=True)]
+        ),
     }
+
+
+def _fold_change(values: FloatArray, inside: BoolArray) -> float:
+    """The ratio of the medians, if the values are amounts and both sides have some."""
+    ours, others = (values[side & ~np.isnan(values)] for side in (inside, ~inside))
+    if (values < 0).any() or not (len(ours) and len(others) and np.median(others) > 0):
+        return np.nan
+    return float(np.median(ours) / np.median(others))

@@ -73,8 +73,8 @@ class Factors:
         explained, real = np.zeros((2, *effects.shape))
         taken, believed = np.zeros((2, len(effects)))
         for part, shares in zip(parts, _parts(self.shares), strict=True):
-            loadings = part[:, shares > 0]
-            loadings *= np.sqrt(len(parts) * shares[shares > 0])
+            first = np.count_nonzero(shares == 0)  # they ascend
+            loadings = part[:, first:] * np.sqrt(len(parts) * shares[first:])
             common = np.einsum("ij,ij->i", loadings, loadings)
             spreads = np.sqrt(np.maximum(1 - common, LEAST_RIDGE))[:, None]
             loadings /= spreads

@@ -52,7 +52,7 @@ class Linear(Fitness):
             means = _borrowed_means[data]
         else:
             means = _borrowed_means[data] = Moments.of(data).means
-        return LinearModel.fit(X, Subjects.of(y, data.groups), means[context.panel], len(means))
+        return LinearModel.fit(X, Subjects.of(data), means[context.panel], len(means))
 
     def smaller_panels(
         self, best: IntArray, prepared: Moments, space: SearchSpace

@@ -44,7 +44,7 @@ class Moments:
 
     @classmethod
     def of(cls, data: TrainingData) -> Self:
-        subjects = Subjects.of(data.y, data.groups)
+        subjects = Subjects.of(data)
         residuals, within_subjects = subjects.average(robust_scores(data.X, data.y))
         y, counts = subjects.y, np.bincount(subjects.y)
         means, spreads = standardise_within(residuals, y)

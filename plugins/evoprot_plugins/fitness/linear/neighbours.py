@@ -9,6 +9,7 @@ from evoprot import BoolArray, FloatArray, IntArray, SearchSpace
 from .moments import Moments
 from .separation import separations
 
+LONGLIST = 200  # columns that a trial of all adds to those which the next sizes try
 SHORTLIST = 12  # columns that each size adds to those which exchanges may bring in
 LARGEST_REFINED = 20  # larger panels are only parts of the best one
 MOST_STAND_INS = 5
@@ -18,6 +19,8 @@ LEAST_MADE_UP = 0.5  # of what the score loses without the marker
 
 def smaller_panels(best: IntArray, moments: Moments, space: SearchSpace) -> list[IntArray]:
     """For each smaller size, a part of `best` improved by exchanging markers."""
+    if len(best) <= space.min_size:
+        return []
     key = best.tobytes(), space  # asked for twice: for the record, and to choose the size
     if key not in moments.refined:
         moments.refined[key] = _smaller_panels(best, moments, space)
@@ -26,13 +29,16 @@ def smaller_panels(best: IntArray, moments: Moments, space: SearchSpace) -> list
 
 def _smaller_panels(best: IntArray, moments: Moments, space: SearchSpace) -> list[IntArray]:
     part, fixed = np.array(space.include, np.int32), len(space.include)
-    pool, refined, found = best, part, [part]
+    pool, longlist, refined, found = best, best, part, [part]
     while len(part) + 1 < len(best):
         part = np.append(part, _ranked_additions(part, best, moments)[0][0])
         if len(part) > LARGEST_REFINED:
             found.append(part)
             continue
-        promising = _ranked_additions(refined, space.candidates, moments, SHORTLIST)[0]
+        if (len(refined) - fixed).bit_count() < 2:  # at 0, 1, 2, 4, 8 and 16 free markers
+            tried = _ranked_additions(refined, space.candidates, moments, LONGLIST)[0]
+            longlist = np.union1d(longlist, tried)
+        promising = _ranked_additions(refined, longlist, moments, SHORTLIST)[0]
         pool = np.union1d(pool, promising)
         starts = part, np.append(refined, promising[0])
         ends = np.array([_exchanged(start, fixed, pool, moments) for start in starts])
