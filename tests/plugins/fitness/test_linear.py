@@ -40,7 +40,8 @@ def naive_covariance(panel, moments):
 def naive_score(panel, moments):
     precision = np.linalg.inv(naive_covariance(panel, moments))
     gaps = [one - other for one, other in combinations(moments.means[panel].T, 2)]
-    return np.sqrt(-8 * np.log(np.mean([np.exp(-gap @ precision @ gap / 8) for gap in gaps])))
+    bound = np.mean([(1 + gap @ precision @ gap / 32) ** -4 for gap in gaps])
+    return np.sqrt(32 * (bound**-0.25 - 1))
 
 
 def test_it_keeps_the_contract():

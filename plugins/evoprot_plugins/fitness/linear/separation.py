@@ -6,12 +6,15 @@ from evoprot import FloatArray, IntArray, kernel
 
 from .moments import Moments
 
+TAIL = 4  # errors fall as this power of the squared distance: real classes have heavy tails
+
 
 def separations(columns: IntArray, moments: Moments) -> FloatArray:
     """The score of each row of `columns`, which ends at its first -1.
 
     For two classes it is the Mahalanobis distance between their means. For more, it is a soft
-    minimum over the pairs: the one distance that has their mean Bhattacharyya bound on the error.
+    minimum over the pairs: the one distance that has their mean bound on the error. That is
+    Bhattacharyya's, exp(-d^2 / 8), with a heavier tail, so that distant pairs still count.
     """
     columns = np.require(columns, np.int32, ["C", "W"])
     return _separations(
@@ -73,12 +76,13 @@ def _separations(
                 whitened[label, size] = rest * inverse_diagonal[size]
             size += 1
 
-        total = -np.inf
+        total = 0.0
         for one in range(n_classes):
             for other in range(one):
                 squared = 0.0
                 for m in range(size):
                     squared += (whitened[one, m] - whitened[other, m]) ** 2
-                total = np.logaddexp(total, -squared / 8) if one > 1 else -squared / 8
-        scores[row] = np.sqrt(max(8 * (np.log(n_classes * (n_classes - 1) / 2) - total), 0.0))
+                total += (1 + squared / (8 * TAIL)) ** -TAIL
+        mean = total / (n_classes * (n_classes - 1) / 2)
+        scores[row] = np.sqrt(max(8 * TAIL * (mean ** (-1 / TAIL) - 1), 0.0))
     return scores
