@@ -66,7 +66,7 @@ def _search(analysis: Analysis) -> str:
         f"It {'maximised' if search.maximize_ else 'minimised'} the fitness "
         f"{_named(settings['fitness'])}, with {series(parts)}.{variation} The stopping rule "
         f"was {_named(settings['stop'])}. The reported panel of "
-        f"{counted(len(search.panel_), 'marker')} comes from the fittest that one search "
+        f"{counted(len(search.panel_), 'marker')} was chosen from the best that one search "
         f"of all samples found, in {counted(search.n_evaluations_, 'evaluation')} over "
         f"{counted(search.n_generations_, 'generation')} (ended by: {search.stop_reason_}). "
         "That search saw no held-out result."

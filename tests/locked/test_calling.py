@@ -76,7 +76,7 @@ def test_replicates_give_one_answer_from_those_that_worked(model, new):
 
 def test_a_spectrum_that_a_step_refuses_costs_no_other_its_call():
     data = evoprot.simulate(30, 600)
-    model = make_pipeline(evoprot.Smooth(2), evoprot.Log(), quick()).fit(data.X, data.y)
+    model = make_pipeline(evoprot.Smooth(2), evoprot.Normalise(), quick()).fit(data.X, data.y)
     calls = evoprot.call(model, data.X[:3].mul([0, 1, np.nan], axis=0))
     assert calls["call"].isna().tolist() == [True, False, True]
     assert "blank" in calls["reason"].iloc[0] and "missing" in calls["reason"].iloc[2]
@@ -121,7 +121,7 @@ def test_a_model_of_lfq_refuses_plain_intensities(tmp_path, new):
             tmp_path / f"{quantity}.txt", sep="\t"
         )
     lfq, plain = (evoprot.read(tmp_path / f"{one}.txt").X for one in ("LFQ intensity", "Intensity"))
-    evoprot.save(make_pipeline(evoprot.Log(), quick()).fit(lfq, y), tmp_path / "model.json")
+    evoprot.save(quick().fit(lfq, y), tmp_path / "model.json")
     model = evoprot.load(tmp_path / "model.json")
     assert len(model.predict(lfq)) == len(X)
     with pytest.raises(evoprot.InputError, match="trained on lfq intensity, but these data are"):
