@@ -47,7 +47,7 @@ def test_noise_stays_at_chance_while_the_search_claims_more(quick):
 def test_random_labels_for_each_donor_stay_at_chance(tie, replicated):
     X, y, donors = replicated
     model = KNeighborsClassifier(1)
-    assert estimate(evoprot.assess(model, X, y, cv=5)) > 0.9
+    assert estimate(evoprot.assess(model, X, y, range(len(y)), cv=5)) > 0.9
     X = {"groups": X, "ids": pd.DataFrame(X, donors), "copies": X[donors]}[tie]
     result = evoprot.assess(model, X, y, donors if tie == "groups" else None, cv=5)
     assert result.n_subjects == 24

@@ -90,7 +90,8 @@ def test_a_perfect_feature_is_named_unless_chance_explains_it(clean):
     X, y = clean
     X = X.add_prefix("protein ").assign(code=y)
     X.iloc[0, -1] = np.nan
-    assert only(evoprot.audit(X, y)).figures["features"] == ["code"]
+    named = {finding.kind: finding.figures["features"] for finding in evoprot.audit(X, y)}
+    assert named == {"perfect_separation": ["code"], "odd_feature": ["code"]}
     assert evoprot.audit(X[:6], y[:6]) == []
 
 

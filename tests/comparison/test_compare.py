@@ -151,7 +151,8 @@ def test_replicates_stay_together():
     rng, subjects = np.random.default_rng(0), np.arange(300) // 3
     X, y = rng.normal(size=(100, 9))[subjects] + rng.normal(0, 0.01, (300, 9)), subjects % 2
     nearest = {"nearest": KNeighborsClassifier(1)}
-    assert compare(nearest, X, y, cv=5).summary.balanced_error.item() < 0.1
+    assert compare(nearest, X, y, range(300), cv=5).summary.balanced_error.item() < 0.1
+    assert compare(nearest, X, y, cv=5).summary.balanced_error.item() > 0.3
     assert compare(nearest, X, y, subjects, cv=5).summary.balanced_error.item() > 0.3
 
 

@@ -55,7 +55,7 @@ def test_the_methods_say_what_ran(spectra):
     search = spectra[0][-1]
     facts = ["20 case and 20 control", "seed 11", "2 to 4 markers", "radius = 0.25", "m/z 2,00"]
     facts += [") or generations (limit = 5)", "3 stratified folds", "2 permutations"]
-    for fact in [*facts, f"{search.n_evaluations_} evaluations", "fittest that one search"]:
+    for fact in [*facts, f"{search.n_evaluations_} evaluations", "the best that one search"]:
         assert fact in text
     assert "negative control" not in text
 
