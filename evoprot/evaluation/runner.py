@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from ..core.process_state import single_threaded
 from ..core.routing import request_groups, takes_batches
 from ..core.seeding import parts_of, seeded
 from ..search.base import BaseSearch
-from ..search.pipelines import markers_of, steps_of
+from ..search.pipelines import markers_of, search_in, steps_of
 from .folds import Fold
 from .replicates import with_replicates
 
@@ -66,11 +67,11 @@ def cohort_for(
     return replace(cohort, outcome=cohort.outcome.judged(**options))
 
 
-def run_fold(estimator: Any, cohort: Cohort, fold: Fold) -> tuple[Any, FoldResult]:
+def run_fold(estimator: Any, cohort: Cohort, fold: Fold, **watching: Any) -> tuple[Any, FoldResult]:
     """A copy of the estimator that saw the fold's training rows alone, and its test."""
     start = time.perf_counter()
     try:
-        fitted = fit_copy(estimator, cohort.take(fold.train), fold.seed)
+        fitted = fit_copy(estimator, cohort.take(fold.train), fold.seed, **watching)
     except Exception as error:
         error.add_note(
             f"This arose in outer fold {fold.number}, on {len(fold.train)} training rows."
@@ -80,14 +81,19 @@ def run_fold(estimator: Any, cohort: Cohort, fold: Fold) -> tuple[Any, FoldResul
     return fitted, replace(predict_on(fitted, cohort.take(fold.test)), seconds=seconds)
 
 
-def fit_copy(estimator: Any, cohort: Cohort, seed: int) -> Any:
-    """A fitted copy in which unset seeds are `seed`, and every inner fold keeps subjects whole."""
+def fit_copy(estimator: Any, cohort: Cohort, seed: int, **watching: Any) -> Any:
+    """A fitted copy in which unset seeds are `seed`, and every inner fold keeps subjects whole.
+
+    `watching` are `observers` and `stats` for the search's `fit`.
+    """
     model = seeded(estimator, seed)
     routed = (
         {"groups": cohort.groups} if cohort.groups is not None and request_groups(model) else {}
     )
     if cohort.batches is not None and takes_batches(model):
         routed["batches"] = cohort.batches
+    if watching and (search := search_in(model)):  # no metadata, so a Pipeline would not route them
+        search.fit = partial(search.fit, **watching)  # type: ignore[method-assign]
     with (
         outer_fold(),
         single_threaded(),

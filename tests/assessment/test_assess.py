@@ -48,7 +48,8 @@ def test_random_labels_for_each_donor_stay_at_chance(tie, replicated):
     X, y, donors = replicated
     model = KNeighborsClassifier(1)
     assert estimate(evoprot.assess(model, X, y, range(len(y)), cv=5)) > 0.9
-    X = {"groups": X, "ids": pd.DataFrame(X, donors), "copies": X[donors]}[tie]
+    firsts = X[np.unique(donors, return_index=True)[1]]
+    X = {"groups": X, "ids": pd.DataFrame(X, donors), "copies": firsts[donors]}[tie]
     result = evoprot.assess(model, X, y, donors if tie == "groups" else None, cv=5)
     assert result.n_subjects == 24
     assert not result.beats_chance
