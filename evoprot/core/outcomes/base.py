@@ -23,6 +23,8 @@ class Outcome:
     y: NDArray[Any]
 
     kind: ClassVar[str]
+    noun: ClassVar[str]  # the kind, to follow "for"
+    is_compared_in_pairs: ClassVar[bool] = False  # whether a search looks only within subjects
     default_fitness: ClassVar[str]  # whose model also serves a fitness that has none
     default_baselines: ClassVar[tuple[str, ...]]
     metric: ClassVar[str]  # the headline, where higher is better
@@ -100,6 +102,14 @@ class Outcome:
         """Predictions, or else `y` itself, as the user wrote them."""
         raise NotImplementedError
 
+    def truth_columns(self) -> dict[str, NDArray[Any]]:
+        """`y` for a table."""
+        return {"truth": self.as_given()}
+
+    def reported(self, scores: FloatArray) -> FloatArray:
+        """A model's scores as tables show them, and as `HeldOut` has them."""
+        return scores
+
     def predictions_of(self, fitted: Any, X: Any) -> NDArray[Any]:
         """What any fitted scikit-learn estimator predicts."""
         raise NotImplementedError
@@ -114,6 +124,10 @@ class Outcome:
     def regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Columns x scores of weights, and intercepts, of a plain model on a few columns."""
         raise NotImplementedError
+
+    def less(self, sums: FloatArray) -> Self:
+        """What such a model's `sums` leave for a panel to learn."""
+        return self
 
     def combine(self, scores: FloatArray | None, sums: FloatArray) -> FloatArray:
         """The scores of such a model's `sums`, with those of a panel that adds to it."""
@@ -141,7 +155,7 @@ class Outcome:
 
     def describe(self) -> str:
         """What is predicted, to follow "A panel for"."""
-        raise NotImplementedError
+        return self.noun
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,10 +169,11 @@ class HeldOut:
     scores: FloatArray = field(default_factory=lambda: np.empty(0))
     worth: float = 1.0  # of a subject, in independent ones
     worth_above: float = 1.0  # the share of that for an upper bound
+    folds: IntArray | None = None  # which model made each prediction, if there were several
 
     def take(self, entries: Any) -> "HeldOut":
-        parts = (one[entries] for one in (self.rows, self.subjects, self.repeats, self.predicted))
-        return HeldOut(*parts, self.scores[entries], self.worth, self.worth_above)  # type: ignore[call-arg]
+        arrays = {name: one for name, one in vars(self).items() if isinstance(one, np.ndarray)}
+        return replace(self, **{name: one[entries] for name, one in arrays.items()})
 
 
 class Metrics(Protocol):

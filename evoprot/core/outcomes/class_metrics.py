@@ -14,6 +14,8 @@ from .base import HeldOut, subject_weights
 from .intervals import (
     Estimate,
     area_interval,
+    as_table,
+    complement,
     mean_interval,
     overall_interval,
     threshold_interval,
@@ -110,8 +112,7 @@ class ClassMetrics:
         )
 
     def error(self) -> Estimate:
-        accuracy, low, high = self.headline()
-        return Estimate(1 - accuracy, 1 - high, 1 - low)
+        return complement(self.headline())
 
     def given(self, design: FloatArray) -> Estimate:
         """Each sample weighs by how easily it could be of another class (Li and Li, 2019)."""
@@ -166,9 +167,7 @@ class ClassMetrics:
             cases, controls, *_ = each[0]
             rows["ppv"] = predictive_value(cases, controls, self.prevalence)
             rows["npv"] = predictive_value(controls, cases, 1 - self.prevalence)
-        return pd.DataFrame(
-            np.array(list(rows.values())), pd.Index(rows, name="metric"), Estimate._fields
-        )
+        return as_table(rows)
 
     def details(self) -> dict[str, Any]:
         axes = (pd.Index(self.labels, name=name) for name in ("truth", "predicted"))

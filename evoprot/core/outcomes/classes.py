@@ -14,11 +14,14 @@ from sklearn.linear_model import LogisticRegression
 from ..arrays import FloatArray, IntArray
 from ..errors import InputError, listing, unknown
 from ..inputs import numbered
+from ..outer_fold import inside_outer_fold
 from ..wording import counted
 from .base import HeldOut, Outcome
 from .class_metrics import ClassMetrics
 from .cutoff import Cutoff
 from .positive import is_evident, positive_class
+
+FEW, MOST_NUMBERED = 10, 20  # distinct numbers: up to the first they may be grades, then codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,8 @@ class Classes(Outcome):
     cutoff: Cutoff | None = None
     is_guessed: bool = False  # whether neither the user nor the names said which is positive
 
-    kind = "classes"
+    kind = noun = "classes"
+    is_compared_in_pairs = True
     default_fitness = "linear"
     default_baselines = ("boosting", "pam", "lasso", "best_marker")
     metric = "balanced_accuracy"
@@ -44,11 +48,13 @@ class Classes(Outcome):
     @classmethod
     def of(cls, y: Any, n_samples: int) -> Self:
         codes, labels = numbered(y, "y", n_samples)
-        if labels.dtype.kind in "fc":
-            if not np.isfinite(labels).all():
-                raise InputError("y has an infinite value.")
-            if len(labels) > max(n_samples // 2, 2) and (labels != labels.round()).any():
-                raise InputError("y looks continuous, but a search needs classes.")
+        if labels.dtype.kind in "fc" and not np.isfinite(labels).all():
+            raise InputError("y has an infinite value.")
+        if not inside_outer_fold() and are_many_numbers(labels[codes]):
+            raise InputError(
+                f"y looks continuous: it has {len(labels):,} distinct numbers. To predict a "
+                "number, use PanelRegressor. If they do name classes, give them as text."
+            )
         if len(labels) < 2:
             raise InputError(
                 f"y has only one class, {listing(labels)}. A search needs two or more."
@@ -84,6 +90,8 @@ class Classes(Outcome):
     def judged(
         self, positive: Any = None, specificity: Any = None, prevalence: Any = None, **others: Any
     ) -> Self:
+        if others.get("horizon") is not None:
+            raise InputError("horizon= (--horizon) means nothing for classes.")
         specificity = self.specificity if specificity is None else specificity
         prevalence = self.prevalence if prevalence is None else prevalence
         for name, share in (("specificity", specificity), ("prevalence", prevalence)):
@@ -231,6 +239,21 @@ class Classes(Outcome):
         if len(self.labels) > 2:
             return counted(len(self.labels), "class")
         return " versus ".join(self.stratum_names[:: -1 if self.positive else 1])
+
+
+def are_many_numbers(y: NDArray[Any]) -> bool:
+    """Whether these are rather measurements than grades, or the numbers of classes.
+
+    >>> are_many_numbers(np.arange(60) % 4), are_many_numbers(np.arange(60) % 30)
+    (False, True)
+    """
+    if pd.api.types.infer_dtype(y) not in ("integer", "floating", "mixed-integer-float"):
+        return False
+    values, counts = np.unique(pd.Series(y).dropna().to_numpy(float), return_counts=True)
+    if len(values) > FEW:
+        are_codes = (np.diff(values) == 1).all() and counts.min() > 2
+        return len(values) > MOST_NUMBERED or not are_codes
+    return len(values) > max(len(y) // 2, 2 if (values != values.round()).any() else FEW // 2)
 
 
 def _spelling(label: Any) -> str:

@@ -1,9 +1,10 @@
 """95% intervals: Wilson's, on a number of subjects that allows for cross-validation."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 Z = 1.959964
@@ -18,6 +19,15 @@ class Estimate(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.estimate:.3f} ({self.low:.3f} to {self.high:.3f})"
+
+
+def complement(of: Estimate) -> Estimate:
+    return Estimate(1 - of.estimate, 1 - of.high, 1 - of.low)
+
+
+def as_table(rows: Mapping[str, Any]) -> pd.DataFrame:
+    index = pd.Index(rows, name="metric")
+    return pd.DataFrame(np.array(list(rows.values())), index, Estimate._fields)
 
 
 def worth(rounds: float) -> float:
