@@ -12,14 +12,12 @@ from ..core.covariates import Covariates, Term
 from ..core.features import Features
 from ..core.model import Model
 from ..core.norms import Norms
-from ..core.outcomes.base import Outcome
-from ..core.outcomes.classes import Classes
+from ..core.outcomes.kinds import OUTCOMES
 from ..core.predictor import Anchors, Predictor
 from ..core.profile import Profile
 from ..plugin.registry import installed
 from .documents import Content, Schema
 
-OUTCOMES: dict[str, type[Outcome]] = {kind.kind: kind for kind in [Classes]}
 MOST_FEATURES = 100_000_000
 
 

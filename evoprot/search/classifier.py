@@ -131,6 +131,3 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = self._declares("poor_score")
         return tags
-
-
-SEARCHES: dict[str, type[BaseSearch]] = {one.outcome_type.kind: one for one in [PanelSearch]}

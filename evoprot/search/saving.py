@@ -19,8 +19,8 @@ from ..formats.predictor import PredictorSchema, predictor_data, predictor_from
 from ..formats.values import decode
 from ..formats.versions import CONFIGURATION, MODEL
 from .base import BaseSearch
-from .classifier import SEARCHES
 from .config import nameable_part
+from .kinds import SEARCHES
 from .pipelines import SKIPPED
 
 USE_JOBLIB = "Use joblib.dump instead, and load only such files as you trust."

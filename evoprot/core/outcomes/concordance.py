@@ -55,7 +55,7 @@ def within_subjects(
     return overall_interval(float(shares.mean()), held.worth * len(shares), held.worth_above)
 
 
-def _ranks(values: FloatArray) -> IntArray:
+def _ranks(values: FloatArray | IntArray) -> IntArray:
     return np.unique(values, return_inverse=True)[1]
 
 

@@ -31,4 +31,4 @@ def events_in(column: pd.Series, n_samples: int) -> BoolArray:
             f"event. Say which value means it, as in event= (--event) '{column.name}={max(words)}' "
             "when reading, or give True for an event and False for a censored time."
         )
-    return np.isin(words, list(HAD | YES))[codes]
+    return np.asarray(np.isin(words, list(HAD | YES))[codes])

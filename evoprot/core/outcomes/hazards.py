@@ -24,7 +24,8 @@ class RiskSets:
         return cls(times, steps, event, np.ones(len(time)) if weights is None else weights)
 
     def at_risk(self, risk: FloatArray | float = 0.0) -> FloatArray:
-        return np.bincount(self.steps, self.weights * np.exp(risk))[::-1].cumsum()[::-1] + 1e-300
+        leaving = np.bincount(self.steps, self.weights * np.exp(risk))
+        return np.asarray(leaving[::-1].cumsum()[::-1] + 1e-300)
 
     def hazards(self, risk: FloatArray | float = 0.0) -> FloatArray:
         """At each time, that of a sample whose log hazard ratio, or `risk`, is 0."""

@@ -98,7 +98,7 @@ class SurvivalMetrics:
             return Estimate(np.nan, np.nan, np.nan)
         free = stepwise(sets.times, sets.kaplan_meier(), np.array(self.horizon), first=1)
         is_known = sets.event | (sets.times[sets.steps] >= self.horizon)
-        return wilson(1 - float(free), max(sets.weights @ is_known, 1))
+        return wilson(1 - float(free), max(float(sets.weights @ is_known), 1))
 
     def describe(self) -> list[tuple[str, str]]:
         auc = self.auc()

@@ -1,0 +1,6 @@
+"""The search for each kind of outcome."""
+
+from .base import BaseSearch
+from .classifier import PanelSearch
+
+SEARCHES: dict[str, type[BaseSearch]] = {one.outcome_type.kind: one for one in [PanelSearch]}
