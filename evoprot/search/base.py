@@ -230,6 +230,7 @@ class BaseSearch(FittedSearch):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self._declares("allows_missing")
         return tags
 

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin, clone
@@ -13,6 +13,7 @@ from ..contracts.population import Finding
 from ..core.arrays import BoolArray, FloatArray
 from ..core.cohort import Cohort
 from ..core.folds import inner_folds
+from ..core.outcomes.base import Outcome
 from ..core.outcomes.classes import Classes
 from ..core.outcomes.cutoff import Cutoff, checked_aim
 from ..core.outer_fold import inside_outer_fold, outer_fold
@@ -68,7 +69,7 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         Generations after the first, panels scored, NaN scores, and the rule that fired.
     """
 
-    outcome_type = Classes
+    outcome_type: ClassVar[type[Outcome]] = Classes
 
     positive: Any = None
     prevalence: float | None = None

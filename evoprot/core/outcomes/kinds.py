@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..dataset import Dataset
 from .base import Outcome
@@ -13,13 +14,15 @@ from .survival import Survival
 OUTCOMES: dict[str, type[Outcome]] = {one.kind: one for one in (Classes, Numbers, Survival)}
 
 
-def kind_of(y: Any, X: Any = None) -> type[Outcome]:
+def kind_of(y: Any, X: Any = None, regresses: bool = False) -> type[Outcome]:
     """Two columns are survival, many distinct numbers a number, and all else is classes.
 
-    Without a `y`, a `Dataset` as `X` has one.
+    Without a `y`, a `Dataset` as `X` has one. To an estimator that `regresses`, a grade is a
+    number too.
     """
     y = X.y if y is None and isinstance(X, Dataset) else y
     values = np.asarray(y)
     if values.dtype.names or "time" in getattr(y, "columns", ()):
         return Survival
-    return Numbers if are_many_numbers(values.ravel()) else Classes
+    is_graded = regresses and len(pd.unique(values.ravel())) > 2
+    return Numbers if is_graded or are_many_numbers(values.ravel()) else Classes
