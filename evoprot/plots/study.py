@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..core.errors import InputError, listing, unknown
-from ..evaluation.comparison.evidence import ALL
+from ..evaluation.comparison.questions import ALL
 from .style import ACCENT, FAINT, GREY, axes, colour, line_style, name_rows, plain, wrapped
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .. import plots
 from ..core.files import PathLike
-from ..evaluation.comparison.evidence import ALL
+from ..evaluation.comparison.questions import ALL
 from ..evaluation.comparison.study import Study
 from ..evaluation.comparison.verdict import FAILED
 from ..plots.study import MEASURES, MOST_PAIRS

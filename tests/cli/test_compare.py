@@ -34,7 +34,7 @@ def test_a_study_prints_its_verdict_writes_its_results_and_resumes(cli, study):
 
 
 def test_a_study_in_which_nothing_works_is_an_error(refusal, study):
-    study.write_text(STUDY.replace("population_size = 20", 'include = ["APOF"]'))
+    study.write_text("seeds = 3" + STUDY.replace("population_size = 20", 'include = ["APOF"]'))
     assert "APOF" in refusal("compare", study, "-j", 1)
     assert not Path("evoprot-study").exists()
 

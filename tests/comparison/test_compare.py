@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
@@ -127,7 +128,7 @@ def test_scores_of_different_fitnesses_never_meet(small, planted):
     leader = evoprot.recipe("leader", population_size=10)
     grid = variants(leader, fitness__radius=[0.1, 0.2], selection=["rank", "roulette"])
     grid |= {"linear": small, "scaled": make_pipeline(StandardScaler(), small)}
-    study = compare(grid, *planted, cv=2, evaluations=20)
+    study = compare(grid, *planted, cv=2, evaluations=20, pairs="all")
     fitness = study.summary.fitness
     assert fitness.nunique() == 4
     searches = study.tests.query("question == 'search'")
@@ -162,19 +163,20 @@ def test_splits_that_lack_a_class_give_the_pooled_error(planted):
     assert study.summary.balanced_error.item() == pytest.approx(0.5)
 
 
-@pytest.mark.parametrize(("count", "winner"), [(3, None), (8, "nearest")])
+@pytest.mark.parametrize(("count", "winner"), [(2, None), (8, "nearest")])
 def test_several_data_sets_are_the_units_of_a_rank_test(count, winner):
     rng, y = np.random.default_rng(0), np.arange(20) % 2
     sets = {f"set {n}": (rng.normal(size=(20, 2)) + 2 * y[:, None], y) for n in range(count)}
     dummies = {"dummy": DummyClassifier(), "twin": DummyClassifier()}
     study = compare(dummies | {"nearest": KNeighborsClassifier(3)}, sets, cv=2)
     assert study.winner == winner
-    assert ("no test could have shown one" in study.verdict) == (winner is None)
+    assert ("across 2 data sets: that takes 3" in study.verdict) == (winner is None)
     across = study.tests.query("dataset == 'all data sets'")
-    assert across.p_value.tolist() == [1, 2 / 2**count, 2 / 2**count]
+    z = 1.5 / np.sqrt(3 * 4 / (6 * count))
+    assert across.p_value.tolist() == pytest.approx([1, 2 * norm.sf(z)])
     ranks = study.ranks.query("dataset == 'all data sets'")
     assert ranks.mean_rank.tolist() == [2.5, 2.5, 1]
-    assert ranks.friedman_p.max() < 0.05
+    assert ranks.friedman_p.max() == pytest.approx(3 / 3**count, abs=0.001)
     assert study.summary.index.names == ["dataset", "variant"]
 
 
@@ -229,6 +231,10 @@ def test_progress_counts_trials(grid, planted):
         ),
         ({"evaluations": 0}, "evaluations"),
         ({"evaluations": "same"}, "evaluations"),
+        ({"control": "rnak"}, "control.*'rank'"),
+        ({"pairs": "some"}, "pairs"),
+        ({"margin": 2}, "margin"),
+        ({"margin": {"score": 0.1}}, "search_score"),
         ({"seeds": 0}, "seeds"),
         ({"floor": "no"}, "floor"),
         ({"target": "high"}, "target"),

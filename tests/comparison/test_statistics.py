@@ -1,11 +1,11 @@
+from itertools import permutations, product
+
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from evoprot.evaluation.comparison.evidence import paired_tests
 from evoprot.evaluation.comparison.statistics import corrected_t, friedman, holm, signed_rank
 
 DIFFERENCES = np.array([0.02, 0.05, -0.01, 0.04, 0.03, 0.06])
@@ -33,6 +33,7 @@ def test_equal_differences_are_not_infinite_evidence():
 def test_the_signed_rank_test_is_exact():
     assert signed_rank(np.arange(1.0, 9)).p_value == 2 / 2**8
     assert signed_rank(np.r_[np.ones(8), 0, 0]).p_value == 2 / 2**8
+    assert signed_rank(np.array([1.0, 2, -1, 3, 2, 2, 1])).p_value == 0.0625
     assert signed_rank(np.zeros(8)).p_value == 1
 
 
@@ -50,22 +51,17 @@ def test_holm_rejects_what_the_stepwise_procedure_rejects(p_values):
     assert set(np.flatnonzero(holm(np.array(p_values)) < 0.3)) == rejected
 
 
-def test_friedman():
-    assert friedman(np.tile([1.0, 2, 3], (5, 1))) == pytest.approx(stats.chi2.sf(10, 2))
+def test_friedman_is_exact_on_small_tables():
+    assert friedman(np.tile([1.0, 2, 3], (5, 1))) == pytest.approx(6 / 6**5)
+    assert friedman(np.tile([1.0, 2, 3], (20, 1))) == pytest.approx(stats.chi2.sf(40, 2))
     assert friedman(np.ones((5, 3))) == 1
+    table = np.array([[1.0, 2, 3], [1, 1, 3], [2, 1, 3]])
+    every = np.array(list(product(*map(permutations, table))))
+    null = stats.friedmanchisquare(*every.T).statistic
+    assert friedman(table) == pytest.approx(np.mean(null >= null[0] - 1e-9))
 
 
-def test_seeds_on_one_split_are_no_new_splits():
-    errors = np.random.default_rng(0).random((2, 5))
-    once = pd.DataFrame(
-        [
-            ("d", name, split, 0, errors[n, split])
-            for n, name in enumerate("ab")
-            for split in range(5)
-        ],
-        columns=["dataset", "variant", "split", "seed", "balanced_error"],
-    ).assign(size=np.nan, fitness=None, evaluations=np.nan, evaluations_to_target=np.nan)
-    often = pd.concat([once.assign(seed=seed) for seed in range(10)])
-    one, many = (paired_tests(trials, {}, {"d": (40, 10)}) for trials in (once, often))
-    assert many.pairs.tolist() == [5]
-    assert many.p_value[0] == pytest.approx(one.p_value[0])
+def test_friedman_by_permutation_ignores_the_order_of_the_columns():
+    table = np.random.default_rng(0).random((7, 5))
+    assert friedman(table) == friedman(table[:, ::-1])
+    assert friedman(table) == pytest.approx(stats.friedmanchisquare(*table.T).pvalue, abs=0.05)

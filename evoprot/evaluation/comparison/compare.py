@@ -1,6 +1,7 @@
 """`compare`: every variant on the same splits, seeds and budget."""
 
 import math
+import warnings
 from collections.abc import Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -16,6 +17,7 @@ from ...formats.store import Store
 from ..folds import Folds, outer_folds
 from ..runner import Progress, cohort_for
 from . import convergence, evidence, tables, verdict
+from .questions import ALL, MARGIN, Questions
 from .study import Study
 from .trials import Design
 from .variants import Variants, on_equal_terms
@@ -38,6 +40,9 @@ def compare(
     evaluations: int | str = "equal",
     floor: bool = False,
     target: float | None = None,
+    control: str | None = None,
+    pairs: str = "control",
+    margin: float | Mapping[str, float] = MARGIN,
     progress: Progress | None = None,
 ) -> Study:
     """Find out which variant searches better, and which predicts better.
@@ -56,6 +61,11 @@ def compare(
         Add a random search for each fitness.
     target
         The score for `evaluations_to_target`. By default, the worst final score on each split.
+    control, pairs
+        Each variant is tested against `control`, by default the first, or with "all" in every pair.
+    margin
+        Smaller differences are of no practical weight: 0.01 is one point of balanced error, and
+        1% of a search score or of any other error. Or `{measure: margin}`.
     store
         A folder that keeps each finished trial. What it holds is not run again.
     random_state, n_jobs, progress
@@ -83,27 +93,38 @@ def compare(
                 raise
             raise InputError(f"In the data set {name!r}: {error}") from error
     design = Design(ready.by_name, cohorts, folds, seeds)
+    questions = Questions.of(design, ready, control, pairs, margin)
+    for doubt in (doubts := list(questions.out_of_reach(design))):
+        warnings.warn(doubt, stacklevel=2)
     results, n_reused = design.run_all(None if store is None else Store(store), n_jobs, progress)
 
     trials, sizes = tables.trial_table(design, results), tables.fold_sizes(design)
     trials["evaluations_to_target"] = convergence.evaluations_to_target(
         trials, ready.maximize, target
     )
-    tests = evidence.paired_tests(trials, ready.maximize, sizes)
-    decisive = tests if len(cohorts) == 1 else tests[tests.dataset == evidence.ALL]
+    paired = evidence.tables_of(trials, questions)
+    tests = evidence.paired_tests(paired, questions, sizes)
+    decisive = tests if len(cohorts) == 1 else tests[tests.dataset == ALL]
+    winner = verdict.winner(decisive[decisive.measure == design.error])
+    winner = winner or verdict.winner(evidence.all_errors(paired, questions, sizes))
     return Study(
-        trials=trials[tables.TRIAL_COLUMNS],
-        summary=tables.summary(trials, sizes),
+        trials=trials.drop(columns=tables.PRIVATE),
+        summary=tables.summary(trials, design.error, sizes),
         tests=tests,
         curves=convergence.curves(trials),
-        ranks=evidence.mean_ranks(trials, ready.maximize),
-        findings=[*verdict.findings(decisive, ready.floors), *verdict.failures(trials)],
-        winner=verdict.winner(decisive[decisive.measure == "balanced_error"]),
+        ranks=evidence.mean_ranks(paired, questions),
+        findings=[
+            *verdict.findings(decisive, questions, winner),
+            *((verdict.DESIGN, doubt) for doubt in doubts),
+            *verdict.failures(trials),
+        ],
+        winner=winner,
         description=" ".join(_description(ready, folds, seeds, trials, n_reused)),
         folds=folds,
         evaluations=ready.evaluations,
         maximize=ready.maximize,
         n_reused=n_reused,
+        error=design.error,
     )
 
 
@@ -127,8 +148,8 @@ def _datasets(X: Any, y: Any, groups: Any) -> dict[str, tuple[Any, ...]]:
         raise InputError(
             "Several data sets go in X alone, as {name: Dataset, (X, y) or (X, y, groups)}."
         )
-    if evidence.ALL in sets or len(sets) < len(X):
-        raise InputError(f"Each data set needs a name of its own, other than {evidence.ALL!r}.")
+    if ALL in sets or len(sets) < len(X):
+        raise InputError(f"Each data set needs a name of its own, other than {ALL!r}.")
     return sets
 
 

@@ -1,6 +1,7 @@
 """Tests on paired differences."""
 
 import math
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import stats
 from ...core.arrays import FloatArray
 
 ALPHA = 0.05
+MOST_PERMUTED_ROWS = 15
 
 
 class Paired(NamedTuple):
@@ -49,12 +51,15 @@ def signed_rank(differences: FloatArray) -> Paired:
         return result
     ranks = stats.rankdata(np.abs(untied))
     direction = int(np.sign(ranks @ np.sign(untied)))
-    # With ties SciPy would enumerate up to 8,192 sign patterns for each pair of variants.
-    # Its exact table is instant, and then rounds towards a larger p.
-    method = "exact" if len(untied) <= 50 else "approx"
-    p_value = float(stats.wilcoxon(untied, method=method).pvalue)
+    p_value = _wilcoxon(tuple(np.sort(ranks * np.sign(untied))))
     agrees = direction == np.sign(result.difference)
     return result._replace(p_value=p_value, direction=direction if agrees else 0)
+
+
+@lru_cache(4096)
+def _wilcoxon(signed_ranks: tuple[float, ...]) -> float:
+    """Cached, since SciPy tries every pattern of signs where a few ranks tie."""
+    return float(stats.wilcoxon(signed_ranks).pvalue) if len(signed_ranks) > 1 else 1.0
 
 
 def holm(p_values: FloatArray) -> FloatArray:
@@ -70,7 +75,46 @@ def holm(p_values: FloatArray) -> FloatArray:
 
 
 def friedman(table: FloatArray) -> float:
-    """The p-value that the columns rank alike in independent rows. It takes three columns."""
+    """The p-value that three or more columns rank alike in independent rows.
+
+    It is exact for the smallest tables, and by permutation while the chi-squared law is poor.
+    """
     if len(table) < 2 or table.shape[1] < 3:
         return math.nan
-    return float(stats.friedmanchisquare(*table.T).pvalue) if np.ptp(table, axis=1).any() else 1.0
+    if not np.ptp(table, axis=1).any():
+        return 1.0
+    if len(table) > MOST_PERMUTED_ROWS:
+        return float(stats.friedmanchisquare(*table.T).pvalue)
+    ranks = stats.rankdata(table, axis=1)
+    result = stats.permutation_test(
+        ranks.T[np.lexsort(ranks)],  # so that the order of the columns changes nothing
+        lambda *columns, axis: sum(column.sum(axis) ** 2 for column in columns),
+        permutation_type="samples",
+        alternative="greater",
+        rng=0,
+    )
+    return float(result.pvalue)
+
+
+def rank_error(n_rows: int, n_columns: int) -> float:
+    """The standard error of a difference between two of Friedman's mean ranks."""
+    return math.sqrt(n_columns * (n_columns + 1) / (6 * n_rows))
+
+
+def mean_rank_p(gap: float, n_rows: int, n_columns: int) -> float:
+    """The test after Friedman's, of two mean ranks that are `gap` apart (Demšar, 2006)."""
+    return float(2 * stats.norm.sf(abs(gap) / rank_error(n_rows, n_columns)))
+
+
+def critical_difference(n_rows: int, n_columns: int) -> float:
+    """Nemenyi's least difference in mean rank that counts, among all pairs.
+
+    >>> round(critical_difference(14, 4), 2)
+    1.25
+    """
+    return _range_of_normals(n_columns) / math.sqrt(2) * rank_error(n_rows, n_columns)
+
+
+@cache
+def _range_of_normals(count: int) -> float:
+    return float(stats.studentized_range.isf(ALPHA, count, np.inf))

@@ -8,9 +8,9 @@ import pandas as pd
 
 from ...core.wording import printable
 from ..folds import Folds
+from .questions import RATES
 
 SHOWN = {
-    "balanced_error": "{:.1%}",
     "size": "{:.1f}",
     "stability": "{:.2f}",
     "search_score": "{:.4g}",
@@ -64,6 +64,7 @@ class Study:
     evaluations: int | None
     maximize: dict[str, bool]
     n_reused: int
+    error: str
 
     @property
     def sentences(self) -> list[str]:
@@ -81,10 +82,11 @@ class Study:
 
     def overview(self) -> pd.DataFrame:
         """The main columns of `summary`, as text."""
+        error = "{:.1%}" if self.error in RATES else "{:.3g}"
         table = pd.DataFrame(
             {
                 name.replace("_", " "): self.summary[name].map(form.format, na_action="ignore")
-                for name, form in SHOWN.items()
+                for name, form in ({self.error: error} | SHOWN).items()
             }
         )
         if len(self.maximize) > 1:  # or scores of different things would seem to compete

@@ -17,7 +17,10 @@ from ...reading.read import read
 from ...search.config import from_config, to_config
 from .grid import variants
 
-OPTIONS = ("cv", "repeats", "seeds", "evaluations", "floor", "target", "random_state", "store")
+OPTIONS = (
+    *("cv", "repeats", "seeds", "evaluations", "floor", "target", "random_state", "store"),
+    *("control", "pairs", "margin", "truth"),
+)
 TABLES = ("data", "search", "grid", "variants")
 
 
@@ -110,7 +113,7 @@ def _read(options: dict[str, Any], folder: Path) -> Dataset:
         del paths["path"]  # an accession
     data = read(**(options | paths))
     if data.y is None:
-        raise InputError(f"No classes were found in {options['path']}. Name their column in label.")
+        raise InputError(f"No outcome was found in {options['path']}. Name its column in label.")
     return data
 
 

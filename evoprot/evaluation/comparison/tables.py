@@ -7,26 +7,23 @@ import pandas as pd
 
 from ...core.outcomes.base import HeldOut
 from ..assessment.stability import nogueira
+from .questions import RATES
 from .statistics import corrected_t
 from .trials import Design, Result, Trial
 
 NUMBERS = ["n_features", "search_score", "evaluations", "seconds"]
-TRIAL_COLUMNS = [
-    *Trial._fields,
-    *("balanced_error", "error", "size", "panel", "fitness", "search_score", "evaluations"),
-    *("evaluations_to_target", "stop_reason", "random_state", "seconds", "failure"),
-]
+PRIVATE = ["predicted", "n_features", "steps", "wrong"]
 
 
 def trial_table(design: Design, results: Mapping[Trial, Result]) -> pd.DataFrame:
-    """A row for each trial, with some columns beyond `TRIAL_COLUMNS` for the other tables."""
+    """A row for each trial. The `PRIVATE` columns are for the other tables."""
     table = pd.DataFrame(list(results), columns=Trial._fields).join(
         pd.DataFrame(list(results.values()), columns=Result._fields)
     )
     table = table.astype(dict.fromkeys(NUMBERS, float) | {"random_state": "Int64"})
     table["fitness"] = [design.variants[name].fitness for name in table.variant]
     table["size"] = [np.nan if panel is None else float(len(panel)) for panel in table.panel]
-    table["balanced_error"] = table["error"] = np.nan
+    table.insert(len(Trial._fields), design.error, np.nan)
     for (dataset, _), done in table[table.failure.isna()].groupby(["dataset", "variant"]):
         cohort, folds = design.cohorts[dataset], design.folds[dataset]
         tests = (folds[split].test for split in done.split)
@@ -34,6 +31,9 @@ def trial_table(design: Design, results: Mapping[Trial, Result]) -> pd.DataFrame
             HeldOut(rows, cohort.subjects[rows], 0 * rows, predicted)
             for rows, predicted in zip(tests, done.predicted, strict=True)
         )
+        for position, name in enumerate(errors, len(Trial._fields)):
+            if name not in table:
+                table.insert(position, name, np.nan)
         table.loc[done.index, errors.columns] = errors.to_numpy()
     return table
 
@@ -48,18 +48,20 @@ def fold_sizes(design: Design) -> dict[str, tuple[float, float]]:
     return sizes
 
 
-def summary(trials: pd.DataFrame, sizes: Mapping[str, tuple[float, float]]) -> pd.DataFrame:
+def summary(
+    trials: pd.DataFrame, error: str, sizes: Mapping[str, tuple[float, float]]
+) -> pd.DataFrame:
     """A row for each variant, or with several data sets for each data set and variant."""
-    rows = {}
+    rows, most = {}, 1 if error in RATES else np.inf
     for (dataset, variant), part in trials.groupby(["dataset", "variant"], sort=False):
         done, (n_train, n_test) = part[part.failure.isna()], sizes[dataset]
-        by_split = done.groupby("split").balanced_error.mean().to_numpy()
-        error = corrected_t(by_split, n_test / n_train, 1 / n_test)
+        by_split = done.groupby("split")[error].mean().to_numpy()
+        held_out = corrected_t(by_split, n_test / n_train, 1 / n_test)
         panels, to_target = done.panel.dropna().tolist(), done.evaluations_to_target.dropna()
         rows[dataset, variant] = {
-            "balanced_error": error.difference,
-            "low": np.clip(error.low, 0, 1),
-            "high": np.clip(error.high, 0, 1),
+            error: held_out.difference,
+            "low": np.clip(held_out.low, 0, most),
+            "high": np.clip(held_out.high, 0, most),
             "size": done["size"].mean(),
             "stability": nogueira(panels, done.n_features.max()) if panels else np.nan,
             "fitness": part.fitness.iloc[0],

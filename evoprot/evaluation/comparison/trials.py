@@ -49,6 +49,11 @@ class Design:
     folds: Mapping[str, Folds]
     seeds: int
 
+    @property
+    def error(self) -> str:
+        """The name of the held-out error."""
+        return next(iter(self.cohorts.values())).outcome.error
+
     def trials(self) -> Iterator[Trial]:
         """Variants take turns, so that a busy spell of the machine slows them all alike."""
         for dataset, folds in self.folds.items():

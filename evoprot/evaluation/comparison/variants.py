@@ -8,6 +8,7 @@ from typing import Any
 
 from sklearn import clone
 
+from ...contracts.encoding import Encoding
 from ...contracts.recipe import Recipe
 from ...contracts.stopping import AnyOf, StopRule
 from ...core.errors import InputError
@@ -19,6 +20,7 @@ from ..runner import check_estimator
 from .grid import describe, unused
 
 FLOOR = "random search"
+FLOOR_GENERATIONS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +74,11 @@ def on_equal_terms(variants: Any, evaluations: Any, floor: bool) -> Variants:
         firsts.setdefault(fitness, name)
 
     floors = {}
-    for fitness, name in firsts.items() if floor else ():
+    for fitness in firsts if floor else ():
         floors[fitness] = unused(FLOOR if len(firsts) == 1 else f"{FLOOR}, {fitness}", prepared)
-        prepared[floors[fitness]] = Variant(_at_random(models[name]), fitness)
+        rivals = sorted(one for one in searches if prepared[one].fitness == fitness)
+        most = budget or max(own[one] for one in rivals)
+        prepared[floors[fitness]] = Variant(_at_random([models[n] for n in rivals], most), fitness)
     overruled = [name for name, most in own.items() if evaluations == "equal" and most != budget]
     maximize = {fitness: searches[name].fitness.maximize for fitness, name in firsts.items()}
     return Variants(prepared, budget, overruled, maximize, floors)
@@ -94,10 +98,26 @@ def _resolved(name: Any, estimator: Any) -> Any:
     return model
 
 
-def _at_random(model: Any) -> Any:
-    twin = clone(model)
-    if search := search_in(twin):
-        search.set_params(**Recipe.resolve("random").settings())
+def _at_random(models: list[Any], budget: float) -> Any:
+    """A random search with the settings that the models share, and defaults for the rest."""
+    twin = clone(models[0])
+    search: Any = search_in(twin)
+    first, *others = every = [search_in(one).get_params(deep=False) for one in models]  # type: ignore[union-attr]
+    settings = type(search)().get_params(deep=False)
+    for key, value in first.items():
+        if all(fingerprint(one[key]) == fingerprint(value) for one in others):
+            settings[key] = value
+    caps = [one["max_features"] for one in every]
+    settings["max_features"] = None if None in caps else max(caps)
+    # These mean nothing to a random search. Fixed, they let its stored trials serve a wider grid.
+    settings |= {key: getattr(type(search), key) for key in ("selection", "variation")}
+    is_usual = Encoding.resolve(settings["encoding"]).genome in ("indices", "mask")
+    settings["crossover"] = type(search).crossover if is_usual else first["crossover"]
+    if math.isfinite(budget):
+        early = _other_rules(StopRule.resolve(settings["stop"]))
+        settings["stop"] = AnyOf((*early, _rule("evaluations", limit=int(budget))))
+        settings["population_size"] = max(int(budget) // FLOOR_GENERATIONS, 10)
+    search.set_params(**settings | Recipe.resolve("random").settings())
     return _resolved(FLOOR, twin)
 
 

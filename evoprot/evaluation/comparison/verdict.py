@@ -1,23 +1,22 @@
 """What the tests of a study show, in plain words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import pandas as pd
 
 from ...core.errors import listing
-from ...core.wording import counted, printable
-from .evidence import ALL
-from .statistics import ALPHA
+from ...core.wording import printable
+from .questions import RATES, SCORE, SPEED, Questions
 
-# For each measure: the heading, and what the better variant does.
+# For each measure but the held-out error: the heading, and what the better variant does.
 WORDS = {
-    "balanced_error": ("Prediction", "predicts better than"),
     "size": ("Panel size", "chooses smaller panels than"),
-    "search_score": ("Search", "finds better scores than"),
-    "evaluations_to_target": ("Speed", "reaches the target in fewer evaluations than"),
+    SCORE: ("Search", "finds better scores than"),
+    SPEED: ("Speed", "reaches the target in fewer evaluations than"),
 }
-FAILED = "Failed"
-MOST_NAMED = 3
+FAILED, DESIGN = "Failed", "Design"
+MOST_NAMED = 12
+MOST_SENTENCES = 3
 
 
 def winner(tests: pd.DataFrame) -> str | None:
@@ -28,27 +27,30 @@ def winner(tests: pd.DataFrame) -> str | None:
     )
 
 
-def findings(tests: pd.DataFrame, floors: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """(heading, text) for each measure and fitness. `floors` names the random searches."""
+def findings(
+    tests: pd.DataFrame, questions: Questions, best_predictor: str | None
+) -> Iterator[tuple[str, str]]:
+    """(heading, text) for each measure and fitness."""
     if tests.empty:
         yield "", "There is no pair of variants to compare."
-    for (measure, fitness), part in tests.groupby(["measure", "fitness"], sort=False, dropna=False):
-        heading, verb = WORDS[measure]
-        is_main = measure in ("balanced_error", "search_score")
-        if not is_main and part.better.isna().all():
-            continue
-        if best := winner(part):
+    for (measure, fitness), rows in tests.groupby(["measure", "fitness"], sort=False, dropna=False):
+        heading, verb = WORDS.get(measure, ("Prediction", "predicts better than"))
+        is_main, floor = measure in questions.main, questions.floors.get(fitness)
+        part, sentences = rows[rows["second"] != floor], []
+        if best := best_predictor if measure == questions.error else winner(part):
             others = "every other variant" if len(part) > 1 else _names(_beaten(part, best))
-            sentences = [f"{best!r} {verb} {others}."]
-        else:
-            sentences = ["The evidence names no winner."] if is_main else []
+            sentences += [f"{best!r} {verb} {others}."]
+        elif len(part):
+            sentences += ["The evidence names no winner."] if is_main else []
             sentences += _lesser_wins(part, verb)
-        if is_main and part.better.isna().all():
-            sentences.append(_why_none(part, n_tests=tests.p_value.count()))
-        if measure == "search_score" and (floor := floors.get(fitness)):
-            sentences += _against_floor(part, floor)
-        under = "" if pd.isna(fitness) else f" ({fitness})"
-        yield heading + under, " ".join(filter(None, sentences))
+        if is_main:
+            sentences += _equals(part, questions.margin_in_words(measure))
+        if measure == questions.error and not best and part.better.isna().all():
+            sentences += _widest_gap(part, measure)
+        if measure == SCORE:
+            sentences += _against_floor(rows[rows["second"] == floor])
+        if sentences:
+            yield heading + ("" if pd.isna(fitness) else f" ({fitness})"), " ".join(sentences)
 
 
 def failures(trials: pd.DataFrame) -> Iterator[tuple[str, str]]:
@@ -71,36 +73,39 @@ def _lesser_wins(tests: pd.DataFrame, verb: str) -> Iterator[str]:
     victors: dict[tuple[str, ...], list[str]] = {}
     for name in tests.better.value_counts().index:
         victors.setdefault(tuple(_beaten(tests, name)), []).append(name)
-    for beaten, names in list(victors.items())[:MOST_NAMED]:
+    for beaten, names in list(victors.items())[:MOST_SENTENCES]:
         each = "Each of " if len(names) > 1 else ""
         yield f"{each}{_names(names)} {verb} {_names(list(beaten))}."
-    if len(victors) > MOST_NAMED:
+    if len(victors) > MOST_SENTENCES:
         yield "The table of tests has more."
 
 
-def _why_none(tests: pd.DataFrame, n_tests: int) -> str:
-    pairs = tests.pairs.max()
-    is_rank_test = (tests.test == "signed rank").all()
-    if pairs < 2 or (is_rank_test and n_tests * 2.0 ** (1 - pairs) >= ALPHA):
-        more = "data sets" if (tests.dataset == ALL).all() else "repeats"
-        return f"With {counted(pairs, 'paired result')}, no test could have shown one: add {more}."
-    if not (tests.measure == "balanced_error").all():
-        return ""
-    row = tests.loc[tests.difference.abs().where(tests.pairs > 1).idxmax()]
+def _equals(tests: pd.DataFrame, margin: str) -> Iterator[str]:
+    groups = list(tests[tests.equal].groupby("first", sort=False)["second"])
+    for name, others in groups[:MOST_SENTENCES]:
+        yield f"{name!r} is practically equal to {_names(list(others))} (within {margin})."
+
+
+def _widest_gap(tests: pd.DataFrame, error: str) -> Iterator[str]:
+    if (tests := tests[tests.pairs > 1]).empty:
+        return
+    row = tests.loc[tests.difference.abs().idxmax()]
     if not row.difference:
-        return "The mean errors are equal."
+        yield "The mean errors are equal."
+        return
     sign, names = (1, ["second", "first"]) if row.difference > 0 else (-1, ["first", "second"])
-    low, high = sorted([100 * sign * row.low + 0, 100 * sign * row.high + 0])
-    caveat = ", before Holm's correction" if low > 0 else ""
-    return (
-        f"The widest gap in balanced error is {100 * abs(row.difference):.1f} points, for "
-        f"{row[names[0]]!r} over {row[names[1]]!r} (95% interval {low:.1f} to {high:.1f}{caveat})."
+    scale, form, unit = (100, ".1f", " points") if error in RATES else (1, ".3g", "")
+    low, gap, high = sorted(scale * sign * row[end] + 0 for end in ("low", "difference", "high"))
+    caveat = ", before correction" if low > 0 else ""
+    yield (
+        f"The widest gap in {error.replace('_', ' ')} is {gap:{form}}{unit}, for {row[names[0]]!r} "
+        f"over {row[names[1]]!r} (95% interval {low:{form}} to {high:{form}}{caveat})."
     )
 
 
-def _against_floor(tests: pd.DataFrame, floor: str) -> list[str]:
-    rows = tests[tests["second"] == floor]
-    doubtful = list(rows["first"][rows.better != rows["first"]])
-    if doubtful:
-        return [f"Not shown to beat random search: {_names(doubtful)}."]
-    return []
+def _against_floor(tests: pd.DataFrame) -> Iterator[str]:
+    has_won = tests.better == tests["first"]
+    if winners := sorted(tests["first"][has_won]):
+        yield f"{'Each of ' if len(winners) > 1 else ''}{_names(winners)} beats random search."
+    if others := sorted(tests["first"][~has_won]):
+        yield f"Not shown to beat random search: {_names(others)}."
