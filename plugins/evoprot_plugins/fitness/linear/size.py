@@ -6,7 +6,7 @@ import numpy as np
 
 from evoprot import FloatArray, IntArray, SearchSpace
 
-PRICE = 1.0  # of the last marker of a full panel, over what it adds if all are equally strong
+PRICE = 1.12  # of the last marker of a full panel, over what it adds if all are equally strong
 FULL_SIZES = (10, 50)  # the cap counts as a full panel within these limits
 FAINT = 0.3  # a signal well below this predicts nothing, so raising it is worth nothing
 
@@ -20,5 +20,5 @@ def worth_their_price(
     An outcome with several `terms` shares the markers out among them, so they cost less.
     """
     filled = np.array([len(panel) for panel in panels]) / np.clip(space.max_size, *FULL_SIZES)
-    costs = PRICE * filled**1.5 / 1.5 / np.sqrt(terms)
+    costs = PRICE * filled**2 / 2 / np.sqrt(terms)
     return panels[int(np.argmax(np.log(FAINT + signals) - costs))]
