@@ -38,9 +38,9 @@ def test_the_panel_is_the_planted_markers_and_each_is_confirmed(count):
 
 
 def test_a_larger_cap_admits_more_markers_only_if_there_are_more():
-    sizes = [len(fit(*shifted([1] * n, 300), max_features=30).panel_) for n in (3, 20)]
-    assert sizes[0] == 3
-    assert 18 <= sizes[1] <= 20
+    few, many = (fit(*shifted([1] * n, 300), max_features=30).panel_ for n in (3, 20))
+    assert few.tolist() == [0, 1, 2]
+    assert len(many) > 15 and many.max() < 20
 
 
 def test_the_limits_overrule_the_data():

@@ -8,6 +8,7 @@ from evoprot import FloatArray, IntArray, SearchSpace
 
 PRICE = 1.12  # of the last marker of a full panel, over what it adds if all are equally strong
 FULL_SIZES = (10, 50)  # the cap counts as a full panel within these limits
+CHEAPER = 10  # markers, over which the price rises from nothing
 FAINT = 0.3  # a signal well below this predicts nothing, so raising it is worth nothing
 
 
@@ -16,9 +17,11 @@ def worth_their_price(
 ) -> IntArray:
     """The panel whose signal, a squared distance over the noise, best repays its markers.
 
-    A marker's price is the share by which it must raise the signal, and rises as the panel fills.
+    A marker's price is the share by which it must raise the signal, less for the first ones.
     An outcome with several `terms` shares the markers out among them, so they cost less.
     """
-    filled = np.array([len(panel) for panel in panels]) / np.clip(space.max_size, *FULL_SIZES)
-    costs = PRICE * filled**2 / 2 / np.sqrt(terms)
+    sizes = np.array([len(panel) for panel in panels])
+    first = sizes.clip(max=CHEAPER)
+    full_prices = first**2 / (2 * CHEAPER) + sizes - first
+    costs = PRICE * full_prices / np.clip(space.max_size, *FULL_SIZES) / np.sqrt(terms)
     return panels[int(np.argmax(np.log(FAINT + signals) - costs))]
