@@ -75,6 +75,40 @@ def clean():
     print("Clean cohorts:", dict(said))
 
 
+def added_value():
+    """Age and sex explain the outcome, and a fifth of the features only mirror them."""
+    search, covered = evoprot.PanelSearch(covariates=["age", "sex"], population_size=50), []
+    search.set_params(stop__limit=10)
+    for seed in range(RUNS // 2):
+        rng = np.random.default_rng(20_000 + seed)
+        count = rng.choice([60, 120, 240])
+        age, sex = rng.normal(size=count), rng.random(count) < 0.5
+        y = rng.random(count) < 1 / (1 + np.exp(-1.5 * age - 2 * (sex - 0.5)))
+        X = rng.normal(size=(count, 100)) + np.c_[age, sex] @ np.eye(2, 10).repeat(10, axis=1) * 1.5
+        table = pd.DataFrame(X).add_prefix("P").assign(age=age, sex=np.where(sex, "f", "m"))
+        found = evoprot.assess(search, table, y, cv=5).added_value.loc["added value"]
+        covered.append(np.sign(found["low"]) + np.sign(found["high"]))
+    print(
+        "Added value below, around and above zero:", np.bincount(np.sign(covered).astype(int) + 1)
+    )
+
+
+def batches():
+    """Thirty markers of a batch that goes 80:20 with the class, beside five true ones."""
+    rows = []
+    for seed in range(RUNS // 4):
+        rng, y = np.random.default_rng(30_000 + seed), np.arange(120) % 2
+        batch = np.where(rng.random(120) < 0.8, y, 1 - y)
+        X = rng.normal(size=(120, 1000))
+        X[:, :30] += 2 * batch[:, None]
+        X[:, -5:] += 0.8 * y[:, None]
+        for given in (None, batch):
+            panel = evoprot.PanelSearch().fit(X, y, batches=given).panel_
+            rows.append((given is not None, (panel < 30).sum(), (panel >= 995).sum(), len(panel)))
+    table = pd.DataFrame(rows, columns=["declared", "of the batch", "true", "size"])
+    print(table.groupby("declared").mean())
+
+
 def real():
     for name, data in cohorts():
         for finding in evoprot.audit(data) or ["nothing"]:
@@ -90,5 +124,5 @@ def real():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for name in sys.argv[1:] or ["replicates", "clean", "real"]:
+    for name in sys.argv[1:] or ["replicates", "clean", "added_value", "batches", "real"]:
         globals()[name]()
