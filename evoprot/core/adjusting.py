@@ -16,11 +16,12 @@ FEWEST_PAIRED = 0.25  # of the samples, for their subjects to be a design and no
 
 
 def without_nuisance(cohort: Cohort) -> Cohort:
-    """With each batch, and each subject who has several outcomes, moved to the common mean."""
+    """With each batch moved to the common mean, and each subject with several outcomes toward it."""
     values, strata = cohort.values, cohort.outcome.strata
-    for blocks in (paired_subjects(cohort), cohort.batches):
+    for blocks, is_whole in ((paired_subjects(cohort), False), (cohort.batches, True)):
         if blocks is not None and len(np.unique(blocks)) > 1:
-            values = by_columns(values, partial(_centred, blocks=blocks, strata=strata))
+            centred = partial(_centred, blocks=blocks, strata=strata, is_whole=is_whole)
+            values = by_columns(values, centred)
     return cohort if values is cohort.values else replace(cohort, values=read_only(values))
 
 
@@ -45,12 +46,28 @@ def by_columns(values: FloatArray, change: Callable[[FloatArray], FloatArray]) -
     return changed
 
 
-def _centred(values: FloatArray, blocks: IntArray, strata: IntArray) -> FloatArray:
-    table = pd.DataFrame(values, copy=False)
-    offsets = table.groupby(blocks).transform("mean") - table.mean()
-    centred = table - offsets.mul(blocks >= 0, axis=0)
-    # Each block's mean took a degree of freedom. Giving that noise back keeps the evidence honest.
-    means, taken = centred.groupby(strata).transform("mean"), len(np.unique(blocks)) - 1
-    return np.asarray(
-        means + (centred - means) * np.sqrt(len(values) / max(len(values) - taken, 1))
+def _centred(values: FloatArray, blocks: IntArray, strata: IntArray, is_whole: bool) -> FloatArray:
+    """Afterwards, a feature of pure noise differs between the strata no more than it did."""
+    table, marks = pd.DataFrame(values, copy=False), pd.DataFrame(np.eye(strata.max() + 1)[strata])
+    # A new sample comes without its pair, so the search should still see some of what it will meet.
+    share = 1.0 if is_whole else _share_between(table, blocks, strata)
+    centred, moved = (one - share * _offsets(one, blocks) for one in (table, marks))
+    # Blocks that go with the strata took a part of their differences, and each a degree of freedom.
+    left = max(moved.var().sum() / marks.var().sum(), 0.1)
+    free = 1 - share * (2 - share) * (len(np.unique(blocks)) - 1) / len(values)
+    middle, means = centred.mean(), centred.groupby(strata).transform("mean")
+    return np.asarray(middle + (means - middle) / np.sqrt(left) + (centred - means) / np.sqrt(free))
+
+
+def _offsets(table: pd.DataFrame, blocks: IntArray) -> pd.DataFrame:
+    return (table.groupby(blocks).transform("mean") - table.mean()).mul(blocks >= 0, axis=0)
+
+
+def _share_between(table: pd.DataFrame, blocks: IntArray, strata: IntArray) -> float:
+    """The intraclass correlation of the median feature."""
+    rest, blocks = (
+        (table - table.groupby(strata).transform("mean"))[blocks >= 0],
+        blocks[blocks >= 0],
     )
+    within = (rest - _offsets(rest, blocks)).var() / (1 - len(np.unique(blocks)) / len(blocks))
+    return float(np.nan_to_num((1 - within / rest.var()).median()).clip(0, 1))

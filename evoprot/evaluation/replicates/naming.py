@@ -47,7 +47,7 @@ def by_names(cohort: Cohort, points: FloatArray) -> dict[str, IntArray]:
         elif is_planned:
             doubtful.append((column, len(sizes)))
     if clear:
-        _, column, first = max(clear, key=lambda one: one[0])
+        _, column, first = max(clear, key=lambda one: (one[0], one[1] is None))
         return {"the ids' pattern" if column is None else f"the column {column!r}": first}
     for column, count in doubtful[:1]:
         raise InputError(
