@@ -65,6 +65,9 @@ def _show_panel(search: BaseSearch, data: Dataset) -> None:
 def _show_findings(analysis: Analysis) -> None:
     terminal.heading("Held-out performance, with 95% intervals")
     terminal.pairs([*analysis.assessment.describe(), *(("Note", note) for note in analysis.notes)])
+    if "CV in QCs" in analysis.panel:
+        terminal.heading("Variation in the pooled QC samples")
+        terminal.table(analysis.panel[[analysis.panel.columns[0], "CV in QCs"]], MOST_ROWS)
     terminal.heading("Audit")
     terminal.pairs((severity.capitalize(), text) for severity, text in analysis.doubts)
     terminal.say()

@@ -55,6 +55,9 @@ class DerivedModel(Model):
     def predict_proba(self, X: FloatArray) -> FloatArray:
         return self.model.predict_proba(self.features(X))
 
+    def scores(self, X: FloatArray) -> FloatArray:
+        return self.model.scores(self.features(X))
+
     @property
     def ignores_level(self) -> bool:
         return self.encoding.ignores_level

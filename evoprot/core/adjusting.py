@@ -16,7 +16,7 @@ FEWEST_PAIRED = 0.25  # of the samples, for their subjects to be a design and no
 
 
 def without_nuisance(cohort: Cohort) -> Cohort:
-    """With each batch moved to the common mean, and each subject with several outcomes toward it."""
+    """Batches are moved to the common mean, and subjects with several outcomes toward it."""
     values, strata = cohort.values, cohort.outcome.strata
     for blocks, is_whole in ((paired_subjects(cohort), False), (cohort.batches, True)):
         if blocks is not None and len(np.unique(blocks)) > 1:

@@ -46,7 +46,7 @@ class Dataset:
     """
 
     X: pd.DataFrame  # samples x features; the index holds the samples' ids
-    y: pd.Series | None = None
+    y: pd.Series | pd.DataFrame | None = None  # for survival, the columns `event` and `time`
     groups: pd.Series | None = None  # the subject behind each sample
     batches: pd.Series | None = None
     mz: FloatArray | None = None  # NaN for a column that is no point of the spectra
@@ -57,7 +57,7 @@ class Dataset:
     origin: Origin = field(default=Origin(), kw_only=True)
     qc: pd.DataFrame | None = field(default=None, kw_only=True)  # pooled QCs, with X's columns
 
-    def require_labels(self) -> pd.Series:
+    def require_labels(self) -> pd.Series | pd.DataFrame:
         """`y`, or an error that says how to get it."""
         if "Doubt" in self.notes:
             raise InputError(self.notes["Doubt"])
@@ -83,7 +83,7 @@ class Dataset:
             ("Shape", f"{len(self.X):,} samples x {self.X.shape[1]:,} features"),
             ("Samples", listing(self.X.index, 3)),
             ("Features", features),
-            ("Classes", "none" if self.y is None else _counts(self.y)),
+            _outcome(self.y),
         ]
         if self.groups is not None:
             lines.append(("Groups", f"{self.groups.nunique():,}{_origin(self.groups)}"))
@@ -110,6 +110,15 @@ def as_table(X: Any) -> Any:
         limits.check_values("The sparse matrix", X.shape[0] * X.shape[-1])
         return X.toarray()
     return X
+
+
+def _outcome(y: pd.Series | pd.DataFrame | None) -> tuple[str, str]:
+    if isinstance(y, pd.DataFrame):
+        events = f"{y['event'].sum():,} events and {len(y) - y['event'].sum():,} censored"
+        return "Survival", f"{events}, at times from {y['time'].min():g} to {y['time'].max():g}"
+    if y is not None and y.dtype.kind == "f":
+        return "Outcome", f"a number from {y.min():g} to {y.max():g}{_origin(y)}"
+    return "Classes", "none" if y is None else _counts(y)
 
 
 def _counts(values: pd.Series, most: int = 10) -> str:

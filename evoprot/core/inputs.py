@@ -97,7 +97,7 @@ def numbered(values: Any, what: str, rows: int) -> tuple[IntArray, Any]:
 
 
 def refuse_other_order(X: Any, labels: Any, what: str) -> None:
-    if not isinstance(X, pd.DataFrame) or not isinstance(labels, pd.Series):
+    if not isinstance(X, pd.DataFrame) or not isinstance(labels, pd.Series | pd.DataFrame):
         return
     by_name = not pd.api.types.is_numeric_dtype(X.index)
     if by_name and not X.index.equals(labels.index) and set(X.index) == set(labels.index):

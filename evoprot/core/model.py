@@ -26,7 +26,7 @@ class Terms(NamedTuple):
 
 
 class Model:
-    """Predicts from the panel's columns alone. Implement `predict_proba`.
+    """Predicts from the panel's columns alone. Implement `predict_proba`, or else `scores`.
 
     To opt in to `evoprot.save`, return the class from an installed package's hook
     `evoprot_register_model`. A dataclass of arrays, numbers and text needs nothing more; other
@@ -50,6 +50,10 @@ class Model:
     def predict_proba(self, X: FloatArray) -> FloatArray:
         """Samples x classes, from samples x markers. The likeliest class is the prediction."""
         raise NotImplementedError("implement predict_proba(self, X)")
+
+    def scores(self, X: FloatArray) -> FloatArray:
+        """The probabilities; or in one column, the predicted number or the log hazard ratio."""
+        return self.predict_proba(X)
 
     def describe_markers(self, classes: list[str]) -> Mapping[str, Any]:
         """Columns for the table of markers, such as a weight for each."""

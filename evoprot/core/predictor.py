@@ -159,7 +159,7 @@ class Predictor:
         return self.outcome.combine(scores, covariates.sums(design))
 
     def _panel_scores(self, markers: FloatArray) -> FloatArray:
-        scores = np.asarray(self.model.predict_proba(markers))
+        scores = np.asarray(self.model.scores(markers))
         if (failed := np.isnan(scores).any(axis=1)).any():  # argmax would call it the first class
             raise PluginError(f"The model {self.model.name!r} gives NaN for row {failed.argmax()}.")
         return scores

@@ -16,6 +16,8 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .errors import InputError
 from .folds import Split, subject_strata
+from .outcomes.classes import Classes
+from .outcomes.kinds import kind_of
 from .seeding import parts_of
 
 
@@ -122,7 +124,8 @@ class BySubject(BaseCrossValidator):
             yield from self.splitter.split(X, y, None if by_row else groups)
             return
         subjects = pd.factorize(np.asarray(groups))[0]
-        kinds = subject_strata(np.unique(y, return_inverse=True)[1], subjects)
+        strata = np.unique(y, return_inverse=True)[1]
+        kinds = subject_strata(strata if kind_of(y) is Classes else 0 * strata, subjects)
         for train, test in self.splitter.split(np.zeros((len(kinds), 1)), kinds):
             yield np.flatnonzero(np.isin(subjects, train)), np.flatnonzero(np.isin(subjects, test))
 

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
+from sklearn.base import is_regressor
 from sklearn.frozen import FrozenEstimator
 
 from ..core.arrays import FloatArray
 from ..core.cohort import Cohort
 from ..core.errors import InputError
 from ..core.outcomes.base import HeldOut, Metrics
-from ..core.outcomes.classes import Classes
 from ..core.outcomes.intervals import WORTH_ABOVE, worth
+from ..core.outcomes.kinds import kind_of
 from ..core.outer_fold import outer_fold
 from ..core.predictor import transformed
 from ..core.process_state import single_threaded
@@ -57,9 +58,10 @@ def cohort_for(
 ) -> Cohort:
     """The rows with the kind of outcome that the estimator predicts. Replicates are found."""
     searches = [part for part in parts_of(estimator) if isinstance(part, BaseSearch)]
-    kind, covariates = (
-        (searches[-1].outcome_type, searches[-1].covariates) if searches else (Classes, ())
-    )
+    if searches:
+        kind, covariates = searches[-1].outcome_type, searches[-1].covariates
+    else:
+        kind, covariates = kind_of(y, X, is_regressor(estimator)), ()
     cohort = with_replicates(
         Cohort.of(X, y, groups, batches, covariates=covariates, kind=kind, annotations=annotations)
     )
@@ -127,6 +129,7 @@ def held_out(cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult
         np.concatenate([result.scores for result in results]),
         worth(len(rows) / len(np.unique(rows))),
         WORTH_ABOVE,
+        np.repeat([fold.number for fold in folds], [len(fold.test) for fold in folds]),
     )
 
 

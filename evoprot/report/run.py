@@ -45,6 +45,8 @@ def write_results(folder: PathLike, analysis: Analysis, overwrite: bool = False)
 def publish(destination: Destination, analysis: Analysis) -> None:
     markers = analysis.search.markers_.drop(columns=["column", "mz"], errors="ignore")
     markers["selection_frequency"] = analysis.frequencies
+    if analysis.qc_variation is not None:
+        markers["qc_cv"] = analysis.qc_variation
     table = pd.concat([markers, annotations(analysis.search, analysis.data)], axis=1)
     writers: dict[str, Callable[[Path], None]] = {
         "run.json": lambda path: record_of(analysis).write(path),

@@ -127,9 +127,9 @@ def test_a_declared_batch_keeps_its_markers_out_of_the_panel(rng):
     X = rng.normal(size=(120, 200))
     X[:, :20] += 3 * batches[:, None]
     X[:, -2:] += 1.2 * y[:, None]
-    search = evoprot.PanelSearch(min_features=4, max_features=4)
+    search = evoprot.PanelSearch()
     assert (search.fit(X, y).panel_ < 20).any()
-    assert not (search.fit(X, y, batches=batches).panel_ < 20).any()
+    assert search.fit(X, y, batches=batches).panel_.tolist() == [198, 199]
     folds = analysed(dataset(X, y, pd.Series(batches))).assessment.panels
     assert all(int(name[1:]) >= 20 for panel in folds for name in panel[:1])
 
@@ -141,3 +141,12 @@ def test_pairs_are_searched_and_judged_by_their_differences(rng):
     result = evoprot.assess(evoprot.PanelSearch(max_features=2), X, y, subjects, cv=3)
     assert result.within_subjects.estimate > 0.85 > result.headline.estimate
     assert all(set(panel) <= {"x0", "x1"} for panel in result.panels)
+
+
+def test_each_markers_variation_in_the_pooled_qcs_is_reported(rng, tmp_path):
+    y = np.arange(40) % 2
+    data = dataset(np.exp(rng.normal(size=(40, 30)) + 3 * np.outer(y, np.arange(30) == 4)), y)
+    data.qc = table(np.outer([9.0, 10.0, 11.0], np.ones(30)))
+    evoprot.write_results(tmp_path, analysed(data))
+    assert pd.read_csv(tmp_path / "panel.csv", index_col=0).loc["P4", "qc_cv"] == pytest.approx(0.1)
+    assert "CV in QCs" in (tmp_path / "report.html").read_text()

@@ -18,11 +18,12 @@ from ...core.dataset import Dataset
 from ...core.errors import InputError, InterruptedWarning
 from ...core.features import Features, as_list
 from ...core.matrix_noise import PROFILES_REACH, USUAL_EDGE, noise_columns
+from ...core.outcomes.kinds import kind_of
 from ...core.seeding import seed_of
 from ...engine.loop import INTERRUPTED
 from ...plugin.hookspecs import hookimpl
 from ...search.base import BaseSearch
-from ...search.classifier import PanelSearch
+from ...search.kinds import SEARCHES
 from ...search.preparation import preparation_steps
 from ..assessment.assess import assess, has_chosen_markers
 from ..assessment.result import Assessment
@@ -52,7 +53,7 @@ def analyse(
     Parameters
     ----------
     search
-        By default `PanelSearch()`. Its seed is that of the folds too.
+        By default the one for the kind of outcome. Its seed is that of the folds too.
     preparation
         Steps, or options of `preparation_steps`. Unless these give a range of m/z, the noise region
         of protein profiles is left out of the search, and serves as its negative control.
@@ -69,7 +70,7 @@ def analyse(
     >>> analysis.assessment.beats_chance
     True
     """
-    search = PanelSearch() if search is None else clone(search)
+    search = SEARCHES[kind_of(data.y).kind]() if search is None else clone(search)
     seed = seed_of(search.random_state)
     search.set_params(random_state=seed, n_jobs=1)
     for key in search.outcome_options().keys() & options.keys():

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...core.arrays import FloatArray
 from ...core.cohort import table_of
 from ...core.dataset import Dataset
 from ...core.errors import InputError
@@ -21,6 +22,8 @@ from ..assessment.result import Assessment
 from ..assessment.stability import PEAK_WIDTH
 from ..auditing.finding import Audit
 from .conclusions import conclusions
+
+FEWEST_QCS = 3
 
 
 def annotations(search: BaseSearch, data: Dataset) -> pd.DataFrame:
@@ -96,12 +99,26 @@ class Analysis:
         return list(chosen.mean(axis=0).tolist())
 
     @cached_property
+    def qc_variation(self) -> FloatArray | None:
+        """Each marker's standard deviation over its mean, among the pooled QC samples."""
+        if (qc := self.data.qc) is None or len(qc) < FEWEST_QCS:
+            return None
+        qc = qc.reindex(columns=[*dict.fromkeys([*qc, *self.predictor.covariate_names])])
+        values = pd.DataFrame(self.predictor.survey(self.predictor.prepare(qc)).values)
+        values = values.iloc[:, : len(self.predictor.panel)]
+        # Around zero, as on a log scale, the ratio means nothing.
+        is_signed = (self.prepared[1] < 0).any().to_numpy()
+        return np.where(is_signed, np.nan, values.std() / values.mean())
+
+    @cached_property
     def panel(self) -> pd.DataFrame:
         """The markers for reading, the most often chosen first. The index is the panel's order."""
         table = named_panel(self.search, self.data).drop(columns="stand-ins", errors="ignore")
         if "direction" not in table:
             medians = self.prepared[1].groupby(self.strata.to_numpy()).median()
             table["highest median in"] = medians.fillna(-np.inf).idxmax().to_numpy()
+        if self.qc_variation is not None:
+            table["CV in QCs"] = self.qc_variation
         table["in folds"] = self.frequencies
         return table.sort_values("in folds", ascending=False, kind="stable")
 

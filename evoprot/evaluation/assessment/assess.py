@@ -54,10 +54,11 @@ def assess(
     positive: Any = None,
     specificity: float = 0.9,
     prevalence: float | None = None,
+    horizon: float | None = None,
     baselines: bool | Mapping[str, Any] = False,
     progress: Progress | None = None,
 ) -> Assessment:
-    """Estimate how well a search, a Pipeline or any classifier predicts unseen subjects.
+    """Estimate how well a search, a Pipeline or any other estimator predicts unseen subjects.
 
     Every learned step is redone in each outer fold. The estimator itself is left as it is.
 
@@ -80,10 +81,12 @@ def assess(
         The class that sensitivity refers to, by default the search's or the one that is not the
         control; the specificity at which sensitivity is also given; and the share of positives at
         which to give predictive values and a decision curve.
+    horizon
+        For survival, the time at which the AUC and the calibration are given.
     baselines
-        True scores boosting, PAM, lasso and the best single marker on the same folds, and on the
-        features that the search gets. Or list registered baselines by name, or give
-        `{name: classifier}`, which get X as it is.
+        True scores lasso, the best single marker and, for classes, boosting and PAM: on the same
+        folds, and on the features that the search gets. Or list registered baselines by name, or
+        give `{name: estimator}`, which get X as it is.
     random_state, n_jobs, progress
         One seed gives one result for any `n_jobs`. `progress(done, total)` is told of the fits.
 
@@ -98,7 +101,7 @@ def assess(
     check_estimator(estimator)
     cohort, seed = cohort_for(estimator, X, y, groups, batches, annotations), seed_of(random_state)
     outcome = cohort.outcome.judged(
-        positive=positive, specificity=specificity, prevalence=prevalence
+        positive=positive, specificity=specificity, prevalence=prevalence, horizon=horizon
     )
     cohort, estimator = replace(cohort, outcome=outcome), clone(estimator)
     for part in parts_of(estimator) if positive is not None else ():
