@@ -73,8 +73,10 @@ from .evaluation.assessment.result import Assessment as Assessment
 from .evaluation.auditing import audit as audit
 from .evaluation.auditing.finding import AuditFinding as AuditFinding
 from .evaluation.calling import call as call
+from .evaluation.comparison.benchmark import benchmark as benchmark
 from .evaluation.comparison.compare import compare as compare
 from .evaluation.comparison.grid import variants as variants
+from .evaluation.comparison.problems import suite as suite
 from .evaluation.comparison.study import Study as Study
 from .evaluation.comparison.study_file import read_study as read_study
 from .evaluation.noise import negative_control as negative_control

@@ -21,7 +21,7 @@ def compare(study: Path, data: str | None, **options: Any) -> None:
     """Compare variants of a search on equal terms.
 
     STUDY is a TOML file, and DATA takes the place of its [data]. This writes report.html,
-    summary.csv, tests.csv and trials.csv, by default to a new folder evoprot-study.
+    tables as CSV and LaTeX, and the runs for IOHanalyzer, by default to a new folder evoprot-study.
 
     \b
     A study:
@@ -68,14 +68,17 @@ def compare(study: Path, data: str | None, **options: Any) -> None:
     terminal.say(result.description)
     terminal.say()
     terminal.table(overview(result))
-    terminal.say("Only the balanced error is held out: a search score is no accuracy.", "dim")
+    terminal.say("Only the error is held out: a search score is no accuracy.", "dim")
     terminal.say()
     for line in result.sentences:
         terminal.say(line)
     tables = {"summary": result.summary.reset_index(), "tests": result.tests}
     with terminal.progress("Writing the report"), destination.writing() as folder:
-        for name, table in (tables | {"trials": result.trials}).items():
+        for name, table in (tables | {"trials": result.trials, "runs": result.runs}).items():
             write_csv(table, folder / f"{name}.csv")
+        latex = "\n".join(map(result.to_latex, ("summary", "tests")))
+        (folder / "tables.tex").write_text(latex, "utf-8")
+        result.to_iohanalyzer(folder / "iohanalyzer.zip")
         write_study_report(folder / "report.html", result)
     terminal.say()
     terminal.say(destination.receipt())

@@ -73,6 +73,8 @@ def logbook(history: History) -> tools.Logbook:
     book.header = [key for key in {key: 0 for row in rows for key in row} if key not in UNLOGGED]
     for row in rows:
         book.record(**{key: row[key] for key in row if key not in UNLOGGED})
+        for name in book.chapters.keys() & row.keys():
+            book.chapters[name][-1].update(row[name])  # DEAP put our "mean" over a chapter's own
     return book
 
 

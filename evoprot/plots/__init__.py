@@ -10,18 +10,22 @@ from .assessment import (
     selection_frequency,
 )
 from .markers import close_up, marker_values, spectra
+from .runs import by_generation, critical_difference, ecdf
 from .search import clusters, convergence
 from .study import convergence_bands, error_against_size, mean_ranks, paired_differences
 
 __all__ = [
     "baselines",
+    "by_generation",
     "calibration",
     "close_up",
     "clusters",
     "confusion",
     "convergence",
     "convergence_bands",
+    "critical_difference",
     "decision_curve",
+    "ecdf",
     "error_against_size",
     "error_by_size",
     "marker_values",

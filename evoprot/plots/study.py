@@ -9,14 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..core.errors import InputError, listing, unknown
-from ..evaluation.comparison.questions import ALL
+from ..evaluation.comparison.convergence import ALL
+from ..evaluation.comparison.questions import RATES, SCORE
 from .style import ACCENT, FAINT, GREY, axes, colour, line_style, name_rows, plain, wrapped
 
 if TYPE_CHECKING:
     from ..evaluation.comparison.study import Study
 
 MEASURES = {
-    "balanced_error": "held-out balanced error",
     "size": "panel size",
     "search_score": "search score",
     "evaluations_to_target": "evaluations to the target",
@@ -34,11 +34,11 @@ def convergence_bands(
     ax: Axes | None = None,
 ) -> Axes:
     """Each variant's best score against "evaluations" or "seconds": the median and quartiles."""
-    curves = _only(study.curves, axis=against, dataset=dataset, fitness=fitness)
+    curves = only(study.curves, axis=against, dataset=dataset, fitness=fitness)
     word = "score" if study.maximize[curves["fitness"].iloc[0]] else "cost"
     ax = axes(ax, against.capitalize(), f"Best search {word} (not accuracy)")
     for name, curve in curves.groupby("variant", sort=False):
-        style, at = line_style(_number(study, name)), curve["at"]
+        style, at = line_style(number_of(study, name)), curve["at"]
         ax.fill_between(at, curve["low"], curve["high"], color=style["color"], alpha=0.14, lw=0)
         ax.plot(
             at, curve["median"], label=plain(name, 40), marker="o" if len(at) == 1 else "", **style
@@ -51,7 +51,7 @@ def convergence_bands(
 
 def paired_differences(
     study: Study,
-    measure: str = "balanced_error",
+    measure: str | None = None,
     *,
     dataset: str | None = None,
     fitness: str | None = None,
@@ -61,9 +61,10 @@ def paired_differences(
 
     Of more than 15 pairs, those with the least p-values are drawn.
     """
-    tests = _only(study.tests, measure=measure, dataset=dataset, fitness=fitness)
+    measure = measure or main_measure(study)
+    tests = only(study.tests, measure=measure, dataset=dataset, fitness=fitness)
     tests = tests.sort_values("p_value", kind="stable").head(MOST_PAIRS).sort_index()
-    ax = axes(ax, f"Difference in {MEASURES[measure]}", "Pair of variants")
+    ax = axes(ax, f"Difference in {in_words(measure)}", "Pair of variants")
     ax.axvline(0, color=GREY, linestyle=":", linewidth=1)
     for row, test in enumerate(tests.itertuples()):
         shade, fill = (GREY, "white") if pd.isna(test.better) else (ACCENT, ACCENT)
@@ -72,51 +73,53 @@ def paired_differences(
     pairs = zip(tests["first"], tests["second"], strict=True)
     name_rows(ax, [" \N{MINUS SIGN} ".join(plain(name, 40) for name in pair) for pair in pairs])
     ax.locator_params(axis="x", nbins=6)
-    if measure == "balanced_error":
+    if measure in RATES:
         ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share + 0:.3g}")
         ax.set_xlabel(f"{ax.get_xlabel()} (points)")
     return ax
 
 
 def error_against_size(study: Study, *, dataset: str | None = None, ax: Axes | None = None) -> Axes:
-    """Each variant's balanced error with its 95% interval, against its mean panel size.
+    """Each variant's held-out error with its 95% interval, against its mean panel size.
 
     A variant that selects no features is a level line.
     """
     summary = study.summary.reset_index()
     summary = summary if "dataset" in summary else summary.assign(dataset=next(iter(study.folds)))
-    summary = _only(summary.dropna(subset="balanced_error"), dataset=dataset)
-    ax = axes(ax, "Markers in the panel (mean)", "Held-out balanced error")
-    for row in summary.itertuples():
-        number, name = _number(study, row.variant), plain(row.variant, 40)
+    summary = only(summary.dropna(subset=study.error), dataset=dataset)
+    ax = axes(ax, "Markers in the panel (mean)", in_words(study.error).capitalize())
+    for row in summary.assign(error=summary[study.error]).itertuples():
+        number, name = number_of(study, row.variant), plain(row.variant, 40)
         if pd.isna(row.size):
-            ax.axhline(row.balanced_error, color=colour(number), linestyle="--", lw=1, label=name)
+            ax.axhline(row.error, color=colour(number), linestyle="--", lw=1, label=name)
             continue
         ax.plot([row.size, row.size], [row.low, row.high], color=colour(number), lw=1.2, alpha=0.6)
         shape = SHAPES[number % len(SHAPES)]
-        ax.plot(row.size, row.balanced_error, shape, color=colour(number), label=name)
+        ax.plot(row.size, row.error, shape, color=colour(number), label=name)
     ax.set(ylim=(0, None), xlim=(0, 1.1 * summary["size"].fillna(1).max()))
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+    if study.error in RATES:
+        ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     ax.legend(frameon=False, fontsize="small")
     return ax
 
 
 def mean_ranks(
     study: Study,
-    measure: str = "balanced_error",
+    measure: str | None = None,
     *,
     dataset: str | None = None,
     fitness: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each variant's mean rank: over the data sets if there are several, or else over splits."""
-    ranks = _only(study.ranks, measure=measure, dataset=dataset, fitness=fitness)
+    """Each variant's mean rank: over splits, runs or data sets."""
+    measure = measure or main_measure(study)
+    ranks = only(study.ranks, measure=measure, dataset=dataset, fitness=fitness)
     ranks, rows = ranks.sort_values("mean_rank", kind="stable"), range(len(ranks))
-    ax = axes(ax, f"Mean rank by {MEASURES[measure]} (1 is best)", "Variant")
+    ax = axes(ax, f"Mean rank by {in_words(measure)} (1 is best)", "Variant")
     ax.hlines(rows, 1, len(ranks), FAINT, zorder=0)
     for row, name, rank in zip(rows, ranks["variant"], ranks["mean_rank"], strict=True):
-        number = _number(study, name)
+        number = number_of(study, name)
         ax.plot(rank, row, SHAPES[number % len(SHAPES)], color=colour(number))
     name_rows(ax, [wrapped(name, 24) for name in ranks["variant"]])
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
@@ -124,12 +127,20 @@ def mean_ranks(
     return ax
 
 
-def _number(study: Study, variant: str) -> int:
+def main_measure(study: Study) -> str:
+    return study.error if study.optimum is None else SCORE
+
+
+def in_words(measure: str) -> str:
+    return MEASURES.get(measure, f"held-out {measure.replace('_', ' ')}")
+
+
+def number_of(study: Study, variant: str) -> int:
     """A variant has one colour in all plots."""
     return int(study.trials["variant"].unique().tolist().index(variant))
 
 
-def _only(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
+def only(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
     """The rows with these values. None will do where there is no choice, or a row for all."""
     if table.empty:
         raise InputError("The study has no results of this kind to plot.")

@@ -29,7 +29,15 @@ RUN_FILES = (
     "predictions.csv",
 )
 VALIDATION_FILES = ("report.html", "markers.csv", "metrics.csv", "predictions.csv")
-STUDY_FILES = ("report.html", "summary.csv", "tests.csv", "trials.csv")
+STUDY_FILES = (
+    "report.html",
+    "summary.csv",
+    "tests.csv",
+    "trials.csv",
+    "runs.csv",
+    "tables.tex",
+    "iohanalyzer.zip",
+)
 FORMULA = re.compile(r"(?![-+]?[\d.]+([eE][-+]?\d+)?\Z)(\s*[-+=@]|[\t\r])")
 
 

@@ -7,10 +7,11 @@ import pandas as pd
 
 from .. import plots
 from ..core.files import PathLike
-from ..evaluation.comparison.questions import ALL
+from ..evaluation.comparison.convergence import ALL, LOGGED
+from ..evaluation.comparison.questions import RATES, SCORE
 from ..evaluation.comparison.study import Study
-from ..evaluation.comparison.verdict import FAILED
-from ..plots.study import MEASURES, MOST_PAIRS
+from ..evaluation.comparison.verdict import DESIGN, FAILED
+from ..plots.study import MOST_PAIRS, in_words
 from .page import drawing, picture, write_page
 
 MOST_TESTS = 60
@@ -20,13 +21,17 @@ def write_study_report(path: PathLike, study: Study) -> None:
     """Write the HTML report of what `evoprot.compare` returned."""
     with drawing():
         overall = _evidence(study, ALL)
+        searches = _searches(study, ALL if len(study.folds) > 1 else next(iter(study.folds)))
         parts = {name: _pictures(study, name) for name in study.folds}
     write_page(
         path,
         "study.html",
         study=study,
         n_variants=study.trials["variant"].nunique(),
-        failed=FAILED,
+        callouts={FAILED: "serious", DESIGN: "note"},
+        error=in_words(study.error),
+        searches=searches,
+        operators=_operators(study),
         overview=overview(study),
         overall=overall,
         parts=parts,
@@ -38,9 +43,10 @@ def write_study_report(path: PathLike, study: Study) -> None:
 def overview(study: Study) -> pd.DataFrame:
     """The study's overview with the names as columns, and each error with its interval."""
     table = study.overview()
-    if "balanced error" in table:
+    if study.error.replace("_", " ") in table:
+        form = ".1%" if study.error in RATES else ".3g"
         bounds = study.summary[["low", "high"]].itertuples(index=False)
-        spans = [f"{low:.1%} to {high:.1%}" if low <= high else "" for low, high in bounds]
+        spans = [f"{low:{form}} to {high:{form}}" if low <= high else "" for low, high in bounds]
         table.insert(1, "95% interval", [span.replace(" ", "\N{NO-BREAK SPACE}") for span in spans])
     return table.reset_index()
 
@@ -48,7 +54,7 @@ def overview(study: Study) -> pd.DataFrame:
 def _evidence(study: Study, dataset: str) -> dict[str, Any]:
     """The tests and ranks of held-out error, as far as there are any."""
     pictures = {}
-    rows = "dataset == @dataset and measure == 'balanced_error'"
+    rows = "dataset == @dataset and measure == @study.error"
     if pairs := min(len(study.tests.query(rows)), MOST_PAIRS):
         plot = partial(plots.paired_differences, dataset=dataset)
         pictures["differences"] = picture(plot, study, size=(9.5, 0.7 + 0.27 * pairs), ylabel="")
@@ -63,7 +69,7 @@ def _evidence(study: Study, dataset: str) -> dict[str, Any]:
 
 def _pictures(study: Study, dataset: str) -> dict[str, Any]:
     pictures = _evidence(study, dataset)
-    if study.trials.query("dataset == @dataset")["balanced_error"].notna().any():
+    if study.trials.query("dataset == @dataset")[study.error].notna().any():
         pictures["size"] = picture(partial(plots.error_against_size, dataset=dataset), study)
     pictures["searches"] = {
         fitness: [
@@ -75,11 +81,30 @@ def _pictures(study: Study, dataset: str) -> dict[str, Any]:
     return pictures
 
 
+def _searches(study: Study, dataset: str) -> dict[str, dict[str, Any]]:
+    """For each fitness, the pictures that sum up all runs."""
+    pictures: dict[str, dict[str, Any]] = {}
+    for fitness in study.ecdf.query("dataset == @dataset")["fitness"].unique():
+        chosen = {"dataset": dataset, "fitness": fitness}
+        made = pictures[fitness] = {"ecdf": picture(partial(plots.ecdf, **chosen), study)}
+        made["diversity"] = picture(partial(plots.by_generation, fitness=fitness), study)
+        if ranked := len(study.ranks.query("dataset == @dataset and fitness == @fitness")):
+            plot, size = partial(plots.critical_difference, **chosen), (9.5, 1 + 0.25 * ranked)
+            made["ranks"] = picture(plot, study, SCORE, size=size, ylabel="")
+    return pictures
+
+
+def _operators(study: Study) -> pd.DataFrame:
+    table = study.summary.filter(["reached_target", "expected_evaluations", *LOGGED])
+    return table.dropna(how="all").rename(columns=lambda name: name.replace("_", " ")).reset_index()
+
+
 def _tests(study: Study) -> pd.DataFrame:
     tests = study.tests
     if len(tests) > MOST_TESTS:
         tests = tests.sort_values("p_holm", kind="stable")
     table = tests[["dataset", "measure", "first", "second", "difference", "low", "high"]]
-    table = table.assign(measure=tests["measure"].map(MEASURES), **{"p (Holm)": tests["p_holm"]})
+    table = table.assign(measure=tests["measure"].map(in_words), **{"p (Holm)": tests["p_holm"]})
     table["better"] = tests["better"].fillna("")
+    table["within margin"] = tests["equal"].map({True: "yes", False: ""})
     return table if len(study.folds) > 1 else table.drop(columns="dataset")

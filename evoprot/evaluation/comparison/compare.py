@@ -2,11 +2,9 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any
-
-import pandas as pd
 
 from ...core.dataset import Dataset
 from ...core.errors import InputError, listing
@@ -14,12 +12,16 @@ from ...core.files import PathLike
 from ...core.seeding import seed_of
 from ...core.wording import counted
 from ...formats.store import Store
-from ..folds import Folds, outer_folds
+from ...plugin.registry import installed
+from ..folds import outer_folds
 from ..runner import Progress, cohort_for
 from . import convergence, evidence, tables, verdict
-from .questions import ALL, MARGIN, Questions
+from .convergence import ALL
+from .problems import OPTIMUM, Problem
+from .questions import MARGIN, Questions
 from .study import Study
 from .trials import Design
+from .truth import judges
 from .variants import Variants, on_equal_terms
 
 ONLY_DATASET = "data"
@@ -43,6 +45,9 @@ def compare(
     control: str | None = None,
     pairs: str = "control",
     margin: float | Mapping[str, float] = MARGIN,
+    truth: Any = None,
+    observers: Iterable[object] = (),
+    stats: Any = None,
     progress: Progress | None = None,
 ) -> Study:
     """Find out which variant searches better, and which predicts better.
@@ -52,7 +57,8 @@ def compare(
     variants
         `{name: classifier}`, from `evoprot.variants` or of any scikit-learn classifiers.
     X, y, groups
-        Or, as `X` alone, a `Dataset`, or several data sets as `{name: Dataset or (X, y, groups)}`.
+        Or, as `X` alone, a `Dataset`, or several data sets as `{name: Dataset or (X, y, groups)}`,
+        or the problems of `evoprot.suite()`.
     cv, repeats, seeds
         The splits, as for `assess`: by default 5 folds 5 times. Each is run with `seeds` seeds.
     evaluations
@@ -66,6 +72,10 @@ def compare(
     margin
         Smaller differences are of no practical weight: 0.01 is one point of balanced error, and
         1% of a search score or of any other error. Or `{measure: margin}`.
+    truth
+        The true markers, or `{data set: markers}`. Simulated spectra and the suite know their own.
+    observers, stats
+        As for a search's `fit`, in each trial that runs. Statistics go to the study's `logs`.
     store
         A folder that keeps each finished trial. What it holds is not run again.
     random_state, n_jobs, progress
@@ -79,12 +89,15 @@ def compare(
     """
     if not isinstance(floor, bool):
         raise InputError(f"floor is true or false, not {floor!r}.")
-    ready = on_equal_terms(variants, evaluations, floor)
+    sources = _datasets(X, y, groups)
+    problems = {name: one for name, one in sources.items() if isinstance(one, Problem)}
+    ready = on_equal_terms(variants, evaluations, floor, next(iter(problems.values()), None))
     _check(seeds, target, ready)
     if store is not None and random_state is None:
         raise InputError("A stored study needs a random_state, or no trial could be used again.")
     cohorts, folds, seed = {}, {}, seed_of(random_state)
-    for name, data in _datasets(X, y, groups).items():
+    for name, source in sources.items():
+        data = problems[name].data() if problems else source
         try:
             cohorts[name] = cohort_for([one.estimator for one in ready.by_name.values()], *data)
             folds[name] = outer_folds(cohorts[name], cv, seed, repeats)
@@ -92,15 +105,18 @@ def compare(
             if not isinstance(X, Mapping):
                 raise
             raise InputError(f"In the data set {name!r}: {error}") from error
-    design = Design(ready.by_name, cohorts, folds, seeds)
+    watching = _watching(observers, stats)
+    design = Design(ready.by_name, cohorts, folds, seeds, problems, watching)
+    known = judges(truth, problems or {name: one[0] for name, one in sources.items()}, cohorts)
+    optimum = OPTIMUM if problems else None
     questions = Questions.of(design, ready, control, pairs, margin)
     for doubt in (doubts := list(questions.out_of_reach(design))):
         warnings.warn(doubt, stacklevel=2)
     results, n_reused = design.run_all(None if store is None else Store(store), n_jobs, progress)
 
-    trials, sizes = tables.trial_table(design, results), tables.fold_sizes(design)
+    trials, sizes = tables.trial_table(design, results, known), tables.fold_sizes(design)
     trials["evaluations_to_target"] = convergence.evaluations_to_target(
-        trials, ready.maximize, target
+        trials, ready.maximize, optimum if target is None else target
     )
     paired = evidence.tables_of(trials, questions)
     tests = evidence.paired_tests(paired, questions, sizes)
@@ -119,12 +135,14 @@ def compare(
             *verdict.failures(trials),
         ],
         winner=winner,
-        description=" ".join(_description(ready, folds, seeds, trials, n_reused)),
+        description=" ".join(_description(ready, design, len(trials), n_reused)),
         folds=folds,
         evaluations=ready.evaluations,
         maximize=ready.maximize,
         n_reused=n_reused,
         error=design.error,
+        optimum=optimum,
+        _searches=trials[trials.steps.notna()].drop(columns="predicted"),
     )
 
 
@@ -139,30 +157,43 @@ def _check(seeds: Any, target: Any, ready: Variants) -> None:
         )
 
 
-def _datasets(X: Any, y: Any, groups: Any) -> dict[str, tuple[Any, ...]]:
+def _watching(observers: Iterable[object], stats: Any) -> dict[str, Any]:
+    installed().observers(observers := list(observers))  # a faulty one would fail every trial
+    if stats is not None and not hasattr(stats, "compile"):
+        raise InputError(f"stats is DEAP's Statistics or MultiStatistics, not {stats!r}.")
+    watching = {"observers": observers} if observers else {}
+    return watching if stats is None else watching | {"stats": stats}
+
+
+def _datasets(X: Any, y: Any, groups: Any) -> dict[str, Any]:
+    X = {type(X).__name__.lower(): X} if isinstance(X, Problem) else X
     if not isinstance(X, Mapping):
         return {ONLY_DATASET: (X, y, groups)}
     sets = {str(n): (d, None) if isinstance(d, Dataset) else d for n, d in X.items()}
     is_whole = all(isinstance(one, tuple | list) and len(one) in (2, 3) for one in sets.values())
+    is_whole |= all(isinstance(one, Problem) for one in sets.values())
     if not sets or not is_whole or y is not None or groups is not None:
         raise InputError(
-            "Several data sets go in X alone, as {name: Dataset, (X, y) or (X, y, groups)}."
+            "Several data sets go in X alone, as {name: Dataset, (X, y) or (X, y, groups)}. "
+            "The suite's problems go there too, but not among data sets."
         )
     if ALL in sets or len(sets) < len(X):
         raise InputError(f"Each data set needs a name of its own, other than {ALL!r}.")
     return sets
 
 
-def _description(
-    ready: Variants, folds: Mapping[str, Folds], seeds: int, trials: pd.DataFrame, n_reused: int
-) -> Iterator[str]:
+def _description(ready: Variants, design: Design, n_trials: int, n_reused: int) -> Iterator[str]:
+    folds, seeds = design.folds, design.seeds
     count, designs = len(ready.by_name), set(map(str, folds.values()))
     where = [f"{len(folds)} data sets"] if len(folds) > 1 else []
     where += designs if len(designs) == 1 else ()
     each = f", with {seeds} seeds each" if seeds > 1 else ""
+    if design.problems:
+        where = [f"{counted(len(folds), 'problem')} of the suite"]
+        each = f", with {counted(n_trials // count // len(folds), 'run')} on each"
     stored = f", {n_reused:,} of them from the store" if n_reused else ""
     yield f"{counted(count, 'variant')} on {', in '.join(where)}{each}:"
-    yield f"{counted(len(trials), 'trial')}{stored}."
+    yield f"{counted(n_trials, 'trial')}{stored}."
     if ready.evaluations:
         yield f"Each search had a budget of {ready.evaluations:,} evaluations."
     if ready.overruled:

@@ -10,7 +10,8 @@ import pandas as pd
 
 from ...core.arrays import FloatArray
 from . import statistics
-from .questions import ALL, DETAIL_LEVEL, RATES, SCORE, SEARCH, Questions
+from .convergence import ALL
+from .questions import DETAIL_LEVEL, RATES, SCORE, SEARCH, Questions
 from .statistics import Paired, corrected_t, holm, signed_rank
 
 FoldSizes = Mapping[str, tuple[float, float]]  # for each data set, (n_train, n_test)
@@ -55,7 +56,8 @@ def tables_of(trials: pd.DataFrame, questions: Questions) -> list[Table]:
     # A run that missed the target counts as just over the longest.
     trials = trials.replace({"evaluations_to_target": {np.inf: trials.evaluations.max() + 1}})
     tables, names = [], list(trials.dataset.unique())
-    for measure in (questions.error, "size", *SEARCH):
+    prediction = (questions.error, "size") if questions.error in questions.main else ()
+    for measure in (*prediction, *SEARCH):
         unit = ["dataset", "split", "seed"] if measure in SEARCH else ["dataset", "split"]
         parts = trials.groupby("fitness", sort=False) if measure in SEARCH else [(None, trials)]
         for fitness, part in parts:

@@ -13,7 +13,6 @@ from .statistics import mean_rank_p
 from .trials import Design
 from .variants import Variants
 
-ALL = "all data sets"
 SCORE = "search_score"
 SPEED = "evaluations_to_target"
 SEARCH = (SCORE, SPEED)
@@ -48,7 +47,7 @@ class Questions:
                 raise unknown("measure for a margin:", measure, margins)
             if not (isinstance(value, Real) and 0 <= float(value) < 1):
                 raise InputError(f"A margin is a share, such as 0.01, not {value!r}.")
-        main = [design.error]
+        main = [] if design.problems else [design.error]
         main += [SCORE] if any(len(group) > 1 for group in _rivals(design)) else []
         control = None if pairs == "all" else str(names[0] if control is None else control)
         margins |= given
@@ -56,7 +55,7 @@ class Questions:
 
     @property
     def level(self) -> float:
-        return MAIN_LEVEL / len(self.main)
+        return MAIN_LEVEL / max(len(self.main), 1)
 
     def pairs(self, names: Sequence[str], fitness: str | None = None) -> list[tuple[str, str]]:
         """The pairs to test. Under a fitness, every search also meets its random search."""

@@ -7,15 +7,20 @@ import pandas as pd
 
 from ...core.outcomes.base import HeldOut
 from ..assessment.stability import nogueira
+from . import truth
+from .convergence import LOGGED
 from .questions import RATES
 from .statistics import corrected_t
 from .trials import Design, Result, Trial
+from .truth import Judge
 
 NUMBERS = ["n_features", "search_score", "evaluations", "seconds"]
-PRIVATE = ["predicted", "n_features", "steps", "wrong"]
+PRIVATE = ["predicted", "n_features", "steps", "log", "rates", "wrong"]
 
 
-def trial_table(design: Design, results: Mapping[Trial, Result]) -> pd.DataFrame:
+def trial_table(
+    design: Design, results: Mapping[Trial, Result], judges: Mapping[str, Judge]
+) -> pd.DataFrame:
     """A row for each trial. The `PRIVATE` columns are for the other tables."""
     table = pd.DataFrame(list(results), columns=Trial._fields).join(
         pd.DataFrame(list(results.values()), columns=Result._fields)
@@ -24,7 +29,10 @@ def trial_table(design: Design, results: Mapping[Trial, Result]) -> pd.DataFrame
     table["fitness"] = [design.variants[name].fitness for name in table.variant]
     table["size"] = [np.nan if panel is None else float(len(panel)) for panel in table.panel]
     table.insert(len(Trial._fields), design.error, np.nan)
-    for (dataset, _), done in table[table.failure.isna()].groupby(["dataset", "variant"]):
+    table = table.join(pd.DataFrame([one or {} for one in table.rates]))
+    table = table.join(truth.recovery(table, judges)) if judges else table
+    tested = table[table.failure.isna() & ~table.dataset.isin(design.problems)]
+    for (dataset, _), done in tested.groupby(["dataset", "variant"]):
         cohort, folds = design.cohorts[dataset], design.folds[dataset]
         tests = (folds[split].test for split in done.split)
         errors = cohort.outcome.split_errors(
@@ -55,7 +63,7 @@ def summary(
     rows, most = {}, 1 if error in RATES else np.inf
     for (dataset, variant), part in trials.groupby(["dataset", "variant"], sort=False):
         done, (n_train, n_test) = part[part.failure.isna()], sizes[dataset]
-        by_split = done.groupby("split")[error].mean().to_numpy()
+        by_split = done.groupby("split")[error].mean().dropna().to_numpy()
         held_out = corrected_t(by_split, n_test / n_train, 1 / n_test)
         panels, to_target = done.panel.dropna().tolist(), done.evaluations_to_target.dropna()
         rows[dataset, variant] = {
@@ -63,15 +71,25 @@ def summary(
             "low": np.clip(held_out.low, 0, most),
             "high": np.clip(held_out.high, 0, most),
             "size": done["size"].mean(),
+            **done.filter(truth.COLUMNS).mean(),
             "stability": nogueira(panels, done.n_features.max()) if panels else np.nan,
             "fitness": part.fitness.iloc[0],
             "search_score": done.search_score.mean(),
             "evaluations": done.evaluations.mean(),
             "evaluations_to_target": to_target.median(),
             "reached_target": np.isfinite(to_target).mean(),
+            "expected_evaluations": _expected(to_target, done.evaluations),
+            **done.filter(LOGGED).mean(),
             "seconds": done.seconds.mean(),
             "trials": len(done),
             "failed": len(part) - len(done),
         }
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(["dataset", "variant"])
     return table.droplevel("dataset") if len(sizes) == 1 else table
+
+
+def _expected(to_target: pd.Series, spent: pd.Series) -> float:
+    """The expected running time: all evaluations until the target, for each run that met it."""
+    if not (successes := np.isfinite(to_target).sum()):
+        return np.inf if len(to_target) else np.nan
+    return float(np.minimum(to_target, spent[to_target.index]).sum() / successes)

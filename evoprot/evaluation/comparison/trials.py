@@ -16,6 +16,7 @@ from ..folds import Fold, Folds
 from ..parallel import CRASH, run_tasks
 from ..runner import Progress, run_fold
 from . import convergence
+from .problems import Problem
 from .variants import Variant
 
 
@@ -39,6 +40,8 @@ class Result(NamedTuple):
     seconds: float | None = None
     steps: Any = None
     failure: str | None = None
+    log: dict[str, Any] | None = None
+    rates: dict[str, float] | None = None
     wrong: list[int] | None = None  # mistakes by class, which version 1 kept for `predicted`
 
 
@@ -48,6 +51,8 @@ class Design:
     cohorts: Mapping[str, Cohort]
     folds: Mapping[str, Folds]
     seeds: int
+    problems: Mapping[str, Problem]  # if the data sets only stand in for these
+    watching: Mapping[str, Any]  # `observers` and `stats`
 
     @property
     def error(self) -> str:
@@ -95,7 +100,10 @@ class Design:
         cohort = self.cohorts[trial.dataset]
         # Variants with equal seeds of their own get equal new ones.
         model = seeded(self.variants[trial.variant].estimator, fold.seed, [fold.seed, trial.seed])
-        fitted, tested = run_fold(model, cohort, fold)
+        if self.problems:
+            model.set_params(**self.problems[trial.dataset].settings())
+        watching = self.watching if self.variants[trial.variant].fitness else {}
+        fitted, tested = run_fold(model, cohort, fold, **watching)
         result = Result(tested.predicted, seconds=tested.seconds)
         if tested.markers is not None:
             result = result._replace(panel=tuple(tested.markers), n_features=tested.n_features)
@@ -106,17 +114,23 @@ class Design:
                 stop_reason=search.stop_reason_,
                 random_state=search.seed_,
                 steps=convergence.steps(search),
+                log=convergence.log(search),
+                rates=convergence.rates(search),
             )
         return result
 
     def _keys(self) -> Callable[[Trial], str]:
         """Digests are taken before anything runs, and names are no part of them."""
         variants = {name: variant.digest() for name, variant in self.variants.items()}
+        if "stats" in self.watching:  # they are part of what is stored
+            stats = fingerprint(self.watching["stats"])
+            variants = {name: fingerprint([one, stats]) for name, one in variants.items()}
         splits = {}
         for name, cohort in self.cohorts.items():
             data = fingerprint(
                 [cohort.values, cohort.features.names, cohort.outcome.identity(), cohort.subjects]
             )
+            data = fingerprint([data, self.problems[name]]) if self.problems else data
             splits[name] = [
                 fingerprint([data, bool(cohort.grouped_by), fold.train, fold.test, fold.seed])
                 for fold in self.folds[name]

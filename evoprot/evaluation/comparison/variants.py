@@ -15,9 +15,11 @@ from ...core.errors import InputError
 from ...core.seeding import parts_of, seed_of
 from ...formats.fingerprint import fingerprint
 from ...search.base import BaseSearch
+from ...search.classifier import PanelSearch
 from ...search.pipelines import search_in, steps_of
 from ..runner import check_estimator
 from .grid import describe, unused
+from .problems import LABEL, Problem
 
 FLOOR = "random search"
 FLOOR_GENERATIONS = 100
@@ -48,13 +50,19 @@ class Variants:
     floors: dict[str, str]  # by fitness, the name of its random search
 
 
-def on_equal_terms(variants: Any, evaluations: Any, floor: bool) -> Variants:
+def on_equal_terms(
+    variants: Any, evaluations: Any, floor: bool, problem: Problem | None = None
+) -> Variants:
     if not isinstance(variants, Mapping) or not variants:
         raise InputError("Give the variants as {name: estimator}, as evoprot.variants makes them.")
     models = {str(name): _resolved(name, estimator) for name, estimator in variants.items()}
     if len(models) < len(variants):
         raise InputError("Two variants have names that read the same.")
     searches = {name: one for name, model in models.items() if (one := search_in(model))}
+    for name, model in models.items() if problem else ():
+        if not isinstance(model, PanelSearch):
+            raise InputError(f"The suite has no data, so {name!r} must be a plain PanelSearch.")
+        model.set_params(**problem.settings())  # type: ignore[union-attr]
     own = {name: one.stop.budget(one.population_size) for name, one in searches.items()}
     budget = _common_budget(evaluations, list(own.values()))
     for search in searches.values() if budget else ():
@@ -69,7 +77,7 @@ def on_equal_terms(variants: Any, evaluations: Any, floor: bool) -> Variants:
         before = steps[: steps.index(search)]
         words = " after ".join([describe(search.fitness), *(type(s).__name__ for s in before)])
         key = fingerprint([search.fitness, before])
-        fitness = labels.setdefault(key, unused(words, labels.values()))
+        fitness = labels.setdefault(key, unused(LABEL if problem else words, labels.values()))
         prepared[name] = Variant(models[name], fitness)
         firsts.setdefault(fitness, name)
 
