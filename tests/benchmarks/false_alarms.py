@@ -1,44 +1,70 @@
-"""How often `compare` calls identical searches different, and how often it catches a crippled one.
+"""How often `compare` calls identical searches different, and how often it finds one 2% worse.
 
-python -m tests.benchmarks.false_alarms [STUDIES]
+python -m tests.benchmarks.false_alarms [one|several|power] [STUDIES] [FIRST]
 """
 
 import sys
+import warnings
 
+import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
 
 import evoprot
+from evoprot.evaluation.comparison import evidence
+from evoprot.evaluation.comparison.questions import Questions
+
+from .operator_study import SETS, real_sets
+
+MAIN = ("balanced_error", "search_score")
 
 
-def claims(grid, number):
-    """What one study on fresh data, with the default 25 splits, calls different."""
-    data = evoprot.simulate(60, 400, random_state=number)
-    tests = evoprot.compare(grid, data, random_state=number).tests.set_index("measure")
-    alone = (tests.p_value < 0.05).add_suffix(", before Holm's correction")
-    return {"any measure": tests.better.notna().any(), **tests.better.notna(), **alone}
+def twins(number, n_sets, **options):
+    """What one study on fresh spectra calls different, in any row of its tests."""
+    search = evoprot.PanelSearch(population_size=30, max_features=5)
+    sets = {n: evoprot.simulate(40, 200, random_state=n_sets * number + n) for n in range(n_sets)}
+    grid = evoprot.variants(search, random_state=[1, 2])
+    tests = evoprot.compare(grid, sets, random_state=number, evaluations=120, **options).tests
+    is_claimed = tests.better.notna()
+    return {"any": is_claimed.any(), **is_claimed.groupby(tests.measure).any()}
 
 
-def report(title, grid, studies):
-    table = pd.DataFrame([claims(grid, number) for number in range(studies)])
-    print(f"\n{title}\n\n| Called different in | Studies | 95% interval |\n|---|---|---|")
-    for measure, count in table.sum().items():
-        low, high = binomtest(count, studies).proportion_ci()
-        print(f"| {measure} | {count} of {studies} | {low:.1%} to {high:.1%} |", flush=True)
+def two_percent_worse(runs, number):
+    """Two of the real runs on each split, with one's score lowered."""
+    rng = np.random.default_rng(number)
+    pair = runs.groupby(["dataset", "split"]).sample(2, random_state=rng).assign(seed=0)
+    pair["variant"] = np.resize(["a", "b"], len(pair))
+    pair["search_score"] *= np.where(pair.variant == "b", 0.98, 1)
+    questions = Questions(MAIN[0], MAIN, {"linear": True}, {}, "a", {})
+    sizes = dict.fromkeys(runs.dataset, (80, 20))
+    tables = [one for one in evidence.tables_of(pair, questions) if one.measure == MAIN[1]]
+    return evidence.paired_tests(tables, questions, sizes).better.iloc[-1] == "a"
 
 
-def main():
-    studies = int(sys.argv[1]) if len(sys.argv) > 1 else 400
-    search = evoprot.PanelSearch(population_size=30, max_features=5).set_params(stop__limit=5)
-    report("Identical but for the seed", evoprot.variants(search, random_state=[1, 2]), studies)
-    crippled = evoprot.variants(search, crossover_rate=[0], mutation_rate=[0])
-    grid = {"search": search, **crippled}
-    report("Against a search without crossover or mutation", grid, studies // 10)
-    blind = evoprot.variants(search, exclude={"blind": list(range(5, 400))})
-    report(
-        "Against a search that sees 5 of 400 features", {"search": search, **blind}, studies // 10
-    )
+def one(numbers):
+    return [twins(number, 1, repeats=2) for number in numbers]
+
+
+def several(numbers):
+    return [twins(number, 7, cv=2) for number in numbers]
+
+
+def power(numbers):
+    found, sets = {}, real_sets(SETS[:5])
+    for budget in (2_000, 20_000):
+        study = evoprot.compare(
+            {"a": evoprot.PanelSearch()}, sets, cv=5, seeds=6, evaluations=budget
+        )
+        found[f"{budget:,} evaluations"] = [two_percent_worse(study.trials, n) for n in numbers]
+    return found
+
+
+def main(part=None, studies=400, first=0):
+    warnings.filterwarnings("ignore", "This design cannot show")
+    for measure in (one, several, power):
+        if part in (None, measure.__name__):
+            counts = pd.DataFrame(measure(range(int(first), int(first) + int(studies)))).sum()
+            print(f"{measure.__name__}, of {studies} studies: {counts.to_dict()}", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -9,7 +9,8 @@ from sklearn.linear_model import LogisticRegression
 import evoprot
 from evoprot import compare, variants
 from evoprot.evaluation.comparison import evidence, verdict
-from evoprot.evaluation.comparison.questions import ALL, Questions
+from evoprot.evaluation.comparison.convergence import ALL
+from evoprot.evaluation.comparison.questions import Questions
 
 MAIN = ("balanced_error", "search_score")
 QUESTIONS = Questions(MAIN[0], MAIN, {"f": True}, {}, "a", dict.fromkeys(MAIN, 0.01))
