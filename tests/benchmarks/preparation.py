@@ -20,17 +20,15 @@ COHORTS = {
     "seldi-replicates": "files/seldi-replicates",
     "maldi-species": "suite/maldi-species.npz",
 }
-RAW = {"smooth": 0, "baseline": "none", "normalise": "none", "peaks": False}
+RAW = {"smooth": 0, "baseline": "none", "normalise": "none", "align": False, "peaks": False}
 FULL = {"smooth": 10, "baseline": "tophat", "normalise": "mean"}
 CHOICES = {
     "raw": {},
     "mean": {"normalise": "mean"},
-    "smooth": {"smooth": 10},
-    "smooth, mean": FULL | {"baseline": "none"},
     "smooth, tophat": FULL | {"normalise": "none"},
-    "smooth, tophat, mean": FULL,
     "smooth, mean, peaks": FULL | {"baseline": "none", "peaks": True},
     "smooth, tophat, peaks": FULL | {"normalise": "none", "peaks": True},
+    "smooth, tophat, align, peaks": FULL | {"normalise": "none", "align": True, "peaks": True},
     "smooth, tophat, mean, peaks": FULL | {"peaks": True},
 }
 
@@ -46,8 +44,8 @@ def error(data, options, n_splits):
     mz_min = 1500 if data.mz[0] < 500 else None
     steps = evoprot.preparation_steps(data.mz, mz_min=mz_min, **RAW | options)
     # These steps treat each spectrum alone, so one pass serves all splits.
-    learned = [steps.pop()] if options.get("peaks") else []
-    X = make_pipeline(*steps).fit_transform(data.X)
+    learned = [step for step in steps if step.name in ("align", "detect_peaks")]
+    X = make_pipeline(*steps[: len(steps) - len(learned)]).fit_transform(data.X)
     errors = []
     for seed in range(n_splits):
         train, test = split_subjects(data, seed)
@@ -59,7 +57,7 @@ def error(data, options, n_splits):
 
 
 def main():
-    n_splits = int(sys.argv[1]) if len(sys.argv) > 1 else 60
+    n_splits = int(sys.argv[1]) if len(sys.argv) > 1 else 30
     cohorts = [evoprot.read(data_folder() / path) for path in COHORTS.values()]
     print(f"| Preparation | {' | '.join(COHORTS)} | Mean |\n|{'---|' * (len(COHORTS) + 2)}")
     for name, options in CHOICES.items():

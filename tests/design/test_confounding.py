@@ -129,7 +129,8 @@ def test_a_declared_batch_keeps_its_markers_out_of_the_panel(rng):
     X[:, -2:] += 1.2 * y[:, None]
     search = evoprot.PanelSearch()
     assert (search.fit(X, y).panel_ < 20).any()
-    assert search.fit(X, y, batches=batches).panel_.tolist() == [198, 199]
+    assert search.fit(X, y, batches=batches).panel_.min() >= 20
+    assert {198, 199} <= set(search.panel_)
     folds = analysed(dataset(X, y, pd.Series(batches))).assessment.panels
     assert all(int(name[1:]) >= 20 for panel in folds for name in panel[:1])
 

@@ -14,7 +14,7 @@ from .separation import rank_tests
 from .units import by_subject
 
 EDGE = 5  # columns at either end of the table, where outcomes and covariates get pasted
-FEWEST_FEATURES = 20
+FEWEST_FEATURES, FEWEST_SAMPLES = 20, 5
 ODD, PLAINLY_ODD = 6, 15  # robust standard deviations among the features
 RARE = 0.02  # of the features, that may share a kind for it to be odd
 LEADING = 3
@@ -26,15 +26,10 @@ def odd_features(cohort: Cohort) -> Iterator[AuditFinding]:
     if features.mz is not None or features.count < FEWEST_FEATURES:
         return
     values = cohort.values[:: len(cohort) // 200 + 1]
-    centres = medians(values)
-    with np.errstate(all="ignore"):
-        spreads = np.log(np.nansum(np.abs(values - centres), axis=0) / len(values))
-    # Amounts differ by factors, and logarithms or scores by differences.
-    are_amounts = np.mean(centres > 0) > 0.95 and np.exp(medians(spreads)) > 0.2 * medians(centres)
-    places = np.log(np.where(centres > 0, centres, np.nan)) if are_amounts else centres
-    oddness = np.fmax(
-        _outlying(spreads, 0.2), _outlying(places, 0.5 if are_amounts else np.exp(medians(spreads)))
-    )
+    strata = cohort.outcome.strata[:: len(cohort) // 200 + 1]
+    # A strong marker is off the scale in one class only, or only when the classes are pooled.
+    parts = [values[strata == one] for one in np.flatnonzero(np.bincount(strata) >= FEWEST_SAMPLES)]
+    oddness = np.fmin.reduce([_oddness(part) for part in (values, *parts)])
     is_whole = ~(np.floor(values) < values).any(axis=0)
     if is_whole.sum() <= max(RARE * features.count, 2):
         oddness[is_whole] = np.fmax(oddness[is_whole], ODD)
@@ -58,6 +53,18 @@ def odd_features(cohort: Cohort) -> Iterator[AuditFinding]:
                 "covariates= (--covariate), and a true measurement with keep= (--keep).",
                 {"features": names},
             )
+
+
+def _oddness(values: FloatArray) -> FloatArray:
+    centres = medians(values)
+    with np.errstate(all="ignore"):
+        spreads = np.log(np.nansum(np.abs(values - centres), axis=0) / len(values))
+    # Amounts differ by factors, and logarithms or scores by differences.
+    are_amounts = np.mean(centres > 0) > 0.95 and np.exp(medians(spreads)) > 0.2 * medians(centres)
+    places = np.log(np.where(centres > 0, centres, np.nan)) if are_amounts else centres
+    return np.fmax(
+        _outlying(spreads, 0.2), _outlying(places, 0.5 if are_amounts else np.exp(medians(spreads)))
+    )
 
 
 def _outlying(values: FloatArray, least: Any) -> FloatArray:
