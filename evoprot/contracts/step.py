@@ -36,6 +36,8 @@ class Step(TransformerMixin, BaseEstimator):
     kind: ClassVar[str] = "step"
     name: ClassVar[str]
     on_spectra: ClassVar[bool] = False
+    # Whether all folds are likely to fit it alike, so that `assess` may apply it once for them.
+    is_fixed: ClassVar[bool] = False
     keeps_shape: ClassVar[bool] = True  # whether its output is still spectra that can be drawn
 
     def __init_subclass__(cls, **options: Any) -> None:

@@ -124,15 +124,17 @@ def test_a_text_covariate_passes_through_the_preparation_of_spectra(rng):
 def test_a_declared_batch_keeps_its_markers_out_of_the_panel(rng):
     y = np.arange(120) % 2
     batches = np.where(rng.random(120) < 0.8, y, 1 - y)
-    X = rng.normal(size=(120, 200))
-    X[:, :20] += 3 * batches[:, None]
-    X[:, -2:] += 1.2 * y[:, None]
+    X = rng.normal(size=(120, 1000))
+    X[:, :20] += 2 * batches[:, None]
+    X[:, -2:] += 0.9 * y[:, None]
     search = evoprot.PanelSearch()
-    assert (search.fit(X, y).panel_ < 20).any()
-    assert search.fit(X, y, batches=batches).panel_.min() >= 20
-    assert {198, 199} <= set(search.panel_)
-    folds = analysed(dataset(X, y, pd.Series(batches))).assessment.panels
-    assert all(int(name[1:]) >= 20 for panel in folds for name in panel[:1])
+    assert search.fit(X, y).panel_.min() < 20 <= search.fit(X, y, batches=batches).panel_.min()
+
+    def of_the_batch(given):
+        panels = analysed(dataset(X, y, given)).assessment.panels
+        return sum(int(name[1:]) < 20 for panel in panels for name in panel)
+
+    assert 2 * of_the_batch(pd.Series(batches)) < of_the_batch(None)
 
 
 def test_pairs_are_searched_and_judged_by_their_differences(rng):

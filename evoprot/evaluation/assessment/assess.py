@@ -22,6 +22,7 @@ from . import tables
 from .adjusted import added_value_table, adjusted_table
 from .details import Baselines, FoldDetails, baselines_of, details_of
 from .permutation import Shuffler, p_value
+from .preparing import Preparation
 from .result import Assessment
 from .stability import stability_of
 
@@ -109,7 +110,9 @@ def assess(
             part.set_params(positive=positive)  # for its cut-off
     folds = outer_folds(cohort, cv, seed, repeats, by_batch=batches is not None)
     shuffler = Shuffler(cohort, folds, _reusable(cv), batches is not None, seed)
-    fits = _Fits(estimator, baselines_of(baselines, estimator, cohort), shuffler)
+    fits = _Fits(
+        Preparation.of(estimator, cohort), baselines_of(baselines, estimator, cohort), shuffler
+    )
     details, null = fits.run(permutations, n_jobs, progress or (lambda done, total: None))
 
     results, first = [one.result for one in details], shuffler.tested()
@@ -148,7 +151,7 @@ def assess(
 class _Fits:
     """The fits of an assessment, as tasks for any number of workers."""
 
-    estimator: Any
+    preparation: Preparation
     baselines: Baselines
     shuffler: Shuffler
 
@@ -173,10 +176,11 @@ class _Fits:
         (kind, number), shuffler = task, self.shuffler
         if kind == "fold":
             return details_of(
-                self.estimator, shuffler.cohort, shuffler.folds[number], self.baselines
+                self.preparation, shuffler.cohort, shuffler.folds[number], self.baselines
             )
         cohort, folds = shuffler.draw(number)
-        results = [run_fold(self.estimator, cohort, fold)[1] for fold in folds]
+        prepared = (self.preparation.for_fold(cohort, fold) for fold in folds)
+        results = [run_fold(self.preparation.rest, *one)[1] for one in prepared]
         return metrics_of(cohort, folds, results).statistic()
 
 

@@ -22,6 +22,7 @@ from ...search.base import BaseSearch
 from ...search.pipelines import search_in, steps_of
 from ..folds import Fold
 from ..runner import FoldResult, check_estimator, fit_copy, predict_on, run_fold
+from .preparing import Preparation
 
 # Every size up to 20, and then ever fewer.
 CAPS = np.unique(np.r_[1:21, np.geomspace(20, 20 * 2**16, 49).round()]).astype(int)
@@ -63,7 +64,10 @@ def baselines_of(baselines: Any, estimator: Any, cohort: Cohort) -> Baselines:
     return Baselines({cls.title: cls.beside(cohort.features, caps[-1]) for cls in classes}, True)
 
 
-def details_of(estimator: Any, cohort: Cohort, fold: Fold, baselines: Baselines) -> FoldDetails:
+def details_of(
+    preparation: Preparation, raw: Cohort, given: Fold, baselines: Baselines
+) -> FoldDetails:
+    estimator, (cohort, fold) = preparation.rest, preparation.for_fold(raw, given)
     fitted, result = run_fold(estimator, cohort, fold)
     *steps, last = steps_of(fitted)
     train, test = cohort.take(fold.train), cohort.take(fold.test)
@@ -77,6 +81,8 @@ def details_of(estimator: Any, cohort: Cohort, fold: Fold, baselines: Baselines)
                 part.with_X(_as_searched(fitted, part.X, X))
                 for part, X in zip((train, test), prepared, strict=True)
             )
+    if baselines.models and not baselines.share_features:
+        train, test = raw.take(given.train), raw.take(given.test)
     rivals = {
         name: predict_on(fit_copy(model, train, fold.seed), test)
         for name, model in baselines.models.items()

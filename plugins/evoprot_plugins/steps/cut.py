@@ -18,7 +18,7 @@ class MzRange(Step):
     ['1500.2', '1800.5']
     """
 
-    on_spectra = True
+    on_spectra = is_fixed = True
 
     def __init__(
         self, low: float | Literal["noise"] | None = None, high: float | None = None

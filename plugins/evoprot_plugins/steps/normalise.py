@@ -18,7 +18,7 @@ class Normalise(Step):
     [[0.5, 1.5], [0.5, 1.5]]
     """
 
-    on_spectra = True
+    on_spectra = is_fixed = True
 
     def __init__(self, method: str = "mean") -> None:
         self.method = method

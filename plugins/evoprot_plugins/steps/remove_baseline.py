@@ -17,6 +17,8 @@ class RemoveBaseline(WindowStep):
     hundredth of the spectrum.
     """
 
+    is_fixed = True
+
     def __init__(
         self, method: str = "tophat", half_window: int | None = None, only_wide: bool = False
     ) -> None:

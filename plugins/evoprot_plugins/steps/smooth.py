@@ -14,6 +14,8 @@ class Smooth(WindowStep):
     It keeps the height of peaks that are wider than the window.
     """
 
+    is_fixed = True
+
     def __init__(self, half_window: int = 10, only_wide: bool = False) -> None:
         self.half_window = half_window
         self.only_wide = only_wide
