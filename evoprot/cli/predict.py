@@ -85,6 +85,8 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
     terminal.say(
         f"{counted(len(table), unit)}: {predictor_in(loaded).outcome.tally(calls['call'])}."
     )
+    for heading, text in predictor_in(loaded).outcome.rule():
+        terminal.say(f"{heading}: {text}")
     for reason, refused in list(table.groupby(reasons, sort=False))[:MOST_ROWS]:
         terminal.say(f"No call for {listing(refused[unit].tolist())}: {reason}")
     if "unknown" in table:

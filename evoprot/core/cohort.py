@@ -56,6 +56,8 @@ class Cohort:
             return X._with_batches(batches)
         if isinstance(X, Dataset):
             y = X.require_labels() if y is None else y
+            if (label := getattr(y, "name", None)) in as_list(covariates):
+                raise InputError(f"{label!r} is the outcome, so it cannot be a covariate.")
             groups = X.groups if groups is None else groups
             batches = X.batches if batches is None else batches
             X, annotations = (

@@ -17,6 +17,7 @@ from .outcomes.base import subject_weights
 from .scales import are_positive, measured, working
 
 MOST_LEVELS = 30
+BEYOND = 5  # widths of the training range: further out is another unit, or a code for a gap
 
 
 class Term(NamedTuple):
@@ -25,13 +26,19 @@ class Term(NamedTuple):
     name: str
     level: str | None
     centre: float
+    lowest: float = -np.inf
+    highest: float = np.inf
 
 
 def terms_of(table: pd.DataFrame) -> list[Term]:
     terms = []
     for name, column in table.items():
         if (values := typed(column)).dtype.kind == "f":
-            terms.append(Term(name, None, float(np.nan_to_num(values.mean()))))
+            low, high = float(values.min()), float(values.max())
+            limits = (
+                (low - BEYOND * (high - low), high + BEYOND * (high - low)) if low < high else ()
+            )
+            terms.append(Term(name, None, float(np.nan_to_num(values.mean())), *limits))
             continue
         shares = values.str.casefold().value_counts(normalize=True).sort_index()
         if len(shares) > MOST_LEVELS:
@@ -51,8 +58,9 @@ def design_of(terms: Sequence[Term], table: Any) -> tuple[FloatArray, NDArray[An
             raise InputError(f"The data lack the covariate {name!r}, which the model needs.")
         own = {number: term for number, term in enumerate(terms) if term.name == name}
         values = typed(table[name])
-        if any(term.level is None for term in own.values()):
+        if (first := next(iter(own.values()))).level is None:
             known = pd.to_numeric(values, errors="coerce")
+            known = known.where(known.between(first.lowest, first.highest))
         else:
             text = values.map(lambda one: _as_text(one).casefold(), na_action="ignore")
             known = text.where(text.isin([term.level for term in own.values()]))

@@ -121,6 +121,8 @@ def cohort_warning(
     advice = "To anchor the model on reference samples, use evoprot.recalibrate."
     if np.mean(reasons != "") > 0.5:
         common = pd.Series(reasons[reasons != ""]).mode()[0]
+        if common.startswith(tuple(f"its {name} " for name in predictor.covariate_names)):
+            advice = "Give the covariates as they were in training."
         return f"This cohort is unlike the training data: {common.rstrip('?')}. {advice}"
     if (profile := predictor.profile) is None:
         return None

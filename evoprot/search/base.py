@@ -148,6 +148,8 @@ class BaseSearch(FittedSearch):
         sizes = (
             settings.number(key, getattr(self, key)) for key in ("min_features", "max_features")
         )
+        if set(cohort.covariate_columns) & set(cohort.features.find(self.include, "include")):
+            raise InputError("A covariate is in the model anyway, so it cannot be in include too.")
         exclude = [*as_list(self.exclude), *cohort.covariate_columns]
         space = search_space(cohort.features, next(sizes), next(sizes), self.include, exclude)
         starts = starting_panels(cohort.features, self.initial_panels, space)

@@ -153,3 +153,36 @@ def test_each_markers_variation_in_the_pooled_qcs_is_reported(rng, tmp_path):
     evoprot.write_results(tmp_path, analysed(data))
     assert pd.read_csv(tmp_path / "panel.csv", index_col=0).loc["P4", "qc_cv"] == pytest.approx(0.1)
     assert "CV in QCs" in (tmp_path / "report.html").read_text()
+
+
+def test_the_added_value_does_not_depend_on_a_cutoff(rng):
+    X, y, sex = mirrored(rng, 80, own=1.5)
+    data, search = dataset(X, y, sex=sex), {"covariates": "sex", "stop__limit": 2}
+    plain, locked = (
+        analysed(data, search=search | {"threshold": one}, cv=2).assessment.added_value
+        for one in (None, {"specificity": 0.9})
+    )
+    pd.testing.assert_frame_equal(plain, locked)
+
+
+@pytest.mark.parametrize("age", [-999, 999, 55 * 365])
+def test_a_covariate_in_another_unit_gets_no_call(rng, age):
+    X = table(rng.normal(size=(40, 30)), age=rng.integers(30, 80, 40))
+    model = evoprot.PanelSearch(covariates="age", population_size=9).fit(X, np.arange(40) % 2)
+    reasons = evoprot.call(model, X[:2].assign(age=[95, age]))["reason"]
+    assert reasons.dropna().tolist() == [f"its age '{age}' is unlike any in training"]
+
+
+def test_the_audit_names_what_it_could_not_test_and_passes_over_row_numbers(rng):
+    X, y = rng.normal(size=(40, 30)), np.arange(40) // 20
+    known = {"Idx": np.arange(40), "file": [f"{one:x}z" for one in rng.permutation(4000)[:40]]}
+    result = evoprot.audit(X, y, annotations=known)
+    assert not result and "Could not be checked: 'file'" in str(result)
+    assert evoprot.audit(X, y, annotations={"k": np.arange(40)})[0].kind == "annotation"
+
+
+def test_the_outcome_is_no_covariate(rng):
+    data = dataset(rng.normal(size=(40, 30)), np.arange(40) % 2, dx=np.arange(40) % 2)
+    data.y.name = "dx"
+    with pytest.raises(evoprot.InputError, match="'dx' is the outcome"):
+        evoprot.assess(evoprot.PanelSearch(covariates="dx"), data)

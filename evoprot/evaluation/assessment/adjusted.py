@@ -43,6 +43,10 @@ def added_value_table(
         return pd.DataFrame(columns=Estimate._fields, dtype=float)
     held = {name: held_out(cohort, folds, one) for name, one in results.items()}
     held["both"] = held_out(cohort, folds, [one.result for one in details])
+    # By one rule, since the covariates alone have no locked cut-off.
+    held = {
+        key: replace(one, predicted=cohort.outcome.decide(one.scores)) for key, one in held.items()
+    }
     rows = {name: cohort.outcome.metrics(one).headline() for name, one in held.items()}
 
     gain, both = rows["both"].estimate - rows[COVARIATES_ALONE].estimate, held["both"]

@@ -7,7 +7,7 @@ from ...core.errors import InputError, listing
 from ...core.matrix_noise import noise_columns
 from ...core.wording import counted
 from ..replicates import with_replicates
-from .annotations import annotation_confounding, variables
+from .annotations import annotation_confounding, untestable, variables
 from .confounding import batch_confounding, missingness
 from .duplicates import duplicates, found_replicates
 from .finding import SEVERITIES, Audit, AuditFinding
@@ -68,7 +68,11 @@ def _scope(cohort: Cohort) -> tuple[list[str], list[str]]:
         checked.append(
             f"whether {listing(known, 8)} go{'es' if len(known) == 1 else ''} with the outcome"
         )
-    else:
+    if cohort.covariates is not None:
+        checked.append(f"what the panel adds to {listing(list(cohort.covariates))}")
+    if others := untestable(cohort):
+        unchecked.append(f"{listing(others)}, for too many different texts or too few values")
+    if not (known or others) and cohort.batches is None and cohort.covariates is None:
         unchecked.append(
             "confounding by age, sex, site or order of runs, of which the data say nothing"
         )

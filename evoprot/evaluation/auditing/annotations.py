@@ -1,5 +1,6 @@
 """Whatever else is known of the samples, and goes with their outcome."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,19 +18,33 @@ from .units import first_rows
 
 ANNOTATION_LEVEL = 0.01  # for all of a cohort's annotations together
 MOST_CATEGORIES = 50
+ROW_NUMBER = re.compile(r"(?i)\W*(idx|index|id|row|no|number|x|unnamed.*|column \d+)?\W*")
 BINS = 5  # of a number, for an effect that does not only rise or fall
 
 
 def variables(cohort: Cohort) -> dict[str, pd.Series]:
     """The annotations that can be tested: not constants, nor texts that name single samples."""
-    found = {}
+    return {name: values for name, values, is_fit in _candidates(cohort) if is_fit}
+
+
+def untestable(cohort: Cohort) -> list[str]:
+    return [name for name, _, is_fit in _candidates(cohort) if not is_fit]
+
+
+def _candidates(cohort: Cohort) -> Iterator[tuple[str, pd.Series, bool]]:
     for name, column in () if cohort.annotations is None else cohort.annotations.items():
         values = typed(column).reset_index(drop=True)
         most = np.inf if values.dtype.kind == "f" else min(MOST_CATEGORIES, cohort.n_subjects / 3)
         is_outcome = (column.astype(str).to_numpy() == cohort.outcome.as_given().astype(str)).all()
-        if 1 < values.nunique() <= most and values.count() >= 10 and not is_outcome:
-            found[name] = values
-    return found
+        if not is_outcome and not _numbers_rows(name, values) and values.nunique() > 1:
+            yield name, values, values.nunique() <= most and values.count() >= 10
+
+
+def _numbers_rows(name: str, values: pd.Series) -> bool:
+    """It shows only how the table is sorted. Under another name, it may be the order of runs."""
+    return bool(
+        ROW_NUMBER.fullmatch(name) and values.dtype.kind == "f" and (values.diff()[1:] == 1).all()
+    )
 
 
 def categories(values: pd.Series) -> IntArray:

@@ -14,7 +14,6 @@ from .windows import WindowStep
 
 MOST_SPECTRA = 64  # that the reference is made from
 GAIN_POINTS = 400  # on the peaks
-USUAL = 0.25  # of the training gains lie below the usual ones, and as many above
 MOST_GAIN = 5.0  # more than this is another unit or a failed spot, and is left to be noticed
 
 
@@ -22,8 +21,8 @@ class Align(WindowStep):
     """Match each spectrum, on its own, to a reference that is learned from the training spectra.
 
     Its m/z axis is stretched by up to `max_shift`, a share that may differ between its two ends.
-    With `gain`, it is then divided by the median ratio of its peaks to the reference's, as far as
-    that lies beyond the usual ratios in training.
+    Its gain is the median ratio of its peaks to the reference's. With `gain`, one that lies well
+    beyond the middle half of the training gains is brought to the nearer end of that half.
     """
 
     def __init__(
@@ -45,15 +44,17 @@ class Align(WindowStep):
         super().learn(some)
         if self.is_applied_:
             self._refer_to(self._matcher.aligned(some).mean(axis=0))  # which has sharper peaks
-            self.usual_gains_ = np.quantile(self._gains(some), [USUAL, 1 - USUAL])
+            self.usual_gains_ = np.quantile(self._gains(some), [0.25, 0.75])
 
     def apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
         self.require_complete(values, ids)
         values = self._matcher.aligned(values)
         if self.gain and self.usual_gains_[0] > 0:
-            gains = self._gains(values)
-            excess = gains / gains.clip(*self.usual_gains_)
-            values /= np.where((excess > 1 / MOST_GAIN) & (excess < MOST_GAIN), excess, 1)[:, None]
+            gains, (low, high) = self._gains(values), self.usual_gains_
+            excess = np.maximum(gains / gains.clip(low, high), 1e-300)
+            # A lesser difference may be the sample's own.
+            times = np.maximum(excess, 1 / excess)
+            values /= np.where((times > high / low) & (times < MOST_GAIN), excess, 1)[:, None]
         return values
 
     def describe(self) -> str:
