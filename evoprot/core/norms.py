@@ -89,6 +89,10 @@ class Norms:
             reasons[row] = (
                 f"the values are {times} times {side} than in training: another unit or gain?"
             )
+        negative = ((values < 0) & ~self.is_signed).sum(axis=1)
+        reasons[(reasons != "") & (4 * negative > (~np.isnan(values)).sum(axis=1))] = (
+            "many values are negative, and none was in training: centred, or logarithms?"
+        )
         # Values near 1 to 10 hardly change their level in a logarithm, but their pattern does.
         is_suspect = (scatter > self.most_scatter / 2) & (self.is_signed.mean() < 0.5)
         rows = np.flatnonzero((reasons != "") | is_suspect)

@@ -79,8 +79,10 @@ class Profile:
         else:
             reasons, unusable = self.markers.doubts(values[:, :size])
         missing = np.isnan(values[:, :size]).sum(axis=1)
-        for row in np.flatnonzero((missing > max(self.most_missing, size / 2)) & (reasons == "")):
-            reasons[row] = f"{missing[row]} of {counted(size, 'marker')} missing"
+        # Many tools write a zero for a gap.
+        blank = missing + ((values[:, :size] == 0) & (self.ranges[0] > 0)).sum(axis=1)
+        for row in np.flatnonzero((blank > max(self.most_missing, size / 2)) & (reasons == "")):
+            reasons[row] = f"{blank[row]} of {counted(size, 'marker')} missing or zero"
         return Doubts(reasons, unusable | ((missing == size) & (self.most_missing < size)))
 
     def seen(self, values: FloatArray) -> BoolArray:

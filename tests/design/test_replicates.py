@@ -27,9 +27,15 @@ def test_replicated_noise_comes_out_as_noise_and_is_named(rng):
     assert "By the column 'zq', the 72 samples are of 24 subjects" in str(analysis.audit)
 
 
-@pytest.mark.parametrize("pattern", ["S{0:02}_rep{1}", "{1}-p{0}.raw", "{0}{2}", "x_{1}_{0}"])
+@pytest.mark.parametrize(
+    "pattern",
+    ["S{0:02}_rep{1}", "{1}-p{0}.raw", "{0}{2}", "x_{1}_{0}", "{3}_P{0}_{1}", "P{0}-{1}_S{3}_L001"],
+)
 def test_the_ids_name_replicates_that_are_too_noisy_to_be_near_copies(rng, pattern):
-    ids = [pattern.format(subject, row % 3, "abc"[row % 3]) for row, subject in enumerate(SUBJECTS)]
+    ids = [
+        pattern.format(subject, row % 3, "abc"[row % 3], row)
+        for row, subject in enumerate(SUBJECTS)
+    ]
     X = table(replicated(rng, 2)).set_axis(ids)
     assert found(X) == (SUBJECTS.tolist(), ("the ids' pattern",))
 
@@ -37,6 +43,51 @@ def test_the_ids_name_replicates_that_are_too_noisy_to_be_near_copies(rng, patte
 @pytest.mark.parametrize("noise", [0.01, 0.5])
 def test_near_copies_need_no_name(rng, noise):
     assert found(replicated(rng, noise)) == (SUBJECTS.tolist(), ("near copies",))
+
+
+@pytest.mark.parametrize("gap", [0, np.nan])
+def test_gaps_do_not_hide_near_copies(rng, gap):
+    X = np.exp(8 + replicated(rng, 0.5))
+    X[rng.random(X.shape) < 0.25] = gap
+    assert found(X) == (SUBJECTS.tolist(), ("near copies",))
+
+
+@pytest.mark.parametrize(("count", "copies", "width"), [(10, 12, 200), (100, 2, 14)])
+def test_many_copies_or_few_features_stop_the_run(rng, count, copies, width):
+    subjects = np.arange(count).repeat(copies)
+    X = rng.normal(size=(count, width))[subjects] + rng.normal(0, 0.5, (len(subjects), width))
+    with pytest.raises(evoprot.InputError, match="close sets"):
+        found(X, subjects % 2)
+
+
+def test_a_column_names_subjects_with_unequal_numbers_of_noisy_samples(rng):
+    subjects = np.arange(32).repeat([1, 2, 3, 4] * 8)
+    X = rng.normal(size=(32, 50))[subjects] + rng.normal(0, 2.2, (80, 50))
+    assert found(X, subjects // 16, who=subjects)[0] == subjects.tolist()
+
+
+def test_a_small_class_that_stands_apart_is_no_subject(rng):
+    y = np.arange(60) < 5
+    assert found(rng.normal(size=(60, 100)) + np.outer(y, rng.normal(0, 2, 100)), y)[1] == ()
+
+
+def test_nearly_empty_samples_are_no_copies_of_each_other(rng):
+    X = rng.normal(size=(60, 100))
+    X[:3][rng.random((3, 100)) < 0.95] = np.nan
+    assert found(X, np.arange(60) % 2)[1] == ()
+
+
+def test_people_of_one_age_are_no_subject_even_if_age_shows_everywhere(rng):
+    age = rng.integers(20, 80, 60)
+    X = rng.normal(size=(60, 100)) + np.outer(age - 50, rng.normal(0, 0.1, 100))
+    assert found(X, np.arange(60) % 2, age=age)[1] == ()
+
+
+@pytest.mark.parametrize(("loci", "linked"), [(12, 1), (5, 6)])
+def test_similar_genotypes_are_no_copies(rng, loci, linked):
+    for _ in range(5):
+        X = rng.binomial(2, 0.3, (300, loci)).repeat(linked, axis=1)
+        assert found(X, np.arange(300) % 2)[1] == ()
 
 
 def test_a_few_near_copies_are_found_among_single_samples(rng):

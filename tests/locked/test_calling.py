@@ -14,6 +14,7 @@ SPOILT = [
     (np.log10, "look like log10"),
     (lambda row: row * 1000, "times higher"),
     (lambda row: row / 1000, "times lower"),
+    (lambda row: -row, "are negative"),
 ]
 
 
@@ -40,8 +41,9 @@ def test_a_spoilt_sample_gets_no_call_and_predict_names_it(
             model.predict_proba(X)
 
 
-def test_a_sample_without_its_markers_gets_no_call(model, new):
-    new[0].iloc[0, model.panel_] = np.nan
+@pytest.mark.parametrize("gap", [np.nan, 0])
+def test_a_sample_without_its_markers_gets_no_call(model, new, gap):
+    new[0].iloc[0, model.panel_] = gap
     assert "missing" in evoprot.call(model, new[0])["reason"].iloc[0]
 
 

@@ -9,8 +9,9 @@ from scipy.sparse.csgraph import connected_components
 
 from ...core.arrays import IntArray
 from ...core.cohort import Cohort, first_with_id
-from .likeness import as_points, first_identical, near_copies
+from .likeness import as_points, first_identical
 from .naming import by_names
+from .neighbours import near_copies
 
 
 def with_replicates(cohort: Cohort, by_values: bool = True) -> Cohort:
@@ -41,10 +42,11 @@ def with_replicates(cohort: Cohort, by_values: bool = True) -> Cohort:
 
 def _undeclared(cohort: Cohort, known: IntArray) -> dict[str, IntArray]:
     points = as_points(cohort.values)
-    if named := by_names(cohort, points):
+    if named := by_names(cohort, np.nan_to_num(points)):
         return named
     rows = np.unique(known, return_index=True)[1]  # copies would hide what lies beyond them
-    return {"near copies": rows[near_copies(points[rows], cohort.ids[rows])][known]}
+    first = near_copies(points[rows], cohort.ids[rows], cohort.outcome.strata[rows])
+    return {"near copies": rows[first][known]}
 
 
 def _joined(*links: IntArray) -> IntArray:

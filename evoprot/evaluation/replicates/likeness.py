@@ -1,4 +1,4 @@
-"""Samples that are copies of each other, or nearly so."""
+"""Samples that are copies of each other, and the space in which others are nearly so."""
 
 import hashlib
 from collections.abc import Iterator
@@ -6,20 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.neighbors import NearestNeighbors
 
 from ...core.arrays import FloatArray, IntArray, medians
 from ...core.cohort import first_with_id
-from ...core.errors import InputError, listing
 from ...core.scales import working
 
 GLANCE = 64  # columns that tell most rows apart
 MOST_COLUMNS = 1024
-FEWEST_COLUMNS, FEWEST_ROWS = 8, 10
-MOST_REPLICATES = 8  # of a subject, that can be found without a name for it
-SURVEYED = 500  # rows of a large cohort, which show whether to look at all
-# The squared distance to a sample's last mate, over that to the next sample.
-CLEAR, DOUBTFUL = 0.55, 0.7
+MOST_ROWS = 500  # from which a column's scale is learned
+COARSE = 5  # different values, as of a genotype or a score
 
 
 def first_identical(values: FloatArray) -> IntArray:
@@ -31,9 +26,13 @@ def first_identical(values: FloatArray) -> IntArray:
     if not (pairs := _pairs(first)):
         return first
     part, total = values[:, :: max(1, values.shape[1] // MOST_COLUMNS)], len(values) ** 2 / 2
-    # Among the distinct rows too: linked genotypes agree far more often than independent ones.
+    # Among the distinct rows too: linked genotypes agree far more often than independent ones,
+    # and then many rows agree in half of the columns.
     by_chance, among_distinct = (total * _agreement(one) for one in (part, part[np.unique(first)]))
-    return first if pairs > 5 * by_chance and among_distinct < 0.05 else np.arange(len(values))
+    halves = np.array_split(part[np.unique(first)], min(2, part.shape[1]), axis=1)
+    in_part = min(_pairs(first_with_id(pd.Series(_digests(half)))) for half in halves)
+    is_telling = pairs > 5 * max(by_chance, in_part) and among_distinct < 0.05
+    return first if is_telling else np.arange(len(values))
 
 
 def _agreement(values: FloatArray) -> float:
@@ -53,65 +52,24 @@ def _digests(rows: Any) -> Iterator[bytes]:
 
 
 def as_points(values: FloatArray) -> FloatArray:
-    """The samples in a space where all telling features count alike, and the level does not."""
+    """The samples in a space where all telling features count alike, and the level does not.
+
+    A gap is NaN, and so is the zero of an amount.
+    """
     part = values[:, :: max(1, values.shape[1] // MOST_COLUMNS)].astype(np.float32)
-    some = part[:: len(part) // SURVEYED + 1]
-    spreads = np.nan_to_num(medians(np.abs(some - medians(some))))
+    rows = slice(None, None, len(part) // MOST_ROWS + 1)
+    is_fine = (np.diff(np.sort(part[rows], axis=0), axis=0) > 0).sum(axis=0) >= COARSE
+    is_amount = is_fine & ~(part[rows] < 0).any(axis=0)
+    part[(part == 0) & is_amount] = np.nan
+    spreads = np.nan_to_num(medians(np.abs(part[rows] - medians(part[rows]))))
     # In spectra, the weaker points are noise that no replicate shares.
     least = np.median(spreads) if len(spreads) > 4 * GLANCE else 0
-    part, some = (one[:, (spreads >= least) & (spreads > 0)] for one in (part, some))
-    is_positive = np.asarray(~(some <= 0).any(axis=0))
-    part, some = working(part, is_positive), working(some, is_positive)
+    # On a few coarse features, strangers agree.
+    is_telling = (spreads >= least) & (spreads > 0) & (is_fine | ((~is_fine).sum() > GLANCE))
+    part = working(part[:, is_telling], is_amount[is_telling])
+    offsets = part - medians(part[rows])
     with np.errstate(all="ignore"):
-        points = (part - medians(some)) / medians(np.abs(some - medians(some)))
-    points = np.nan_to_num(points).clip(-5, 5)
-    return points - points.mean(axis=1, keepdims=True) if points.shape[1] > GLANCE / 4 else points
-
-
-def near_copies(points: FloatArray, ids: pd.Index) -> IntArray:
-    """For each row, the first of a set that lies far closer together than to any other sample."""
-    first = np.arange(len(points))
-    if len(points) < FEWEST_ROWS or points.shape[1] < FEWEST_COLUMNS:
-        return first
-    if len(points) > 2 * SURVEYED:
-        gaps, _, chances = _gaps(points, first[:: len(points) // SURVEYED])
-        if not ((gaps < DOUBTFUL) & (chances < 1e-3)).sum() > 2:
-            return first
-    gaps, sets, chances = _gaps(points, first)
-    is_mutual = np.array([all(sets[mate] == own for mate in own) for own in sets])
-    is_close = is_mutual & (gaps < DOUBTFUL)
-    is_common = is_close.mean() > 0.3 and np.median(chances[is_close]) < 0.05 * is_close.mean()
-    if is_common and np.median(gaps[is_close]) >= CLEAR:
-        example = listing(ids[sorted(sets[np.flatnonzero(is_close)[gaps[is_close].argmin()]])])
-        raise InputError(
-            f"{is_close.sum():,} of {len(points):,} samples come in close sets, such as {example}. "
-            "If these are replicates, give their subjects with group= (--group). If not, say so "
-            "with independent= (--independent), or give each sample a group of its own."
-        )
-    # Where most samples have replicates, a narrower gap will do for the rest.
-    is_copy = (
-        gaps < 0.8 if is_common else is_mutual & (gaps < CLEAR) & (chances * len(points) < 0.01)
-    )
-    for row in np.flatnonzero(is_copy):
-        mates = [mate for mate in sets[row] if is_mutual[row] or row in sets[mate]]
-        first[np.isin(first, first[mates])] = first[mates].min()
-    return first
-
-
-def _gaps(points: FloatArray, rows: IntArray) -> tuple[FloatArray, list[set[int]], FloatArray]:
-    """For each row: the widest gap among its neighbours, who lies within it, and its chance."""
-    most = min(MOST_REPLICATES, len(points) // 4 + 1)
-    count = min(3 * most, len(points) - 1)
-    search = NearestNeighbors(n_neighbors=count + 1, algorithm="brute").fit(points)
-    distances, neighbours = search.kneighbors(points[rows])
-    logs = np.log(distances[:, 1:] + 1e-6)
-    steps = np.diff(logs[:, :most], axis=1)
-    widest = steps.argmax(axis=1)
-    # Among independent points in D dimensions, the k-th step is exponential with the rate k * D.
-    dimensions = np.log(count / most) / max(np.median(logs[:, -1] - logs[:, most - 1]), 1e-6)
-    chances = np.exp(-dimensions * (widest + 1) * steps.max(axis=1))
-    sets = [
-        {int(row), *near[: size + 2].tolist()}
-        for row, near, size in zip(rows, neighbours, widest, strict=True)
-    ]
-    return np.exp(-2 * steps.max(axis=1)), sets, chances
+        points = (offsets / medians(np.abs(offsets[rows]))).clip(-5, 5)
+    if points.shape[1] <= GLANCE / 4:
+        return np.asarray(points)
+    return np.asarray(points - pd.DataFrame(points).mean(axis=1).to_numpy()[:, None])

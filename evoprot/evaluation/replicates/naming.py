@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ LARGEST_USUAL = 6  # samples of a subject; larger sets are more likely plates or
 ALIKE, VERY_ALIKE = 0.25, 0.7  # the share of the variation that lies between the sets
 BEYOND_CHANCE = 4  # standard errors
 SHUFFLES = 30
+MOST_WORDS = 8  # of an id
 # A part of an id that may tell one sample of a subject from another.
 PARTS = (
     r"[\W_]+[^\W_]+\W*$",
@@ -31,18 +33,19 @@ def by_names(cohort: Cohort, points: FloatArray) -> dict[str, IntArray]:
     points = points[:, :: points.shape[1] // 256 + 1]
     points = points - pd.DataFrame(points).groupby(strata).transform("mean").to_numpy()
     clear, doubtful = [], []
-    for column, first in _namings(cohort):
+    for column, names in _namings(cohort):
+        first = first_with_id(names)
         sizes = np.bincount(first)[np.unique(first)]
         if (sizes > 1).sum() < FEWEST_SUBJECTS / 2 or len(sizes) < FEWEST_SUBJECTS:
             continue
-        share, z = _likeness(points, first, strata)
+        share, z = _likeness(_without_trend(points, names), first, strata)
         is_small = np.median(sizes[sizes > 1]) <= LARGEST_USUAL
         is_pure = _is_pure(cohort, first)
         # Equal sets that each keep to one outcome are a design, and no accident.
         is_planned = is_small and is_pure and np.bincount(sizes)[2:].max() >= 0.7 * len(sizes)
         if z > BEYOND_CHANCE and share > (ALIKE if is_small else VERY_ALIKE if is_pure else 1):
             clear.append((z, column, first))
-        elif is_planned and (column is None or z > BEYOND_CHANCE):
+        elif (is_planned and column is None) or (is_small and is_pure and z > BEYOND_CHANCE):
             clear.append((0.0, column, first))
         elif is_planned:
             doubtful.append((column, len(sizes)))
@@ -58,15 +61,27 @@ def by_names(cohort: Cohort, points: FloatArray) -> dict[str, IntArray]:
     return {}
 
 
-def _namings(cohort: Cohort) -> Iterator[tuple[str | None, IntArray]]:
+def _namings(cohort: Cohort) -> Iterator[tuple[str | None, pd.Series]]:
     for name, column in () if cohort.annotations is None else cohort.annotations.items():
-        yield name, first_with_id(typed(column))
+        yield name, typed(column)
     if not pd.api.types.is_numeric_dtype(cohort.ids):
         ids = pd.Series(
             [re.sub(r"\.[a-zA-Z]{1,5}$", "", str(one)) for one in cohort.ids], dtype=object
         )
         for part in PARTS:
-            yield None, first_with_id(ids.str.replace(part, "", regex=True))
+            yield None, ids.str.replace(part, "", regex=True)
+        # An instrument adds parts of its own, such as the number of the run.
+        words = ids.str.findall(r"[^\W_]+")
+        for start, end in combinations(range(min(words.map(len).min(), MOST_WORDS) + 1), 2):
+            yield None, words.str[start:end].str.join("_")
+
+
+def _without_trend(points: FloatArray, names: pd.Series) -> FloatArray:
+    """People of one age are alike, but hardly more so than those a year apart."""
+    if names.dtype.kind != "f":
+        return points
+    trend = (names - names.mean()).fillna(0).to_numpy()
+    return np.asarray(points - np.outer(trend, trend @ points) / max(trend @ trend, 1e-12))
 
 
 def _is_pure(cohort: Cohort, first: IntArray) -> bool:
