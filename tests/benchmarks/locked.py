@@ -27,7 +27,7 @@ def drift():
     tables |= {f"shift {one:+.1%}": shifted(X, data.mz, one) for one in (-0.005, 0.002, 0.005)}
     for align in (False, None):
         for seed in range(SPLITS):
-            train, test = half_split(y, 100 + seed)
+            train, test = half_split(y, 300 + seed)
             steps = evoprot.preparation_steps(data.mz, mz_min="noise", align=align)
             model = make_pipeline(*steps, evoprot.PanelSearch()).fit(X.iloc[train], y[train])
             errors = {key: 1 - model.score(one.iloc[test], y[test]) for key, one in tables.items()}

@@ -13,7 +13,7 @@ from .matching import Matcher
 from .windows import WindowStep
 
 MOST_SPECTRA = 64  # that the reference is made from
-GAIN_POINTS = 400  # on the peaks
+GAIN_POINTS = 4000
 MOST_GAIN = 5.0  # more than this is another unit or a failed spot, and is left to be noticed
 
 
@@ -21,7 +21,7 @@ class Align(WindowStep):
     """Match each spectrum, on its own, to a reference that is learned from the training spectra.
 
     Its m/z axis is stretched by up to `max_shift`, a share that may differ between its two ends.
-    Its gain is the median ratio of its peaks to the reference's. With `gain`, one that lies well
+    Its gain is the squared mean of its values' roots. With `gain`, one that lies well
     beyond the middle half of the training gains is brought to the nearer end of that half.
     """
 
@@ -44,13 +44,13 @@ class Align(WindowStep):
         super().learn(some)
         if self.is_applied_:
             self._refer_to(self._matcher.aligned(some).mean(axis=0))  # which has sharper peaks
-            self.usual_gains_ = np.quantile(self._gains(some), [0.25, 0.75])
+            self.usual_gains_ = np.quantile(_gains(some), [0.25, 0.75])
 
     def apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
         self.require_complete(values, ids)
         values = self._matcher.aligned(values)
         if self.gain and self.usual_gains_[0] > 0:
-            gains, (low, high) = self._gains(values), self.usual_gains_
+            gains, (low, high) = _gains(values), self.usual_gains_
             excess = np.maximum(gains / gains.clip(low, high), 1e-300)
             # A lesser difference may be the sample's own.
             times = np.maximum(excess, 1 / excess)
@@ -72,8 +72,8 @@ class Align(WindowStep):
     def __getstate__(self) -> dict[str, Any]:
         return {key: one for key, one in super().__getstate__().items() if key != "_matcher"}
 
-    def _gains(self, values: FloatArray) -> FloatArray:
-        tallest = np.sort(np.argsort(self._matcher.peaks)[-len(self.mz_) // 10 :])
-        points = tallest[:: len(tallest) // GAIN_POINTS + 1]
-        with np.errstate(all="ignore"):
-            return np.nan_to_num(np.median(values[:, points] / self.reference_[points], axis=1))
+
+def _gains(values: FloatArray) -> FloatArray:
+    """The root keeps a few tall peaks, which may be markers, from deciding."""
+    some = values[:, :: values.shape[1] // GAIN_POINTS + 1]
+    return np.asarray(np.sqrt(some.clip(0)).mean(axis=1) ** 2)
