@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ..core.errors import InputError, listing, unknown
 from ..evaluation.comparison.convergence import ALL
-from ..evaluation.comparison.questions import RATES, SCORE
+from ..evaluation.comparison.questions import SCORE
 from .style import ACCENT, FAINT, GREY, axes, colour, line_style, name_rows, plain, wrapped
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def paired_differences(
     pairs = zip(tests["first"], tests["second"], strict=True)
     name_rows(ax, [" \N{MINUS SIGN} ".join(plain(name, 40) for name in pair) for pair in pairs])
     ax.locator_params(axis="x", nbins=6)
-    if measure in RATES:
+    if measure == study.error:
         ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share + 0:.3g}")
         ax.set_xlabel(f"{ax.get_xlabel()} (points)")
     return ax
@@ -98,8 +98,7 @@ def error_against_size(study: Study, *, dataset: str | None = None, ax: Axes | N
         ax.plot(row.size, row.error, shape, color=colour(number), label=name)
     ax.set(ylim=(0, None), xlim=(0, 1.1 * summary["size"].fillna(1).max()))
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    if study.error in RATES:
-        ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     ax.legend(frameon=False, fontsize="small")
     return ax
 

@@ -8,7 +8,7 @@ import pandas as pd
 from .. import plots
 from ..core.files import PathLike
 from ..evaluation.comparison.convergence import ALL, LOGGED
-from ..evaluation.comparison.questions import RATES, SCORE
+from ..evaluation.comparison.questions import SCORE
 from ..evaluation.comparison.study import Study
 from ..evaluation.comparison.verdict import DESIGN, FAILED
 from ..plots.study import MOST_PAIRS, in_words
@@ -44,9 +44,8 @@ def overview(study: Study) -> pd.DataFrame:
     """The study's overview with the names as columns, and each error with its interval."""
     table = study.overview()
     if study.error.replace("_", " ") in table:
-        form = ".1%" if study.error in RATES else ".3g"
         bounds = study.summary[["low", "high"]].itertuples(index=False)
-        spans = [f"{low:{form}} to {high:{form}}" if low <= high else "" for low, high in bounds]
+        spans = [f"{low:.1%} to {high:.1%}" if low <= high else "" for low, high in bounds]
         table.insert(1, "95% interval", [span.replace(" ", "\N{NO-BREAK SPACE}") for span in spans])
     return table.reset_index()
 

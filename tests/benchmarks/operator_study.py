@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
+from PIL import Image
 
 import evoprot
 from evoprot import PanelSearch, compare, plots, variants
@@ -72,11 +73,10 @@ def draw(on_suite, on_sets):
     ]:
         plots.critical_difference(study, "search_score", ax=ax).set(title=title, ylabel="")
     plots.ecdf(on_suite, ax=targets).set(title="The suite")
-    plots.by_generation(on_suite, ax=diversity).set(title="The suite").get_legend().remove()
+    plots.by_generation(on_suite, ax=diversity).set(title="The suite")
+    diversity.get_legend().remove()
     figure.savefig(PICTURE, dpi=80)
-    from PIL import Image
-
-    Image.open(PICTURE).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE).save(
+    Image.open(PICTURE).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(
         PICTURE, optimize=True
     )
 

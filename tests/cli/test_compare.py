@@ -1,4 +1,5 @@
 from pathlib import Path
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
@@ -28,6 +29,10 @@ def test_a_study_prints_its_verdict_writes_its_results_and_resumes(cli, study):
     assert len(pd.read_csv("evoprot-study/trials.csv")) == 6
     assert "No clear winner" in Path("evoprot-study/report.html").read_text("utf-8")
 
+    assert pd.read_csv("evoprot-study/runs.csv").groupby(["variant", "split"]).ngroups == 6
+    assert Path("evoprot-study/tables.tex").read_text("utf-8").count(r"\begin{tabular}") == 2
+    assert len(ZipFile("evoprot-study/iohanalyzer.zip").namelist()) == 4
+
     Path("table.csv").rename("moved.csv")
     output = cli("compare", study, "moved.csv", "--store", "trials", "-j", 1).stdout
     assert "6 of them from the store" in output
@@ -37,6 +42,13 @@ def test_a_study_in_which_nothing_works_is_an_error(refusal, study):
     study.write_text("seeds = 3" + STUDY.replace("population_size = 20", 'include = ["APOF"]'))
     assert "APOF" in refusal("compare", study, "-j", 1)
     assert not Path("evoprot-study").exists()
+
+
+def test_a_study_without_a_search_or_a_pair_is_written_too(cli, study):
+    alone = '[variants.bayes]\nclass = "sklearn.naive_bayes.GaussianNB"'
+    study.write_text(STUDY.partition("[search]")[0] + alone)
+    assert "no pair" in cli("compare", study, "-j", 1).stdout
+    assert pd.read_csv("evoprot-study/runs.csv").empty
 
 
 def test_ctrl_c_says_whether_trials_were_kept(cli, study, monkeypatch):

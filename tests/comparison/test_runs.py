@@ -1,7 +1,9 @@
 """What a study reports of its runs, and the suite of problems."""
 
 import json
+import runpy
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -187,3 +189,11 @@ def test_one_line_runs_an_operator_against_the_built_in_ones():
     assert tests.set_index(["first", "second"]).difference["lazy", "replace_gene"] < 0
     with pytest.raises(evoprot.InputError, match="as an object"):
         evoprot.benchmark("rank")
+
+
+def test_the_manuals_tuning_improves_the_search_in_fresh_runs():
+    pytest.importorskip("optuna")
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "tune_operators.py"))
+    tests = example["tune"](n_trials=5, evaluations=1000).tests
+    row = tests.set_index(["dataset", "measure"]).loc["all data sets", "search_score"]
+    assert (row["first"], row.better) == ("default", "tuned")

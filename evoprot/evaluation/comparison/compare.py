@@ -9,10 +9,11 @@ from typing import Any
 from ...core.dataset import Dataset
 from ...core.errors import InputError, listing
 from ...core.files import PathLike
-from ...core.seeding import seed_of
+from ...core.seeding import parts_of, seed_of
 from ...core.wording import counted
 from ...formats.store import Store
 from ...plugin.registry import installed
+from ...search.base import BaseSearch
 from ..folds import outer_folds
 from ..runner import Progress, cohort_for
 from . import convergence, evidence, tables, verdict
@@ -70,8 +71,8 @@ def compare(
     control, pairs
         Each variant is tested against `control`, by default the first, or with "all" in every pair.
     margin
-        Smaller differences are of no practical weight: 0.01 is one point of balanced error, and
-        1% of a search score or of any other error. Or `{measure: margin}`.
+        Smaller differences are of no practical weight: 0.01 is one point of held-out error, and
+        1% of a search score. Or `{measure: margin}`.
     truth
         The true markers, or `{data set: markers}`. Simulated spectra and the suite know their own.
     observers, stats
@@ -95,11 +96,13 @@ def compare(
     _check(seeds, target, ready)
     if store is not None and random_state is None:
         raise InputError("A stored study needs a random_state, or no trial could be used again.")
+    estimators = [one.estimator for one in ready.by_name.values()]
+    searches = [part for part in parts_of(estimators) if isinstance(part, BaseSearch)]
     cohorts, folds, seed = {}, {}, seed_of(random_state)
     for name, source in sources.items():
         data = problems[name].data() if problems else source
         try:
-            cohorts[name] = cohort_for([one.estimator for one in ready.by_name.values()], *data)
+            cohorts[name] = cohort_for(searches or estimators[0], *data)
             folds[name] = outer_folds(cohorts[name], cv, seed, repeats)
         except ValueError as error:
             if not isinstance(X, Mapping):

@@ -11,7 +11,7 @@ import pandas as pd
 from ...core.arrays import FloatArray
 from . import statistics
 from .convergence import ALL
-from .questions import DETAIL_LEVEL, RATES, SCORE, SEARCH, Questions
+from .questions import AT_MOST_ONE, DETAIL_LEVEL, SCORE, SEARCH, Questions
 from .statistics import Paired, corrected_t, holm, signed_rank
 
 FoldSizes = Mapping[str, tuple[float, float]]  # for each data set, (n_train, n_test)
@@ -79,7 +79,7 @@ def paired_tests(tables: Sequence[Table], questions: Questions, sizes: FoldSizes
     """A row for each pair of variants and measure, with Holm's correction within each family."""
     rows = [row for table in tables for row in _tests(table, questions, sizes)]
     tests = pd.DataFrame(rows, columns=TEST_COLUMNS).astype({"p_value": float, "equal": bool})
-    rates = tests.measure.isin(RATES)  # two rates differ by 1 at most
+    rates = tests.measure.isin(AT_MOST_ONE)
     tests.loc[rates, ["low", "high"]] = tests.loc[rates, ["low", "high"]].clip(-1, 1)
 
     is_decisive = (tests.dataset == ALL) | (len(sizes) == 1)
@@ -125,7 +125,7 @@ def _tests(table: Table, questions: Questions, sizes: FoldSizes) -> Iterator[tup
         friedman_p = np.nan
         if not table.is_independent:
             n_train, n_test = sizes[table.dataset]
-            step = 1 if table.measure == "size" else scale / n_test
+            step = 1 if table.measure == "size" else 1 / n_test
             test, result = "corrected t", corrected_t(differences, n_test / n_train, step)
         elif question == "search" or len(columns) == 2 or len(table.ranks) < 2:
             test, result = "signed rank", signed_rank(differences)
@@ -147,9 +147,9 @@ def _tests(table: Table, questions: Questions, sizes: FoldSizes) -> Iterator[tup
 
 
 def _on_one_scale(pair: FloatArray, sets: Any, measure: str) -> tuple[FloatArray, float]:
-    """The differences as if each data set had the mean scale of them all, and that scale."""
+    """Differences in search as if each data set had the mean scale of all, and that scale."""
     differences = pair[0] - pair[1]
-    if measure in (*RATES, "size") or not pair.any():
+    if measure not in SEARCH or not pair.any():
         return differences, 1.0
     scales = np.bincount(sets, np.abs(pair).mean(axis=0)) / np.bincount(sets)
     return differences * (scales.mean() / np.where(scales, scales, 1))[sets], float(scales.mean())

@@ -16,7 +16,7 @@ from .variants import Variants
 SCORE = "search_score"
 SPEED = "evaluations_to_target"
 SEARCH = (SCORE, SPEED)
-RATES = ("balanced_error",)  # shown in points, and alike in scale on all data sets
+AT_MOST_ONE = ("balanced_error", "discordance")  # every error is a share, but these are bounded
 MARGIN = 0.01
 # A study's 5% of false alarms: for the error and the score, and for all its other tests.
 MAIN_LEVEL, DETAIL_LEVEL = 0.04, 0.01
@@ -70,7 +70,7 @@ class Questions:
 
     def margin_in_words(self, measure: str) -> str:
         size = 100 * self.margins[measure]
-        return f"{size:g} point{'' if size == 1 else 's'}" if measure in RATES else f"{size:g}%"
+        return f"{size:g}%" if measure == SCORE else f"{size:g} point{'' if size == 1 else 's'}"
 
     def out_of_reach(self, design: Design) -> Iterator[str]:
         """The questions that not even the clearest results could answer, and what would."""

@@ -12,7 +12,6 @@ from ...core.files import PathLike
 from ...core.wording import printable
 from ..folds import Folds
 from . import convergence, export
-from .questions import RATES
 
 SHOWN = {
     "size": "{:.1f}",
@@ -129,11 +128,10 @@ class Study:
 
     def overview(self) -> pd.DataFrame:
         """The main columns of `summary`, as text."""
-        error = "{:.1%}" if self.error in RATES else "{:.3g}"
         table = pd.DataFrame(
             {
                 name.replace("_", " "): self.summary[name].map(form.format, na_action="ignore")
-                for name, form in ({self.error: error} | SHOWN).items()
+                for name, form in ({self.error: "{:.1%}"} | SHOWN).items()
                 if name in self.summary
             }
         )

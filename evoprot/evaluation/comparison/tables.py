@@ -9,7 +9,7 @@ from ...core.outcomes.base import HeldOut
 from ..assessment.stability import nogueira
 from . import truth
 from .convergence import LOGGED
-from .questions import RATES
+from .questions import AT_MOST_ONE
 from .statistics import corrected_t
 from .trials import Design, Result, Trial
 from .truth import Judge
@@ -60,7 +60,7 @@ def summary(
     trials: pd.DataFrame, error: str, sizes: Mapping[str, tuple[float, float]]
 ) -> pd.DataFrame:
     """A row for each variant, or with several data sets for each data set and variant."""
-    rows, most = {}, 1 if error in RATES else np.inf
+    rows, most = {}, 1 if error in AT_MOST_ONE else np.inf
     for (dataset, variant), part in trials.groupby(["dataset", "variant"], sort=False):
         done, (n_train, n_test) = part[part.failure.isna()], sizes[dataset]
         by_split = done.groupby("split")[error].mean().dropna().to_numpy()

@@ -12,6 +12,7 @@ from ...contracts.encoding import Encoding
 from ...contracts.recipe import Recipe
 from ...contracts.stopping import AnyOf, StopRule
 from ...core.errors import InputError
+from ...core.features import as_list
 from ...core.seeding import parts_of, seed_of
 from ...formats.fingerprint import fingerprint
 from ...search.base import BaseSearch
@@ -72,11 +73,12 @@ def on_equal_terms(
     firsts: dict[str, str] = {}
     prepared = {name: Variant(model) for name, model in models.items()}
     for name, search in searches.items():
-        # Steps before the search change its data, and so what its scores mean.
+        # Covariates and earlier steps change a search's data, and so what its scores mean.
         steps = steps_of(models[name])
         before = steps[: steps.index(search)]
         words = " after ".join([describe(search.fitness), *(type(s).__name__ for s in before)])
-        key = fingerprint([search.fitness, before])
+        words += f" with {describe(adjusted)}" if (adjusted := as_list(search.covariates)) else ""
+        key = fingerprint([search.fitness, before, adjusted])
         fitness = labels.setdefault(key, unused(LABEL if problem else words, labels.values()))
         prepared[name] = Variant(models[name], fitness)
         firsts.setdefault(fitness, name)

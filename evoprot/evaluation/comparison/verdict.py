@@ -6,7 +6,7 @@ import pandas as pd
 
 from ...core.errors import listing
 from ...core.wording import printable
-from .questions import RATES, SCORE, SPEED, Questions
+from .questions import SCORE, SPEED, Questions
 
 # For each measure but the held-out error: the heading, and what the better variant does.
 WORDS = {
@@ -94,18 +94,19 @@ def _widest_gap(tests: pd.DataFrame, error: str) -> Iterator[str]:
         yield "The mean errors are equal."
         return
     sign, names = (1, ["second", "first"]) if row.difference > 0 else (-1, ["first", "second"])
-    scale, form, unit = (100, ".1f", " points") if error in RATES else (1, ".3g", "")
-    low, gap, high = sorted(scale * sign * row[end] + 0 for end in ("low", "difference", "high"))
+    low, gap, high = sorted(100 * sign * row[end] + 0 for end in ("low", "difference", "high"))
     caveat = ", before correction" if low > 0 else ""
     yield (
-        f"The widest gap in {error.replace('_', ' ')} is {gap:{form}}{unit}, for {row[names[0]]!r} "
-        f"over {row[names[1]]!r} (95% interval {low:{form}} to {high:{form}}{caveat})."
+        f"The widest gap in {error.replace('_', ' ')} is {gap:.1f} points, for {row[names[0]]!r} "
+        f"over {row[names[1]]!r} (95% interval {low:.1f} to {high:.1f}{caveat})."
     )
 
 
 def _against_floor(tests: pd.DataFrame) -> Iterator[str]:
     has_won = tests.better == tests["first"]
-    if winners := sorted(tests["first"][has_won]):
+    if len(winners := sorted(tests["first"][has_won])) > MOST_NAMED:
+        yield f"{'All' if has_won.all() else 'In all,'} {len(winners)} searches beat random search."
+    elif winners:
         yield f"{'Each of ' if len(winners) > 1 else ''}{_names(winners)} beats random search."
     if others := sorted(tests["first"][~has_won]):
         yield f"Not shown to beat random search: {_names(others)}."
