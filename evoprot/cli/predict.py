@@ -145,22 +145,28 @@ def validate(model: Path, data: str, out: Path | None, overwrite: bool, **option
 def recalibrate(model: Path, data: str, out: Path, overwrite: bool, **options: Any) -> None:
     """Anchor a saved model on another laboratory's reference samples.
 
-    With --label, each sample is set against its like in training, so controls alone will do.
-    Without, DATA must be a mix like the training samples.
+    With a column of classes, each sample is set against its like in training, so controls alone
+    will do. Without, DATA must be a mix like the training samples.
 
     \b
     Examples:
       evoprot recalibrate results reference.csv --label diagnosis --out our-model.json
     """
     _require_free(out, overwrite, "model.json")
-    from ..evaluation.recalibration import recalibrate
+    from ..evaluation.recalibration import outcomes_in, recalibrate
+    from ..search.pipelines import predictor_in
     from ..search.saving import save
     from . import terminal
 
     loaded, reference = _model_and_data(model, data, options, labelled=bool(options["label"]))
     out.parent.mkdir(parents=True, exist_ok=True)
-    save(recalibrate(loaded, reference, reference.y), out)
-    terminal.say(f"Wrote {out}, anchored on {counted(len(reference.X), 'reference sample')}.")
+    save(recalibrate(loaded, reference), out)
+    how = "each against its like in training"
+    if outcomes_in(reference, predictor_in(loaded)) is None:
+        how = "taken to be a mix like the training samples"
+    terminal.say(
+        f"Wrote {out}, anchored on {counted(len(reference.X), 'reference sample')}, {how}."
+    )
 
 
 def _require_free(out: Path | None, overwrite: bool, example: str) -> None:

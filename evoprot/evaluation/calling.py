@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import FloatArray, IntArray, medians
 from ..core.cohort import table_of
-from ..core.errors import InputError, SampleError
+from ..core.errors import InputError, SampleError, listing
 from ..core.inputs import numbered, refuse_other_order
 from ..core.predictor import Predictor
 from ..core.profile import Profile
@@ -126,7 +126,8 @@ def cohort_warning(
         return f"This cohort is unlike the training data: {common.rstrip('?')}. {advice}"
     if (profile := predictor.profile) is None:
         return None
-    moved = np.abs(shifts(profile, predictor.levelled(values), strata))
+    levelled, (lowest, highest) = predictor.levelled(values), profile.ranges
+    moved = np.abs(shifts(profile, levelled, strata))
     # Without outcomes, a marker may move only because the cohort has more cases.
     moved = moved[len(predictor.panel) if strata is None else 0 :]
     is_far = moved[~np.isnan(moved)] > max(FAR, BEYOND_CHANCE / len(values) ** 0.5)
@@ -135,4 +136,8 @@ def cohort_warning(
             f"This cohort is shifted against the training data in {is_far.mean():.0%} of the "
             f"features checked, as by another batch, gain or normalisation. {advice}"
         )
+    usual = medians(levelled[:, : len(predictor.panel)])
+    if (is_out := (usual < lowest) | (usual > highest)).any():
+        names = listing(np.array(predictor.markers)[is_out].tolist())
+        return f"Most values of {names} lie outside the training range: another unit? {advice}"
     return None

@@ -8,9 +8,10 @@ import numpy as np
 
 from ..core.arrays import medians
 from ..core.cohort import table_of
-from ..core.errors import InputError
+from ..core.dataset import Dataset
+from ..core.errors import InputError, listing
 from ..core.inputs import refuse_other_order
-from ..core.predictor import Anchors
+from ..core.predictor import Anchors, Predictor
 from ..core.profile import summarised
 from ..core.scales import working
 from ..search.pipelines import predictor_in, steps_of
@@ -32,6 +33,7 @@ def recalibrate(model: Any, X: Any, y: Any = None) -> Any:
         raise InputError(
             "This model is of evoprot 0.1.0, and has no profile to anchor on. Fit it again."
         )
+    y = outcomes_in(X, predictor) if y is None and isinstance(X, Dataset) else y
     X = table_of(X, predictor.covariate_names)
     values = examine(replace(predictor, profile=replace(profile, quantity=None)), X).values
     strata = (
@@ -68,3 +70,21 @@ def recalibrate(model: Any, X: Any, y: Any = None) -> Any:
     search = steps_of(twin)[-1]
     search.predictor_ = replace(search.predictor_, anchors=anchors)
     return twin
+
+
+def outcomes_in(data: Dataset, predictor: Predictor) -> Any:
+    """Its `y`, or else the annotation that names the model's classes, even if only one of them."""
+    if data.y is not None or data.annotations is None:
+        return data.y
+    classes = {name.casefold() for name in predictor.outcome.stratum_names}
+    found = [
+        name
+        for name, column in data.annotations.items()
+        if set(column.astype(str).str.casefold()) <= classes
+    ]
+    if len(found) > 1 or (found and all(map(str.isdigit, classes))):  # 0 and 1 may be a sex
+        raise InputError(
+            f"{listing(found)} may hold the classes. Say so with label= (--label), or set it "
+            "aside with ignore= (--ignore)."
+        )
+    return data.annotations[found[0]] if found else None

@@ -10,7 +10,6 @@ from ..core.arrays import BoolArray, FloatArray, IntArray
 from ..core.cohort import Cohort, table_of
 from ..core.dataset import Dataset
 from ..core.errors import InputError, listing, unknown
-from ..core.norms import WIDE
 from ..core.outcomes.base import HeldOut
 from ..core.outcomes.intervals import Estimate
 from ..core.predictor import Predictor
@@ -96,8 +95,7 @@ def validate(
         batches,
         kind=predictor.outcome,
     )
-    # Few markers may agree by chance, so equal values tell a copy only on the whole table.
-    cohort = with_replicates(cohort, by_values=(~np.isnan(values)).any(axis=0).sum() >= WIDE)
+    cohort = with_replicates(cohort)
     outcome = cohort.outcome.judged(**options)
 
     profile, notes = predictor.profile, []

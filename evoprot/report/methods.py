@@ -11,6 +11,7 @@ from ..core.features import as_list
 from ..core.wording import counted, series
 from ..engine.deap_strategy import DeapStrategy
 from ..evaluation.analysis.result import Analysis
+from ..search.classifier import CUTOFF_FOLDS
 
 
 def methods(analysis: Analysis) -> list[str]:
@@ -20,6 +21,7 @@ def methods(analysis: Analysis) -> list[str]:
 
 def _data(analysis: Analysis) -> str:
     data, result = analysis.data, analysis.assessment
+    measured = data.X.columns.difference(analysis.predictor.covariate_names)
     counts = analysis.strata.value_counts().sort_index()
     classes = series([f"{count:,} {label}" for label, count in counts.items()])
     has_replicates = result.n_subjects < result.n_samples
@@ -27,18 +29,35 @@ def _data(analysis: Analysis) -> str:
     kind = "features" if data.mz is None else "m/z values"
     text = (
         f"The data were {len(data.X):,} samples ({classes}){subjects}, each with "
-        f"{data.X.shape[1]:,} {kind}. "
+        f"{len(measured):,} {kind}. "
     )
     steps = [step for step in analysis.predictor.steps if getattr(step, "is_applied_", True)]
     if not steps:
-        return text + "The values went to the search as they were read."
+        return text + (_adjusted(analysis) or "The values went to the search as they were read.")
     done = (
         one.describe() if isinstance(one, Step) else " ".join(repr(one).split()) for one in steps
     )
-    return text + (
-        f"Preparation: {'; '.join(done)}. This left "
-        f"{counted(analysis.search.n_features_in_, 'candidate feature')}."
+    return (
+        text
+        + (
+            f"Preparation: {'; '.join(done)}. This left "
+            f"{counted(analysis.n_candidates, 'candidate feature')}. {_adjusted(analysis)}"
+        ).strip()
     )
+
+
+def _adjusted(analysis: Analysis) -> str:
+    sentences = []
+    if names := analysis.predictor.covariate_names:
+        sentences.append(
+            f"The model also has the covariates {listing(names, 30)}, whose gaps count as the "
+            "training mean. Each feature was taken less its regression on these."
+        )
+    if (batches := analysis.data.batches) is not None:
+        sentences.append(f"For the search, each of {batches.nunique():,} batches was centred.")
+    if analysis.assessment.within_subjects is not None:
+        sentences.append("For the search, paired subjects were moved toward the common mean.")
+    return " ".join(sentences)
 
 
 def _search(analysis: Analysis) -> str:
@@ -86,6 +105,11 @@ def _estimate(analysis: Analysis) -> str:
         "estimate is thus of the procedure: the reported panel itself has not been tested on "
         f"independent samples. {result.metrics.method()}"
     ]
+    if getattr(analysis.search, "threshold", None):
+        sentences.append(
+            f"The cut-off was set on the held-out predictions of {CUTOFF_FOLDS} inner folds, anew "
+            "in each outer fold."
+        )
     if len(result.baselines):
         sentences.append(f"Baselines on the same folds: {series(list(result.baselines.index))}.")
     if result.p_value is not None:

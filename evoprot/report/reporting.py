@@ -27,7 +27,7 @@ def reporting(analysis: Analysis) -> list[str]:
     rule = " ".join(f"{heading}: {text}." for heading, text in predictor.outcome.rule())
     return [
         f"{samples} The size of the study was not planned by this analysis: its smallest group "
-        f"had {fewest}, for {counted(predictor.features.count, 'candidate')}. {gaps} "
+        f"had {fewest}, for {counted(analysis.n_candidates, 'candidate')}. {gaps} "
         "Nothing was resampled to balance the groups.",
         f"The full model is in model.json, and assay.csv gives what a laboratory needs of it. "
         f"{rule} A sample unlike the training data gets no call, as did "

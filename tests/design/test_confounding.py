@@ -89,6 +89,8 @@ def test_a_search_with_covariates_finds_what_adds_to_them(rng, tmp_path):
     assert found["both"] > found["panel alone"] - 0.02 and found["covariates alone"] > 0.75
 
     evoprot.write_results(tmp_path, analysis)
+    page = " ".join((tmp_path / "report.html").read_text().split())
+    assert "40 candidate features" in page and "also has the covariates" in page
     model, new = evoprot.load(tmp_path / "model.json"), data.X.assign(sex=sex, age=age)
     assert np.allclose(model.predict_proba(new), analysis.model.predict_proba(new))
     assert (

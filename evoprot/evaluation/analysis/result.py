@@ -69,6 +69,10 @@ class Analysis:
         return Path(self.data.origin.path or "").name
 
     @property
+    def n_candidates(self) -> int:
+        return self.predictor.features.count - len(self.predictor.covariate_names)
+
+    @property
     def strata(self) -> pd.Series:
         """What the samples are contrasted by, such as their class."""
         outcome = self.assessment.outcome
