@@ -60,6 +60,10 @@ from .core.matrix_noise import noise_edge as noise_edge
 from .core.model import Model as Model
 from .core.model import Terms as Terms
 from .core.outcomes.base import Outcome as Outcome
+from .core.outcomes.base import subject_weights as subject_weights
+from .core.outcomes.classes import Classes as Classes
+from .core.outcomes.numbers import Numbers as Numbers
+from .core.outcomes.survival import Survival as Survival
 from .core.outer_fold import inside_outer_fold as inside_outer_fold
 from .core.predictor import Predictor as Predictor
 from .core.process_state import seeded_globals as seeded_globals
@@ -106,8 +110,10 @@ from .search.config import to_config as to_config
 from .search.preparation import preparation_steps as preparation_steps
 from .search.recipes import recipe as recipe
 from .search.record import RunRecord as RunRecord
+from .search.regressor import PanelRegressor as PanelRegressor
 from .search.saving import load as load
 from .search.saving import save as save
+from .search.survival import PanelSurvival as PanelSurvival
 
 __version__: str
 

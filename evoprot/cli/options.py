@@ -80,7 +80,10 @@ def _conditions(
 
 ROLES = Group(
     "What the columns mean (found by their names if not given)",
-    option("--label", metavar="COLUMN", help="Each sample's class."),
+    option("--label", metavar="COLUMN", help="Each sample's class, or a number to predict."),
+    option("--time", metavar="COLUMN", help="For survival: the time to the event or censoring."),
+    option("--event", metavar="COLUMN", help="Whether it happened. If need be: status=2"),
+    option("--outcome", type=click.Choice(["classes", "number"]), help="What the label is."),
     option("--group", metavar="COLUMN", help="Its subject: replicates stay together."),
     option("--batch", metavar="COLUMN", help="Its batch or site, for the audit."),
     option("--classes", multiple=True, metavar="A,B", help="Use only these classes."),

@@ -41,6 +41,7 @@ METRICS = Group(
     option("--positive", metavar="CLASS", help="The class that sensitivity refers to."),
     option("--specificity", type=float, metavar="SHARE", help="Sensitivity is also given at it."),
     option("--prevalence", type=float, metavar="SHARE", help="For predictive values."),
+    option("--horizon", type=float, metavar="TIME", help="For survival's AUC and calibration."),
 )
 NEW_MODEL = Group(
     "Options",
@@ -53,7 +54,7 @@ NEW_MODEL = Group(
 @click.argument("model", type=PATH)
 @click.argument("data")
 def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options: Any) -> None:
-    """Classify new samples with a saved model.
+    """Predict for new samples with a saved model.
 
     MODEL is a model.json, or the folder that holds it. The features of DATA are matched by name
     or m/z, never by position, and prepared as the training data were. A failed or foreign sample
@@ -158,7 +159,8 @@ def recalibrate(model: Path, data: str, out: Path, overwrite: bool, **options: A
     from ..search.saving import save
     from . import terminal
 
-    loaded, reference = _model_and_data(model, data, options, labelled=bool(options["label"]))
+    is_labelled = bool(options["label"] or options["time"])
+    loaded, reference = _model_and_data(model, data, options, labelled=is_labelled)
     out.parent.mkdir(parents=True, exist_ok=True)
     save(recalibrate(loaded, reference), out)
     how = "each against its like in training"

@@ -1,5 +1,6 @@
 """`evoprot run` and `evoprot demo`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,8 @@ ESTIMATE = Group(
         help="Sensitivity is also given at it. Default: 0.9.",
     ),
     option("--prevalence", type=float, metavar="SHARE", help="For predictive values."),
-    option("--baselines/--no-baselines", default=True, help="Score four standard methods too."),
+    option("--horizon", type=float, metavar="TIME", help="For survival's AUC and calibration."),
+    option("--baselines/--no-baselines", default=True, help="Score standard methods too."),
 )
 REPEAT = Group(
     "Options", option("--repeat", type=PATH, metavar="FILE", help="Repeat the run of a run.json.")
@@ -83,6 +85,7 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
       evoprot run spectra/ --out results
       evoprot run spectra/ --recipe leader --mz-min 1500 --set fitness.cluster_penalty=0.002
       evoprot run proteins.xlsx --label diagnosis --batch site --max-features 5 --permutations 99
+      evoprot run expression.csv --time months --event died
       evoprot run --repeat results/run.json --out again
     """
     if repeat is None and data and (file := Path(data)).name == "run.json":
@@ -97,6 +100,8 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
     with Destination.choose(
         options["out"], "evoprot-results", RUN_FILES, options["overwrite"]
     ) as out:
+        from ..contracts.fitness import UnsuitedError
+        from ..core.outcomes.kinds import kind_of
         from ..evaluation.analysis.repeating import Repeat
         from ..evaluation.parallel import cluster
         from . import settings, terminal
@@ -109,9 +114,11 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
             earlier.check_data(dataset)
             arguments = earlier.arguments()
         else:
-            search = settings.search_of(searching)  # first: a misspelt name is found quickly
+            with suppress(UnsuitedError):  # first: a misspelt name is found quickly
+                settings.search_of(searching, "survival" if "time" in files else "classes")
             preparation = settings.preparation_of(preparing, files.get("ppm"))
             dataset = terminal.read(data, files)
+            search = settings.search_of(searching, kind_of(dataset.y).kind)
             search.set_params(**settings.features_of(searching, dataset, search, preparation))
             arguments = {"search": search, "preparation": preparation, **estimate}
         with cluster(options["scheduler"]):

@@ -15,17 +15,16 @@ from ..evaluation.assessment.stability import PEAK_WIDTH
 from ..formats.toml import read_toml
 from ..formats.values import decode
 from ..search.base import BaseSearch
-from ..search.classifier import PanelSearch
 from ..search.config import from_config
 
 Options = dict[str, Any]
 
 
-def search_of(given: Options) -> PanelSearch:
+def search_of(given: Options, outcome: str = "classes") -> BaseSearch:
     """The recipe, changed by the configuration, then by the named options, then by --set."""
     changes = dict(given)
     file, pairs = changes.pop("config", None), changes.pop("set", ())
-    config = read_toml(file) if file else {}
+    config = {"outcome": outcome} | (read_toml(file) if file else {})
     if "recipe" in changes:
         config["recipe"] = changes.pop("recipe")
     if "threshold" in changes:

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -11,21 +11,29 @@ import numpy as np
 
 from ..core.arrays import FloatArray, IntArray
 from ..core.cohort import Cohort
+from ..core.errors import InputError, listing
 from ..core.folds import Split, inner_folds
 from ..core.model import Model
 from ..core.outcomes.base import Outcome
 from ..core.outcomes.classes import Classes
+from ..core.outcomes.kinds import OUTCOMES
+from ..plugin.registry import installed
 from .component import Component, FunctionComponent
 from .panels import Panels
 from .space import SearchSpace
+
+
+class UnsuitedError(InputError):
+    """A fitness is not for this kind of outcome."""
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
     """The training rows, read-only. `X` is float32 or float64, in either memory order.
 
-    `y` numbers the classes from 0, in the order of `classes`. `groups`, if known, numbers the
-    subjects: keep each on one side of any fold. `names` are the columns' labels, if X had any.
+    `y` numbers the classes from 0, in the order of `classes`; or holds a number; or has the fields
+    `event` and `time`. `groups`, if known, numbers the subjects: keep each on one side of any fold.
+    `names` are the columns' labels, if X had any.
     """
 
     X: FloatArray
@@ -35,16 +43,19 @@ class TrainingData:
     classes: tuple[Any, ...] = ()
     names: Sequence[str] | None = None
     include: tuple[int, ...] = ()  # the columns that every panel holds
+    coded_as: Outcome | None = None  # the outcome that `y` is of, unless it is classes
 
     @classmethod
     def of(cls, cohort: Cohort, seed: int = 0) -> Self:
-        labels = tuple(getattr(cohort.outcome, "labels", ()))
-        return cls(
-            cohort.values, cohort.outcome.y, cohort.groups, seed, labels, cohort.features.names
-        )
+        outcome, names = cohort.outcome, cohort.features.names
+        labels = tuple(getattr(outcome, "labels", ()))
+        coded_as = None if labels else outcome
+        return cls(cohort.values, outcome.y, cohort.groups, seed, labels, names, (), coded_as)
 
     @cached_property
     def outcome(self) -> Outcome:
+        if self.coded_as is not None:
+            return replace(self.coded_as, y=self.y)
         return Classes(self.y, np.array(self.classes or range(self.n_classes)))
 
     @cached_property
@@ -86,16 +97,28 @@ class Fitness(Component):
     A metric is a number or an array of one length, such as `errors` with one for each sample.
     Set `allows_missing` if NaN in X is fine, `needs_raw` if spectra must not be prepared by
     default, and `poor_score` if the model cannot do well on scikit-learn's tiny test problems. A
-    NaN or infinite score counts as failed, and ranks last.
+    NaN or infinite score counts as failed, and ranks last. `outcomes` are those that it suits, of
+    "classes", "number" and "survival".
     """
 
     kind = "fitness"
     maximize: ClassVar[bool] = True
     metrics: ClassVar[tuple[str, ...]] = ()
+    outcomes: ClassVar[tuple[str, ...]] = ("classes",)
     allows_missing: ClassVar[bool] = False
     model_needs_prepared: ClassVar[bool] = False
     needs_raw: ClassVar[bool] = False
     poor_score: ClassVar[bool] = False
+
+    def suited_to(self, outcome: type[Outcome]) -> "Fitness":
+        """Itself, or a copy with the defaults for this kind of outcome, or an error."""
+        if outcome.kind not in self.outcomes:
+            entries = installed().entries(self.kind)
+            others = [one.name for one in entries if outcome.kind in one.cls.outcomes]
+            raise UnsuitedError(
+                f"The {self.label} is not for {outcome.noun}. These are: {listing(others, 20)}."
+            )
+        return self
 
     def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:
         """The score of the panel whose columns are `X`, or `{"score": ..., **metrics}`.
@@ -156,6 +179,8 @@ class Fitness(Component):
 
 class FunctionFitness(FunctionComponent, Fitness):
     """`f(X, y)`, or `f(X, y, context)`: a third argument that is required, or has that name."""
+
+    outcomes = tuple(OUTCOMES)
 
     def __post_init__(self) -> None:
         third: list[inspect.Parameter] = []

@@ -16,9 +16,14 @@ FEWEST_PAIRED = 0.25  # of the samples, for their subjects to be a design and no
 
 
 def without_nuisance(cohort: Cohort) -> Cohort:
-    """Batches are moved to the common mean, and subjects with several outcomes toward it."""
+    """Batches are moved to the common mean, and subjects in several classes toward it.
+
+    Repeated measures of a number stay as they are: a model must predict it from a single sample,
+    so how subjects differ is noise that the search has to see.
+    """
     values, strata = cohort.values, cohort.outcome.strata
-    for blocks, is_whole in ((paired_subjects(cohort), False), (cohort.batches, True)):
+    pairs = paired_subjects(cohort) if cohort.outcome.is_compared_in_pairs else None
+    for blocks, is_whole in ((pairs, False), (cohort.batches, True)):
         if blocks is not None and len(np.unique(blocks)) > 1:
             centred = partial(_centred, blocks=blocks, strata=strata, is_whole=is_whole)
             values = by_columns(values, centred)

@@ -99,11 +99,8 @@ class Covariates:
         )
         is_positive = are_positive(markers)
         slopes = _slopes(design, working(markers, is_positive))
-        scale = np.where(design.any(axis=0), design.std(axis=0), 1)
-        weights, intercepts = cohort.outcome.regress(
-            design / scale, subject_weights(cohort.subjects)
-        )
-        return cls(terms, slopes, is_positive, weights / scale[:, None], intercepts)
+        weights = subject_weights(cohort.subjects)
+        return cls(terms, slopes, is_positive, *cohort.outcome.regress(design, weights))
 
     @property
     def names(self) -> list[str]:
@@ -128,12 +125,13 @@ class Covariates:
 
 
 def without_covariates(cohort: Cohort) -> Cohort:
-    """With every feature less what the covariates explain of it."""
+    """With every feature, and a number to be predicted, less what the covariates explain of it."""
     if cohort.covariates is None:
         return cohort
     design = design_of(terms_of(cohort.covariates), cohort.covariates)[0]
     values = by_columns(cohort.values, lambda part: part - design @ _slopes(design, part))
-    return replace(cohort, values=read_only(values))
+    outcome = cohort.outcome.less(design, subject_weights(cohort.subjects))
+    return replace(cohort, values=read_only(values), outcome=outcome)
 
 
 def _slopes(design: FloatArray, values: FloatArray) -> FloatArray:

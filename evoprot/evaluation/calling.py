@@ -32,8 +32,11 @@ class Examined(NamedTuple):
 def call(model: Any, X: Any, groups: Any = None) -> pd.DataFrame:
     """A row for each sample: its `call`, and the probability of each class.
 
+    For a number the call is that number. For survival it is the risk, beside the chance of the
+    event by the horizon.
+
     A failed or foreign sample has neither, but a `reason`. With `groups` there is a row for each
-    subject, from the mean probabilities of those of its `samples` that got a call.
+    subject, from the mean scores of those of its `samples` that got a call.
 
     >>> import evoprot
     >>> data = evoprot.simulate(40, 200, effect=3)
@@ -67,11 +70,11 @@ def call(model: Any, X: Any, groups: Any = None) -> pd.DataFrame:
         extra.loc[extra["samples"] > 0, "reason"] = None
     outcome, scores = predictor.outcome, table.to_numpy()
     calls = pd.Series(outcome.as_given(outcome.decide(np.nan_to_num(scores))), table.index, object)
-    result = pd.DataFrame(
-        {"call": calls.mask(np.isnan(scores[:, 0]), None).to_numpy()}, table.index
-    )
+    calls = calls.mask(np.isnan(scores[:, 0]), None)
+    calls = calls.astype(float) if outcome.n_scores == 1 else calls
+    result = pd.DataFrame({"call": calls.to_numpy()}, table.index)
     columns = {name: one.to_numpy() for name, one in extra.items()}
-    return result.assign(**columns, **outcome.score_columns(scores, "p({})"))
+    return result.assign(**columns, **outcome.score_columns(outcome.reported(scores), "p({})"))
 
 
 def examine(predictor: Predictor, X: Any) -> Examined:

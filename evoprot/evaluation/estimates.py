@@ -107,7 +107,7 @@ def prediction_table(
             "subject": tested.subjects,
             "repeat": tested.repeats,
             "fold": np.repeat([fold.number for fold in folds], [len(fold.test) for fold in folds]),
-            "truth": outcome.as_given()[tested.rows],
+            **outcome.take(tested.rows).truth_columns(),
             "predicted": outcome.as_given(tested.predicted),
             **outcome.score_columns(tested.scores, "score_{}"),
             "no_call": [one or None for one in reasons],

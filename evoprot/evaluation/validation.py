@@ -22,6 +22,7 @@ from .folds import Fold
 from .replicates import with_replicates
 from .runner import FoldResult
 
+OPTIONS = ("positive", "specificity", "prevalence", "horizon")
 MARKER_COLUMNS = ["shift", "fold_shift", "effect_in_training", "effect_here", "same_direction"]
 
 
@@ -80,8 +81,8 @@ def validate(
     >>> result.beats_chance, result.n_subjects, len(result.seen)
     (True, 40, 10)
     """
-    for key in options.keys() - {"positive", "specificity", "prevalence"}:
-        raise unknown("option of validate", key, ["positive", "specificity", "prevalence"])
+    for key in options.keys() - OPTIONS:
+        raise unknown("option of validate", key, OPTIONS)
     predictor = predictor_in(model)
     table = table_of(X, predictor.covariate_names)
     values, reasons, scores = examine(predictor, table)
@@ -131,8 +132,9 @@ def validate(
         )
 
     cohort, predicted = replace(cohort, outcome=outcome), predictor.outcome.decide(scores[tested])
-    held = HeldOut(tested, cohort.subjects[tested], 0 * tested, predicted, scores[tested])
-    result = FoldResult(predicted, scores[tested], reasons=reasons[tested])
+    reported = outcome.reported(scores[tested])
+    held = HeldOut(tested, cohort.subjects[tested], 0 * tested, predicted, reported)
+    result = FoldResult(predicted, reported, reasons=reasons[tested])
     predictions = prediction_table(cohort, [Fold(0, 0, tested[:0], tested, 0)], [result])
     return Validation(
         outcome,

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 def baselines(result: Assessment, ax: Axes | None = None) -> Axes:
-    """Balanced accuracy with its 95% interval, beside that of each baseline and of guessing."""
+    """The headline with its 95% interval, beside that of each baseline and of guessing."""
     outcome, chance = result.outcome, result.outcome.chance
     ax = axes(ax, f"Held-out {outcome.metric_name}", "Method")
     rivals = result.baselines.iloc[:, :3].sort_values(outcome.metric, ascending=False)
@@ -94,7 +94,7 @@ def confusion(result: Estimates, ax: Axes | None = None) -> Axes:
 
 
 def error_by_size(result: Assessment, ax: Axes | None = None) -> Axes:
-    """Balanced error with its 95% interval, against the most markers that a panel may have."""
+    """The error with its 95% interval, against the most markers that a panel may have."""
     if (table := result.by_size).empty:
         raise InputError("Error by size needs an assessment in which a PanelSearch predicts.")
     ax = axes(ax, "Most markers in the panel", f"Held-out {result.outcome.error.replace('_', ' ')}")

@@ -66,7 +66,9 @@ def drop_unlike_samples(data: Dataset, options: Options) -> None:
     assert data.y is not None
     labels = data.y.fillna("")
     sizes = labels.value_counts()
-    if options.classes or not 3 <= len(sizes) <= 20 or data.X.shape[1] < 5:
+    if options.classes or options.time or options.outcome == "number":
+        return
+    if not 3 <= len(sizes) <= 20 or data.X.shape[1] < 5:
         return
     values, ids = _glance(data), labels.index
     spreads = {one: _spread(values[labels == one]) for one in sizes.index[sizes >= 3]}

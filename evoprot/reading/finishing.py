@@ -12,6 +12,7 @@ from . import controls, names, roles, selection
 from .measurements import by_values, demote
 from .options import Options, option
 from .orientation import ASK, ASSUMED
+from .outcome import settle_outcome
 from .sheet import Sheet, join
 
 
@@ -46,6 +47,7 @@ def finished(data: Dataset, sheet: Sheet | None, options: Options, name: str) ->
     if data.feature_annotations is not None:
         data.feature_annotations = data.feature_annotations.loc[data.X.columns]
     in_use = {role.name for role in (data.y, data.groups, data.batches) if role is not None}
+    in_use |= settle_outcome(data, options)
     parts = (
         part._replace(names=[one for one in part.names if one not in in_use])
         if part.what == "annotation"

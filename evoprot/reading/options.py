@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..core.errors import unknown
+from ..core.errors import InputError, unknown
 
 
 @dataclass(frozen=True)
@@ -30,18 +30,29 @@ class Options:
     values: str | None = None
     counts: str | None = None
     polarity: str | None = None
+    time: str | None = None
+    event: str | None = None
+    outcome: str | None = None
 
     def __post_init__(self) -> None:
         choices = {"samples_in": ("rows", "columns"), "decimal": ".,", "separator": ",;\t| "}
         choices |= {"counts": ("cpm", "raw"), "polarity": ("positive", "negative")}
+        choices |= {"outcome": ("classes", "number")}
         for name, allowed in choices.items():
             if getattr(self, name) not in (None, *allowed):
                 raise unknown(name, getattr(self, name), allowed)
+        is_half = (self.time is None) != (self.event is None)
+        if is_half or (self.time and (self.label != self.time or self.outcome or self.classes)):
+            raise InputError(
+                f"Survival needs both {option('time')} and {option('event')}, and takes no "
+                f"{option('label')}, {option('classes')} or {option('outcome')}."
+            )
 
     @property
     def named_columns(self) -> list[str]:
         """The columns that were given a role, and so are no features."""
-        named = (self.label, self.group, self.batch, self.ids, *(self.where or ()))
+        events = (self.event, self.event.rpartition("=")[0]) if self.event else ()
+        named = (self.label, self.group, self.batch, self.ids, *events, *(self.where or ()))
         return [name for name in named if name]
 
 

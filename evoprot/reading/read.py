@@ -34,6 +34,9 @@ def read(
     batch: str | None = None,
     samples: PathLike | pd.DataFrame | None = None,
     *,
+    time: str | None = None,
+    event: str | None = None,
+    outcome: str | None = None,
     classes: str | Iterable[Any] = (),
     where: Mapping[str, Any] | None = None,
     labelled: bool = True,
@@ -61,8 +64,13 @@ def read(
     Parameters
     ----------
     label, group, batch
-        The columns that hold each sample's class, subject and batch. By default they are found
-        by their names. If the label is in doubt, `y` is None.
+        The columns that hold each sample's class or number, subject and batch. By default they are
+        found by their names. If the label is in doubt, `y` is None.
+    time, event
+        The columns of a survival outcome. Where the coding leaves open which value means that the
+        event happened, name it: `event="status=2"`.
+    outcome
+        "number" or "classes". By default a label with many distinct numbers is a number.
     samples
         A sample sheet, joined by id: a file, a DataFrame, or another sheet of the workbook.
     classes, where
@@ -94,10 +102,11 @@ def read(
         The format, where the file's name and content do not tell.
     """
     options = Options(
-        label, group, batch, labelled, as_names(features), ids, samples_in, _listed(ignore),
-        _listed(keep), sheet, separator, decimal, encoding, ppm, mz_range, _listed(classes),
+        time if label is None else label, group, batch, labelled, as_names(features), ids,
+        samples_in, _listed(ignore), _listed(keep), sheet, separator, decimal, encoding, ppm,
+        mz_range, _listed(classes),
         {column: _listed(wanted) for column, wanted in where.items()} if where else None,
-        values, counts, polarity,
+        values, counts, polarity, time, event, outcome,
     )  # fmt: skip
     if not isinstance(path, str | os.PathLike):
         given = None if samples is None else given_sheet(samples, Path(), options)

@@ -42,7 +42,7 @@ def assign(data: Dataset, options: Options, from_sheet: Sequence[str] = ()) -> N
         taken = [role.name for role in (data.groups, data.batches) if role is not None]
         data.y = _find_label(data, known.drop(columns=taken, errors="ignore"), from_sheet)
     if data.y is not None:
-        data.y = _unified(data, data.y)
+        data.y = unified(data, data.y)
     if data.groups is not None:
         # A sample of no known subject is its own group.
         data.groups = data.groups.fillna("sample " + data.X.index.to_series().astype(str))
@@ -65,7 +65,7 @@ def _role(
     default: pd.Series | None,
 ) -> pd.Series | None:
     if given is not None:
-        return _unified(data, column_for(known, role, given))
+        return unified(data, column_for(known, role, given))
     found = [title for title in known if pattern.fullmatch(names.words(title))]
     # Of several, the coarsest keeps most samples together.
     found = sorted(
@@ -75,7 +75,7 @@ def _role(
     chosen = known[found[0]] if found else default
     if chosen is None or _n_values(chosen) == len(chosen):
         return None
-    return _unified(data, chosen)
+    return unified(data, chosen)
 
 
 def _find_label(data: Dataset, known: pd.DataFrame, from_sheet: Sequence[str]) -> pd.Series | None:
@@ -131,7 +131,7 @@ def _present(texts: Collection[str]) -> list[str]:
     return [text for text in texts if text.casefold() not in missing]
 
 
-def _unified(data: Dataset, column: pd.Series) -> pd.Series:
+def unified(data: Dataset, column: pd.Series) -> pd.Series:
     """The column with each value in its commonest spelling, and NaN for missing."""
     counts = Counter(column.dropna().tolist())
     spellings: dict[str, list[str]] = {}

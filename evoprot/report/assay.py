@@ -19,14 +19,15 @@ COVARIATES = (
     "A covariate's term is its value, or 1 if it has the named level and else 0, less its "
     "'centre'. A missing covariate has terms of 0. Before a marker is scored, subtract from it "
     "each term times its 'adjustment', or for a 'log adjustment' divide it by exp of that. Add "
-    "each term times its 'covariate weight' to a class's sum. In the example, all terms are 0."
+    "each term times its 'covariate weight' to the sum. In the example, all terms are 0."
 )
 STEPS = (
     "Give no call if a marker is far outside its 'lowest' to 'highest' in training, or most are "
     "missing.",
     "A marker's score lies on the straight line between its two nearest 'transformation' rows, and "
     "is level beyond the ends. Without a measurement it is 'score if missing'.",
-    "For each class, add its 'intercept' to the sum of each marker's score times its 'weight'.",
+    "Add the 'intercept' to the sum of each marker's score times its 'weight', for each class if "
+    "there are classes.",
 )
 
 
@@ -133,5 +134,9 @@ def _example(predictor: Predictor, terms: Terms | None, names: pd.Series) -> Ite
 
 
 def _by_class(predictor: Predictor, item: str, values: FloatArray) -> list[Row]:
-    named = predictor.outcome.score_columns(values[None], "{}")
-    return [{"item": item, "class": label, "value": value[0]} for label, value in named.items()]
+    labels = getattr(predictor.outcome, "labels", [None])
+    pairs = zip(labels, values, strict=True)
+    return [
+        {"item": item, "class": None if one is None else str(one), "value": value}
+        for one, value in pairs
+    ]

@@ -153,7 +153,7 @@ class BaseSearch(FittedSearch):
         exclude = [*as_list(self.exclude), *cohort.covariate_columns]
         space = search_space(cohort.features, next(sizes), next(sizes), self.include, exclude)
         starts = starting_panels(cohort.features, self.initial_panels, space)
-        parts = Encoding.resolve(self.encoding), Fitness.resolve(self.fitness)
+        parts = Encoding.resolve(self.encoding), self._fitness()
         return Problem(cohort, *parts, self.training_data(cohort, seed), space, starts)
 
     def predictors(self, cohort: Cohort, seed: int, findings: Sequence[Finding]) -> list[Predictor]:
@@ -161,7 +161,11 @@ class BaseSearch(FittedSearch):
         predictors = self.problem(without_covariates(cohort), seed).predictors_for(findings)
         if cohort.covariates is None:
             return predictors
-        return [replace(one, covariates=Covariates.of(cohort, one.panel)) for one in predictors]
+        outcome = cohort.outcome.take(slice(0))
+        return [
+            replace(one, outcome=outcome, covariates=Covariates.of(cohort, one.panel))
+            for one in predictors
+        ]
 
     def with_panel(self, panel: Any, X: Any, y: Any, groups: Any = None) -> Self:
         """A copy of this fitted search that predicts from another panel, such as a smaller one.
@@ -169,7 +173,7 @@ class BaseSearch(FittedSearch):
         Give the rows of the fit again: a search keeps none.
         """
         check_is_fitted(self)
-        fitness = Fitness.resolve(self.fitness)
+        fitness = self._fitness()
         cohort = self._cohort(X, y, groups, fitness)
         if not (columns := cohort.features.find(panel, "panel")):
             raise InputError("The panel is empty.")
@@ -184,6 +188,9 @@ class BaseSearch(FittedSearch):
         twin.keep_predictor(twin._completed(predictor, cohort, self.seed_), finding)
         twin.stand_ins_, twin.evidence_ = [[] for _ in predictor.panel], {}
         return twin
+
+    def _fitness(self) -> Fitness:
+        return Fitness.resolve(self.fitness).suited_to(self.outcome_type)
 
     def _cohort(self, X: Any, y: Any, groups: Any, fitness: Fitness, batches: Any = None) -> Cohort:
         options: Any = {"kind": self.outcome_type, "allow_missing": fitness.allows_missing}
@@ -204,7 +211,7 @@ class BaseSearch(FittedSearch):
 
     def settings(self) -> dict[str, Any]:
         """The parameters, checked, with each component as an object."""
-        return settings.checked(self.get_params(deep=False))
+        return settings.checked(self.get_params(deep=False) | {"fitness": self._fitness()})
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         params: dict[str, Any] = super().get_params(deep=False)

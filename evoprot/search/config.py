@@ -13,8 +13,7 @@ from ..formats.values import decode, encode, refuse_caches
 from ..formats.versions import CONFIGURATION
 from ..plugin.registry import installed
 from .base import BaseSearch
-from .classifier import PanelSearch
-from .recipes import recipe
+from .recipes import recipe, search_for
 
 FEATURE_LISTS = ("include", "exclude", "initial_panels", "covariates")
 
@@ -22,13 +21,19 @@ FEATURE_LISTS = ("include", "exclude", "initial_panels", "covariates")
 def to_config(search: BaseSearch) -> dict[str, Any]:
     """Every setting as plain data, with defaults spelt out so that new ones change nothing.
 
+    >>> from evoprot import PanelSearch
     >>> to_config(PanelSearch(selection="tournament"))["selection"]
     {'name': 'tournament', 'size': 2}
     """
-    config, unnamed = nameable_part(search.settings())
+    config, unnamed = nameable_part(search.settings() | outcome_of(search))
     if unnamed:
         raise InputError(f"This search cannot be written as a configuration. {' '.join(unnamed)}")
     return config
+
+
+def outcome_of(search: BaseSearch) -> dict[str, str]:
+    """The setting that chooses the kind of search. Without it, that is for classes."""
+    return {} if (kind := search.outcome_type.kind) == "classes" else {"outcome": kind}
 
 
 def nameable_part(settings: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -45,7 +50,7 @@ def nameable_part(settings: Mapping[str, Any]) -> tuple[dict[str, Any], list[str
     return config, unnamed
 
 
-def from_config(config: Mapping[str, Any]) -> PanelSearch:
+def from_config(config: Mapping[str, Any]) -> BaseSearch:
     """The search that a configuration describes: its `recipe`, if any, changed by its other keys.
 
     A table with a `name` replaces a component. One without changes the component that is there.
@@ -54,11 +59,12 @@ def from_config(config: Mapping[str, Any]) -> PanelSearch:
     rank(pressure=1.5)
     """
     config = CONFIGURATION.upgraded(config)
-    search = recipe(config.pop("recipe")) if "recipe" in config else PanelSearch()
+    outcome = config.pop("outcome", "classes")
+    search = recipe(config.pop("recipe"), outcome) if "recipe" in config else search_for(outcome)
     known = search.get_params(deep=False)
     for key, value in config.items():
         if str(key).partition("__")[0] not in known:
-            raise unknown("setting", key, [*known, "recipe", "version"])
+            raise unknown("setting", key, [*known, "outcome", "recipe", "version"])
         _refuse_misplaced(key, value, known, search)
     changes = {
         key: _nested(tuple, decode(value)) if key in FEATURE_LISTS else decode(value)
@@ -81,7 +87,7 @@ def save_config(search: BaseSearch, path: PathLike) -> None:
     write_whole(path, to_toml(to_config(search)).encode())
 
 
-def load_config(path: PathLike) -> PanelSearch:
+def load_config(path: PathLike) -> BaseSearch:
     """The search that a TOML file describes, as for `from_config`."""
     config = read_toml(path)
     try:
@@ -90,12 +96,12 @@ def load_config(path: PathLike) -> PanelSearch:
         raise InputError(f"{path}: {error}") from error
 
 
-def _refuse_misplaced(kind: str, value: Any, known: Mapping[str, Any], base: PanelSearch) -> None:
+def _refuse_misplaced(kind: str, value: Any, known: Mapping[str, Any], base: BaseSearch) -> None:
     """In TOML, a line added at the end of the file lands in the last table."""
     for table in value if isinstance(value, list) else [value]:
         if kind not in BASES or not isinstance(table, Mapping):
             continue
-        for key in table.keys() & {*known, "recipe"}:
+        for key in table.keys() & {*known, "outcome", "recipe"}:
             owner = (
                 installed().find(kind, table["name"]).cls
                 if "name" in table

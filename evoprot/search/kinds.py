@@ -2,5 +2,9 @@
 
 from .base import BaseSearch
 from .classifier import PanelSearch
+from .regressor import PanelRegressor
+from .survival import PanelSurvival
 
-SEARCHES: dict[str, type[BaseSearch]] = {one.outcome_type.kind: one for one in [PanelSearch]}
+SEARCHES: dict[str, type[BaseSearch]] = {
+    one.outcome_type.kind: one for one in (PanelSearch, PanelRegressor, PanelSurvival)
+}

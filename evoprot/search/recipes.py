@@ -3,13 +3,23 @@
 from typing import Any
 
 from ..contracts.recipe import Recipe
-from .classifier import PanelSearch
+from ..core.errors import unknown
+from .base import BaseSearch
+from .kinds import SEARCHES
 
 
-def recipe(name: str, /, **changes: Any) -> PanelSearch:
-    """A `PanelSearch` with a recipe's settings, and `changes` as for `set_params`.
+def recipe(name: str, /, outcome: str = "classes", **changes: Any) -> BaseSearch:
+    """A search with a recipe's settings, and `changes` as for `set_params`.
+
+    `outcome` is "classes", "number" or "survival".
 
     >>> recipe("leader", fitness__cluster_penalty=0.002).fitness.cluster_penalty
     0.002
     """
-    return PanelSearch().set_params(**Recipe.resolve(name).settings()).set_params(**changes)
+    return search_for(outcome).set_params(**Recipe.resolve(name).settings()).set_params(**changes)
+
+
+def search_for(outcome: Any) -> BaseSearch:
+    if outcome not in list(SEARCHES):
+        raise unknown("outcome", outcome, SEARCHES)
+    return SEARCHES[outcome]()

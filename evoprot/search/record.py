@@ -20,8 +20,7 @@ from ..formats.fingerprint import fingerprint
 from ..formats.versions import RUN
 from ..plugin.registry import installed
 from .base import BaseSearch
-from .classifier import PanelSearch
-from .config import from_config, nameable_part
+from .config import from_config, nameable_part, outcome_of
 
 LIBRARIES = ("deap", "numba", "numpy", "scikit-learn", "scipy")
 
@@ -69,7 +68,7 @@ class RunRecord:
             raise InputError("This search draws its seed when it is fitted: fit it first.")
         seed = search.seed_ if is_fitted else seed_of(search.random_state)
         settings = search.settings() | {"random_state": seed}
-        config, unnamed = nameable_part(settings)
+        config, unnamed = nameable_part(settings | outcome_of(search))
         registry = installed()
         providers = [
             *(registry.provider_of(type(one)) for one in components_in(list(settings.values()))),
@@ -95,7 +94,7 @@ class RunRecord:
         with RUN.reading(path, _Record) as content:
             return cls(**{field.name: content[field.name] for field in fields(cls)})
 
-    def search(self) -> PanelSearch:
+    def search(self) -> BaseSearch:
         """The search, unfitted and with the run's seed."""
         if self.unnamed:
             raise InputError(f"This run cannot be repeated. {' '.join(self.unnamed)}")
@@ -118,7 +117,7 @@ class RunRecord:
             if (now := _version(package)) != then
         ]
 
-    def repeat(self, X: Any, y: Any, groups: Any = None) -> PanelSearch:
+    def repeat(self, X: Any, y: Any, groups: Any = None) -> BaseSearch:
         """Run the search again. Other data are refused; other versions or results warn."""
         search = self.search()
         self.check_data(X, y, groups)

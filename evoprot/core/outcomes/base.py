@@ -123,10 +123,15 @@ class Outcome:
 
     def regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Columns x scores of weights, and intercepts, of a plain model on a few columns."""
+        scale = np.where(design.any(axis=0), design.std(axis=0), 1)
+        slopes, intercepts = self._regress(design / scale, weights)
+        return slopes / scale[:, None], intercepts
+
+    def _regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         raise NotImplementedError
 
-    def less(self, sums: FloatArray) -> Self:
-        """What such a model's `sums` leave for a panel to learn."""
+    def less(self, design: FloatArray, weights: FloatArray) -> Self:
+        """What such a model leaves for a panel to learn."""
         return self
 
     def combine(self, scores: FloatArray | None, sums: FloatArray) -> FloatArray:

@@ -201,7 +201,7 @@ class Classes(Outcome):
     def score_columns(self, scores: FloatArray, title: str) -> dict[str, FloatArray]:
         return dict(zip(map(title.format, self.labels), scores.T, strict=True))
 
-    def regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def _regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         balanced = weights * (weights.sum() / self.n_scores / np.bincount(self.y, weights))[self.y]
         fit = LogisticRegression(max_iter=1000).fit(design, self.y, balanced)
         first = np.zeros((self.n_scores - len(fit.coef_), design.shape[1] + 1))

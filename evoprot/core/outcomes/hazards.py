@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from ..arrays import BoolArray, FloatArray, IntArray
 
@@ -38,18 +38,23 @@ class RiskSets:
         """Each sample's events, less those expected of it."""
         return np.asarray(self.event - np.exp(risk) * self.hazards(risk).cumsum()[self.steps])
 
-    def cox(self, X: FloatArray, ridge: float = 0.0) -> FloatArray:
-        """The weights of the columns that maximise the partial likelihood, less a ridge."""
+    def cox(
+        self, X: FloatArray, ridge: float = 0.0, lasso: float = 0.0, start: FloatArray | None = None
+    ) -> FloatArray:
+        """The weights of the columns that maximise the partial likelihood, less the penalties."""
+        # Each weight is the difference of two positive ones, on which the lasso is smooth.
+        X = np.hstack([X, -X])
 
         def loss(weights: FloatArray) -> tuple[float, FloatArray]:
             risk = X @ weights
             risk = (risk - risk.max()).clip(-600)
             fit = (self.weights * self.event) @ (risk - np.log(self.at_risk(risk))[self.steps])
             slopes = (self.weights * self.martingales(risk)) @ X
-            return ridge * weights @ weights / 2 - fit, ridge * weights - slopes
+            return weights @ (lasso + ridge * weights / 2) - fit, lasso + ridge * weights - slopes
 
-        start = np.zeros(X.shape[1])
-        return np.asarray(minimize(loss, start, jac=True, method="L-BFGS-B", tol=1e-10).x)
+        start = np.zeros(X.shape[1]) if start is None else np.r_[start, -start].clip(0)
+        found = minimize(loss, start, jac=True, bounds=Bounds(0), tol=1e-10).x
+        return np.asarray(np.subtract(*np.split(found, 2)))
 
 
 def stepwise(times: FloatArray, levels: FloatArray, at: FloatArray, first: float) -> FloatArray:

@@ -25,4 +25,5 @@ def kind_of(y: Any, X: Any = None, regresses: bool = False) -> type[Outcome]:
     if values.dtype.names or "time" in getattr(y, "columns", ()):
         return Survival
     is_graded = regresses and len(pd.unique(values.ravel())) > 2
+    is_graded |= getattr(y, "attrs", {}).get("outcome") == Numbers.kind  # as the user told `read`
     return Numbers if is_graded or are_many_numbers(values.ravel()) else Classes

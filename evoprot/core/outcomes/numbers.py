@@ -75,12 +75,13 @@ class Numbers(Quantity):
     def score_columns(self, scores: FloatArray, title: str) -> dict[str, FloatArray]:
         return {}
 
-    def regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def _regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         fit = Ridge().fit(design, self.y, weights)
         return fit.coef_[:, None], np.array([fit.intercept_])
 
-    def less(self, sums: FloatArray) -> Self:
-        return self.of(self.y - sums[:, 0], len(sums))
+    def less(self, design: FloatArray, weights: FloatArray) -> Self:
+        slopes, intercepts = self.regress(design, weights)
+        return self.of(self.y - design @ slopes[:, 0] - intercepts, len(design))
 
     def metrics(self, held_out: HeldOut) -> NumberMetrics:
         return NumberMetrics(held_out, self.y[held_out.rows])

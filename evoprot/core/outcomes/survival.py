@@ -70,7 +70,7 @@ class Survival(Quantity):
     def restore(cls, state: Mapping[str, Any]) -> Self:
         outcome = cls(_records({"event": [], "time": []}, 0), **state)
         curve = np.array([outcome.times, outcome.hazards], float)
-        is_rising = curve.ndim == 2 and (np.diff(curve, prepend=0) >= 0).all()
+        is_rising = curve.ndim == 2 and curve.size and (np.diff(curve, prepend=0) >= 0).all()
         if not (
             is_rising and len(outcome.names) == 3 and min(outcome.horizon, outcome.middle) >= 0
         ):
@@ -99,14 +99,19 @@ class Survival(Quantity):
         kept = (hazards > 0) | (sets.times == sets.times[-1])
         return replace(self, times=sets.times[kept], hazards=hazards.cumsum()[kept])
 
-    def survival(self, risk: FloatArray, times: Any) -> FloatArray:
-        """Samples x times: the chance to be free of the event."""
+    def survival(self, risk: FloatArray, times: FloatArray) -> FloatArray:
+        """Samples x times: the chance to be free of the event. NaN beyond the follow-up."""
         hazards = stepwise(self.times, self.hazards, times, first=0)
+        hazards[times > self.times[-1]] = np.nan
         return np.exp(-np.outer(np.exp(risk.clip(max=600)), hazards))
+
+    def concordance(self, risk: FloatArray) -> float:
+        rows = np.arange(len(risk))
+        return self.metrics(HeldOut(rows, rows, 0 * rows, risk)).headline().estimate
 
     def reported(self, scores: FloatArray) -> FloatArray:
         """The chance of the event by the horizon."""
-        return 1 - self.survival(scores[:, 0], [self.horizon])
+        return 1 - self.survival(scores[:, 0], np.array([self.horizon]))
 
     def scores_of(self, fitted: Any, X: Any, predictions: FloatArray) -> FloatArray:
         if not hasattr(fitted, "predictor_"):
@@ -141,7 +146,7 @@ class Survival(Quantity):
     def lacking(self, rows: IntArray) -> str | None:
         return "no event that a sample outlasts" if _is_level(self.y[rows]) else None
 
-    def regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def _regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         return self.risk_sets(weights).cox(design, RIDGE)[:, None], np.zeros(1)
 
     def metrics(self, held_out: HeldOut) -> SurvivalMetrics:

@@ -65,7 +65,7 @@ class Shuffler:
 
     def caveat(self, permutations: int) -> str | None:
         """Why p cannot reach 0.05, if it cannot."""
-        ways, is_symmetric = 1, True
+        ways, is_symmetric = 1, self.cohort.outcome.n_scores > 1
         distinct, codes = np.unique(self.cohort.outcome.y, return_inverse=True)
         for _, leaders, _ in self.blocks():
             counts = np.bincount(codes[leaders], minlength=len(distinct))

@@ -22,7 +22,12 @@ class Assessment(Estimates):
     summary
         `estimate`, `low` and `high` (95%) of balanced_accuracy, accuracy, sensitivity,
         specificity, auc, and sensitivity_at_specificity (at `fixed_specificity`). With a
-        `prevalence`, also of ppv and npv.
+        `prevalence`, also of ppv and npv. For a number, of r2, rmse and spearman. For survival, of
+        c_index, and of the auc at the `horizon`.
+    agreement, prediction_interval
+        For a number: each sample's observed and predicted value, and what to add to a prediction.
+    risk_groups, horizon_calibration
+        For survival: Kaplan-Meier curves by third of the risk, and those thirds at the horizon.
     classes, positive
         Among more than two classes `positive` is None unless it was given, and each class is
         positive in turn.

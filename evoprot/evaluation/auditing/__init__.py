@@ -5,6 +5,7 @@ from typing import Any
 from ...core.cohort import Cohort
 from ...core.errors import InputError, listing
 from ...core.matrix_noise import noise_columns
+from ...core.outcomes.kinds import kind_of
 from ...core.wording import counted
 from ..replicates import with_replicates
 from .annotations import annotation_confounding, untestable, variables
@@ -30,7 +31,8 @@ def audit(
     >>> [finding.kind for finding in audit(data.X, data.y, batches=data.y)]
     ['batch']
     """
-    given, findings = Cohort.of(X, y, groups, batches, annotations=annotations), []
+    given = Cohort.of(X, y, groups, batches, annotations=annotations, kind=kind_of(y, X))
+    findings = []
     try:
         cohort = with_replicates(given)
     except InputError as doubt:

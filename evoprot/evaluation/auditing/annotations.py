@@ -32,10 +32,11 @@ def untestable(cohort: Cohort) -> list[str]:
 
 
 def _candidates(cohort: Cohort) -> Iterator[tuple[str, pd.Series, bool]]:
+    truths = [typed(pd.Series(one)) for one in cohort.outcome.truth_columns().values()]
     for name, column in () if cohort.annotations is None else cohort.annotations.items():
         values = typed(column).reset_index(drop=True)
         most = np.inf if values.dtype.kind == "f" else min(MOST_CATEGORIES, cohort.n_subjects / 3)
-        is_outcome = (column.astype(str).to_numpy() == cohort.outcome.as_given().astype(str)).all()
+        is_outcome = any(values.equals(one) for one in truths)
         if not is_outcome and not _numbers_rows(name, values) and values.nunique() > 1:
             yield name, values, values.nunique() <= most and values.count() >= 10
 

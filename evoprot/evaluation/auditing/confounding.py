@@ -45,8 +45,8 @@ def batch_confounding(cohort: Cohort) -> Iterator[AuditFinding]:
     yield AuditFinding(
         "batch",
         "serious" if is_pure[suspect].any() else "warning",
-        f"Class and batch go together: {'; '.join(cases)}{more}. A panel may learn the batch in "
-        f"place of the class. {advice}",
+        f"Outcome and batch go together: {'; '.join(cases)}{more}. A panel may learn the batch in "
+        f"place of the outcome. {advice}",
         {
             "batches": [names[batch] for batch in flagged],
             "p_value": min(float(p.min()), 1.0),
@@ -75,7 +75,7 @@ def _missing_overall(cohort: Cohort, missing: Any) -> Iterator[AuditFinding]:
             "warning",
             f"Samples of {labels[means.argmax()]!r} lack {means.max():.1%} of their values, and "
             f"those of {labels[means.argmin()]!r} {means.min():.1%}; that share alone has an AUC "
-            f"of {area:.2f}. A panel may learn the quality of a sample in place of its class.",
+            f"of {area:.2f}. A panel may learn the quality of a sample in place of its outcome.",
             {
                 "missing": dict(zip(labels, means.tolist(), strict=True)),
                 "auc": float(area),
@@ -98,6 +98,6 @@ def _missing_by_feature(cohort: Cohort, missing: Any) -> Iterator[AuditFinding]:
             "missingness",
             "warning",
             f"Whether {listing(names, 3)} {'is' if len(names) == 1 else 'are'} missing all but "
-            "gives the class away. That can be biology, or classes that were measured apart.",
+            "gives the outcome away. That can be biology, or groups that were measured apart.",
             {"n_features": len(names), "features": names[:MOST_NAMES]},
         )

@@ -24,7 +24,7 @@ def duplicates(cohort: Cohort) -> Iterator[AuditFinding]:
     ):
         for conflicting in (True, False):
             if some := [
-                rows for rows in sets if (np.ptp(cohort.outcome.strata[rows]) > 0) == conflicting
+                rows for rows in sets if (len(np.unique(cohort.outcome.y[rows])) > 1) == conflicting
             ]:
                 yield _finding(cohort, some, what, gravity if conflicting else "note")
 

@@ -1,4 +1,4 @@
-"""Standard classifiers to set beside a search. They take missing values and several classes."""
+"""Standard methods to set beside a search. They take missing values and several classes."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ import evoprot
 def evoprot_register_baseline() -> list[type[evoprot.Baseline]]:
     from .boosting import Boosting
     from .centroids import PAM
+    from .quantities import BestMarkerCox, BestMarkerRegression, LassoCox, LassoRegression
     from .sparse import BestMarker, Lasso
 
-    return [Boosting, PAM, Lasso, BestMarker]
+    of_quantities = [LassoRegression, BestMarkerRegression, LassoCox, BestMarkerCox]
+    return [Boosting, PAM, Lasso, BestMarker, *of_quantities]

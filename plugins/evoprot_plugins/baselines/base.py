@@ -1,6 +1,6 @@
 """What the baselines share: their checks, the filling of gaps, and the screening of features."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import fdtri, softmax
@@ -10,10 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 from evoprot import (
     Baseline,
     BoolArray,
+    Classes,
     Cohort,
     Features,
     FloatArray,
     IntArray,
+    Outcome,
     TrainingData,
     fitted_columns,
     medians,
@@ -23,9 +25,10 @@ LEVEL = 0.05
 FEWEST_SCREENED = 50
 
 
-class Classifier(ClassifierMixin, Baseline):
-    """A subclass learns from complete rows in `_learn`, and gives log odds in `_evidence`."""
+class Learner(Baseline):
+    """A subclass learns from complete rows in `_train`, and predicts from `_markers`."""
 
+    outcome_type: ClassVar[type[Outcome]] = Classes
     normalise = False
     markers_: IntArray
 
@@ -39,33 +42,24 @@ class Classifier(ClassifierMixin, Baseline):
     def fit(self, X: Any, y: Any) -> Self:
         return self._fit(X, y, None)
 
-    def predict(self, X: Any) -> Any:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
-
-    def predict_proba(self, X: Any) -> FloatArray:
+    def _markers(self, X: Any) -> FloatArray:
         check_is_fitted(self)
         every = np.arange(self.n_features_in_)
         values = fitted_columns(X, self._features, every, True, type(self).__name__)
-        values = self._normalised(self._filled(values))[:, self.markers_]
-        return np.asarray(softmax(self._evidence(values.astype(float)), axis=1))
+        return self._normalised(self._filled(values))[:, self.markers_].astype(float)
 
     def get_support(self) -> BoolArray:
         """Which features the model uses."""
         check_is_fitted(self)
         return np.isin(np.arange(self.n_features_in_), self.markers_)
 
-    def _learn(self, X: FloatArray, y: IntArray, groups: IntArray | None) -> IntArray:
-        """Fit, and return the columns that `_evidence` needs."""
-        raise NotImplementedError
-
-    def _evidence(self, markers: FloatArray) -> FloatArray:
+    def _train(self, X: FloatArray, data: TrainingData) -> IntArray:
+        """Fit, and return the columns that a prediction needs."""
         raise NotImplementedError
 
     def _fit(self, X: Any, y: Any, groups: Any) -> Self:
-        cohort = Cohort.of(X, y, groups)
+        cohort = Cohort.of(X, y, groups, kind=self.outcome_type)
         data, self._features = TrainingData.of(cohort), cohort.features
-        self.classes_ = cohort.outcome.as_given(np.arange(data.n_classes))
         self.n_features_in_ = data.X.shape[1]
         self.__dict__.pop("feature_names_in_", None)
         if data.names is not None:
@@ -76,7 +70,7 @@ class Classifier(ClassifierMixin, Baseline):
         values = self._filled(data.X)
         # A mean near zero, as after centring, says nothing of the amount of sample.
         self.normalises_ = self.normalise and bool(values.mean(axis=1).min() > 0)
-        self.markers_ = self._learn(self._normalised(values), data.y, data.groups)
+        self.markers_ = self._train(self._normalised(values), data)
         return self
 
     def _filled(self, values: FloatArray) -> FloatArray:
@@ -93,6 +87,27 @@ class Classifier(ClassifierMixin, Baseline):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+class Classifier(ClassifierMixin, Learner):
+    """A subclass learns from classes in `_learn`, and gives log odds in `_evidence`."""
+
+    def predict(self, X: Any) -> Any:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def predict_proba(self, X: Any) -> FloatArray:
+        return np.asarray(softmax(self._evidence(self._markers(X)), axis=1))
+
+    def _train(self, X: FloatArray, data: TrainingData) -> IntArray:
+        self.classes_ = data.outcome.as_given(np.arange(data.n_classes))
+        return self._learn(X, data.y, data.groups)
+
+    def _learn(self, X: FloatArray, y: IntArray, groups: IntArray | None) -> IntArray:
+        raise NotImplementedError
+
+    def _evidence(self, markers: FloatArray) -> FloatArray:
+        raise NotImplementedError
 
 
 def class_moments(X: FloatArray, y: IntArray) -> tuple[FloatArray, FloatArray]:

@@ -27,32 +27,17 @@ class Lasso(Classifier):
         self.max_features = max_features
 
     def _learn(self, X: FloatArray, y: IntArray, groups: IntArray | None) -> IntArray:
-        centre = X.mean(axis=0, dtype=float)
-        scaled = np.subtract(X, centre, order="F")
-        spread = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / len(y))
-        spread[spread <= 1e-10 * np.abs(centre)] = np.inf
-        scaled /= spread
+        scaled, centre, spread = standardised(X)
         labels = range(y.max() + 1) if y.max() > 1 else [1]
-        paths = [self._active(scaled, (y == label) - np.mean(y == label)) for label in labels]
+        paths = [
+            lasso_path(scaled, (y == one) - np.mean(y == one), self.max_features) for one in labels
+        ]
         in_turn = [one for one in chain(*zip_longest(*paths)) if one is not None]
         columns = np.array(list(dict.fromkeys(in_turn))[: self.max_features] or [0])
         weights, intercepts = _discriminant(scaled[:, columns], y)
         self.weights_ = weights / spread[columns]
         self.intercepts_ = intercepts - self.weights_ @ centre[columns]
         return columns
-
-    def _active(self, scaled: FloatArray, target: FloatArray) -> list[int]:
-        steps, active = self.max_features, list[int]()
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # about copies of a column
-            while len(active) < self.max_features:
-                _, active, _, taken = lars_path(
-                    scaled, target, method="lasso", max_iter=steps, return_n_iter=True
-                )
-                if taken < steps:
-                    break
-                steps += self.max_features - len(active)  # a step may drop a marker
-        return active
 
     def _evidence(self, markers: FloatArray) -> FloatArray:
         return np.asarray(markers @ self.weights_.T + self.intercepts_)
@@ -83,6 +68,29 @@ class BestMarker(Classifier):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True
         return tags
+
+
+def standardised(X: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    centre = X.mean(axis=0, dtype=float)
+    scaled = np.subtract(X, centre, order="F")
+    spread = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / len(X))
+    spread[spread <= 1e-10 * np.abs(centre)] = np.inf
+    scaled /= spread
+    return scaled, centre, spread
+
+
+def lasso_path(scaled: FloatArray, target: FloatArray, size: int) -> list[int]:
+    steps, active = size, list[int]()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # about copies of a column
+        while len(active) < size:
+            _, active, _, taken = lars_path(
+                scaled, target, method="lasso", max_iter=steps, return_n_iter=True
+            )
+            if taken < steps:
+                break
+            steps += size - len(active)  # a step may drop a marker
+    return active
 
 
 def _discriminant(X: FloatArray, y: IntArray) -> tuple[FloatArray, FloatArray]:

@@ -14,12 +14,15 @@ def evoprot_register_fitness() -> Iterator[type[evoprot.Fitness]]:
     from .leader import LeaderClustering
     from .linear import Linear
     from .mlp import Mlp
+    from .projection import Cox, LeastSquares
 
     yield LeaderClustering
     yield Linear
     yield Mlp
     yield Knn
     yield Estimator
+    yield LeastSquares
+    yield Cox
 
 
 @evoprot.hookimpl
@@ -28,8 +31,10 @@ def evoprot_register_model() -> Iterator[type[evoprot.Model]]:
     from .leader import LeaderModel
     from .linear import LinearModel
     from .mlp import MlpModel
+    from .projection import SumModel
 
     yield LeaderModel
     yield LinearModel
     yield MlpModel
     yield KnnModel
+    yield SumModel

@@ -7,13 +7,24 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evoprot import Fitness, FloatArray, InputError, IntArray, Model, PanelContext, TrainingData
+from evoprot import (
+    Fitness,
+    FloatArray,
+    InputError,
+    IntArray,
+    Model,
+    Outcome,
+    PanelContext,
+    TrainingData,
+)
 
 from ..folds import ACCURACIES
 from .splits import splits_of, storable
 
 if TYPE_CHECKING:
     from .validation import CrossValidation
+
+SCORINGS = {"number": "neg_mean_squared_error", "survival": None}
 
 
 class Estimator(Fitness):
@@ -22,7 +33,9 @@ class Estimator(Fitness):
     `estimator` gets the panel's columns as they are, so put any scaling in a pipeline. The default
     is a class-balanced logistic regression on standardised markers. A regressor serves for two
     classes. `scoring` is a scorer, its name, or None for the estimator's own `score`. With
-    "accuracy" or "balanced_accuracy", both are reported as metrics.
+    "accuracy" or "balanced_accuracy", both are reported as metrics. For a number those two give way
+    to the squared error, and the default is a ridge. For survival they give way to the estimator's
+    own `score`, and the default is a Cox model.
 
     `cv` is a number of stratified folds, which is lowered for a small class and splits no group;
     or a splitter; or (train, test) pairs of row numbers, which cannot serve inside outer folds.
@@ -33,6 +46,13 @@ class Estimator(Fitness):
     estimator: Any = None
     scoring: Any = "balanced_accuracy"
     cv: Any = 5
+
+    outcomes = ("classes", "number", "survival")
+
+    def suited_to(self, outcome: type[Outcome]) -> Fitness:
+        if outcome.kind in SCORINGS and self._counts:
+            return self.replace(scoring=SCORINGS[outcome.kind])
+        return self
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -70,7 +90,7 @@ class Estimator(Fitness):
         from .validation import CrossValidation
 
         splits = splits_of(self.cv, data)
-        return CrossValidation(or_default(self.estimator), self.scoring, splits, data)
+        return CrossValidation(or_default(self.estimator, data), self.scoring, splits, data)
 
     def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:
         validation: CrossValidation = context.prepared
@@ -80,11 +100,13 @@ class Estimator(Fitness):
 
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> Model:
         from .learner import Learner, or_default
-        from .model import EstimatorModel
+        from .model import EstimatorModel, QuantityModel
 
-        learner = Learner(or_default(self.estimator), context.data)
+        learner = Learner(or_default(self.estimator, context.data), context.data)
         with learner.configured(checked=True):
             fitted = learner.fit(X, np.arange(len(y)))
+        if context.data.coded_as is not None:
+            return QuantityModel.of(fitted, X, context.data.outcome)
         return EstimatorModel(fitted, learner.labels, learner.regresses)
 
 

@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import is_regressor
-from sklearn.linear_model import LogisticRegression
+from sklearn.base import is_classifier, is_regressor
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
 from evoprot import FloatArray, InputError, IntArray, TrainingData, request_groups, seeded
+
+from ...baselines.quantities import Cox
 
 
 class Learner:
@@ -26,18 +28,25 @@ class Learner:
     def __init__(self, estimator: Any, data: TrainingData) -> None:
         self.template = seeded(estimator, data.seed % 2**32)
         self.regresses = bool(is_regressor(estimator))
+        if data.coded_as is None:
+            self.labels = self._labels(estimator, data)
+        elif is_classifier(estimator) or self.regresses != (data.outcome.kind == "number"):
+            raise InputError(f"{type(estimator).__name__} is no model for {data.outcome.noun}.")
+        self.targets = self.labels[data.y] if data.coded_as is None else data.y
+        self.groups = data.groups
+        self.routed = data.groups is not None and request_groups(self.template)
+        # Between the steps of a composite, finite data can turn into NaN.
+        composite = any(hasattr(value, "fit") for value in estimator.get_params().values())
+        self.stays_finite = not composite and not allows_missing(estimator)
+
+    def _labels(self, estimator: Any, data: TrainingData) -> Any:
         if self.regresses and data.n_classes > 2:
             raise InputError(
                 f"The regressor {type(estimator).__name__} can tell two classes apart, not "
                 f"{data.n_classes}. Use a classifier."
             )
         named = data.classes and not self.regresses
-        self.labels = np.array(data.classes) if named else np.arange(data.n_classes)
-        self.targets, self.groups = self.labels[data.y], data.groups
-        self.routed = data.groups is not None and request_groups(self.template)
-        # Between the steps of a composite, finite data can turn into NaN.
-        composite = any(hasattr(value, "fit") for value in estimator.get_params().values())
-        self.stays_finite = not composite and not allows_missing(estimator)
+        return np.array(data.classes) if named else np.arange(data.n_classes)
 
     def configured(self, checked: bool) -> AbstractContextManager[Any]:
         """The settings for `fit`. Unless `checked`, they skip checks that have passed before."""
@@ -55,10 +64,13 @@ class Learner:
         return estimator
 
 
-def or_default(estimator: Any) -> Any:
+def or_default(estimator: Any, data: TrainingData) -> Any:
     if estimator is not None:
         return estimator
-    return make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced"))
+    if data.outcome.kind == "survival":
+        return Cox()
+    logistic = LogisticRegression(class_weight="balanced")
+    return make_pipeline(StandardScaler(), logistic if data.coded_as is None else Ridge())
 
 
 def after_standard_scaler(estimator: Any) -> Any:

@@ -1,13 +1,13 @@
 """Predictions and probabilities from any fitted scikit-learn estimator."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from evoprot import FloatArray, IntArray, Model
+from evoprot import FloatArray, IntArray, Model, Outcome, Survival
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,3 +59,24 @@ class EstimatorModel(Model):
         if hasattr(self.estimator, "decision_function"):
             return np.reshape(self.estimator.decision_function(X), (len(X), -1))
         return np.empty((len(X), 0))
+
+
+@dataclass(frozen=True, eq=False)
+class QuantityModel(Model):
+    """A fitted regressor, or a survival model whose output a line turns into a log hazard ratio."""
+
+    estimator: Any
+    centre: float = 0.0
+    slope: float = 1.0
+
+    @classmethod
+    def of(cls, fitted: Any, X: FloatArray, outcome: Outcome) -> Self:
+        if not isinstance(outcome, Survival):
+            return cls(fitted)
+        output = cls(fitted).scores(X)
+        slopes, _ = outcome.regress(output - output.mean(), np.ones(len(X)))
+        return cls(fitted, output.mean(), slopes.item())
+
+    def scores(self, X: FloatArray) -> FloatArray:
+        output = np.asarray(self.estimator.predict(X), float).reshape(-1, 1)
+        return (output - self.centre) * self.slope

@@ -52,8 +52,9 @@ def splits_of(cv: Any, data: TrainingData) -> list[Split]:
 
 
 def _drawn(splitter: Any, data: TrainingData) -> list[Any]:
+    strata = data.outcome.strata
     try:
-        return list(seeded(splitter, data.seed % 2**32).split(data.X, data.y, data.groups))
+        return list(seeded(splitter, data.seed % 2**32).split(data.X, strata, data.groups))
     except ValueError as error:
         raise InputError(f"cv={splitter!r} cannot split the training data: {error}") from error
 

@@ -28,12 +28,13 @@ class CrossValidation:
         self.scalers = [] if rest is None else [StandardScaler().fit(data.X[t]) for t, _ in splits]
         self.learner = Learner(estimator if rest is None else rest, data)
         self.splits, self.scoring, self.passed = splits, scoring, False
-        self.n_tested = [held_out_counts(data.y, [split]) for split in splits]
+        counted = splits if data.coded_as is None else []
+        self.n_tested = [held_out_counts(data.y, [split]) for split in counted]
         try:
             self.scorer = check_scoring(self.learner.template, scoring)
         except TypeError as error:
             raise InputError(str(error)) from error
-        if scoring == "roc_auc" and data.n_classes == 2 and not self.learner.regresses:
+        if scoring == "roc_auc" and counted and data.n_classes == 2 and not self.learner.regresses:
             self.scorer = _area_under_roc
 
     def count(self, X: FloatArray, y: IntArray, panel: IntArray) -> dict[str, float]:

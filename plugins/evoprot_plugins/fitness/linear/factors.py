@@ -36,7 +36,7 @@ class Factors:
     @classmethod
     def of(cls, residuals: FloatArray, freedom: int) -> Self:
         """Rotates `residuals`, which have `freedom` degrees of freedom, in place."""
-        n_samples, parts = residuals.shape[1], _parts(residuals)
+        n_samples, parts = residuals.shape[1], in_parts(residuals)
         # Where samples outnumber the features or a part's columns, less of the covariance is noise.
         noisiness = min(parts[0].shape) / n_samples
         shares = np.concatenate([_rotate(part, noisiness) for part in parts])
@@ -57,7 +57,7 @@ class Factors:
     def inflations(self) -> FloatArray:
         """For each feature, its own variance in new samples over that in these."""
         excess = (self.new_variances / (self.own_variances + self.ridges) - 1).clip(0)
-        return np.asarray(1 + excess / len(_parts(self.components)))
+        return np.asarray(1 + excess / len(in_parts(self.components)))
 
     def explain(
         self, effects: FloatArray, counts: FloatArray, terms: int
@@ -69,10 +69,10 @@ class Factors:
 
         Each column of effects is a mean of `counts` samples, and `terms` columns are free.
         """
-        parts = _parts(self.components)
+        parts = in_parts(self.components)
         explained, real = np.zeros((2, *effects.shape))
         taken, believed = np.zeros((2, len(effects)))
-        for part, shares in zip(parts, _parts(self.shares), strict=True):
+        for part, shares in zip(parts, in_parts(self.shares), strict=True):
             first = np.count_nonzero(shares == 0)  # they ascend
             loadings = part[:, first:] * np.sqrt(len(parts) * shares[first:])
             common = np.einsum("ij,ij->i", loadings, loadings)
@@ -91,7 +91,7 @@ class Factors:
         return explained, real, (1 - believed) / np.maximum(1 - taken, LEAST_RIDGE)
 
 
-def _parts(columns: FloatArray) -> list[FloatArray]:
+def in_parts(columns: FloatArray) -> list[FloatArray]:
     return np.array_split(columns, -(-columns.shape[-1] // SAMPLES_AT_ONCE), axis=-1)
 
 

@@ -23,14 +23,11 @@ LARGEST_SHARE = 0.01  # for one column: a list that draws a column twice gets sh
 _borrowed_means: WeakKeyDictionary[TrainingData, FloatArray] = WeakKeyDictionary()
 
 
-class Linear(Fitness):
-    """How far apart a regularised linear discriminant on the markers sets the classes."""
+class ByMoments(Fitness):
+    """Scores panels from the `Moments` that `prepare` gives, whatever the kind of outcome."""
 
     allows_missing = True
     model_needs_prepared = True
-
-    def prepare(self, data: TrainingData) -> Moments:
-        return Moments.of(data)
 
     def score_all(self, panels: Panels, prepared: Moments) -> dict[str, FloatArray]:
         return {"score": separations(panels.columns, prepared)}
@@ -44,6 +41,32 @@ class Linear(Fitness):
         guided = guided.clip(max=max(LARGEST_SHARE, 1 / len(guided)))
         return np.asarray((1 - BLIND_SHARE) * guided + BLIND_SHARE / len(guided))
 
+    def smaller_panels(
+        self, best: IntArray, prepared: Moments, space: SearchSpace
+    ) -> list[IntArray]:
+        return neighbours.smaller_panels(best, prepared, space)
+
+    def evidence(self, panel: IntArray, prepared: Moments, space: SearchSpace) -> dict[str, Any]:
+        q = q_values(panel, prepared.tests, space)
+        columns = evidence_columns(q, neighbours.cancels_noise(panel, prepared))
+        return columns | self.alone(panel, prepared.data)
+
+    def alone(self, panel: IntArray, data: TrainingData) -> dict[str, Any]:
+        """Columns on what each marker shows by itself."""
+        raise NotImplementedError
+
+    def stand_ins(
+        self, panel: IntArray, prepared: Moments, space: SearchSpace
+    ) -> list[list[tuple[int, float]]]:
+        return neighbours.stand_ins(panel, prepared, space)
+
+
+class Linear(ByMoments):
+    """How far apart a regularised linear discriminant on the markers sets the classes."""
+
+    def prepare(self, data: TrainingData) -> Moments:
+        return Moments.of(data)
+
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> LinearModel:
         data = context.data
         if isinstance(context.prepared, Moments):
@@ -54,25 +77,14 @@ class Linear(Fitness):
             means = _borrowed_means[data] = Moments.of(data).means
         return LinearModel.fit(X, Subjects.of(data), means[context.panel], len(means))
 
-    def smaller_panels(
-        self, best: IntArray, prepared: Moments, space: SearchSpace
-    ) -> list[IntArray]:
-        return neighbours.smaller_panels(best, prepared, space)
-
     def final_panel(self, best: IntArray, prepared: Moments, space: SearchSpace) -> IntArray:
         panels = [*self.smaller_panels(best, prepared, space), best]
         for panel in panels:
             if leaves_gaps(panel, prepared.data):  # more markers could raise only the score
                 return panel
         signals = separations(Panels.of(panels).columns, prepared) ** 2
-        return worth_their_price(panels, signals, space, prepared.data.n_classes - 1)
+        # Several classes share the markers out among them, so they cost less.
+        return worth_their_price(panels, signals, space, (prepared.data.n_classes - 1) ** -0.5)
 
-    def evidence(self, panel: IntArray, prepared: Moments, space: SearchSpace) -> dict[str, Any]:
-        q = q_values(panel, prepared.tests, space)
-        columns = evidence_columns(q, neighbours.cancels_noise(panel, prepared))
-        return columns | contrasts(panel, prepared.data)
-
-    def stand_ins(
-        self, panel: IntArray, prepared: Moments, space: SearchSpace
-    ) -> list[list[tuple[int, float]]]:
-        return neighbours.stand_ins(panel, prepared, space)
+    def alone(self, panel: IntArray, data: TrainingData) -> dict[str, Any]:
+        return contrasts(panel, data)

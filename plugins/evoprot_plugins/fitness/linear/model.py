@@ -17,14 +17,13 @@ KNOTS = 65
 
 
 @dataclass(eq=False)
-class LinearModel(Model):
-    """Maps each marker's value to a score, and adds these up with weights for each class.
+class Additive(Model):
+    """Maps each marker's value to a score, and adds these up with weights for each output.
 
     A marker's row of `knots` holds training values, and its row of `levels` their scores.
-    `fills` are the scores of missing values. The classes are taken to be equally likely.
+    `fills` are the scores of missing values.
     """
 
-    name = "linear"
     shapes: ClassVar = {
         "knots": "markers knots",
         "levels": "markers knots",
@@ -38,6 +37,19 @@ class LinearModel(Model):
     fills: FloatArray
     weights: FloatArray
     intercepts: FloatArray
+
+    def terms(self) -> Terms:
+        return Terms(self.knots, self.levels, self.fills, self.weights, self.intercepts)
+
+    def sums(self, X: FloatArray) -> FloatArray:
+        return np.asarray(self.terms().scores(X) @ self.weights + self.intercepts)
+
+
+@dataclass(eq=False)
+class LinearModel(Additive):
+    """The sums are log odds, with the classes taken to be equally likely."""
+
+    name = "linear"
 
     @classmethod
     def fit(cls, X: FloatArray, subjects: Subjects, effects: FloatArray, n_candidates: int) -> Self:
@@ -67,11 +79,8 @@ class LinearModel(Model):
         fills = (scores * missing).min(1)
         return cls(knots, np.take_along_axis(scores, rows, 1), fills, weights, intercepts)
 
-    def terms(self) -> Terms:
-        return Terms(self.knots, self.levels, self.fills, self.weights, self.intercepts)
-
     def predict_proba(self, X: FloatArray) -> FloatArray:
-        return np.asarray(softmax(self.terms().scores(X) @ self.weights + self.intercepts, axis=1))
+        return np.asarray(softmax(self.sums(X), axis=1))
 
     def describe_markers(self, classes: list[str]) -> dict[str, Any]:
         """`weight` is in log odds for a unit of score, of the two most opposed classes."""

@@ -13,15 +13,15 @@ FAINT = 0.3  # a signal well below this predicts nothing, so raising it is worth
 
 
 def worth_their_price(
-    panels: Sequence[IntArray], signals: FloatArray, space: SearchSpace, terms: int = 1
+    panels: Sequence[IntArray], signals: FloatArray, space: SearchSpace, price: float = 1.0
 ) -> IntArray:
     """The panel whose signal, a squared distance over the noise, best repays its markers.
 
     A marker's price is the share by which it must raise the signal, less for the first ones.
-    An outcome with several `terms` shares the markers out among them, so they cost less.
+    `price` is against that for two classes.
     """
     sizes = np.array([len(panel) for panel in panels])
     first = sizes.clip(max=CHEAPER)
     full_prices = first**2 / (2 * CHEAPER) + sizes - first
-    costs = PRICE * full_prices / np.clip(space.max_size, *FULL_SIZES) / np.sqrt(terms)
+    costs = price * PRICE * full_prices / np.clip(space.max_size, *FULL_SIZES)
     return panels[int(np.argmax(np.log(FAINT + signals) - costs))]

@@ -30,19 +30,19 @@ class Subjects:
     def of(cls, data: TrainingData) -> Self:
         rows = np.arange(len(data.y))
         if data.groups is None:
-            return cls._numbered(rows, data.y)
+            return cls.numbered(rows, data.y)
         groups = np.unique(data.groups, return_inverse=True)[1]
         keys = groups * data.n_classes + data.y
         is_mixed = np.bincount(groups)[groups] > np.bincount(keys)[keys]
         if len(np.unique(keys[is_mixed])) < is_mixed.sum():
             scores = robust_scores(data.X[:, :: data.X.shape[1] // FEATURES_TRIED + 1], data.y)
-            subjects = cls._numbered(keys[is_mixed], data.y[is_mixed])
+            subjects = cls.numbered(keys[is_mixed], data.y[is_mixed])
             if not subjects._are_replicates(scores[:, is_mixed], groups[is_mixed]):
                 keys = np.where(is_mixed, -1 - rows, keys)
-        return cls._numbered(keys, data.y)
+        return cls.numbered(keys, data.y)
 
     @classmethod
-    def _numbered(cls, keys: IntArray, y: IntArray) -> Self:
+    def numbered(cls, keys: IntArray, y: IntArray) -> Self:
         _, first, numbers = np.unique(keys, return_index=True, return_inverse=True)
         if len(first) == len(y):
             return cls(np.arange(len(y)), np.ones(len(y)), y)

@@ -1,0 +1,65 @@
+"""A label that is a number, and a time with its event."""
+
+import warnings
+
+import pandas as pd
+
+from ..core.dataset import Dataset
+from ..core.errors import InputError, SetAsideWarning, unknown
+from ..core.outcomes.classes import are_many_numbers
+from ..core.outcomes.events import events_in
+from ..core.outcomes.quantity import numbers_in
+from . import names
+from .options import Options, option
+from .roles import column_for, known_of, unified
+
+
+def settle_outcome(data: Dataset, options: Options) -> set[str]:
+    """`y` stays text for classes. A number becomes floats, and survival a table.
+
+    Returns the titles of the columns that went into such a table.
+    """
+    if data.y is None or options.outcome == "classes" or options.classes:
+        return set()
+    if options.event:
+        return _add_events(data, options, options.event)
+    if options.outcome == "number" or _is_measured(data.y):
+        data.y = _numbers(data.y)
+        data.y.attrs["outcome"] = "number"
+    return set()
+
+
+def _is_measured(label: pd.Series) -> bool:
+    """Also with a few cells such as ">90", which are then an error and not classes."""
+    numbers = pd.to_numeric(label.astype(str).str.replace(",", "."), errors="coerce").dropna()
+    return len(numbers) > len(label) / 2 and are_many_numbers(numbers.to_numpy())
+
+
+def _numbers(column: pd.Series) -> pd.Series:
+    return pd.Series(
+        numbers_in(column, repr(column.name), len(column)), column.index, name=column.name
+    )
+
+
+def _add_events(data: Dataset, options: Options, event: str) -> set[str]:
+    known, (title, _, value) = known_of(data, options), event.rpartition("=")
+    if not title or names.find(event, known):
+        title, value = event, ""
+    column = unified(data, column_for(known, "event", title))
+    if column.isna().all():
+        raise InputError(f"No sample has a value in {column.name!r}.")
+    if column.isna().any():
+        data.drop_samples(column.index[column.isna()].tolist(), f"no value in {column.name!r}")
+        warnings.warn(f"Set aside {data.set_aside[-1]}.", SetAsideWarning, stacklevel=5)
+    column, time = column.dropna(), data.require_labels()
+    if value:
+        keys, wanted = column.map(names.key), list(map(names.key, value.split(",")))
+        for absent in set(wanted) - set(keys):
+            raise unknown(f"value of {column.name!r} in {option('event')}:", absent, set(column))
+    events = keys.isin(wanted) if value else events_in(column, len(column))
+    data.y = pd.DataFrame({"event": events, "time": _numbers(time)}, time.index)
+    meant = " or ".join(map(repr, sorted(set(column[events])))) or "nothing here"
+    data.notes["Event"] = f"{column.name!r} is {meant}, at the time in {time.name!r}"
+    if data.annotations is not None:
+        data.annotations = data.annotations.drop(columns=[column.name, time.name], errors="ignore")
+    return {column.name, time.name}

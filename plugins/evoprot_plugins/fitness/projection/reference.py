@@ -1,0 +1,148 @@
+"""What all the features together say of a target: the reference that a panel is to reproduce.
+
+The model is a Bayesian sparse linear mixed one (Zhou, Carbonetto and Stephens, 2013). Every feature
+has a small effect, a few have large ones, and the data say how much there is of each. Its fitted
+values hold far less noise than the target, so a search finds little luck in them to exploit.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evoprot import FloatArray, IntArray, kernel
+
+from ..linear.factors import in_parts
+
+SHORTLIST = 400  # features that may have a large effect
+SWEEPS, BURN_IN = 120, 20
+EXPECTED, TYPICAL = 20, 0.03  # beforehand: the number of large effects, and their variance
+RATIOS = np.geomspace(0.01, 1e4, 30)  # of the small effects' variance in all to that of the noise
+SCREENED = 0.4  # the share of a second fit, whose small effects go by each feature's own strength
+POWER = 4
+
+
+class Reference(NamedTuple):
+    fitted: FloatArray
+    effects: FloatArray
+    noise: float  # the variance that it cannot explain
+
+
+def reference(
+    scores: FloatArray,
+    target: FloatArray,
+    priors: FloatArray,
+    include: IntArray,
+    rng: np.random.Generator,
+) -> Reference:
+    """For standardised features x samples. `priors` say how likely each is to matter."""
+    whole = _posterior(scores, target, priors / priors.sum(), include, SHORTLIST, rng)
+    if len(in_parts(target)) > 1:
+        return whole
+    strengths = priors * np.abs(scores @ target.astype(np.float32) / len(target)) ** POWER + 1e-30
+    best = np.union1d(np.argsort(-strengths)[:SHORTLIST], include)
+    kept = np.searchsorted(best, include)
+    part = _posterior(scores[best], target, strengths[best] / strengths[best].sum(), kept, 0, rng)
+    effects = (1 - SCREENED) * whole.effects
+    effects[best] += SCREENED * part.effects
+    fitted, noise = (
+        (1 - SCREENED) * one + SCREENED * other
+        for one, other in ((whole.fitted, part.fitted), (whole.noise, part.noise))
+    )
+    return Reference(np.asarray(fitted), effects, float(noise))
+
+
+def _posterior(
+    scores: FloatArray,
+    target: FloatArray,
+    priors: FloatArray,
+    include: IntArray,
+    shortlist: int,
+    rng: np.random.Generator,
+) -> Reference:
+    """On the principal axes of the samples, the small effects are only more noise."""
+    roots = np.sqrt(priors, dtype=np.float32)[:, None]
+    variances, axes = zip(*(_axes(part * roots) for part in in_parts(scores)), strict=True)
+    spectrum, edges = np.concatenate(variances), np.cumsum([len(one) for one in variances])[:-1]
+
+    def turned(rows: FloatArray) -> FloatArray:
+        return np.hstack([part @ one for part, one in zip(in_parts(rows), axes, strict=True)])
+
+    def products(along: FloatArray) -> FloatArray:
+        parts = zip(axes, np.split(along.astype(np.float32), edges), strict=True)
+        return scores @ np.concatenate([one @ part for one, part in parts])
+
+    aim = turned(target)
+    # Features that are strong alone, or beside what all the others explain.
+    strengths = np.array([products(aim), products(aim / (1 + spectrum))]) ** 2
+    strengths = (strengths / (strengths.mean(1, keepdims=True) + 1e-30)).max(0)
+    large = np.union1d(np.argsort(-strengths - 2 * np.log(priors))[:shortlist], include)
+    odds = np.where(np.isin(large, include), 1e9, priors[large])
+    means, weights, noise = _sample(turned(scores[large]), aim, spectrum, np.log(odds), rng)
+    effects = priors * products(weights) / len(axes)
+    effects[large] += means
+    return Reference((effects.astype(np.float32) @ scores).astype(float), effects, noise)
+
+
+def _axes(part: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Without that of the mean, which is made the largest."""
+    products = (part.T @ part).astype(float)
+    products -= products.mean(0)
+    products -= products.mean(1, keepdims=True)
+    variances, axes = np.linalg.eigh(products + 2)
+    return variances[:-1].clip(0), axes[:, :-1].astype(np.float32)
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _sample(
+    rows: FloatArray,
+    target: FloatArray,
+    spectrum: FloatArray,
+    log_odds: FloatArray,
+    rng: np.random.Generator,
+) -> tuple[FloatArray, FloatArray, float]:
+    """By Gibbs sampling, the means of the large effects, the small ones' dual, and the noise."""
+    (count, size), rest = rows.shape, target.astype(np.float32)
+    precisions = np.empty((len(RATIOS), size), np.float32)
+    penalties = np.empty(len(RATIOS))
+    for ratio in range(len(RATIOS)):
+        penalties[ratio] = 2 * np.log1p(RATIOS[ratio])
+        for axis in range(size):
+            precisions[ratio, axis] = 1 / (1 + RATIOS[ratio] * spectrum[axis])
+            penalties[ratio] -= np.log(precisions[ratio, axis]) / 2
+    effects, means, dual = np.zeros(count), np.zeros(count), np.zeros(size)
+    n_large, large_squares, mean_noise = 0, 0.0, 0.0
+    for sweep in range(SWEEPS):
+        share = 0.0 if sweep < BURN_IN else 1 / (SWEEPS - BURN_IN)
+        best, chosen, noise = -np.inf, 0, 0.0
+        for ratio in range(len(RATIOS)):
+            squares = np.float32(1e-6)
+            for axis in range(size):
+                squares += precisions[ratio, axis] * rest[axis] ** 2
+            drawn = -penalties[ratio] - size / 2 * np.log(squares) - np.log(rng.exponential())
+            if drawn > best:
+                best, chosen, noise = drawn, ratio, squares
+        noise, precision = noise / rng.chisquare(size), precisions[chosen]
+        mean_noise += share * noise
+        for axis in range(size):
+            dual[axis] += share * RATIOS[chosen] * precision[axis] * rest[axis]
+        log_count = np.log(rng.gamma(n_large + 1.0) / (1 + 1 / EXPECTED))
+        slab = (3 * TYPICAL + large_squares) / rng.chisquare(3.0 + n_large)
+        n_large, large_squares = 0, 0.0
+        for row in range(count):
+            product = length = np.float32(0)
+            for axis in range(size):
+                weighted = rows[row, axis] * precision[axis]
+                product += weighted * rest[axis]
+                length += weighted * rows[row, axis]
+            variance = 1 / (length / noise + 1 / slab)
+            mean = variance * (product + length * effects[row]) / noise
+            against = np.exp(-log_odds[row] - log_count - mean**2 / variance / 2)
+            chance = 1 / (1 + against * np.sqrt(slab / variance))
+            means[row] += share * chance * mean
+            new = mean + np.sqrt(variance) * rng.normal() if rng.random() < chance else 0.0
+            n_large, large_squares = n_large + (new != 0), large_squares + new**2
+            if new != effects[row]:
+                change, effects[row] = np.float32(new - effects[row]), new
+                for axis in range(size):
+                    rest[axis] -= change * rows[row, axis]
+    return means, dual, mean_noise
