@@ -79,4 +79,4 @@ class QuantityModel(Model):
 
     def scores(self, X: FloatArray) -> FloatArray:
         output = np.asarray(self.estimator.predict(X), float).reshape(-1, 1)
-        return (output - self.centre) * self.slope
+        return np.asarray((output - self.centre) * self.slope)

@@ -69,7 +69,7 @@ def _posterior(
 
     def products(along: FloatArray) -> FloatArray:
         parts = zip(axes, np.split(along.astype(np.float32), edges), strict=True)
-        return scores @ np.concatenate([one @ part for one, part in parts])
+        return np.asarray(scores @ np.concatenate([one @ part for one, part in parts]))
 
     aim = turned(target)
     # Features that are strong alone, or beside what all the others explain.
@@ -120,7 +120,7 @@ def _sample(
                 squares += precisions[ratio, axis] * rest[axis] ** 2
             drawn = -penalties[ratio] - size / 2 * np.log(squares) - np.log(rng.exponential())
             if drawn > best:
-                best, chosen, noise = drawn, ratio, squares
+                best, chosen, noise = drawn, ratio, float(squares)
         noise, precision = noise / rng.chisquare(size), precisions[chosen]
         mean_noise += share * noise
         for axis in range(size):

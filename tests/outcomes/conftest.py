@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(params=["number", "survival"])
+def kind(request):
+    return request.param
