@@ -47,4 +47,5 @@ def clusters(search: PanelSearch, ax: Axes | None = None) -> Axes:
 
 
 def has_clusters(search: PanelSearch) -> bool:
-    return {"cluster", *(f"n {label}" for label in search.classes_)} <= set(search.model_table_)
+    labels = search.predictor_.outcome.stratum_names
+    return {"cluster", *(f"n {label}" for label in labels)} <= set(search.model_table_)

@@ -22,7 +22,7 @@ def test_assess_with_baselines_and_permutations(kind):
 def test_noise_is_no_better_than_guessing(kind):
     results = [
         evoprot.assess(search(kind), *cohort(kind, 60, 200, effect=0, seed=seed), cv=3)
-        for seed in range(8)
+        for seed in range(20)
     ]
     gain = np.mean([one.headline.estimate - one.outcome.chance for one in results])
     assert -0.15 < gain < (0 if kind == "number" else 0.04)

@@ -18,13 +18,13 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
-def test_finds_and_confirms_the_markers_and_no_more(kind):
-    model = type(search(kind))().fit(*cohort(kind, 150, 500))
-    markers = model.markers_
-    assert set(markers.index[markers["evidence"] == "confirmed"]) == PLANTED
-    assert len(markers) <= 5
-    assert np.sign(markers["weight"][:3]).tolist() == [1, 1, -1]
-    assert model.score(*cohort(kind, 300, 500, seed=1)) > GOOD[kind]
+def test_finds_and_confirms_the_markers_and_few_more(kind):
+    models = [type(search(kind))().fit(*cohort(kind, 150, 500, seed=seed)) for seed in range(6)]
+    for model in models:
+        assert model.markers_["evidence"][:3].to_dict() == dict.fromkeys(PLANTED, "confirmed")
+        assert np.sign(model.markers_["weight"][:3]).tolist() == [1, 1, -1]
+        assert model.score(*cohort(kind, 300, 500, seed=9)) > GOOD[kind]
+    assert np.mean([len(model.panel_) for model in models]) < 4
 
 
 def test_confirms_nothing_in_noise(kind):

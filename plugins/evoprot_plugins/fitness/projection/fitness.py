@@ -25,7 +25,8 @@ from ..linear.separation import separations
 from ..linear.size import worth_their_price
 from .moments import Projection
 
-PRICE = 0.03  # against that for classes: a reference leaves a needless marker next to nothing
+# Against that for classes: where the signal is spread thinly, and where a few markers have it all.
+PRICES = 0.02, 0.5
 GAIN = 10  # a tenth of the signal that tells classes apart is still worth having
 
 
@@ -75,7 +76,10 @@ class LeastSquares(ByMoments):
         panels = [*self.smaller_panels(best, prepared, space), best]
         explained = separations(Panels.of(panels).columns, prepared) ** 2
         signals = GAIN * explained / np.maximum(1 - explained, 1e-3)
-        return worth_their_price(panels, signals, space, PRICE)
+        assert isinstance(prepared, Projection)
+        return worth_their_price(
+            panels, signals, space, np.interp(prepared.certain**2, (0, 1), PRICES)
+        )
 
     def alone(self, panel: IntArray, data: TrainingData) -> dict[str, Any]:
         values = pd.DataFrame(np.c_[data.X[:, panel], self._target(data)])

@@ -30,11 +30,13 @@ class Projection(Moments):
 
     `means` has each feature's covariance with the reference, beside a column of zeros. `aims` is
     that with the standardised target, and `model_ridges` are those of the final weights.
+    `certain` is the share of the reference that a few evident markers make up.
     """
 
     scales: Scales
     aims: FloatArray
     model_ridges: FloatArray
+    certain: float
 
     @classmethod
     def onto(cls, data: TrainingData, target: FloatArray) -> Self:
@@ -46,7 +48,9 @@ class Projection(Moments):
             scores -= scores.mean(1, keepdims=True)
         size, spread, include = len(target), target.std() + 1e-300, np.array(data.include, np.intp)
         target = (target - target.mean()) / spread
-        fitted, effects, noise = reference(scores, target, _priors(scales), include, data.rng())
+        fitted, effects, noise, certain = reference(
+            scores, target, _priors(scales), include, data.rng()
+        )
         # The more samples, the less luck there is in the target itself.
         fitted += max(1 - SAMPLES_AT_ONCE / size, 0) * (target - fitted)
         aims, covariances = (scores @ np.array([target, fitted], np.float32).T).T / size
@@ -70,6 +74,7 @@ class Projection(Moments):
             tests,
             scales=scales,
             aims=aims,
+            certain=certain,
             model_ridges=MODEL_RIDGE * noise / size + within + LEAST_RIDGE,
         )
 

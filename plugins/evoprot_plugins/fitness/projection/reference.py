@@ -18,13 +18,14 @@ SWEEPS, BURN_IN = 120, 20
 EXPECTED, TYPICAL = 20, 0.03  # beforehand: the number of large effects, and their variance
 RATIOS = np.geomspace(0.01, 1e4, 30)  # of the small effects' variance in all to that of the noise
 SCREENED = 0.4  # the share of a second fit, whose small effects go by each feature's own strength
-POWER = 4
+POWER, FADE = 4, 1
 
 
 class Reference(NamedTuple):
     fitted: FloatArray
     effects: FloatArray
     noise: float  # the variance that it cannot explain
+    certain: float  # the share of the fit that is from effects which are more likely large than not
 
 
 def reference(
@@ -42,13 +43,12 @@ def reference(
     best = np.union1d(np.argsort(-strengths)[:SHORTLIST], include)
     kept = np.searchsorted(best, include)
     part = _posterior(scores[best], target, strengths[best] / strengths[best].sum(), kept, 0, rng)
-    effects = (1 - SCREENED) * whole.effects
-    effects[best] += SCREENED * part.effects
-    fitted, noise = (
-        (1 - SCREENED) * one + SCREENED * other
-        for one, other in ((whole.fitted, part.fitted), (whole.noise, part.noise))
-    )
-    return Reference(np.asarray(fitted), effects, float(noise))
+    effects = np.zeros(len(scores))
+    effects[best] = part.effects
+    # Where a few large effects stand out, the first fit has found them, and needs no help.
+    share = SCREENED * (1 - whole.certain) ** FADE
+    pairs = zip(whole, part._replace(effects=effects), strict=True)
+    return Reference(*((1 - share) * one + share * other for one, other in pairs))
 
 
 def _posterior(
@@ -77,10 +77,14 @@ def _posterior(
     strengths = (strengths / (strengths.mean(1, keepdims=True) + 1e-30)).max(0)
     large = np.union1d(np.argsort(-strengths - 2 * np.log(priors))[:shortlist], include)
     odds = np.where(np.isin(large, include), 1e9, priors[large])
-    means, weights, noise = _sample(turned(scores[large]), aim, spectrum, np.log(odds), rng)
+    means, chances, weights, noise = _sample(
+        turned(scores[large]), aim, spectrum, np.log(odds), rng
+    )
     effects = priors * products(weights) / len(axes)
     effects[large] += means
-    return Reference((effects.astype(np.float32) @ scores).astype(float), effects, noise)
+    fitted = (effects.astype(np.float32) @ scores).astype(float)
+    sure = (means * (chances > 0.5)) @ scores[large]
+    return Reference(fitted, effects, noise, min(sure @ sure / (fitted @ fitted + 1e-30), 1))
 
 
 def _axes(part: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -99,8 +103,8 @@ def _sample(
     spectrum: FloatArray,
     log_odds: FloatArray,
     rng: np.random.Generator,
-) -> tuple[FloatArray, FloatArray, float]:
-    """By Gibbs sampling, the means of the large effects, the small ones' dual, and the noise."""
+) -> tuple[FloatArray, FloatArray, FloatArray, float]:
+    """By Gibbs sampling, large effects' means and chances, the small ones' dual, the noise."""
     (count, size), rest = rows.shape, target.astype(np.float32)
     precisions = np.empty((len(RATIOS), size), np.float32)
     penalties = np.empty(len(RATIOS))
@@ -109,7 +113,12 @@ def _sample(
         for axis in range(size):
             precisions[ratio, axis] = 1 / (1 + RATIOS[ratio] * spectrum[axis])
             penalties[ratio] -= np.log(precisions[ratio, axis]) / 2
-    effects, means, dual = np.zeros(count), np.zeros(count), np.zeros(size)
+    effects, means, chances, dual = (
+        np.zeros(count),
+        np.zeros(count),
+        np.zeros(count),
+        np.zeros(size),
+    )
     n_large, large_squares, mean_noise = 0, 0.0, 0.0
     for sweep in range(SWEEPS):
         share = 0.0 if sweep < BURN_IN else 1 / (SWEEPS - BURN_IN)
@@ -139,10 +148,11 @@ def _sample(
             against = np.exp(-log_odds[row] - log_count - mean**2 / variance / 2)
             chance = 1 / (1 + against * np.sqrt(slab / variance))
             means[row] += share * chance * mean
+            chances[row] += share * chance
             new = mean + np.sqrt(variance) * rng.normal() if rng.random() < chance else 0.0
             n_large, large_squares = n_large + (new != 0), large_squares + new**2
             if new != effects[row]:
                 change, effects[row] = np.float32(new - effects[row]), new
                 for axis in range(size):
                     rest[axis] -= change * rows[row, axis]
-    return means, dual, mean_noise
+    return means, chances, dual, mean_noise
