@@ -26,7 +26,7 @@ def test_noise_is_no_better_than_guessing(kind):
     ]
     gain = np.mean([one.headline.estimate - one.outcome.chance for one in results])
     assert -0.15 < gain < (0 if kind == "number" else 0.04)
-    assert not any(one.beats_chance for one in results)
+    assert sum(one.beats_chance for one in results) <= 2  # one in forty is expected
 
 
 def test_the_prediction_interval_holds_for_new_samples():

@@ -5,7 +5,8 @@ has a small effect, a few have large ones, and the data say how much there is of
 values hold far less noise than the target, so a search finds little luck in them to exploit.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def reference(
     effects[best] = part.effects
     # Where a few large effects stand out, the first fit has found them, and needs no help.
     share = SCREENED * (1 - whole.certain) ** FADE
-    pairs = zip(whole, part._replace(effects=effects), strict=True)
+    pairs: Iterable[Any] = zip(whole, part._replace(effects=effects), strict=True)
     return Reference(*((1 - share) * one + share * other for one, other in pairs))
 
 
