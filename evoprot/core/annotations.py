@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 NO_VALUE = {"", "na", "n/a", "nan", "<na>", "null", "?", "missing"}
+NUMBERS = {r"^(-?\d+),(\d+)$": r"\1.\2", r"(?i)^true$": "1", r"(?i)^false$": "0"}
 # How a date may start, and the ways to read that as year, month and day.
 DATES = {
     r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)": [r"\1-\2-\3"],
@@ -18,7 +19,7 @@ def typed(column: pd.Series) -> pd.Series:
         return column.astype(float).replace([np.inf, -np.inf], np.nan)
     text = column.astype(object).map(lambda one: str(one).strip(), na_action="ignore")
     text = text.mask(text.map(lambda one: str(one).casefold()).isin(NO_VALUE)).astype(object)
-    numbers = pd.to_numeric(text.replace(r"^(-?\d+),(\d+)$", r"\1.\2", regex=True), errors="coerce")
+    numbers = pd.to_numeric(text.replace(NUMBERS, regex=True), errors="coerce")
     if numbers.count() == text.count():
         return numbers.astype(float).replace([np.inf, -np.inf], np.nan)
     dates = _dates(text)

@@ -13,6 +13,7 @@ WIDE = 20  # columns, from which on their pattern tells, and blanks are no coinc
 GROSS = np.log(10)  # beyond the limits of the level: no outlier, but another scale
 THOUSANDFOLD = np.log(400)  # give or take a sample's own level
 CLEARLY = 0.8
+LEAST_CONTRAST, FLAT = 0.3, 0.55  # of the typical values' logarithms, and a share of that
 LOGARITHMS = {"log2": 2.0, "log10": 10.0, "natural logarithms": np.e}
 
 
@@ -74,12 +75,16 @@ class Norms:
         return replace(self, typical=self.typical[columns], is_signed=self.is_signed[columns])
 
     def doubts(self, values: FloatArray) -> Doubts:
-        level, scatter = _level_and_scatter(self._log_ratios(values))
+        level, scatter = _level_and_scatter(ratios := self._log_ratios(values))
         blank, beyond = (
             _blank_share(values),
             np.fmax(self.levels[0] - level, level - self.levels[1]),
         )
         reasons = np.full(len(values), "", object)
+        if values.shape[1] >= WIDE:
+            reasons[self._are_flat(ratios)] = (
+                "the values span a far narrower range than in training: logarithms?"
+            )
         reasons[scatter > self.most_scatter] = (
             "the pattern of the values is unlike any in training: another platform or calibration?"
         )
@@ -110,6 +115,13 @@ class Norms:
         reasons[np.isnan(values).all(axis=1)] = "all values are missing"
         return Doubts(reasons, unusable)
 
+    def _are_flat(self, ratios: FloatArray) -> BoolArray:
+        """Noise only widens a sample's range beyond that of the typical values."""
+        sizes = np.where(np.isnan(ratios), np.nan, np.log(self.typical))
+        own, usual = (_level_and_scatter(one)[1] for one in (ratios + sizes, sizes))
+        is_telling = (usual > LEAST_CONTRAST) & ((~np.isnan(ratios)).sum(axis=1) >= WIDE)
+        return np.asarray(is_telling & (own < FLAT * usual))
+
     def _logarithms(self, values: FloatArray, misfits: FloatArray) -> Iterator[tuple[int, str]]:
         """The samples that a logarithm, done or undone, brings clearly closer to training."""
         tries = {}
@@ -118,7 +130,12 @@ class Norms:
                 tries[f"the values look like {name} of the training data's"] = base**values
                 logged = np.log(np.where(values > 0, values, np.nan)) / np.log(base)
                 tries[f"the training data look like {name} of these values"] = logged
-            changed = medians(np.abs(self._log_ratios(np.array([*tries.values()]))), axis=2)
+            ratios = self._log_ratios(np.array([*tries.values()]))
+        if values.shape[1] >= WIDE:
+            # With a logarithm undone, any level of training will do, such as a dilute sample's.
+            # Taking one would then always seem to help, since it flattens the noise.
+            ratios[::2] -= medians(ratios[::2], axis=2).clip(*self.levels)[..., None]
+        changed = medians(np.abs(ratios), axis=2)
         changed, causes = np.nan_to_num(changed, nan=np.inf), list(tries)
         for row in np.flatnonzero(changed.min(axis=0) < CLEARLY * misfits):
             yield int(row), causes[changed[:, row].argmin()]

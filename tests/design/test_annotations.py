@@ -19,3 +19,9 @@ def test_dates_in_an_open_order_stay_text():
 
 def test_an_infinite_number_is_a_gap():
     assert typed(pd.Series([1, np.inf])).isna().tolist() == [False, True]
+
+
+def test_true_and_false_are_the_same_in_a_file_as_in_memory():
+    expected = typed(pd.Series([True, False])).tolist()
+    assert typed(pd.Series(["TRUE", "False"])).tolist() == expected
+    assert typed(pd.Series([True, False, None]))[:2].tolist() == expected

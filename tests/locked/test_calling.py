@@ -41,6 +41,21 @@ def test_a_spoilt_sample_gets_no_call_and_predict_names_it(
             model.predict_proba(X)
 
 
+@pytest.mark.parametrize(("kind", "refused"), [("dilute", 0.95), ("signed", 0.5)])
+def test_logarithms_are_named_where_the_level_tells_little(kind, refused):
+    rng = np.random.default_rng(0)
+    X = np.exp(rng.normal(0, 0.7, (120, 100)) + rng.normal(3.5, 1.3, 100))
+    if kind == "dilute":  # as urine is
+        X *= rng.lognormal(0, 1, (120, 1))
+    else:  # as after subtracting a background
+        X = X / 5 + rng.normal(0, 3, X.shape)
+    model = quick().fit(X[:80], np.arange(80) % 2)
+    assert evoprot.call(model, X[80:])["call"].notna().all()
+    with pytest.warns(UserWarning, match="log"):
+        calls = evoprot.call(model, np.log2(np.where(X > 0, X, np.nan))[80:])
+    assert calls["call"].isna().mean() >= refused
+
+
 @pytest.mark.parametrize("gap", [np.nan, 0])
 def test_a_sample_without_its_markers_gets_no_call(model, new, gap):
     new[0].iloc[0, model.panel_] = gap
