@@ -11,9 +11,11 @@ from ..contracts.panels import Panels
 from ..core.arrays import FloatArray, read_only
 from ..core.cohort import Cohort
 from ..core.errors import InputError
+from ..core.outcomes.base import Outcome
+from ..core.outcomes.kinds import OUTCOMES
 from ..engine.scoring import as_row
 from ..plugin.registry import installed
-from ..search.classifier import PanelSearch
+from ..search.kinds import SEARCHES
 from .failures import require, trying
 from .model import check_saving, checked_predictions
 from .repeatability import check_repeatable, packed
@@ -31,10 +33,15 @@ ADVICE = (
 
 
 def check_fitness(fitness: Any) -> None:
-    """Check a fitness and its model: on two and three classes, and with groups."""
+    """Check a fitness and its model: on two and three classes, and with groups.
+
+    One that is not for classes gets a number or a survival time that follows them.
+    """
     fitness = Fitness.resolve(fitness)
-    plain = TrainingData.of(Cohort.of(*planted()))
-    harder = TrainingData.of(Cohort.of(*planted(1, n_classes=3), np.arange(N_SAMPLES) // 2))
+    kind = OUTCOMES[fitness.outcomes[0]]
+    plain = TrainingData.of(Cohort.of(*_as(kind, *planted()), kind=kind))
+    groups = np.arange(N_SAMPLES) // 2
+    harder = TrainingData.of(Cohort.of(*_as(kind, *planted(1, n_classes=3)), groups, kind=kind))
     if fitness.allows_missing:
         holes = np.random.default_rng(0).random(harder.X.shape) < 0.05
         harder = replace(harder, X=read_only(np.where(holes, np.nan, harder.X)))
@@ -47,16 +54,22 @@ def check_fitness(fitness: Any) -> None:
             "gives NaN where X has missing values",
             "Handle NaN in X, or leave `allows_missing` False.",
         )
-    search = PanelSearch(fitness=fitness, population_size=6, min_features=2, max_features=4)
+    search = SEARCHES[kind.kind](fitness=fitness, population_size=6, min_features=2, max_features=4)
     with trying(fitness, "in a search", ADVICE):
-        search.set_params(stop={"name": "generations", "limit": 1}).fit(*planted())
+        search.set_params(stop={"name": "generations", "limit": 1}).fit(*_as(kind, *planted()))
     if installed().provider_of(type(search.model_)):
         check_saving(fitness, search)
 
 
+def _as(kind: type[Outcome], X: Any, y: Any) -> tuple[Any, Any]:
+    number = y + np.linspace(0, 0.5, len(y))
+    survival = {"time": 3 - number, "event": np.arange(len(y)) % 5 > 0}
+    return X, {"classes": y, "number": number, "survival": survival}[kind.kind]
+
+
 def _exercise(fitness: Fitness, data: TrainingData) -> Any:
     scores = _scores(fitness, data)
-    return scores and [scores, checked_predictions(fitness, data)]
+    return scores and [scores, data.coded_as is None and checked_predictions(fitness, data)]
 
 
 def _scores(fitness: Fitness, data: TrainingData) -> Any:
@@ -91,7 +104,9 @@ def _one_by_one(fitness: Fitness, panels: Panels, data: TrainingData, prepared: 
     """A row for each panel: its score and metrics."""
     rows = []
     for panel in panels:
-        with trying(fitness, f"on the panel {panel.tolist()} of {data.n_classes} classes", ADVICE):
+        with trying(
+            fitness, f"on the panel {panel.tolist()} for {data.outcome.describe()}", ADVICE
+        ):
             context = PanelContext(read_only(panel), data, prepared)
             answer = fitness.score(data.X[:, panel], data.y, context)
             rows.append(

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..contracts.fitness import Fitness, PanelContext, TrainingData
 from ..core.arrays import FloatArray
-from ..search.classifier import PanelSearch
+from ..search.base import BaseSearch
 from ..search.saving import load, save
 from .failures import require, trying
 from .repeatability import packed
@@ -52,10 +52,10 @@ def checked_predictions(fitness: Fitness, data: TrainingData) -> FloatArray:
     return chances
 
 
-def check_saving(fitness: Fitness, search: PanelSearch) -> None:
+def check_saving(fitness: Fitness, search: BaseSearch) -> None:
     X = planted(seed=2)[0]
     advice = "Its `state` must be arrays, numbers and text, and `from_state` must undo it."
     with tempfile.TemporaryDirectory() as folder, trying(fitness, "to save its model", advice):
         save(search, path := Path(folder) / "model.json")
-        same = np.allclose(load(path).predict_proba(X), search.predict_proba(X))
+        same = np.allclose(load(path).predictor_.scores(X), search.predictor_.scores(X))
     require(same, fitness, "has a model that predicts differently once saved and loaded", advice)
