@@ -11,7 +11,7 @@ from .arrays import FloatArray, IntArray, read_only
 from .cohort import Cohort, first_with_id
 from .scales import are_positive, measured, working
 
-COLUMNS_AT_ONCE = 2048
+VALUES_AT_ONCE = 2**20
 FEWEST_PAIRED = 0.25  # of the samples, for their subjects to be a design and not a slip
 
 
@@ -41,13 +41,11 @@ def paired_subjects(cohort: Cohort) -> IntArray | None:
 
 def by_columns(values: FloatArray, change: Callable[[FloatArray], FloatArray]) -> FloatArray:
     """`change` of each column on its working scale. Gaps and a positive quantity's zeros stay."""
-    changed = np.empty_like(values)
-    for start in range(0, values.shape[1], COLUMNS_AT_ONCE):
-        part = values[:, start : start + COLUMNS_AT_ONCE].astype(float)
+    changed, width = np.empty_like(values), max(VALUES_AT_ONCE // len(values), 16)
+    for start in range(0, values.shape[1], width):
+        part = values[:, columns := slice(start, start + width)].astype(float)
         is_logged = are_positive(part)
-        changed[:, start : start + COLUMNS_AT_ONCE] = measured(
-            change(working(part, is_logged)), part, is_logged
-        )
+        changed[:, columns] = measured(change(working(part, is_logged)), part, is_logged)
     return changed
 
 

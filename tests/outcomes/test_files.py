@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 import evoprot
 from evoprot.cli import main
-from tests.outcomes.cohorts import cohort
+from tests.outcomes.cohorts import cohort, search
 
 QUICK = [
     "--generations",
@@ -108,3 +108,14 @@ def test_a_grade_stays_classes_unless_the_user_says_otherwise(tmp_path):
     assert kind("age") == "number"
     with pytest.raises(evoprot.InputError, match="must hold numbers, but has '>85'"):
         kind("capped")
+
+
+def test_a_study_file_takes_its_kind_of_search_from_the_data(kind, tmp_path):
+    roles = {"number": 'label = "days"', "survival": 'time = "t"\nevent = "e"'}[kind]
+    file_of(kind, tmp_path / "data.csv")
+    (tmp_path / "study.toml").write_text(
+        f'cv = 3\nrepeats = 1\n[data]\npath = "data.csv"\n{roles}\n[search]\npopulation_size = 10\n'
+        '[grid]\nmax_features = [1, 3]\n[variants.floor]\nrecipe = "random"\npopulation_size = 10\n'
+    )
+    evoprot_says("compare", tmp_path / "study.toml", "-j", 1, "-o", tmp_path / "out")
+    assert search(kind).outcome_type.error in pd.read_csv(tmp_path / "out/summary.csv")

@@ -3,18 +3,21 @@
 import inspect
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ...contracts.fitness import UnsuitedError
 from ...contracts.kinds import BASES
 from ...core.dataset import Dataset
 from ...core.errors import InputError, unknown
 from ...core.files import PathLike
+from ...core.outcomes.kinds import kind_of
 from ...formats.toml import read_toml
 from ...formats.values import decode, refuse_caches
 from ...formats.versions import STUDY
 from ...reading.read import read
-from ...search.config import from_config, to_config
+from ...search.config import from_config, outcome_of, to_config
 from .grid import variants
 
 OPTIONS = (
@@ -45,8 +48,12 @@ def _arguments(content: dict[str, Any], folder: Path, data: Any) -> dict[str, An
     arguments = {key: decode(value) for key, value in content.items()}
     if "store" in arguments:
         arguments["store"] = _located("store", arguments["store"], folder)
-    arguments["variants"] = _variants(tables["search"], tables["grid"], tables["variants"])
-    return arguments | {"X": _data(tables["data"], folder) if data is None else data}
+    searches = tables["search"], tables["grid"], tables["variants"]
+    with suppress(UnsuitedError):  # first: a misspelt name is found before the data are read
+        _variants(*searches)
+    data = _data(tables["data"], folder) if data is None else data
+    first = next(iter(data.values()), None) if isinstance(data, Mapping) else data
+    return arguments | {"variants": _variants(*searches, kind_of(None, first).kind), "X": data}
 
 
 def _table(name: str, value: Any) -> dict[str, Any]:
@@ -60,9 +67,9 @@ def _table(name: str, value: Any) -> dict[str, Any]:
 
 
 def _variants(
-    search: dict[str, Any], grid: dict[str, Any], named: dict[str, Any]
+    search: dict[str, Any], grid: dict[str, Any], named: dict[str, Any], outcome: str = "classes"
 ) -> dict[str, Any]:
-    base = from_config(search)
+    base = from_config({"outcome": outcome} | search)
     axes = {key: decode(values) for key, values in _flattened(grid).items()}
     made = variants(base, **axes) if axes else {}
     for name, value in named.items():
@@ -73,7 +80,7 @@ def _variants(
             if "class" in table:
                 made[name] = decode(table)
             elif "recipe" in table:
-                made[name] = from_config(table)
+                made[name] = from_config(outcome_of(base) | table)
             else:
                 made[name] = from_config(to_config(base) | _flattened(table))
         except InputError as error:
