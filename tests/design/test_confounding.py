@@ -25,6 +25,7 @@ def test_an_effect_of_sex_alone_is_said_to_be_none_given_sex(rng):
     estimate, low, _ = analysis.assessment.adjusted.loc["q7"]
     assert analysis.assessment.headline.estimate > 0.7 and abs(estimate - 0.5) < 0.08 and low < 0.5
     assert analysis.answer.startswith("Among samples alike in 'q7'")
+    assert analysis.figure == (estimate, "held out, among samples alike in 'q7'")
     assert analysis.audit[0].figures["annotations"] == ["q7"]
 
 
@@ -66,6 +67,7 @@ def test_markers_that_were_given_are_not_said_to_be_tested(rng):
     assert analysis.assessment.beats_chance and not analysis.unaided.beats_chance
     assert analysis.answer.startswith("Without the markers that were given")
     assert "no clear evidence" in analysis.answer
+    assert analysis.figure[0] == analysis.unaided.headline.estimate
 
 
 def test_a_positive_class_that_the_names_leave_open_is_said_to_be_taken(rng):
@@ -90,6 +92,7 @@ def test_a_search_with_covariates_finds_what_adds_to_them(rng, tmp_path):
 
     evoprot.write_results(tmp_path, analysis)
     page = " ".join((tmp_path / "report.html").read_text().split())
+    assert "1 marker and 2 covariates for" in page
     assert "40 candidate features" in page and "also has the covariates" in page
     model, new = evoprot.load(tmp_path / "model.json"), data.X.assign(sex=sex, age=age)
     assert np.allclose(model.predict_proba(new), analysis.model.predict_proba(new))

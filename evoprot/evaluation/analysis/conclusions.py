@@ -3,11 +3,34 @@
 from collections.abc import Iterator
 from typing import Any
 
+import pandas as pd
+
 from ...core.errors import listing
 from ..assessment.details import COVARIATES_ALONE
 from ..assessment.result import Assessment
 
 NOTABLE = 0.05  # a fall of the headline that is worth a sentence
+
+
+def leading_figure(result: Assessment, unaided: Assessment | None) -> tuple[float, str]:
+    """The one figure that a reader takes away, and what it is."""
+    if unaided is not None:
+        return unaided.headline.estimate, "held out, without the given markers"
+    for name, estimate, *_ in _lowered(result).itertuples():
+        return estimate, f"held out, among samples alike in {name!r}"
+    return result.headline.estimate, "held out, unadjusted" if _inseparable(result) else "held out"
+
+
+def _lowered(result: Assessment) -> pd.DataFrame:
+    """The annotation that takes most from the headline, if it takes much."""
+    adjusted = result.adjusted.sort_values("estimate")
+    is_lower = adjusted["estimate"] < result.headline.estimate - NOTABLE
+    return adjusted[is_lower].head(int(result.beats_chance))
+
+
+def _inseparable(result: Assessment) -> list[str]:
+    adjusted = result.adjusted["estimate"]
+    return list(adjusted.index[adjusted.isna()]) if result.beats_chance else []
 
 
 def conclusions(result: Assessment, unaided: Assessment | None) -> Iterator[str]:
@@ -16,15 +39,13 @@ def conclusions(result: Assessment, unaided: Assessment | None) -> Iterator[str]
     def shown(estimate: Any) -> str:
         return "{} (95% interval {} to {})".format(*map(outcome.shown, estimate))
 
-    adjusted = result.adjusted.sort_values("estimate")
-    inseparable = adjusted.index[adjusted["estimate"].isna()].tolist()
-    lowered = adjusted[adjusted["estimate"] < headline.estimate - NOTABLE]
-    if result.beats_chance and inseparable:
+    inseparable, lowered = _inseparable(result), _lowered(result)
+    if inseparable:
         yield (
             f"No test on these data can tell the outcome from {listing(inseparable)}. Unless that "
             "merely restates the outcome, what follows is no evidence of a marker."
         )
-    for name, *estimate in lowered[: int(result.beats_chance)].itertuples():
+    for name, *estimate in lowered.itertuples():
         left = (
             "" if estimate[1] > outcome.chance else ", so nothing shows that the panel adds to it"
         )
@@ -40,9 +61,7 @@ def conclusions(result: Assessment, unaided: Assessment | None) -> Iterator[str]
             f"{shown(headline)}, but their choice was not tested."
         )
     else:
-        opening = (
-            "Unadjusted, on" if result.beats_chance and (inseparable or len(lowered)) else "On"
-        )
+        opening = "Unadjusted, on" if inseparable or len(lowered) else "On"
         yield (
             f"{opening} samples that it had never seen, this procedure's {outcome.metric_name} was "
             f"{shown(headline)}."
@@ -51,8 +70,9 @@ def conclusions(result: Assessment, unaided: Assessment | None) -> Iterator[str]
     if not (unaided or result).beats_chance:
         yield "There is no clear evidence that the panel does better."
     if len(table := result.added_value):
+        is_locked = table["estimate"]["both"] != headline.estimate
         yield (
-            f"The covariates alone reach {outcome.shown(table['estimate'][COVARIATES_ALONE])}, and "
+            f"{'Without the cut-off, the' if is_locked else 'The'} covariates alone reach {outcome.shown(table['estimate'][COVARIATES_ALONE])}, and "
             f"the panel adds {shown(table.loc['added value'])}."
         )
     if result.within_subjects is not None:

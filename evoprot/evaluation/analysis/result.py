@@ -21,7 +21,7 @@ from ...search.summary import panel_table, unconfirmed
 from ..assessment.result import Assessment
 from ..assessment.stability import PEAK_WIDTH
 from ..auditing.finding import Audit
-from .conclusions import conclusions
+from .conclusions import conclusions, leading_figure
 
 FEWEST_QCS = 3
 
@@ -129,6 +129,10 @@ class Analysis:
     @property
     def unconfirmed(self) -> str:
         return unconfirmed(self.search)
+
+    @property
+    def figure(self) -> tuple[float, str]:
+        return leading_figure(self.assessment, self.unaided)
 
     @property
     def answer(self) -> str:
