@@ -72,7 +72,8 @@ def conclusions(result: Assessment, unaided: Assessment | None) -> Iterator[str]
     if len(table := result.added_value):
         is_locked = table["estimate"]["both"] != headline.estimate
         yield (
-            f"{'Without the cut-off, the' if is_locked else 'The'} covariates alone reach {outcome.shown(table['estimate'][COVARIATES_ALONE])}, and "
+            f"{'Without the cut-off, the' if is_locked else 'The'} covariates alone reach "
+            f"{outcome.shown(table['estimate'][COVARIATES_ALONE])}, and "
             f"the panel adds {shown(table.loc['added value'])}."
         )
     if result.within_subjects is not None:
