@@ -7,6 +7,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import evoprot
 from evoprot import InputError, plots
+from tests.outcomes.cohorts import SEARCHES, cohort, search
 
 
 @pytest.fixture
@@ -34,6 +35,9 @@ def test_every_plot_labels_and_returns_the_given_axes(spectra, study):
         **dict.fromkeys(["error_by_size", "selection_frequency"], (result,)),
         **dict.fromkeys(["paired_differences", "mean_ranks"], (study,)),
     }
+    number, survival = (evoprot.assess(search(kind), *cohort(kind), cv=2) for kind in SEARCHES)
+    calls["agreement"] = (number,)
+    calls["risk_groups"] = calls["horizon_calibration"] = (survival,)
     choices = {"error_against_size": {"dataset": "a"}}
     choices["convergence_bands"] = {"dataset": "a", "fitness": study.trials.fitness[0]}
     choices["ecdf"] = choices["by_generation"] = choices["convergence_bands"]
