@@ -86,3 +86,11 @@ def test_the_assay_sheet_gives_the_prediction(kind):
         total += weight * np.interp(new[marker], rows["measured"], rows["value"].astype(float))
     assert total == pytest.approx(model.predict(new))
     assert ("cumulative hazard" in items) == (kind == "survival")
+
+
+def test_permutations_break_what_repeated_measures_share():
+    X, y = cohort("number", 30, 10)
+    rows, rng = np.arange(90) % 30, np.random.default_rng(0)
+    X, y = X.to_numpy()[rows] + rng.normal(0, 0.2, (90, 10)), y.to_numpy()[rows] + rng.random(90)
+    result = evoprot.assess(search("number"), X, y, rows, cv=3, permutations=4)
+    assert result.null_scores.max() < 0.3 < result.headline.estimate

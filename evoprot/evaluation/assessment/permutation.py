@@ -1,6 +1,7 @@
 """The permutation test: the whole procedure again, on labels that mean nothing."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -43,6 +44,17 @@ class Shuffler:
             _, leaders, unit = np.unique(units[rows], return_index=True, return_inverse=True)
             yield rows, rows[leaders], unit
 
+    def series(self) -> Iterator[IntArray]:
+        """Subjects x rows, of those with as many repeated measures: they also swap them whole."""
+        cohort, alike = self.cohort, defaultdict(list)
+        for rows, leaders, _ in () if cohort.outcome.is_compared_in_pairs else self.blocks():
+            if len(leaders) > len(set(cohort.subjects[rows])):
+                batches = (
+                    cohort.batches[rows] if self.by_batch and cohort.batches is not None else ()
+                )
+                alike[len(rows), *batches].append(rows)
+        return map(np.array, alike.values())
+
     def draw(self, number: int) -> tuple[Cohort, list[Fold]]:
         """A cohort with permuted labels, and folds made for them as they were for the true ones."""
         rng = np.random.default_rng([self.seed, 4, number])
@@ -50,6 +62,8 @@ class Shuffler:
             donors = np.arange(len(self.cohort))
             for rows, leaders, unit in self.blocks():
                 donors[rows] = rng.permutation(leaders)[unit]
+            for series in self.series():
+                donors[series] = donors[rng.permutation(series)]
             cohort = replace(self.cohort, outcome=self.cohort.outcome.take(donors))
             try:
                 return cohort, self._folds_for(cohort, int(rng.integers(2**31)))
