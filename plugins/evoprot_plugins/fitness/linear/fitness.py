@@ -5,7 +5,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from evoprot import Fitness, FloatArray, IntArray, PanelContext, Panels, SearchSpace, TrainingData
+from evoprot import (
+    BoolArray,
+    Fitness,
+    FloatArray,
+    IntArray,
+    PanelContext,
+    Panels,
+    SearchSpace,
+    TrainingData,
+)
 
 from . import neighbours
 from .contrasts import contrasts, leaves_gaps
@@ -48,8 +57,11 @@ class ByMoments(Fitness):
 
     def evidence(self, panel: IntArray, prepared: Moments, space: SearchSpace) -> dict[str, Any]:
         q = q_values(panel, prepared.tests, space)
-        columns = evidence_columns(q, neighbours.cancels_noise(panel, prepared))
+        columns = evidence_columns(q, self.cancels_noise(panel, prepared))
         return columns | self.alone(panel, prepared.data)
+
+    def cancels_noise(self, panel: IntArray, prepared: Moments) -> BoolArray:
+        return neighbours.cancels_noise(panel, prepared)
 
     def alone(self, panel: IntArray, data: TrainingData) -> dict[str, Any]:
         """Columns on what each marker shows by itself."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evoprot import (
+    BoolArray,
     FloatArray,
     IntArray,
     PanelContext,
@@ -80,6 +81,12 @@ class LeastSquares(ByMoments):
         return worth_their_price(
             panels, signals, space, np.interp(prepared.certain**2, (0, 1), PRICES)
         )
+
+    def cancels_noise(self, panel: IntArray, prepared: Moments) -> BoolArray:
+        """Those that weigh over twice what they would alone, or the other way."""
+        assert isinstance(prepared, Projection)
+        weights = prepared.weights(panel)
+        return np.asarray(weights**2 > 2 * weights * prepared.aims[panel])
 
     def alone(self, panel: IntArray, data: TrainingData) -> dict[str, Any]:
         values = pd.DataFrame(np.c_[data.X[:, panel], self._target(data)])

@@ -7,19 +7,20 @@ import numpy as np
 
 from evoprot import FloatArray, IntArray, TrainingData
 
-from ..linear.evidence import FTest
 from ..linear.factors import SAMPLES_AT_ONCE
 from ..linear.moments import LANES, Moments
 from ..linear.subjects import Subjects
+from .evidence import feature_tests
 from .reference import reference
 from .scales import Scales
 
 ALIKE = 0.5  # of the target's variance: with less within subjects, their samples are replicates
 FEWEST_AVERAGED = 4
-RIDGE, MODEL_RIDGE = 50, 10  # times the noise over the subjects: in the search, and in the model
+RIDGE, MODEL_RIDGE = 60, 10  # times the noise over the subjects: in the search, and in the model
 LEAST_RIDGE = 1e-5  # keeps the covariance invertible whatever the rounding
-TRUST = 0.5
-SPREAD = 2
+LEAST_WORTH, LARGEST = 1 / 8, 4  # a larger group, such as a site, counts as one of this size
+TEMPER = 3  # the power of the design effect: a subject's errors are more alike than its features
+SPREAD = 2.5  # the power of a feature's spread, by which it is likelier to matter
 MIXED_UNITS = 4  # the factor between the spreads' quartiles, from which they say nothing
 LEADERS = 10
 
@@ -47,18 +48,19 @@ class Projection(Moments):
         if len(target) < len(data.y):
             scores -= scores.mean(1, keepdims=True)
         size, spread, include = len(target), target.std() + 1e-300, np.array(data.include, np.intp)
-        target = (target - target.mean()) / spread
+        target, worth = (target - target.mean()) / spread, _worth(scores, groups)
         fitted, effects, noise, certain = reference(
-            scores, target, _priors(scales), include, data.rng()
+            scores, target, _priors(scales), include, worth, data.rng()
         )
         # The more samples, the less luck there is in the target itself.
-        fitted += max(1 - SAMPLES_AT_ONCE / size, 0) * (target - fitted)
+        fitted += max(1 - SAMPLES_AT_ONCE / (worth * size), 0) * (target - fitted)
         aims, covariances = (scores @ np.array([target, fitted], np.float32).T).T / size
 
+        # A feature that the reference has no use for gets a stronger ridge.
         effects = np.abs(effects) + 1e-30
-        trust = (effects / np.sort(effects)[-LEADERS:].mean()).clip(1e-4) ** TRUST
+        trust = np.sqrt((effects / np.sort(effects)[-LEADERS:].mean()).clip(1e-4))
         trust[include] = 1
-        tests, ones = _tests(scores, target, groups), np.ones(len(scores))
+        tests, ones = feature_tests(scores, target, groups), np.ones(len(scores))
         components = np.zeros((len(scores), size + -size % LANES), np.float32)
         np.multiply(scores, size**-0.5, out=components[:, :size])
         means = np.c_[covariances, 0 * ones]
@@ -68,14 +70,14 @@ class Projection(Moments):
             np.ones(components.shape[1], np.float32),
             ones,
             ones,
-            RIDGE * noise / size / trust + within + LEAST_RIDGE,
+            RIDGE * noise / (worth * size) / trust + within + LEAST_RIDGE,
             means,
             np.c_[effects, 0 * ones],
             tests,
             scales=scales,
             aims=aims,
             certain=certain,
-            model_ridges=MODEL_RIDGE * noise / size + within + LEAST_RIDGE,
+            model_ridges=MODEL_RIDGE * noise / (worth * size) + within + LEAST_RIDGE,
         )
 
     def weights(self, panel: IntArray) -> FloatArray:
@@ -100,41 +102,19 @@ def _units(data: TrainingData, target: FloatArray) -> tuple[Subjects, IntArray |
     return Subjects.numbered(rows, rows), groups
 
 
+def _worth(scores: FloatArray, groups: IntArray | None) -> float:
+    """What a repeated measure counts for, by how alike a subject's are in the typical feature."""
+    if groups is None or len(groups) == groups.max() + 1:
+        return 1.0
+    size = len(groups) / (groups.max() + 1)
+    within = Subjects.numbered(groups, groups).average(scores[:: len(scores) // 200 + 1])[1]
+    alike = np.clip(1 - np.median(within) / (1 - 1 / size), 0, 1)
+    return max(float(1 + (min(size, LARGEST) - 1) * alike) ** -TEMPER, LEAST_WORTH)
+
+
 def _priors(scales: Scales) -> FloatArray:
     """Among features of one unit, those that vary most are less often mere noise of measurement."""
     varies = scales.spreads > 0
     low, usual, high = np.quantile(scales.spreads[varies] if varies.any() else 1, [0.25, 0.5, 0.75])
     ratios = (scales.spreads / usual).clip(1 / 3, 3) if high < MIXED_UNITS * low else 1
     return np.asarray(varies * ratios**SPREAD + 1e-12)
-
-
-def _tests(scores: FloatArray, target: FloatArray, groups: IntArray | None) -> tuple[FTest, FTest]:
-    """Of each feature alone, and beside those that stand out by Bonferroni's rule, one by one."""
-    size = len(target)
-    lengths = np.einsum("ij,ij->i", scores, scores).astype(float) + 1e-9
-    rest = target.astype(np.float32)
-    # Outliers and repeated measures make a correlation less sure than it looks.
-    if groups is None:
-        squares = np.einsum("ij,ij,j->i", scores, scores, rest**2) - (scores @ rest) ** 2 / size
-    else:
-        squares = Subjects.numbered(groups, groups).average(scores * rest)[0] * np.bincount(groups)
-        squares = squares.var(1) * squares.shape[1]
-    unevenness = np.maximum(squares / lengths, 1)
-    freedom = max((size if groups is None else min(size, 2 * groups.max())) - 2, 1)
-
-    found, basis, left = [], np.zeros((0, size), np.float32), lengths.copy()
-    while True:
-        explained = (scores @ rest) ** 2 / np.maximum(left, 1e-3 * lengths)
-        ratios = explained / np.maximum(rest @ rest - explained, 1e-4 * size) / unevenness
-        found.append(FTest(ratios * (size - 2 - len(basis)), 1, freedom))
-        best = ratios.argmax(keepdims=True)
-        is_done = len(basis) >= min(LEADERS, size / 5 - 1)
-        if is_done or found[-1].p_values(best)[0] * len(scores) > 0.05:
-            break
-        new = scores[best[0]] - basis @ scores[best[0]] @ basis
-        basis = np.vstack([basis, new := new / np.linalg.norm(new)])
-        rest, left = rest - new * (new @ rest), left - (scores @ new) ** 2
-    beside = found[-1].statistics.copy()
-    for step in found[:-1]:
-        beside[step.statistics.argmax()] = step.statistics.max()
-    return found[0], FTest(beside.clip(0), 1, freedom)

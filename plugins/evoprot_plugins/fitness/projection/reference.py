@@ -16,10 +16,10 @@ from ..linear.factors import in_parts
 
 SHORTLIST = 400  # features that may have a large effect
 SWEEPS, BURN_IN = 120, 20
-EXPECTED, TYPICAL = 20, 0.03  # beforehand: the number of large effects, and their variance
+EXPECTED, TYPICAL = 40, 0.015  # beforehand: the number of large effects, and their variance
 RATIOS = np.geomspace(0.01, 1e4, 30)  # of the small effects' variance in all to that of the noise
-SCREENED = 0.4  # the share of a second fit, whose small effects go by each feature's own strength
-POWER, FADE = 4, 1
+SCREENED = 0.6  # the greatest share of a second fit, of small effects alone
+POWER = 3  # of a feature's own correlation, by which those go
 
 
 class Reference(NamedTuple):
@@ -34,20 +34,26 @@ def reference(
     target: FloatArray,
     priors: FloatArray,
     include: IntArray,
+    worth: float,
     rng: np.random.Generator,
 ) -> Reference:
-    """For standardised features x samples. `priors` say how likely each is to matter."""
-    whole = _posterior(scores, target, priors / priors.sum(), include, SHORTLIST, rng)
+    """For standardised features x samples. `priors` say how likely each is to matter.
+
+    A sample counts as `worth` independent ones.
+    """
+    whole = _posterior(scores, target, priors / priors.sum(), include, SHORTLIST, worth, rng)
     if len(in_parts(target)) > 1:
         return whole
     strengths = priors * np.abs(scores @ target.astype(np.float32) / len(target)) ** POWER + 1e-30
     best = np.union1d(np.argsort(-strengths)[:SHORTLIST], include)
     kept = np.searchsorted(best, include)
-    part = _posterior(scores[best], target, strengths[best] / strengths[best].sum(), kept, 0, rng)
+    part = _posterior(
+        scores[best], target, strengths[best] / strengths[best].sum(), kept, 0, worth, rng
+    )
     effects = np.zeros(len(scores))
     effects[best] = part.effects
     # Where a few large effects stand out, the first fit has found them, and needs no help.
-    share = SCREENED * (1 - whole.certain) ** FADE
+    share = SCREENED * (1 - whole.certain) ** 0.5
     pairs: Iterable[Any] = zip(whole, part._replace(effects=effects), strict=True)
     return Reference(*((1 - share) * one + share * other for one, other in pairs))
 
@@ -58,6 +64,7 @@ def _posterior(
     priors: FloatArray,
     include: IntArray,
     shortlist: int,
+    worth: float,
     rng: np.random.Generator,
 ) -> Reference:
     """On the principal axes of the samples, the small effects are only more noise."""
@@ -79,7 +86,7 @@ def _posterior(
     large = np.union1d(np.argsort(-strengths - 2 * np.log(priors))[:shortlist], include)
     odds = np.where(np.isin(large, include), 1e9, priors[large])
     means, chances, weights, noise = _sample(
-        turned(scores[large]), aim, spectrum, np.log(odds), rng
+        turned(scores[large]), aim, spectrum, np.log(odds), worth, rng
     )
     effects = priors * products(weights) / len(axes)
     effects[large] += means
@@ -103,6 +110,7 @@ def _sample(
     target: FloatArray,
     spectrum: FloatArray,
     log_odds: FloatArray,
+    worth: float,
     rng: np.random.Generator,
 ) -> tuple[FloatArray, FloatArray, FloatArray, float]:
     """By Gibbs sampling, large effects' means and chances, the small ones' dual, the noise."""
@@ -113,7 +121,7 @@ def _sample(
         penalties[ratio] = 2 * np.log1p(RATIOS[ratio])
         for axis in range(size):
             precisions[ratio, axis] = 1 / (1 + RATIOS[ratio] * spectrum[axis])
-            penalties[ratio] -= np.log(precisions[ratio, axis]) / 2
+            penalties[ratio] -= worth * np.log(precisions[ratio, axis]) / 2
     effects, means, chances, dual = (
         np.zeros(count),
         np.zeros(count),
@@ -128,7 +136,9 @@ def _sample(
             squares = np.float32(1e-6)
             for axis in range(size):
                 squares += precisions[ratio, axis] * rest[axis] ** 2
-            drawn = -penalties[ratio] - size / 2 * np.log(squares) - np.log(rng.exponential())
+            drawn = (
+                -penalties[ratio] - worth * size / 2 * np.log(squares) - np.log(rng.exponential())
+            )
             if drawn > best:
                 best, chosen, noise = drawn, ratio, float(squares)
         noise, precision = noise / rng.chisquare(size), precisions[chosen]
@@ -144,8 +154,8 @@ def _sample(
                 weighted = rows[row, axis] * precision[axis]
                 product += weighted * rest[axis]
                 length += weighted * rows[row, axis]
-            variance = 1 / (length / noise + 1 / slab)
-            mean = variance * (product + length * effects[row]) / noise
+            variance = 1 / (worth * length / noise + 1 / slab)
+            mean = variance * worth * (product + length * effects[row]) / noise
             against = np.exp(-log_odds[row] - log_count - mean**2 / variance / 2)
             chance = 1 / (1 + against * np.sqrt(slab / variance))
             means[row] += share * chance * mean

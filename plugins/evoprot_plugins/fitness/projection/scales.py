@@ -8,8 +8,11 @@ import numpy as np
 from evoprot import FloatArray, IntArray, Terms, kernel
 
 KNOTS = 65
-BEYOND = 0.5  # of a marker's range in training: so far past it, a new value still counts in full
+BEYOND = 1  # of a marker's range in training: so far past it, a new value still counts in full
 WIDE = 0.25  # a positive feature's spread over its mean, above which its logarithm is another scale
+SKEWED = 1.75  # times as far above the mean as below it, the values of such a feature reach
+WILD, TAME = 4.5, 2.0  # standard scores: that show an outlier, and to which it is pulled in
+COMMON = 0.1  # of the features must have one: a normal feature of many samples may too
 LEADERS = 20  # features by which the two scales are compared
 
 
@@ -18,6 +21,7 @@ class Scales:
     """Where a feature has a `floor` above 0, it is the logarithm of a value, or of that floor."""
 
     floors: FloatArray
+    limits: FloatArray  # the least and the greatest on that scale, or infinite
     centres: FloatArray
     spreads: FloatArray
 
@@ -25,20 +29,38 @@ class Scales:
     def of(cls, X: FloatArray, target: FloatArray) -> tuple[Self, FloatArray]:
         """And features x samples of scores, with gaps at 0.
 
-        Amounts are logged if the best of them then follow the target more closely.
+        Skewed amounts are logged, and outliers pulled in, each if the best of the features that
+        it concerns then follow the target more closely.
         """
-        scores, floors = np.empty(X.T.shape, np.float32), np.zeros(X.shape[1])
+        count, aim = X.shape[1], target.astype(np.float32)
+        scores, floors = np.empty(X.T.shape, np.float32), np.zeros(count)
         centres, spreads = _standardise(X, scores)
-        wide = np.flatnonzero((np.fmin.reduce(X) >= 0) & (spreads > WIDE * centres) & (centres > 0))
-        if len(wide):
-            values = X if len(wide) == X.shape[1] else X[:, wide]
-            lowest = np.min(values, axis=0, where=values > 0, initial=np.inf) / 2
-            logs = np.empty(values.T.shape, np.float32)
-            moments = _standardise(np.log(np.maximum(values, lowest)), logs)
-            aim = target.astype(np.float32)
-            if _strength(logs @ aim) > _strength((scores @ aim)[wide]):
-                scores[wide], floors[wide], (centres[wide], spreads[wide]) = logs, lowest, moments
-        return cls(floors, centres, spreads), scores
+
+        def if_better(columns: IntArray, values: FloatArray) -> FloatArray | None:
+            moments = _standardise(values, new := np.empty(values.T.shape, np.float32))
+            if _strength(new @ aim) <= _strength((scores @ aim)[columns]):
+                return None
+            scores[columns] = new
+            return moments
+
+        low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+        wide = np.flatnonzero((low >= 0) & (spreads > WIDE * centres) & (centres > 0))
+        if 2 * np.count_nonzero((high - centres > SKEWED * (centres - low))[wide]) > len(wide):
+            lowest = np.min(values := X[:, wide], axis=0, where=values > 0, initial=np.inf) / 2
+            if (moments := if_better(wide, np.log(np.maximum(values, lowest)))) is not None:
+                floors[wide], (centres[wide], spreads[wide]) = lowest, moments
+
+        limits = np.full((2, count), [[-np.inf], [np.inf]])
+        wild = np.flatnonzero(np.maximum(scores.max(1), -scores.min(1)) > WILD)
+        are_common = len(wild) > COMMON * count
+        if (
+            are_common
+            and (moments := if_better(wild, scores[wild].clip(-TAME, TAME).T)) is not None
+        ):
+            limits[:, wild] = centres[wild] + np.outer([-TAME, TAME], spreads[wild])
+            centres[wild] += moments[0] * spreads[wild]
+            spreads[wild] *= moments[1]
+        return cls(floors, limits, centres, spreads), scores
 
     def terms(self, panel: IntArray, X: FloatArray, weights: FloatArray, intercept: float) -> Terms:
         """A sum of the panel's scores. `X` has its training values."""
@@ -49,7 +71,8 @@ class Scales:
             floor = self.floors[column]
             ends = np.array([np.nanmin(values), np.nanmax(values)])
             ends = np.log(ends.clip(floor)) if floor else ends
-            low, high = ends + np.array([-BEYOND, BEYOND]) * np.ptp(ends)
+            ends += np.array([-BEYOND, BEYOND]) * np.ptp(ends)
+            low, high = ends.clip(*self.limits[:, column])
             if floor:
                 knots[row] = np.exp(places := np.linspace(max(low, np.log(floor)), high, KNOTS))
             else:
