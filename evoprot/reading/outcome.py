@@ -1,5 +1,6 @@
 """A label that is a number, and a time with its event."""
 
+import re
 import warnings
 
 import pandas as pd
@@ -7,11 +8,14 @@ import pandas as pd
 from ..core.dataset import Dataset
 from ..core.errors import InputError, SetAsideWarning, unknown
 from ..core.outcomes.classes import are_many_numbers
-from ..core.outcomes.events import events_in
+from ..core.outcomes.events import HAD, HAD_NOT, NO, YES, events_in
 from ..core.outcomes.quantity import numbers_in
 from . import names
 from .options import Options, option
 from .roles import column_for, known_of, unified
+
+EVENT = re.compile(r"\b(event|status|outcome|censor(ed)?|dead|death|died|relapse|recurrence)\b")
+TIME = re.compile(r"\b(time|futime|survival|follow ?up|os|pfs|dfs|rfs)\b")
 
 
 def settle_outcome(data: Dataset, options: Options) -> set[str]:
@@ -23,10 +27,30 @@ def settle_outcome(data: Dataset, options: Options) -> set[str]:
         return set()
     if options.event:
         return _add_events(data, options, options.event)
+    if options.label is None and (time := _time_beside(data, options)):
+        event, data.y = str(data.y.name), None
+        if (names.words(time), names.words(event)) == ("time", "event"):
+            data.y = known_of(data, options)[time].loc[data.X.index]
+            return _add_events(data, options, event)
+        data.notes["Label"] = (
+            f"{event!r} may be the event of the time {time!r}. If so, name both with "
+            f"{option('time')} and {option('event')}. For classes, name it with {option('label')}."
+        )
+        return set()
     if options.outcome == "number" or _is_measured(data.y):
         data.y = _numbers(data.y)
         data.y.attrs["outcome"] = "number"
     return set()
+
+
+def _time_beside(data: Dataset, options: Options) -> str | None:
+    """A column of follow-up times, if the label that was found may only say how they ended."""
+    label, known = data.require_labels(), known_of(data, options)
+    is_coded = set(label.map(names.key)) <= {*HAD, *HAD_NOT, *YES, *NO, "2"}
+    if not (is_coded and EVENT.search(names.words(str(label.name)))):
+        return None
+    titles = (one for one in known if TIME.search(names.words(one)) and _is_measured(known[one]))
+    return next(titles, None)
 
 
 def _is_measured(label: pd.Series) -> bool:

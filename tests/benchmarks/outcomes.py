@@ -14,13 +14,14 @@ from sksurv.linear_model import CoxnetSurvivalAnalysis
 from sksurv.util import Surv
 
 import evoprot
+from evoprot.core.outcomes.base import HeldOut
 from evoprot.core.outer_fold import outer_fold
 from tests.outcomes import cohorts
 
 from .common import cohort, data_folder, seconds
 from .rivals import SIZE, standardised
 
-SEEDS = range(2000, 2030)
+SEEDS = range(3000, 3030)
 COHORTS = 100
 
 
@@ -127,15 +128,16 @@ def intervals():
     """The truth is how well the model of the whole cohort does on 2,000 new samples."""
     print("| Outcome | Samples | Effect | Mean estimate | Mean truth | Coverage of each metric |")
     for kind in cohorts.SEARCHES:
-        for samples, effect in ((40, 0), (40, 0.5), (40, 1), (120, 0), (120, 0.3), (120, 1)):
+        for samples, effect in ((60, 0), (40, 1), (120, 0.3), (120, 1)):
             made, rows = partial(cohorts.cohort, kind, features=100, effect=effect), []
-            new, truth = made(2000, seed=10**6)
+            (new, truth), every = made(2000, seed=10**6), np.arange(2000)
             for seed in range(COHORTS):
                 X, y = made(samples, seed=2000 + seed)
                 result = evoprot.assess(cohorts.search(kind), X, y, cv=5)
                 model = cohorts.search(kind).fit(X, y)
-                horizon = {"horizon": result.horizon} if kind == "survival" else {}
-                real = evoprot.validate(model, new, truth, np.arange(2000), **horizon).summary
+                with outer_fold():
+                    held = HeldOut(every, every, 0 * every, model.predict(new))
+                real = result.outcome.of_new(truth, 2000).metrics(held).summary()
                 covers = real["estimate"].between(result.summary["low"], result.summary["high"])
                 rows.append([result.headline.estimate, real["estimate"].iloc[0], *covers])
             print(f"| {kind} | {samples} | {effect} |", *np.mean(rows, axis=0).round(3), flush=True)

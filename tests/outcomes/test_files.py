@@ -119,3 +119,13 @@ def test_a_study_file_takes_its_kind_of_search_from_the_data(kind, tmp_path):
     )
     evoprot_says("compare", tmp_path / "study.toml", "-j", 1, "-o", tmp_path / "out")
     assert search(kind).outcome_type.error in pd.read_csv(tmp_path / "out/summary.csv")
+
+
+def test_an_event_beside_a_time_is_not_taken_for_classes(tmp_path):
+    X, y = cohort("survival")
+    plain = written(tmp_path / "plain.csv", X, **y)
+    assert evoprot.read(plain).y.to_numpy().tolist() == y.to_numpy().tolist()
+    other = written(tmp_path / "other.csv", X, os_months=y["time"], status=y["event"] * 1)
+    with pytest.raises(evoprot.InputError, match="may be the event of the time 'os_months'"):
+        evoprot.read(other).require_labels()
+    assert evoprot.read(other, "status").y.nunique() == 2

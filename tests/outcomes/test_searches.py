@@ -23,6 +23,7 @@ def test_finds_and_confirms_the_markers_and_few_more(kind):
     for model in models:
         assert model.markers_["evidence"][:3].to_dict() == dict.fromkeys(PLANTED, "confirmed")
         assert np.sign(model.markers_["weight"][:3]).tolist() == [1, 1, -1]
+        assert model.markers_["role"][:3].tolist() == ["signal"] * 3
         assert model.score(*cohort(kind, 300, 500, seed=9)) > GOOD[kind]
     assert np.mean([len(model.panel_) for model in models]) < 4.5
 

@@ -95,8 +95,9 @@ class Assessment(Estimates):
                 ("Against chance", f"p = {self.p_value:.3g} ({counted(count, 'permutation')})")
             )
         for source, metric, *_, optimism in self.optimism.itertuples():
-            text = f"{optimism:+z.3f} in {metric.replace('_', ' ')} on the {source}"
-            lines.append(("Optimism", text))
+            is_headline = metric == self.outcome.metric
+            name = self.outcome.metric_name if is_headline else metric.replace("_", " ")
+            lines.append(("Optimism", f"{optimism:+z.3f} in {name} on the {source}"))
         if self.stability is not None:
             lines.append(("Stability", str(self.stability)))
         for name, estimate, low, high, *_, markers in self.baselines.itertuples():

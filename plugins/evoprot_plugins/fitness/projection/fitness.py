@@ -27,7 +27,7 @@ from ..linear.size import worth_their_price
 from .moments import Projection
 
 # Against that for classes: where the signal is spread thinly, and where a few markers have it all.
-PRICES = 0.02, 0.5
+PRICES = 0.02, 0.7
 GAIN = 10  # a tenth of the signal that tells classes apart is still worth having
 
 

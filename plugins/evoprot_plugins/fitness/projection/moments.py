@@ -16,12 +16,14 @@ from .scales import Scales
 
 ALIKE = 0.5  # of the target's variance: with less within subjects, their samples are replicates
 FEWEST_AVERAGED = 4
-RIDGE, MODEL_RIDGE = 60, 10  # times the noise over the subjects: in the search, and in the model
+RIDGE, MODEL_RIDGE = 20, 2  # in the search and in the model, times the noise over the whole signal
+FAINTEST = 0.02  # share of the target that the reference is taken to explain
 LEAST_RIDGE = 1e-5  # keeps the covariance invertible whatever the rounding
 LEAST_WORTH, LARGEST = 1 / 8, 4  # a larger group, such as a site, counts as one of this size
 TEMPER = 3  # the power of the design effect: a subject's errors are more alike than its features
 SPREAD = 2.5  # the power of a feature's spread, by which it is likelier to matter
 MIXED_UNITS = 4  # the factor between the spreads' quartiles, from which they say nothing
+TRUST = 0.7  # the power of its effect in the reference, by which a feature's ridge falls
 LEADERS = 10
 
 
@@ -58,8 +60,9 @@ class Projection(Moments):
 
         # A feature that the reference has no use for gets a stronger ridge.
         effects = np.abs(effects) + 1e-30
-        trust = np.sqrt((effects / np.sort(effects)[-LEADERS:].mean()).clip(1e-4))
+        trust = ((effects / np.sort(effects)[-LEADERS:].mean()).clip(1e-4)) ** TRUST
         trust[include] = 1
+        unsure = noise / (worth * size) / max(fitted.var(), FAINTEST)
         tests, ones = feature_tests(scores, target, groups), np.ones(len(scores))
         components = np.zeros((len(scores), size + -size % LANES), np.float32)
         np.multiply(scores, size**-0.5, out=components[:, :size])
@@ -70,14 +73,14 @@ class Projection(Moments):
             np.ones(components.shape[1], np.float32),
             ones,
             ones,
-            RIDGE * noise / (worth * size) / trust + within + LEAST_RIDGE,
+            RIDGE * unsure / trust + within + LEAST_RIDGE,
             means,
             np.c_[effects, 0 * ones],
             tests,
             scales=scales,
             aims=aims,
             certain=certain,
-            model_ridges=MODEL_RIDGE * noise / (worth * size) + within + LEAST_RIDGE,
+            model_ridges=MODEL_RIDGE * unsure + within + LEAST_RIDGE,
         )
 
     def weights(self, panel: IntArray) -> FloatArray:

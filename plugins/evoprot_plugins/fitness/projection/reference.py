@@ -19,6 +19,8 @@ SWEEPS, BURN_IN = 120, 20
 EXPECTED, TYPICAL = 40, 0.015  # beforehand: the number of large effects, and their variance
 RATIOS = np.geomspace(0.01, 1e4, 30)  # of the small effects' variance in all to that of the noise
 SCREENED = 0.6  # the greatest share of a second fit, of small effects alone
+SMOOTH = 0.4  # the signal that a third fit expects, over the noise
+NOISY = 0.4, 0.7  # shares of noise in the target, over which that fit takes the others' place
 POWER = 3  # of a feature's own correlation, by which those go
 
 
@@ -41,35 +43,71 @@ def reference(
 
     A sample counts as `worth` independent ones.
     """
-    whole = _posterior(scores, target, priors / priors.sum(), include, SHORTLIST, worth, rng)
-    if len(in_parts(target)) > 1:
+    priors = priors / priors.sum()
+    axes = _axes_of(scores, priors)
+    whole = _posterior(scores, target, priors, axes, include, SHORTLIST, worth, rng)
+    if len(axes) > 1:
         return whole
+    # Unless a few large effects stand out, few samples leave that fit in doubt. Two plainer ones
+    # then have a say, and the more noise there is, the more the smoother of them.
+    doubt = np.sqrt(1 - whole.certain)
+    helped = _mixed(whole, _screened(scores, target, priors, include, worth, rng), SCREENED * doubt)
+    share = doubt * float(np.interp(whole.noise, NOISY, (0, 1)))
+    return _mixed(helped, _smooth(scores, target, priors, *axes[0], whole), share)
+
+
+def _mixed(first: Reference, second: Reference, share: float) -> Reference:
+    pairs: Iterable[Any] = zip(first, second, strict=True)
+    return Reference(*((1 - share) * one + share * other for one, other in pairs))
+
+
+def _screened(
+    scores: FloatArray,
+    target: FloatArray,
+    priors: FloatArray,
+    include: IntArray,
+    worth: float,
+    rng: np.random.Generator,
+) -> Reference:
+    """A ridge on the features that are strongest alone."""
     strengths = priors * np.abs(scores @ target.astype(np.float32) / len(target)) ** POWER + 1e-30
     best = np.union1d(np.argsort(-strengths)[:SHORTLIST], include)
-    kept = np.searchsorted(best, include)
-    part = _posterior(
-        scores[best], target, strengths[best] / strengths[best].sum(), kept, 0, worth, rng
+    rows, shares, kept = (
+        scores[best],
+        strengths[best] / strengths[best].sum(),
+        best.searchsorted(include),
     )
-    effects = np.zeros(len(scores))
-    effects[best] = part.effects
-    # Where a few large effects stand out, the first fit has found them, and needs no help.
-    share = SCREENED * (1 - whole.certain) ** 0.5
-    pairs: Iterable[Any] = zip(whole, part._replace(effects=effects), strict=True)
-    return Reference(*((1 - share) * one + share * other for one, other in pairs))
+    found = _posterior(rows, target, shares, _axes_of(rows, shares), kept, 0, worth, rng)
+    return found._replace(effects=np.bincount(best, found.effects, len(scores)))
+
+
+def _smooth(
+    scores: FloatArray,
+    target: FloatArray,
+    priors: FloatArray,
+    variances: FloatArray,
+    axes: FloatArray,
+    whole: Reference,
+) -> Reference:
+    """A ridge that favours the main axes of variation, along which weak signals mostly lie."""
+    ratios = SMOOTH * variances / (np.mean(variances**2) + 1e-30)
+    dual = axes @ (ratios / (1 + ratios * variances) * (target @ axes))
+    effects = priors * (scores @ dual.astype(np.float32))
+    return Reference(effects.astype(np.float32) @ scores, effects, whole.noise, 0.0)
 
 
 def _posterior(
     scores: FloatArray,
     target: FloatArray,
     priors: FloatArray,
+    principal: list[tuple[FloatArray, FloatArray]],
     include: IntArray,
     shortlist: int,
     worth: float,
     rng: np.random.Generator,
 ) -> Reference:
     """On the principal axes of the samples, the small effects are only more noise."""
-    roots = np.sqrt(priors, dtype=np.float32)[:, None]
-    variances, axes = zip(*(_axes(part * roots) for part in in_parts(scores)), strict=True)
+    variances, axes = zip(*principal, strict=True)
     spectrum, edges = np.concatenate(variances), np.cumsum([len(one) for one in variances])[:-1]
 
     def turned(rows: FloatArray) -> FloatArray:
@@ -93,6 +131,12 @@ def _posterior(
     fitted = (effects.astype(np.float32) @ scores).astype(float)
     sure = (means * (chances > 0.5)) @ scores[large]
     return Reference(fitted, effects, noise, min(sure @ sure / (fitted @ fitted + 1e-30), 1))
+
+
+def _axes_of(scores: FloatArray, priors: FloatArray) -> list[tuple[FloatArray, FloatArray]]:
+    """The principal variances and axes of each part of the samples."""
+    roots = np.sqrt(priors, dtype=np.float32)[:, None]
+    return [_axes(part * roots) for part in in_parts(scores)]
 
 
 def _axes(part: FloatArray) -> tuple[FloatArray, FloatArray]:
