@@ -78,7 +78,7 @@ def _screened(
         best.searchsorted(include),
     )
     found = _posterior(rows, target, shares, _axes_of(rows, shares), kept, 0, worth, rng)
-    return found._replace(effects=np.bincount(best, found.effects, len(scores)))
+    return found._replace(effects=np.bincount(best, found.effects, len(scores)).astype(float))
 
 
 def _smooth(
