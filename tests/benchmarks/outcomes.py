@@ -21,7 +21,7 @@ from tests.outcomes import cohorts
 from .common import cohort, data_folder, seconds
 from .rivals import SIZE, standardised
 
-SEEDS = range(3000, 3030)
+SEEDS = range(4000, 4030)
 COHORTS = 100
 
 
@@ -132,7 +132,7 @@ def intervals():
             made, rows = partial(cohorts.cohort, kind, features=100, effect=effect), []
             (new, truth), every = made(2000, seed=10**6), np.arange(2000)
             for seed in range(COHORTS):
-                X, y = made(samples, seed=2000 + seed)
+                X, y = made(samples, seed=SEEDS[0] + seed)
                 result = evoprot.assess(cohorts.search(kind), X, y, cv=5)
                 model = cohorts.search(kind).fit(X, y)
                 with outer_fold():

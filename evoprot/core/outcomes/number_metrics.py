@@ -49,7 +49,7 @@ class NumberMetrics:
         one, other = (self._centred(rankdata(one)) for one in (self.truth, self.held.predicted))
         spreads = np.sqrt((self.weights @ one**2) * (self.weights @ other**2))
         rho = float(np.clip(self.weights @ (one * other) / (spreads + 1e-9), -1, 1))
-        size = self.held.worth * self.weights.sum() * np.array([1, self.held.worth_above])
+        size = self.held.worth * self.weights.sum() * np.array([1, self.held.worth_above**2])
         margins = [-Z, Z] * np.sqrt((1 + rho**2 / 2) / np.maximum(size - 3, 0.1))
         low, high = np.tanh(np.arctanh(rho * (1 - 1e-12)) + margins)
         return Estimate(rho, min(low, rho), max(high, rho))
@@ -117,7 +117,9 @@ class NumberMetrics:
         error = np.hypot(spread / np.sqrt(self.held.worth * max(count - 1, 1)), LUCK / count)
         # Squares have long tails, so their spread is itself less sure than a normal's.
         margin = stdtrit(max(count / 3, 2), 0.975) * error
-        return Estimate(ratio, ratio / np.exp(margin), ratio * np.exp(margin))
+        # Folds also differ in the markers that they find, and the model of all samples finds more.
+        down, up = margin / self.held.worth_above, margin / self.held.worth_above**0.5
+        return Estimate(ratio, ratio / np.exp(down), ratio * np.exp(up))
 
 
 def unexplained(values: FloatArray, design: FloatArray) -> FloatArray:

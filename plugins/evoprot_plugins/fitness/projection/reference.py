@@ -9,15 +9,14 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit, logsumexp
 
-from evoprot import FloatArray, IntArray, kernel
+from evoprot import FloatArray, IntArray
 
 from ..linear.factors import in_parts
+from .sampling import RATIOS, sample
 
 SHORTLIST = 400  # features that may have a large effect
-SWEEPS, BURN_IN = 120, 20
-EXPECTED, TYPICAL = 40, 0.015  # beforehand: the number of large effects, and their variance
-RATIOS = np.geomspace(0.01, 1e4, 30)  # of the small effects' variance in all to that of the noise
 SCREENED = 0.6  # the greatest share of a second fit, of small effects alone
 SMOOTH = 0.4  # the signal that a third fit expects, over the noise
 NOISY = 0.4, 0.7  # shares of noise in the target, over which that fit takes the others' place
@@ -43,7 +42,11 @@ def reference(
 
     A sample counts as `worth` independent ones.
     """
-    priors = priors / priors.sum()
+    # The priors count as far as the data bear them out against equal ones.
+    rows, aim = in_parts(scores)[0], in_parts(target)[0]
+    gain = _evidence(rows, aim, priors) - _evidence(rows, aim, 1.0 * (priors > 1e-9) + 1e-12)
+    priors = priors ** expit(gain + 1)
+    priors /= priors.sum()
     axes = _axes_of(scores, priors)
     whole = _posterior(scores, target, priors, axes, include, SHORTLIST, worth, rng)
     if len(axes) > 1:
@@ -54,6 +57,15 @@ def reference(
     helped = _mixed(whole, _screened(scores, target, priors, include, worth, rng), SCREENED * doubt)
     share = doubt * float(np.interp(whole.noise, NOISY, (0, 1)))
     return _mixed(helped, _smooth(scores, target, priors, *axes[0], whole), share)
+
+
+def _evidence(scores: FloatArray, target: FloatArray, priors: FloatArray) -> float:
+    """The logarithm of the likelihood of small effects alone."""
+    ((variances, axes),) = _axes_of(scores, priors / priors.sum())
+    spreads = 1 + np.outer(RATIOS, variances)
+    squares = ((target @ axes) ** 2 / spreads).sum(1) + 1e-30
+    logs = np.log(spreads).sum(1) + len(variances) * np.log(squares)
+    return float(logsumexp(-logs / 2 - 2 * np.log1p(RATIOS)))
 
 
 def _mixed(first: Reference, second: Reference, share: float) -> Reference:
@@ -123,7 +135,7 @@ def _posterior(
     strengths = (strengths / (strengths.mean(1, keepdims=True) + 1e-30)).max(0)
     large = np.union1d(np.argsort(-strengths - 2 * np.log(priors))[:shortlist], include)
     odds = np.where(np.isin(large, include), 1e9, priors[large])
-    means, chances, weights, noise = _sample(
+    means, chances, weights, noise = sample(
         turned(scores[large]), aim, spectrum, np.log(odds), worth, rng
     )
     effects = priors * products(weights) / len(axes)
@@ -146,68 +158,3 @@ def _axes(part: FloatArray) -> tuple[FloatArray, FloatArray]:
     products -= products.mean(1, keepdims=True)
     variances, axes = np.linalg.eigh(products + 2)
     return variances[:-1].clip(0), axes[:, :-1].astype(np.float32)
-
-
-@kernel(fastmath={"reassoc", "contract"})
-def _sample(
-    rows: FloatArray,
-    target: FloatArray,
-    spectrum: FloatArray,
-    log_odds: FloatArray,
-    worth: float,
-    rng: np.random.Generator,
-) -> tuple[FloatArray, FloatArray, FloatArray, float]:
-    """By Gibbs sampling, large effects' means and chances, the small ones' dual, the noise."""
-    (count, size), rest = rows.shape, target.astype(np.float32)
-    precisions = np.empty((len(RATIOS), size), np.float32)
-    penalties = np.empty(len(RATIOS))
-    for ratio in range(len(RATIOS)):
-        penalties[ratio] = 2 * np.log1p(RATIOS[ratio])
-        for axis in range(size):
-            precisions[ratio, axis] = 1 / (1 + RATIOS[ratio] * spectrum[axis])
-            penalties[ratio] -= worth * np.log(precisions[ratio, axis]) / 2
-    effects, means, chances, dual = (
-        np.zeros(count),
-        np.zeros(count),
-        np.zeros(count),
-        np.zeros(size),
-    )
-    n_large, large_squares, mean_noise = 0, 0.0, 0.0
-    for sweep in range(SWEEPS):
-        share = 0.0 if sweep < BURN_IN else 1 / (SWEEPS - BURN_IN)
-        best, chosen, noise = -np.inf, 0, 0.0
-        for ratio in range(len(RATIOS)):
-            squares = np.float32(1e-6)
-            for axis in range(size):
-                squares += precisions[ratio, axis] * rest[axis] ** 2
-            drawn = (
-                -penalties[ratio] - worth * size / 2 * np.log(squares) - np.log(rng.exponential())
-            )
-            if drawn > best:
-                best, chosen, noise = drawn, ratio, float(squares)
-        noise, precision = noise / rng.chisquare(size), precisions[chosen]
-        mean_noise += share * noise
-        for axis in range(size):
-            dual[axis] += share * RATIOS[chosen] * precision[axis] * rest[axis]
-        log_count = np.log(rng.gamma(n_large + 1.0) / (1 + 1 / EXPECTED))
-        slab = (3 * TYPICAL + large_squares) / rng.chisquare(3.0 + n_large)
-        n_large, large_squares = 0, 0.0
-        for row in range(count):
-            product = length = np.float32(0)
-            for axis in range(size):
-                weighted = rows[row, axis] * precision[axis]
-                product += weighted * rest[axis]
-                length += weighted * rows[row, axis]
-            variance = 1 / (worth * length / noise + 1 / slab)
-            mean = variance * worth * (product + length * effects[row]) / noise
-            against = np.exp(-log_odds[row] - log_count - mean**2 / variance / 2)
-            chance = 1 / (1 + against * np.sqrt(slab / variance))
-            means[row] += share * chance * mean
-            chances[row] += share * chance
-            new = mean + np.sqrt(variance) * rng.normal() if rng.random() < chance else 0.0
-            n_large, large_squares = n_large + (new != 0), large_squares + new**2
-            if new != effects[row]:
-                change, effects[row] = np.float32(new - effects[row]), new
-                for axis in range(size):
-                    rest[axis] -= change * rows[row, axis]
-    return means, chances, dual, mean_noise
