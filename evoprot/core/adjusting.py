@@ -68,9 +68,7 @@ def _offsets(table: pd.DataFrame, blocks: IntArray) -> pd.DataFrame:
 
 def _share_between(table: pd.DataFrame, blocks: IntArray, strata: IntArray) -> float:
     """The intraclass correlation of the median feature."""
-    rest, blocks = (
-        (table - table.groupby(strata).transform("mean"))[blocks >= 0],
-        blocks[blocks >= 0],
-    )
+    rest = (table - table.groupby(strata).transform("mean"))[blocks >= 0]
+    blocks = blocks[blocks >= 0]
     within = (rest - _offsets(rest, blocks)).var() / (1 - len(np.unique(blocks)) / len(blocks))
     return float(np.nan_to_num((1 - within / rest.var()).median()).clip(0, 1))

@@ -93,10 +93,8 @@ class Covariates:
     @classmethod
     def of(cls, cohort: Cohort, panel: IntArray) -> Self:
         terms = terms_of(cohort.covariates)
-        design, markers = (
-            design_of(terms, cohort.covariates)[0],
-            cohort.values[:, panel].astype(float),
-        )
+        design = design_of(terms, cohort.covariates)[0]
+        markers = cohort.values[:, panel].astype(float)
         is_positive = are_positive(markers)
         slopes = _slopes(design, working(markers, is_positive))
         weights = subject_weights(cohort.subjects)

@@ -76,10 +76,8 @@ class Norms:
 
     def doubts(self, values: FloatArray) -> Doubts:
         level, scatter = _level_and_scatter(ratios := self._log_ratios(values))
-        blank, beyond = (
-            _blank_share(values),
-            np.fmax(self.levels[0] - level, level - self.levels[1]),
-        )
+        blank = _blank_share(values)
+        beyond = np.fmax(self.levels[0] - level, level - self.levels[1])
         reasons = np.full(len(values), "", object)
         if values.shape[1] >= WIDE:
             reasons[self._are_flat(ratios)] = (

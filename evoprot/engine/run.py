@@ -143,10 +143,8 @@ class Run:
         """Panels that describe the result, and are no part of the search."""
         valid = self.space.repair(Panels.of(panels).columns, self.rng).sorted()
         generation = Generation(valid.columns, valid, self.state.generation)
-        generation.scored, generation.seconds = (
-            self.scored(valid.columns, valid),
-            self.state.seconds,
-        )
+        generation.scored = self.scored(valid.columns, valid)
+        generation.seconds = self.state.seconds
         return generation
 
     def _score_again(self) -> None:

@@ -83,10 +83,8 @@ def examine(predictor: Predictor, X: Any) -> Examined:
         raise InputError(f"X must be samples x features, not of the shape {X.shape}.")
     rows, reasons = np.arange(len(X)), np.full(len(X), "", object)
     width = len(predictor.panel if predictor.profile is None else predictor.profile.columns)
-    values, scores = (
-        np.full((len(X), width), np.nan),
-        np.full((len(X), predictor.outcome.n_scores), np.nan),
-    )
+    values = np.full((len(X), width), np.nan)
+    scores = np.full((len(X), predictor.outcome.n_scores), np.nan)
     while len(rows):
         try:
             survey = predictor.survey(

@@ -7,9 +7,8 @@ import pandas as pd
 
 from ..core.dataset import Dataset
 from ..core.errors import InputError, SetAsideWarning, unknown
-from ..core.outcomes.classes import are_many_numbers
 from ..core.outcomes.events import HAD, HAD_NOT, NO, YES, events_in
-from ..core.outcomes.quantity import numbers_in
+from ..core.outcomes.quantity import are_many_numbers, numbers_in
 from . import names
 from .options import Options, option
 from .roles import column_for, known_of, unified

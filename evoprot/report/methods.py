@@ -115,7 +115,7 @@ def _estimate(analysis: Analysis) -> str:
     if result.p_value is not None:
         sentences.append(
             f"The procedure was repeated on {counted(len(result.null_scores), 'permutation')} of "
-            f"the labels (p = {result.p_value:.3g})."
+            f"the outcomes (p = {result.p_value:.3g})."
         )
     if analysis.control is not None:
         sentences.append(

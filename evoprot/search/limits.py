@@ -15,10 +15,8 @@ from ..core.features import Features
 def search_space(
     features: Features, smallest: int, largest: int | None, include: Any, exclude: Any
 ) -> SearchSpace:
-    included, excluded = (
-        features.find(include, "include"),
-        features.find(exclude, "exclude"),
-    )
+    included = features.find(include, "include")
+    excluded = features.find(exclude, "exclude")
     available = features.count - len(excluded)
     if both := sorted(set(included) & set(excluded)):
         raise InputError(f"Both include and exclude have {listing(features.labels(both))}.")

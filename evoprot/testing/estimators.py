@@ -9,11 +9,12 @@ from ..contracts.baseline import Baseline
 from ..contracts.kinds import component
 from ..contracts.step import Step
 from ..core.errors import InputError
+from ..core.outcomes.classes import Classes
 from ..evaluation.assessment.assess import assess
 from ..formats.codec import Codec
 from ..reading.simulate import simulate
 from .failures import require, trying
-from .samples import planted
+from .samples import as_kind, planted
 
 STEP_ADVICE = "`apply` returns a row for each sample, and a column for each feature of `output`."
 
@@ -43,7 +44,9 @@ def check_baseline(baseline: Any) -> None:
     baseline = _built(Baseline, baseline)
     advice = "It is a scikit-learn estimator with `fit` and `predict`."
     with trying(baseline, "in `assess`", advice):
-        result = assess(baseline, *planted(), cv=3)
+        result = assess(
+            baseline, *as_kind(getattr(baseline, "outcome_type", Classes), *planted()), cv=3
+        )
     require(result.beats_chance, baseline, "only guesses on well separated classes", advice)
 
 

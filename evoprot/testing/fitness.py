@@ -11,7 +11,6 @@ from ..contracts.panels import Panels
 from ..core.arrays import FloatArray, read_only
 from ..core.cohort import Cohort
 from ..core.errors import InputError
-from ..core.outcomes.base import Outcome
 from ..core.outcomes.kinds import OUTCOMES
 from ..engine.scoring import as_row
 from ..plugin.registry import installed
@@ -19,7 +18,7 @@ from ..search.kinds import SEARCHES
 from .failures import require, trying
 from .model import check_saving, checked_predictions
 from .repeatability import check_repeatable, packed
-from .samples import N_SAMPLES, planted
+from .samples import N_SAMPLES, as_kind, planted
 
 # The markers, then panels of noise with the same sizes and gaps, then other sizes.
 GOOD = [[0, 3], [1, 2, 4], [0, 1, 2, 3, 4, 5]]
@@ -39,9 +38,9 @@ def check_fitness(fitness: Any) -> None:
     """
     fitness = Fitness.resolve(fitness)
     kind = OUTCOMES[fitness.outcomes[0]]
-    plain = TrainingData.of(Cohort.of(*_as(kind, *planted()), kind=kind))
+    plain = TrainingData.of(Cohort.of(*as_kind(kind, *planted()), kind=kind))
     groups = np.arange(N_SAMPLES) // 2
-    harder = TrainingData.of(Cohort.of(*_as(kind, *planted(1, n_classes=3)), groups, kind=kind))
+    harder = TrainingData.of(Cohort.of(*as_kind(kind, *planted(1, n_classes=3)), groups, kind=kind))
     if fitness.allows_missing:
         holes = np.random.default_rng(0).random(harder.X.shape) < 0.05
         harder = replace(harder, X=read_only(np.where(holes, np.nan, harder.X)))
@@ -56,15 +55,9 @@ def check_fitness(fitness: Any) -> None:
         )
     search = SEARCHES[kind.kind](fitness=fitness, population_size=6, min_features=2, max_features=4)
     with trying(fitness, "in a search", ADVICE):
-        search.set_params(stop={"name": "generations", "limit": 1}).fit(*_as(kind, *planted()))
+        search.set_params(stop={"name": "generations", "limit": 1}).fit(*as_kind(kind, *planted()))
     if installed().provider_of(type(search.model_)):
         check_saving(fitness, search)
-
-
-def _as(kind: type[Outcome], X: Any, y: Any) -> tuple[Any, Any]:
-    number = y + np.linspace(0, 0.5, len(y))
-    survival = {"time": 3 - number, "event": np.arange(len(y)) % 5 > 0}
-    return X, {"classes": y, "number": number, "survival": survival}[kind.kind]
 
 
 def _exercise(fitness: Fitness, data: TrainingData) -> Any:

@@ -10,6 +10,7 @@ from ..contracts.context import Context
 from ..contracts.fitness import Fitness
 from ..contracts.panels import Panels
 from ..core.arrays import FloatArray, IntArray
+from ..core.outcomes.base import Outcome
 from ..plugin.hookspecs import hookimpl
 from ..search.classifier import PanelSearch
 
@@ -77,3 +78,10 @@ def contexts_of(checkpoint: Any = None, observers: Any = (), **settings: Any) ->
 
 def reseeded(context: Context, seed: int = 0) -> Context:
     return replace(context, rng=np.random.default_rng(seed))
+
+
+def as_kind(kind: type[Outcome], X: Any, y: Any) -> tuple[Any, Any]:
+    """With an outcome of this kind that follows the classes `y`."""
+    number = y + np.linspace(0, 0.5, len(y))
+    survival = pd.DataFrame({"time": 3 - number, "event": np.arange(len(y)) % 5 > 0})
+    return X, {"classes": y, "number": number, "survival": survival}[kind.kind]

@@ -10,10 +10,8 @@ import evoprot
 def main():
     options = arguments(__doc__).parse_args()
     X, y = load(options)
-    X, models = (
-        X.to_numpy(),
-        {"Boosting": evoprot.Boosting(normalise=True), "PAM": evoprot.PAM(normalise=True)},
-    )
+    X = X.to_numpy()
+    models = {"Boosting": evoprot.Boosting(normalise=True), "PAM": evoprot.PAM(normalise=True)}
     rows = []
     for seed in range(options.splits):
         train, test = half_split(y, np.random.default_rng(seed))

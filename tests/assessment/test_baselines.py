@@ -31,10 +31,8 @@ def test_they_are_scikit_learn_classifiers(model):
 def test_boosting_is_scikit_learns_adaboost(n_classes):
     X, y = overlapping(n_classes)
     X[:, 0] = X[:, 0].round()
-    ours, theirs = (
-        Boosting(25, screen=False).fit(X, y),
-        AdaBoostClassifier(n_estimators=25).fit(X, y),
-    )
+    ours = Boosting(25, screen=False).fit(X, y)
+    theirs = AdaBoostClassifier(n_estimators=25).fit(X, y)
     assert ours.markers_.tolist() == [stump.tree_.feature[0] for stump in theirs.estimators_]
     assert np.allclose(ours.votes_[:, 0].sum(axis=1), theirs.estimator_weights_)
     fresh = np.random.default_rng(1).normal(size=(200, 8))

@@ -17,11 +17,9 @@ def test_nogueira_follows_its_definition():
 
 def test_a_peak_is_one_marker_but_two_markers_of_one_disease_are_not():
     rng = np.random.default_rng(0)
-    y, (peak, other), noise = (
-        np.arange(200) % 2,
-        rng.normal(size=(2, 200)),
-        rng.normal(size=(5, 200)),
-    )
+    y = np.arange(200) % 2
+    (peak, other) = rng.normal(size=(2, 200))
+    noise = rng.normal(size=(5, 200))
     columns = {
         "3000.1": peak + 0.1 * noise[0],
         "3004.2": peak + noise[1],  # on its flank

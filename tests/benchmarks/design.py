@@ -34,15 +34,11 @@ def replicates():
     found = Counter()
     for seed in range(RUNS):
         rng = np.random.default_rng(seed)
-        count, copies, noise = (
-            rng.choice([12, 24, 60]),
-            rng.choice([2, 3, 5]),
-            rng.choice([0.1, 0.3, 0.5]),
-        )
-        (X, is_skewed), truth = (
-            subjects(rng, count),
-            rng.permutation(np.arange(count).repeat(copies)),
-        )
+        count = rng.choice([12, 24, 60])
+        copies = rng.choice([2, 3, 5])
+        noise = rng.choice([0.1, 0.3, 0.5])
+        (X, is_skewed) = subjects(rng, count)
+        truth = rng.permutation(np.arange(count).repeat(copies))
         X = X[truth] + noise * X.std(axis=0) * rng.normal(size=(len(truth), X.shape[1]))
         try:
             cohort = with_replicates(evoprot.Cohort.of(np.exp(X) if is_skewed else X, truth % 2))

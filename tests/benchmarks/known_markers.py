@@ -88,10 +88,8 @@ def noise(seeds, n_subjects, replicates, n_features):
     """Replicates differ by 0.3 of the spread between subjects."""
     for seed in seeds:
         rng, groups = np.random.default_rng(seed), np.repeat(np.arange(n_subjects), replicates)
-        X, new = (
-            rng.normal(size=(n_subjects, n_features))[groups],
-            rng.normal(size=(200, n_features)),
-        )
+        X = rng.normal(size=(n_subjects, n_features))[groups]
+        new = rng.normal(size=(200, n_features))
         X, new = (one + rng.normal(0, 0.3, one.shape) for one in (X, new))
         search = fitted(X, groups % 2, seed, groups)
         yield {

@@ -147,10 +147,8 @@ def speed():
     print("| Shape | Classes | A number | Survival |")
     for shape in ((24, 76), (120, 2000), (253, 15_154), (500, 2000), (2000, 2000), (8000, 2000)):
         X, classes = cohort(*shape)
-        signal, rng = (
-            pd.Series(X[:, :20].sum(axis=1) - X[:, :20].mean(axis=0).sum()) / 5,
-            np.random.default_rng(0),
-        )
+        signal = pd.Series(X[:, :20].sum(axis=1) - X[:, :20].mean(axis=0).sum()) / 5
+        rng = np.random.default_rng(0)
         plain = seconds(partial(evoprot.PanelSearch().fit, X, classes))
         others = [
             seconds(partial(search().fit, X, cohorts.outcome(kind, signal, rng)))

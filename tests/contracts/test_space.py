@@ -9,10 +9,8 @@ from evoprot import Panels, SearchSpace, Wheel, coin_flips, masks_of
 @given(st.data(), st.booleans())
 def test_repair_makes_any_row_valid_and_changes_no_more_than_it_must(data, ordered):
     columns = data.draw(st.permutations(range(12)))
-    include, exclude = (
-        columns[: data.draw(st.integers(0, 3))],
-        columns[data.draw(st.integers(8, 12)) :],
-    )
+    include = columns[: data.draw(st.integers(0, 3))]
+    exclude = columns[data.draw(st.integers(8, 12)) :]
     smallest = data.draw(st.integers(max(len(include), 1), 8))
     largest = data.draw(st.integers(smallest, 8))
     rows = data.draw(st.lists(st.lists(st.integers(-1, 11), max_size=15), min_size=1, max_size=5))

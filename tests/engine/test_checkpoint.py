@@ -60,10 +60,8 @@ def test_a_run_interrupted_within_a_generation_resumes_exactly(planted, tmp_path
             raise KeyboardInterrupt
         return mean_gap(X, y) + np.random.random()
 
-    search, path = (
-        small_search(fitness=fitness, encoding=encoding, random_state=None),
-        tmp_path / "c",
-    )
+    search = small_search(fitness=fitness, encoding=encoding, random_state=None)
+    path = tmp_path / "c"
     assert search.fit(*planted, checkpoint=path).stop_reason_ == "interrupted"
     resumed = outcome(search.fit(*planted, checkpoint=path))
     assert resumed == outcome(search.set_params(random_state=search.seed_).fit(*planted))

@@ -120,10 +120,8 @@ def test_whole_number_labels_are_names_too(planted):
 @pytest.mark.parametrize("wrap", [list, pd.Series, pd.Categorical])
 def test_labels_of_any_type_come_back_as_they_were(labels, wrap):
     codes = np.arange(30) % len(labels)
-    X, y = (
-        codes[:, None] + np.random.default_rng(0).normal(0, 0.01, (30, 3)),
-        [labels[i] for i in codes],
-    )
+    X = codes[:, None] + np.random.default_rng(0).normal(0, 0.01, (30, 3))
+    y = [labels[i] for i in codes]
     search = PanelSearch(**QUICK).fit(X, wrap(y))
     assert search.predict(X).tolist() == y
     assert search.score(X, wrap(y)) == 1

@@ -20,8 +20,7 @@ from .base import HeldOut, Outcome
 from .class_metrics import ClassMetrics
 from .cutoff import Cutoff
 from .positive import is_evident, positive_class
-
-FEW, MOST_NUMBERED = 10, 20  # distinct numbers: up to the first they may be grades, then codes
+from .quantity import are_many_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,21 +238,6 @@ class Classes(Outcome):
         if len(self.labels) > 2:
             return counted(len(self.labels), "class")
         return " versus ".join(self.stratum_names[:: -1 if self.positive else 1])
-
-
-def are_many_numbers(y: NDArray[Any]) -> bool:
-    """Whether these are rather measurements than grades, or the numbers of classes.
-
-    >>> are_many_numbers(np.arange(60) % 4), are_many_numbers(np.arange(60) % 30)
-    (False, True)
-    """
-    if pd.api.types.infer_dtype(y) not in ("integer", "floating", "mixed-integer-float"):
-        return False
-    values, counts = np.unique(pd.Series(y).dropna().to_numpy(float), return_counts=True)
-    if len(values) > FEW:
-        are_codes = (np.diff(values) == 1).all() and counts.min() > 2
-        return len(values) > MOST_NUMBERED or not are_codes
-    return len(values) > max(len(y) // 2, 2 if (values != values.round()).any() else FEW // 2)
 
 
 def _spelling(label: Any) -> str:

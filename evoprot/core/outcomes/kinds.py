@@ -7,8 +7,9 @@ import pandas as pd
 
 from ..dataset import Dataset
 from .base import Outcome
-from .classes import Classes, are_many_numbers
+from .classes import Classes
 from .numbers import Numbers
+from .quantity import are_many_numbers
 from .survival import Survival
 
 OUTCOMES: dict[str, type[Outcome]] = {one.kind: one for one in (Classes, Numbers, Survival)}

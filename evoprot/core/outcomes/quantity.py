@@ -12,6 +12,8 @@ from ..arrays import FloatArray
 from ..errors import InputError
 from .base import Outcome
 
+FEW, MOST_NUMBERED = 10, 20  # distinct numbers: up to the first they may be grades, then codes
+
 
 @dataclass(frozen=True, eq=False)
 class Quantity(Outcome):
@@ -68,3 +70,18 @@ def numbers_in(column: pd.Series, what: str, n_samples: int) -> FloatArray:
         row = pd.to_numeric(column.astype(str), errors="coerce").isna().argmax()
         raise InputError(f"{what} must hold numbers, but has {column.iloc[row]!r} in row {row}.")
     return np.array(values, float)
+
+
+def are_many_numbers(y: NDArray[Any]) -> bool:
+    """Whether these are rather measurements than grades, or the numbers of classes.
+
+    >>> are_many_numbers(np.arange(60) % 4), are_many_numbers(np.arange(60) % 30)
+    (False, True)
+    """
+    if pd.api.types.infer_dtype(y) not in ("integer", "floating", "mixed-integer-float"):
+        return False
+    values, counts = np.unique(pd.Series(y).dropna().to_numpy(float), return_counts=True)
+    if len(values) > FEW:
+        are_codes = (np.diff(values) == 1).all() and counts.min() > 2
+        return len(values) > MOST_NUMBERED or not are_codes
+    return len(values) > max(len(y) // 2, 2 if (values != values.round()).any() else FEW // 2)

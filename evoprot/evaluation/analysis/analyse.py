@@ -75,10 +75,8 @@ def analyse(
     search.set_params(random_state=seed, n_jobs=1)
     for key in search.outcome_options().keys() & options.keys():
         search.set_params(**{key: options.pop(key)})  # so that the model keeps it
-    cohort, tell = (
-        cohort_for(search, data, None, np.arange(len(data.X)) if independent else None),
-        progress or (lambda *_: None),
-    )
+    cohort = cohort_for(search, data, None, np.arange(len(data.X)) if independent else None)
+    tell = progress or (lambda *_: None)
     tell("Auditing the data", 0, 1)
     findings = audit(cohort)
     _refuse_odd_features(

@@ -92,10 +92,8 @@ class Analysis:
     @cached_property
     def frequencies(self) -> list[float]:
         """For each marker, the share of the folds' panels that hold it, or a point of its peak."""
-        panels, own = (
-            self.assessment.panels or [[]],
-            self.predictor.features.take(self.search.panel_),
-        )
+        panels = self.assessment.panels or [[]]
+        own = self.predictor.features.take(self.search.panel_)
         chosen = np.array([np.isin(self.predictor.markers, panel) for panel in panels])
         for row, panel in enumerate(panels if own.mz is not None else ()):
             places = Features.named(panel).numbers[:, None]

@@ -61,17 +61,13 @@ def added_value_table(
 
 def _gain_error(cohort: Cohort, better: HeldOut, plain: HeldOut, seed: int) -> float:
     """The standard error of the difference of two headlines, by resampling subjects."""
-    entries, rng = (
-        list(pd.Series(better.subjects).groupby(better.subjects).indices.values()),
-        np.random.default_rng([seed, 6]),
-    )
+    entries = list(pd.Series(better.subjects).groupby(better.subjects).indices.values())
+    rng = np.random.default_rng([seed, 6])
     gains = []
     for _ in range(RESAMPLES):
         drawn = [entries[one] for one in rng.integers(len(entries), size=len(entries))]
-        chosen, subjects = (
-            np.concatenate(drawn),
-            np.repeat(np.arange(len(drawn)), list(map(len, drawn))),
-        )
+        chosen = np.concatenate(drawn)
+        subjects = np.repeat(np.arange(len(drawn)), list(map(len, drawn)))
         if not cohort.outcome.lacking(better.rows[chosen]):
             pair = (replace(one.take(chosen), subjects=subjects) for one in (better, plain))
             first, second = (cohort.outcome.metrics(one).headline().estimate for one in pair)

@@ -101,10 +101,8 @@ def test_rates_are_chances_for_each_gene():
 
 
 def test_shift_reaches_the_allowed_neighbours_only():
-    run, shift = (
-        context(space=SearchSpace(9, 1, 3, exclude=(6,))),
-        component("mutation", "shift", distance=2),
-    )
+    run = context(space=SearchSpace(9, 1, 3, exclude=(6,)))
+    shift = component("mutation", "shift", distance=2)
     assert {shift.mutate(np.array([5]), run)[0] for _ in range(60)} == {3, 4, 5, 7}
 
 

@@ -84,11 +84,9 @@ def _screened(
     """A ridge on the features that are strongest alone."""
     strengths = priors * np.abs(scores @ target.astype(np.float32) / len(target)) ** POWER + 1e-30
     best = np.union1d(np.argsort(-strengths)[:SHORTLIST], include)
-    rows, shares, kept = (
-        scores[best],
-        strengths[best] / strengths[best].sum(),
-        best.searchsorted(include),
-    )
+    rows = scores[best]
+    shares = strengths[best] / strengths[best].sum()
+    kept = best.searchsorted(include)
     found = _posterior(rows, target, shares, _axes_of(rows, shares), kept, 0, worth, rng)
     return found._replace(effects=np.bincount(best, found.effects, len(scores)).astype(float))
 

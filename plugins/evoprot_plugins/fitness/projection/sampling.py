@@ -27,12 +27,10 @@ def sample(
         for axis in range(size):
             precisions[ratio, axis] = 1 / (1 + RATIOS[ratio] * spectrum[axis])
             penalties[ratio] -= worth * np.log(precisions[ratio, axis]) / 2
-    effects, means, chances, dual = (
-        np.zeros(count),
-        np.zeros(count),
-        np.zeros(count),
-        np.zeros(size),
-    )
+    effects = np.zeros(count)
+    means = np.zeros(count)
+    chances = np.zeros(count)
+    dual = np.zeros(size)
     n_large, large_squares, mean_noise = 0, 0.0, 0.0
     for sweep in range(SWEEPS):
         share = 0.0 if sweep < BURN_IN else 1 / (SWEEPS - BURN_IN)
