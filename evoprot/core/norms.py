@@ -79,10 +79,8 @@ class Norms:
         blank = _blank_share(values)
         beyond = np.fmax(self.levels[0] - level, level - self.levels[1])
         reasons = np.full(len(values), "", object)
-        if values.shape[1] >= WIDE:
-            reasons[self._are_flat(ratios)] = (
-                "the values span a far narrower range than in training: logarithms?"
-            )
+        is_flat = self._are_flat(ratios)
+        reasons[is_flat] = "the values span a far narrower range than in training: logarithms?"
         reasons[scatter > self.most_scatter] = (
             "the pattern of the values is unlike any in training: another platform or calibration?"
         )
@@ -105,9 +103,11 @@ class Norms:
         # A lone weak injection gets no call, but must not cost the others their predictions.
         is_gross = (beyond > GROSS) & ((abs(level) > THOUSANDFOLD) | (np.mean(beyond > 0) > 0.5))
         unusable = is_gross | ((blank == 1) & (self.most_blank < 1))
+        # A dim sample may fit a logarithm by chance.
+        is_plain = (values.shape[1] >= WIDE) & (beyond > np.where(is_flat, 0, GROSS / 2))
         for suspect, cause in self._logarithms(values[rows], as_they_are):
             reasons[rows[suspect]] = cause
-            unusable[rows[suspect]] |= values.shape[1] >= WIDE and beyond[rows[suspect]] > 0
+            unusable[rows[suspect]] |= is_plain[rows[suspect]]
         for row in np.flatnonzero(blank > self.most_blank):
             reasons[row] = f"{blank[row]:.0%} of the values are missing or zero"
         reasons[np.isnan(values).all(axis=1)] = "all values are missing"

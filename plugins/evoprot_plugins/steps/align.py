@@ -14,7 +14,7 @@ from .windows import WindowStep
 
 MOST_SPECTRA = 64  # that the reference is made from
 GAIN_POINTS = 4000
-MOST_GAIN = 3.0  # more than this is another unit or a failed spot, and is left to be noticed
+MOST_GAIN = 4.0  # more than this is another unit or a failed spot, and is left to be noticed
 
 
 class Align(WindowStep):
