@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,9 @@ class Step(TransformerMixin, BaseEstimator):
     on_spectra: ClassVar[bool] = False
     # Whether all folds are likely to fit it alike, so that `assess` may apply it once for them.
     is_fixed: ClassVar[bool] = False
+    # All that `keep` and `learn` need of the training rows, which spares each fold a copy of them:
+    # their "mean", as one row unless there are gaps, or at most so many, evenly spread.
+    learns_from: ClassVar[Literal["all", "mean"] | int] = "all"
     keeps_shape: ClassVar[bool] = True  # whether its output is still spectra that can be drawn
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -71,6 +74,10 @@ class Step(TransformerMixin, BaseEstimator):
         return {}
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
+        return self.fit_rows(X, None)
+
+    def fit_rows(self, X: pd.DataFrame, rows: IntArray | None) -> Self:
+        """`fit` on some rows of X."""
         features = self._features_of(X)
         used = features.points if self.on_spectra else np.arange(features.count)
         if 2 * len(used) <= features.count:
@@ -79,13 +86,19 @@ class Step(TransformerMixin, BaseEstimator):
                 f"{type(self).__name__} is for spectra, but these columns are no m/z values: "
                 f"{listing(others)}."
             )
-        self._take_in(features, used[self.keep(features.numbers[used], _columns(X, used))])
+        values = self._to_learn_from(_columns(X, used), rows)
+        kept = np.flatnonzero(self.keep(features.numbers[used], values))
+        self._take_in(features, used[kept])
         self.is_applied_ = True
-        self.learn(_columns(X, self.used_))
+        self.learn(read_only(values[:, _as_slice(kept)]))
         self._name_output()
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        return self.transform_table(X, copy=True)
+
+    def transform_table(self, X: pd.DataFrame, copy: bool) -> pd.DataFrame:
+        """`transform`. Without `copy`, the result may be a read-only view of X."""
         check_is_fitted(self)
         given = self._features_of(X)
         if given.names == self.input.names:
@@ -99,10 +112,9 @@ class Step(TransformerMixin, BaseEstimator):
         if len(self._passed):  # which may be text
             passed = X.iloc[:, given.locate(self.input.take(self._passed))]
             table = pd.concat([pd.DataFrame(values, X.index), passed], axis=1)
-            return table.set_axis(self._output.index, axis=1)
+            return self._output.label(table)
         made = replace(self._output, quantity=given.quantity) if given.quantity else self._output
-        # A copy, as the caller may write to it and `values` may be a view of X.
-        return made.frame(np.array(values) if values.base is not None else values, X.index)
+        return made.frame(np.array(values) if copy and values.base is not None else values, X.index)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         check_is_fitted(self)
@@ -141,10 +153,21 @@ class Step(TransformerMixin, BaseEstimator):
             raise InputError(f"{type(self).__name__} needs a DataFrame with {columns}.")
         return Features.of(X)
 
+    def _to_learn_from(self, values: FloatArray, rows: IntArray | None) -> FloatArray:
+        chosen = np.arange(len(values)) if rows is None else rows
+        if self.learns_from == "mean":
+            with np.errstate(all="ignore"):  # any other row counts exactly zero times
+                sums = np.bincount(chosen, minlength=len(values)).astype(values.dtype) @ values
+            if np.isfinite(sums).all():
+                return read_only(sums[None].astype(float) / len(chosen))
+        elif isinstance(self.learns_from, int):
+            rows = chosen[:: len(chosen) // self.learns_from + 1]
+        return values if rows is None else read_only(values[rows])
+
     def _take_in(self, features: Features, used: IntArray) -> None:
         self.input, self.used_, self.mz_ = features, used, features.numbers[used]
         self._passed = np.flatnonzero(np.isnan(features.numbers) & self.on_spectra)
-        self.feature_names_in_ = np.array(features.names, object)
+        self.feature_names_in_ = features.index.to_numpy(copy=True)
         self.n_features_in_ = features.count
         self.check()
 
@@ -153,7 +176,10 @@ class Step(TransformerMixin, BaseEstimator):
         made = self.input if is_all else self.input.take(self.used_)
         made = self.output(made) if self.is_applied_ else made
         passed = self.input.labels(self._passed)
-        self._output = Features.named([*(made.names or ()), *passed]) if passed else made
+        if passed and made.names == self.input.names[: -len(passed)]:  # type: ignore[index]
+            self._output = self.input  # which is parsed already
+        else:
+            self._output = Features.named([*(made.names or ()), *passed]) if passed else made
 
     def _on_training_axis(self, X: pd.DataFrame, given: Features) -> FloatArray:
         closest, mz = given.nearest(self.mz_), given.numbers[given.points]
@@ -174,7 +200,14 @@ def _is_fitted(attribute: str) -> bool:
     return attribute.endswith("_") and not attribute.startswith("_")
 
 
-def _columns(X: pd.DataFrame, positions: Any) -> FloatArray:
-    if (np.diff(positions) == 1).all():
-        positions = slice(positions[0], positions[-1] + 1)
-    return read_only(X.iloc[:, positions].to_numpy(float))
+def _as_slice(positions: IntArray) -> Any:
+    """Neighbouring positions as a slice, which copies nothing."""
+    return slice(positions[0], positions[-1] + 1) if (np.diff(positions) == 1).all() else positions
+
+
+def _columns(X: pd.DataFrame, positions: IntArray) -> FloatArray:
+    part = (
+        X if np.array_equal(positions, np.arange(X.shape[1])) else X.iloc[:, _as_slice(positions)]
+    )
+    values = part.to_numpy()
+    return read_only(values if values.dtype in (np.float32, float) else part.to_numpy(float))

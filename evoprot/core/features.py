@@ -19,9 +19,8 @@ from .errors import InputError, listing, unknown
 SAME_MZ = 1e-6
 TYPED_MZ = 1e-3  # how far an m/z that a user gives may lie from its column
 
-# By the id of their `index`, so that the tables which pass through a pipeline are parsed once.
-_known: "WeakValueDictionary[int, Features]" = WeakValueDictionary()
-
+# By where their `index` lies, so that the tables which pass through a pipeline are parsed once.
+_known: "WeakValueDictionary[object, Features]" = WeakValueDictionary()
 
 PER_MILLION, UNSCALED = "counts per million", "unscaled counts"
 COUNTS = {PER_MILLION: "cpm", UNSCALED: "raw"}  # quantities, and how `read` is asked for them
@@ -46,9 +45,10 @@ class Features:
         """Those of a DataFrame or an array."""
         if not hasattr(X, "columns"):
             return cls(np.shape(X)[1])
-        if known := _known.get(id(X.columns)):
+        quantity = getattr(X, "attrs", {}).get("quantity")
+        if (known := _known.get(_place(X.columns))) and quantity in (None, known.quantity):
             return known
-        return replace(cls.named(X.columns), quantity=getattr(X, "attrs", {}).get("quantity"))
+        return replace(cls.named(X.columns), quantity=quantity)
 
     @classmethod
     def named(cls, labels: Iterable[object]) -> "Features":
@@ -88,8 +88,12 @@ class Features:
         """`values` as a DataFrame with these columns, if they have names."""
         if self.names is None:
             return values
-        _known[id(self.index)] = self
-        return pd.DataFrame(values, ids, self.index, copy=False)
+        return self.label(pd.DataFrame(values, ids, copy=False))
+
+    def label(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Give a table these columns, in place. `of` recognises them while this object lives."""
+        _known[_place(self.index)], table.columns = self, self.index
+        return table
 
     def take(self, columns: Any) -> "Features":
         """Some of the columns, which keep their m/z however few they are."""
@@ -100,7 +104,8 @@ class Features:
 
     def labels(self, columns: Iterable[int]) -> list[str]:
         """The names of some columns; x0, x1 and so on where there are none."""
-        return [f"x{one}" if self.names is None else self.names[one] for one in columns]
+        names, columns = self.names, columns.tolist() if hasattr(columns, "tolist") else columns
+        return [f"x{one}" for one in columns] if names is None else [names[one] for one in columns]
 
     def readable(self, columns: Iterable[int]) -> list[str]:
         """As `labels`, but an m/z is without the digits that no instrument resolves."""
@@ -184,6 +189,14 @@ def as_list(features: Any) -> list[Any]:
     """A setting such as `include`, which may also be one feature or None."""
     is_many = isinstance(features, Iterable) and not isinstance(features, str)
     return list(features) if is_many else [] if features is None else [features]
+
+
+def _place(columns: Any) -> object:
+    """What the views of an index have in common."""
+    if getattr(columns, "dtype", None) != np.dtype(object):
+        return None
+    names = np.asarray(columns)
+    return names.ctypes.data, names.shape, names.strides
 
 
 def _number(name: str) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .arrays import BoolArray, FloatArray
+from .arrays import BoolArray, FloatArray, IntArray, medians
 from .axis import is_profile
 from .features import Features
 
@@ -22,17 +22,26 @@ def noise_edge(mz: FloatArray, values: FloatArray) -> float:
     """
     if mz[-1] <= PROFILES_REACH or mz[0] >= USUAL_EDGE:
         return -np.inf
-    light = slice(np.searchsorted(mz, PROFILES_REACH))
-    cells, sizes = np.unique(mz[light] // CELL, return_counts=True)
+    light = np.searchsorted(mz, PROFILES_REACH)
+    cells, starts, sizes = np.unique(mz[:light] // CELL, return_index=True, return_counts=True)
     if not is_profile(mz) or np.median(sizes) < 3 or cells[-1] * CELL < QUIET_FROM:
         return USUAL_EDGE
-    by_cell = pd.DataFrame(values[:, light], copy=False).mean().groupby(mz[light] // CELL)
-    ripples = by_cell.quantile(0.9) - by_cell.quantile(0.1)
-    windows = ripples.groupby(cells * CELL // WINDOW * WINDOW).median()
-    crowded = windows.index[windows > CROWDED * windows[windows.index >= QUIET_FROM].median()]
+    mean = pd.DataFrame(values[:, :light], copy=False).mean().to_numpy()
+    ripples = np.subtract(*_quantiles(mean, starts, [0.9, 0.1]))
+    windows, starts = np.unique(cells * CELL // WINDOW * WINDOW, return_index=True)
+    ripples = _quantiles(ripples, starts, [0.5])[0]
+    crowded = windows[ripples > CROWDED * medians(ripples[windows >= QUIET_FROM])]
     if len(crowded := crowded[crowded < USUAL_EDGE]):
         return float(crowded.max() + 2 * WINDOW)  # it fades through the next window
     return MATRIX_IONS if mz[0] < MATRIX_IONS else -np.inf
+
+
+def _quantiles(values: FloatArray, starts: IntArray, shares: list[float]) -> FloatArray:
+    """Shares x runs, of the runs of `values` that begin at `starts`. Gaps are skipped."""
+    runs = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(values)))
+    ordered, seen = values[np.lexsort((values, runs))], np.add.reduceat(~np.isnan(values), starts)
+    places = starts + np.outer(shares, np.maximum(seen - 1, 0))
+    return np.interp(places, np.arange(len(values)), ordered)
 
 
 def noise_columns(features: Features, values: FloatArray) -> BoolArray:

@@ -12,7 +12,6 @@ from evoprot import FloatArray, InputError
 from .matching import Matcher
 from .windows import WindowStep
 
-MOST_SPECTRA = 64  # that the reference is made from
 GAIN_POINTS = 4000
 MOST_GAIN = 4.0  # more than this is another unit or a failed spot, and is left to be noticed
 
@@ -24,6 +23,8 @@ class Align(WindowStep):
     Its gain is the squared mean of its values' roots. With `gain`, one that lies well
     beyond the middle half of the training gains is brought to the nearer end of that half.
     """
+
+    learns_from = 64
 
     def __init__(
         self, max_shift: float = 0.007, gain: bool = True, only_wide: bool = False
@@ -39,12 +40,13 @@ class Align(WindowStep):
             raise InputError("The reference of Align is not on its axis.")
 
     def learn(self, values: FloatArray) -> None:
-        some = values[:: len(values) // MOST_SPECTRA + 1]
-        self._refer_to(np.nanmean(some, axis=0))
-        super().learn(some)
+        self._refer_to(values.mean(axis=0, dtype=float))
+        super().learn(self.reference_[None])
         if self.is_applied_:
-            self._refer_to(self._matcher.aligned(some).mean(axis=0))  # which has sharper peaks
-            self.usual_gains_ = np.quantile(_gains(some), [0.25, 0.75])
+            self.require_complete(values)
+            # The mean of the aligned spectra has sharper peaks.
+            self._refer_to(self._matcher.aligned(values).mean(axis=0, dtype=float))
+            self.usual_gains_ = np.quantile(_gains(values), [0.25, 0.75])
 
     def apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
         self.require_complete(values, ids)
@@ -54,7 +56,8 @@ class Align(WindowStep):
             excess = np.maximum(gains / gains.clip(low, high), 1e-300)
             # A lesser difference may be the sample's own.
             times = np.maximum(excess, 1 / excess)
-            values /= np.where((times > high / low) & (times < MOST_GAIN), excess, 1)[:, None]
+            for row in np.flatnonzero((times > high / low) & (times < MOST_GAIN)):
+                values[row] /= excess[row]
         return values
 
     def describe(self) -> str:
@@ -75,5 +78,5 @@ class Align(WindowStep):
 
 def _gains(values: FloatArray) -> FloatArray:
     """The root keeps a few tall peaks, which may be markers, from deciding."""
-    some = values[:, :: values.shape[1] // GAIN_POINTS + 1]
-    return np.asarray(np.sqrt(some.clip(0)).mean(axis=1) ** 2)
+    some = np.array(values[:, :: values.shape[1] // GAIN_POINTS + 1], float)
+    return np.asarray(np.sqrt(some.clip(0, np.inf, out=some), out=some).mean(axis=1) ** 2)

@@ -19,6 +19,7 @@ class PpmBins(Step):
     """
 
     on_spectra = is_fixed = True
+    learns_from = "mean"
 
     def __init__(self, ppm: int = 400) -> None:
         self.ppm = ppm

@@ -19,6 +19,7 @@ class MzRange(Step):
     """
 
     on_spectra = is_fixed = True
+    learns_from = "mean"
 
     def __init__(
         self, low: float | Literal["noise"] | None = None, high: float | None = None

@@ -31,7 +31,7 @@ class DetectPeaks(WindowStep):
         super().learn(values)
         if not self.is_applied_:
             return
-        self.require_complete(values, pd.Index([f"row {row}" for row in range(len(values))]))
+        self.require_complete(values)
         mean = values.mean(axis=0)
         # The median step between neighbours, as the standard deviation of normal noise.
         noise = np.median(np.abs(np.diff(mean))) / (0.6745 * np.sqrt(2))
@@ -41,8 +41,8 @@ class DetectPeaks(WindowStep):
             raise InputError(f"No peak stands {self.snr:g} times above the noise. Lower snr.")
 
     def apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
-        around = self.peaks_[:, None] + np.arange(-self.half_window, self.half_window + 1)
-        return np.asarray(values[:, around.clip(0, values.shape[1] - 1)].max(axis=2))
+        around = self.peaks_ + np.arange(-self.half_window, self.half_window + 1)[:, None]
+        return np.asarray(values.take(around, axis=1, mode="clip").max(axis=1))
 
     def output(self, given: Features) -> Features:
         return given.take(self.peaks_)

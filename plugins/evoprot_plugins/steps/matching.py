@@ -11,6 +11,7 @@ from .windows import peak_width
 PARTS = 4  # of a spectrum, each of which votes for a shift
 MOST_LAGS = 60  # either way
 POINTS_A_PEAK = 4  # across its width, that the matching needs
+RUN = 64  # points that are stretched at once
 STIFFNESS = 0.005  # holds the line of shifts level where the peaks all lie at one end
 
 
@@ -48,7 +49,11 @@ class Matcher:
 
     def aligned(self, values: FloatArray) -> FloatArray:
         shifts = self._shifts(self._matches(values)) - self.own_shift
-        return _stretched(np.require(values, float, ["C", "W"]), np.array(self.mz), shifts)
+        out = np.empty(values.shape, values.dtype)  # NumPy's, which asks for huge pages
+        given = np.ascontiguousarray(values).view()
+        given.flags.writeable = False  # or it would be compiled for both kinds
+        _stretch(given, np.array(self.mz), shifts, out)
+        return out
 
     def _matches(self, values: FloatArray) -> FloatArray:
         """Spectra x parts x lags."""
@@ -79,15 +84,33 @@ class Matcher:
         )
 
 
-@kernel()
-def _stretched(values: FloatArray, mz: FloatArray, shifts: FloatArray) -> FloatArray:
-    out = np.empty(values.shape)
+@kernel(fastmath={"contract"})
+def _stretch(values: FloatArray, mz: FloatArray, shifts: FloatArray, out: FloatArray) -> None:
+    """Interpolate each row at its shifted axis.
+
+    Mostly a whole run of points moves by the same number of places, and that vectorises.
+    """
+    count = len(mz)
+    density = np.empty(count - 1)
+    for point in range(count - 1):
+        density[point] = 1 / (mz[point + 1] - mz[point])
     for row in range(len(values)):
-        left, slope = 0, (shifts[row, 1] - shifts[row, 0]) / (len(mz) - 1)
-        for point in range(len(mz)):
-            at = mz[point] * (1 + shifts[row, 0] + slope * point)
-            while left + 2 < len(mz) and mz[left + 1] <= at:
-                left += 1
-            share = min(max((at - mz[left]) / (mz[left + 1] - mz[left]), 0.0), 1.0)
-            out[row, point] = values[row, left] * (1 - share) + values[row, left + 1] * share
-    return out
+        given, made = values[row], out[row]
+        left, first, slope = 0, 1 + shifts[row, 0], (shifts[row, 1] - shifts[row, 0]) / (count - 1)
+        for start in range(0, count, RUN):
+            for point in range(start, min(start + RUN, count)):
+                at = mz[point] * (first + slope * point)
+                while left + 2 < count and mz[left + 1] <= at:
+                    left += 1
+                if point == start and max(left, point) + RUN < count:
+                    strays = 0
+                    for ahead in range(RUN):  # unsigned, since a negative index would wrap around
+                        to, of = np.uint64(point + ahead), np.uint64(left + ahead)
+                        share = (mz[to] * (first + slope * (point + ahead)) - mz[of]) * density[of]
+                        made[to] = given[of] * (1 - share) + given[of + np.uint64(1)] * share
+                        strays += (share < 0) | (share > 1)
+                    if not strays:
+                        left += RUN - 1
+                        break
+                share = min(max((at - mz[left]) * density[left], 0.0), 1.0)
+                made[point] = given[left] * (1 - share) + given[left + 1] * share

@@ -19,6 +19,7 @@ class Normalise(Step):
     """
 
     on_spectra = is_fixed = True
+    learns_from = "mean"
 
     def __init__(self, method: str = "mean") -> None:
         self.method = method

@@ -1,7 +1,7 @@
 """What the steps share that slide a window along a spectrum."""
 
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ class WindowStep(Step):
     """With `only_wide`, it leaves narrow peaks alone: a window would mix distinct signals."""
 
     on_spectra = True
+    learns_from: ClassVar[Any] = "mean"
     half_window: Any
     only_wide: bool
 
@@ -28,8 +29,11 @@ class WindowStep(Step):
                 f"these spectra, not {self.half_window!r}."
             )
 
-    def require_complete(self, values: FloatArray, ids: pd.Index) -> None:
-        if (has_gaps := ~np.isfinite(values.sum(axis=1))).any():
+    def require_complete(self, values: FloatArray, ids: pd.Index | None = None) -> None:
+        with np.errstate(all="ignore"):
+            has_gaps = ~np.isfinite(values @ np.ones(values.shape[1], values.dtype))
+        if has_gaps.any():
+            ids = pd.Index([f"row {row}" for row in range(len(values))]) if ids is None else ids
             raise SampleError(
                 f"{type(self).__name__} needs whole spectra, but values are missing", ids, has_gaps
             )
@@ -37,10 +41,12 @@ class WindowStep(Step):
 
 def peak_width(mean: FloatArray) -> float:
     """In points, by the twenty most prominent peaks. 0 for a spectrum with gaps."""
-    from scipy.signal import find_peaks
+    from scipy.signal import find_peaks, peak_prominences, peak_widths
 
     if np.isnan(mean).any():
         return 0
-    _, peaks = find_peaks(mean, prominence=0, width=0, wlen=max(25, len(mean) // 20))
-    widths = peaks["widths"][np.argsort(peaks["prominences"])[-20:]]
+    peaks = find_peaks(mean)[0]
+    found = peak_prominences(mean, peaks, wlen=max(25, len(mean) // 20))
+    best = np.argsort(found[0])[-20:]
+    widths = peak_widths(mean, peaks[best], prominence_data=tuple(one[best] for one in found))[0]
     return float(np.median(widths)) if len(widths) else 0
