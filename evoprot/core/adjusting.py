@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
 import numpy as np
-import pandas as pd
+from scipy.sparse import csr_array
 
-from .arrays import FloatArray, IntArray, read_only
+from .arrays import BoolArray, FloatArray, IntArray, medians, read_only, slices
 from .cohort import Cohort, first_with_id
-from .scales import are_positive, measured, working
+from .scales import are_positive, working
 
-VALUES_AT_ONCE = 2**20
+# How to move some columns, from what `offsets_of` gives for them.
+Shift = Callable[[FloatArray, BoolArray | None], FloatArray]
+
+MOST_VALUES = 2**20  # from which it is judged how alike a subject's samples are
 FEWEST_PAIRED = 0.25  # of the samples, for their subjects to be a design and not a slip
 
 
@@ -25,8 +28,10 @@ def without_nuisance(cohort: Cohort) -> Cohort:
     pairs = paired_subjects(cohort) if cohort.outcome.is_compared_in_pairs else None
     for blocks, is_whole in ((pairs, False), (cohort.batches, True)):
         if blocks is not None and len(np.unique(blocks)) > 1:
-            centred = partial(_centred, blocks=blocks, strata=strata, is_whole=is_whole)
-            values = by_columns(values, centred)
+            # A new sample comes without its pair, so the search should still see some of what it
+            # will meet.
+            share = 1.0 if is_whole else _share_between(values, blocks, strata)
+            values = shifted(values, _centring(blocks, strata, share, values.dtype))
     return cohort if values is cohort.values else replace(cohort, values=read_only(values))
 
 
@@ -39,36 +44,83 @@ def paired_subjects(cohort: Cohort) -> IntArray | None:
     return np.where(is_paired, subjects, -1) if is_paired.mean() >= FEWEST_PAIRED else None
 
 
-def by_columns(values: FloatArray, change: Callable[[FloatArray], FloatArray]) -> FloatArray:
-    """`change` of each column on its working scale. Gaps and a positive quantity's zeros stay."""
-    changed, width = np.empty_like(values), max(VALUES_AT_ONCE // len(values), 16)
-    for start in range(0, values.shape[1], width):
-        part = values[:, columns := slice(start, start + width)].astype(float)
+def shifted(values: FloatArray, shift: Shift) -> FloatArray:
+    """Each column moved on its working scale. Gaps and a positive quantity's zeros stay."""
+    moved = np.empty_like(values)
+    for columns in slices(values.shape[1], len(values), least=64):
+        part = np.ascontiguousarray(values[:, columns])
         is_logged = are_positive(part)
-        changed[:, columns] = measured(change(working(part, is_logged)), part, is_logged)
-    return changed
+        steps = shift(*offsets_of(working(part, is_logged)))
+        if not is_logged.any():
+            moved[:, columns] = np.add(part, steps, out=steps)
+        elif is_logged.all():
+            moved[:, columns] = np.multiply(part, np.exp(steps, out=steps), out=steps)
+        else:
+            moved[:, columns] = np.where(is_logged, part * np.exp(steps * is_logged), part + steps)
+    return moved
 
 
-def _centred(values: FloatArray, blocks: IntArray, strata: IntArray, is_whole: bool) -> FloatArray:
+def offsets_of(values: FloatArray) -> tuple[FloatArray, BoolArray | None]:
+    """Columns less their means, with 0 in the gaps, and where these are if there are any."""
+    gaps = np.isnan(values)
+    has_gaps, ones = gaps.any(), np.ones(len(values), values.dtype)
+    # From a value of its own, so that rounding gives a constant column no pattern.
+    offsets = values - (np.fmax.reduce(values) if has_gaps else values[0])
+    if not has_gaps:
+        offsets -= ones @ offsets / len(values)
+        return offsets, None
+    np.putmask(offsets, gaps, 0)
+    offsets -= ones @ offsets / np.maximum(ones @ ~gaps, 1)
+    offsets *= ~gaps
+    return offsets, gaps
+
+
+def _averaging(groups: IntArray, dtype: Any = float) -> Shift:
+    """What gives each sample the means of its group."""
+    _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    members = csr_array((np.ones(len(codes), dtype), (codes, np.arange(len(codes)))))
+
+    def means(values: FloatArray, gaps: BoolArray | None) -> FloatArray:
+        sums = members @ (values if gaps is None else values * ~gaps)
+        sums /= sizes[:, None] if gaps is None else np.maximum(members @ ~gaps, 1)
+        return np.asarray(sums.take(codes, axis=0))
+
+    return means
+
+
+def _centring(blocks: IntArray, strata: IntArray, share: float, dtype: Any) -> Shift:
     """Afterwards, a feature of pure noise differs between the strata no more than it did."""
-    table, marks = pd.DataFrame(values, copy=False), pd.DataFrame(np.eye(strata.max() + 1)[strata])
-    # A new sample comes without its pair, so the search should still see some of what it will meet.
-    share = 1.0 if is_whole else _share_between(table, blocks, strata)
-    centred, moved = (one - share * _offsets(one, blocks) for one in (table, marks))
+    by_block, by_stratum = _averaging(blocks, dtype), _averaging(strata, dtype)
+    pull, ones = (share * (blocks >= 0)[:, None]).astype(dtype), np.ones(len(blocks), dtype)
     # Blocks that go with the strata took a part of their differences, and each a degree of freedom.
-    left = max(moved.var().sum() / marks.var().sum(), 0.1)
-    free = 1 - share * (2 - share) * (len(np.unique(blocks)) - 1) / len(values)
-    middle, means = centred.mean(), centred.groupby(strata).transform("mean")
-    return np.asarray(middle + (means - middle) / np.sqrt(left) + (centred - means) / np.sqrt(free))
+    marks = offsets_of(np.eye(strata.max() + 1)[strata])[0]
+    left = (marks - pull * by_block(marks, None)).var(axis=0).sum() / marks.var(axis=0).sum()
+    free = 1 - share * (2 - share) * (len(np.unique(blocks)) - 1) / len(blocks)
+    between, within = float(max(left, 0.1) ** -0.5), float(free**-0.5)
+
+    def shift(offsets: FloatArray, gaps: BoolArray | None) -> FloatArray:
+        centred = offsets - pull * by_block(offsets, gaps)
+        means, seen = by_stratum(centred, gaps), 1 if gaps is None else ~gaps
+        count = len(ones) if gaps is None else np.maximum(ones @ seen, 1)
+        middle = ones @ (centred if gaps is None else centred * seen) / count
+        centred *= within
+        centred += np.multiply(means, between - within, out=means)
+        centred += (1 - between) * middle
+        centred -= offsets
+        return np.asarray(centred)
+
+    return shift
 
 
-def _offsets(table: pd.DataFrame, blocks: IntArray) -> pd.DataFrame:
-    return (table.groupby(blocks).transform("mean") - table.mean()).mul(blocks >= 0, axis=0)
-
-
-def _share_between(table: pd.DataFrame, blocks: IntArray, strata: IntArray) -> float:
+def _share_between(values: FloatArray, blocks: IntArray, strata: IntArray) -> float:
     """The intraclass correlation of the median feature."""
-    rest = (table - table.groupby(strata).transform("mean"))[blocks >= 0]
-    blocks = blocks[blocks >= 0]
-    within = (rest - _offsets(rest, blocks)).var() / (1 - len(np.unique(blocks)) / len(blocks))
-    return float(np.nan_to_num((1 - within / rest.var()).median()).clip(0, 1))
+    part = np.array(values[:, :: values.size // MOST_VALUES + 1], float, order="C")
+    offsets, gaps = offsets_of(working(part, are_positive(part)))
+    rest: FloatArray = offsets - _averaging(strata)(offsets, gaps)
+    rest = (rest if gaps is None else np.where(gaps, np.nan, rest))[blocks >= 0]
+    (rest, gaps), blocks = offsets_of(rest), blocks[blocks >= 0]
+    within = (rest - _averaging(blocks)(rest, gaps)) * (1 if gaps is None else ~gaps)
+    free = 1 - len(np.unique(blocks)) / len(blocks)
+    with np.errstate(invalid="ignore"):
+        shares = 1 - np.square(within).sum(axis=0) / free / np.square(rest).sum(axis=0)
+    return float(np.nan_to_num(medians(shares)).clip(0, 1))

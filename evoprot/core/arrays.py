@@ -1,6 +1,6 @@
 """Names for the array types that the contracts use."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,8 @@ BoolArray = NDArray[np.bool_]
 FloatArray = NDArray[np.floating[Any]]
 IntArray = NDArray[np.integer[Any]]
 Genomes = NDArray[Any]  # one genome, or one genome a row
+
+CACHED_VALUES = 2**16
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -20,6 +22,27 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 def medians(values: FloatArray, axis: int = 0) -> FloatArray:
     """Of what each column or row has, or NaN. `np.nanmedian` is far slower, and warns."""
-    ordered, seen = np.sort(values, axis), (~np.isnan(values)).sum(axis, keepdims=True)
-    middle = (np.take_along_axis(ordered, one, axis) for one in ((seen - 1) // 2, seen // 2))
-    return np.asarray((next(middle) / 2 + next(middle) / 2).squeeze(axis))
+    ordered = np.sort(values, axis)
+    count, before = ordered.shape[axis], cast(Any, (slice(None),) * (axis % values.ndim))
+    if np.isnan(ordered[*before, -1]).any():  # gaps are sorted last
+        seen = (~np.isnan(values)).sum(axis, keepdims=True)
+        low, high = (np.take_along_axis(ordered, at, axis) for at in ((seen - 1) // 2, seen // 2))
+        return np.asarray((low / 2 + high / 2).squeeze(axis))
+    return np.asarray(ordered[*before, (count - 1) // 2] / 2 + ordered[*before, count // 2] / 2)
+
+
+def quantiles(values: FloatArray, shares: list[float]) -> FloatArray:
+    """As `np.nanquantile` of one row, which is ten times slower on a few values."""
+    known = np.sort(values[~np.isnan(values)])
+    return np.interp(np.multiply(shares, len(known) - 1), np.arange(len(known)), known)
+
+
+def slices(count: int, size: int, least: int = 1) -> list[slice]:
+    """Of `count` rows or columns with `size` values each, parts that stay in a core's cache."""
+    step = max(CACHED_VALUES // max(size, 1), least)
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
+def rows_of(values: FloatArray, rows: IntArray) -> FloatArray:
+    """A copy of some rows in the same layout, since changing that takes several times as long."""
+    return values.T.take(rows, axis=1).T if values.flags.f_contiguous else values[rows]

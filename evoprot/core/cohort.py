@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .arrays import FloatArray, IntArray, read_only
+from .arrays import FloatArray, IntArray, read_only, rows_of
 from .dataset import Dataset, as_table
 from .errors import InputError
 from .features import Features, as_list
@@ -98,7 +98,7 @@ class Cohort:
         """A copy of some rows. Subjects and batches keep their numbers."""
         return replace(
             self,
-            values=self.values[rows],
+            values=rows_of(self.values, rows),
             outcome=self.outcome.take(rows),
             subjects=self.subjects[rows],
             ids=self.ids[rows],
@@ -156,7 +156,8 @@ def split_covariates(X: Any, covariates: Any) -> tuple[Any, pd.DataFrame | None]
     features = Features.of(X)
     names = features.labels(features.find(covariates, "covariates"))
     X = X.set_axis(features.index, axis=1)
-    return X.assign(**dict.fromkeys(names, 0.0)), X[names]
+    # In single precision, so that they do not widen the other columns.
+    return X.assign(**{name: np.zeros(len(X), np.float32) for name in names}), X[names]
 
 
 def _by_sample(table: Any, ids: pd.Index, what: str) -> Any:

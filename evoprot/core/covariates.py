@@ -1,5 +1,6 @@
 """What is known of a subject anyway, such as age and sex, and to which a panel should add."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .adjusting import by_columns
+from .adjusting import offsets_of, shifted
 from .annotations import typed
 from .arrays import BoolArray, FloatArray, IntArray, read_only
 from .cohort import Cohort
@@ -33,20 +34,19 @@ class Term(NamedTuple):
 def terms_of(table: pd.DataFrame) -> list[Term]:
     terms = []
     for name, column in table.items():
-        if (values := typed(column)).dtype.kind == "f":
-            low, high = float(values.min()), float(values.max())
-            limits = (
-                (low - BEYOND * (high - low), high + BEYOND * (high - low)) if low < high else ()
-            )
-            terms.append(Term(name, None, float(np.nan_to_num(values.mean())), *limits))
+        if (values := typed(column).dropna().to_numpy()).dtype.kind == "f":
+            low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+            margin = BEYOND * (high - low) if low < high else np.inf
+            centre = float(values.mean()) if len(values) else 0.0
+            terms.append(Term(name, None, centre, low - margin, high + margin))
             continue
-        shares = values.str.casefold().value_counts(normalize=True).sort_index()
-        if len(shares) > MOST_LEVELS:
+        counts = Counter(map(str.casefold, values))
+        if len(counts) > MOST_LEVELS:
             raise InputError(
-                f"The covariate {name!r} has {len(shares):,} different texts, such as "
-                f"{listing(values.dropna().tolist(), 3)}. Is a number among them misspelt?"
+                f"The covariate {name!r} has {len(counts):,} different texts, such as "
+                f"{listing(values.tolist(), 3)}. Is a number among them misspelt?"
             )
-        terms += [Term(name, level, float(share)) for level, share in shares.items()]
+        terms += [Term(name, level, counts[level] / len(values)) for level in sorted(counts)]
     return terms
 
 
@@ -57,18 +57,18 @@ def design_of(terms: Sequence[Term], table: Any) -> tuple[FloatArray, NDArray[An
         if name not in getattr(table, "columns", ()):
             raise InputError(f"The data lack the covariate {name!r}, which the model needs.")
         own = {number: term for number, term in enumerate(terms) if term.name == name}
-        values = typed(table[name])
+        codes, found = pd.factorize(typed(table[name]).to_numpy())
         if (first := next(iter(own.values()))).level is None:
-            known = pd.to_numeric(values, errors="coerce")
-            known = known.where(known.between(first.lowest, first.highest))
+            numbers = pd.to_numeric(found, errors="coerce")
+            is_known, columns = (first.lowest <= numbers) & (numbers <= first.highest), [numbers]
         else:
-            text = values.map(lambda one: _as_text(one).casefold(), na_action="ignore")
-            known = text.where(text.isin([term.level for term in own.values()]))
-        for number, term in own.items():
-            column = known if term.level is None else (known == term.level).where(known.notna())
-            design[:, number] = (column.astype(float) - term.centre).fillna(0)
-        for row in np.flatnonzero(values.notna() & known.isna()):
-            faults[row] = f"its {name} {_as_text(values.iloc[row])!r} is unlike any in training"
+            texts = np.array([_as_text(one).casefold() for one in found], object)
+            columns = [texts == term.level for term in own.values()]
+            is_known = np.any(columns, axis=0)
+        for (number, term), column in zip(own.items(), columns, strict=True):
+            design[:, number] = np.append(np.where(is_known, column - term.centre, 0), 0)[codes]
+        for row in np.flatnonzero(np.append(~is_known, False)[codes]):
+            faults[row] = f"its {name} {_as_text(found[codes[row]])!r} is unlike any in training"
     return design, faults
 
 
@@ -96,7 +96,7 @@ class Covariates:
         design = design_of(terms, cohort.covariates)[0]
         markers = cohort.values[:, panel].astype(float)
         is_positive = are_positive(markers)
-        slopes = _slopes(design, working(markers, is_positive))
+        slopes = _slopes(_solver(design), *offsets_of(working(markers, is_positive)))
         weights = subject_weights(cohort.subjects)
         return cls(terms, slopes, is_positive, *cohort.outcome.regress(design, weights))
 
@@ -127,14 +127,20 @@ def without_covariates(cohort: Cohort) -> Cohort:
     if cohort.covariates is None:
         return cohort
     design = design_of(terms_of(cohort.covariates), cohort.covariates)[0]
-    values = by_columns(cohort.values, lambda part: part - design @ _slopes(design, part))
+    away, solver = (one.astype(cohort.values.dtype) for one in (-design, _solver(design)))
+    values = shifted(cohort.values, lambda offsets, gaps: away @ _slopes(solver, offsets, gaps))
     outcome = cohort.outcome.less(design, subject_weights(cohort.subjects))
     return replace(cohort, values=read_only(values), outcome=outcome)
 
 
-def _slopes(design: FloatArray, values: FloatArray) -> FloatArray:
-    offsets = np.nan_to_num(values - pd.DataFrame(values, copy=False).mean().to_numpy())
+def _solver(design: FloatArray) -> FloatArray:
+    """Terms x samples: what turns a column into its least-squares slopes."""
     scale = np.where(design.any(axis=0), design.std(axis=0), 1)
-    # Gaps count as average, which flattens a slope by their share.
-    seen = np.maximum((~np.isnan(values)).mean(axis=0), 0.5)
-    return np.asarray(np.linalg.pinv(design / scale, 1e-8) @ offsets / scale[:, None] / seen)
+    return np.asarray(np.linalg.pinv(design / scale, 1e-8) / scale[:, None])
+
+
+def _slopes(solver: FloatArray, offsets: FloatArray, gaps: BoolArray | None) -> FloatArray:
+    slopes = solver @ offsets
+    if gaps is not None:  # they count as average, which flattens a slope by their share
+        slopes /= np.maximum(1 - gaps.mean(axis=0), 0.5)
+    return slopes

@@ -16,15 +16,17 @@ _NEVER_HELD_OUT = -1
 
 def samples_by_stratum(strata: IntArray, subjects: IntArray) -> FloatArray:
     """Subjects x strata, for subjects that are numbered from 0."""
-    counts = np.zeros((subjects.max() + 1, strata.max() + 1))
-    np.add.at(counts, (subjects, strata), 1)
-    return counts
+    count = strata.max() + 1
+    cells = np.bincount(subjects * count + strata, minlength=(subjects.max() + 1) * count)
+    return cells.reshape(-1, count).astype(float)
 
 
 def subject_strata(strata: IntArray, subjects: IntArray) -> IntArray:
     """A number for each subject's stratum, or for its set of strata if it has several."""
-    present = samples_by_stratum(strata, subjects)[:, ::-1] > 0
-    return np.unique(present, axis=0, return_inverse=True)[1].ravel()
+    kinds = np.zeros(subjects.max() + 1, np.intp)
+    for is_present in samples_by_stratum(strata, subjects).T[::-1] > 0:
+        kinds = np.unique(2 * kinds + is_present, return_inverse=True)[1]
+    return kinds
 
 
 def stratified_folds(
@@ -61,9 +63,8 @@ def inner_folds(
     if len(set(strata[held_out])) < 2:
         unit = "sample" if groups is None else "group"
         raise InputError(
-            f"Inner folds need two classes with at least 2 {unit}s each, one to learn from and one "
-            f"to test on. The class {outcome.stratum_names[sizes.argmin()]!r} has too few {unit}s "
-            "of its own."
+            f"There are too few {unit}s for inner folds, which learn from one and test on another: "
+            f"{outcome.stratum_names[sizes.argmin()]!r} needs at least 2 {unit}s of its own."
         )
     return _splits(folds, np.unique(folds[held_out]))
 
@@ -72,14 +73,20 @@ def _splits(folds: IntArray, numbers: Iterable[int]) -> list[Split]:
     return [(np.flatnonzero(folds != one), np.flatnonzero(folds == one)) for one in numbers]
 
 
-@kernel()
 def _deal(counts: FloatArray, order: IntArray, n_folds: int) -> IntArray:
     """Give each subject in turn to the fold that has least of its strata, and then least of all."""
-    shares = counts / np.maximum(counts.sum(axis=0), 1)
     loads, folds = np.zeros((n_folds, counts.shape[1])), np.empty(len(counts), np.intp)
+    _fill(folds, loads, counts, counts / np.maximum(counts.sum(axis=0), 1), order)
+    return folds
+
+
+@kernel()  # with loops alone: whole-array operations would take seconds to compile
+def _fill(
+    folds: IntArray, loads: FloatArray, counts: FloatArray, shares: FloatArray, order: IntArray
+) -> None:
     for subject in order:
         least, best = (np.inf, np.inf), 0
-        for fold in range(n_folds):
+        for fold in range(len(loads)):
             own = total = 0.0
             for stratum in range(counts.shape[1]):
                 own += loads[fold, stratum] * shares[subject, stratum]
@@ -89,4 +96,3 @@ def _deal(counts: FloatArray, order: IntArray, n_folds: int) -> IntArray:
         folds[subject] = best
         for stratum in range(counts.shape[1]):
             loads[best, stratum] += counts[subject, stratum]
-    return folds

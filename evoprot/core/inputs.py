@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array, column_or_1d
 
-from .arrays import FloatArray, IntArray, read_only
+from .arrays import FloatArray, IntArray, read_only, slices
 from .dataset import as_table
 from .errors import InputError, listing
 from .features import Features
+
+FLOATS = [np.float64, np.float32]
 
 
 def values_of(X: Any, allow_missing: bool) -> tuple[FloatArray, Features]:
@@ -19,12 +21,14 @@ def values_of(X: Any, allow_missing: bool) -> tuple[FloatArray, Features]:
     values = _frame_values(X) if isinstance(X, pd.DataFrame) else X
     if isinstance(values, np.ma.MaskedArray):  # scikit-learn would read what lies under the mask
         values = np.where(np.ma.getmaskarray(values), np.nan, values.data)
-    values = check_array(values, dtype=[np.float64, np.float32], ensure_all_finite=False)
+    is_plain = type(values) is np.ndarray and values.ndim == 2 and values.size
+    if not (is_plain and values.dtype in FLOATS):
+        values = np.asarray(check_array(values, dtype=FLOATS, ensure_all_finite=False))
     features = Features.of(X if hasattr(X, "columns") else values)
-    with np.errstate(all="ignore"):
-        suspect = not np.isfinite(values.sum())
-    if suspect and (wrong := np.isinf(values) if allow_missing else ~np.isfinite(values)).any():
-        row, column = np.unravel_index(wrong.argmax(), wrong.shape)
+    are_wrong = np.isinf if allow_missing else lambda part: ~np.isfinite(part)
+    lines = values.T if values.flags.f_contiguous else values
+    if any(are_wrong(lines[part]).any() for part in slices(*lines.shape)):
+        row, column = np.unravel_index(are_wrong(values).argmax(), values.shape)
         place = f"row {row}, column {repr(features.names[column]) if features.names else column}"
         if np.isinf(values[row, column]):
             raise InputError(f"X has an infinite value in {place}.")
@@ -32,7 +36,7 @@ def values_of(X: Any, allow_missing: bool) -> tuple[FloatArray, Features]:
             f"X has a missing value (NaN) in {place}. This fitness takes no missing values; the "
             "default one does."
         )
-    return np.asarray(values), features
+    return values, features
 
 
 def fitted_columns(

@@ -21,6 +21,8 @@ from .outer_fold import inside_outer_fold
 from .profile import Profile
 from .scales import measured, working
 
+OWNER = "PanelSearch"
+
 
 class Anchors(NamedTuple):
     """Lines that bring another laboratory's values onto the training scale."""
@@ -83,27 +85,29 @@ class Predictor:
     def measure(self, X: Any) -> FloatArray:
         """Samples x markers. The columns of a DataFrame are found by name or m/z."""
         values = fitted_columns(
-            self.prepare(X), self.features, self.panel, self.allows_missing, "PanelSearch"
+            self.prepare(X), self.features, self.panel, self.allows_missing, OWNER
         )
         return values if self.anchors is None else self.anchors.apply(values)
 
     def survey(self, prepared: Any) -> Survey:
         columns = self.panel if self.profile is None else self.profile.columns
         if self.features.names is None or not isinstance(prepared, pd.DataFrame):
-            table, found = pd.DataFrame(np.asarray(prepared)), columns
-            require_width(table.shape[1], self.features.count, "PanelSearch")
+            table, found = np.asarray(prepared), columns
+            require_width(table.shape[1] if table.ndim > 1 else 1, self.features.count, OWNER)
+            values = table.reshape(len(table), -1)[:, found]
         else:
-            table, given = prepared, Features.of(prepared)
+            given = Features.of(prepared)
             found = given.locate(self.features.take(columns), needed=len(self.panel))
             self._require_quantity(given.quantity)
-        part = table.iloc[:, found]
-        if part.to_numpy().dtype.kind not in "biuf":
-            part = part.apply(pd.to_numeric, errors="coerce")
-        values = np.where(found < 0, np.nan, part.to_numpy(float, na_value=np.nan))
+            values = prepared.take(found, axis=1).to_numpy()
+        if values.dtype.kind not in "biuf":
+            numbers = pd.DataFrame(values).apply(pd.to_numeric, errors="coerce")
+            values = numbers.to_numpy(float, na_value=np.nan)
+        values = np.array(values, float, order="C")
+        values[:, found < 0] = np.nan
         values = values if self.anchors is None else self.anchors.apply(values)
-        return Survey(
-            values, found >= 0, *design_of(self.covariates.terms if self.covariates else (), table)
-        )
+        terms = self.covariates.terms if self.covariates else ()
+        return Survey(values, found >= 0, *design_of(terms, prepared if terms else values))
 
     def _require_quantity(self, given: str | None) -> None:
         known = self.quantity if self.profile or given == PER_MILLION else None
@@ -136,17 +140,15 @@ class Predictor:
 
     def scores(self, X: Any) -> FloatArray:
         """Samples that are plainly unusable are an error. In outer folds they are only counted."""
-        bare, prepared = replace(self, steps=()), self.prepare(X)
-        markers = bare.measure(prepared)
+        markers = replace(self, steps=()).measure(prepared := self.prepare(X))
+        if inside_outer_fold() and self.covariates is None:
+            return self.apply(markers)
         survey = self.survey(prepared)
         if not inside_outer_fold():
             reasons, unusable = self.doubts(survey)
             if unusable.any():
-                ids = (
-                    X.index
-                    if isinstance(X, pd.DataFrame)
-                    else np.array([f"row {row}" for row in range(len(markers))])
-                )
+                rows = np.array([f"row {row}" for row in range(len(markers))])
+                ids = X.index if isinstance(X, pd.DataFrame) else rows
                 raise SampleError(reasons[unusable][0].rstrip("?"), ids, unusable)
         return self.apply(markers, survey.design)
 

@@ -45,18 +45,14 @@ class Profile:
     def of(cls, cohort: Cohort, panel: IntArray) -> Self:
         count, strata = cohort.features.count, cohort.outcome.strata
         spaced = np.linspace(0, count - 1, min(BACKGROUND, count)).astype(np.intp)
-        columns = np.r_[panel, np.setdiff1d(spaced, [*panel, *cohort.covariate_columns])].astype(
-            np.intp
-        )
-        every = cohort.values[:, columns].astype(float)
-        rows = np.argsort(strata, kind="stable")[:: len(every) // MOST_ROWS + 1]
+        taken = {*panel.tolist(), *cohort.covariate_columns}
+        columns = np.array([*panel, *(one for one in spaced.tolist() if one not in taken)], np.intp)
+        rows = np.argsort(strata, kind="stable")[:: len(strata) // MOST_ROWS + 1]
         rows = np.union1d(rows, np.unique(strata, return_index=True)[1])
-        values, markers = every[rows], every[:, : len(panel)]
+        values = cohort.values[rows[:, None], columns].astype(float, copy=False)
+        markers = cohort.values[:, panel].astype(float, copy=False)
         is_positive = are_positive(values)
-        is_varied = (np.diff(np.sort(_rounded(values), axis=0), axis=0) != 0).mean(axis=0) > 0.5
-        varied = np.flatnonzero(is_varied & (np.isnan(values).mean(axis=0) < 0.2))
-        groups = min(DIGEST_GROUPS, len(varied) // DIGEST_COLUMNS)
-        telling = varied[: groups * DIGEST_COLUMNS].reshape(groups, DIGEST_COLUMNS)
+        telling = _telling(values)
         return cls(
             columns,
             Norms.of(values),
@@ -66,7 +62,7 @@ class Profile:
             *summarised(values, strata[rows], is_positive, len(cohort.outcome.stratum_names)),
             is_positive,
             telling,
-            np.unique(_digests(every, telling)),
+            np.unique(_digests(cohort.values[:, columns[telling]].astype(float))),
             paired_subjects(cohort) is not None,
             cohort.features.quantity,
         )
@@ -87,7 +83,7 @@ class Profile:
 
     def seen(self, values: FloatArray) -> BoolArray:
         """Which of these samples were in training, as far as that can be told."""
-        digests = _digests(values, self.telling)
+        digests = _digests(values[:, self.telling])
         return np.asarray((np.isin(digests, self.digests) & (digests != 0)).any(axis=1))
 
     def check(self, n_features: int, n_markers: int, n_strata: int) -> None:
@@ -110,23 +106,33 @@ def summarised(
     for stratum in np.unique(strata):
         centres[stratum] = medians(scaled[strata == stratum])
     centres[-1] = medians(scaled)
-    offsets = np.array([scaled - centres[strata], scaled - centres[-1]])
-    seen = np.maximum((~np.isnan(scaled)).sum(axis=0), 1)
-    return centres, np.nansum(np.abs(offsets), axis=1) / seen * np.sqrt(np.pi / 2)
+    gaps = np.isnan(scaled)
+    sums = [np.abs(scaled - one).sum(axis=0, where=~gaps) for one in (centres[strata], centres[-1])]
+    return centres, sums / np.maximum(len(gaps) - gaps.sum(axis=0), 1) * np.sqrt(np.pi / 2)
+
+
+def _telling(values: FloatArray) -> IntArray:
+    """Groups of the first columns that have mostly distinct values, and few gaps."""
+    most = DIGEST_GROUPS * DIGEST_COLUMNS
+    for part in (values[:, : 2 * most], values):
+        is_varied = (np.diff(np.sort(_rounded(part), axis=0), axis=0) != 0).mean(axis=0) > 0.5
+        if len(varied := np.flatnonzero(is_varied & (np.isnan(part).mean(axis=0) < 0.2))) >= most:
+            break
+    groups = min(DIGEST_GROUPS, len(varied) // DIGEST_COLUMNS)
+    return varied[: groups * DIGEST_COLUMNS].reshape(groups, DIGEST_COLUMNS)
 
 
 def _rounded(values: FloatArray) -> IntArray:
     """To a few digits, so that a file that was saved again gives the same."""
-    sizes = np.nan_to_num(np.abs(values), posinf=0)
+    sizes = np.where(np.isfinite(values), np.abs(values), 0)
     exponents = np.floor(np.log10(np.where(sizes > 0, sizes, 1)))
     # The offset keeps values with few decimals from lying on the edge between two roundings.
     digits = np.floor(sizes / 10.0**exponents * 10 ** (DIGITS - 1) + 0.4321)
     return np.asarray(digits + exponents * 10 ** (DIGITS + 1), np.int64)
 
 
-def _digests(values: FloatArray, groups: IntArray) -> IntArray:
-    """Samples x groups. 0 where a value of the group is blank."""
-    parts = values[:, groups]
+def _digests(parts: FloatArray) -> IntArray:
+    """Samples x groups, from samples x groups x columns. 0 where a value of the group is blank."""
     digests = pd.util.hash_array(_rounded(parts).ravel()).reshape(parts.shape)
     mixed = (digests * np.arange(1, 2 * DIGEST_COLUMNS, 2, dtype=np.uint64)).sum(
         axis=2

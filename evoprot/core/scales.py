@@ -6,13 +6,15 @@ from .arrays import BoolArray, FloatArray
 
 
 def are_positive(values: FloatArray) -> BoolArray:
-    return np.asarray(
-        ~(values < 0).any(axis=0) & (2 * (values > 0).sum(axis=0) > (values >= 0).sum(axis=0))
-    )
+    if not (are := ~(values < 0).any(axis=0)).any():
+        return np.asarray(are)
+    return np.asarray(are & (2 * (values > 0).sum(axis=0) > (values >= 0).sum(axis=0)))
 
 
 def working(values: FloatArray, is_positive: BoolArray) -> FloatArray:
     """A zero of a positive quantity has no place on it, and is NaN."""
+    if not is_positive.any():
+        return values
     with np.errstate(all="ignore"):
         return np.where(is_positive, np.log(np.where(values > 0, values, np.nan)), values)
 

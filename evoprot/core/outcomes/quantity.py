@@ -80,7 +80,7 @@ def are_many_numbers(y: NDArray[Any]) -> bool:
     """
     if pd.api.types.infer_dtype(y) not in ("integer", "floating", "mixed-integer-float"):
         return False
-    values, counts = np.unique(pd.Series(y).dropna().to_numpy(float), return_counts=True)
+    values, counts = np.unique(y[pd.notna(y)].astype(float), return_counts=True)
     if len(values) > FEW:
         are_codes = (np.diff(values) == 1).all() and counts.min() > 2
         return len(values) > MOST_NUMBERED or not are_codes
