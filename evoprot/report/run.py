@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
-from .. import plots
+from ..charts import assessment as held_out
+from ..charts.markers import close_up, marker_values, spectra
+from ..charts.search import clusters, convergence, has_clusters
 from ..core.dataset import Dataset
 from ..core.errors import InputError
 from ..core.features import Features
@@ -21,15 +21,14 @@ from ..evaluation.analysis.repeating import record_of
 from ..evaluation.analysis.result import Analysis, annotations
 from ..evaluation.assessment.result import Assessment
 from ..evaluation.auditing import audit
-from ..plots.markers import CLASS_WIDTH
-from ..plots.search import has_clusters
-from ..plots.style import longest_line, wrapped
+from ..search.base import BaseSearch
 from ..search.saving import save
 from .assay import assay_sheet
 from .methods import methods
 from .output import RUN_FILES, Destination, write_csv, write_estimates
-from .page import drawing, outcome_pictures, picture, svg, write_page
+from .page import HALF, THIRD, WIDE, outcome_pictures, picture, write_page
 from .reporting import reporting
+from .svg import svg
 
 MOST_CARDS = 24
 MOST_ROWS = 50
@@ -75,79 +74,50 @@ def write_report(path: PathLike, model: Any, data: Dataset, assessment: Assessme
 
 
 def write_analysis(path: PathLike, analysis: Analysis) -> None:
-    result = analysis.assessment
-    with drawing():
-        pictures = _marker_pictures(analysis) | _result_pictures(analysis)
+    result, shown = analysis.assessment, analysis.panel.iloc[:MOST_CARDS, 0].to_dict()
+    pictures = model_pictures(analysis.search, *analysis.prepared, analysis.strata, shown)
     write_page(
         path,
         "run.html",
         analysis=analysis,
         result=result,
         search=analysis.search,
-        pictures=pictures,
+        pictures=pictures | assessment_pictures(result),
         stand_ins=_stand_ins(analysis),
         methods=[*methods(analysis), *reporting(analysis)],
         most_rows=MOST_ROWS,
     )
 
 
-def _result_pictures(analysis: Analysis) -> dict[str, Any]:
-    result, search = analysis.assessment, analysis.search
-    height = 0.75 + 0.3 * (len(result.baselines) + 1)
-    pictures = {
-        "baselines": picture(plots.baselines, result, size=(4.6, height), ylabel=""),
-        **outcome_pictures(result),
-        "convergence": picture(plots.convergence, search),
-    }
+def assessment_pictures(result: Assessment) -> dict[str, Markup]:
+    pictures = {"baselines": picture(held_out.baselines, result), **outcome_pictures(result)}
     if len(result.by_size):
-        pictures["size"] = picture(plots.error_by_size, result)
+        pictures["size"] = picture(held_out.error_by_size, result)
     if result.stability is not None:
-        pictures["frequency"] = picture(plots.selection_frequency, result)
-    if has_clusters(search):
-        pictures["clusters"] = picture(plots.clusters, search)
+        pictures["frequency"] = picture(held_out.selection_frequency, result)
     return pictures
 
 
-def _marker_pictures(analysis: Analysis) -> dict[str, Any]:
-    search, y = analysis.search, analysis.strata
-    (spectra, values), names = analysis.prepared, search.markers_.index
-    if search.mz_ is None or not Features.of(spectra).is_profile:
-        spectra = None
-    is_point = (
-        np.zeros(len(names), bool)
-        if spectra is None
-        else ~np.isnan(search.markers_["mz"].to_numpy())
-    )
-    shown = analysis.panel.iloc[:MOST_CARDS, 0].items()
-    cards = [
-        (label, _card(spectra if is_point[row] else None, values, y, names[row]))
-        for row, label in shown
-    ]
-    if spectra is None:
-        return {"cards": cards}
-    return {
-        "cards": cards,
-        "spectra": picture(plots.spectra, spectra, y, names[is_point], size=(9.5, 3.3)),
-    }
-
-
-def _card(spectra: pd.DataFrame | None, values: pd.DataFrame, y: pd.Series, name: str) -> Markup:
-    """One marker. Its margins are set by hand, which takes half the time of a fitted layout."""
-    labels = y.unique()
-    width, height = 3.0 if spectra is None else 4.6, max(1.55, 0.5 + 0.3 * len(labels))
-    figure = Figure((width, height))
-
-    def between(left: float, right: float) -> Any:
-        box = left / width, 0.42 / height, (right - left) / width, 1 - 0.48 / height
-        return figure.add_axes(box)
-
-    names_room = 0.12 + 0.068 * longest_line(wrapped(label, CLASS_WIDTH) for label in labels)
-    start = 0.0
-    if spectra is not None:
-        start = 2.6 - names_room / 2
-        plots.close_up(spectra, y, name, between(0.55, start - 0.1))
-    plots.marker_values(values, y, name, between(start + names_room, width - 0.15)).set_ylabel("")
-    return svg(figure, f"The values of {printable(name)} by class")
+def model_pictures(
+    search: BaseSearch, X: Any, values: pd.DataFrame, y: pd.Series, shown: dict[Any, str]
+) -> dict[str, Any]:
+    """Those of the fitted model. `shown` has the labels of the markers with a card, by position."""
+    pictures: dict[str, Any] = {"convergence": picture(convergence, search), "cards": []}
+    if has_clusters(search):
+        pictures["clusters"] = picture(clusters, search)
+    names, points = search.markers_.index, pd.Index([])
+    if is_profile := search.mz_ is not None and Features.of(X).is_profile:
+        points = names[search.markers_["mz"].notna()]
+        pictures["spectra"] = picture(spectra, X, y, points, width=WIDE)
+    height = max(112, 36 + 22 * y.nunique())
+    for position, label in shown.items():
+        charts = [close_up(X, y, names[position])] if names[position] in points else []
+        charts.append(marker_values(values, y, names[position]))
+        charts[-1].y.label = ""
+        about = f"The values of {printable(names[position])}"
+        card = svg(charts, HALF if is_profile else THIRD, height, about)
+        pictures["cards"].append((label, Markup(card)))
+    return pictures
 
 
 def _stand_ins(analysis: Analysis) -> pd.DataFrame:
@@ -156,9 +126,9 @@ def _stand_ins(analysis: Analysis) -> pd.DataFrame:
     features = analysis.predictor.features
     found = [features.readable(column for column, _ in offers) for offers in search.stand_ins_]
     if not any(found) and stability is not None:
-        clusters, markers = stability.features["cluster"], search.markers_.index
-        others = clusters.drop(markers, errors="ignore")
-        alike = (Features.named(others.index[others == clusters.get(name)]) for name in markers)
+        cluster, markers = stability.features["cluster"], search.markers_.index
+        others = cluster.drop(markers, errors="ignore")
+        alike = (Features.named(others.index[others == cluster.get(name)]) for name in markers)
         found = [one.readable(range(one.count)) for one in alike]
     rows = [
         (label, found[row][:MOST_STAND_INS])

@@ -1,28 +1,23 @@
 """The report of a comparison."""
 
-from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from .. import plots
+from ..charts import study as charts
+from ..charts.study import in_words
 from ..core.files import PathLike
 from ..evaluation.comparison.convergence import ALL, LOGGED
 from ..evaluation.comparison.questions import SCORE
 from ..evaluation.comparison.study import Study
 from ..evaluation.comparison.verdict import DESIGN, FAILED
-from ..plots.study import MOST_PAIRS, in_words
-from .page import drawing, picture, write_page
+from .page import HALF, WIDE, picture, write_page
 
 MOST_TESTS = 60
 
 
 def write_study_report(path: PathLike, study: Study) -> None:
     """Write the HTML report of what `evoprot.compare` returned."""
-    with drawing():
-        overall = _evidence(study, ALL)
-        searches = _searches(study, ALL if len(study.folds) > 1 else next(iter(study.folds)))
-        parts = {name: _pictures(study, name) for name in study.folds}
     write_page(
         path,
         "study.html",
@@ -30,11 +25,11 @@ def write_study_report(path: PathLike, study: Study) -> None:
         n_variants=study.trials["variant"].nunique(),
         callouts={FAILED: "serious", DESIGN: "note"},
         error=in_words(study.error),
-        searches=searches,
+        searches=_searches(study, ALL if len(study.folds) > 1 else next(iter(study.folds))),
         operators=_operators(study),
         overview=overview(study),
-        overall=overall,
-        parts=parts,
+        overall=_evidence(study, ALL),
+        parts={name: _pictures(study, name) for name in study.folds},
         tests=_tests(study),
         most_tests=MOST_TESTS,
     )
@@ -54,25 +49,23 @@ def _evidence(study: Study, dataset: str) -> dict[str, Any]:
     """The tests and ranks of held-out error, as far as there are any."""
     pictures = {}
     rows = "dataset == @dataset and measure == @study.error"
-    if pairs := min(len(study.tests.query(rows)), MOST_PAIRS):
-        plot = partial(plots.paired_differences, dataset=dataset)
-        pictures["differences"] = picture(plot, study, size=(9.5, 0.7 + 0.27 * pairs), ylabel="")
-    if ranked := len(study.ranks.query(rows)):
-        plot, height = partial(plots.mean_ranks, dataset=dataset), 0.7 + 0.3 * ranked
-        size = (9.5, height) if dataset == ALL else (4.6, max(height, 3.2))
-        pictures["ranks"] = picture(
-            plot, study, size=size, ylabel="", xlabel="Mean rank (1 is best)"
+    if len(study.tests.query(rows)):
+        pictures["differences"] = picture(
+            charts.paired_differences, study, width=WIDE, dataset=dataset
         )
+    if len(study.ranks.query(rows)):
+        width = WIDE if dataset == ALL else HALF
+        pictures["ranks"] = picture(charts.mean_ranks, study, width=width, dataset=dataset)
     return pictures
 
 
 def _pictures(study: Study, dataset: str) -> dict[str, Any]:
     pictures = _evidence(study, dataset)
     if study.trials.query("dataset == @dataset")[study.error].notna().any():
-        pictures["size"] = picture(partial(plots.error_against_size, dataset=dataset), study)
+        pictures["size"] = picture(charts.error_against_size, study, dataset=dataset)
     pictures["searches"] = {
         fitness: [
-            picture(partial(plots.convergence_bands, dataset=dataset, fitness=fitness), study, axis)
+            picture(charts.convergence_bands, study, axis, dataset=dataset, fitness=fitness)
             for axis in ("evaluations", "seconds")
         ]
         for fitness in study.curves.query("dataset == @dataset")["fitness"].unique()
@@ -85,11 +78,10 @@ def _searches(study: Study, dataset: str) -> dict[str, dict[str, Any]]:
     pictures: dict[str, dict[str, Any]] = {}
     for fitness in study.ecdf.query("dataset == @dataset")["fitness"].unique():
         chosen = {"dataset": dataset, "fitness": fitness}
-        made = pictures[fitness] = {"ecdf": picture(partial(plots.ecdf, **chosen), study)}
-        made["diversity"] = picture(partial(plots.by_generation, fitness=fitness), study)
-        if ranked := len(study.ranks.query("dataset == @dataset and fitness == @fitness")):
-            plot, size = partial(plots.critical_difference, **chosen), (9.5, 1 + 0.25 * ranked)
-            made["ranks"] = picture(plot, study, SCORE, size=size, ylabel="")
+        made = pictures[fitness] = {"ecdf": picture(charts.ecdf, study, **chosen)}
+        made["diversity"] = picture(charts.by_generation, study, fitness=fitness)
+        if len(study.ranks.query("dataset == @dataset and fitness == @fitness")):
+            made["ranks"] = picture(charts.critical_difference, study, SCORE, width=WIDE, **chosen)
     return pictures
 
 

@@ -5,19 +5,17 @@ import pandas as pd
 
 from ..core.files import PathLike
 from ..evaluation.validation import Validation
-from .page import drawing, outcome_pictures, write_page
+from .page import outcome_pictures, write_page
 
 
 def write_validation_report(path: PathLike, validation: Validation, source: str = "") -> None:
     """Write the HTML report of what `evoprot.validate` returned. `source` names the cohort."""
-    with drawing():
-        pictures = outcome_pictures(validation)
     write_page(
         path,
         "validation.html",
         result=validation,
         source=source,
-        pictures=pictures,
+        pictures=outcome_pictures(validation),
         markers=marker_table(validation),
     )
 

@@ -61,7 +61,7 @@ def test_spectra_are_class_means_in_the_order_of_mz(spectra, ax):
     plots.spectra(data.X.iloc[:, ::-1], data.y, [5000.0, 5001.0, 5002.0], ax)
     np.testing.assert_allclose(line(ax, "case").get_xdata(), data.mz)
     np.testing.assert_allclose(line(ax, "case").get_ydata(), data.X[data.y == "case"].mean())
-    assert np.diff([text.get_position()[0] for text in ax.texts]).min() > 0.02
+    assert np.diff([text.get_position()[0] for text in ax.texts]).min() > 0.02 * np.ptp(data.mz)
 
 
 def test_values_are_drawn_by_class_and_missing_ones_counted(proteins, ax):
@@ -84,7 +84,7 @@ def test_true_classes_are_the_rows_of_the_confusion_matrix(proteins, ax):
 def test_paired_differences_are_those_of_the_tests(study, ax):
     plots.paired_differences(study, dataset="a", ax=ax)
     tests = study.tests.query("dataset == 'a' and measure == 'balanced_error'")
-    drawn = [one.get_xdata()[0] for one in ax.lines if one.get_marker() == "o"]
+    drawn = [one.get_xdata()[0] for one in ax.lines if one.get_markersize() > 7]
     assert drawn == tests.difference.tolist()
 
 

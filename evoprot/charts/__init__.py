@@ -1,0 +1,1 @@
+"""What each plot shows, written once: `evoprot.plots` and the reports both draw these."""

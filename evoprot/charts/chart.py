@@ -1,0 +1,167 @@
+"""A plot as plain data. `evoprot.plots` draws it with Matplotlib, and a report writes it as SVG."""
+
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.arrays import FloatArray
+from ..core.wording import printable, shortened
+
+# Okabe and Ito's colours, which readers with any common colour blindness tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+DASHES = ("-", "--", ":", "-.")
+ACCENT, INK, GREY, FAINT = COLOURS[0], "#1c2430", "#7b8494", "#e3e6eb"
+Relative = Literal["", "x", "y"]  # the coordinate that runs from 0 to 1 across the axes
+
+
+def number(value: float) -> str:
+    return f"{value + 0:,.10g}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share + 0:.4g}%"
+
+
+@dataclass
+class Axis:
+    """A limit that is None follows the data."""
+
+    label: str
+    low: float | None = None
+    high: float | None = None
+    _: KW_ONLY
+    format: Callable[[float], str] = number
+    steps: int = 7  # the most intervals between ticks
+    is_whole: bool = False
+    is_log: bool = False
+    names: Sequence[str] = ()  # of the places 0, 1, ..., instead of numbers
+
+
+@dataclass
+class Line:
+    """NaN leaves a gap. Dashes and markers are Matplotlib's, and sizes are in points."""
+
+    x: ArrayLike
+    y: ArrayLike
+    colour: str = ACCENT
+    dash: str = "-"
+    _: KW_ONLY
+    width: float = 1.5
+    marker: str = ""
+    size: float = 6
+    alpha: float = 1
+    label: str = ""
+    relative: Relative = ""
+
+
+@dataclass
+class Band:
+    """The area between two lines."""
+
+    x: ArrayLike
+    low: ArrayLike
+    high: ArrayLike
+    colour: str = ACCENT
+    alpha: float = 0.14
+    label: str = ""
+
+
+@dataclass
+class Text:
+    x: float
+    y: float
+    text: str
+    colour: str = INK
+    _: KW_ONLY
+    align: Literal["left", "center", "right"] = "center"
+    scale: float = 1
+    angle: float = 0
+    relative: Relative = ""
+
+
+Mark = Line | Band | Text
+
+
+@dataclass
+class Chart:
+    """Marks are drawn in their order."""
+
+    x: Axis
+    y: Axis
+    marks: list[Mark] = field(default_factory=list)
+    legend: Literal["", "above", "anywhere"] = ""
+
+    def add(self, *marks: Mark) -> "Chart":
+        self.marks += marks
+        return self
+
+
+def rows(label: str, names: Sequence[str]) -> Axis:
+    """The heights 0, 1, ... from the top down."""
+    return Axis(label, len(names) - 0.4, -0.6, names=names)
+
+
+def slant(names: Sequence[str]) -> float:
+    """The angle at which names fit side by side."""
+    longest = max((len(line) for name in names for line in name.split("\n")), default=0)
+    return 35 if longest * len(names) > 36 else 0
+
+
+def dots(x: Any, y: Any, colour: str = ACCENT, marker: str = "o", **style: Any) -> Line:
+    return Line(np.ravel(x), np.ravel(y), colour, "", marker=marker, **style)
+
+
+def dotted(x: ArrayLike, y: ArrayLike, **style: Any) -> Line:
+    """A line to compare with."""
+    return Line(x, y, GREY, ":", width=1, **style)
+
+
+def upright(x: float) -> Line:
+    return dotted([x, x], [0, 1], relative="y")
+
+
+def segments(start: Any, end: Any) -> FloatArray:
+    """One coordinate of many separate strokes.
+
+    >>> segments(0, [1, 2]).tolist()
+    [0.0, 1.0, nan, 0.0, 2.0, nan]
+    """
+    return np.column_stack(np.broadcast_arrays(start, end, np.nan)).astype(float).ravel()
+
+
+def stairs(x: Any, y: Any) -> tuple[FloatArray, FloatArray]:
+    """The corners of a line that keeps each value until the next."""
+    return np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
+
+
+def boxes(edges: Iterable[Any], *style: Any) -> Band:
+    left, right, low, high = np.broadcast_arrays(*edges)
+    return Band(segments(left, right), segments(low, low), segments(high, high), *style)
+
+
+def colour(position: int) -> str:
+    return COLOURS[position % len(COLOURS)]
+
+
+def line_style(position: int) -> tuple[str, str]:
+    """Beyond the last colour, dashes tell the lines apart."""
+    return colour(position), DASHES[position // len(COLOURS) % len(DASHES)]
+
+
+def short(name: object, most: int = 32) -> str:
+    """A user's name as a label."""
+    return shortened(printable(name), most)
+
+
+def wrapped(name: object, width: int) -> str:
+    """As `short`, but on two lines if it has words and they need it.
+
+    >>> wrapped("biochemical control", 12).splitlines()
+    ['biochemical', 'control']
+    """
+    first, *rest = textwrap.wrap(printable(name), width, break_long_words=False) or [""]
+    return "\n".join(short(line, width + 2) for line in (first, " ".join(rest)) if line)

@@ -1,0 +1,237 @@
+"""What `evoprot.compare` found. `dataset` and `fitness` choose among those of a study."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError, listing, unknown
+from ..evaluation.comparison.convergence import ALL, POINTS, RUN
+from ..evaluation.comparison.questions import SCORE
+from .chart import (
+    ACCENT,
+    FAINT,
+    GREY,
+    INK,
+    Axis,
+    Band,
+    Chart,
+    Line,
+    dots,
+    line_style,
+    percent,
+    rows,
+    short,
+    upright,
+    wrapped,
+)
+
+if TYPE_CHECKING:
+    from ..evaluation.comparison.study import Study
+
+MEASURES = {"size": "panel size", "evaluations_to_target": "evaluations to the target"}
+SHAPES = "osD^v*"
+MOST_PAIRS = 15
+NAME = 40  # letters
+
+
+def convergence_bands(
+    study: Study,
+    against: str = "evaluations",
+    *,
+    dataset: str | None = None,
+    fitness: str | None = None,
+) -> Chart:
+    """Each variant's best score against "evaluations" or "seconds": the median and quartiles."""
+    curves = _only(study.curves, axis=against, dataset=dataset, fitness=fitness)
+    word = "score" if study.maximize[curves["fitness"].iloc[0]] else "cost"
+    x, y = Axis(against.capitalize(), steps=5), Axis(f"Best search {word} (not accuracy)")
+    chart = Chart(x, y, legend="anywhere")
+    for name, curve in curves.groupby("variant", sort=False):
+        line = _curve(study, name, curve["at"], curve["median"])
+        chart.add(Band(curve["at"], curve["low"], curve["high"], line.colour), line)
+    return chart
+
+
+def ecdf(study: Study, *, dataset: str | None = None, fitness: str | None = None) -> Chart:
+    """The share of runs and targets that each variant has reached, against evaluations."""
+    table = _only(study.ecdf, dataset=dataset, fitness=fitness)
+    x, y = Axis("Evaluations", is_log=True), Axis("Targets reached", 0, 1.02, format=percent)
+    chart = Chart(x, y, legend="anywhere")
+    for name, curve in table.groupby("variant", sort=False):
+        chart.add(_curve(study, name, curve["evaluations"], curve["reached"]))
+    return chart
+
+
+def by_generation(
+    study: Study,
+    column: str = "diversity",
+    *,
+    dataset: str | None = None,
+    fitness: str | None = None,
+) -> Chart:
+    """The mean of a column of the logbooks, such as "mutation_success", as the runs go on.
+
+    Generations differ in size, so the axis counts evaluations. By default all data sets count.
+    """
+    logs = _only(study.logs, fitness=fitness, **({} if dataset is None else {"dataset": dataset}))
+    if column not in (columns := logs.columns.drop(RUN)):
+        raise unknown("column of the logs:", column, columns)
+    y = Axis(short(column.replace("_", " ").capitalize()))
+    chart = Chart(Axis("Evaluations", steps=5), y, legend="anywhere")
+    for name, part in logs.dropna(subset=column).groupby("variant", sort=False):
+        spent, values = part["evaluations"].to_numpy(), part[column].to_numpy()
+        grid = np.linspace(spent.min(), spent.max(), POINTS)
+        runs = [
+            np.interp(grid, spent[run], values[run]) for run in part.groupby(RUN).indices.values()
+        ]
+        chart.add(_curve(study, name, grid, np.mean(runs, axis=0)))
+    return chart
+
+
+def paired_differences(
+    study: Study,
+    measure: str | None = None,
+    *,
+    dataset: str | None = None,
+    fitness: str | None = None,
+) -> Chart:
+    """Differences between variants with 95% intervals. Filled ones survive Holm's correction.
+
+    Of more than 15 pairs, those with the least p-values are drawn.
+    """
+    measure = measure or _main_measure(study)
+    tests = _only(study.tests, measure=measure, dataset=dataset, fitness=fitness)
+    tests = tests.sort_values("p_value", kind="stable").head(MOST_PAIRS).sort_index()
+    x = Axis(f"Difference in {in_words(measure)}")
+    if measure == study.error:
+        x = Axis(f"{x.label} (points)", format=lambda share: percent(share)[:-1])
+    pairs = zip(tests["first"], tests["second"], strict=True)
+    names = [" \N{MINUS SIGN} ".join(short(name, NAME) for name in pair) for pair in pairs]
+    chart = Chart(x, rows("Pair of variants", names), [upright(0)])
+    for row, (low, middle, high, better) in enumerate(
+        tests[["low", "difference", "high", "better"]].to_numpy()
+    ):
+        shade = GREY if pd.isna(better) else ACCENT
+        chart.add(Line([low, high], [row, row], shade, width=2), dots(middle, row, shade, size=7.5))
+        if pd.isna(better):
+            chart.add(dots(middle, row, "white", size=4.5))
+    return chart
+
+
+def error_against_size(study: Study, *, dataset: str | None = None) -> Chart:
+    """Each variant's held-out error with its 95% interval, against its mean panel size.
+
+    A variant that selects no features is a level line.
+    """
+    summary = study.summary.reset_index()
+    summary = summary if "dataset" in summary else summary.assign(dataset=next(iter(study.folds)))
+    summary = _only(summary.dropna(subset=study.error), dataset=dataset)
+    x = Axis("Markers in the panel (mean)", 0, 1.1 * summary["size"].fillna(1).max(), is_whole=True)
+    chart = Chart(x, Axis(in_words(study.error).capitalize(), 0, format=percent), legend="anywhere")
+    columns = ["variant", "size", study.error, "low", "high"]
+    for name, size, error, low, high in summary[columns].to_numpy():
+        dot = _dot(study, name, size, error)
+        if pd.isna(size):
+            chart.add(Line([0, 1], [error] * 2, dot.colour, "--", label=dot.label, relative="x"))
+        else:
+            chart.add(Line([size, size], [low, high], dot.colour, width=1.2, alpha=0.6), dot)
+    return chart
+
+
+def mean_ranks(
+    study: Study,
+    measure: str | None = None,
+    *,
+    dataset: str | None = None,
+    fitness: str | None = None,
+) -> Chart:
+    """Each variant's mean rank: over splits, runs or data sets."""
+    table, label = _ranks(study, measure, dataset, fitness)
+    names = [wrapped(name, 24) for name in table["variant"]]
+    chart = Chart(Axis(f"{label} (1 is best)", is_whole=True), rows("Variant", names))
+    for row, (name, rank) in enumerate(table[["variant", "mean_rank"]].to_numpy()):
+        chart.add(Line([1, len(table)], [row, row], FAINT), _dot(study, name, rank, row))
+    return chart
+
+
+def critical_difference(
+    study: Study,
+    measure: str | None = None,
+    *,
+    dataset: str | None = None,
+    fitness: str | None = None,
+) -> Chart:
+    """Mean ranks, with a bar across each set of variants that Nemenyi's test does not part."""
+    table, label = _ranks(study, measure, dataset, fitness)
+    ranks, critical = table["mean_rank"].to_numpy(), table["critical_difference"].iloc[0]
+    if np.isnan(critical):
+        raise InputError(
+            "The splits of one data set overlap, so its errors have no critical difference. Plot "
+            '"search_score", or compare on several data sets.'
+        )
+    x = Axis(f"{label} (critical difference {critical:.2f})", 0.8, len(ranks) + 0.2, steps=10)
+    chart = Chart(x, rows("Variant", [short(name, NAME) for name in table["variant"]]))
+    ends = np.searchsorted(ranks, ranks + critical, "right") - 1
+    groups = [(n, end) for n, end in enumerate(ends) if end > max(n, ends[n - 1] if n else 0)]
+    heights = -1 - 0.4 * np.arange(len(groups))
+    chart.y.high = top = heights.min(initial=0) - 0.6
+    for row, (name, rank) in enumerate(zip(table["variant"], ranks, strict=True)):
+        chart.add(Line([0.8, rank, rank], [row, row, top], FAINT, width=1))
+        chart.add(_dot(study, name, rank, row))
+    for height, (start, end) in zip(heights, groups, strict=True):
+        chart.add(Line(ranks[[start, end]], [height] * 2, INK, width=3))
+    return chart
+
+
+def in_words(measure: str) -> str:
+    words = measure.replace("_", " ")
+    return words if measure == SCORE else MEASURES.get(measure, f"held-out {words}")
+
+
+def _main_measure(study: Study) -> str:
+    return study.error if study.optimum is None else SCORE
+
+
+def _ranks(
+    study: Study, measure: str | None, dataset: str | None, fitness: str | None
+) -> tuple[pd.DataFrame, str]:
+    """The variants from best to worst, and a label for their ranks."""
+    measure = measure or _main_measure(study)
+    table = _only(study.ranks, measure=measure, dataset=dataset, fitness=fitness)
+    return table.sort_values("mean_rank", kind="stable"), f"Mean rank by {in_words(measure)}"
+
+
+def _position(study: Study, variant: Any) -> int:
+    """A variant has one colour and shape in all plots."""
+    return int(study.trials["variant"].unique().tolist().index(variant))
+
+
+def _curve(study: Study, variant: Any, x: Any, y: Any) -> Line:
+    style, marker = line_style(_position(study, variant)), "o" if np.ptp(x) == 0 else ""
+    return Line(x, y, *style, marker=marker, label=short(variant, NAME))
+
+
+def _dot(study: Study, variant: str, x: float, y: float) -> Line:
+    position = _position(study, variant)
+    shade, shape = line_style(position)[0], SHAPES[position % len(SHAPES)]
+    return dots(x, y, shade, shape, size=7, label=short(variant, NAME))
+
+
+def _only(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
+    """The rows with these values. None will do where there is no choice, or a row for all."""
+    if table.empty:
+        raise InputError("The study has no results of this kind to plot.")
+    for column, value in wanted.items():
+        choices = table[column].dropna().unique().tolist()
+        if value is None and len(choices) > 1:
+            if ALL not in choices:
+                raise InputError(f"Say which {column} to plot: {listing(choices)}.")
+            value = ALL
+        if value is not None:
+            if value not in choices:
+                raise unknown(f"{column} in this study:", value, choices)
+            table = table[table[column] == value]
+    return table

@@ -1,0 +1,192 @@
+"""Charts as SVG. Matplotlib would take longer to draw a page than the analysis takes to run."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from html import escape
+from unicodedata import east_asian_width
+
+import numpy as np
+
+from ..charts.chart import GREY, INK, Band, Chart, Line, Mark, Text, segments, slant
+from ..core.arrays import FloatArray
+from .scale import Scale
+
+FONT, LEADING, TICK, GAP = 9, 11, 3.5, 4  # in points, as is all that follows
+DASHES = {"--": (3.7, 1.6), ":": (1, 1.65), "-.": (6.4, 1.6, 1, 1.6)}  # in line widths
+ANCHORS = {"left": "start", "center": "middle", "right": "end"}
+SHAPES = {  # outlines of markers, a point wide
+    "s": [(-0.45, -0.45), (0.45, -0.45), (0.45, 0.45), (-0.45, 0.45)],
+    "D": [(0, -0.6), (0.6, 0), (0, 0.6), (-0.6, 0)],
+    "^": [(0, -0.55), (0.55, 0.45), (-0.55, 0.45)],
+    "v": [(0, 0.55), (0.55, -0.45), (-0.55, -0.45)],
+    "*": [
+        (r * np.sin(a), -r * np.cos(a))
+        for a, r in zip(np.arange(10) * np.pi / 5, [0.7, 0.3] * 5, strict=True)
+    ],
+}
+
+
+def svg(charts: Sequence[Chart], width: float, height: float, description: str) -> str:
+    """Charts side by side. A legend is above its chart, and takes more height if it needs it."""
+    parts, tops, width = [], [0.0], width / len(charts)
+    for position, chart in enumerate(charts):
+        content, top = _chart(chart, width, height)
+        parts.append(f'<g transform="translate({position * width:.1f})">{content}</g>')
+        tops.append(top)
+    box = f"0 {min(tops):.1f} {width * len(charts):.1f} {height - min(tops):.1f}"
+    return (
+        f'<svg viewBox="{box}" role="img" aria-label="{escape(description)}" font-size="{FONT}" '
+        f'fill="{INK}">{"".join(parts)}</svg>'
+    )
+
+
+def _chart(chart: Chart, width: float, height: float) -> tuple[str, float]:
+    """Its elements, and how far up they reach."""
+    x, y, angle = Scale(chart, "x"), Scale(chart, "y"), slant(chart.x.names)
+    texts = [mark for mark in chart.marks if isinstance(mark, Text)]
+    beside = [_width(one.text) + 3 * GAP for one in texts if one.relative == "x" and one.x > 1]
+    widest = max(map(_width, x.labels), default=0)
+    below = LEADING * max((label.count("\n") + 1 for label in x.labels), default=1)
+    below += widest * np.sin(np.radians(angle))
+    left = max([2 * FONT, *map(_width, y.labels)]) + 2 * GAP + (LEADING + GAP) * bool(chart.y.label)
+    right = width - max([widest / 2 * (not chart.x.names), GAP, *beside])
+    bottom = height - below - LEADING - 3 * GAP
+    is_headed = chart.legend or any(not one.relative and y.share(one.y) > 1 for one in texts)
+    top = LEADING + 2 * GAP if is_headed else GAP
+    x.span, y.span = (left, right), (bottom, top)
+
+    parts = [part for mark in chart.marks for part in _mark(mark, x, y)]
+    across, up = x(x.ticks), y(y.ticks)
+    if not chart.x.names:
+        ends = np.r_[left, right, np.nan, segments(across, across)]
+        heights = np.r_[bottom, bottom, np.nan, segments(bottom, bottom + TICK + 0 * across)]
+        parts += _line(Line([], [], GREY, width=0.8), ends, heights)
+    if not chart.y.names:
+        ends = np.r_[left, left, np.nan, segments(left, left - TICK + 0 * up)]
+        parts += _line(
+            Line([], [], GREY, width=0.8), ends, np.r_[bottom, top, np.nan, segments(up, up)]
+        )
+    for place, label in zip(across, x.labels, strict=True):
+        down = bottom + FONT + GAP / 2 + (0 if angle else FONT / 2 * label.count("\n"))
+        parts.append(
+            _text(Text(place, down, label, align="right" if angle else "center", angle=angle))
+        )
+    for place, label in zip(up, y.labels, strict=True):
+        parts.append(_text(Text(left - TICK - 3, place, label, align="right")))
+    parts.append(_text(Text((left + right) / 2, height - FONT / 2 - GAP, chart.x.label)))
+    parts.append(_text(Text(FONT / 2 + 2, (top + bottom) / 2, chart.y.label, angle=90)))
+    legend, reach = _legend(chart, left, width) if chart.legend else ("", 0)
+    return "".join(parts) + legend, reach
+
+
+def _mark(mark: Mark, x: Scale, y: Scale) -> Iterator[str]:
+    if isinstance(mark, Band):
+        yield _band(mark, x(mark.x), y(mark.low), y(mark.high))
+        return
+    across, up = x(mark.x, mark.relative == "x"), y(mark.y, mark.relative == "y")
+    if isinstance(mark, Text):
+        yield _text(replace(mark, x=float(across), y=float(up)))
+    elif (up > y.span[0] + 1).any():  # it leaves the axes, and an inner picture cuts it off
+        size = f'width="{x.span[1]:.1f}" height="{y.span[0]:.1f}"'
+        yield f'<svg {size} overflow="hidden">{"".join(_line(mark, across, up))}</svg>'
+    else:
+        yield from _line(mark, across, up)
+
+
+def _line(line: Line, x: FloatArray, y: FloatArray) -> Iterator[str]:
+    stroke = f'fill="none" stroke="{line.colour}"'
+    stroke += f' stroke-opacity="{line.alpha}"' * (line.alpha < 1)
+    if line.dash:
+        dashes = " ".join(f"{line.width * one:.3g}" for one in DASHES.get(line.dash, ()))
+        ends = f'stroke-dasharray="{dashes}"' if dashes else 'stroke-linecap="round"'
+        path = "".join(_path(*_thinned(*run)) for run in _runs(x, y))
+        yield f'<path d="{path}" {stroke} stroke-width="{line.width}" {ends}/>'
+    points = np.c_[x, y][np.isfinite(x + y)] if line.marker else np.empty((0, 2))
+    if line.marker == "o":  # a stroke of no length is a dot, and separate ones darken each other
+        dots = "".join(f'<path d="M{a:.1f} {b:.1f}h0"/>' for a, b in points.tolist())
+        yield f'<g {stroke} stroke-width="{line.size}" stroke-linecap="round">{dots}</g>'
+    elif line.marker:
+        outline = line.size * np.array(SHAPES[line.marker])
+        path = "".join(_path(*(point + outline).T) for point in points)
+        yield f'<path d="{path}" fill="{line.colour}"/>'
+
+
+def _band(band: Band, x: FloatArray, low: FloatArray, high: FloatArray) -> str:
+    outlines = (
+        (np.concatenate([along, along[::-1]]), np.concatenate([below, above[::-1]]))
+        for along, below, above in _runs(x, low, high)
+    )
+    path = "".join(_path(*outline) for outline in outlines)
+    return f'<path d="{path}" fill="{band.colour}" fill-opacity="{band.alpha:.2g}"/>'
+
+
+def _runs(*coordinates: FloatArray) -> Iterator[list[FloatArray]]:
+    """The stretches between gaps."""
+    is_known = np.concatenate([[False], np.isfinite(sum(coordinates)), [False]])
+    for start, end in np.flatnonzero(is_known[1:] != is_known[:-1]).reshape(-1, 2).tolist():
+        yield [one[start:end] for one in coordinates]
+
+
+def _thinned(x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Of the points within a third of a point's width, the highest and the lowest will do."""
+    if len(x) < 6 * abs(x[-1] - x[0]) + 100:
+        return x, y
+    starts = np.flatnonzero(np.diff(np.floor(3 * x), prepend=np.nan))
+    low, high = np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts)
+    is_rising = y[starts] < y[np.append(starts[1:], len(y)) - 1]
+    return x[starts].repeat(2), np.where(is_rising, [low, high], [high, low]).T.ravel()
+
+
+def _path(x: FloatArray, y: FloatArray) -> str:
+    tenths = np.rint(np.array([x, y]).T * 10)
+    steps = (tenths[1:] - tenths[:-1]) / 10  # which are shorter to write than places
+    numbers = steps[steps.any(axis=1)].ravel().tolist() or [0, 0]
+    return f"M{tenths[0, 0] / 10:g} {tenths[0, 1] / 10:g}l" + " ".join(map("{:g}".format, numbers))
+
+
+def _text(text: Text) -> str:
+    """Centred on its height. The browser has the glyphs of any script."""
+    size, lines = FONT * text.scale, text.text.split("\n")
+    style = f'x="{text.x:.1f}" text-anchor="{ANCHORS[text.align]}"'
+    style += f' fill="{text.colour}"' * (text.colour != INK)
+    style += f' font-size="{size:.1f}"' * (size != FONT)
+    style += f' transform="rotate({-text.angle} {text.x:.1f} {text.y:.1f})"' * bool(text.angle)
+    first = text.y + size * (0.85 - len(lines) / 2)
+    return "".join(
+        f'<text {style} y="{first + row * size:.1f}">{escape(line)}</text>'
+        for row, line in enumerate(lines)
+        if line
+    )
+
+
+def _legend(chart: Chart, left: float, right: float) -> tuple[str, float]:
+    """Entries flow like words. The last row is within the picture, and the others above it."""
+    entries: list[tuple[Line | Band, float, int]] = []
+    x, row = left, 0
+    for mark in chart.marks:
+        if not isinstance(mark, Text) and mark.label:
+            width = 2 * FONT + _width(mark.label)
+            x, row = (left, row + 1) if entries and x + width > right else (x, row)
+            entries.append((mark, x, row))
+            x += width + 1.4 * FONT
+    parts = []
+    for mark, x, own in entries:
+        y, ends = FONT - (row - own) * (LEADING + 1), x + np.array([0, 1.4 * FONT])
+        if isinstance(mark, Band):
+            parts.append(_band(mark, ends, np.full(2, y - 3), np.full(2, y + 3)))
+        else:
+            places = ends if mark.dash else ends.mean(keepdims=True)
+            parts += _line(mark, places, np.full(len(places), y))
+        parts.append(_text(Text(x + 2 * FONT, y, mark.label, align="left")))
+    return "".join(parts), -row * (LEADING + 1)
+
+
+def _width(text: str) -> float:
+    """An estimate that errs on the wide side, since the reader's font is unknown."""
+    return FONT * max(sum(map(_letter, line)) for line in text.split("\n"))
+
+
+def _letter(letter: str) -> float:
+    if letter in "MWmw%@…" or east_asian_width(letter) in "WF":
+        return 1
+    return 0.36 if letter in " .,:;()'-Ifijlrt" else 0.72 if letter.isupper() else 0.62
