@@ -88,7 +88,8 @@ class Features:
         """`values` as a DataFrame with these columns, if they have names."""
         if self.names is None:
             return values
-        return self.label(pd.DataFrame(values, ids, copy=False))
+        _known[_place(self.index)] = self
+        return pd.DataFrame(values, ids, self.index, copy=False)
 
     def label(self, table: pd.DataFrame) -> pd.DataFrame:
         """Give a table these columns, in place. `of` recognises them while this object lives."""

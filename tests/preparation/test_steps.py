@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from pybaselines import Baseline
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import evoprot
 from evoprot import InputError
 from evoprot.plugin.registry import installed
+from evoprot_plugins.steps.matching import stretched
 
 MZ = np.linspace(1000.5, 1400.5, 801)
 PEAKS = [1100.5, 1300.5]
@@ -177,3 +179,28 @@ def test_every_step_is_saved_with_the_model(tmp_path):
     loaded = evoprot.load(tmp_path / "model.json")
     np.testing.assert_array_equal(loaded.predict_proba(data.X), model.predict_proba(data.X))
     assert loaded[0].needs().startswith("spectra that cover m/z 2,00")
+
+
+@pytest.mark.parametrize("half_window", [1, 2, 7, 32, 149])
+def test_the_tophat_is_that_of_pybaselines(half_window):
+    X = evoprot.simulate(4, 300).X
+    expected = [one - Baseline().tophat(one, half_window)[0] for one in X.to_numpy()]
+    found = evoprot.RemoveBaseline(half_window=half_window).fit_transform(X)
+    assert np.array_equal(found, expected)
+
+
+@pytest.mark.parametrize("count", [3, 64, 65, 700, 9001])
+def test_stretching_is_linear_interpolation(count):
+    rng = np.random.default_rng(count)
+    mz = np.round(np.linspace(30, 100, count) ** 2, 1)  # rounded, as in files
+    values, shifts = rng.normal(size=(8, count)), rng.uniform(-0.05, 0.05, (8, 2))
+    shifts[:4] *= [[0], [1e-4], [1e-2], [0.1]]
+    expected = np.array(
+        [
+            np.interp(mz * (1 + np.linspace(*ends, count)), mz, spectrum)
+            for spectrum, ends in zip(values, shifts, strict=True)
+        ]
+    )
+    found, gains = stretched(values, mz, shifts)
+    assert np.allclose(found, expected, rtol=0, atol=1e-9)
+    assert np.allclose(gains, np.sqrt(expected[:, :: count // 4000 + 1].clip(0)).mean(axis=1) ** 2)

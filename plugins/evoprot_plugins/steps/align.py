@@ -9,10 +9,9 @@ import pandas as pd
 
 from evoprot import FloatArray, InputError
 
-from .matching import Matcher
+from .matching import Matcher, stretched
 from .windows import WindowStep
 
-GAIN_POINTS = 4000
 MOST_GAIN = 4.0  # more than this is another unit or a failed spot, and is left to be noticed
 
 
@@ -45,14 +44,15 @@ class Align(WindowStep):
         if self.is_applied_:
             self.require_complete(values)
             # The mean of the aligned spectra has sharper peaks.
-            self._refer_to(self._matcher.aligned(values).mean(axis=0, dtype=float))
-            self.usual_gains_ = np.quantile(_gains(values), [0.25, 0.75])
+            self._refer_to(self._matcher.aligned(values)[0].mean(axis=0, dtype=float))
+            gains = stretched(values, self.mz_, np.zeros((len(values), 2)))[1]
+            self.usual_gains_ = np.quantile(gains, [0.25, 0.75])
 
     def apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
         self.require_complete(values, ids)
-        values = self._matcher.aligned(values)
+        values, gains = self._matcher.aligned(values)
         if self.gain and self.usual_gains_[0] > 0:
-            gains, (low, high) = _gains(values), self.usual_gains_
+            low, high = self.usual_gains_
             excess = np.maximum(gains / gains.clip(low, high), 1e-300)
             # A lesser difference may be the sample's own.
             times = np.maximum(excess, 1 / excess)
@@ -74,9 +74,3 @@ class Align(WindowStep):
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: one for key, one in super().__getstate__().items() if key != "_matcher"}
-
-
-def _gains(values: FloatArray) -> FloatArray:
-    """The root keeps a few tall peaks, which may be markers, from deciding."""
-    some = np.array(values[:, :: values.shape[1] // GAIN_POINTS + 1], float)
-    return np.asarray(np.sqrt(some.clip(0, np.inf, out=some), out=some).mean(axis=1) ** 2)

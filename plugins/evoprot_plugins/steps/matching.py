@@ -1,6 +1,7 @@
 """Finding and undoing the shift of a spectrum against a reference."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from .windows import peak_width
 PARTS = 4  # of a spectrum, each of which votes for a shift
 MOST_LAGS = 60  # either way
 POINTS_A_PEAK = 4  # across its width, that the matching needs
+MOST_DOUBLES = 2**22  # in the patterns, beyond which they are kept in float32
+GAIN_POINTS = 4000
 RUN = 64  # points that are stretched at once
 STIFFNESS = 0.005  # holds the line of shifts level where the peaks all lie at one end
 
@@ -35,9 +38,13 @@ class Matcher:
         pattern *= np.minimum(np.minimum(place, 1 - place) * len(mz) / window, 1)
         ends = pairwise(np.linspace(0, len(mz), PARTS + 1, dtype=int))
         self.parts = [slice(start, stop, stride) for start, stop in ends]
-        self.patterns = [
-            np.interp(mz[part] / (1 + self.lags[:, None]), mz, pattern) for part in self.parts
-        ]
+        kind = np.float32 if len(self.lags) * len(mz) > MOST_DOUBLES * stride else float
+        self.patterns = [np.empty((len(self.lags), len(mz[part])), kind) for part in self.parts]
+        for start in range(0, len(self.lags), block := MOST_DOUBLES // len(mz) + 1):
+            backward = 1 / (1 + self.lags[start : start + block, None].repeat(2, axis=1)) - 1
+            moved = stretched(np.tile(pattern, (len(backward), 1)), mz, backward)[0]
+            for part, one in zip(self.parts, self.patterns, strict=True):
+                one[start : start + block] = moved[:, part]
 
         says = np.abs(pattern * self.peaks) + 1e-300
         self.centres = np.array(
@@ -47,20 +54,16 @@ class Matcher:
         self.strengths = np.sqrt(np.maximum(own[0, :, count], 1e-300))
         self.own_shift = self._shifts(own)  # lopsided peaks do not match best at zero
 
-    def aligned(self, values: FloatArray) -> FloatArray:
-        shifts = self._shifts(self._matches(values)) - self.own_shift
-        out = np.empty(values.shape, values.dtype)  # NumPy's, which asks for huge pages
-        given = np.ascontiguousarray(values).view()
-        given.flags.writeable = False  # or it would be compiled for both kinds
-        _stretch(given, np.array(self.mz), shifts, out)
-        return out
+    def aligned(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The spectra without their shifts, and their gains."""
+        return stretched(values, self.mz, self._shifts(self._matches(values)) - self.own_shift)
 
     def _matches(self, values: FloatArray) -> FloatArray:
         """Spectra x parts x lags."""
-        pairs = zip(self.parts, self.patterns, strict=True)
-        return np.stack(
-            [np.ascontiguousarray(values[:, part]) @ one.T for part, one in pairs], axis=1
-        )
+        matches = np.empty((len(values), PARTS, len(self.lags)))
+        for number, (part, patterns) in enumerate(zip(self.parts, self.patterns, strict=True)):
+            matches[:, number] = np.ascontiguousarray(values[:, part], patterns.dtype) @ patterns.T
+        return matches
 
     def _shifts(self, matches: FloatArray) -> FloatArray:
         """Each spectrum's shift at its first and last point: a line through the parts' votes."""
@@ -84,14 +87,23 @@ class Matcher:
         )
 
 
-@kernel(fastmath={"contract"})
-def _stretch(values: FloatArray, mz: FloatArray, shifts: FloatArray, out: FloatArray) -> None:
-    """Interpolate each row at its shifted axis.
+def stretched(values: FloatArray, mz: FloatArray, shifts: FloatArray) -> tuple[FloatArray, Any]:
+    """Each row on an axis that is shifted by a share at either end, and its gain then."""
+    given = np.ascontiguousarray(values).view()
+    given.flags.writeable = False  # or the kernel would be compiled for both kinds
+    # NumPy allocates with huge pages, and numba does not.
+    out, gains = np.empty(values.shape, values.dtype), np.empty(len(values))
+    _stretch(given, np.array(mz), shifts, out, gains)
+    return out, gains
 
-    Mostly a whole run of points moves by the same number of places, and that vectorises.
-    """
-    count = len(mz)
-    density = np.empty(count - 1)
+
+@kernel(fastmath={"contract", "reassoc"})
+def _stretch(
+    values: FloatArray, mz: FloatArray, shifts: FloatArray, out: FloatArray, gains: FloatArray
+) -> None:
+    """Mostly a whole run of points moves by the same number of places, and that vectorises."""
+    count, stride = len(mz), len(mz) // GAIN_POINTS + 1
+    density, some = np.empty(count - 1), np.empty((count - 1) // stride + 1)
     for point in range(count - 1):
         density[point] = 1 / (mz[point + 1] - mz[point])
     for row in range(len(values)):
@@ -114,3 +126,10 @@ def _stretch(values: FloatArray, mz: FloatArray, shifts: FloatArray, out: FloatA
                         break
                 share = min(max((at - mz[left]) * density[left], 0.0), 1.0)
                 made[point] = given[left] * (1 - share) + given[left + 1] * share
+        # The root keeps a few tall peaks, which may be markers, from deciding.
+        for place in range(len(some)):
+            some[place] = made[np.uint64(place * stride)]
+        roots = 0.0
+        for place in range(len(some)):
+            roots += np.sqrt(max(some[place], 0.0))
+        gains[row] = (roots / len(some)) ** 2
