@@ -1,5 +1,6 @@
 """What is known of the samples beside their measurements, as numbers or as categories."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ from numpy.typing import NDArray
 
 EPOCH = pd.Timestamp(0, tz="UTC")
 NO_VALUE = {"", "na", "n/a", "nan", "<na>", "null", "?", "missing"}
-NUMBERS = {r"^(-?\d+),(\d+)$": r"\1.\2", r"(?i)^true$": "1", r"(?i)^false$": "0"}
-WORDS = {"true", "false", "inf", "infinity"}  # that are numbers
+WORDS = {"true": "1", "false": "0"}
+COMMA = re.compile(r"^(-?\d+),(\d+)$")
 # How a date may start, and the ways to read that as year, month and day.
 DATES = {
     r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)": [r"\1-\2-\3"],
@@ -24,36 +25,31 @@ def typed(column: pd.Series) -> pd.Series:
         values = column.to_numpy(float, na_value=np.nan)
         values = np.where(np.isinf(values), np.nan, values)
     else:
-        cells = [
-            None if gap else str(one)
-            for one, gap in zip(column, column.isna().tolist(), strict=True)
-        ]
-        codes, texts = pd.factorize(np.array(cells, object))
-        values = np.append(_read(texts), np.nan)[codes]
+        cells = np.array([str(one).strip() for one in column.tolist()], object)
+        cells[column.isna().to_numpy()] = None
+        codes, texts = pd.factorize(cells)
+        values = np.append(_read(texts.tolist()), np.nan)[codes]
     return pd.Series(values, column.index, values.dtype, column.name)
 
 
-def _read(texts: NDArray[Any]) -> NDArray[Any]:
-    """Each distinct text is read once."""
-    cells = [np.nan if one.strip().casefold() in NO_VALUE else one.strip() for one in texts]
-    text = pd.Series(cells, dtype=object)
-    if any(isinstance(one, str) and one.isalpha() and one.casefold() not in WORDS for one in cells):
-        return np.asarray(text)
-    numbers = pd.to_numeric(text.replace(NUMBERS, regex=True), errors="coerce")
-    if numbers.count() == text.count():
-        return np.asarray(typed(numbers.astype(float)))
-    dates = _dates(text)
-    return np.asarray(text if dates is None else (dates - EPOCH) / pd.Timedelta(days=1))
-
-
-def _dates(text: pd.Series) -> pd.Series | None:
-    """None unless all are dates, and only one order of day and month fits them all."""
+def _read(texts: list[str]) -> NDArray[Any]:
+    """Distinct texts, as numbers, days or themselves."""
+    cells = np.array([np.nan if one.casefold() in NO_VALUE else one for one in texts], object)
+    is_known = pd.notna(cells)
+    spelt = [WORDS.get(one.casefold()) or COMMA.sub(r"\1.\2", one) for one in cells[is_known]]
+    if not np.isnan(numbers := pd.to_numeric(np.array(spelt, object), "coerce")).any():
+        cells[is_known] = np.where(np.isinf(numbers), np.nan, numbers)
+        return cells.astype(float)
     for form, replacements in DATES.items():
-        if text.dropna().str.match(form).all():
-            spelt = (text.str.replace(form, one, regex=True) for one in replacements)
-            read = (
-                pd.to_datetime(one, errors="coerce", format="ISO8601", utc=True) for one in spelt
-            )
-            fitting = [dates for dates in read if dates.count() == text.count()]
-            return fitting[0] if len(fitting) == 1 else None
-    return None
+        if all(re.match(form, one) for one in cells[is_known]):
+            days = _days(pd.Series(cells), form, replacements)
+            return cells if days is None else days
+    return cells
+
+
+def _days(text: pd.Series, form: str, replacements: list[str]) -> NDArray[Any] | None:
+    """None unless all are dates, and only one order of day and month fits them all."""
+    spelt = (text.str.replace(form, one, regex=True) for one in replacements)
+    read = (pd.to_datetime(one, errors="coerce", format="ISO8601", utc=True) for one in spelt)
+    fits = [one for one in read if one.count() == text.count()]
+    return np.asarray((fits[0] - EPOCH) / pd.Timedelta(days=1)) if len(fits) == 1 else None

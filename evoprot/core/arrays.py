@@ -33,7 +33,8 @@ def medians(values: FloatArray, axis: int = 0) -> FloatArray:
 
 def quantiles(values: FloatArray, shares: list[float]) -> FloatArray:
     """As `np.nanquantile` of one row, which is ten times slower on a few values."""
-    known = np.sort(values[~np.isnan(values)])
+    if not len(known := np.sort(values[~np.isnan(values)])):
+        return np.full(len(shares), np.nan)
     return np.interp(np.multiply(shares, len(known) - 1), np.arange(len(known)), known)
 
 

@@ -17,26 +17,37 @@ FLOATS = [np.float64, np.float32]
 
 def values_of(X: Any, allow_missing: bool) -> tuple[FloatArray, Features]:
     """X as floats, without a copy where it is floats already, and its columns."""
-    X = as_table(X)
+    values = _floats(X := as_table(X))
+    features = Features.of(X if hasattr(X, "columns") else values)
+    _require_finite(values, allow_missing, features, range(features.count))
+    return values, features
+
+
+def _floats(X: Any) -> FloatArray:
     values = _frame_values(X) if isinstance(X, pd.DataFrame) else X
     if isinstance(values, np.ma.MaskedArray):  # scikit-learn would read what lies under the mask
         values = np.where(np.ma.getmaskarray(values), np.nan, values.data)
-    is_plain = type(values) is np.ndarray and values.ndim == 2 and values.size
-    if not (is_plain and values.dtype in FLOATS):
-        values = np.asarray(check_array(values, dtype=FLOATS, ensure_all_finite=False))
-    features = Features.of(X if hasattr(X, "columns") else values)
+    if type(values) is np.ndarray and values.dtype in FLOATS and values.ndim == 2 and values.size:
+        return values
+    return np.asarray(check_array(values, dtype=FLOATS, ensure_all_finite=False))
+
+
+def _require_finite(
+    values: FloatArray, allow_missing: bool, features: Features, columns: Any
+) -> None:
+    """`values` are these `columns` of the features."""
     are_wrong = np.isinf if allow_missing else lambda part: ~np.isfinite(part)
     lines = values.T if values.flags.f_contiguous else values
-    if any(are_wrong(lines[part]).any() for part in slices(*lines.shape)):
-        row, column = np.unravel_index(are_wrong(values).argmax(), values.shape)
-        place = f"row {row}, column {repr(features.names[column]) if features.names else column}"
-        if np.isinf(values[row, column]):
-            raise InputError(f"X has an infinite value in {place}.")
-        raise InputError(
-            f"X has a missing value (NaN) in {place}. This fitness takes no missing values; the "
-            "default one does."
-        )
-    return values, features
+    if not any(are_wrong(lines[part]).any() for part in slices(*lines.shape)):
+        return
+    row, column = np.unravel_index(are_wrong(values).argmax(), values.shape)
+    name = repr(features.names[columns[column]]) if features.names else columns[column]
+    if np.isinf(values[row, column]):
+        raise InputError(f"X has an infinite value in row {row}, column {name}.")
+    raise InputError(
+        f"X has a missing value (NaN) in row {row}, column {name}. This fitness takes no missing "
+        "values; the default one does."
+    )
 
 
 def fitted_columns(
@@ -45,9 +56,11 @@ def fitted_columns(
     """Some of the `fitted` features in new data: by name or m/z, or else by their position."""
     X = as_table(X)
     if fitted.names is not None and hasattr(X, "columns"):
-        found = Features.of(X).locate(fitted.take(columns))
-        part = X.iloc[:, found] if hasattr(X, "iloc") else np.asarray(X)[:, found]
-        return values_of(part, allow_missing)[0]
+        given = Features.of(X)
+        found = columns if given.names == fitted.names else given.locate(fitted.take(columns))
+        values = _floats(X.take(found, axis=1) if hasattr(X, "iloc") else np.asarray(X)[:, found])
+        _require_finite(values, allow_missing, given, found)
+        return values
     values, given = values_of(X, allow_missing)
     require_width(given.count, fitted.count, owner)
     if fitted.names is not None:

@@ -24,6 +24,7 @@ class Outcome:
 
     kind: ClassVar[str]
     noun: ClassVar[str]  # the kind, to follow "for"
+    strata_noun: ClassVar[str] = "outcomes"  # what differs, if a feature tells the strata apart
     is_compared_in_pairs: ClassVar[bool] = False  # whether a search looks only within subjects
     default_fitness: ClassVar[str]  # whose model also serves a fitness that has none
     default_baselines: ClassVar[tuple[str, ...]]

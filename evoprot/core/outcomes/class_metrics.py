@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -134,14 +135,23 @@ class ClassMetrics:
 
     def within_subjects(self) -> Estimate:
         held = self.held
-        entries = pd.DataFrame({"subject": held.subjects, "repeat": held.repeats}).reset_index()
-        pairs = entries.merge(entries, on=["subject", "repeat"])
-        pairs = pairs[self.truth[pairs["index_x"]] < self.truth[pairs["index_y"]]]
-        one, other = pairs["index_x"].to_numpy(), pairs["index_y"].to_numpy()
-        gaps = held.scores[one] - held.scores[other]
-        rows = np.arange(len(gaps))
-        leads = gaps[rows, self.truth[one]] - gaps[rows, self.truth[other]]
-        by_subject = pd.Series((np.sign(leads) + 1) / 2).groupby(pairs["subject"].to_numpy()).mean()
+        subjects = np.unique(held.subjects, return_inverse=True)[1]
+        blocks, count = subjects * (held.repeats.max() + 1) + held.repeats, subjects.max() + 1
+        right, pairs = np.zeros(count), np.zeros(count)
+        for one, other in combinations(range(len(self.labels)), 2):
+            # Mann and Whitney's count: a sample's rank, less that among its own class.
+            rows = np.flatnonzero((self.truth == one) | (self.truth == other))
+            leads, is_one = (
+                pd.Series(held.scores[rows, one] - held.scores[rows, other]),
+                self.truth[rows] == one,
+            )
+            both, own = leads.groupby(blocks[rows]), leads.groupby(2 * blocks[rows] + is_one)
+            right += np.bincount(subjects[rows], is_one * (both.rank() - own.rank()), count)
+            rivals = both.transform("size") - own.transform("size")
+            pairs += np.bincount(subjects[rows], is_one * rivals, count)
+        by_subject = right[pairs > 0] / pairs[pairs > 0]
+        if not len(by_subject):
+            return Estimate(np.nan, np.nan, np.nan)
         return overall_interval(
             float(by_subject.mean()), held.worth * len(by_subject), held.worth_above
         )

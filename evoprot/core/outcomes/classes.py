@@ -34,7 +34,7 @@ class Classes(Outcome):
     cutoff: Cutoff | None = None
     is_guessed: bool = False  # whether neither the user nor the names said which is positive
 
-    kind = noun = "classes"
+    kind = noun = strata_noun = "classes"
     is_compared_in_pairs = True
     default_fitness = "linear"
     default_baselines = ("boosting", "pam", "lasso", "best_marker")

@@ -60,8 +60,11 @@ def decision_curve(
     `prior` is the share of cases that the probabilities assume.
     """
     risks = expit(logit(chances) - logit(prior) + logit(prevalence))
-    acts = risks[:, None] > RISKS
-    hits, alarms = (np.average(acts[side], 0, weights[side]) for side in (is_case, ~is_case))
+    passed = np.searchsorted(RISKS, risks)  # how many of them each lies above
+    counts = (
+        np.bincount(passed[side], weights[side], len(RISKS) + 1) for side in (is_case, ~is_case)
+    )
+    hits, alarms = (one[::-1].cumsum()[-2::-1] / one.sum() for one in counts)
     harm = (1 - prevalence) * RISKS / (1 - RISKS)
     benefits = {"panel": prevalence * hits - harm * alarms, "all": prevalence - harm}
     return pd.DataFrame(benefits, pd.Index(RISKS, name="risk"))

@@ -2,13 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from ...core.cohort import Cohort
 from ...core.errors import InputError, listing
 from ...core.matrix_noise import noise_columns
 from ...core.outcomes.kinds import kind_of
 from ...core.wording import counted
 from ..replicates import with_replicates
-from .annotations import annotation_confounding, untestable, variables
+from .annotations import annotation_confounding, variables
 from .confounding import batch_confounding, missingness
 from .duplicates import duplicates, found_replicates
 from .finding import SEVERITIES, Audit, AuditFinding
@@ -38,41 +40,44 @@ def audit(
     except InputError as doubt:
         cohort = with_replicates(given, by_values=False)
         findings.append(AuditFinding("replicates", "serious", str(doubt), {}))
-    for check in (
-        noise_separation,
-        batch_confounding,
-        annotation_confounding,
-        odd_features,
-        missingness,
-        failed_samples,
-        duplicates,
-        found_replicates,
-        perfect_separation,
-    ):
-        findings += check(cohort)
+    noise = np.flatnonzero(noise_columns(cohort.features, cohort.values))
+    known, untestable = variables(cohort)
+    findings += [
+        *noise_separation(cohort, noise),
+        *batch_confounding(cohort),
+        *annotation_confounding(cohort, known),
+        *odd_features(cohort),
+        *missingness(cohort),
+        *failed_samples(cohort),
+        *duplicates(cohort),
+        *found_replicates(cohort),
+        *perfect_separation(cohort),
+    ]
     result = Audit(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
-    result.checked, result.unchecked = _scope(cohort)
+    result.checked, result.unchecked = _scope(cohort, len(noise) > 0, list(known), untestable)
     return result
 
 
-def _scope(cohort: Cohort) -> tuple[list[str], list[str]]:
+def _scope(
+    cohort: Cohort, has_noise: bool, known: list[str], others: list[str]
+) -> tuple[list[str], list[str]]:
     checked = [
         "replicates, copies and failed samples",
         "missing values",
         "features that give the outcome away",
     ]
     unchecked = []
-    if noise_columns(cohort.features, cohort.values).any():
+    if has_noise:
         checked.append("the matrix noise")
     if cohort.batches is not None:
         checked.append(counted(len(cohort.batch_names), "batch"))
-    if known := list(variables(cohort)):
+    if known:
         checked.append(
             f"whether {listing(known, 8)} go{'es' if len(known) == 1 else ''} with the outcome"
         )
     if cohort.covariates is not None:
         checked.append(f"what the panel adds to {listing(list(cohort.covariates))}")
-    if others := untestable(cohort):
+    if others:
         unchecked.append(f"{listing(others)}, for too many different texts or too few values")
     if not (known or others) and cohort.batches is None and cohort.covariates is None:
         unchecked.append(

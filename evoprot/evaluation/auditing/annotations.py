@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2_contingency
+from scipy.special import chdtrc
 
 from ...core.annotations import typed
-from ...core.arrays import IntArray
+from ...core.arrays import FloatArray, IntArray
 from ...core.cohort import Cohort
 from ...core.errors import listing
 from ...core.folds import samples_by_stratum
@@ -22,23 +22,23 @@ ROW_NUMBER = re.compile(r"(?i)\W*(idx|index|id|row|no|number|x|unnamed.*|column 
 BINS = 5  # of a number, for an effect that does not only rise or fall
 
 
-def variables(cohort: Cohort) -> dict[str, pd.Series]:
-    """The annotations that can be tested: not constants, nor texts that name single samples."""
-    return {name: values for name, values, is_fit in _candidates(cohort) if is_fit}
-
-
-def untestable(cohort: Cohort) -> list[str]:
-    return [name for name, _, is_fit in _candidates(cohort) if not is_fit]
-
-
-def _candidates(cohort: Cohort) -> Iterator[tuple[str, pd.Series, bool]]:
+def variables(cohort: Cohort) -> tuple[dict[str, pd.Series], list[str]]:
+    """The annotations that can be tested, and the names of those that cannot, such as free text."""
     truths = [typed(pd.Series(one)) for one in cohort.outcome.truth_columns().values()]
+    known, others, most = {}, [], min(MOST_CATEGORIES, cohort.n_subjects / 3)
     for name, column in () if cohort.annotations is None else cohort.annotations.items():
         values = typed(column).reset_index(drop=True)
-        most = np.inf if values.dtype.kind == "f" else min(MOST_CATEGORIES, cohort.n_subjects / 3)
-        is_outcome = any(values.equals(one) for one in truths)
-        if not is_outcome and not _numbers_rows(name, values) and values.nunique() > 1:
-            yield name, values, values.nunique() <= most and values.count() >= 10
+        if (
+            (count := values.nunique()) < 2
+            or _numbers_rows(name, values)
+            or any(map(values.equals, truths))
+        ):
+            continue
+        if (values.dtype.kind == "f" or count <= most) and values.count() >= 10:
+            known[name] = values
+        else:
+            others.append(name)
+    return known, others
 
 
 def _numbers_rows(name: str, values: pd.Series) -> bool:
@@ -55,14 +55,15 @@ def categories(values: pd.Series) -> IntArray:
     return np.asarray(pd.factorize(values, use_na_sentinel=False)[0])
 
 
-def linked(cohort: Cohort) -> dict[str, tuple[pd.Series, float]]:
-    """Those that go with the outcome, each with its p-value, the strongest first."""
-    rows, known, found = first_rows(cohort), variables(cohort), {}
+def linked(
+    cohort: Cohort, known: dict[str, pd.Series] | None = None
+) -> dict[str, tuple[pd.Series, float]]:
+    """The `variables` that go with the outcome, each with its p-value, the strongest first."""
+    rows, known, found = first_rows(cohort), variables(cohort)[0] if known is None else known, {}
     strata = cohort.outcome.strata[rows]
     for name, values in known.items():
         table = samples_by_stratum(strata, categories(values.iloc[rows]))
-        table = table[:, table.any(axis=0)]
-        p = [chi2_contingency(table, correction=False).pvalue] if min(table.shape) > 1 else [1.0]
+        p = [_chi_squared(table[:, table.any(axis=0)])]
         if values.dtype.kind == "f":
             p.append(rank_tests(values.to_numpy()[rows, None], strata)[0][0])
         if (corrected := float(min(p)) * len(p) * len(known)) < ANNOTATION_LEVEL:
@@ -70,8 +71,15 @@ def linked(cohort: Cohort) -> dict[str, tuple[pd.Series, float]]:
     return dict(sorted(found.items(), key=lambda item: item[1][1]))
 
 
-def annotation_confounding(cohort: Cohort) -> Iterator[AuditFinding]:
-    if found := linked(cohort):
+def _chi_squared(table: FloatArray) -> float:
+    """Pearson's p for independence."""
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    freedom = (len(table) - 1) * (table.shape[1] - 1)
+    return float(chdtrc(freedom, ((table - expected) ** 2 / expected).sum())) if freedom else 1.0
+
+
+def annotation_confounding(cohort: Cohort, known: dict[str, pd.Series]) -> Iterator[AuditFinding]:
+    if found := linked(cohort, known):
         names = list(found)
         yield AuditFinding(
             "annotation",

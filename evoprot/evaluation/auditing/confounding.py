@@ -1,12 +1,12 @@
-"""Classes that go with a batch, or with how much is missing."""
+"""Outcomes that go with a batch, or with how much is missing."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy.stats import hypergeom
 
-from ...core.cohort import Cohort
+from ...core.arrays import FloatArray, slices
+from ...core.cohort import Cohort, first_with_id
 from ...core.errors import listing
 from .finding import LEVEL, AuditFinding
 from .separation import MOST_NAMES, rank_tests
@@ -22,9 +22,11 @@ def batch_confounding(cohort: Cohort) -> Iterator[AuditFinding]:
         return
     names = cohort.batch_names
     labels = cohort.outcome.stratum_names
-    seen = np.unique(np.c_[numbers, cohort.outcome.strata, cohort.subjects], axis=0)
-    table = np.zeros((len(names), len(labels)), int)  # of subjects
-    np.add.at(table, (seen[:, 0], seen[:, 1]), 1)
+    cells = numbers * len(labels) + cohort.outcome.strata
+    seen = np.unique(cells * len(cohort) + first_with_id(cohort.subjects)) // len(cohort)
+    table = np.bincount(seen, minlength=len(names) * len(labels)).reshape(
+        len(names), -1
+    )  # subjects
     sizes, totals = table.sum(axis=1, keepdims=True), table.sum(axis=0)
     gaps = table / sizes - (totals - table) / np.maximum(table.sum() - sizes, 1)
     p = hypergeom.sf(table - 1, table.sum(), totals, sizes) * table.size
@@ -59,13 +61,21 @@ def batch_confounding(cohort: Cohort) -> Iterator[AuditFinding]:
 
 
 def missingness(cohort: Cohort) -> Iterator[AuditFinding]:
-    if (missing := np.isnan(cohort.values)).any():
-        yield from _missing_overall(cohort, missing)
-        yield from _missing_by_feature(cohort, missing)
+    values, rows = cohort.values, first_rows(cohort)
+    members = np.zeros((len(cohort.outcome.stratum_names), len(values)), np.float32)
+    members[cohort.outcome.strata[rows], rows] = 1
+    by_sample, counts = np.zeros(len(values)), np.zeros((len(members), values.shape[1]))
+    for columns in slices(values.shape[1], len(values), 256):
+        if (missing := np.isnan(values[:, columns])).any():
+            by_sample += missing.sum(axis=1)
+            counts[:, columns] = members @ missing
+    if by_sample.any():
+        yield from _missing_overall(cohort, by_sample / values.shape[1])
+        yield from _missing_by_feature(cohort, counts, members.sum(axis=1, dtype=float))
 
 
-def _missing_overall(cohort: Cohort, missing: Any) -> Iterator[AuditFinding]:
-    shares, codes = by_subject(cohort, missing.mean(axis=1, keepdims=True))
+def _missing_overall(cohort: Cohort, by_sample: FloatArray) -> Iterator[AuditFinding]:
+    shares, codes = by_subject(cohort, by_sample[:, None])
     p, areas = rank_tests(shares, codes)
     if p[0] < LEVEL:
         means = np.bincount(codes, shares[:, 0]) / np.bincount(codes)
@@ -84,14 +94,14 @@ def _missing_overall(cohort: Cohort, missing: Any) -> Iterator[AuditFinding]:
         )
 
 
-def _missing_by_feature(cohort: Cohort, missing: Any) -> Iterator[AuditFinding]:
-    rows = first_rows(cohort)
-    members = np.eye(len(cohort.outcome.stratum_names))[cohort.outcome.strata[rows]].T
-    counts, sizes = members @ missing[rows], members.sum(axis=1)
-    totals, others = counts.sum(axis=0), len(rows) - sizes
+def _missing_by_feature(
+    cohort: Cohort, counts: FloatArray, sizes: FloatArray
+) -> Iterator[AuditFinding]:
+    """`counts` are strata x features, of the subjects that lack a value."""
+    totals, others = counts.sum(axis=0), sizes.sum() - sizes
     gaps = counts / sizes[:, None] - (totals - counts) / others[:, None]
     label, column = np.nonzero(np.abs(gaps) >= ABSENT)
-    law = hypergeom(len(rows), totals[column], sizes[label])
+    law = hypergeom(sizes.sum(), totals[column], sizes[label])
     p = np.minimum(law.sf(counts[label, column] - 1), law.cdf(counts[label, column]))
     if names := cohort.features.labels(np.unique(column[p * counts.size < LEVEL])):
         yield AuditFinding(

@@ -1,9 +1,8 @@
 """Samples that are there twice."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
-
-import numpy as np
 
 from ...core.arrays import IntArray
 from ...core.cohort import Cohort, first_with_id
@@ -15,27 +14,38 @@ RARELY = 0.1
 
 
 def duplicates(cohort: Cohort) -> Iterator[AuditFinding]:
-    copies = _sets(first_identical(cohort.values))
-    namesakes = [rows for rows in _sets(first_with_id(cohort.ids)) if rows not in copies]
+    y, copy_of, namesake_of = (
+        cohort.outcome.y,
+        first_identical(cohort.values),
+        first_with_id(cohort.ids),
+    )
+    copies: set[tuple[int, ...]] = set()
     # One id under two labels may be a subject before and after, but one spectrum cannot be.
-    for what, sets, gravity in (
-        ("identical values", copies, "serious"),
-        ("the same id", namesakes, "warning"),
+    for what, first, gravity in (
+        ("identical values", copy_of, "serious"),
+        ("the same id", namesake_of, "warning"),
     ):
+        sets = [rows for rows in _sets(first) if tuple(rows) not in copies]
+        copies, mixed = set(map(tuple, sets)), set(first[y != y[first]].tolist())
         for conflicting in (True, False):
-            if some := [
-                rows for rows in sets if (len(np.unique(cohort.outcome.y[rows])) > 1) == conflicting
-            ]:
+            if some := [rows for rows in sets if (rows[0] in mixed) == conflicting]:
                 yield _finding(cohort, some, what, gravity if conflicting else "note")
 
 
 def _sets(first: IntArray) -> list[list[int]]:
-    return [np.flatnonzero(first == row).tolist() for row in np.flatnonzero(np.bincount(first) > 1)]
+    sets = defaultdict(list)
+    for row, leader in enumerate(first.tolist()):
+        sets[leader].append(row)
+    return [rows for rows in sets.values() if len(rows) > 1]
+
+
+def _ids(cohort: Cohort, sets: list[list[int]]) -> list[list[str]]:
+    ids = cohort.ids.tolist()
+    return [[str(ids[row]) for row in rows] for rows in sets]
 
 
 def _finding(cohort: Cohort, sets: list[list[int]], what: str, severity: Any) -> AuditFinding:
-    conflicting = severity != "note"
-    ids = [[str(one) for one in cohort.ids[rows]] for rows in sets]
+    conflicting, ids = severity != "note", _ids(cohort, sets)
     count = "One set of samples has" if len(sets) == 1 else f"{len(sets):,} sets of samples have"
     example = f"{'' if len(sets) == 1 else 'such as '}{listing(list(dict.fromkeys(ids[0])), 3)}"
     advice = "Check their labels." if conflicting else "Each set counts as one subject."
@@ -54,7 +64,7 @@ def found_replicates(cohort: Cohort) -> Iterator[AuditFinding]:
     if ways := [
         one for one in cohort.grouped_by if one not in ("groups", "repeated ids", "identical rows")
     ]:
-        sets = [[str(one) for one in cohort.ids[rows]] for rows in _sets(first)]
+        sets = _ids(cohort, _sets(first))
         yield AuditFinding(
             "replicates",
             "note",
@@ -62,7 +72,7 @@ def found_replicates(cohort: Cohort) -> Iterator[AuditFinding]:
             f"{listing(sets[0], 3)}, for one. Each is kept whole, and counts once.",
             {"samples": sets},
         )
-    mixed = np.unique(first[y != y[first]])
+    mixed = set(first[y != y[first]].tolist())
     if "groups" in cohort.grouped_by and 0 < len(mixed) <= max(RARELY * cohort.n_subjects, 1):
-        subjects = [np.flatnonzero(first == row).tolist() for row in mixed]
+        subjects = [rows for rows in _sets(first) if rows[0] in mixed]
         yield _finding(cohort, subjects, "the same subject", "warning")

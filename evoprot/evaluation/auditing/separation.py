@@ -1,44 +1,53 @@
-"""Features that tell the classes apart where none should, or better than is likely."""
+"""Features that tell the outcome where none should, or better than is likely."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtrc, gammaln
 
-from ...core.arrays import FloatArray, IntArray
+from ...core.arrays import BoolArray, FloatArray, IntArray, slices
 from ...core.cohort import Cohort
 from ...core.errors import listing
-from ...core.matrix_noise import noise_columns
 from .finding import LEVEL, AuditFinding
 from .units import by_subject
 
 MOST_NAMES = 100
+GLANCE = 8  # rows of each stratum
 BY_CHANCE = 0.05  # perfect features to expect of noise, above which they are not worth a word
 
 
 def rank_tests(values: FloatArray, codes: IntArray) -> tuple[FloatArray, FloatArray]:
-    """For each column: Kruskal and Wallis's p, and classes x columns of AUC against the rest."""
-    ranks = pd.DataFrame(values, copy=False).rank().to_numpy()
-    seen = ~np.isnan(ranks)
-    total, members = seen.sum(axis=0), np.eye(codes.max() + 1)[codes].T
-    centred = np.where(seen, ranks - (total + 1) / 2, 0)
-    sums, counts = members @ centred, members @ seen
+    """For each column: Kruskal and Wallis's p, and strata x columns of AUC against the rest."""
+    lines, count = np.ascontiguousarray(values.T), codes.max() + 1
+    order = lines.argsort()
+    ordered = np.take_along_axis(lines, order, axis=1)
+    seen = ~np.isnan(ordered)
+    total, is_new = seen.sum(axis=1), np.ones(ordered.shape, bool)
+    is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    # Equal values share the middle of their places.
+    starts = np.flatnonzero(is_new)
+    ties = np.diff(starts, append=is_new.size)
+    places = np.repeat(starts + (ties - 1) / 2, ties).reshape(lines.shape)
+    firsts = np.arange(len(lines))[:, None]
+    centred = (places - (firsts * len(codes) + (total[:, None] - 1) / 2)) * seen
+    cells = (codes[order] + firsts * count).ravel()
+    sums, counts = (np.bincount(cells, one.ravel()).reshape(-1, count).T for one in (centred, seen))
     between = (sums**2 / np.maximum(counts, 1)).sum(axis=0)
-    statistic = np.maximum(total - 1, 0) * between / np.maximum((centred**2).sum(axis=0), 1e-9)
-    return chdtrc(len(members) - 1, statistic), 0.5 + sums / np.maximum(
-        counts * (total - counts), 1
-    )
+    statistic = np.maximum(total - 1, 0) * between / np.maximum(np.vecdot(centred, centred), 1e-9)
+    return chdtrc(count - 1, statistic), 0.5 + sums / np.maximum(counts * (total - counts), 1)
 
 
-def noise_separation(cohort: Cohort) -> Iterator[AuditFinding]:
-    if (
-        cohort.features.mz is None
-        or not (noise := noise_columns(cohort.features, cohort.values)).any()
-    ):
+def feature_tests(cohort: Cohort, columns: IntArray) -> tuple[FloatArray, FloatArray]:
+    """`rank_tests` of some features, by subject."""
+    parts = (cohort.values[:, columns[part]] for part in slices(len(columns), len(cohort), 16))
+    p, areas = zip(*(rank_tests(*by_subject(cohort, part)) for part in parts), strict=True)
+    return np.hstack(p), np.hstack(areas)
+
+
+def noise_separation(cohort: Cohort, noise: IntArray) -> Iterator[AuditFinding]:
+    if cohort.features.mz is None or not len(noise):
         return
-    p, areas = rank_tests(*by_subject(cohort, cohort.values[:, noise]))
+    p, areas = feature_tests(cohort, noise)
     mz, areas = cohort.features.mz[noise], (np.abs(areas - 0.5) + 0.5).max(axis=0)
     if not (differing := np.flatnonzero(p * len(p) < LEVEL)).size:
         return
@@ -49,10 +58,10 @@ def noise_separation(cohort: Cohort) -> Iterator[AuditFinding]:
     yield AuditFinding(
         "matrix_noise",
         "serious",
-        f"The classes differ at {len(differing):,} of {len(p):,} points up to m/z {mz.max():,.0f}, "
-        f"where the signal is mostly matrix noise: m/z {mz[best]:.2f} alone has an AUC of "
-        f"{areas[best]:.2f}{also}. They may have been handled or measured differently, which "
-        "would affect heavier masses too.",
+        f"The {cohort.outcome.strata_noun} differ at {len(differing):,} of {len(p):,} points up to "
+        f"m/z {mz.max():,.0f}, where the signal is mostly matrix noise: m/z {mz[best]:.2f} alone "
+        f"has an AUC of {areas[best]:.2f}{also}. They may have been handled or measured "
+        "differently, which would affect heavier masses too.",
         {
             "n_points": len(p),
             "n_differing": len(differing),
@@ -66,30 +75,35 @@ def noise_separation(cohort: Cohort) -> Iterator[AuditFinding]:
 
 
 def perfect_separation(cohort: Cohort) -> Iterator[AuditFinding]:
-    """Features on which no two classes overlap, unless chance explains that in so few subjects."""
-    parts = [
-        cohort.values[cohort.outcome.strata == label]
-        for label in range(len(cohort.outcome.stratum_names))
-    ]
-    lows = np.array([np.fmin.reduce(part) for part in parts])
-    highs = np.array([np.fmax.reduce(part) for part in parts])
-    apart = np.flatnonzero((np.sort(highs, axis=0)[:-1] < np.sort(lows, axis=0)[1:]).all(axis=0))
-    apart = apart[~np.isnan(lows[:, apart]).any(axis=0)]
-    values, codes = by_subject(cohort, cohort.values[:, apart])
-    counts = np.eye(len(parts))[codes].T @ ~np.isnan(values)
-    log_chance = _log_factorial(len(parts)) + _log_factorial(counts).sum(axis=0)
-    log_chance -= _log_factorial(counts.sum(axis=0))
-    names = cohort.features.labels(apart[np.exp(log_chance) * cohort.values.shape[1] < BY_CHANCE])
+    """Features on which no two strata overlap, unless chance explains that in so few subjects."""
+    values, strata = cohort.values, cohort.outcome.strata
+    members = [np.flatnonzero(strata == one) for one in np.unique(strata)]
+    # A few rows show an overlap in nearly every feature.
+    suspects = np.flatnonzero(~_overlap(values, [rows[:GLANCE] for rows in members]))
+    names = []
+    for part in slices(len(suspects), len(values), 16):
+        apart = suspects[part][~_overlap(values[:, suspects[part]], members)]
+        means, codes = by_subject(cohort, values[:, apart])
+        counts = np.eye(codes.max() + 1)[codes].T @ ~np.isnan(means)
+        orders = gammaln(len(members) + 1) + gammaln(counts + 1).sum(axis=0)
+        chance = np.exp(orders - gammaln(counts.sum(axis=0) + 1))
+        is_telling = counts.all(axis=0) & (chance * values.shape[1] < BY_CHANCE)
+        names += cohort.features.labels(apart[is_telling])
     if names:
         subject = "separates" if len(names) == 1 else "each separate"
         yield AuditFinding(
             "perfect_separation",
             "warning",
-            f"{listing(names, 3)} {subject} the classes perfectly. Check that this is a "
-            "measurement, and not the label, an id or a date in another form.",
+            f"{listing(names, 3)} {subject} the {cohort.outcome.strata_noun} perfectly. Check "
+            "that this is a measurement, and not the outcome, an id or a date in another form.",
             {"n_features": len(names), "features": names[:MOST_NAMES]},
         )
 
 
-def _log_factorial(counts: Any) -> Any:
-    return gammaln(counts + 1)
+def _overlap(values: FloatArray, members: Sequence[IntArray]) -> BoolArray:
+    """For each column, whether the ranges of any two of these sets of rows meet."""
+    lows, highs = (
+        np.sort([extreme.reduce(values[rows]) for rows in members], axis=0)
+        for extreme in (np.fmin, np.fmax)
+    )
+    return np.asarray((highs[:-1] >= lows[1:]).any(axis=0))

@@ -42,11 +42,12 @@ def with_replicates(cohort: Cohort, by_values: bool = True) -> Cohort:
 
 def _undeclared(cohort: Cohort, known: IntArray) -> dict[str, IntArray]:
     points = as_points(cohort.values)
-    if named := by_names(cohort, np.nan_to_num(points)):
+    if named := by_names(cohort, points):
         return named
     rows = np.unique(known, return_index=True)[1]  # copies would hide what lies beyond them
-    first = near_copies(points[rows], cohort.ids[rows], cohort.outcome.strata[rows])
-    return {"near copies": rows[first][known]}
+    points = points[rows] if len(rows) < len(points) else points
+    mates = near_copies(points, cohort.ids[rows], cohort.outcome.strata[rows])
+    return {"near copies": rows[first_with_id(_joined(*mates))][known]}
 
 
 def _joined(*links: IntArray) -> IntArray:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import accumulate, chain, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ ALIKE, VERY_ALIKE = 0.25, 0.7  # the share of the variation that lies between th
 BEYOND_CHANCE = 4  # standard errors
 SHUFFLES = 30
 MOST_WORDS = 8  # of an id
+WORD, EXTENSION = re.compile(r"[^\W_]+"), re.compile(r"\.[a-zA-Z]{1,5}$")
 # A part of an id that may tell one sample of a subject from another.
 PARTS = (
     r"[\W_]+[^\W_]+\W*$",
@@ -30,15 +32,15 @@ PARTS = (
 def by_names(cohort: Cohort, points: FloatArray) -> dict[str, IntArray]:
     """For the naming that explains most, what it is called and each row's first mate."""
     strata = cohort.outcome.strata
-    points = points[:, :: points.shape[1] // 256 + 1]
-    points = points - pd.DataFrame(points).groupby(strata).transform("mean").to_numpy()
-    clear, doubtful = [], []
-    for column, names in _namings(cohort):
-        first = first_with_id(names)
-        sizes = np.bincount(first)[np.unique(first)]
-        if (sizes > 1).sum() < FEWEST_SUBJECTS / 2 or len(sizes) < FEWEST_SUBJECTS:
-            continue
-        share, z = _likeness(_without_trend(points, names), first, strata)
+    strata, namings = cohort.outcome.strata, list(_namings(cohort))
+    if not namings:
+        return {}
+    points = np.nan_to_num(points[:, :: points.shape[1] // 256 + 1])
+    for stratum in np.unique(strata):
+        points[strata == stratum] -= points[strata == stratum].mean(axis=0)
+    clear, doubtful, orders = [], [], _shuffles(strata)
+    for column, names, first, sizes in namings:
+        share, z = _likeness(_without_trend(points, names), first, orders)
         is_small = np.median(sizes[sizes > 1]) <= LARGEST_USUAL
         is_pure = _is_pure(cohort, first)
         # Equal sets that each keep to one outcome are a design, and no accident.
@@ -61,27 +63,40 @@ def by_names(cohort: Cohort, points: FloatArray) -> dict[str, IntArray]:
     return {}
 
 
-def _namings(cohort: Cohort) -> Iterator[tuple[str | None, pd.Series]]:
-    for name, column in () if cohort.annotations is None else cohort.annotations.items():
-        yield name, typed(column)
-    if not pd.api.types.is_numeric_dtype(cohort.ids):
-        ids = pd.Series(
-            [re.sub(r"\.[a-zA-Z]{1,5}$", "", str(one)) for one in cohort.ids], dtype=object
+def _namings(cohort: Cohort) -> Iterator[tuple[str | None, Any, IntArray, IntArray]]:
+    """Those that make enough sets: the column, its values, the first mates and the sets' sizes."""
+    table = pd.DataFrame() if cohort.annotations is None else cohort.annotations
+    columns = ((name, typed(column).to_numpy()) for name, column in table.items())
+    for column, names in chain(columns, ((None, one) for one in _parts_of(cohort.ids))):
+        first = first_with_id(names)
+        sizes = np.unique(first, return_counts=True)[1]
+        if (sizes > 1).sum() >= FEWEST_SUBJECTS / 2 and len(sizes) >= FEWEST_SUBJECTS:
+            yield column, names, first, sizes
+
+
+def _parts_of(ids: pd.Index) -> Iterator[IntArray]:
+    """For each way to shorten the ids, a number for each one that is left."""
+    if pd.api.types.is_numeric_dtype(ids):
+        return
+    texts = [EXTENSION.sub("", str(one)) for one in ids.tolist()]
+    for part in map(re.compile, PARTS):
+        yield pd.factorize(np.array([part.sub("", one) for one in texts], object))[0]
+    # An instrument adds parts of its own, such as the number of the run.
+    words = islice(zip(*map(WORD.findall, texts), strict=False), MOST_WORDS)
+    codes = [pd.factorize(np.array(one, object))[0] for one in words]
+    for start in range(len(codes)):
+        yield from accumulate(
+            codes[start:], lambda so_far, one: pd.factorize(so_far * len(ids) + one)[0]
         )
-        for part in PARTS:
-            yield None, ids.str.replace(part, "", regex=True)
-        # An instrument adds parts of its own, such as the number of the run.
-        words = ids.str.findall(r"[^\W_]+")
-        for start, end in combinations(range(min(words.map(len).min(), MOST_WORDS) + 1), 2):
-            yield None, words.str[start:end].str.join("_")
 
 
-def _without_trend(points: FloatArray, names: pd.Series) -> FloatArray:
+def _without_trend(points: FloatArray, names: Any) -> FloatArray:
     """People of one age are alike, but hardly more so than those a year apart."""
     if names.dtype.kind != "f":
         return points
-    trend = (names - names.mean()).fillna(0).to_numpy()
-    return np.asarray(points - np.outer(trend, trend @ points) / max(trend @ trend, 1e-12))
+    trend = np.nan_to_num(names - np.nanmean(names))
+    trend = (trend / max(np.linalg.norm(trend), 1e-6)).astype(points.dtype)
+    return np.asarray(points - np.outer(trend, trend @ points))
 
 
 def _is_pure(cohort: Cohort, first: IntArray) -> bool:
@@ -91,16 +106,20 @@ def _is_pure(cohort: Cohort, first: IntArray) -> bool:
     return bool((y == y[first]).all() and agreement ** (len(y) - len(set(first))) < 1e-3)
 
 
-def _likeness(points: FloatArray, first: IntArray, strata: IntArray) -> tuple[float, float]:
+def _shuffles(strata: IntArray) -> IntArray:
+    """The rows as they are, and then shuffled within their strata."""
+    rng, orders = np.random.default_rng(0), np.tile(np.arange(len(strata)), (SHUFFLES + 1, 1))
+    orders[1:, np.argsort(strata, kind="stable")] = [
+        np.lexsort((rng.random(len(strata)), strata)) for _ in range(SHUFFLES)
+    ]
+    return orders
+
+
+def _likeness(points: FloatArray, first: IntArray, orders: IntArray) -> tuple[float, float]:
     """How much closer mates lie than others of their strata, as a share and in standard errors."""
     rows = np.flatnonzero(first != np.arange(len(first)))
-    rows, rng = rows[:: len(rows) // 1000 + 1], np.random.default_rng(0)
-    by_stratum, distances = np.argsort(strata, kind="stable"), []
-    for turn in range(SHUFFLES + 1):
-        order = np.arange(len(first))
-        if turn:
-            order[by_stratum] = np.lexsort((rng.random(len(first)), strata))
-        distances.append(np.square(points[order[rows]] - points[order[first[rows]]]).sum())
-    own, *others = distances
+    rows = rows[:: len(rows) // 1000 + 1]
+    gaps = (points[order[rows]] - points[order[first[rows]]] for order in orders)
+    own, *others = (float(np.vdot(one, one)) for one in gaps)
     gain = np.mean(others) - own
     return float(gain / (np.mean(others) + 1e-12)), float(gain / (np.std(others) + 1e-12))

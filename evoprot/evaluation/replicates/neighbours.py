@@ -1,5 +1,6 @@
 """Samples that lie far closer to each other than to any other."""
 
+from collections.abc import Callable
 from typing import NamedTuple, NoReturn, Self
 
 import numpy as np
@@ -12,6 +13,8 @@ FEWEST_COLUMNS, FEWEST_ROWS = 8, 10
 MOST_REPLICATES = 8  # of a subject, that are grouped without a name for it
 MOST_DOUBTED = 32  # larger sets are taken for sites or subtypes
 SURVEYED = 500  # rows of a large cohort, which show whether to look at all
+MOST_PAIRS = 2**23  # whose distances are held at once
+ROUNDING = 1e-5  # of a mean squared distance in single precision
 # The squared distance to a sample's last mate, over that to the next sample.
 CLEAR, DOUBTFUL = 0.55, 0.7
 UNSHARED = 0.1  # of a column that only one of two samples has, it counts as between strangers
@@ -44,16 +47,19 @@ class Gaps(NamedTuple):
 
 
 def near_copies(points: FloatArray, ids: pd.Index, strata: IntArray) -> IntArray:
-    """For each row, the first of a set that lies far closer together than to any other sample."""
-    first = np.arange(len(points))
+    """Places x rows: the mates in a set that lies far closer together than to any other sample.
+
+    A row fills its other places itself.
+    """
+    rows = np.arange(len(points))
     if len(points) < FEWEST_ROWS or points.shape[1] < FEWEST_COLUMNS:
-        return first
+        return rows[None]
     most, most_doubted = (min(one, len(points) // 4 + 1) for one in (MOST_REPLICATES, MOST_DOUBTED))
     if len(points) > 2 * SURVEYED:
-        gaps = Gaps.of(*_nearest(points, first[:: len(points) // SURVEYED]), most_doubted)
+        gaps = Gaps.of(*_nearest(points, rows[:: len(points) // SURVEYED]), most_doubted)
         if not ((gaps.ratios < DOUBTFUL) & (gaps.chances < 1e-3)).sum() > 2:
-            return first
-    logs, neighbours = _nearest(points, first)
+            return rows[None]
+    logs, neighbours = _nearest(points, rows)
     ratios, sets, chances = gaps = Gaps.of(logs, neighbours, most)
     is_mutual, is_part = gaps.are_mutual(), ~_are_strata(sets, strata)
     is_close = is_mutual & is_part & (ratios < DOUBTFUL)
@@ -71,27 +77,53 @@ def near_copies(points: FloatArray, ids: pd.Index, strata: IntArray) -> IntArray
         is_large &= wide.are_mutual() & (wide.ratios < CLEAR) & ~_are_strata(wide.sets, strata)
         if is_large.mean() > 0.5:
             _ask(wide, is_large, ids)
-    for row in np.flatnonzero(is_copy):
+    links = np.tile(rows, (most, 1))
+    for row in np.flatnonzero(is_copy).tolist():
         mates = [mate for mate in sets[row] if is_mutual[row] or row in sets[mate]]
-        first[np.isin(first, first[mates])] = first[mates].min()
-    return first
+        links[: len(mates), row] = mates
+    return links
 
 
 def _nearest(points: FloatArray, rows: IntArray) -> tuple[FloatArray, IntArray]:
     """The log distances to each row's nearest others, and who they are, after the row itself."""
-    known, filled = (~np.isnan(points)).astype(float), np.nan_to_num(points).astype(float)
-    squares, count = filled**2, min(3 * MOST_DOUBTED + 1, len(points))
-    usual = 2 * squares.sum() / known.sum()
-    distances, neighbours = [], []
-    for part in np.array_split(rows, len(rows) // SURVEYED + 1):
-        shared = known[part] @ known.T
-        sums = squares[part] @ known.T + known[part] @ squares.T - 2 * filled[part] @ filled.T
-        unshared = UNSHARED * (known[part].sum(axis=1)[:, None] + known.sum(axis=1) - 2 * shared)
-        means = (sums.clip(0) + usual * (unshared + 1e-6)) / (shared + unshared + 1e-6)
-        means[np.arange(len(part)), part] = -1
-        neighbours.append(np.argsort(means, axis=1)[:, :count].copy())
-        distances.append(np.take_along_axis(means, neighbours[-1][:, 1:], axis=1))
-    return np.log(np.concatenate(distances) + 1e-12) / 2, np.concatenate(neighbours)
+    count, distances, neighbours = min(3 * MOST_DOUBTED + 1, len(points)), [], []
+    between = _gappy_distances(points) if np.isnan(points).any() else _distances(points)
+    for part in np.array_split(rows, min(len(rows) * len(points) // MOST_PAIRS + 1, len(rows))):
+        means = between(part)
+        means[np.arange(len(part)), part] = -np.inf
+        near = np.argpartition(means, count - 1)[:, :count]
+        near = np.take_along_axis(near, np.take_along_axis(means, near, 1).argsort(), 1)
+        neighbours.append(near)
+        distances.append(np.take_along_axis(means, near[:, 1:], 1))
+    return np.log(np.concatenate(distances).clip(ROUNDING)) / 2, np.concatenate(neighbours)
+
+
+def _distances(points: FloatArray) -> Callable[[IntArray], FloatArray]:
+    """What gives the mean squared distances of some rows to all."""
+    squares = np.vecdot(points, points) / points.shape[1]
+
+    def between(rows: IntArray) -> FloatArray:
+        means: FloatArray = (-2 / points.shape[1] * points[rows]) @ points.T
+        means += squares
+        means += squares[rows, None]
+        return means
+
+    return between
+
+
+def _gappy_distances(points: FloatArray) -> Callable[[IntArray], FloatArray]:
+    """As `_distances`, over the columns that both samples have."""
+    known, filled = (~np.isnan(points)).astype(points.dtype), np.nan_to_num(points)
+    squares, counts = filled**2, known.sum(axis=1)
+    usual = 2 * squares.sum() / max(counts.sum(), 1)
+
+    def between(rows: IntArray) -> FloatArray:
+        shared = known[rows] @ known.T
+        sums = squares[rows] @ known.T + known[rows] @ squares.T - 2 * filled[rows] @ filled.T
+        unshared = UNSHARED * (counts[rows, None] + counts - 2 * shared) + 1e-6
+        return np.asarray((sums + usual * unshared) / (shared + unshared))
+
+    return between
 
 
 def _are_strata(sets: list[set[int]], strata: IntArray) -> BoolArray:
