@@ -2,6 +2,7 @@
 
 import glob
 import os
+import shutil
 import tempfile
 import uuid
 from contextlib import suppress
@@ -13,12 +14,20 @@ PathLike = str | os.PathLike[str]
 
 
 def write_whole(path: PathLike, content: bytes, tidy: bool = True) -> None:
-    """Replace `path` in one step. `tidy` removes what killed writers of that file left."""
-    target = Path(path)
+    """Replace `path` in one step. `tidy` removes what killed writers of that file left.
+
+    A link stays a link, and a private file private.
+    """
+    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device
+        Path(path).write_bytes(content)
+        return
+    target = Path(os.path.realpath(path))
     partial = target.with_name(f".{target.name}.{uuid.uuid4().hex}.partial")
     try:
         while True:
             with partial.open("xb") as file:
+                with suppress(OSError):
+                    shutil.copymode(target, partial)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
@@ -27,7 +36,7 @@ def write_whole(path: PathLike, content: bytes, tidy: bool = True) -> None:
                 break
     except OSError as error:
         # Name the file that the user asked for, not the temporary one.
-        raise OSError(error.errno, error.strerror or str(error), str(target)) from error
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
     finally:
         with suppress(OSError):
             partial.unlink()

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import combinations, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -39,8 +40,15 @@ class Checkpoint:
         self._path, self._identity, self._defaults = Path(path), identity, defaults
         self._digests = {name: [fingerprint(value)] for name, value in identity.items()}
         self._next_write = -math.inf
+        self._room, self._last_seen = 0, self._stamp()
+
+    def _stamp(self) -> tuple[int, int] | None:
+        with suppress(OSError):
+            return (status := self._path.stat()).st_mtime_ns, status.st_size
+        return None
 
     def read(self, rebuild: Callable[[Content], State], room: int) -> State | None:
+        self._room = room
         if not self._path.exists():
             return None
         with CHECKPOINT.reading(self._path, _Checkpoint, room) as content:
@@ -67,7 +75,11 @@ class Checkpoint:
 
     def write_if_due(self, state: Callable[[], Content]) -> None:
         if (start := time.perf_counter()) >= self._next_write:
-            write_whole(self._path, CHECKPOINT.text({"identity": self._digests, "state": state()}))
+            text = CHECKPOINT.text({"identity": self._digests, "state": state()})
+            if self._stamp() != self._last_seen:  # refuses to write over another run
+                self.read(dict, self._room)
+            write_whole(self._path, text)
+            self._last_seen = self._stamp()
             self._next_write = start + (time.perf_counter() - start) / SHARE_OF_TIME
 
     def write_last(self, state: Callable[[], Content]) -> None:

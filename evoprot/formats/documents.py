@@ -42,10 +42,14 @@ class Schema(BaseModel):
 
 @dataclass(frozen=True)
 class Format:
-    """`migrations[0]` turns the plain data of version 1 into that of version 2, and so on."""
+    """`migrations[0]` turns the plain data of version 1 into that of version 2, and so on.
+
+    A sealed file carries a checksum, since one changed digit would pass every other check.
+    """
 
     kind: str
     migrations: Sequence[Migration] = ()
+    is_sealed: bool = False
 
     @property
     def version(self) -> int:
@@ -68,7 +72,8 @@ class Format:
 
     def text(self, content: Mapping[str, Any], indent: int | None = None) -> bytes:
         document = {"format": f"evoprot {self.kind}", "version": self.version, **content}
-        return json.dumps(Codec().encode(document), allow_nan=False, indent=indent).encode()
+        text = json.dumps(Codec().encode(document), allow_nan=False, indent=indent).encode()
+        return b'%b, "crc32": %d}' % (text[:-1], zlib.crc32(text)) if self.is_sealed else text
 
     @contextmanager
     def reading(
@@ -89,11 +94,15 @@ class Format:
             plain = json.loads(raw)
             if not isinstance(plain, dict) or plain.get("format") != f"evoprot {self.kind}":
                 raise InputError(f"It is not an evoprot {self.kind}.")
+            seal = plain.pop("crc32", None)
+            is_intact = seal is None or seal == zlib.crc32(json.dumps(plain).encode())
             upgraded = self.upgraded(plain | {"version": plain["version"]})
             check(plain)
             content = Codec(room + limits.most_bytes(size)).decode(upgraded)
             schema.model_validate(content)
             yield content
+            if not is_intact:  # last, since the other checks say more of the cause
+                raise InputError("It was damaged or edited after it was written: its crc32 fails.")
         except InputError as error:
             raise type(error)(f"{path}: {error}") from error
         except DAMAGE as error:

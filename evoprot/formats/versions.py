@@ -79,8 +79,8 @@ def _trial_2(old: Content) -> Content:
     return dict(_tags_2(old))
 
 
-MODEL = Format("model", [_model_2])
-CHECKPOINT = Format("checkpoint", [_checkpoint_2])
+MODEL = Format("model", [_model_2], is_sealed=True)
+CHECKPOINT = Format("checkpoint", [_checkpoint_2], is_sealed=True)
 RUN = Format("run", [_run_2])
 TRIAL = Format("trial", [_trial_2])
 CONFIGURATION = Format("configuration")

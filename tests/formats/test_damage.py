@@ -15,6 +15,7 @@ import pytest
 import evoprot
 from evoprot.search.pipelines import steps_of
 from tests.formats.test_version_1 import FOLDER, X, Y, search
+from tests.toys import Watcher, interrupt_after
 
 JUNK = [None, -1, 0, 10**9, 1e300, float("nan"), "text", "", [], [[]], {}, True, [1, 2]]
 
@@ -46,6 +47,7 @@ def edited(data, place, value):
 
 def damaged_copies(source, path, count):
     data, rng = json.loads(source.read_text()), random.Random(0)
+    data.pop("crc32", None)  # or it would refuse them all
     edits = [(place, value) for place in places(data) for value in [..., *JUNK]]
     for place, value in rng.sample(edits, min(count, len(edits))):
         path.write_text(json.dumps(edited(data, place, value)))
@@ -79,6 +81,29 @@ def test_a_damaged_record(tmp_path):
             record = evoprot.RunRecord.read(path)
             record.check_data(X, Y)
             assert record.search().settings() and record.changed_versions() is not None, edit
+
+
+@pytest.mark.filterwarnings("ignore:The search was interrupted")
+@pytest.mark.parametrize("kind", ["model", "checkpoint"])
+def test_a_changed_byte_or_a_cut_never_changes_a_result(kind, tmp_path):
+    path, rng = tmp_path / "file.json", random.Random(0)
+    if kind == "model":
+        evoprot.save(search().fit(X, Y), path)
+    else:
+        search().fit(X, Y, checkpoint=path, observers=[interrupt_after(1)])
+
+    def result():
+        model = evoprot.load(path) if kind == "model" else search().fit(X, Y, checkpoint=path)
+        return model.predict_proba(X).tolist(), model.logbook_.select("mean")
+
+    whole, expected = path.read_bytes(), result()
+    path.write_text(json.dumps(json.loads(whole), indent=2), newline="\r\n")  # as editors save it
+    assert result() == expected
+    for at in rng.sample(range(len(whole)), 150):
+        flipped = bytes([whole[at] ^ 1 << rng.randrange(4)])
+        path.write_bytes(whole[:at] + (flipped + whole[at + 1 :] if at % 5 else b""))
+        with suppress(evoprot.InputError):
+            assert result() == expected, at
 
 
 def bomb(megabytes):
@@ -143,3 +168,20 @@ def test_what_a_killed_writer_left_goes_with_the_next_write(tmp_path):
     (mine := tmp_path / ".search.toml.mine.partial").write_text("the user's")
     evoprot.save_config(search(), tmp_path / "search.toml")
     assert set(tmp_path.iterdir()) == {mine, tmp_path / "search.toml"}
+
+
+def test_a_link_stays_a_link_and_a_private_file_private(tmp_path):
+    (file := tmp_path / "search.toml").touch(0o600)
+    (link := tmp_path / "link.toml").symlink_to(file)
+    evoprot.save_config(search(), link)
+    assert link.is_symlink() and file.stat().st_size
+    assert file.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_run_does_not_write_over_the_checkpoint_of_one_that_began_later(tmp_path):
+    path, other = tmp_path / "shared.json", search().set_params(random_state=5)
+    other.fit(X, Y, checkpoint=tmp_path / "other.json")
+    theirs = (tmp_path / "other.json").read_bytes()
+    with pytest.raises(evoprot.InputError, match="of another run"):
+        search().fit(X, Y, checkpoint=path, observers=[Watcher(lambda _: path.write_bytes(theirs))])
+    assert path.read_bytes() == theirs
