@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import evoprot
 from evoprot import PanelSearch, compare, variants
+from evoprot.evaluation.comparison.export import latex
 from tests.toys import Watcher
 
 ODD = "50% of_a & b"
@@ -121,7 +122,14 @@ def test_names_stay_text_in_latex(study):
         assert {row.count(" & ") + 1 for row in rows} == {n_columns}
 
 
+def test_latex_joins_no_signs_of_a_name():
+    text = latex(pd.DataFrame({"name": ["a--b ?`"]}), 1)
+    assert r"a-{}-b ?\textasciigrave{}" in text
+
+
 def test_runs_are_written_as_iohanalyzer_reads_them(study, tmp_path):
+    (earlier := tmp_path / "runs/variant_9/IOHprofiler_f1.json").parent.mkdir(parents=True)
+    earlier.write_text("of a larger study")
     study.to_iohanalyzer(tmp_path / "runs")
     study.to_iohanalyzer(tmp_path / "runs.zip")
     assert len(zipfile.ZipFile(tmp_path / "runs.zip").namelist()) == 12

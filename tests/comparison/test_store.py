@@ -3,6 +3,7 @@ import json
 import os
 import random
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -53,6 +54,19 @@ def test_other_data_or_settings_run_again(run, grid, planted):
         {"variants": variants(grid["rank"], selection__pressure=[1.1])},
     ):
         assert run(**change).n_reused == 0, list(change)
+
+
+def test_other_covariates_or_batches_run_again(run, small):
+    data = evoprot.simulate(24, 30)
+    grid = {"adjusted": small.set_params(covariates=["age"])}
+
+    def reused(ages, batches):
+        X, batches = data.X.assign(age=ages), pd.Series(batches, data.X.index)
+        return run(variants=grid, X=replace(data, X=X, batches=batches), y=None).n_reused
+
+    ages = np.arange(24)
+    assert [reused(ages, ages // 12), reused(ages, ages // 12)] == [0, 2]
+    assert [reused(ages % 5, ages // 12), reused(ages, ages // 8)] == [0, 0]
 
 
 def test_changed_code_or_a_new_version_runs_again(run, monkeypatch):

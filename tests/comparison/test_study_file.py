@@ -73,6 +73,7 @@ def test_several_data_sets(read):
         (GRID, "no data"),
         (GRID + "cv = 3", "above the first"),
         (GRID + DATA + "lable = 1", "Did you mean 'label'"),
+        (GRID + DATA + 'where = "site=a"', "cannot take where="),
         (GRID + "[variants.rank]", "name of one in the grid"),
         ('[grid]\nselection = "rank"', "takes a list"),
         ('[variants.a]\nselection = "rnak"', "variant 'a'.*Did you mean 'rank'"),

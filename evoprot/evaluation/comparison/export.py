@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,6 +18,7 @@ LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+    | {"`": r"\textasciigrave{}", "'": r"\textquotesingle{}", '"': r"\textquotedbl{}"}
 )
 
 
@@ -24,7 +26,7 @@ def latex(table: pd.DataFrame, n_names: int) -> str:
     """A table of text for booktabs. Its first `n_names` columns are set flush left."""
 
     def escaped(text: Any) -> str:
-        return printable(text).translate(LATEX)
+        return re.sub("-(?=-)", "-{}", printable(text).translate(LATEX))  # two would be a dash
 
     layout = "l" * n_names + "r" * (table.shape[1] - n_names)
     return str(
@@ -47,6 +49,8 @@ def write_iohanalyzer(path: PathLike, runs: pd.DataFrame, maximize: Mapping[str,
     for file, content in contents.items():
         file.parent.mkdir(parents=True, exist_ok=True)
         write_whole(file, content)
+    for stale in set(path.glob("variant_*/**/IOHprofiler_f*")) - contents.keys():
+        stale.unlink()  # or an earlier, larger study would pass for part of this one
 
 
 def _ioh_files(runs: pd.DataFrame, maximize: Mapping[str, bool]) -> Iterator[tuple[str, str]]:

@@ -144,9 +144,9 @@ class Study:
         return table.dropna(axis=1, how="all").astype(object).fillna("")
 
     def __str__(self) -> str:
-        overview = self.overview().rename(index=printable)
+        overview = self.overview().map(printable).rename(index=printable)
         table = [] if overview.empty else [overview.to_string(index_names=False), ""]
-        lines = [self.description, *self.sentences]
+        lines = map(printable, [self.description, *self.sentences])
         first, *rest = (textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
         return "\n".join([first, "", *table, *rest])
 

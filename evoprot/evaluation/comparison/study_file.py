@@ -1,14 +1,14 @@
 """A study written as a TOML file."""
 
-import inspect
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 from ...contracts.fitness import UnsuitedError
 from ...contracts.kinds import BASES
+from ...contracts.parameters import Check
 from ...core.dataset import Dataset
 from ...core.errors import InputError, unknown
 from ...core.files import PathLike
@@ -108,9 +108,13 @@ def _data(table: dict[str, Any], folder: Path) -> Dataset | dict[str, Dataset]:
 
 
 def _read(options: dict[str, Any], folder: Path) -> Dataset:
-    known = inspect.signature(read).parameters
-    for key in options.keys() - known.keys():
-        raise unknown("setting of the data", key, known)
+    known = get_type_hints(read)
+    del known["return"]
+    for key, value in options.items():
+        if key not in known:
+            raise unknown("setting of the data", key, known)
+        if key not in ("path", "samples", "reader"):
+            Check(known[key])("The data", key, value)
     if "path" not in options:
         raise InputError('The study has no data: add a [data] table with path = "...".')
     paths: dict[str, Any] = {

@@ -130,7 +130,8 @@ class Design:
             data = fingerprint(
                 [cohort.values, cohort.features.names, cohort.outcome.identity(), cohort.subjects]
             )
-            data = fingerprint([data, self.problems[name]]) if self.problems else data
+            for more in (self.problems.get(name), cohort.batches, cohort.covariates):
+                data = data if more is None else fingerprint([data, more])
             splits[name] = [
                 fingerprint([data, bool(cohort.grouped_by), fold.train, fold.test, fold.seed])
                 for fold in self.folds[name]
