@@ -1,6 +1,7 @@
 """Answers for new samples, or the reason why there is none."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..core.arrays import FloatArray, IntArray, medians
 from ..core.cohort import table_of
 from ..core.errors import InputError, SampleError, listing
 from ..core.inputs import numbered, refuse_other_order
-from ..core.predictor import Predictor
+from ..core.predictor import Predictor, Survey
 from ..core.profile import Profile
 from ..core.scales import working
 from ..search.pipelines import predictor_in
@@ -78,30 +79,44 @@ def call(model: Any, X: Any, groups: Any = None) -> pd.DataFrame:
 
 
 def examine(predictor: Predictor, X: Any) -> Examined:
+    """All that the predictor makes of new samples."""
+    values, reasons, rows, survey = _surveyed(predictor, X)
+    scores = np.full((len(values), predictor.outcome.n_scores), np.nan)
+    if survey is not None:
+        reasons[rows] = predictor.doubts(survey).reasons
+        markers = survey.values[:, : len(predictor.panel)]
+        is_unfit = np.isinf(markers) if predictor.allows_missing else ~np.isfinite(markers)
+        if (is_fit := ~is_unfit.any(axis=1)).any():
+            scores[rows[is_fit]] = predictor.apply(markers[is_fit], survey.design[is_fit])
+    return Examined(values, reasons, scores)
+
+
+def unanchored_values(predictor: Predictor, X: Any) -> FloatArray:
+    """The `values` of `examine` as they were measured, in whatever quantity."""
+    profile = predictor.profile and replace(predictor.profile, quantity=None)
+    return _surveyed(replace(predictor, anchors=None, profile=profile), X)[0]
+
+
+def _surveyed(
+    predictor: Predictor, X: Any
+) -> tuple[FloatArray, NDArray[Any], IntArray, Survey | None]:
+    """The values, why a step refused a sample, and the other rows with their survey."""
     X = X if isinstance(X, pd.DataFrame) else np.asarray(X)
     if X.ndim != 2 or not len(X):
         raise InputError(f"X must be samples x features, not of the shape {X.shape}.")
     rows, reasons = np.arange(len(X)), np.full(len(X), "", object)
     width = len(predictor.panel if predictor.profile is None else predictor.profile.columns)
     values = np.full((len(X), width), np.nan)
-    scores = np.full((len(X), predictor.outcome.n_scores), np.nan)
     while len(rows):
         try:
-            survey = predictor.survey(
-                predictor.prepare(X if len(rows) == len(X) else X.take(rows, axis=0))
-            )
+            left = X if len(rows) == len(X) else X.take(rows, axis=0)
+            survey = predictor.survey(predictor.prepare(left))
         except SampleError as error:
             reasons[rows[error.is_faulty]], rows = error.reason, rows[~error.is_faulty]
-            continue
-        values[rows], reasons[rows] = survey.values, predictor.doubts(survey).reasons
-        markers = survey.values[:, : len(predictor.panel)]
-        is_fit = ~(np.isinf(markers) if predictor.allows_missing else ~np.isfinite(markers)).any(
-            axis=1
-        )
-        if is_fit.any():
-            scores[rows[is_fit]] = predictor.apply(markers[is_fit], survey.design[is_fit])
-        break
-    return Examined(values, reasons, scores)
+        else:
+            values[rows] = survey.values
+            return values, reasons, rows, survey
+    return values, reasons, rows, None
 
 
 def shifts(profile: Profile, values: FloatArray, strata: IntArray | None = None) -> FloatArray:

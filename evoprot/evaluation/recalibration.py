@@ -15,7 +15,7 @@ from ..core.predictor import Anchors, Predictor
 from ..core.profile import summarised
 from ..core.scales import working
 from ..search.pipelines import predictor_in, steps_of
-from .calling import examine
+from .calling import unanchored_values
 
 FEWEST_SAMPLES = 5
 HALF_TRUSTED = 20  # samples, at which a ratio of spreads counts half
@@ -28,14 +28,14 @@ def recalibrate(model: Any, X: Any, y: Any = None) -> Any:
     set against its like in training, so controls alone will do. Without, they must be a mix like
     the training samples. The weights and the cut-off stay as they are.
     """
-    predictor = replace(predictor_in(model), anchors=None)
+    predictor = predictor_in(model)
     if (profile := predictor.profile) is None:
         raise InputError(
             "This model is of evoprot 0.1.0, and has no profile to anchor on. Fit it again."
         )
     y = outcomes_in(X, predictor) if y is None and isinstance(X, Dataset) else y
     X = table_of(X, predictor.covariate_names)
-    values = examine(replace(predictor, profile=replace(profile, quantity=None)), X).values
+    values = unanchored_values(predictor, X)
     strata = (
         np.full(len(values), -1) if y is None else predictor.outcome.of_new(y, len(values)).strata
     )

@@ -16,7 +16,7 @@ from ..core.predictor import Predictor
 from ..core.profile import summarised
 from ..core.wording import counted
 from ..search.pipelines import predictor_in
-from .calling import cohort_warning, examine, shifts
+from .calling import cohort_warning, examine, shifts, unanchored_values
 from .estimates import Estimates, prediction_table
 from .folds import Fold
 from .replicates import with_replicates
@@ -100,14 +100,7 @@ def validate(
     outcome = cohort.outcome.judged(**options)
 
     profile, notes = predictor.profile, []
-    raw = (
-        values
-        if predictor.anchors is None
-        else examine(
-            replace(predictor, anchors=None, profile=profile and replace(profile, quantity=None)),
-            table,
-        ).values
-    )
+    raw = values if predictor.anchors is None else unanchored_values(predictor, table)
     is_seen = np.zeros(len(cohort), bool) if profile is None else profile.seen(raw)
     is_known, is_lost = np.isin(cohort.subjects, cohort.subjects[is_seen]), np.isnan(scores[:, 0])
     for left_out, why in (
