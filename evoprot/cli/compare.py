@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from ..core.errors import EvoprotError
+from ..core.files import write_whole
 from ..report.output import STUDY_FILES, Destination, write_csv
 from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, option, reading
 
@@ -42,7 +44,6 @@ def compare(study: Path, data: str | None, **options: Any) -> None:
         Destination.choose(options["out"], "evoprot-study", STUDY_FILES, options["overwrite"])
     )
 
-    from ..core.errors import EvoprotError
     from ..evaluation.comparison.compare import compare
     from ..evaluation.comparison.study_file import read_study
     from ..evaluation.parallel import cluster
@@ -77,7 +78,7 @@ def compare(study: Path, data: str | None, **options: Any) -> None:
         for name, table in (tables | {"trials": result.trials, "runs": result.runs}).items():
             write_csv(table, folder / f"{name}.csv")
         latex = "\n".join(map(result.to_latex, ("summary", "tests")))
-        (folder / "tables.tex").write_text(latex, "utf-8")
+        write_whole(folder / "tables.tex", latex.encode())
         result.to_iohanalyzer(folder / "iohanalyzer.zip")
         write_study_report(folder / "report.html", result)
     terminal.say()

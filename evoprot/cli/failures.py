@@ -1,6 +1,8 @@
 """How a command ends when something is wrong: with one or two lines, and a non-zero status."""
 
+import _thread
 import sys
+import threading
 import warnings
 from typing import Any, NoReturn
 
@@ -19,6 +21,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
+            sys.unraisablehook = _unraisable
             # A name that the terminal's encoding lacks must not end a finished run.
             getattr(sys.stdout, "reconfigure", dict)(errors="backslashreplace")
             try:
@@ -37,6 +40,14 @@ class Commands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # in the order in which a newcomer needs them
+
+
+def _unraisable(event: Any) -> None:
+    """Python drops a Ctrl-C that meets a finaliser or a callback from C, so it is sent again."""
+    if isinstance(event.exc_value, KeyboardInterrupt):
+        threading.Timer(0.01, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(event)
 
 
 def _cause(error: Exception) -> str:

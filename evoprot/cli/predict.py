@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -72,7 +73,8 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
 
     with terminal.progress("Predicting"):
         loaded, samples = _model_and_data(model, data, options, labelled=False)
-        profile = predictor_in(loaded).profile
+        predictor = predictor_in(loaded)
+        profile, outcome = predictor.profile, predictor.outcome
         # Samples from before and after a treatment are no replicates.
         are_replicates = options["group"] or (profile is not None and not profile.is_paired)
         groups = samples.groups if are_replicates and not options["each_sample"] else None
@@ -83,12 +85,10 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
         table["unknown"] = table["unknown"].map({True: "yes", False: "no"})
     terminal.table(table, MOST_ROWS if out else None)
     terminal.say()
-    terminal.say(
-        f"{counted(len(table), unit)}: {predictor_in(loaded).outcome.tally(calls['call'])}."
-    )
-    for heading, text in predictor_in(loaded).outcome.rule():
+    terminal.say(f"{counted(len(table), unit)}: {outcome.tally(calls['call'])}.")
+    for heading, text in outcome.rule():
         terminal.say(f"{heading}: {text}")
-    for reason, refused in list(table.groupby(reasons, sort=False))[:MOST_ROWS]:
+    for reason, refused in islice(table.groupby(reasons, sort=False), MOST_ROWS):
         terminal.say(f"No call for {listing(refused[unit].tolist())}: {reason}")
     if "unknown" in table:
         terminal.say(
@@ -99,7 +99,7 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
         if part.what in ("sample", "file", "row"):
             terminal.say(f"Set aside: {as_flags(str(part))}")
     if out is not None:
-        out.parent.mkdir(parents=True, exist_ok=True)
+        _make_way(out, overwrite)
         write_csv(table.assign(reason=reasons) if reasons.notna().any() else table, out)
         terminal.say(f"Wrote {out}")
 
@@ -161,8 +161,9 @@ def recalibrate(model: Path, data: str, out: Path, overwrite: bool, **options: A
 
     is_labelled = bool(options["label"] or options["time"])
     loaded, reference = _model_and_data(model, data, options, labelled=is_labelled)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    save(recalibrate(loaded, reference), out)
+    anchored = recalibrate(loaded, reference)
+    _make_way(out, overwrite)
+    save(anchored, out)
     how = "each against its like in training"
     if outcomes_in(reference, predictor_in(loaded)) is None:
         how = "taken to be a mix like the training samples"
@@ -179,6 +180,11 @@ def _require_free(out: Path | None, overwrite: bool, example: str) -> None:
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists. Choose another file with --out, or add --overwrite.")
     require_writable(out.parent, "Results")
+
+
+def _make_way(out: Path, overwrite: bool) -> None:
+    _require_free(out, overwrite, out.name)  # again: another command may have finished meanwhile
+    out.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _model_and_data(

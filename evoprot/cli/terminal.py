@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ..core.dataset import Dataset
 
 WIDTH_IN_A_PIPE = 120
+MOST_FITTED_ROWS = 100  # fitting a table to the terminal takes a second for 2,000
 
 
 class _Console(Console):
@@ -84,13 +85,16 @@ def read(path: str | None, options: dict[str, Any]) -> Dataset:
 
 def table(frame: pd.DataFrame, most: int | None = None) -> None:
     """Print the first `most` rows, without the index."""
-    shown = Table(box=box.SIMPLE_HEAD, show_edge=False, header_style="dim")
-    for name, dtype in frame.dtypes.items():
-        is_number = dtype.kind in "iuf"
-        shown.add_column(printable(name), justify="right" if is_number else "left", overflow="fold")
-    for row in frame.iloc[:most].itertuples(index=False):
-        shown.add_row(*map(cell, row))
-    _print(shown)
+    if len(rows := frame.iloc[:most]) > MOST_FITTED_ROWS:
+        _console().out(rows.map(cell).rename(columns=printable).to_string(index=False))
+    else:
+        shown = Table(box=box.SIMPLE_HEAD, show_edge=False, header_style="dim")
+        for name, dtype in frame.dtypes.items():
+            side: Any = "right" if dtype.kind in "iuf" else "left"
+            shown.add_column(printable(name), justify=side, overflow="fold")
+        for row in rows.itertuples(index=False):
+            shown.add_row(*map(cell, row))
+        _print(shown)
     if most is not None and len(frame) > most:
         say(f" and {len(frame) - most:,} more", "dim")
 

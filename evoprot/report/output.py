@@ -38,6 +38,7 @@ STUDY_FILES = (
     "tables.tex",
     "iohanalyzer.zip",
 )
+STAGING, FINISHED = ".evoprot.partial", ".evoprot.finished"
 FORMULA = re.compile(r"(?![-+]?[\d.]+([eE][-+]?\d+)?\Z)(\s*[-+=@]|[\t\r])")
 
 
@@ -56,13 +57,13 @@ class Destination(ExitStack):
         self.folder, self.names = folder.expanduser(), names
         with ExitStack() as undo:
             self._hold(undo)
+            self._deliver()  # if a run was killed with all its results written
             if (earlier := self._present()) and not overwrite:
                 raise OccupiedError(
                     f"{self.folder} already holds {listing(earlier)}. Choose another folder with "
                     "--out, or add --overwrite."
                 )
-            for leftover in self.folder.glob(".evoprot*.partial"):  # of a run that was killed
-                shutil.rmtree(leftover, ignore_errors=True)
+            shutil.rmtree(self.folder / STAGING, ignore_errors=True)  # of one killed before that
             self.push(undo.pop_all())
 
     @classmethod
@@ -84,7 +85,7 @@ class Destination(ExitStack):
 
         require_writable(self.folder, "Results")
         for new in [one for one in (self.folder, *self.folder.parents) if not one.exists()][::-1]:
-            undo.callback(_remove, new.rmdir)  # which fails unless it stayed empty
+            undo.callback(_attempt, new.rmdir)  # which fails unless it stayed empty
         self.folder.mkdir(parents=True, exist_ok=True)
         try:  # The system frees the lock of a run that is killed.
             undo.enter_context(FileLock(lock := self.folder / ".evoprot.lock", timeout=0))
@@ -92,7 +93,7 @@ class Destination(ExitStack):
             raise OccupiedError(
                 f"Another run is writing to {self.folder}. Choose another folder with --out."
             ) from None
-        undo.callback(_remove, lock.unlink)
+        undo.callback(_attempt, lock.unlink)
 
     def _present(self) -> list[str]:
         return [name for name in self.names if (self.folder / name).exists()]
@@ -100,26 +101,36 @@ class Destination(ExitStack):
     @contextmanager
     def writing(self) -> Iterator[Path]:
         """A hidden folder, whose files reach the destination only if the block ends well."""
-        staging = self.folder / ".evoprot.partial"
+        staging = self.folder / STAGING
         try:
             staging.mkdir(parents=True)
             yield staging
-            # All of them first: an old model must never sit beside a new report.
-            for name in self._present():
-                (self.folder / name).unlink()
-            for file in list(staging.iterdir()):
-                file.replace(self.folder / file.name)
+            for name in self.names:
+                (staging / name).touch()  # if it is empty, it only removes an earlier file
+            staging.rename(self.folder / FINISHED)
+            self._deliver()
         except OSError as error:
             raise unwritable(self.folder, "Results", error) from error
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+            _attempt(self._deliver)  # after Ctrl-C
+
+    def _deliver(self) -> None:
+        """Move finished results into place. This can be broken off, and taken up again."""
+        files = list((finished := self.folder / FINISHED).glob("*"))
+        for file in files:  # all of them first: an old model must never sit beside a new report
+            (self.folder / file.name).unlink(missing_ok=True)
+        for file in files:
+            if file.stat().st_size:
+                file.replace(self.folder / file.name)
+        shutil.rmtree(finished, ignore_errors=True)
 
     def receipt(self) -> str:
         written = self._present()
         return f"Wrote {series(written)}. Open {self.folder / written[0]}"
 
 
-def _remove(action: Callable[[], None]) -> None:
+def _attempt(action: Callable[[], None]) -> None:
     with suppress(OSError):
         action()
 
@@ -131,7 +142,10 @@ def write_estimates(result: Estimates, folder: Path) -> None:
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write a table, without its index, so that a spreadsheet shows its text as text."""
-    safe = table.map(_as_text).rename(columns=_as_text)
+    safe = table.rename(columns=_as_text)
+    for position, (_, column) in enumerate(table.items()):
+        if column.dtype.kind not in "biuf":
+            safe.isetitem(position, list(map(_as_text, column)))
     # Without the byte-order mark, Excel garbles all that is not ASCII.
     write_whole(path, safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig"))
 

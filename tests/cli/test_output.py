@@ -2,6 +2,7 @@ import errno
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
@@ -85,6 +86,55 @@ def test_a_killed_run_holds_nothing_and_its_leftovers_go(tmp_path):
     with Destination(tmp_path / "results", ["a"]) as out, out.writing() as folder:
         (folder / "a").write_text("whole")
     assert contents(tmp_path / "results") == {"a": "whole"}
+
+
+@pytest.mark.parametrize("moves", [0, 1])
+@pytest.mark.parametrize("is_killed", [True, False])
+def test_results_that_were_being_moved_into_place_all_arrive(moves, is_killed, tmp_path):
+    for name in "abc":
+        (tmp_path / name).write_text("old")
+    move, left = Path.replace, iter(range(moves + 1)[::-1])
+
+    def breaking(file, target):
+        if next(left, not is_killed) == 0:  # after a kill, nothing moves any more
+            raise KeyboardInterrupt
+        return move(file, target)
+
+    with (
+        patch.object(Path, "replace", breaking),
+        pytest.raises(KeyboardInterrupt),
+        Destination(tmp_path, "abc", overwrite=True) as out,
+        out.writing() as folder,
+    ):
+        for name in "ab":
+            (folder / name).write_text("new")
+    if is_killed:
+        with pytest.raises(InputError, match="already holds"):
+            Destination(tmp_path, "abc")
+    assert contents(tmp_path) == {"a": "new", "b": "new"}
+
+
+def test_a_csv_file_keeps_whole_numbers_beside_gaps(tmp_path):
+    write_csv(pd.DataFrame({"seed": pd.array([2**62 + 1, None]), "id": "a"}), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().split()[1:] == [f"{2**62 + 1},a", ",a"]
+
+
+DROPPED = """
+import time
+from evoprot.cli import main
+
+class Unlucky:
+    def __del__(self):
+        raise KeyboardInterrupt
+
+main.command("wait")(lambda: [bool(Unlucky()), *map(time.sleep, [0.01] * 500)])
+main(["wait"])
+"""
+
+
+def test_ctrl_c_in_a_finaliser_is_not_lost():
+    done = subprocess.run([sys.executable, "-c", DROPPED], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "Interrupted.\n")
 
 
 def test_no_cell_or_header_of_a_csv_file_is_a_formula(tmp_path):

@@ -23,6 +23,29 @@ def test_features_are_matched_by_name_and_missing_ones_are_named(run, cli, refus
     assert "not an evoprot model" in refusal("predict", "results/run.json", "new.csv")
 
 
+def test_a_long_list_is_printed_whole_and_names_stay_text(run, cli, table):
+    run(table, "--out", "results")
+    frame = pd.concat([pd.read_csv(table)] * 3)
+    frame["sample"] = [f"[red]\x1b[2J{number}." for number in range(144)]
+    frame.to_csv("new.csv", index=False)
+    output = cli("predict", "results", "new.csv").stdout
+    assert output.count(r"[red]\x1b[2J") == 144 and "\x1b" not in output
+
+
+@pytest.mark.parametrize("command", ["predict", "recalibrate"])
+def test_a_file_that_appears_during_the_work_is_kept(run, refusal, table, command, monkeypatch):
+    run(table, "--out", "results")
+    load = evoprot.load
+
+    def overtaken(path):
+        Path("out").write_text("theirs")
+        return load(path)
+
+    monkeypatch.setattr("evoprot.search.saving.load", overtaken)
+    assert "--overwrite" in refusal(command, "results", table, "--out", "out")
+    assert Path("out").read_text() == "theirs"
+
+
 def test_a_leader_model_says_which_samples_are_unknown(cli):
     X = pd.DataFrame([[0, 1, 9], [0, 2, 9], [9, 1, 0], [9, 2, 0]], columns=["A", "B", "C"])
     search = evoprot.recipe("leader", min_features=3, population_size=10).fit(X, list("aabb"))
