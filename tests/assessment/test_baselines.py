@@ -1,15 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import f_oneway
+from scipy.stats import f_oneway, rankdata
 from sklearn.ensemble import AdaBoostClassifier
-from sklearn.linear_model import lars_path
+from sklearn.linear_model import RidgeCV, lars_path
 from sklearn.neighbors import NearestCentroid
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from evoprot import PAM, BestMarker, Boosting, Lasso
-from evoprot_plugins.baselines.base import screened
+from evoprot_plugins.baselines.lars import lasso_path
+from evoprot_plugins.baselines.quantities import RIDGES, LassoRegression
+from evoprot_plugins.baselines.screening import screened
 
 ALL = [Boosting(n_stumps=10), PAM(), Lasso(), BestMarker()]
 
@@ -55,9 +57,11 @@ def test_pam_keeps_the_features_that_scikit_learn_leaves_unshrunk():
     assert np.array_equal(ours.predict(X), distances.argmin(axis=1))
 
 
-def test_the_screen_is_bonferronis_with_a_floor():
+@pytest.mark.parametrize("order", "CF")
+def test_the_screen_is_bonferronis_with_a_floor(order):
     X, y = overlapping(2, 300)
-    passing = np.flatnonzero(f_oneway(X[y == 0], X[y == 1]).pvalue < 0.05 / 300)
+    X = np.asarray(X + 1e8, order=order)
+    passing = np.flatnonzero(f_oneway(X[y == 0] - 1e8, X[y == 1] - 1e8).pvalue < 0.05 / 300)
     assert sorted(screened(X, y)) == passing.tolist()
     assert len(screened(X, np.arange(150) % 2)) == 50
 
@@ -66,6 +70,38 @@ def test_lasso_takes_the_head_of_the_path():
     X, y = overlapping(2, 60)
     _, active, _ = lars_path(scale(X), y - y.mean(), method="lasso", max_iter=5)
     assert Lasso(5).fit(X, y).markers_.tolist() == active
+
+
+@pytest.mark.parametrize("kind", [np.float64, np.float32])
+@pytest.mark.parametrize("seed", range(5))
+def test_the_path_is_scikit_learns_where_markers_leave_and_columns_repeat(seed, kind):
+    rng = np.random.default_rng(seed)
+    X = scale(rng.normal(size=(30, 5)) @ rng.normal(size=(5, 40)) + rng.normal(size=(30, 40)) / 2)
+    target = scale(X[:, :20] @ rng.normal(size=20))
+    paths = (lars_path(X, target, method="lasso", max_iter=steps)[1] for steps in range(20, 99))
+    steps, expected = next((n, path) for n, path in enumerate(paths) if len(path) == 20)
+    assert steps, "no marker left this path"
+    found = lasso_path(np.c_[X, X].astype(kind), target, 20)
+    assert [column % 40 for column in found] == expected
+
+
+def test_a_path_ends_where_the_fit_is_perfect():
+    X = scale(overlapping(2, 30, 6)[0])
+    assert len(lasso_path(X, X.sum(axis=1), 10)) == 5
+    assert sorted(lasso_path(X[:, :3], X.sum(axis=1), 10)) == [0, 1, 2]
+
+
+def test_the_ridge_is_tuned_as_scikit_learn_tunes_it():
+    X, y = overlapping(3, 20, 40)
+    ours = LassoRegression(8).fit(X, y + X[:, 0])
+    chosen = scale(X[:, ours.markers_])
+    assert np.allclose(ours.predict(X), RidgeCV(RIDGES).fit(chosen, y + X[:, 0]).predict(chosen))
+
+
+def test_tied_values_share_their_rank():
+    X, y = overlapping(2)
+    model = BestMarker().fit(X := X.round(), y)
+    assert np.allclose(model.ranks_ * len(y), np.unique(rankdata(X[:, model.markers_])))
 
 
 def test_the_best_marker_is_chosen_on_ranks(planted):

@@ -1,9 +1,9 @@
-"""What the baselines share: their checks, the filling of gaps, and the screening of features."""
+"""What the baselines share: their checks, and the filling of gaps."""
 
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import fdtri, softmax
+from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -20,9 +20,6 @@ from evoprot import (
     fitted_columns,
     medians,
 )
-
-LEVEL = 0.05
-FEWEST_SCREENED = 50
 
 
 class Learner(Baseline):
@@ -44,9 +41,15 @@ class Learner(Baseline):
 
     def _markers(self, X: Any) -> FloatArray:
         check_is_fitted(self)
-        every = np.arange(self.n_features_in_)
-        values = fitted_columns(X, self._features, every, True, type(self).__name__)
-        return self._normalised(self._filled(values))[:, self.markers_].astype(float)
+        fitted, every = self._features, np.arange(self.n_features_in_)
+        is_in_order = hasattr(X, "columns") and Features.of(X).names == fitted.names
+        wanted = (Features(fitted.count), slice(None)) if is_in_order else (fitted, every)
+        values = fitted_columns(X, *wanted, True, type(self).__name__)
+        markers = _filled(values[:, self.markers_], self.typical_[self.markers_])
+        if self.normalises_:
+            means = _filled(values, self.typical_).mean(axis=1, keepdims=True)
+            markers = markers / np.where(means > 0, means, 1)
+        return markers.astype(float)
 
     def get_support(self) -> BoolArray:
         """Which features the model uses."""
@@ -64,24 +67,16 @@ class Learner(Baseline):
         self.__dict__.pop("feature_names_in_", None)
         if data.names is not None:
             self.feature_names_in_ = np.array(data.names, object)
-        self.typical_ = data.X.mean(axis=0)
+        values, self.typical_, self.normalises_ = data.X, data.X.mean(axis=0), False
         if (gaps := np.isnan(self.typical_)).any():
-            self.typical_[gaps] = np.nan_to_num(medians(data.X[:, gaps]))
-        values = self._filled(data.X)
+            self.typical_[gaps] = np.nan_to_num(medians(values[:, gaps]))
+            values = _filled(values, self.typical_)
         # A mean near zero, as after centring, says nothing of the amount of sample.
-        self.normalises_ = self.normalise and bool(values.mean(axis=1).min() > 0)
-        self.markers_ = self._train(self._normalised(values), data)
+        if self.normalise and (means := values.mean(axis=1, keepdims=True)).min() > 0:
+            values = np.divide(values, means, out=None if values is data.X else values)
+            self.normalises_ = True
+        self.markers_ = self._train(values, data)
         return self
-
-    def _filled(self, values: FloatArray) -> FloatArray:
-        gaps = np.isnan(values)
-        return np.where(gaps, self.typical_, values) if gaps.any() else values
-
-    def _normalised(self, values: FloatArray) -> FloatArray:
-        if not self.normalises_:
-            return values
-        means = values.mean(axis=1, keepdims=True)
-        return np.asarray(values / np.where(means > 0, means, 1))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -110,29 +105,6 @@ class Classifier(ClassifierMixin, Learner):
         raise NotImplementedError
 
 
-def class_moments(X: FloatArray, y: IntArray) -> tuple[FloatArray, FloatArray]:
-    """Classes x features of means, and each feature's pooled variance within the classes."""
-    means, squares = np.empty((y.max() + 1, X.shape[1])), np.zeros(X.shape[1])
-    for label in range(len(means)):
-        rows = X[y == label].astype(float, copy=False)
-        means[label] = rows.mean(axis=0)
-        rows -= means[label]
-        squares += np.einsum("ij,ij->j", rows, rows)
-    return means, squares / max(len(y) - len(means), 1)
-
-
-def f_statistics(X: FloatArray, y: IntArray) -> FloatArray:
-    """One-way analysis of variance for each column; for two classes, the square of Student's t."""
-    (means, within), counts = class_moments(X, y), np.bincount(y)
-    centre = counts @ means / len(y)
-    between = counts @ (means - centre) ** 2 / (len(counts) - 1)
-    # The floor keeps the rounding errors of a constant column from looking like an effect.
-    return np.asarray(between / (within + (1e-10 * centre) ** 2 + 1e-300))
-
-
-def screened(X: FloatArray, y: IntArray) -> IntArray:
-    """The columns that differ between classes after Bonferroni's correction, or the best 50."""
-    strength, n_classes = f_statistics(X, y), y.max() + 1
-    needed = fdtri(n_classes - 1, len(y) - n_classes, 1 - LEVEL / X.shape[1])
-    count = max(int((strength > needed).sum()), FEWEST_SCREENED)
-    return np.argsort(-strength, kind="stable")[:count]
+def _filled(values: FloatArray, typical: FloatArray) -> FloatArray:
+    gaps = np.isnan(values)
+    return np.where(gaps, typical, values) if gaps.any() else values

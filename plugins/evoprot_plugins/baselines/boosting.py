@@ -2,9 +2,13 @@
 
 import numpy as np
 
-from evoprot import FloatArray, IntArray, kernel
+from evoprot import BoolArray, FloatArray, IntArray, kernel
 
-from .base import Classifier, screened
+from .base import Classifier
+from .screening import screened
+
+BLOCK = 2**20  # values that are sorted at once
+LEAST_WEIGHT = float(np.finfo(float).eps)
 
 
 class Boosting(Classifier):
@@ -28,34 +32,17 @@ class Boosting(Classifier):
 
     def _learn(self, X: FloatArray, y: IntArray, groups: IntArray | None) -> IntArray:
         columns = screened(X, y) if self.screen else np.arange(X.shape[1])
-        values = np.array(X.T[columns], float, order="C")
-        order = values.argsort().astype(np.uint32)
-        members, weights = np.eye(y.max() + 1)[y], np.full(len(y), 1 / len(y))
-        features, thresholds, votes = [], [], list[FloatArray]()
-        rng = np.random.default_rng(self.random_state)
-        for _ in range(self.n_stumps):
-            # For two classes, one's excess is the other's deficit.
-            excess = (weights[:, None] * (members - weights @ members))[:, members.shape[1] == 2 :]
-            # Ties fall at random: the same winner each time can cycle and never learn a class.
-            tried = rng.permutation(len(columns))
-            feature, last = _best_split(values, order, tried, weights, excess.copy())
-            threshold = values[feature, order[feature, last : last + 2]].mean()
-            above = values[feature] > threshold
-            sides = np.array([((above == side) * weights) @ members for side in (0, 1)]).argmax(1)
-            wrong = sides[above.astype(int)] != y
-            error, rivals = weights @ wrong, members.shape[1] - 1
-            if error >= rivals / (rivals + 1) and votes:
-                break
-            say = np.log(rivals * (1 - error) / error) if error > 0 else 1.0
-            features.append(columns[feature])
-            thresholds.append(threshold)
-            votes.append(say * np.eye(rivals + 1)[sides])
-            if error <= 0:
-                break
-            weights = weights * np.exp(say * wrong)
-            weights = np.maximum(weights / weights.sum(), np.finfo(float).eps)
-        self.thresholds_, self.votes_ = np.array(thresholds), np.array(votes)
-        return np.array(features)
+        order, rises = _sorted(X, columns)
+        # Ties fall at random: the same winner each time can cycle and never learn a class.
+        tried = np.tile(np.arange(len(columns)), (self.n_stumps, 1))
+        np.random.default_rng(self.random_state).permuted(tried, axis=1, out=tried)
+        splits, votes = np.zeros((len(tried), 2), int), np.zeros((len(tried), 2, y.max() + 1))
+        count = _boost(order, rises, tried, y.astype(np.intp), splits, votes)
+        features, last = splits[:count].T
+        around = order[features, [last, np.minimum(last + 1, len(y) - 1)]]
+        self.thresholds_ = X[around, columns[features]].mean(axis=0, dtype=float)
+        self.votes_ = votes[:count]
+        return np.take(columns, features)
 
     def _evidence(self, markers: FloatArray) -> FloatArray:
         above = markers > self.thresholds_
@@ -63,33 +50,95 @@ class Boosting(Classifier):
         return np.asarray(2 * tally / max(self.votes_[:, 0].sum(), 1e-12))
 
 
+def _sorted(X: FloatArray, columns: IntArray) -> tuple[IntArray, BoolArray]:
+    """For each column, its rows from the lowest value up, and whether the next is higher."""
+    order, rises = (np.empty((len(columns), len(X)), kind) for kind in (np.uint32, bool))
+    for start in range(0, len(columns), width := BLOCK // len(X) + 1):
+        block = slice(start, start + width)
+        values = X.T[columns[block]]
+        order[block], rises[block] = values.argsort(), np.diff(np.sort(values), append=np.inf) > 0
+    return order, rises
+
+
 @kernel()
+def _boost(
+    order: IntArray,
+    rises: BoolArray,
+    tried: IntArray,
+    y: IntArray,
+    splits: IntArray,
+    votes: FloatArray,
+) -> int:
+    """Fill in each stump's split and the votes of its two sides. Returns how many there are."""
+    count, n_classes = len(y), votes.shape[2]
+    weights, excess = np.empty(count), np.empty((n_classes, count))
+    sums, rest = np.empty((2, n_classes)), np.empty(n_classes)
+    for row in range(count):
+        weights[row] = 1 / count
+    for stump in range(len(splits)):
+        for label in range(n_classes):
+            share, sums[0, label], sums[1, label] = 0.0, 0.0, 0.0
+            for row in range(count):
+                share += weights[row] * (y[row] == label)
+            for row in range(count):
+                excess[label, row] = weights[row] * ((y[row] == label) - share)
+        feature, last = _best_split(order, rises, tried[stump], weights, excess, rest)
+        rows = order[feature]
+        for position in range(count):
+            sums[int(position > last), y[rows[position]]] += weights[rows[position]]
+        below = above = 0  # the heaviest class of each side
+        for label in range(n_classes):
+            below = label if sums[0, label] > sums[0, below] else below
+            above = label if sums[1, label] > sums[1, above] else above
+        error = 0.0
+        for label in range(n_classes):
+            error += sums[0, label] * (label != below) + sums[1, label] * (label != above)
+        if error >= 1 - 1 / n_classes and stump:
+            return stump
+        odds = (n_classes - 1) * (1 - error) / error if error > 0 else np.e
+        splits[stump, 0], splits[stump, 1] = feature, last
+        votes[stump, 0, below] = votes[stump, 1, above] = np.log(odds)
+        if error <= 0:
+            return stump + 1
+        total = 0.0
+        for position in range(count):
+            if y[rows[position]] != (above if position > last else below):
+                weights[rows[position]] *= odds
+            total += weights[rows[position]]
+        for row in range(count):
+            weights[row] = max(weights[row] / total, LEAST_WEIGHT)
+    return len(splits)
+
+
+@kernel(inline="always")
 def _best_split(
-    values: FloatArray, order: IntArray, tried: IntArray, weights: FloatArray, excess: FloatArray
+    order: IntArray,
+    rises: BoolArray,
+    tried: IntArray,
+    weights: FloatArray,
+    excess: FloatArray,
+    rest: FloatArray,
 ) -> tuple[int, int]:
     """The feature, and the last sorted position on the left, that lower Gini's impurity most.
 
     That fall is the squared excess of each class on the left, over left weight x right weight.
     """
-    best, found = 0.0, (0, 0)
-    rest = np.zeros(excess.shape[1])
+    best, found = 0.0, (0, len(weights) - 1)
+    counted = len(excess) if len(excess) > 2 else 1  # of two, one's excess is the other's deficit
     for feature in tried:
-        rows, left, first = order[feature], 0.0, 0.0
-        for label in range(len(rest)):
+        left, first = 0.0, 0.0
+        for label in range(counted):
             rest[label] = 0.0
-        for position in range(len(rows) - 1):
-            row = rows[position]
+        for position in range(len(weights) - 1):
+            row = order[feature, position]
             left += weights[row]
-            first += excess[row, 0]
+            first += excess[0, row]
             squares = first * first
-            for label in range(1, len(rest)):
-                rest[label] += excess[row, label]
+            for label in range(1, counted):
+                rest[label] += excess[label, row]
                 squares += rest[label] * rest[label]
             spread = left * (1.0 - left) + 1e-13
-            if (
-                squares > best * spread
-                and values[feature, rows[position + 1]] > values[feature, row]
-            ):
+            if squares > best * spread and rises[feature, position]:
                 # The margin lets the first of equal splits win, whatever the rounding.
-                best, found = squares / spread * (1 + 1e-9), (feature, position)
+                best, found = squares / spread * (1 + 1e-9), (int(feature), position)
     return found

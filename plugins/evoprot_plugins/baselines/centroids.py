@@ -6,7 +6,8 @@ import numpy as np
 
 from evoprot import FloatArray, IntArray, stratified_folds
 
-from .base import Classifier, class_moments, screened
+from .base import Classifier
+from .screening import class_moments, screened
 
 FOLDS = 5
 THRESHOLDS = 30
@@ -58,10 +59,10 @@ class PAM(Classifier):
         ):
             if len(set(y[train])) <= y.max():
                 continue
-            centroids, held_out = _Centroids(X[train], y[train]), X[test]
-            for number, (weights, intercepts) in enumerate(map(centroids.rule, tried)):
-                predicted = (held_out @ weights.T + intercepts).argmax(axis=1)
-                errors[number] += costs[test] @ (predicted != y[test])
+            weights, intercepts = _Centroids(X[train], y[train]).rule(tried[:, None, None])
+            sums = X[test] @ weights.reshape(-1, X.shape[1]).T
+            predicted = (sums.reshape(-1, *intercepts.shape) + intercepts).argmax(axis=2)
+            errors += costs[test] @ (predicted != y[test, None])
         return float(tried[np.isclose(errors, errors.min())].max())
 
     def _evidence(self, markers: FloatArray) -> FloatArray:
@@ -76,8 +77,8 @@ class _Centroids:
         self.errors = np.sqrt(1 / counts - 1 / len(y))[:, None]
         self.scores = (means - self.centre) / (self.errors * self.spread)
 
-    def rule(self, threshold: float) -> tuple[FloatArray, FloatArray]:
-        """The weights and intercepts of each class's linear discriminant."""
+    def rule(self, threshold: Any) -> tuple[FloatArray, FloatArray]:
+        """The weights and intercepts of each class's linear discriminant, for each threshold."""
         offsets = (self.scores - self.scores.clip(-threshold, threshold)) * self.errors
         weights = offsets / self.spread
-        return weights, -(weights @ self.centre) - (offsets**2).sum(axis=1) / 2
+        return weights, -(weights @ self.centre) - np.einsum("...i,...i", offsets, offsets) / 2

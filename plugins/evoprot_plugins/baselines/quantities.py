@@ -4,12 +4,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.linear_model import RidgeCV
 
 from evoprot import FloatArray, IntArray, Numbers, Outcome, Survival, TrainingData
 
 from .base import Learner
-from .sparse import lasso_path, standardised
+from .lars import lasso_path, products, standardised
 
 RIDGES = np.logspace(-3, 3, 25)
 PATH = np.geomspace(0.98, 0.01, 90)  # shares of the penalty at which no marker is left
@@ -42,9 +41,9 @@ class BestMarkerRegression(RegressorMixin, Additive):
 
     def _fit_scaled(self, scaled: FloatArray, outcome: Any) -> tuple[IntArray, FloatArray, float]:
         target = (outcome.y - outcome.y.mean()) / outcome.y.std()
-        columns = np.array(lasso_path(scaled, target, self.max_features) or [0])
-        fit = RidgeCV(RIDGES).fit(scaled[:, columns], outcome.y)
-        return columns, fit.coef_, fit.intercept_
+        columns = np.array(lasso_path(scaled, target, self.max_features))
+        weights = _tuned_ridge(scaled[:, columns].astype(float), outcome.y - outcome.y.mean())
+        return columns, weights, outcome.y.mean()
 
 
 class LassoRegression(BestMarkerRegression):
@@ -62,7 +61,8 @@ class Cox(Additive):
     outcome_type: ClassVar[type[Outcome]] = Survival
 
     def _fit_scaled(self, scaled: FloatArray, outcome: Any) -> tuple[IntArray, FloatArray, float]:
-        return np.arange(scaled.shape[1]), outcome.risk_sets().cox(scaled, ridge=1.0), 0.0
+        weights = outcome.risk_sets().cox(np.asarray(scaled, float), ridge=1.0)
+        return np.arange(scaled.shape[1]), weights, 0.0
 
     def score(self, X: Any, y: Any) -> float:
         return Survival.of(y, len(X)).concordance(self.predict(X))
@@ -74,7 +74,9 @@ class BestMarkerCox(Cox):
     title = "best single marker"
 
     def _fit_scaled(self, scaled: FloatArray, outcome: Any) -> tuple[IntArray, FloatArray, float]:
-        columns = np.abs(outcome.risk_sets().martingales() @ scaled).argmax(keepdims=True)
+        columns = np.abs(products(outcome.risk_sets().martingales(), scaled)).argmax(
+            0, keepdims=True
+        )
         return columns, *super()._fit_scaled(scaled[:, columns], outcome)[1:]
 
 
@@ -88,14 +90,26 @@ class LassoCox(BestMarkerCox):
 
     def _fit_scaled(self, scaled: FloatArray, outcome: Any) -> tuple[IntArray, FloatArray, float]:
         sets, found = outcome.risk_sets(), super()._fit_scaled(scaled, outcome)
-        weights, slopes = np.zeros(scaled.shape[1]), np.abs(sets.martingales() @ scaled)
+        weights, slopes = np.zeros(scaled.shape[1]), np.abs(products(sets.martingales(), scaled))
         for penalty in slopes.max() * PATH:
             tried = np.union1d(np.flatnonzero(weights), np.flatnonzero(slopes > penalty))
             if not len(tried):
                 continue
-            weights[tried] = sets.cox(scaled[:, tried], lasso=penalty, start=weights[tried])
+            weights[tried] = sets.cox(
+                scaled[:, tried].astype(float), lasso=penalty, start=weights[tried]
+            )
             if len(columns := np.flatnonzero(weights)) > self.max_features:
                 break
             found = (columns, weights[columns], 0.0) if len(columns) else found
-            slopes = np.abs(sets.martingales(scaled[:, columns] @ weights[columns]) @ scaled)
+            residuals = sets.martingales(scaled[:, columns] @ weights[columns])
+            slopes = np.abs(products(residuals, scaled))
         return found
+
+
+def _tuned_ridge(X: FloatArray, y: FloatArray) -> FloatArray:
+    """The weights for centred data, at the ridge with the least leave-one-out error."""
+    scores, singular, axes = np.linalg.svd(X, full_matrices=False)
+    kept, along = singular**2 / (singular**2 + RIDGES[:, None]), y @ scores
+    leverages = kept @ (scores**2).T + 1 / len(y)
+    errors = (((y - (kept * along) @ scores.T) / (1 - leverages)) ** 2).sum(axis=1)
+    return np.asarray(along * singular / (singular**2 + RIDGES[errors.argmin()]) @ axes)

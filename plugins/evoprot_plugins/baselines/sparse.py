@@ -1,17 +1,15 @@
 """The small panels that need no search: lasso's, and the best single marker."""
 
-import warnings
 from itertools import chain, zip_longest
 
 import numpy as np
-from scipy.stats import rankdata
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import lars_path
 
 from evoprot import FloatArray, IntArray
 
 from ..discriminant import discriminant_weights
-from .base import Classifier, class_moments, f_statistics
+from .base import Classifier
+from .lars import lasso_path, standardised
+from .screening import class_moments, f_statistics, strongest
 
 SHORTLIST = 200
 
@@ -33,8 +31,8 @@ class Lasso(Classifier):
             lasso_path(scaled, (y == one) - np.mean(y == one), self.max_features) for one in labels
         ]
         in_turn = [one for one in chain(*zip_longest(*paths)) if one is not None]
-        columns = np.array(list(dict.fromkeys(in_turn))[: self.max_features] or [0])
-        weights, intercepts = _discriminant(scaled[:, columns], y)
+        columns = np.array(list(dict.fromkeys(in_turn))[: self.max_features])
+        weights, intercepts = _discriminant(scaled[:, columns].astype(float), y)
         self.weights_ = weights / spread[columns]
         self.intercepts_ = intercepts - self.weights_ @ centre[columns]
         return columns
@@ -52,8 +50,8 @@ class BestMarker(Classifier):
     title = "best single marker"
 
     def _learn(self, X: FloatArray, y: IntArray, groups: IntArray | None) -> IntArray:
-        shortlist = np.argsort(-f_statistics(X, y), kind="stable")[:SHORTLIST]
-        ranks = rankdata(X[:, shortlist], axis=0) / len(y)
+        shortlist = strongest(f_statistics(X, y), SHORTLIST)
+        ranks = _ranks(X.T[shortlist]).T / len(y)
         best = f_statistics(ranks, y).argmax()
         self.values_, first = np.unique(X[:, shortlist[best]], return_index=True)
         self.ranks_ = ranks[first, best]
@@ -70,27 +68,14 @@ class BestMarker(Classifier):
         return tags
 
 
-def standardised(X: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-    centre = X.mean(axis=0, dtype=float)
-    scaled = np.subtract(X, centre, order="F")
-    spread = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / len(X))
-    spread[spread <= 1e-10 * np.abs(centre)] = np.inf
-    scaled /= spread
-    return scaled, centre, spread
-
-
-def lasso_path(scaled: FloatArray, target: FloatArray, size: int) -> list[int]:
-    steps, active = size, list[int]()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # about copies of a column
-        while len(active) < size:
-            _, active, _, taken = lars_path(
-                scaled, target, method="lasso", max_iter=steps, return_n_iter=True
-            )
-            if taken < steps:
-                break
-            steps += size - len(active)  # a step may drop a marker
-    return active
+def _ranks(rows: FloatArray) -> FloatArray:
+    """Within each row, with ties sharing their mean. SciPy's stable sort is far slower."""
+    order, ranks = rows.argsort(), np.empty(rows.shape)
+    starts = np.flatnonzero(np.diff(np.sort(rows), prepend=-np.inf))
+    ties = np.diff(starts, append=rows.size)
+    shared = np.repeat(starts % rows.shape[1] + (ties + 1) / 2, ties)
+    np.put_along_axis(ranks, order, shared.reshape(rows.shape), axis=1)
+    return ranks
 
 
 def _discriminant(X: FloatArray, y: IntArray) -> tuple[FloatArray, FloatArray]:

@@ -42,7 +42,7 @@ class DetectPeaks(WindowStep):
 
     def apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
         around = self.peaks_ + np.arange(-self.half_window, self.half_window + 1)[:, None]
-        return np.asarray(values.take(around.clip(0, values.shape[1] - 1), axis=1).max(axis=1))
+        return np.asarray(values[:, around.clip(0, values.shape[1] - 1)].max(axis=1))
 
     def output(self, given: Features) -> Features:
         return given.take(self.peaks_)
