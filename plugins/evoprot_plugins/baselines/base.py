@@ -41,10 +41,11 @@ class Learner(Baseline):
 
     def _markers(self, X: Any) -> FloatArray:
         check_is_fitted(self)
-        fitted, every = self._features, np.arange(self.n_features_in_)
-        is_in_order = hasattr(X, "columns") and Features.of(X).names == fitted.names
-        wanted = (Features(fitted.count), slice(None)) if is_in_order else (fitted, every)
-        values = fitted_columns(X, *wanted, True, type(self).__name__)
+        fitted = self._features
+        every: Any = np.arange(fitted.count)
+        if hasattr(X, "columns") and Features.of(X).names == fitted.names:
+            fitted, every = Features(fitted.count), slice(None)  # by position, without a copy
+        values = fitted_columns(X, fitted, every, True, type(self).__name__)
         markers = _filled(values[:, self.markers_], self.typical_[self.markers_])
         if self.normalises_:
             means = _filled(values, self.typical_).mean(axis=1, keepdims=True)

@@ -42,7 +42,7 @@ class Boosting(Classifier):
         around = order[features, [last, np.minimum(last + 1, len(y) - 1)]]
         self.thresholds_ = X[around, columns[features]].mean(axis=0, dtype=float)
         self.votes_ = votes[:count]
-        return np.take(columns, features)
+        return np.asarray(columns[features])
 
     def _evidence(self, markers: FloatArray) -> FloatArray:
         above = markers > self.thresholds_
