@@ -69,7 +69,7 @@ class Dataset:
         """Remove samples, and record it."""
         self.set_aside.append(SetAside("sample", ids, why))
         for part in ("X", "y", "groups", "batches", "annotations"):
-            if getattr(self, part) is not None:
+            if len(ids) and getattr(self, part) is not None:
                 setattr(self, part, getattr(self, part).drop(index=ids))
 
     def describe(self) -> list[tuple[str, str]]:

@@ -93,9 +93,11 @@ def _kind_of_values(values: FloatArray, rows: BoolArray, spreads: list[FloatArra
         return BLANK
     if rows.sum() < 3 or len(spreads) < 2:
         return ""
-    is_tight = max(_ratio(_spread(values[rows]), one) for one in spreads) < TIGHT
+    spread = _spread(values[rows])
+    if max(_ratio(spread, one) for one in spreads) >= TIGHT:
+        return ""
     is_central = _ratio(np.abs(ours - others), _spread(values[~rows])) < 1
-    return POOLED if is_tight and is_central else ""
+    return POOLED if is_central else ""
 
 
 def drop_failed(data: Dataset) -> None:
@@ -105,9 +107,9 @@ def drop_failed(data: Dataset) -> None:
     rows = suspects[~np.nan_to_num(values[suspects]).any(axis=1)]
     if not 0 < len(rows) < len(values) or values.shape[1] < 3:
         return
-    others = np.delete(values, rows, axis=0)
-    shares = ((np.nan_to_num(others) == 0).sum(axis=0) + 1) / (len(others) + 2)
-    if shares.prod() * len(values) > 0.01 or _are_codes(others):
+    n_zeros = len(values) - len(rows) - np.count_nonzero((values < 0) | (values > 0), axis=0)
+    shares = (n_zeros + 1) / (len(values) - len(rows) + 2)
+    if shares.prod() * len(values) > 0.01 or _are_codes(values):
         rows = rows[np.isnan(values[rows]).all(axis=1)]
     if len(rows):
         data.drop_samples(data.X.index[rows].tolist(), "failed: all zero or missing")
@@ -139,13 +141,17 @@ def _glance(data: Dataset) -> FloatArray:
 
 
 def _median(values: FloatArray) -> FloatArray:
-    return np.asarray(pd.DataFrame(values).median())
+    """Of each column, without its gaps. NumPy's own takes ten times as long."""
+    ordered, counts = np.sort(values, axis=0), np.count_nonzero(~np.isnan(values), axis=0)
+    middle = np.take_along_axis(ordered, np.stack([(counts - 1) // 2, counts // 2]), axis=0)
+    return np.asarray(middle.mean(axis=0))
 
 
 def _spread(values: FloatArray) -> FloatArray:
     """The mean distance from the median, which few samples do not understate much."""
-    distances = pd.DataFrame(np.abs(values - _median(values)))
-    return np.asarray(distances.sum() / (distances.count() - 1).where(distances.count() > 1))
+    distances = np.abs(values - _median(values))
+    counts = np.count_nonzero(~np.isnan(distances), axis=0)
+    return np.asarray(np.nansum(distances, axis=0) / np.where(counts > 1, counts - 1, np.nan))
 
 
 def _ratio(ours: FloatArray, others: FloatArray) -> float:

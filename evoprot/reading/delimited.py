@@ -3,17 +3,15 @@
 import csv
 import io
 import re
-from functools import lru_cache, partial
-from itertools import islice
-
-import clevercsv
-import numpy as np
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain, islice
 
 from ..core.errors import InputError
-from .bulk import read_bulk
-from .cells import of_texts, split_at
+from .cells import Splitter, UnusualQuotes
 from .grid import Grid
 from .options import option
+from .text import Text
 
 SEPARATORS = ",;\t| "
 LINE = re.compile(rb"^ *([^\n #].{,20000})", re.MULTILINE)
@@ -44,56 +42,49 @@ def _shortened(line: bytes) -> bytes:
 
 @lru_cache(maxsize=256)
 def _separator_of(sample: str) -> str | None:
+    lines = sample.split("\n")
+    first = [mark for mark in ",;\t|" if mark in lines[0]] or [" "]
+    counts = {mark: {line.count(mark) for line in lines} for mark in SEPARATORS}
+    even = [mark for mark, found in counts.items() if len(found) == 1 and found != {0}]
+    if len(first) == 1 and first == even and len(lines) > 1:
+        return first[0]  # most files are so plain, and importing the library takes 0.15 s
+    import clevercsv
+
     dialect = clevercsv.Detector().detect(sample, list(SEPARATORS), method="consistency")
     return dialect and (dialect.delimiter or ",")
 
 
-def split(
-    data: bytes, separator: str, name: str, decimal: str | None = None, line: int = 1
-) -> Grid:
+def split(text: Text, separator: str, name: str, decimal: str | None = None, line: int = 1) -> Grid:
     """The cells of UTF-8 text, which starts on `line` of its file."""
-    by_cell = partial(_split, separator=separator, name=name, decimal=decimal, line=line)
-    grid = read_bulk(data, separator, line, by_cell) or by_cell(data)
-    grid.is_open_ended = not data.endswith(b"\n")
+    data = _single_spaced(text[:]) if separator == " " else text
+    try:
+        grid = Grid.of(Splitter(data, separator, name, line, quotes=True).cells(decimal), name)
+    except UnusualQuotes:
+        starts = [line]
+        grid = Grid.from_rows(_rows(data[:], separator, name, starts), name, decimal, starts)
+    grid.is_open_ended = text[-1:] != b"\n"
     return grid
 
 
-def _split(data: bytes, separator: str, name: str, decimal: str | None, line: int) -> Grid:
-    if b'"' not in data:
-        data = _single_spaced(data) if separator == " " else data
-        return Grid.from_text(data, separator, name, decimal, line)
-    if separator != " " and (marked := _unquoted(data, separator.encode())) is not None:
-        return Grid.of(of_texts(*split_at(marked, "\0"), separator, name, decimal, line), name)
-    lines = io.StringIO((_single_spaced(data) if separator == " " else data).decode())
+def _rows(data: bytes, separator: str, name: str, starts: list[int]) -> Iterator[list[str]]:
+    """The rows as Python reads them. The line on which the next one starts is added to `starts`."""
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8")
     # Strictness would refuse a space after a closing quote, so an open quote is caught here.
-    reader = csv.reader([*lines, ""], delimiter=separator, skipinitialspace=True)
-    rows, starts = [], [line]
+    reader = csv.reader(chain(lines, [""]), delimiter=separator, skipinitialspace=True)
+    n_lines = data.count(b"\n") + (not data.endswith(b"\n"))
     try:
         for row in reader:
-            rows.append(row)
-            starts.append(reader.line_num + line)
+            if reader.line_num <= n_lines:
+                starts.append(starts[0] + reader.line_num)
+                yield row
+            elif row:
+                raise InputError(f"{name}, line {starts[-1]}: a quote opens and never closes.")
     except csv.Error as error:
         raise InputError(f"{name}, line {starts[-1]}: is a quote left open? {error}.") from None
-    if rows.pop():
-        raise InputError(f"{name}, line {starts[-2]}: a quote opens and never closes.")
-    return Grid.from_rows(rows, name, decimal, lines=starts[: len(rows)])
 
 
 def _single_spaced(data: bytes) -> bytes:
-    data = data.replace(b"\t", b" ")
+    data = data.replace(b"\t", b" ").replace(b"\r", b"")
     while b"  " in data:
         data = data.replace(b"  ", b" ")
     return data.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
-
-
-def _unquoted(data: bytes, separator: bytes) -> bytes | None:
-    """The text with NUL between its cells, if quotes only enclose whole fields within a line."""
-    parts = data.split(b'"')
-    outside = b'"'.join(parts[::2]).replace(separator, b"\0")
-    text = np.frombuffer(b"\n" + outside + b"\n", np.uint8)
-    quotes = np.flatnonzero(text == ord('"'))
-    are_whole = np.isin(text[np.r_[quotes - 1, quotes + 1]], list(b"\0\n")).all()
-    if len(parts) % 2 == 0 or not are_whole or b"\n" in b"".join(parts[1::2]):
-        return None
-    parts[::2] = outside.split(b'"')
-    return b"".join(parts) + (b"" if data.endswith(b"\n") else b"\n")

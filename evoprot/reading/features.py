@@ -12,6 +12,7 @@ from .measurements import UNLESS_KEPT, by_name, demote
 from .options import Options, option
 from .typed import as_texts
 
+MOST_WIDENED = 50_000_000  # values; a larger float32 matrix stays so, in half the memory
 FEWEST_GENES = 2000  # for whole numbers to be taken as read counts unasked
 
 
@@ -20,6 +21,8 @@ def settle_features(data: Dataset, options: Options, grid: Grid | None = None) -
     _rename(data, list(map(str, data.X.columns.tolist())))
     if grid is None:
         _tidy_samples(data)
+        if data.X.size <= MOST_WIDENED or set(data.X.dtypes) != {np.dtype(np.float32)}:
+            data.X = data.X.astype(float)
         demote(data, by_name(data.X.columns.tolist(), options))
     elif grid.legend is not None:
         _apply_legend(data, grid.legend, options)
@@ -93,7 +96,8 @@ def _scale(data: Dataset, options: Options) -> None:
             "Counts are scaled by each sample's total, but the data hold only the model's genes. "
             f"Give all the genes, or counts per million with {option('counts')} raw."
         )
-    totals = np.nansum(data.X.to_numpy(), axis=1)
+    values = data.X.to_numpy()
+    totals = values.sum(axis=1, dtype=float, where=~np.isnan(values))
     if data.annotations is not None:  # a new sample's file will have these genes too
         ignored = data.annotations.filter(items=options.ignore)
         totals += ignored.apply(pd.to_numeric, errors="coerce").sum(axis=1).to_numpy(float)

@@ -16,8 +16,10 @@ from ..core.arrays import BoolArray, FloatArray, IntArray
 from ..core.dataset import SetAside
 from ..core.errors import InputError
 from . import numbers
-from .cells import Cells, Lines, of_texts, split_at
+from .cells import Cells, Lines, Splitter
 from .names import clean
+
+FEWEST_MOVED = 1 << 21  # values, from which on a second copy is worth avoiding
 
 
 @dataclass(eq=False, repr=False)
@@ -54,9 +56,8 @@ class Grid:
         lines: Lines = 1,
     ) -> Grid:
         """From rows of text. `lines` are their lines in the file, or that of the first."""
-        table = pa.array([row or [""] for row in rows] or [[""]], pa.large_list(pa.large_string()))
-        widths = np.diff(table.offsets).astype(np.intp)
-        return cls.of(of_texts([table.flatten()], widths, "", name, decimal, lines), name)
+        text = b"".join("\0".join(row).replace("\n", " ").encode() + b"\n" for row in rows)
+        return cls.from_text(text, "\0", name, decimal, lines)
 
     @classmethod
     def from_text(
@@ -68,7 +69,9 @@ class Grid:
         lines: Lines = 1,
     ) -> Grid:
         """From UTF-8 lines in which every `separator` ends a cell."""
-        return cls.of(of_texts(*split_at(data, separator), separator, name, decimal, lines), name)
+        if len(separator.encode()) > 1:
+            data, separator = data.replace(separator.encode(), b"\0"), "\0"
+        return cls.of(Splitter(data, separator, name, lines, quotes=False).cells(decimal), name)
 
     @classmethod
     def of(cls, cells: Cells, name: str) -> Grid:
@@ -123,31 +126,45 @@ class Grid:
 
     def row(self, index: int) -> list[str]:
         """A row as text, without stray spaces."""
-        return self._texts(*self._in_file(index, slice(None)))
+        return _cleaned(self._texts(index, slice(None)))
 
     def column(self, index: int) -> list[str]:
-        return self._texts(*self._in_file(slice(None), index))
+        return _cleaned(self._texts(slice(None), index))
 
     def coded(self, index: int) -> tuple[IntArray, list[str]]:
         """A long column as each cell's number among the distinct texts, and those."""
-        encoded = self._cells_at(*self._in_file(slice(None), index)).dictionary_encode()
-        codes, used = pd.factorize(encoded.indices.to_numpy())
-        texts = clean(encoded.dictionary.take(used).to_pylist())
+        cells = self._texts(slice(None), index)
+        encoded = cells.dictionary_encode().combine_chunks()
+        codes, used = encoded.indices.to_numpy().astype(np.intp), encoded.dictionary
+        if pa.types.is_dictionary(cells.type):  # whose dictionary is the whole table's
+            codes, places = pd.factorize(codes)
+            used = used.take(places)
+        texts = _cleaned(used)
         same, distinct = pd.factorize(np.array(texts, object))
         return codes if len(distinct) == len(texts) else same[codes], distinct.tolist()
 
     def values(self, advice: str = "") -> FloatArray:
         """The cells as numbers, NaN where missing. Text is an error, which ends with `advice`."""
-        if (is_text := self.is_text).any():
-            row, column = map(int, np.argwhere(is_text)[0])
-            in_file = self._in_file(row, column)
-            text = self._texts(*in_file)[0]
-            raise self.error(
-                f"{text!r} in field {in_file[1] + 1} is not a number.{advice}", row, column
-            )
+        self._require_numbers(advice)
         rows, columns = map(_positions, (self._rows, self._columns), self.cells.values.shape)
         values = self.cells.values[rows][:, columns]
         return values.T if self._flipped else values
+
+    def pop_values(self, advice: str = "") -> FloatArray:
+        """`values` without gaps in memory. A large file's cells are used up for that."""
+        self._require_numbers(advice)
+        if self.cells.values.flags.c_contiguous:
+            values = _packed(self.cells.values, self._rows, self._columns)
+        else:
+            values = _packed(self.cells.values.T, self._columns, self._rows).T
+        return values.T if self._flipped else values
+
+    def _require_numbers(self, advice: str) -> None:
+        if self._kinds.max(initial=0) == numbers.TEXT:
+            row = int(self._kinds.max(axis=1).argmax())
+            column = int(self._kinds[row].argmax())
+            text, field = self.take([row], [column]).row(0)[0], self._in_file(row, column)[1] + 1
+            raise self.error(f"{text!r} in field {field} is not a number.{advice}", row, column)
 
     def error(self, problem: str, row: int | None = None, column: int = 0) -> InputError:
         """An error to raise, which names the file and the cell's line."""
@@ -162,14 +179,27 @@ class Grid:
         row, column = (column, row) if self._flipped else (row, column)
         return self._rows[row], self._columns[column]
 
-    def _cells_at(self, rows: IntArray, columns: IntArray) -> pa.Array:
-        return self.cells.texts(*np.broadcast_arrays(np.atleast_1d(rows), np.atleast_1d(columns)))
+    def _texts(self, row: int | slice, column: int | slice) -> pa.ChunkedArray:
+        index = zip(self._in_file(row, column), self.cells.values.shape, strict=True)
+        return self.cells.texts(tuple(_positions(at, n) if at.ndim else at for at, n in index))
 
-    def _texts(self, rows: IntArray, columns: IntArray) -> list[str]:
-        texts = self._cells_at(rows, columns)
-        texts = texts.dictionary_decode() if isinstance(texts, pa.DictionaryArray) else texts
-        is_plain = not pc.any(pc.match_substring_regex(texts, "[^ -~]|^ | $|  ")).as_py()
-        return list(texts.to_pylist()) if is_plain else clean(texts.to_pylist())
+
+def _cleaned(texts: pa.Array) -> list[str]:
+    if pa.types.is_dictionary(texts.type):
+        texts = pc.dictionary_decode(texts)
+    is_plain = not pc.any(pc.match_substring_regex(texts, "[^ -~]|^ | $|  ")).as_py()
+    return list(texts.to_pylist()) if is_plain else clean(texts.to_pylist())
+
+
+def _packed(table: FloatArray, rows: IntArray, columns: IntArray) -> FloatArray:
+    """Some rows and columns. If they are most of a large table, they move to its start."""
+    size, across = len(rows) * len(columns), _positions(columns, table.shape[1])
+    is_moved = size > max(FEWEST_MOVED, 0.8 * table.size) and (np.diff(rows) > 0).all()
+    packed = (table.ravel()[:size] if is_moved else np.empty(size)).reshape(len(rows), len(columns))
+    step = (1 << 16) // table.shape[1] + 1
+    for top in range(0, len(rows), step):
+        packed[top : top + step] = table[rows[top : top + step]][:, across]
+    return packed
 
 
 def _positions(wanted: Any, count: int) -> IntArray | slice:
@@ -181,5 +211,6 @@ def _positions(wanted: Any, count: int) -> IntArray | slice:
         wanted = slice(None) if wanted.all() else np.flatnonzero(wanted)
         return _positions(wanted, count)
     wanted = wanted.astype(np.intp, copy=False)
-    is_run = len(wanted) and wanted[0] >= 0 and wanted[-1] < count and (np.diff(wanted) == 1).all()
+    is_run = len(wanted) and 0 <= wanted[0] == wanted[-1] + 1 - len(wanted) and wanted[-1] < count
+    is_run = is_run and (wanted[1:] > wanted[:-1]).all()
     return slice(wanted[0], wanted[-1] + 1) if is_run else wanted

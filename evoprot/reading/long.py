@@ -127,8 +127,9 @@ def _are_crossed(sample: Key, feature: Key, by_name: bool) -> bool:
         return by_name and count == sizes[1] > 1
     if max(sizes) > 0.75 * count or sizes[0] * sizes[1] > 10 * count:
         return False
-    distinct = np.count_nonzero(np.bincount(sample.codes * sizes[1] + feature.codes))
-    return bool(distinct > (0.5 if by_name else 0.95) * count)
+    is_there = np.zeros(sizes[0] * sizes[1], bool)
+    is_there[sample.codes * sizes[1] + feature.codes] = True
+    return bool(np.count_nonzero(is_there) > (0.5 if by_name else 0.95) * count)
 
 
 def _varies_freely(body: Grid, column: int, *keys: Key) -> bool:
@@ -162,10 +163,13 @@ def pivoted(grid: Grid, sample: Key, feature: Key, column: int) -> Dataset:
     limits.check_values(grid.name, len(sample.names) * len(feature.names))
     values = body.take(columns=[column]).values()[:, 0]
     X = np.full((len(sample.names), len(feature.names)), np.nan)
-    places, is_known = sample.codes * X.shape[1] + feature.codes, ~np.isnan(values)
-    X.ravel()[places[is_known]] = values[is_known]
+    places, rows = sample.codes * X.shape[1] + feature.codes, np.flatnonzero(~np.isnan(values))
+    if len(rows) < len(values):
+        places, values = places[rows], values[rows]
+    X.ravel()[places] = values
     # Equal ones are a protein's, repeated for each of its peptides.
-    for row in np.flatnonzero((X.ravel()[places] != values) & is_known)[:1].tolist():
+    if np.count_nonzero(X == X) < len(rows) and (differs := X.ravel()[places] != values).any():
+        row = int(rows[differs.argmax()])
         raise body.error(
             f"the sample {sample.names[sample.codes[row]]!r} has several values of "
             f"{feature.names[feature.codes[row]]!r} in {header[column]!r}. Leave one.",

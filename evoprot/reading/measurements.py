@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ..core.arrays import BoolArray, FloatArray, IntArray
 from ..core.dataset import Dataset, SetAside
 from . import names
 from .cells import as_text
 from .options import Options, option
 
 UNLESS_KEPT = f"{option('keep')} makes it a feature"
+VALUES_AT_ONCE = 1 << 22
 FEWEST_SAMPLES = 10  # for a pattern in the values to be more than chance
 
 
@@ -40,21 +42,27 @@ def by_values(data: Dataset, options: Options) -> dict[int, str]:
         return {}
     are_few = len(whole) <= values.shape[1] / 2  # unlike in counts or genotypes
     whole = whole[~data.X.columns[whole].isin([*options.keep, *options.features])]
-    values = values[:, whole]
+    twins = None
+    if data.y is not None and 1 < data.y.nunique() <= len(values) / 5:
+        _, first, codes = np.unique(pd.factorize(data.y)[0], return_index=True, return_inverse=True)
+        twins = first[codes]  # for each row, the first of its class
+    reasons: dict[int, str] = {}
+    for part in np.array_split(whole, 1 + len(whole) * len(values) // VALUES_AT_ONCE):
+        for why, holds in _patterns(values[:, part], twins, are_few).items():
+            reasons |= dict.fromkeys(part[holds].tolist(), f"{why}; {UNLESS_KEPT}")
+    return reasons
+
+
+def _patterns(values: FloatArray, twins: IntArray | None, are_few: bool) -> dict[str, BoolArray]:
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     is_either = ((values == low) | (values == high) | np.isnan(values)).all(axis=0)
-    tests = {
+    patterns = {
         "counts the rows": (values[1:] > values[:-1]).all(axis=0),
         "coded yes or no": is_either & (low < high) & (low >= -1) & (high <= 2) & are_few,
     }
-    if data.y is not None and 1 < data.y.nunique() <= len(values) / 5:
-        _, first, codes = np.unique(pd.factorize(data.y)[0], return_index=True, return_inverse=True)
-        tests["repeats the label"] = (values == values[first[codes]]).all(axis=0) & (low < high)
-    return {
-        column: f"{why}; {UNLESS_KEPT}"
-        for why, holds in tests.items()
-        for column in whole[holds].tolist()
-    }
+    if twins is not None:
+        patterns["repeats the label"] = (values == values[twins]).all(axis=0) & (low < high)
+    return patterns
 
 
 def demote(data: Dataset, reasons: dict[int, str]) -> None:

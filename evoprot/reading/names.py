@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -72,6 +73,7 @@ _WHOLE_NAME = re.compile(
     r"|(days|weeks|months|years|time)[ _.]to[ _.].+"
     r"|(lab|study|record|accession|serial|tube|vial)[ _.]?(no\.?|nr\.?|number|code))"
 )
+_TRAILING = re.compile(r"^(-?\d+)[.,]0+$|(?<=\w)\.$")
 _TELLING, _FILLING = frozenset(_TELLING_WORDS.split()), frozenset(_FILLING_WORDS.split())
 _MAY_DESCRIBE = "|".join(["^_", "^$", f"^({_WHOLE_NAME.pattern})$", *sorted(_TELLING)])
 
@@ -90,9 +92,10 @@ def key(text: str) -> str:
     plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     if len(plain) == 2 and plain[0] == plain[1] and plain.isalpha():  # genotypes: AA, Aa and aa
         return text.strip()
-    return re.sub(r"^(-?\d+)[.,]0+$|(?<=\w)\.$", r"\1", plain)
+    return _TRAILING.sub(r"\1", plain) if "." in plain or "," in plain else plain
 
 
+@lru_cache(maxsize=4096)
 def words(name: str) -> str:
     """A column's name as plain words.
 

@@ -1,14 +1,15 @@
-"""Which cells are numbers, and their values. The cells are Arrow arrays."""
+"""Which cells are numbers, and their values."""
 
-import re
-from itertools import accumulate
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..core.arrays import BoolArray, FloatArray, IntArray
-from .threads import in_turn
+from .spans import Spans
 
 EMPTY, MISSING, NUMBER, TEXT = range(4)
 # "None" and "ND" stand for a missing number, but can be the name of a class.
@@ -23,117 +24,111 @@ WRITTEN = r"^[+-]?((\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?
 PLAIN = r"^-?\d*\.?\d+([eE][+-]?\d+)?$"
 THOUSANDS = r"(^|\D)[1-9]\d{0,2}(\.\d{3})+ *$"  # as 1.234 may be
 SWAP_MARKS = bytes.maketrans(b".,", b",.")
-BLOCK = 1 << 16
+CLEAR_VOTE = 10_000  # cells
 
 
-def find_decimal(cells: pa.ChunkedArray, widths: IntArray | None = None) -> tuple[str, int | None]:
-    """The decimal mark by a vote of the cells, and a cell such as 1,234 if nothing settles it.
-
-    With the rows' `widths`, a point is doubted too: such a file may be from a German spreadsheet.
-    """
-    if not any((_bytes(chunk) == ord(",")).any() for chunk in cells.chunks):
-        return ".", None if widths is None else _doubtful_point(cells, widths)
-    # A vote among the first cells is mostly clear, and searching all of them takes long.
-    decimal, doubtful, votes = _vote(cells.slice(0, 4 * BLOCK).combine_chunks())
-    return (decimal, doubtful) if votes > 10_000 else _vote(cells.combine_chunks())[:2]
+def _may_be_value(end: int) -> BoolArray:
+    """For each byte, whether a number or a spelling of missing may have it at this end."""
+    letters = [ord(spelling[end]) for spelling in NO_NUMBER if spelling and spelling.isascii()]
+    lower = np.frombuffer(bytes(range(256)).lower(), np.uint8)
+    return np.asarray((lower < ord("a")) | (lower > ord("z")) | np.isin(lower, letters))
 
 
-def _bytes(cells: pa.Array) -> IntArray:
-    return np.frombuffer(cells.buffers()[2] or b" ", np.uint8)
+MAY_START, MAY_END = _may_be_value(0), _may_be_value(-1)
 
 
-def _vote(cells: pa.Array) -> tuple[str, int | None, int]:
-    votes, doubtful = {}, None
-    for mark in ",.":
-        places = np.flatnonzero(pc.match_substring(cells, mark))
-        step, votes[mark] = len(places) // 1000 + 1, 0
-        for cell, text in zip(places[::step], cells.take(places[::step]).to_pylist(), strict=True):
-            with_point, with_comma = _is_number(text), _is_number(text.translate(SWAP_MARKS))
-            if with_point and with_comma:
-                doubtful = int(cell) if doubtful is None and mark == "," else doubtful
-            elif with_comma if mark == "," else with_point:
-                votes[mark] += step
-    decimal = "," if votes[","] > votes["."] else "."
-    return decimal, None if any(votes.values()) else doubtful, votes[decimal]
-
-
-def _doubtful_point(cells: pa.ChunkedArray, widths: IntArray) -> int | None:
-    """A cell such as 1.234 in a column with such as 987, unless others show a decimal point."""
-    for body in (cells.slice(widths[0], BLOCK), cells.slice(widths[0])):  # the first mostly tell
-        if (_matching(body, r"\.\d") & ~_matching(body, THOUSANDS)).any():
-            return None
-    columns = (np.arange(len(cells)) - np.repeat(np.cumsum(widths) - widths, widths))[widths[0] :]
-    is_whole = _matching(body, r"^-?[1-9]\d{0,2}$")  # a zero is often written bare among decimals
-    found = np.flatnonzero(
-        _matching(body, r"^-?[\d.]+\.\d{3}$") & np.isin(columns, columns[is_whole])
-    )
-    return int(found[0] + widths[0]) if len(found) else None
-
-
-def _matching(cells: pa.Array, pattern: str) -> BoolArray:
-    return np.asarray(pc.match_substring_regex(cells, pattern))
-
-
-def _is_number(text: str) -> bool:
-    return bool(re.match(WRITTEN, " ".join(text.replace("\u2212", "-").split())))
-
-
-def parse(cells: pa.ChunkedArray, decimal: str, names: IntArray) -> tuple[FloatArray, IntArray]:
+def parse(cells: Spans, decimal: str, wordy: Any = ()) -> tuple[FloatArray, IntArray]:
     """Each cell's value or NaN, and its kind.
 
-    `names` are cells that are likely to be text, and would only hold up their block.
+    `wordy` are cells that are likely to be text, such as dates, and would hold up all the others.
     """
-    values, kinds = np.empty(len(cells)), np.full(len(cells), NUMBER, np.uint8)
-    kinds[names] = TEXT
-
-    def parse_block(item: tuple[int, pa.Array]) -> None:
-        start, block = item
-        rows = slice(start, start + len(block))
-        if (_bytes(block) <= ord(" ")).any():
-            block = pc.ascii_trim_whitespace(block)
-        _, offsets, text = block.buffers()
-        if decimal == ",":
-            text = pa.py_buffer(text.to_pybytes().translate(SWAP_MARKS))
-            block = pa.Array.from_buffers(block.type, len(block), [None, offsets, text])
-        plain = _looks_plain(block) & (kinds[rows] == NUMBER)
-        valid = pa.py_buffer(np.packbits(plain, bitorder="little"))
-        try:
-            masked = pa.Array.from_buffers(block.type, len(block), [valid, offsets, text])
-            values[rows] = _floats(masked)
-        except pa.ArrowInvalid:  # such as a date
-            plain &= _matching(block, PLAIN)
-            values[rows] = _floats(pc.if_else(plain, block, None))
-        if len(rest := np.flatnonzero(~plain)):
-            values[start + rest], kinds[start + rest] = _parse_carefully(block.take(rest))
-
-    starts = accumulate(map(len, cells.chunks), initial=0)
-    list(in_turn(parse_block, list(zip(starts, cells.chunks, strict=False))))
+    if decimal == ",":
+        cells = cells._replace(text=cells.text.translate(SWAP_MARKS))
+    is_filled, (first, last) = cells.starts < cells.stops, cells.ends()
+    if ((np.minimum(first, last) <= ord(" ")) & is_filled).any():
+        cells = cells.trimmed()
+        is_filled, (first, last) = cells.starts < cells.stops, cells.ends()
+    # A minus, a point or a digit comes first, and a digit last. Lower bytes wrap around.
+    is_plain = (first - ord("-") <= 12) & (last - ord("0") <= 9) & is_filled
+    is_plain[np.asarray(wordy, np.intp)] = False
+    try:
+        values = cells.floats(is_plain)
+    except pa.ArrowInvalid:
+        is_plain &= _matching(cells.texts(), PLAIN)
+        values = cells.floats(is_plain)
+    if is_plain.all():
+        return values, np.full(len(values), NUMBER, np.uint8)
+    values = np.where(is_plain, values, np.nan)
+    kinds = is_filled * np.uint8(TEXT) - is_plain * np.uint8(TEXT - NUMBER)
+    rest = np.flatnonzero((kinds == TEXT) & MAY_START.take(first))
+    rest = rest[MAY_END.take(last[rest])]
+    if len(rest):
+        values[rest], kinds[rest] = _parse_carefully(cells.take(rest).texts())
     return values, kinds
-
-
-def _looks_plain(cells: pa.Array) -> BoolArray:
-    """Whether a cell starts with a minus, a point or a digit, and ends with a digit."""
-    offsets, text = np.frombuffer(cells.buffers()[1], np.int64, len(cells) + 1), _bytes(cells)
-    first, last = text.take(offsets[:-1], mode="clip"), text.take(offsets[1:] - 1, mode="clip")
-    # Bytes below the range wrap around to above it.
-    return (first - ord("-") <= 12) & (last - ord("0") <= 9) & (offsets[:-1] < offsets[1:])
-
-
-def _floats(cells: pa.Array) -> FloatArray:
-    """Whatever stands where a cell is null."""
-    return np.frombuffer(cells.cast(pa.float64()).buffers()[1], float, len(cells))
 
 
 def _parse_carefully(cells: pa.Array) -> tuple[FloatArray, IntArray]:
     distinct = cells.dictionary_encode()  # most are one spelling of missing
     cells = pc.utf8_trim_whitespace(pc.utf8_normalize(distinct.dictionary, "NFKC"))
     cells = pc.replace_substring(cells, "\u2212", "-")
-    is_number = pc.match_substring_regex(cells, WRITTEN)
-    values = _floats(pc.replace_substring_regex(pc.if_else(is_number, cells, None), "[, ']", ""))
     # The marks may have been swapped, which makes "n,d," of "n.d.".
     spelling = pc.replace_substring(pc.utf8_lower(cells), ",", ".")
-    is_missing = pc.is_in(spelling, pa.array(NO_NUMBER, pa.large_string()))
-    tests = (pc.equal(cells, ""), is_missing, is_number)
-    found = [test.to_numpy(zero_copy_only=False) for test in tests]
-    kinds, each = np.select(found, [EMPTY, MISSING, NUMBER], TEXT), distinct.indices.to_numpy()
-    return np.where(found[2], values, np.nan)[each], kinds[each]
+    is_missing = np.asarray(pc.is_in(spelling, pa.array(NO_NUMBER, pa.large_string())))
+    values = np.full(len(cells), np.nan)
+    if not is_missing.all():
+        is_number = _matching(cells, WRITTEN)
+        bare = pc.replace_substring_regex(cells.filter(is_number), "[, ']", "")
+        values[is_number] = bare.cast(pa.float64())
+    tests = [np.asarray(pc.equal(cells, "")), is_missing, ~np.isnan(values)]
+    kinds, each = np.select(tests, [EMPTY, MISSING, NUMBER], TEXT), distinct.indices.to_numpy()
+    return values[each], kinds[each]
+
+
+def find_decimal(blocks: Iterable[Spans]) -> tuple[str, tuple[int, str] | None]:
+    """The decimal mark by a vote of the cells.
+
+    If nothing settles it, also the place and text of a cell such as 1,234.
+    """
+    votes, doubtful, n_before = Counter[str](), None, 0
+    for cells in blocks:
+        texts = cells.texts()
+        for mark in ",.":
+            places = np.flatnonzero(pc.match_substring(texts, mark))
+            places = places[:: (step := len(places) // 1000 + 1)]
+            sample = Spans.of(texts.take(places))
+            reads = {decimal: parse(sample, decimal)[1] == NUMBER for decimal in ",."}
+            either = reads[","] & reads["."]
+            votes[mark] += step * int((reads[mark] & ~either).sum())
+            if doubtful is None and mark == "," and either.any():
+                doubtful = n_before + (place := int(places[either][0])), texts[place].as_py()
+        n_before += len(texts)
+        if max(votes.values()) > CLEAR_VOTE:
+            break
+    return "," if votes[","] > votes["."] else ".", None if votes.total() else doubtful
+
+
+def doubtful_point(blocks: Iterable[tuple[Spans, IntArray]]) -> tuple[int, str] | None:
+    """A cell such as 1.234 in a column with such as 987, unless others show a decimal point.
+
+    `blocks` are cells, and how many each line has. The first line is the header.
+    """
+    with_whole: set[int] = set()
+    with_point: dict[int, tuple[int, str]] = {}
+    n_before = 0
+    for cells, widths in blocks:
+        start = 0 if n_before else int(widths[0])
+        body = cells.texts()[start:]
+        if (_matching(body, r"\.\d") & ~_matching(body, THOUSANDS)).any():
+            return None
+        columns = (np.arange(widths.sum()) - np.repeat(np.cumsum(widths) - widths, widths))[start:]
+        # A zero is often written bare among decimals.
+        with_whole.update(np.unique(columns[_matching(body, r"^-?[1-9]\d{0,2}$")]).tolist())
+        places = np.flatnonzero(_matching(body, r"^-?[\d.]+\.\d{3}$"))
+        for place in places[np.unique(columns[places], return_index=True)[1]].tolist():
+            with_point.setdefault(columns[place], (n_before + start + place, body[place].as_py()))
+        n_before += len(cells.starts)
+    return min((with_point[column] for column in with_whole & set(with_point)), default=None)
+
+
+def _matching(cells: pa.Array, pattern: str) -> BoolArray:
+    return np.asarray(pc.match_substring_regex(cells, pattern))

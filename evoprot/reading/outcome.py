@@ -45,7 +45,7 @@ def settle_outcome(data: Dataset, options: Options) -> set[str]:
 def _time_beside(data: Dataset, options: Options) -> str | None:
     """A column of follow-up times, if the label that was found may only say how they ended."""
     label, known = data.require_labels(), known_of(data, options)
-    is_coded = set(label.map(names.key)) <= {*HAD, *HAD_NOT, *YES, *NO, "2"}
+    is_coded = {*HAD, *HAD_NOT, *YES, *NO, "2"}.issuperset(map(names.key, label.unique()))
     if not (is_coded and EVENT.search(names.words(str(label.name)))):
         return None
     titles = (one for one in known if TIME.search(names.words(one)) and _is_measured(known[one]))
@@ -54,7 +54,8 @@ def _time_beside(data: Dataset, options: Options) -> str | None:
 
 def _is_measured(label: pd.Series) -> bool:
     """Also with a few cells such as ">90", which are then an error and not classes."""
-    numbers = pd.to_numeric(label.astype(str).str.replace(",", "."), errors="coerce").dropna()
+    codes, texts = pd.factorize(label.astype(str), use_na_sentinel=False)
+    numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")[codes].dropna()
     return len(numbers) > len(label) / 2 and are_many_numbers(numbers.to_numpy())
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from ..core.dataset import Dataset, Origin, SetAside
 from ..core.errors import InputError, listing
@@ -127,6 +128,7 @@ def read(
         else:
             source = Source(place, options, companion=companion)
             data = _read_file(source, readers, given, forced=reader is not None)
+            del source  # with its cells
     data = _finished(data, given, options, str(place))
     changed = {
         key: one for key, one in vars(options).items() if one != getattr(Options, key) and one != []
@@ -140,6 +142,7 @@ def read(
 
 def _finished(data: Dataset, sheet: Sheet | None, options: Options, place: str) -> Dataset:
     """X says what its values are, where that is known, so that a model can refuse others."""
+    pa.default_memory_pool().release_unused()
     data = finished(data, sheet, options, place)
     quantity = PER_MILLION if "Counts" in data.notes else data.notes.get("Quantity")
     if quantity := quantity or (UNSCALED if options.counts == "raw" else None):

@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-
-import chardet
+from typing import BinaryIO
 
 from ..core import limits
 from ..core.errors import EvoprotError, InputError
@@ -18,12 +17,14 @@ from .delimited import find_separator, split
 from .grid import Grid
 from .layout import trim
 from .options import Options, option
+from .text import Text, TextOnDisk, end_of_line
 from .typed import read_parquet
 from .workbook import WORKBOOKS, read_workbook
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 TYPED = (*WORKBOOKS, ".parquet")
 GLANCE_LINES, GLANCE_BYTES = 12, 20_000
+MOST_BYTES_HELD = 1 << 25  # a longer table's text stays in its file, if it can
 
 
 @dataclass(eq=False)
@@ -36,6 +37,7 @@ class Source:
     companion: Path | None = None  # a file that the user gave with it, such as its classes
     encoding: str | None = field(default=None, init=False)  # known once it has been decoded
     _utf8: bytes | None = field(default=None, init=False, repr=False)
+    _found: Text | None = field(default=None, init=False, repr=False)
     _separator: str | None = field(default=None, init=False, repr=False)
     _grid: Grid | None = field(default=None, init=False, repr=False)
 
@@ -94,10 +96,8 @@ class Source:
             with self.parsing("gzip, so it is truncated or corrupt"):
                 data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.most_bytes(packed) + 1)
             limits.check_bytes(str(self), len(data), packed)
-        elif data.startswith(b"PK\x03\x04"):  # workbooks and npz files are zip files
-            with self.parsing(f"{self.suffix or 'a zip file'}, so it is truncated or corrupt"):
-                members = zipfile.ZipFile(io.BytesIO(data)).infolist()
-            limits.check_bytes(str(self), sum(one.file_size for one in members), len(data))
+        else:
+            self._check_members(io.BytesIO(data))
         if not data:
             raise self.error("the file is empty.")
         return data
@@ -106,8 +106,17 @@ class Source:
         """What a library opens: the path of a plain file, or else its content."""
         if self.archive or self.path.suffix.lower() == ".gz":
             return io.BytesIO(self.content())
-        self.check_bytes(Path(self.path).stat().st_size)
+        with self.parsing("a file"), Path(self.path).open("rb") as file:
+            self.check_bytes(Path(self.path).stat().st_size)
+            self._check_members(file)
         return str(self.path)
+
+    def _check_members(self, file: BinaryIO) -> None:
+        """Workbooks and npz files are zip files."""
+        if file.read(4) == b"PK\x03\x04":
+            with self.parsing(f"{self.suffix or 'a zip file'}, so it is truncated or corrupt"):
+                size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            limits.check_bytes(str(self), size, file.seek(0, io.SEEK_END))
 
     def utf8(self) -> bytes:
         """The text in UTF-8, its lines ending in a line feed."""
@@ -123,7 +132,21 @@ class Source:
             self._utf8 = data
         return self._utf8
 
+    def head(self, size: int = 1 << 15) -> bytes:
+        """The start of `utf8()`, for which a large file is not loaded."""
+        return self._text()[:size].replace(b"\r", b"")
+
+    def _text(self) -> Text:
+        if self._found is None and not (self._utf8 or self.archive or self.options.encoding):
+            with self.parsing("a file"):
+                self.check_bytes(size := Path(self.path).stat().st_size)
+                self._found = TextOnDisk.of(Path(self.path)) if size > MOST_BYTES_HELD else None
+        self._found = self._found or self.utf8()
+        return self._found
+
     def _decoded(self, data: bytes) -> str:
+        import chardet
+
         given = self.options.encoding
         self.encoding = (
             given
@@ -140,7 +163,10 @@ class Source:
     def separator(self) -> str:
         """What stands between the fields of a line."""
         if self._separator is None:
-            self._separator = self.options.separator or find_separator(self.utf8(), str(self))
+            start = self._text()
+            if not isinstance(start, bytes):
+                start = self.head(max(1 << 21, 4 * end_of_line(start, 1 << 16)))
+            self._separator = self.options.separator or find_separator(start, str(self))
         return self._separator
 
     def grid(self) -> Grid:
@@ -167,18 +193,20 @@ class Source:
                 "\t".join(grid.take([row], grid.take([row]).is_text[0]).row(0)) for row in rows
             ]
         else:
-            text, starts = self.utf8(), [0]
-            while len(starts) < GLANCE_LINES and (start := text.find(b"\n", starts[-1]) + 1):
-                starts.append(start)
-            starts.append(text.rfind(b"\n", 0, -1) + 1)
+            text, starts = self._text(), [0]
+            while len(starts) < GLANCE_LINES and starts[-1] < len(text):
+                starts.append(end_of_line(text, starts[-1]))
+            tail = text[-(1 << 20) :]
+            starts.append(len(text) - len(tail) + tail.rfind(b"\n", 0, -1) + 1)
             heads = (text[start : start + GLANCE_BYTES].partition(b"\n")[0] for start in starts)
             lines = [head.decode(errors="ignore") for head in heads]
         return [set(re.split("[\t,;|]", re.sub(r"[^a-z\t,;|]+", "", one.lower()))) for one in lines]
 
     def grid_from(self, start: int) -> Grid:
         """The cells of the text from the byte `start` on."""
-        line = self.utf8().count(b"\n", 0, start) + 1
-        return split(self.utf8()[start:], self.separator(), str(self), self.options.decimal, line)
+        text = self.utf8()[start:] if start else self._text()
+        line = self._text()[:start].count(b"\n") + 1
+        return split(text, self.separator(), str(self), self.options.decimal, line)
 
     def table(self) -> Grid:
         """The grid from its header on, without titles or empty rows. No row is cut short."""

@@ -42,11 +42,11 @@ def understand(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) ->
     titles = {column: header[column] or f"column {column + 1}" for column in reasons}
     titles = dict(zip(titles, names.distinct(titles.values()), strict=True))
     features = list(compress(header, is_feature.tolist()))
-    values = body.take(columns=is_feature).values(
-        f" Correct it, or set its feature aside with {option('ignore')}."
-    )
     known = pd.DataFrame(
-        {titles[column]: body.column(column) for column in titles}, range(len(values))
+        {titles[column]: body.column(column) for column in titles}, range(body.shape[0])
+    )
+    values = body.take(columns=is_feature).pop_values(
+        f" Correct it, or set its feature aside with {option('ignore')}."
     )
     known.index = _pop_ids(grid, known, options, first=titles.get(0), unnamed=not header[0])
     if len(above.columns):

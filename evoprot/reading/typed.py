@@ -1,5 +1,6 @@
-"""Tables whose numbers a library has parsed: workbooks, Parquet, long text files and objects."""
+"""Tables whose numbers a library has parsed: workbooks, Parquet and objects."""
 
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
@@ -9,14 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..core import limits
-from ..core.arrays import IntArray
 from ..core.dataset import Dataset, as_table
 from ..core.errors import InputError
 from . import numbers
-from .cells import Cells, Texts, as_text, doubt
+from .cells import Cells, as_text, doubt
 from .grid import Grid
+from .spans import Spans
 
 TEXT = pa.large_string()
+VALUES_AT_ONCE = 1 << 23
 
 
 class Typed:
@@ -39,35 +41,27 @@ class Typed:
         self._size += len(encoded.dictionary)
         self._places.append(at)
 
-    def grid(
-        self, decimal: str | None, spelling: Texts | None = None, widths: Any = None, line: int = 1
-    ) -> Grid:
-        """`spelling` gives the numbers' texts, if the file has any."""
+    def grid(self, decimal: str | None) -> Grid:
         pool, (height, width) = pa.concat_arrays(self._pool), self.values.shape
         if decimal is None:
-            decimal, doubtful = numbers.find_decimal(pa.chunked_array([pool]))
+            decimal, doubtful = numbers.find_decimal([Spans.of(pool)])
             if doubtful is not None:
-                row = np.argwhere(self._codes == doubtful)[0, 0]
-                raise doubt(self.name, row + line, pool[doubtful].as_py())
-        values, kinds = numbers.parse(pa.chunked_array([pool]), decimal, np.zeros(0, int))
-        all_kinds = (self.values == self.values).view(np.uint8) * np.uint8(numbers.NUMBER)
+                row = np.argwhere(self._codes == doubtful[0])[0, 0]
+                raise doubt(self.name, row + 1, doubtful[1])
+        values, kinds = numbers.parse(Spans.of(pool), decimal)
+        all_kinds = (self.values == self.values).view(np.uint8)
+        all_kinds *= numbers.NUMBER
         for at in self._places:
             self.values[at], all_kinds[at] = values[self._codes[at]], kinds[self._codes[at]]
 
-        def texts(rows: IntArray, columns: IntArray) -> pa.Array:
-            codes = self._codes[rows, columns]
-            if codes.all():
-                return pa.DictionaryArray.from_arrays(codes, pool, safe=False)
-            return pc.if_else(
-                codes == 0, (spelling or self._spelt)(rows, columns), pool.take(codes)
-            )
+        def texts(index: Any) -> pa.ChunkedArray:
+            if (codes := self._codes[index]).all():
+                return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, pool, safe=False)])
+            spelt = pa.array(as_texts(pd.Series(self.values[index])), TEXT)
+            return pa.chunked_array([pc.if_else(codes == 0, spelt, pool.take(codes))])
 
-        widths = np.full(height, width) if widths is None else widths
-        lines = np.arange(line, line + height)
+        widths, lines = np.full(height, width), range(1, height + 1)
         return Grid.of(Cells(texts, widths, lines, self.values, all_kinds, decimal), self.name)
-
-    def _spelt(self, rows: IntArray, columns: IntArray) -> pa.Array:
-        return pa.array(as_texts(pd.Series(self.values[rows, columns])), TEXT)
 
 
 def from_rows(rows: list[list[Any]], name: str, decimal: str | None) -> Grid:
@@ -77,50 +71,71 @@ def from_rows(rows: list[list[Any]], name: str, decimal: str | None) -> Grid:
     cells = np.fromiter(chain.from_iterable(rows), object, table.values.size).reshape(shape)
     types = np.fromiter(map(type, chain.from_iterable(rows)), object, cells.size).reshape(shape)
     at = np.nonzero(types != float)  # noqa: E721
-    table.put_texts(at, pa.array(map(as_text, cells[at]), TEXT))
+    table.put_texts(at, pa.array(list(map(str, cells[at].tolist())), TEXT))
     cells[at] = np.nan
     table.values = cells.astype(float)
     return table.grid(decimal)
 
 
 def read_parquet(file: Any, name: str) -> Grid:
+    """A few columns at a time, so that Arrow never holds a second copy of the table."""
     from pyarrow import parquet
 
     with parquet.ParquetFile(file) as opened:
-        limits.check_values(name, opened.metadata.num_rows * opened.metadata.num_columns)
-        return _from_frame(opened.read().to_pandas(split_blocks=True), name)
+        height, schema = opened.metadata.num_rows, opened.schema_arrow
+        limits.check_values(name, height * opened.metadata.num_columns)
+        stored = (schema.pandas_metadata or {}).get("index_columns", ())
+        titles = [title for title in schema.names if title not in stored]
+        distinct, step = list(dict.fromkeys(titles)), VALUES_AT_ONCE // (height + 1) + 1
+        frames = (
+            opened.read(distinct[first : first + step], use_pandas_metadata=True).to_pandas(
+                use_threads=False
+            )
+            for first in range(0, len(distinct) or 1, step)
+        )
+        return _from_frames(frames, len(titles), name)
 
 
 def from_memory(data: Any) -> Grid | Dataset:
     """From a DataFrame, an `AnnData` object, or a sparse or dense matrix."""
     if isinstance(data, pd.DataFrame):
-        return _from_frame(data, "The DataFrame")
+        return _from_frames(iter([data]), data.shape[1], "The DataFrame")
     if len(getattr(data, "shape", ())) != 2:
         raise InputError(f"A path, a table or a matrix can be read, but no {type(data).__name__}.")
-    X = pd.DataFrame(as_table(data)).astype(float)
+    X = pd.DataFrame(as_table(data))
     if hasattr(data, "obs_names"):
         return Dataset(X, annotations=data.obs, feature_annotations=data.var)
     return Dataset(X.add_prefix("x").set_axis(pd.RangeIndex(1, len(X) + 1)))
 
 
-def _from_frame(frame: pd.DataFrame, name: str) -> Grid:
-    is_numbered = frame.index.name is None and frame.index.dtype.kind == "i"
-    levels = [] if is_numbered else range(frame.index.nlevels)
-    index = [(frame.index.names[one] or "", frame.index.get_level_values(one)) for one in levels]
-    columns = [*index, *frame.items()]
-    table = Typed(name, len(frame) + 1, len(columns))
-    for at, (_, column) in enumerate(columns):
-        if column.dtype.kind in "iuf":
-            table.values[1:, at] = column.to_numpy(float, na_value=np.nan)
-        else:
-            codes, distinct = pd.factorize(column, use_na_sentinel=False)
+def _from_frames(frames: Iterator[pd.DataFrame], width: int, name: str) -> Grid:
+    """From tables with one index, which side by side have `width` columns."""
+    first = next(frames)
+    levels = first.index.names
+    if levels == [None] and first.index.dtype.kind == "i":
+        levels = []
+    index = pd.DataFrame(
+        {at: first.index.get_level_values(at) for at in range(len(levels))}, range(len(first))
+    )
+    index.columns = [title or "" for title in levels]
+    table = Typed(name, len(first) + 1, index.shape[1] + width)
+    titles: list[str] = []
+    for frame in chain([index, first], frames):
+        is_number = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
+        at = len(titles) + np.arange(frame.shape[1])
+        table.values[1:, at[is_number]] = frame.loc[:, is_number].to_numpy(float, na_value=np.nan)
+        for column in np.flatnonzero(~is_number).tolist():
+            codes, distinct = pd.factorize(frame.iloc[:, column], use_na_sentinel=False)
             texts = pa.array(as_texts(pd.Series(distinct)), TEXT)
-            table.put_texts(np.s_[1:, at], pa.DictionaryArray.from_arrays(codes, texts))
-    table.put_texts(np.s_[0, :], pa.array([as_text(title) for title, _ in columns], TEXT))
+            table.put_texts(np.s_[1:, at[column]], pa.DictionaryArray.from_arrays(codes, texts))
+        titles += map(as_text, frame.columns)
+    table.put_texts(np.s_[0, :], pa.array(titles, TEXT))
     return table.grid(".")
 
 
 def as_texts(column: pd.Series) -> Any:
     """A typed column as a text file would have it."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return column.to_numpy(object, na_value="")
     codes, distinct = pd.factorize(column)
     return np.array([*map(as_text, distinct.tolist()), ""], object)[codes]

@@ -5,14 +5,15 @@ import io
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import evoprot
-from evoprot.reading import bulk
 from evoprot.reading.delimited import find_separator, split
 from evoprot.reading.names import clean
+from evoprot.reading.text import TextOnDisk
 
 FLOATS = st.floats(allow_nan=False, allow_infinity=False)
 CELLS = st.text('ab1.,;-e "\n\té', max_size=6)
@@ -79,32 +80,49 @@ def test_damage_gives_data_or_a_message_but_no_crash(tmp_path_factory, edits):
             assert "damaged.csv" in str(error)
 
 
-def outcome(data, separator):
+def outcome(path):
     try:
-        grid = split(data, separator, "table")
+        data = evoprot.read(path, labelled=False)
     except evoprot.InputError as error:
         return str(error)
-    rows = [grid.row(row) for row in range(grid.shape[0])]
-    return rows, grid.is_text.tolist(), grid.is_number.tolist(), repr(grid.cells.values.tolist())
+    assert data.X.to_numpy().flags.forc
+    return str(data), data.X.to_csv(), data.annotations.to_csv()
 
 
-@pytest.mark.parametrize("marks", [",.", "\t.", ";,"])
+@pytest.mark.parametrize("marks", [",.\n", "\t,\r\n", ";,\r", ";.\n"])
 @pytest.mark.parametrize(
-    ("cell", "is_usual"),
-    [
-        *((cell, True) for cell in ("007", "", "NA", "Filtered", " 2.5", '"3"', "-Inf", "1e-3")),
-        *((cell, False) for cell in ("inf", "<LOD", '"1', "1~2", "1,234.5", "0x1F", "1e999")),
-    ],
+    "cell", ["007", "", "NA", " 2.5", '"3"', "inf", "<LOD", '"1', "1~2", "1,234.5", '"1"0']
 )
-def test_arrows_reader_gives_what_ours_does(monkeypatch, marks, cell, is_usual):
-    rows = [f'"P{row}"~{row}.25~"a~ b"~{row / 7!r}' for row in range(60)]
-    rows[40] = f"P40~1~x~{cell}"
-    text = "\n".join(["Title", "id~a~note~b", *rows, "", "Total~1"])
-    data = text.replace(".", marks[1]).replace("~", marks[0]).encode()
-    ours, grids, read_bulk = outcome(data, marks[0]), [], bulk.read_bulk
-    monkeypatch.setattr(bulk, "FEWEST_BYTES", 1)
-    monkeypatch.setattr(
-        "evoprot.reading.delimited.read_bulk", lambda *a: grids.append(read_bulk(*a)) or grids[-1]
+def test_a_large_file_is_read_as_a_small_one_is(monkeypatch, tmp_path, marks, cell):
+    rows = [f'"s{row}"~{row}.25~"µ~ ""b"""~2024-01-{row:02}~{row / 7!r}' for row in range(30)]
+    rows[20] = f"s20~1~x~~{cell}"
+    text = "\n".join(["\ufeffTitle", "sample~a~note~date~b", *rows, "", "Total~1~~~2"])
+    path = tmp_path / "table.csv"
+    path.write_bytes(
+        text.replace(".", marks[1]).replace("~", marks[0]).replace("\n", marks[2:]).encode()
     )
-    assert outcome(data, marks[0]) == ours
-    assert (grids[0] is not None) == is_usual
+    small = outcome(path)
+    for limit in ("source.MOST_BYTES_HELD", "text.BLOCK_BYTES", "grid.FEWEST_MOVED"):
+        monkeypatch.setattr(f"evoprot.reading.{limit}", 5)
+    assert str(outcome(path)).replace("utf-8,", "utf-8-sig,") == str(small)
+
+
+@pytest.mark.parametrize("samples_in", ["rows", "columns"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_large_table_is_packed_where_it_lies(monkeypatch, tmp_path, suffix, samples_in):
+    monkeypatch.setattr("evoprot.reading.grid.FEWEST_MOVED", 5)
+    monkeypatch.setattr("evoprot.reading.typed.VALUES_AT_ONCE", 20_000)
+    X = pd.DataFrame(np.random.default_rng(0).random((400, 300)).round(3))
+    X = X.add_prefix("P").add_prefix("s", axis=0)
+    getattr(X if samples_in == "rows" else X.T, f"to_{suffix}")(path := tmp_path / f"X.{suffix}")
+    found = evoprot.read(path, samples_in=samples_in, ignore=["s7", "P150"]).X
+    assert found.equals(X.drop(index="s7", columns="P150"))
+    assert found.to_numpy().flags.forc
+
+
+def test_a_file_that_changes_while_it_is_read_is_refused(tmp_path):
+    (path := tmp_path / "table.csv").write_text("id,a\ns1,1\n")
+    grid = split(TextOnDisk.of(path), ",", "table")
+    path.write_text("id")
+    with pytest.raises(evoprot.InputError, match="changed while it was read"):
+        grid.row(1)

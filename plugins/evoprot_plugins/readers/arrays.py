@@ -23,7 +23,7 @@ class Npz(Reader):
 
     def read_table(self, source: Source) -> Dataset:
         # Object arrays are refused: loading them would run whatever code the file holds.
-        with source.parsing("npz"), np.load(io.BytesIO(source.content())) as arrays:
+        with source.parsing("npz"), np.load(source.file()) as arrays:
             return from_arrays(dict(arrays), source)
 
 
@@ -81,7 +81,7 @@ def from_arrays(arrays: dict[str, NDArray[Any]], source: Source) -> Dataset:
     chosen = next(iter(tables)) if len(tables) == 1 else _first(MATRIX, tables)
     if chosen is None:
         raise source.error(f"no matrix is named X among its variables: {', '.join(arrays)}.")
-    X = tables[chosen].astype(float)
+    X = tables[chosen]
     vectors.pop(chosen, None)
     label = source.options.label if source.options.label in vectors else _first(LABELS, vectors)
     naming, ids = _first(FEATURES, vectors), _first(IDS, vectors)

@@ -107,9 +107,10 @@ class Star(Reader):
     def accepts(self, source: Source) -> bool:
         if source.suffix not in self.suffixes:
             return False
-        text = source.utf8()
-        is_htseq = b"\n__alignment_not_unique\t" in text[-99:] and re.match(rb"\S+\t\d+\n", text)
-        return bool(is_htseq or text.startswith(b"N_unmapped\t") or self.GDC in text[:300])
+        head = source.head(300)
+        if re.match(rb"\S+\t\d+\n", head) and b"\n__alignment_not_unique\t" in source.utf8()[-99:]:
+            return True  # HTSeq's
+        return head.startswith(b"N_unmapped\t") or self.GDC in head
 
     def sample_of(self, place: PurePosixPath) -> PurePosixPath:
         name = re.sub(r"[._]?ReadsPerGene\.out$", "", place.name)
@@ -117,7 +118,7 @@ class Star(Reader):
 
     def read_table(self, source: Source) -> Dataset:
         grid = Grid.from_text(source.utf8().rstrip(), "\t", str(source), ".")
-        if self.GDC in source.utf8()[:300]:
+        if self.GDC in source.head(300):
             grid = source.table()
             first = grid.row(0).index("unstranded")
             grid = grid.take(slice(1, None), [0, first, first + 1, first + 2])

@@ -26,7 +26,7 @@ class Geo(Reader):
 
     def accepts(self, source: Source) -> bool:
         if source.suffix == ".txt":
-            return source.utf8()[:100].lstrip().startswith((b"!Series_", b"^DATABASE"))
+            return source.head(100).lstrip().startswith((b"!Series_", b"^DATABASE"))
         return source.suffix in self.suffixes
 
     def fetch(self, name: str) -> Path | None:

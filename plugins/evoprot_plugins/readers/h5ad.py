@@ -40,7 +40,7 @@ class H5ad(Reader):
 
 def _matrix(stored: Any) -> Any:
     if hasattr(stored, "dtype"):
-        return np.asarray(stored[()], float)
+        return stored[()]
     from scipy import sparse
 
     kind = sparse.csr_array if "csr" in stored.attrs["encoding-type"] else sparse.csc_array

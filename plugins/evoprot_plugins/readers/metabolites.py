@@ -88,7 +88,7 @@ class MwTab(Export):
     TABLE = re.compile(rb"^((?:MS|NMR)_(?:METABOLITE|BINNED)_DATA)_START.*\n", re.MULTILINE)
 
     def accepts(self, source: Source) -> bool:
-        return source.suffix in self.suffixes and b"#METABOLOMICS WORKBENCH" in source.utf8()[:200]
+        return source.suffix in self.suffixes and b"#METABOLOMICS WORKBENCH" in source.head(200)
 
     def cells(self, source: Source) -> Grid:
         text = source.utf8()

@@ -18,7 +18,6 @@ DAMAGED = re.compile(rb"(?i)\b(?:m.?z|mass)\b.*intens.*\n((?:(?!# ).*[,;\t].*\d\
 SWAPPED = re.compile(rb"(?i)intens.*[,;\t ]\W*(m.?z|mass)\W*\Z")
 COLUMNS = (re.compile(r"(?i)\W*(m.?z|mass)\W*"), re.compile(r"(?i)\W*int(ens(ity)?)?\W*"))
 OF_A_TABLE = re.compile(r"(?i)class|label|sample|group|patient|diagnosis|target|\bid\b")
-HEAD_BYTES = 1 << 15
 
 
 class TextSpectrum(Reader):
@@ -29,8 +28,8 @@ class TextSpectrum(Reader):
     def accepts(self, source: Source) -> bool:
         if source.suffix not in self.suffixes:
             return False
-        text = source.utf8()
-        first = POINT.search(text, 0, HEAD_BYTES)
+        text = source.head()
+        first = POINT.search(text)
         if first is None or len(first[0]) > 200:
             return False
         above = text[: first.start()].rstrip().rpartition(b"\n")[2].decode()
@@ -88,12 +87,13 @@ def _clean_columns(source: Source, start: int) -> list[FloatArray] | None:
 
     if source.separator() == ";" or source.options.decimal == ",":  # a point may mark thousands
         return None
+    types = dict.fromkeys(("mz", "intensity"), pa.float64())
     try:
         table = arrow.read_csv(
             pa.py_buffer(source.utf8()).slice(start),
-            arrow.ReadOptions(use_threads=False, column_names=["mz", "intensity"]),
+            arrow.ReadOptions(use_threads=False, column_names=list(types)),
             arrow.ParseOptions(delimiter=source.separator(), quote_char=False),
-            arrow.ConvertOptions(column_types={"mz": "float64", "intensity": "float64"}),
+            arrow.ConvertOptions(column_types=types, null_values=[]),
         )
     except pa.ArrowInvalid:
         return None
