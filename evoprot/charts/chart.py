@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
+from unicodedata import east_asian_width
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +20,7 @@ Relative = Literal["", "x", "y"]  # the coordinate that runs from 0 to 1 across 
 
 
 def number(value: float) -> str:
-    return f"{value + 0:,.10g}"
+    return f"{value + 0:,.12g}"
 
 
 def percent(share: float) -> str:
@@ -108,7 +109,7 @@ def rows(label: str, names: Sequence[str]) -> Axis:
 def slant(names: Sequence[str]) -> float:
     """The angle at which names fit side by side."""
     longest = max((len(line) for name in names for line in name.split("\n")), default=0)
-    return 35 if longest * len(names) > 36 else 0
+    return 0 if longest * len(names) <= 36 else 35 if len(names) <= 8 else 90
 
 
 def dots(x: Any, y: Any, colour: str = ACCENT, marker: str = "o", **style: Any) -> Line:
@@ -153,8 +154,17 @@ def line_style(position: int) -> tuple[str, str]:
 
 
 def short(name: object, most: int = 32) -> str:
-    """A user's name as a label."""
-    return shortened(printable(name), most)
+    """A user's name as a label, in the room of `most` Latin letters.
+
+    >>> short("血清アミロイド蛋白質A", 12)
+    '血清ア…質A'
+    """
+    text = printable(name)
+    return shortened(text, most * len(text) // (len(text) + sum(map(is_wide, text)) or 1))
+
+
+def is_wide(letter: str) -> bool:
+    return east_asian_width(letter) in "WF"
 
 
 def wrapped(name: object, width: int) -> str:

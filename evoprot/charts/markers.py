@@ -27,7 +27,7 @@ from .chart import (
 )
 
 CLOSE_UP = 0.015  # either side of a marker, as a share of its m/z
-FEWEST_POINTS, MOST_POINTS = 12, 300  # either side
+FEWEST_POINTS, MOST_POINTS = 12, 200  # either side
 MOST_DOTS = 150  # of a class
 MOST_LABELS = 40
 HEADROOM = 0.76  # of the height is for the spectra, and the rest for the markers' labels
@@ -70,9 +70,8 @@ def close_up(X: pd.DataFrame, y: Any, marker: Any) -> Chart:
     """The spectra around one marker: each class's mean, and the middle half of its samples."""
     (mz, columns), place = _points(X), float(marker)
     start, middle, end = np.searchsorted(mz, place * np.array([1 - CLOSE_UP, 1, 1 + CLOSE_UP]))
-    start, end = max(min(start, middle - FEWEST_POINTS), 0), max(end, middle + FEWEST_POINTS + 1)
-    stride = (end - start) // (2 * MOST_POINTS) + 1
-    near = slice(start + (middle - start) % stride, end, stride)  # with the marker's own point
+    before, after = np.clip([middle - start, end - middle], FEWEST_POINTS, MOST_POINTS)
+    near = slice(max(middle - before, 0), middle + after + 1)
     mz, values = mz[near], X.iloc[:, columns[near]].to_numpy()
     x = Axis("m/z", mz[0], mz[-1], format=_mz, steps=4)
     chart, classes = Chart(x, Axis("Intensity", format=_compact, steps=4)), _classes(X, y)
@@ -169,4 +168,4 @@ def _compact(value: float) -> str:
     ['0.25', '9000', '-12.5k', '3G', '1e+20']
     """
     thousands = int(np.log10(abs(value))) // 3 if 1e4 <= abs(value) < 1e15 else 0
-    return f"{value / 1000**thousands + 0:.6g}{' kMGT'[thousands]}".strip()
+    return f"{value / 1000**thousands + 0:.12g}{' kMGT'[thousands]}".strip()

@@ -42,8 +42,9 @@ def roc(result: Estimates) -> Chart:
 
 def confusion(result: Estimates) -> Chart:
     """The subjects of each class by their predicted class, averaged over the repeats."""
-    counts, names = result.confusion.to_numpy(), [wrapped(one, 14) for one in result.classes]
-    shares, size = counts / counts.sum(axis=1, keepdims=True).clip(1e-9), len(counts)
+    size = len(counts := result.confusion.to_numpy())
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-9)
+    names = [wrapped(one, 14) if size <= 5 else short(one, 18) for one in result.classes]
     chart = Chart(Axis("Predicted class", -0.5, size - 0.5, names=names), rows("True class", names))
     for (row, column), count in np.ndenumerate(counts):
         share, edges = shares[row, column], (column - 0.49, column + 0.49, row - 0.49, row + 0.49)

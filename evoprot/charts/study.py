@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from ..evaluation.comparison.study import Study
 
 MEASURES = {"size": "panel size", "evaluations_to_target": "evaluations to the target"}
-SHAPES = "osD^v*"
+SHAPES = "osD^v<"
 MOST_PAIRS = 15
 NAME = 40  # letters
 

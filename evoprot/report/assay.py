@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..contracts.derived import DerivedModel
 from ..core.arrays import FloatArray
 from ..core.errors import InputError
 from ..core.model import Terms
@@ -21,9 +22,15 @@ COVARIATES = (
     "each term times its 'adjustment', or for a 'log adjustment' divide it by exp of that. Add "
     "each term times its 'covariate weight' to the sum. In the example, all terms are 0."
 )
-STEPS = (
+NO_CALL = (
     "Give no call if a marker is far outside its 'lowest' to 'highest' in training, or most are "
-    "missing.",
+    "missing."
+)
+DERIVED = (
+    "The model scores derived features in the place of markers. Each is made from the markers that "
+    "its 'source' rows name, in their order, and is missing if one of them is. It is {}."
+)
+STEPS = (
     "A marker's score lies on the straight line between its two nearest 'transformation' rows, and "
     "is level beyond the ends. Without a measurement it is 'score if missing'.",
     "Add the 'intercept' to the sum of each marker's score times its 'weight', for each class if "
@@ -36,52 +43,69 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
     predictor = predictor_in(model)
     if predictor.anchors is not None:
         raise InputError("A recalibrated model has no assay sheet. Write that of the locked one.")
-    terms, features = predictor.model.terms(), predictor.features
+    derived = predictor.model if isinstance(predictor.model, DerivedModel) else None
+    formula = getattr(derived.encoding, "formula", "") if derived else ""
+    terms = (derived.model if derived and formula else predictor.model).terms()
     if terms is not None and predictor.covariates is not None:
         terms = terms._replace(intercepts=terms.intercepts + predictor.covariates.intercepts)
-    names = pd.Series(features.readable(predictor.panel), predictor.markers)
-    names = (
-        names
-        if features.mz is None
-        else names.mask(~np.isnan(features.mz[predictor.panel]), "m/z " + names)
-    )
-    if annotations is not None and annotations.shape[1]:
-        given = (
-            annotations.filter(regex="(?i)gene|symbol|name|label")
-            .join(annotations, rsuffix="_")
-            .iloc[:, 0]
-        )
-        names = given.where(given != "", names)
 
     how = [one.describe() for one in predictor.steps if getattr(one, "is_applied_", False)]
     texts = [f"Values are those after this preparation: {'; '.join(how)}."] if how else []
     if terms is None:
         texts.append("This model is no sum over its markers: apply it with 'evoprot predict'.")
     else:
-        texts += [*STEPS, *([COVARIATES] if predictor.covariates else []), predictor.outcome.link]
+        texts += [NO_CALL, *([DERIVED.format(formula)] if derived else []), *STEPS]
+        texts += [*([COVARIATES] if predictor.covariates else []), predictor.outcome.link]
     texts += [f"{heading}: {text}." for heading, text in predictor.outcome.rule()]
     rows: list[Row] = [{"item": "instruction", "value": text} for text in texts]
-    for number, (marker, name) in enumerate(names.items()):
-        rows += [
-            {"marker": marker, "name": name, **row} for row in _of_marker(predictor, terms, number)
-        ]
+
+    markers = [
+        {"marker": key, "name": name} for key, name in _names(predictor, annotations).items()
+    ]
+    for position, marker in enumerate(markers):
+        rows += [marker | row for row in _range(predictor, position)]
+        if terms and not derived:
+            rows += [marker | row for row in _term(predictor, terms, position)]
+    if terms and derived:
+        for position, (name, sources) in enumerate(
+            zip(derived.names, derived.sources, strict=True)
+        ):
+            rows += [
+                {"item": "source", "marker": name, "name": markers[one]["marker"]}
+                for one in sources
+            ]
+            rows += [{"marker": name} | row for row in _term(predictor, terms, position)]
     rows += _of_covariates(predictor)
     rows += _by_class(predictor, "intercept", terms.intercepts) if terms else []
     rows += predictor.outcome.constants()
-    return pd.DataFrame([*rows, *_example(predictor, terms, names)], columns=COLUMNS)
+    return pd.DataFrame([*rows, *_example(predictor, terms, markers)], columns=COLUMNS)
 
 
-def _of_marker(predictor: Predictor, terms: Terms | None, number: int) -> Iterator[Row]:
+def _names(predictor: Predictor, annotations: pd.DataFrame | None) -> pd.Series:
+    """What a laboratory would call each marker."""
+    features = predictor.features
+    names = pd.Series(features.readable(predictor.panel), predictor.markers)
+    if features.mz is not None:
+        names = names.mask(~np.isnan(features.mz[predictor.panel]), "m/z " + names)
+    if annotations is None or annotations.empty:
+        return names
+    likely = annotations.filter(regex="(?i)gene|symbol|name|label")
+    given = (annotations if likely.empty else likely).iloc[:, 0].reindex(names.index).fillna("")
+    return given.where(given != "", names)
+
+
+def _range(predictor: Predictor, position: int) -> Iterator[Row]:
     if predictor.profile is not None:
         for item, values in zip(("lowest", "highest"), predictor.profile.ranges, strict=True):
-            yield {"item": item, "measured": values[number]}
-    if terms is not None:
-        for knot, level in dict.fromkeys(
-            zip(terms.knots[number], terms.levels[number], strict=True)
-        ):
-            yield {"item": "transformation", "measured": knot, "value": level}
-        yield {"item": "score if missing", "value": terms.fills[number]}
-        yield from _by_class(predictor, "weight", terms.weights[number])
+            yield {"item": item, "measured": values[position]}
+
+
+def _term(predictor: Predictor, terms: Terms, position: int) -> Iterator[Row]:
+    line = zip(terms.knots[position], terms.levels[position], strict=True)
+    for knot, level in dict.fromkeys(line):
+        yield {"item": "transformation", "measured": knot, "value": level}
+    yield {"item": "score if missing", "value": terms.fills[position]}
+    yield from _by_class(predictor, "weight", terms.weights[position])
 
 
 def _of_covariates(predictor: Predictor) -> Iterator[Row]:
@@ -106,30 +130,23 @@ def _of_covariates(predictor: Predictor) -> Iterator[Row]:
         )
 
 
-def _example(predictor: Predictor, terms: Terms | None, names: pd.Series) -> Iterator[Row]:
-    """A made-up sample, with the training medians of the last class."""
+def _example(predictor: Predictor, terms: Terms | None, markers: list[Row]) -> Iterator[Row]:
+    """A made-up sample, with the training medians of the last stratum."""
     if (profile := predictor.profile) is None:
         return
-    size = len(names)
-    centres = np.where(np.isnan(profile.centres[-2]), profile.centres[-1], profile.centres[-2])[
-        :size
-    ]
-    sample = np.exp(centres, out=centres.copy(), where=profile.is_positive[:size])
-    sample = np.array([[float(f"{value:.4g}") for value in sample]])
-    scores = np.full(size, np.nan) if terms is None else terms.scores(sample)[0]
-    for (marker, name), measured, score in zip(names.items(), sample[0], scores, strict=True):
-        yield {
-            "item": "example",
-            "marker": marker,
-            "name": name,
-            "measured": measured,
-            "value": score,
-        }
-    yield from (
-        _by_class(predictor, "example sum", scores @ terms.weights + terms.intercepts)
-        if terms
-        else ()
-    )
+    last, overall = profile.centres[-2:, : len(markers)]
+    centres = np.where(np.isnan(last), overall, last)
+    np.exp(centres, out=centres, where=profile.is_positive[: len(markers)])
+    values = sample = np.array([[float(f"{value:.4g}") for value in centres]])
+    if terms and isinstance(model := predictor.model, DerivedModel):
+        for marker, measured in zip(markers, sample[0], strict=True):
+            yield {"item": "example", **marker, "measured": measured}
+        markers, values = [{"marker": name} for name in model.names], model.features(sample)
+    scores = terms.scores(values)[0] if terms else np.full(len(markers), np.nan)
+    for marker, measured, score in zip(markers, values[0], scores, strict=True):
+        yield {"item": "example", **marker, "measured": measured, "value": score}
+    if terms:
+        yield from _by_class(predictor, "example sum", scores @ terms.weights + terms.intercepts)
     yield from _by_class(predictor, "example result", predictor.apply(sample)[0])
 
 

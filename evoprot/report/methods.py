@@ -15,35 +15,17 @@ from ..search.classifier import CUTOFF_FOLDS
 
 
 def methods(analysis: Analysis) -> list[str]:
-    """Paragraphs on the data, the search, and the estimate."""
-    return [_data(analysis), _search(analysis), _estimate(analysis)]
+    """Paragraphs on the preparation, the search, and the estimate."""
+    return [_preparation(analysis), _search(analysis), _estimate(analysis)]
 
 
-def _data(analysis: Analysis) -> str:
-    data, result = analysis.data, analysis.assessment
-    measured = data.X.columns.difference(analysis.predictor.covariate_names)
-    counts = analysis.strata.value_counts().sort_index()
-    classes = series([f"{count:,} {label}" for label, count in counts.items()])
-    has_replicates = result.n_subjects < result.n_samples
-    subjects = f" from {result.n_subjects:,} subjects" if has_replicates else ""
-    kind = "features" if data.mz is None else "m/z values"
-    text = (
-        f"The data were {len(data.X):,} samples ({classes}){subjects}, each with "
-        f"{len(measured):,} {kind}. "
-    )
+def _preparation(analysis: Analysis) -> str:
     steps = [step for step in analysis.predictor.steps if getattr(step, "is_applied_", True)]
     if not steps:
-        return text + (_adjusted(analysis) or "The values went to the search as they were read.")
-    done = (
-        one.describe() if isinstance(one, Step) else " ".join(repr(one).split()) for one in steps
-    )
-    return (
-        text
-        + (
-            f"Preparation: {'; '.join(done)}. This left "
-            f"{counted(analysis.n_candidates, 'candidate feature')}. {_adjusted(analysis)}"
-        ).strip()
-    )
+        return _adjusted(analysis) or "The values went to the search as they were read."
+    done = (one.describe() if isinstance(one, Step) else _named(one) for one in steps)
+    left = counted(analysis.n_candidates, "candidate feature")
+    return f"Preparation: {'; '.join(done)}. This left {left}. {_adjusted(analysis)}".strip()
 
 
 def _adjusted(analysis: Analysis) -> str:

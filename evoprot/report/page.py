@@ -15,7 +15,7 @@ from ..charts.chart import Chart
 from ..core.files import PathLike, write_whole
 from ..core.wording import cell, counted, shortened
 from ..evaluation.estimates import Estimates
-from .svg import svg
+from .svg import most_lines, svg
 
 THIRD, HALF, WIDE = 216, 331, 684  # widths on the page, in points
 HEIGHT = 230
@@ -42,10 +42,11 @@ def write_page(path: PathLike, name: str, **content: Any) -> None:
 
 def picture(plot: Callable[..., Chart], *data: Any, width: float = HALF, **choices: str) -> Markup:
     """One plot as an element of a page. Named rows need no label, and set its height."""
-    chart, height = plot(*data, **choices), HEIGHT
-    if chart.y.names and not chart.x.names:
-        chart.y.label = ""
-        height = min(54 + 21 * (count := len(chart.y.names)), max(HEIGHT, 54 + 14 * count))
+    chart = plot(*data, **choices)
+    rows = len(chart.y.names)
+    height = max(HEIGHT, (150 if chart.x.names else 50) + 12 * rows * most_lines(chart.y.names))
+    if rows and not chart.x.names:
+        chart.y.label, height = "", min(height, 54 + 21 * rows)
     return Markup(svg([chart], width, height, inspect.getdoc(plot) or ""))
 
 

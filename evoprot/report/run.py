@@ -1,11 +1,12 @@
 """The report of a run."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
@@ -27,7 +28,6 @@ from .assay import assay_sheet
 from .methods import methods
 from .output import RUN_FILES, Destination, write_csv, write_estimates
 from .page import HALF, THIRD, WIDE, outcome_pictures, picture, write_page
-from .reporting import reporting
 from .svg import svg
 
 MOST_CARDS = 24
@@ -46,7 +46,8 @@ def publish(destination: Destination, analysis: Analysis) -> None:
     markers["selection_frequency"] = analysis.frequencies
     if analysis.qc_variation is not None:
         markers["qc_cv"] = analysis.qc_variation
-    table = pd.concat([markers, annotations(analysis.search, analysis.data)], axis=1)
+    known = annotations(analysis.search, analysis.data)
+    table = pd.concat([markers, known], axis=1)
     writers: dict[str, Callable[[Path], None]] = {
         "run.json": lambda path: record_of(analysis).write(path),
         "model.json": partial(save, analysis.model),
@@ -54,26 +55,23 @@ def publish(destination: Destination, analysis: Analysis) -> None:
     with destination.writing() as folder:
         write_csv(table.reset_index(names="marker", allow_duplicates=True), folder / "panel.csv")
         write_estimates(analysis.assessment, folder)
-        write_csv(
-            assay_sheet(analysis.model, annotations(analysis.search, analysis.data)),
-            folder / "assay.csv",
-        )
+        write_csv(assay_sheet(analysis.model, known), folder / "assay.csv")
         for name, write in writers.items():
             try:
                 write(folder / name)
             except InputError as error:
                 analysis.notes.append(note := f"There is no {name}. {error}")
                 warnings.warn(note, stacklevel=2)
-        write_analysis(folder / "report.html", analysis)
+        write_analysis(folder / "report.html", analysis, [one.name for one in folder.iterdir()])
 
 
 def write_report(path: PathLike, model: Any, data: Dataset, assessment: Assessment) -> None:
     """Write the HTML report of a search or Pipeline that was fitted and assessed on `data`."""
-    findings = audit(data)
-    write_analysis(path, Analysis(model, data, assessment, findings))
+    write_analysis(path, Analysis(model, data, assessment, audit(data)))
 
 
-def write_analysis(path: PathLike, analysis: Analysis) -> None:
+def write_analysis(path: PathLike, analysis: Analysis, files: Collection[str] = ()) -> None:
+    """`files` are written beside it."""
     result, shown = analysis.assessment, analysis.panel.iloc[:MOST_CARDS, 0].to_dict()
     pictures = model_pictures(analysis.search, *analysis.prepared, analysis.strata, shown)
     write_page(
@@ -84,7 +82,8 @@ def write_analysis(path: PathLike, analysis: Analysis) -> None:
         search=analysis.search,
         pictures=pictures | assessment_pictures(result),
         stand_ins=_stand_ins(analysis),
-        methods=[*methods(analysis), *reporting(analysis)],
+        methods=methods(analysis),
+        files=files,
         most_rows=MOST_ROWS,
     )
 
@@ -105,18 +104,20 @@ def model_pictures(
     pictures: dict[str, Any] = {"convergence": picture(convergence, search), "cards": []}
     if has_clusters(search):
         pictures["clusters"] = picture(clusters, search)
-    names, points = search.markers_.index, pd.Index([])
+    names = values.columns
+    is_point = (
+        np.zeros(len(names), bool) if search.mz_ is None else ~np.isnan(search.mz_[search.panel_])
+    )
     if is_profile := search.mz_ is not None and Features.of(X).is_profile:
-        points = names[search.markers_["mz"].notna()]
-        pictures["spectra"] = picture(spectra, X, y, points, width=WIDE)
+        pictures["spectra"] = picture(spectra, X, y, names[is_point], width=WIDE)
     height = max(112, 36 + 22 * y.nunique())
     for position, label in shown.items():
-        charts = [close_up(X, y, names[position])] if names[position] in points else []
+        charts = [close_up(X, y, names[position])] if is_profile and is_point[position] else []
         charts.append(marker_values(values, y, names[position]))
         charts[-1].y.label = ""
         about = f"The values of {printable(names[position])}"
         card = svg(charts, HALF if is_profile else THIRD, height, about)
-        pictures["cards"].append((label, Markup(card)))
+        pictures["cards"].append((f"m/z {label}" if is_point[position] else label, Markup(card)))
     return pictures
 
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from html import escape
-from unicodedata import east_asian_width
 
 import numpy as np
 
-from ..charts.chart import GREY, INK, Band, Chart, Line, Mark, Text, segments, slant
+from ..charts.chart import GREY, INK, Band, Chart, Line, Mark, Text, is_wide, slant
 from ..core.arrays import FloatArray
 from .scale import Scale
 
@@ -19,10 +18,7 @@ SHAPES = {  # outlines of markers, a point wide
     "D": [(0, -0.6), (0.6, 0), (0, 0.6), (-0.6, 0)],
     "^": [(0, -0.55), (0.55, 0.45), (-0.55, 0.45)],
     "v": [(0, 0.55), (0.55, -0.45), (-0.55, -0.45)],
-    "*": [
-        (r * np.sin(a), -r * np.cos(a))
-        for a, r in zip(np.arange(10) * np.pi / 5, [0.7, 0.3] * 5, strict=True)
-    ],
+    "<": [(-0.55, 0), (0.45, 0.55), (0.45, -0.55)],
 }
 
 
@@ -40,43 +36,48 @@ def svg(charts: Sequence[Chart], width: float, height: float, description: str) 
     )
 
 
+def most_lines(labels: Sequence[str]) -> int:
+    return max((label.count("\n") + 1 for label in labels), default=1)
+
+
 def _chart(chart: Chart, width: float, height: float) -> tuple[str, float]:
-    """Its elements, and how far up they reach."""
+    """Its elements, and how far up they reach. The margins are what its texts need."""
     x, y, angle = Scale(chart, "x"), Scale(chart, "y"), slant(chart.x.names)
     texts = [mark for mark in chart.marks if isinstance(mark, Text)]
     beside = [_width(one.text) + 3 * GAP for one in texts if one.relative == "x" and one.x > 1]
-    widest = max(map(_width, x.labels), default=0)
-    below = LEADING * max((label.count("\n") + 1 for label in x.labels), default=1)
-    below += widest * np.sin(np.radians(angle))
-    left = max([2 * FONT, *map(_width, y.labels)]) + 2 * GAP + (LEADING + GAP) * bool(chart.y.label)
-    right = width - max([widest / 2 * (not chart.x.names), GAP, *beside])
+    x_widest, y_widest = (max([2 * FONT, *map(_width, one.labels)]) for one in (x, y))
+    y_scale = min(1, 0.5 * width / y_widest)
+    left = y_scale * y_widest + 2 * GAP + (LEADING + GAP) * bool(chart.y.label)
+    right = width - max([GAP if chart.x.names else x_widest / 2, *beside])
+    room, sine = (right - left) / max(len(x.labels), 1), np.sin(np.radians(angle))
+    x_scale = min(1, room / (FONT * most_lines(x.labels) / sine if angle else x_widest + 2))
+    below = x_scale * (LEADING * most_lines(x.labels) + x_widest * sine)
     bottom = height - below - LEADING - 3 * GAP
     is_headed = chart.legend or any(not one.relative and y.share(one.y) > 1 for one in texts)
     top = LEADING + 2 * GAP if is_headed else GAP
     x.span, y.span = (left, right), (bottom, top)
 
     parts = [part for mark in chart.marks for part in _mark(mark, x, y)]
-    across, up = x(x.ticks), y(y.ticks)
+    ruler = f'fill="none" stroke="{GREY}" stroke-width="0.8"'
     if not chart.x.names:
-        ends = np.r_[left, right, np.nan, segments(across, across)]
-        heights = np.r_[bottom, bottom, np.nan, segments(bottom, bottom + TICK + 0 * across)]
-        parts += _line(Line([], [], GREY, width=0.8), ends, heights)
+        ticks = "".join(f"M{place:.1f} {bottom:.1f}v{TICK}" for place in x(x.ticks))
+        parts.append(f'<path d="M{left:.1f} {bottom:.1f}H{right:.1f}{ticks}" {ruler}/>')
     if not chart.y.names:
-        ends = np.r_[left, left, np.nan, segments(left, left - TICK + 0 * up)]
-        parts += _line(
-            Line([], [], GREY, width=0.8), ends, np.r_[bottom, top, np.nan, segments(up, up)]
-        )
-    for place, label in zip(across, x.labels, strict=True):
-        down = bottom + FONT + GAP / 2 + (0 if angle else FONT / 2 * label.count("\n"))
-        parts.append(
-            _text(Text(place, down, label, align="right" if angle else "center", angle=angle))
-        )
-    for place, label in zip(up, y.labels, strict=True):
-        parts.append(_text(Text(left - TICK - 3, place, label, align="right")))
-    parts.append(_text(Text((left + right) / 2, height - FONT / 2 - GAP, chart.x.label)))
-    parts.append(_text(Text(FONT / 2 + 2, (top + bottom) / 2, chart.y.label, angle=90)))
+        ticks = "".join(f"M{left:.1f} {place:.1f}h{-TICK}" for place in y(y.ticks))
+        parts.append(f'<path d="M{left:.1f} {bottom:.1f}V{top:.1f}{ticks}" {ruler}/>')
+    down = bottom + GAP + 2.5 + x_scale * FONT / 2 * (1 if angle else most_lines(x.labels))
+    labels = [
+        Text(place, down, label, align="right" if angle else "center", scale=x_scale, angle=angle)
+        for place, label in zip(x(x.ticks), x.labels, strict=True)
+    ] + [
+        Text(left - TICK - 3, place, label, align="right", scale=y_scale)
+        for place, label in zip(y(y.ticks), y.labels, strict=True)
+    ]
+    middle = min((left + right) / 2, width - _width(chart.x.label) / 2)
+    labels.append(Text(middle, height - FONT / 2 - GAP, chart.x.label))
+    labels.append(Text(FONT / 2 + 2, (top + bottom) / 2, chart.y.label, angle=90))
     legend, reach = _legend(chart, left, width) if chart.legend else ("", 0)
-    return "".join(parts) + legend, reach
+    return "".join([*parts, *map(_text, labels), legend]), reach
 
 
 def _mark(mark: Mark, x: Scale, y: Scale) -> Iterator[str]:
@@ -95,13 +96,13 @@ def _mark(mark: Mark, x: Scale, y: Scale) -> Iterator[str]:
 
 def _line(line: Line, x: FloatArray, y: FloatArray) -> Iterator[str]:
     stroke = f'fill="none" stroke="{line.colour}"'
-    stroke += f' stroke-opacity="{line.alpha}"' * (line.alpha < 1)
+    stroke += f' stroke-opacity="{line.alpha}"' if line.alpha < 1 else ""
     if line.dash:
         dashes = " ".join(f"{line.width * one:.3g}" for one in DASHES.get(line.dash, ()))
         ends = f'stroke-dasharray="{dashes}"' if dashes else 'stroke-linecap="round"'
         path = "".join(_path(*_thinned(*run)) for run in _runs(x, y))
         yield f'<path d="{path}" {stroke} stroke-width="{line.width}" {ends}/>'
-    points = np.c_[x, y][np.isfinite(x + y)] if line.marker else np.empty((0, 2))
+    points = np.c_[x, y][np.isfinite(x) & np.isfinite(y)] if line.marker else np.empty((0, 2))
     if line.marker == "o":  # a stroke of no length is a dot, and separate ones darken each other
         dots = "".join(f'<path d="M{a:.1f} {b:.1f}h0"/>' for a, b in points.tolist())
         yield f'<g {stroke} stroke-width="{line.size}" stroke-linecap="round">{dots}</g>'
@@ -122,7 +123,7 @@ def _band(band: Band, x: FloatArray, low: FloatArray, high: FloatArray) -> str:
 
 def _runs(*coordinates: FloatArray) -> Iterator[list[FloatArray]]:
     """The stretches between gaps."""
-    is_known = np.concatenate([[False], np.isfinite(sum(coordinates)), [False]])
+    is_known = np.concatenate([[False], np.isfinite(coordinates).all(axis=0), [False]])
     for start, end in np.flatnonzero(is_known[1:] != is_known[:-1]).reshape(-1, 2).tolist():
         yield [one[start:end] for one in coordinates]
 
@@ -148,9 +149,9 @@ def _text(text: Text) -> str:
     """Centred on its height. The browser has the glyphs of any script."""
     size, lines = FONT * text.scale, text.text.split("\n")
     style = f'x="{text.x:.1f}" text-anchor="{ANCHORS[text.align]}"'
-    style += f' fill="{text.colour}"' * (text.colour != INK)
-    style += f' font-size="{size:.1f}"' * (size != FONT)
-    style += f' transform="rotate({-text.angle} {text.x:.1f} {text.y:.1f})"' * bool(text.angle)
+    style += f' fill="{text.colour}"' if text.colour != INK else ""
+    style += f' font-size="{size:.1f}"' if size != FONT else ""
+    style += f' transform="rotate({-text.angle} {text.x:.1f} {text.y:.1f})"' if text.angle else ""
     first = text.y + size * (0.85 - len(lines) / 2)
     return "".join(
         f'<text {style} y="{first + row * size:.1f}">{escape(line)}</text>'
@@ -162,10 +163,10 @@ def _text(text: Text) -> str:
 def _legend(chart: Chart, left: float, right: float) -> tuple[str, float]:
     """Entries flow like words. The last row is within the picture, and the others above it."""
     entries: list[tuple[Line | Band, float, int]] = []
-    x, row = left, 0
+    x, row, room = left, 0, right - left - 2 * FONT
     for mark in chart.marks:
         if not isinstance(mark, Text) and mark.label:
-            width = 2 * FONT + _width(mark.label)
+            width = 2 * FONT + min(_width(mark.label), room)
             x, row = (left, row + 1) if entries and x + width > right else (x, row)
             entries.append((mark, x, row))
             x += width + 1.4 * FONT
@@ -177,7 +178,17 @@ def _legend(chart: Chart, left: float, right: float) -> tuple[str, float]:
         else:
             places = ends if mark.dash else ends.mean(keepdims=True)
             parts += _line(mark, places, np.full(len(places), y))
-        parts.append(_text(Text(x + 2 * FONT, y, mark.label, align="left")))
+        parts.append(
+            _text(
+                Text(
+                    x + 2 * FONT,
+                    y,
+                    mark.label,
+                    align="left",
+                    scale=min(1, room / _width(mark.label)),
+                )
+            )
+        )
     return "".join(parts), -row * (LEADING + 1)
 
 
@@ -187,6 +198,6 @@ def _width(text: str) -> float:
 
 
 def _letter(letter: str) -> float:
-    if letter in "MWmw%@…" or east_asian_width(letter) in "WF":
+    if letter in "MWmw%@…" or is_wide(letter):
         return 1
     return 0.36 if letter in " .,:;()'-Ifijlrt" else 0.72 if letter.isupper() else 0.62

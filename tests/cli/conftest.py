@@ -36,7 +36,9 @@ def refusal(cli):
 @pytest.fixture
 def run(cli, monkeypatch):
     """A small `evoprot run`. Its report is a stub, since drawing would take most of the time."""
-    monkeypatch.setattr("evoprot.report.run.write_analysis", lambda path, _: path.write_text("new"))
+    monkeypatch.setattr(
+        "evoprot.report.run.write_analysis", lambda path, *_: path.write_text("new")
+    )
     small = ("--generations", 5, "--population-size", 40, "--jobs", 1, "--no-baselines")
 
     def call(*arguments, folds=("--folds", 3, "--repeats", 1), status=0):

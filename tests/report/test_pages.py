@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
 from html import unescape
 
@@ -13,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 import evoprot
 from evoprot.evaluation.analysis.result import Analysis
 from evoprot.report.methods import methods
+from tests.outcomes.cohorts import SEARCHES, cohort, search
 
 # Put at the end of a copy of the page, where it notes what the browser made of it.
 PROBE = """<script>
@@ -50,14 +52,37 @@ def test_a_report_leads_with_the_held_out_estimate(pages, spectra):
     assert len(page) < 300_000
 
 
-def test_the_methods_say_what_ran(spectra):
-    text = " ".join(methods(Analysis(*spectra, audit=[])))
+def test_the_methods_say_what_ran(pages, spectra):
+    text = " ".join(unescape(pages["spectra"]).split("<h2>Methods")[1].split())
     search = spectra[0][-1]
     facts = ["20 case and 20 control", "seed 11", "2 to 4 markers", "radius = 0.25", "m/z 2,00"]
     facts += [") or generations (limit = 5)", "3 stratified folds", "2 permutations"]
     for fact in [*facts, f"{search.n_evaluations_} evaluations", "the best that one search"]:
         assert fact in text
-    assert "negative control" not in text
+    assert "its smallest class had 20 subjects" in text
+    assert not re.search("negative control|model.json|assay.csv", text)
+
+
+@pytest.mark.parametrize("kind", SEARCHES)
+def test_a_page_of_numbers_or_survival_speaks_of_no_classes(kind, tmp_path):
+    X, y = cohort(kind)
+    analysis = evoprot.analyse(evoprot.Dataset(X, y), search(kind), cv=2, repeats=1)
+    evoprot.write_results(tmp_path, analysis)
+    evoprot.write_validation_report(
+        tmp_path / "new.html", evoprot.validate(analysis.model, *cohort(kind, seed=1))
+    )
+    page, new = ((tmp_path / name).read_text("utf-8") for name in ("report.html", "new.html"))
+    assert not re.search(r"\bclass(es)?\b(?!=)", page + new)
+    makeup = f"{y['event'].sum()} events" if kind == "survival" else f"outcomes from {y.min():g}"
+    assert f"90 samples (with {makeup}" in page
+    assert "The full model is in model.json" in page
+
+
+def test_pages_do_without_matplotlib():
+    code = "import sys, evoprot.report.run, evoprot.report.study, evoprot.report.validation\n"
+    subprocess.run(
+        [sys.executable, "-c", code + "assert 'matplotlib' not in sys.modules"], check=True
+    )
 
 
 STEPS = ["MzRange", "Smooth", "RemoveBaseline", "PpmBins", "Normalise", "DetectPeaks"]

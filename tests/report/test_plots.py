@@ -1,5 +1,6 @@
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
@@ -64,11 +65,23 @@ def test_spectra_are_class_means_in_the_order_of_mz(spectra, ax):
     assert np.diff([text.get_position()[0] for text in ax.texts]).min() > 0.02 * np.ptp(data.mz)
 
 
+def test_a_close_up_has_the_means_and_quartiles_of_the_known_values(spectra, ax):
+    X, y = spectra[1].X.copy(), spectra[1].y
+    X.iloc[::3, 495:505:2] = np.nan
+    plots.close_up(X, y, X.columns[500], ax)
+    mz, means = line(ax, "case").get_data()
+    near = X.loc[y == "case", np.isin(spectra[1].mz, mz)]
+    np.testing.assert_allclose(means, near.mean(), rtol=1e-5)
+    outline = pd.DataFrame(ax.collections[0].get_paths()[0].vertices).groupby(0)[1]
+    np.testing.assert_allclose(outline.agg(["min", "max"]).T, near.quantile([0.25, 0.75]), 1e-5)
+
+
 def test_values_are_drawn_by_class_and_missing_ones_counted(proteins, ax):
     X, y = proteins[1].X, proteins[1].y
     plots.marker_values(X, y, X.columns[0], ax)
     dots = [one for one in ax.lines if one.get_marker() == "o"][labels(ax).index("control")]
     np.testing.assert_allclose(dots.get_xdata(), np.sort(X.iloc[:, 0][y == "control"].dropna()))
+    ax.figure.draw_without_rendering()  # in which a name with dollar signs is no formula
     assert sum(int(text.get_text().split()[0]) for text in ax.texts) == X.isna().sum().sum()
 
 
