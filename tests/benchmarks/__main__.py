@@ -14,6 +14,7 @@ NAMES = [
     "comparison",
     "reading",
     "commands",
+    "large",
 ]
 
 for name in sys.argv[1:] or NAMES:
