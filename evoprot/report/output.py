@@ -142,10 +142,12 @@ def write_estimates(result: Estimates, folder: Path) -> None:
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write a table, without its index, so that a spreadsheet shows its text as text."""
+    import numpy as np
+
     safe = table.rename(columns=_as_text)
     for position, (_, column) in enumerate(table.items()):
         if column.dtype.kind not in "biuf":
-            safe.isetitem(position, list(map(_as_text, column)))
+            safe.isetitem(position, np.fromiter(map(_as_text, column), object))
     # Without the byte-order mark, Excel garbles all that is not ASCII.
     write_whole(path, safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig"))
 

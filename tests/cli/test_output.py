@@ -115,7 +115,9 @@ def test_results_that_were_being_moved_into_place_all_arrive(moves, is_killed, t
 
 
 def test_a_csv_file_keeps_whole_numbers_beside_gaps(tmp_path):
-    write_csv(pd.DataFrame({"seed": pd.array([2**62 + 1, None]), "id": "a"}), tmp_path / "t.csv")
+    write_csv(
+        pd.DataFrame({"seed": pd.array([2**62 + 1, None], object), "id": "a"}), tmp_path / "t.csv"
+    )
     assert (tmp_path / "t.csv").read_text().split()[1:] == [f"{2**62 + 1},a", ",a"]
 
 
