@@ -10,7 +10,7 @@ from .arrays import FloatArray, IntArray, read_only, rows_of
 from .dataset import Dataset, as_table
 from .errors import InputError
 from .features import Features, as_list
-from .inputs import numbered, refuse_other_order, values_of
+from .inputs import numbered, refuse_other_order, require_length, values_of
 from .outcomes.base import Outcome
 from .outcomes.classes import Classes
 
@@ -60,10 +60,8 @@ class Cohort:
                 raise InputError(f"{label!r} is the outcome, so it cannot be a covariate.")
             groups = X.groups if groups is None else groups
             batches = X.batches if batches is None else batches
-            X, annotations = (
-                table_of(X, covariates),
-                X.annotations if annotations is None else annotations,
-            )
+            annotations = X.annotations if annotations is None else annotations
+            X = table_of(X, covariates)
         X, known = split_covariates(as_table(X), covariates)
         values, features = values_of(X, allow_missing)
         if y is None:
@@ -116,7 +114,7 @@ class Cohort:
 
     @property
     def n_subjects(self) -> int:
-        return len(np.unique(self.subjects))
+        return int(np.count_nonzero(np.bincount(self.subjects)))
 
     @property
     def X(self) -> Any:
@@ -128,11 +126,8 @@ class Cohort:
 
     @property
     def covariate_columns(self) -> tuple[int, ...]:
-        return (
-            ()
-            if self.covariates is None
-            else self.features.find(list(self.covariates), "covariates")
-        )
+        names = () if self.covariates is None else list(self.covariates)
+        return self.features.find(names, "covariates")
 
     @property
     def groups(self) -> IntArray | None:
@@ -162,10 +157,10 @@ def split_covariates(X: Any, covariates: Any) -> tuple[Any, pd.DataFrame | None]
 
 def _by_sample(table: Any, ids: pd.Index, what: str) -> Any:
     """A Series or DataFrame in the order of the samples, if it names them."""
-    if len(table) != len(ids):
-        raise InputError(f"X has {len(ids)} samples, but {what} has {len(table)}.")
-    is_named = not pd.api.types.is_numeric_dtype(ids) and set(table.index) == set(ids)
-    return table.loc[ids] if is_named and not table.index.equals(ids) else table
+    require_length(table, what, len(ids))
+    if pd.api.types.is_numeric_dtype(ids) or table.index.equals(ids):
+        return table
+    return table.loc[ids] if set(table.index.tolist()) == set(ids.tolist()) else table
 
 
 def first_with_id(ids: Any) -> IntArray:

@@ -14,7 +14,7 @@ from .annotations import typed
 from .arrays import BoolArray, FloatArray, IntArray, read_only
 from .cohort import Cohort
 from .errors import InputError, listing
-from .outcomes.base import subject_weights
+from .outcomes.base import spreads_of, subject_weights
 from .scales import are_positive, measured, working
 
 MOST_LEVELS = 30
@@ -135,7 +135,7 @@ def without_covariates(cohort: Cohort) -> Cohort:
 
 def _solver(design: FloatArray) -> FloatArray:
     """Terms x samples: what turns a column into its least-squares slopes."""
-    scale = np.where(design.any(axis=0), design.std(axis=0), 1)
+    scale = spreads_of(design)
     return np.asarray(np.linalg.pinv(design / scale, 1e-8) / scale[:, None])
 
 

@@ -63,8 +63,9 @@ def inner_folds(
     if len(set(strata[held_out])) < 2:
         unit = "sample" if groups is None else "group"
         raise InputError(
-            f"There are too few {unit}s for inner folds, which learn from one and test on another: "
-            f"{outcome.stratum_names[sizes.argmin()]!r} needs at least 2 {unit}s of its own."
+            f"Inner folds need at least 2 {unit}s of each {outcome.stratum_noun}, one to learn "
+            f"from and one to test on. {outcome.stratum_names[sizes.argmin()]!r} has too few "
+            f"{unit}s of its own."
         )
     return _splits(folds, np.unique(folds[held_out]))
 

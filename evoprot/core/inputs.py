@@ -72,6 +72,11 @@ def fitted_columns(
     return values[:, columns]
 
 
+def require_length(values: Any, what: str, rows: int) -> None:
+    if len(values) != rows:
+        raise InputError(f"X has {rows} samples, but {what} has {len(values)}: the lengths differ.")
+
+
 def require_width(given: int, fitted: int, owner: str) -> None:
     if given != fitted:
         raise InputError(
@@ -102,8 +107,7 @@ def numbered(values: Any, what: str, rows: int) -> tuple[IntArray, Any]:
         values = pd.Series(values).to_numpy()  # NumPy would turn 1 and NaN beside text into text
     array = np.asarray(values)
     array = array if array.ndim == 1 else column_or_1d(array, warn=True)
-    if len(array) != rows:
-        raise InputError(f"X has {rows} samples, but {what} has {len(array)}: the lengths differ.")
+    require_length(array, what, rows)
     try:
         codes, distinct = pd.factorize(array, sort=True)
     except TypeError:  # labels without an order

@@ -106,7 +106,7 @@ def prediction_table(
             "row": tested.rows,
             "subject": tested.subjects,
             "repeat": tested.repeats,
-            "fold": np.repeat([fold.number for fold in folds], [len(fold.test) for fold in folds]),
+            "fold": tested.folds,
             **outcome.take(tested.rows).truth_columns(),
             "predicted": outcome.as_given(tested.predicted),
             **outcome.score_columns(tested.scores, "score_{}"),

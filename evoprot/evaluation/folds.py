@@ -94,7 +94,8 @@ def _stratified(cohort: Cohort, cv: Any, repeats: int | None, seed: int) -> tupl
     sizes = np.count_nonzero(samples_by_stratum(cohort.outcome.strata, cohort.subjects), axis=0)
     if sizes.min() < FEWEST_SUBJECTS:
         raise InputError(
-            f"An honest estimate needs at least {FEWEST_SUBJECTS} subjects in each class, but "
+            f"An honest estimate needs at least {FEWEST_SUBJECTS} subjects in each "
+            f"{cohort.outcome.stratum_noun}, but "
             f"{cohort.outcome.stratum_names[sizes.argmin()]!r} has {sizes.min()}"
             f"{_grouping(cohort)}."
         )

@@ -1,15 +1,17 @@
 """What every kind of outcome must say."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Protocol, Self
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ..arrays import FloatArray, IntArray, read_only
-from .intervals import Estimate
+from .intervals import Estimate, complement
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,7 @@ class Outcome:
 
     kind: ClassVar[str]
     noun: ClassVar[str]  # the kind, to follow "for"
+    stratum_noun: ClassVar[str]  # to follow "each"
     strata_noun: ClassVar[str] = "outcomes"  # what differs, if a feature tells the strata apart
     is_compared_in_pairs: ClassVar[bool] = False  # whether a search looks only within subjects
     default_fitness: ClassVar[str]  # whose model also serves a fitness that has none
@@ -116,16 +119,15 @@ class Outcome:
         raise NotImplementedError
 
     def scores_of(self, fitted: Any, X: Any, predictions: NDArray[Any]) -> FloatArray:
-        raise NotImplementedError
+        return predictions[:, None]
 
     def score_columns(self, scores: FloatArray, title: str) -> dict[str, FloatArray]:
         """Scores for a table. `title` has a {} for what each column is the score of."""
-        raise NotImplementedError
+        return {}
 
     def regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Columns x scores of weights, and intercepts, of a plain model on a few columns."""
-        scale = np.where(design.any(axis=0), design.std(axis=0), 1)
-        slopes, intercepts = self._regress(design / scale, weights)
+        slopes, intercepts = self._regress(design / (scale := spreads_of(design)), weights)
         return slopes / scale[:, None], intercepts
 
     def _regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -182,39 +184,56 @@ class HeldOut:
         return replace(self, **{name: one[entries] for name, one in arrays.items()})
 
 
-class Metrics(Protocol):
+@dataclass(frozen=True, eq=False)
+class Metrics(ABC):
     """Estimates from held-out predictions, in which every subject weighs alike."""
 
-    def headline(self) -> Estimate:
-        """The outcome's `metric`."""
+    held: HeldOut
+
+    @cached_property
+    def weights(self) -> FloatArray:
+        return subject_weights(self.held.subjects)
 
     def error(self) -> Estimate:
         """The outcome's `error`."""
+        return complement(self.headline())
 
+    def statistic(self) -> tuple[float, ...]:
+        """What the permutation test ranks by."""
+        return (self.headline().estimate,)
+
+    @abstractmethod
+    def headline(self) -> Estimate:
+        """The outcome's `metric`."""
+
+    @abstractmethod
     def given(self, design: FloatArray) -> Estimate:
         """The headline among samples that are alike in `design`, which has a row for each entry.
 
         NaN if the outcome follows from that alone.
         """
 
+    @abstractmethod
     def within_subjects(self) -> Estimate:
         """How often two samples of one subject with different outcomes are put in order."""
 
+    @abstractmethod
     def secondary(self) -> dict[str, float]:
         """What stands beside the headline of a baseline."""
 
-    def statistic(self) -> tuple[float, ...]:
-        """What the permutation test ranks by."""
-
+    @abstractmethod
     def summary(self) -> pd.DataFrame:
         """Each metric with its interval."""
 
+    @abstractmethod
     def details(self) -> dict[str, Any]:
         """Further attributes of an `Assessment`."""
 
+    @abstractmethod
     def describe(self) -> list[tuple[str, str]]:
         """The summary as (heading, text) lines."""
 
+    @abstractmethod
     def method(self) -> str:
         """How the estimates were made, for the methods of a report."""
 
@@ -222,3 +241,8 @@ class Metrics(Protocol):
 def subject_weights(subjects: IntArray) -> FloatArray:
     """For each row, its share of its subject."""
     return 1 / np.bincount(subjects)[subjects]
+
+
+def spreads_of(design: FloatArray) -> FloatArray:
+    """What brings its centred columns onto one scale."""
+    return np.where(design.any(axis=0), design.std(axis=0), 1)

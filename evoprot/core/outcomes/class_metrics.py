@@ -1,7 +1,7 @@
 """How well classes were predicted. Every subject weighs alike."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -11,12 +11,12 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from ..arrays import BoolArray, FloatArray, IntArray
-from .base import HeldOut, subject_weights
+from .base import Metrics, subject_weights
 from .intervals import (
+    UNKNOWN,
     Estimate,
     area_interval,
     as_table,
-    complement,
     mean_interval,
     overall_interval,
     threshold_interval,
@@ -36,15 +36,15 @@ ROC_GRID = np.linspace(0, 1, 201)
 
 
 @dataclass(frozen=True, eq=False)
-class ClassMetrics:
+class ClassMetrics(Metrics):
     """`truth` has the class of each entry of `held`. Without a `positive` one, each is in turn."""
 
-    held: HeldOut
     truth: IntArray
     labels: list[Any]
     positive: int | None
     fixed_specificity: float
     prevalence: float | None = None
+    _curves: dict[int, list[Curve]] = field(default_factory=dict, init=False, repr=False)
 
     def rate(self, hits: BoolArray, among: BoolArray) -> tuple[float, float]:
         """The mean over subjects of their share of hits, and what those subjects count for."""
@@ -52,11 +52,19 @@ class ClassMetrics:
         return float(np.average(hits[among], weights=weights)), self._size(among)
 
     @cached_property
+    def weights(self) -> FloatArray:
+        """A subject counts once in each of its classes."""
+        return subject_weights(self.held.subjects * len(self.labels) + self.truth)
+
+    @property
+    def balanced_weights(self) -> FloatArray:
+        return np.asarray(self.weights * self.tally[1].mean() / self.tally[1][self.truth])
+
+    @cached_property
     def confusion(self) -> FloatArray:
         """True x predicted classes, in subjects."""
         count = len(self.labels)
-        weights = subject_weights(self.held.subjects * count + self.truth)
-        cells = np.bincount(self.truth * count + self.held.predicted, weights, count**2)
+        cells = np.bincount(self.truth * count + self.held.predicted, self.weights, count**2)
         return np.asarray(cells, float).reshape(count, count)
 
     @property
@@ -87,12 +95,15 @@ class ClassMetrics:
 
     def curves(self, positive: int) -> list[Curve]:
         """The ROC curve of each repeat, whose folds are pooled: a small one may hold one class."""
+        if positive in self._curves:
+            return self._curves[positive]
         held, is_case = self.held, self.truth == positive
         parts = [held.repeats == repeat for repeat in np.unique(held.repeats)]
         parts = [part for part in parts if 0 < is_case[part].mean() < 1] or [held.repeats >= 0]
-        return [
+        curves = [
             _curve(held.scores[one, positive], is_case[one], held.subjects[one]) for one in parts
         ]
+        return self._curves.setdefault(positive, curves)
 
     def auc(self, labels: Iterable[int]) -> float:
         """The mean area under the ROC curves of these classes."""
@@ -112,20 +123,15 @@ class ClassMetrics:
             lambda alarms: float(mean_curve(curves, alarms)), 1 - self.fixed_specificity, *sizes
         )
 
-    def error(self) -> Estimate:
-        return complement(self.headline())
-
     def given(self, design: FloatArray) -> Estimate:
         """Each sample weighs by how easily it could be of another class (Li and Li, 2019)."""
-        held, count = self.held, len(self.labels)
-        weights = subject_weights(held.subjects * count + self.truth)
-        balanced = weights * self.tally[1].mean() / self.tally[1][self.truth]
-        fit = LogisticRegression(C=30, max_iter=1000).fit(design, self.truth, balanced)
+        held, count, weights = self.held, len(self.labels), self.weights
+        fit = LogisticRegression(C=30, max_iter=1000).fit(design, self.truth, self.balanced_weights)
         chances = fit.predict_proba(design).clip(1e-9)
         weights = weights / chances[np.arange(len(weights)), self.truth] / (1 / chances).sum(axis=1)
         totals = np.bincount(self.truth, weights)
         if totals.min() < LEAST_OVERLAP:
-            return Estimate(np.nan, np.nan, np.nan)
+            return UNKNOWN
         rates = np.bincount(self.truth, weights * (held.predicted == self.truth)) / totals
         squares = [
             np.square(np.bincount(held.subjects, weights * (self.truth == one))).sum()
@@ -151,7 +157,7 @@ class ClassMetrics:
             pairs += np.bincount(subjects[rows], is_one * rivals, count)
         by_subject = right[pairs > 0] / pairs[pairs > 0]
         if not len(by_subject):
-            return Estimate(np.nan, np.nan, np.nan)
+            return UNKNOWN
         return overall_interval(
             float(by_subject.mean()), held.worth * len(by_subject), held.worth_above
         )
@@ -200,12 +206,10 @@ class ClassMetrics:
         )
         if not are_probabilities(held.scores):
             return found
-        weights = subject_weights(held.subjects * count + self.truth)
-        weights *= self.tally[1].mean() / self.tally[1][self.truth]
         pooled = (
             np.concatenate([held.scores[:, one] for one in self._positives]),
             np.concatenate([self.truth == one for one in self._positives]),
-            np.tile(weights, len(self._positives)),
+            np.tile(self.balanced_weights, len(self._positives)),
         )
         found |= {
             "calibration": calibration_curve(*pooled),
@@ -243,7 +247,7 @@ class ClassMetrics:
         return range(len(self.labels)) if self.positive is None else [self.positive]
 
     def _size(self, among: BoolArray) -> float:
-        return self.held.worth * len(np.unique(self.held.subjects[among]))
+        return self.held.worth * np.count_nonzero(np.bincount(self.held.subjects[among]))
 
 
 def mean_curve(curves: Sequence[Curve], alarms: FloatArray | float) -> FloatArray:

@@ -35,6 +35,7 @@ class Classes(Outcome):
     is_guessed: bool = False  # whether neither the user nor the names said which is positive
 
     kind = noun = strata_noun = "classes"
+    stratum_noun = "class"
     is_compared_in_pairs = True
     default_fitness = "linear"
     default_baselines = ("boosting", "pam", "lasso", "best_marker")

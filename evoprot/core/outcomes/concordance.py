@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import BoolArray, FloatArray, IntArray
 from ..compiling import kernel
 from .base import HeldOut, subject_weights
-from .intervals import Estimate, overall_interval
+from .intervals import UNKNOWN, Estimate, overall_interval
 
 
 def pair_counts(
@@ -35,7 +35,7 @@ def concordance(
     counts = pair_counts(time, event, risk, weights * subject_weights(held.subjects), blocks)
     concordant, comparable = (np.bincount(held.subjects, one) for one in counts)
     if not comparable.sum() > 0:
-        return Estimate(np.nan, np.nan, np.nan)
+        return UNKNOWN
     index = float(np.clip(concordant.sum() / comparable.sum(), 0, 1))
     variance = np.square(2 * (concordant - index * comparable) / comparable.sum()).sum()
     # Few subjects may agree by luck. They count for no more than they would under guessing.
@@ -51,7 +51,7 @@ def within_subjects(
     counts = pair_counts(time, event, risk, np.ones(len(risk)), blocks)
     concordant, comparable = (np.bincount(held.subjects, one) for one in counts)
     if not len(shares := concordant[comparable > 0] / comparable[comparable > 0]):
-        return Estimate(np.nan, np.nan, np.nan)
+        return UNKNOWN
     return overall_interval(float(shares.mean()), held.worth * len(shares), held.worth_above)
 
 

@@ -21,6 +21,9 @@ class Estimate(NamedTuple):
         return f"{self.estimate:.3f} ({self.low:.3f} to {self.high:.3f})"
 
 
+UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+
+
 def complement(of: Estimate) -> Estimate:
     return Estimate(1 - of.estimate, 1 - of.high, 1 - of.low)
 

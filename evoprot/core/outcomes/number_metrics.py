@@ -1,7 +1,6 @@
 """How well a number was predicted. Every subject weighs alike."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,9 @@ from scipy.special import stdtrit
 from scipy.stats import rankdata
 
 from ..arrays import FloatArray
-from .base import HeldOut, subject_weights
+from .base import Metrics
 from .concordance import within_subjects
-from .intervals import Estimate, Z, as_table, complement
+from .intervals import UNKNOWN, Estimate, Z, as_table, complement
 
 LEAST_LEFT = 0.05  # of the outcome's variance, by an annotation that it can be told from
 LUCK = 2.0  # over the number of subjects: by so much the log of an error may be off in any case
@@ -20,15 +19,10 @@ COVERED = 0.95  # of the samples, by the prediction interval
 
 
 @dataclass(frozen=True, eq=False)
-class NumberMetrics:
+class NumberMetrics(Metrics):
     """`truth` has the value of each entry of `held`."""
 
-    held: HeldOut
     truth: FloatArray
-
-    @cached_property
-    def weights(self) -> FloatArray:
-        return subject_weights(self.held.subjects)
 
     @property
     def residuals(self) -> FloatArray:
@@ -64,7 +58,7 @@ class NumberMetrics:
     def given(self, design: FloatArray) -> Estimate:
         truth, predicted = (unexplained(one, design) for one in (self.truth, self.held.predicted))
         if truth.var() < LEAST_LEFT * self.truth.var():
-            return Estimate(np.nan, np.nan, np.nan)
+            return UNKNOWN
         return NumberMetrics(replace(self.held, predicted=predicted), truth).headline()
 
     def within_subjects(self) -> Estimate:
@@ -73,9 +67,6 @@ class NumberMetrics:
 
     def secondary(self) -> dict[str, float]:
         return {"spearman": self.spearman().estimate}
-
-    def statistic(self) -> tuple[float]:
-        return (self.headline().estimate,)
 
     def summary(self) -> pd.DataFrame:
         return as_table({"r2": self.headline(), "rmse": self.rmse(), "spearman": self.spearman()})

@@ -28,9 +28,10 @@ class Numbers(Quantity):
 
     kind = "number"
     noun = "a number"
+    stratum_noun = "part of the outcome's range"
     default_fitness = "least_squares"
     default_baselines = ("lasso_regression", "best_marker_regression")
-    metric = "r2"
+    metric, metric_name, chance = "r2", "R²", 0.0
     error = "unexplained_variance"
     training_metrics = ("r2",)
     link = "The sum is the prediction."
@@ -69,12 +70,6 @@ class Numbers(Quantity):
     def lacking(self, rows: IntArray) -> str | None:
         return None if len(np.unique(self.y[rows])) > 1 else "no spread of the outcome"
 
-    def scores_of(self, fitted: Any, X: Any, predictions: FloatArray) -> FloatArray:
-        return predictions[:, None]
-
-    def score_columns(self, scores: FloatArray, title: str) -> dict[str, FloatArray]:
-        return {}
-
     def _regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         fit = Ridge().fit(design, self.y, weights)
         return fit.coef_[:, None], np.array([fit.intercept_])
@@ -93,14 +88,6 @@ class Numbers(Quantity):
             for one in trials
         ]
         return pd.DataFrame({self.error: squares / self.y.var(), "rmse": np.sqrt(squares)})
-
-    @property
-    def chance(self) -> float:
-        return 0.0
-
-    @property
-    def metric_name(self) -> str:
-        return "R²"
 
 
 def _values(y: Any, n_samples: int) -> FloatArray:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..annotations import typed
 from ..arrays import FloatArray
 from ..errors import InputError
+from ..inputs import require_length
 from .base import Outcome
 
 FEW, MOST_NUMBERED = 10, 20  # distinct numbers: up to the first they may be grades, then codes
@@ -50,11 +51,8 @@ class Quantity(Outcome):
 
 def present(column: pd.Series, what: str, n_samples: int) -> pd.Series:
     """A part of the user's `y`, as numbers if it holds them, and without gaps."""
-    if len(column) != n_samples:
-        raise InputError(
-            f"X has {n_samples} samples, but {what} has {len(column)}: the lengths differ."
-        )
-    if (gaps := (values := typed(column)).isna() | values.isin([np.inf, -np.inf])).any():
+    require_length(column, what, n_samples)
+    if (gaps := (values := typed(column)).isna()).any():
         raise InputError(
             f"{what} is missing (NaN) or infinite in {gaps.sum():,} of {n_samples:,} samples, "
             f"first in row {gaps.argmax()}. Leave out the samples whose outcome is unknown."

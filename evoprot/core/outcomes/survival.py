@@ -35,11 +35,11 @@ class Survival(Quantity):
     times: FloatArray = field(default_factory=lambda: np.empty(0))
     hazards: FloatArray = field(default_factory=lambda: np.empty(0))
 
-    kind = "survival"
-    noun = "survival"
+    kind = noun = "survival"
+    stratum_noun = "kind of follow-up"
     default_fitness = "cox"
     default_baselines = ("lasso_cox", "best_marker_cox")
-    metric = "c_index"
+    metric, metric_name, chance = "c_index", "concordance", 0.5
     error = "discordance"
     training_metrics = ("c_index",)
     link = (
@@ -157,14 +157,6 @@ class Survival(Quantity):
         """A split without a comparable pair favours no variant."""
         errors = [self.metrics(one).error().estimate for one in trials]
         return pd.DataFrame({self.error: errors}).fillna(self.chance)
-
-    @property
-    def chance(self) -> float:
-        return 0.5
-
-    @property
-    def metric_name(self) -> str:
-        return "concordance"
 
 
 def _is_level(y: NDArray[Any]) -> bool:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import BoolArray, FloatArray, IntArray
-from .base import HeldOut, subject_weights
+from .base import Metrics
 from .concordance import concordance, within_subjects
 from .hazards import RiskSets, stepwise
-from .intervals import Estimate, as_table, complement, wilson
+from .intervals import UNKNOWN, Estimate, as_table, wilson
 from .number_metrics import unexplained
 
 FEWEST_IN_A_FOLD = 5  # samples, for pairs to be taken within folds
@@ -19,10 +19,9 @@ GROUPS = ("low risk", "middle risk", "high risk")
 
 
 @dataclass(frozen=True, eq=False)
-class SurvivalMetrics:
+class SurvivalMetrics(Metrics):
     """`held` predicts risks, and its score is the chance of the event by the `horizon`, or NaN."""
 
-    held: HeldOut
     time: FloatArray
     event: BoolArray
     horizon: float
@@ -35,15 +34,8 @@ class SurvivalMetrics:
             return self.held.repeats
         return folds
 
-    @cached_property
-    def weights(self) -> FloatArray:
-        return subject_weights(self.held.subjects)
-
     def headline(self) -> Estimate:
         return concordance(self.held, self.time, self.event, self.held.predicted, self.blocks)
-
-    def error(self) -> Estimate:
-        return complement(self.headline())
 
     def auc(self) -> Estimate:
         """Events by the horizon against those who outlast it, weighed up for the censored."""
@@ -66,9 +58,6 @@ class SurvivalMetrics:
 
     def secondary(self) -> dict[str, float]:
         return {"auc": self.auc().estimate}
-
-    def statistic(self) -> tuple[float]:
-        return (self.headline().estimate,)
 
     def summary(self) -> pd.DataFrame:
         return as_table({"c_index": self.headline(), "auc": self.auc()})
@@ -95,7 +84,7 @@ class SurvivalMetrics:
     def _observed(self, sets: RiskSets) -> Estimate:
         """The share with the event by the horizon, among those whose state then is known."""
         if self.horizon > self.time.max():
-            return Estimate(np.nan, np.nan, np.nan)
+            return UNKNOWN
         free = stepwise(sets.times, sets.kaplan_meier(), np.array(self.horizon), first=1)
         is_known = sets.event | (sets.times[sets.steps] >= self.horizon)
         return wilson(1 - float(free), max(float(sets.weights @ is_known), 1))
