@@ -9,6 +9,7 @@ from ..core.errors import EvoprotError
 from ..core.files import write_whole
 from ..report.output import STUDY_FILES, Destination, write_csv
 from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, option, reading
+from .starting import importing
 
 STORE = Group(
     "Options",
@@ -44,12 +45,13 @@ def compare(study: Path, data: str | None, **options: Any) -> None:
         Destination.choose(options["out"], "evoprot-study", STUDY_FILES, options["overwrite"])
     )
 
-    from ..evaluation.comparison.compare import compare
-    from ..evaluation.comparison.study_file import read_study
-    from ..evaluation.parallel import cluster
-    from ..reading.read import read
-    from ..report.study import overview, write_study_report
-    from . import terminal
+    with importing():
+        from ..evaluation.comparison.compare import compare
+        from ..evaluation.comparison.study_file import read_study
+        from ..evaluation.parallel import cluster
+        from ..reading.read import read
+        from ..report.study import overview, write_study_report
+        from . import terminal
 
     with terminal.progress("Reading"):
         given = None if data is None else read(data, **reading(options))

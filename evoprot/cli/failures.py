@@ -1,6 +1,8 @@
 """How a command ends when something is wrong: with one or two lines, and a non-zero status."""
 
 import _thread
+import atexit
+import gc
 import sys
 import threading
 import warnings
@@ -19,6 +21,7 @@ class Commands(click.Group):
     """A group whose commands need no error handling of their own."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        atexit.register(gc.freeze)  # or Python spends 0.3 s on garbage that the system frees anyway
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             sys.unraisablehook = _unraisable

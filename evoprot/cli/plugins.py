@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..core.errors import InputError, unknown
+from .starting import importing
 
 if TYPE_CHECKING:
     from ..plugin.catalogue import Description
@@ -25,9 +26,10 @@ def plugins(kind: str | None, name: str | None) -> None:
     Give a KIND to see only those, and a NAME too for one component's full description. Faulty
     plugins and names that are used twice are reported, with exit status 1.
     """
-    from ..plugin.catalogue import catalogue
+    with importing():
+        from ..plugin.catalogue import catalogue
 
-    found = catalogue()
+        found = catalogue()
     if kind is not None and kind not in found.components:
         raise click.UsageError(str(unknown("kind of component", kind, found.components)))
     for each_kind, described in found.components.items():

@@ -24,6 +24,7 @@ from .options import (
     past_results,
     reading,
 )
+from .starting import importing
 
 if TYPE_CHECKING:
     from ..core.dataset import Dataset
@@ -67,9 +68,10 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
       evoprot predict results/model.json new.csv --out predictions.csv
     """
     _require_free(out, overwrite, "predictions.csv")
-    from ..evaluation.calling import call
-    from ..search.pipelines import predictor_in
-    from . import terminal
+    with importing():
+        from ..evaluation.calling import call
+        from ..search.pipelines import predictor_in
+        from . import terminal
 
     with terminal.progress("Predicting"):
         loaded, samples = _model_and_data(model, data, options, labelled=False)
@@ -119,9 +121,10 @@ def validate(model: Path, data: str, out: Path | None, overwrite: bool, **option
     with Destination.choose(out, "evoprot-validation", VALIDATION_FILES, overwrite) as destination:
         if (destination.folder / "run.json").exists():
             raise InputError(f"{destination.folder} holds a run, whose report this would replace.")
-        from ..evaluation.validation import validate
-        from ..report.validation import marker_table, write_validation_report
-        from . import terminal
+        with importing():
+            from ..evaluation.validation import validate
+            from ..report.validation import marker_table, write_validation_report
+            from . import terminal
 
         with terminal.progress("Validating"):
             loaded, cohort = _model_and_data(model, data, options, labelled=True)
@@ -154,10 +157,11 @@ def recalibrate(model: Path, data: str, out: Path, overwrite: bool, **options: A
       evoprot recalibrate results reference.csv --label diagnosis --out our-model.json
     """
     _require_free(out, overwrite, "model.json")
-    from ..evaluation.recalibration import outcomes_in, recalibrate
-    from ..search.pipelines import predictor_in
-    from ..search.saving import save
-    from . import terminal
+    with importing():
+        from ..evaluation.recalibration import outcomes_in, recalibrate
+        from ..search.pipelines import predictor_in
+        from ..search.saving import save
+        from . import terminal
 
     is_labelled = bool(options["label"] or options["time"])
     loaded, reference = _model_and_data(model, data, options, labelled=is_labelled)
@@ -191,9 +195,10 @@ def _model_and_data(
     model: Path, data: str, options: dict[str, Any], labelled: bool
 ) -> tuple[Any, Dataset]:
     """The data are read as the model's training data were."""
-    from ..reading.read import read
-    from ..search.pipelines import predictor_in
-    from ..search.saving import load
+    with importing():
+        from ..reading.read import read
+        from ..search.pipelines import predictor_in
+        from ..search.saving import load
 
     loaded = load(model / "model.json" if model.is_dir() else model)
     given, needed = past_results(data, reading(options)), predictor_in(loaded).reading_options()

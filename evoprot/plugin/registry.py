@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import Distribution, EntryPoint, entry_points
 from typing import Any
 
 import pluggy
@@ -52,8 +52,7 @@ class Registry:
         self._problems: dict[tuple[str, str], str] = {}  # by plugin and hook
         # pluggy's own loader would stop at the first failure and skip a repeated name in silence.
         for point in self._points:
-            dist = point.dist
-            provider = Provider(dist.name, dist.version) if dist else Provider(point.module, "")
+            provider = _provider(point.dist) if point.dist else Provider(point.module, "")
             label = f"{provider.package}:{point.name}"
             self._providers[label] = provider
             try:
@@ -150,6 +149,12 @@ class Registry:
             if mistakes:
                 raise PluginError(f"The observer {observer!r} is faulty. {' '.join(mistakes)}")
         return manager.hook
+
+
+@cache
+def _provider(dist: Distribution) -> Provider:
+    about = dist.metadata  # each look at it parses the file, with the whole README
+    return Provider(about["Name"], about["Version"])
 
 
 def _new_manager() -> pluggy.PluginManager:
