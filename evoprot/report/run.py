@@ -108,7 +108,8 @@ def model_pictures(
     is_point = (
         np.zeros(len(names), bool) if search.mz_ is None else ~np.isnan(search.mz_[search.panel_])
     )
-    if is_profile := search.mz_ is not None and Features.of(X).is_profile:
+    if is_profile := search.mz_ is not None and (features := Features.of(X)).is_profile:
+        X = features.label(X.copy(deep=False))  # so that no plot parses the m/z values again
         pictures["spectra"] = picture(spectra, X, y, names[is_point], width=WIDE)
     height = max(112, 36 + 22 * y.nunique())
     for position, label in shown.items():
