@@ -50,7 +50,7 @@ def _draw(chart: Chart, ax: Axes | None) -> Axes:
 
 
 def _mark(ax: Axes, mark: Mark) -> None:
-    style: dict[str, Any] = {"color": mark.colour}
+    style: dict[str, Any] = {"color": mark.colour, "zorder": 2}  # all alike, so in their order
     if isinstance(mark, Band):
         style |= {"alpha": mark.alpha, "label": _literal(mark.label), "linewidth": 0}
         ax.fill_between(mark.x, mark.low, mark.high, **style)
@@ -83,7 +83,8 @@ def _axis(ax: Axes, side: str, axis: Axis) -> None:
             target.set_minor_formatter(ticker.NullFormatter())
         else:
             steps = {"steps": [1, 2, 5, 10], "min_n_ticks": 1 if axis.is_whole else 2}
-            target.set_major_locator(ticker.MaxNLocator(axis.steps, integer=axis.is_whole, **steps))
+            most: Any = axis.steps if axis.steps < Axis.steps else "auto"  # as many as fit
+            target.set_major_locator(ticker.MaxNLocator(most, integer=axis.is_whole, **steps))
         target.set_major_formatter(lambda value, _: ticker.Formatter.fix_minus(axis.format(value)))
     if axis.low is not None or axis.high is not None:
         ax.set(**{f"{side}lim": (axis.low, axis.high)})

@@ -179,7 +179,7 @@ def critical_difference(
     heights = -1 - 0.4 * np.arange(len(groups))
     chart.y.high = top = heights.min(initial=0) - 0.6
     for row, (name, rank) in enumerate(zip(table["variant"], ranks, strict=True)):
-        chart.add(Line([0.8, rank, rank], [row, row, top], FAINT, width=1))
+        chart.marks.insert(0, Line([0.8, rank, rank], [row, row, top], FAINT, width=1))
         chart.add(_dot(study, name, rank, row))
     for height, (start, end) in zip(heights, groups, strict=True):
         chart.add(Line(ranks[[start, end]], [height] * 2, INK, width=3))
