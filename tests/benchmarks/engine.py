@@ -5,7 +5,7 @@ import numpy as np
 import evoprot
 
 from . import plain_deap
-from .common import half_split, ovarian, seconds, show
+from .common import data_folder, half_split, ovarian, seconds, show
 
 
 class Trivial(evoprot.Fitness):
@@ -22,30 +22,30 @@ def per_generation(search, X, y, generations, repeats=5):
     return seconds(lambda: search.fit(X, y), repeats) / (generations + 1)
 
 
-def leader():
-    X, y, _ = ovarian()
+def spectra():
+    """Raw intensities, in two classes since the peer knows no more."""
+    yield "ovarian", *ovarian()[:2]
+    for name in ("ovarian-hires", "arcene", "maldi-species"):
+        stored = np.load(data_folder() / "suite" / f"{name}.npz", allow_pickle=True)
+        yield name, stored["X"], np.unique(stored["y"], return_inverse=True)[1] % 2
+    data = evoprot.read(data_folder() / "files" / "seldi-replicates")
+    yield "seldi-replicates", data.X.to_numpy(), np.unique(data.y, return_inverse=True)[1]
+
+
+def leader(name, X, y):
     train, _ = half_split(y, 0)
-    X, y = X[train], y[train]
-    single = X.astype(np.float32)
-    for job, p1, p2 in (("leader", 0.005, 0.001), ("leader, no penalty", 0, 0)):
+    X, y = X[train].astype(np.float32), y[train]
+    for job, p1, p2 in ((f"leader, {name}", 0.005, 0.001), (f"leader, {name}, no penalty", 0, 0)):
         search = evoprot.recipe("leader", fitness__cluster_penalty=p1, fitness__marker_penalty=p2)
         ours = per_generation(search, X, y, 250)
-        show(
-            job,
-            ours,
-            "DEAP + numba",
-            plain_deap.leader(plain_deap.cluster_numba, single, y, 250 if p1 else 100, p1, p2),
-        )
+        theirs = plain_deap.leader(plain_deap.cluster_numba, X, y, 100, p1, p2)
+        show(job, ours, "DEAP + numba", theirs)
+        if name != "ovarian":
+            continue
         if p1:
-            show(
-                job, ours, "DEAP + NumPy", plain_deap.leader(plain_deap.cluster_numpy, single, y, 4)
-            )
-        show(
-            f"{job}, 2 threads",
-            per_generation(search.set_params(n_jobs=2), X, y, 250),
-            "1 thread",
-            ours,
-        )
+            show(job, ours, "DEAP + NumPy", plain_deap.leader(plain_deap.cluster_numpy, X, y, 4))
+        threaded = per_generation(search.set_params(n_jobs=2), X, y, 250)
+        show(f"{job}, 2 threads", threaded, "1 thread", ours)
 
 
 def masks():
@@ -63,7 +63,8 @@ def masks():
 
 
 def main():
-    leader()
+    for one in spectra():
+        leader(*one)
     masks()
 
 

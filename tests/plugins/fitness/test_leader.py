@@ -72,6 +72,17 @@ def test_the_kernel_agrees_with_the_naive_twin(seed, samples, features, classes,
         assert close_call or got["clusters"][row] == len(members)
 
 
+def test_it_agrees_where_most_samples_start_a_cluster():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((161, 30)), rng.integers(2, size=161)
+    panels = [rng.permutation(30)[:size] for size in 2 * [*range(3, 12)]]
+    got, twins = scores(X, y, panels), [naive_clusters(X[:, panel]) for panel in panels]
+    assert got["clusters"].min() < 64 < 128 < got["clusters"].max()
+    assert got["clusters"].tolist() == [len(members) for members, *_ in twins]
+    correct = [sum(np.bincount(y[one]).max() for one in members) for members, *_ in twins]
+    assert np.allclose(got["accuracy"] * 161, correct)
+
+
 def test_close_calls_are_rare_enough_for_the_twin_to_mean_something():
     rng = np.random.default_rng(0)
     results = [naive_clusters(cohort(rng, 40, 8, 2)[0]) for _ in range(20)]

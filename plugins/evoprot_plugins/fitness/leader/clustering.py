@@ -5,7 +5,7 @@ depends on its neighbours, so a panel gets the same result in any company.
 """
 
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -16,10 +16,12 @@ from . import lanes
 from .lanes import (
     WIDTH,
     any_equal,
+    bits_of,
     if_equal,
     if_less,
     load,
     load_difference,
+    lowest_bit,
     splat,
     store,
     transpose,
@@ -38,8 +40,10 @@ class Samples:
 
     @classmethod
     def of(cls, X: FloatArray, y: IntArray, order: IntArray) -> Self:
-        values = np.zeros(X.size + WIDTH)  # the last load may reach past the last column
-        by_column = values[: X.size].reshape(X.shape[::-1])
+        length = -(-len(X) // 8) * 8  # so that each column starts a cache line
+        # The last load may reach past the last column.
+        values = _aligned_zeros(X.shape[1] + 1, length, np.float64)
+        by_column = values[:-1, : len(X)]
         step = max(1, 2**16 // len(X))
         for start in range(0, X.shape[1], step):
             by_column[start : start + step] = X[order, start : start + step].T
@@ -51,12 +55,13 @@ class Samples:
     def cluster(self, panels: Panels, radius: float) -> tuple[IntArray, IntArray, FloatArray]:
         """For each panel, the samples in their cluster's majority and the number of clusters.
 
-        The third array has each sample's cluster under the last of the largest panels.
+        The third array has each sample's cluster, if there is but one panel.
         """
         n, widest = len(self.y), panels.columns.shape[1]
-        tables = _aligned_tables(
-            WIDTH, WIDTH * widest, widest, n * widest, n * self.n_classes, n, n
-        )
+        rows = [WIDTH, WIDTH * widest, 2 * widest, (n + 1) * widest, n + 1, n + 1]
+        rows += [n * self.n_classes, n, n]
+        memory = _aligned_zeros(sum(rows), WIDTH, np.float32)
+        tables = tuple(memory[start:end] for start, end in pairwise([0, *accumulate(rows)]))
         counts = np.empty((2, len(panels)), np.intp)
         by_size = panels.sizes.astype(np.min_scalar_type(widest)).argsort(kind="stable")
         _cluster(
@@ -73,11 +78,12 @@ class Samples:
         return counts[0], counts[1], tables[-1][:, -1]
 
 
-def _aligned_tables(*rows: int) -> tuple[FloatArray, ...]:
-    """Tables of lanes in which no row straddles two cache lines."""
-    memory = np.empty((sum(rows) + 1) * WIDTH, np.float32)
-    table = memory[-memory.ctypes.data % 64 // 4 :][: sum(rows) * WIDTH].reshape(-1, WIDTH)
-    return tuple(table[end - size : end] for size, end in zip(rows, accumulate(rows), strict=True))
+def _aligned_zeros(rows: int, length: int, dtype: Any) -> FloatArray:
+    """They start a cache line, so that no row of lanes straddles two."""
+    memory = np.zeros(rows * length + WIDTH, dtype)
+    return memory[-memory.ctypes.data % 64 // memory.itemsize :][: rows * length].reshape(
+        rows, length
+    )
 
 
 @kernel(uses=[lanes])
@@ -93,38 +99,60 @@ def _cluster(
     counts: IntArray,
 ) -> None:
     # The steps are closures, which numba inlines without counting references to the arrays.
-    square, block, point, centroids, votes, members, assigned = tables
-    starts, joined = np.empty((columns.shape[1], WIDTH), np.intp), np.empty(len(y) + 1, np.intp)
-    zero, one, far = splat(0), splat(1), splat(np.inf)
+    # `vacant` is infinite where a lane does not use a slot for a cluster, and otherwise zero.
+    square, block, points, centroids, vacant, squares, votes, members, assigned = tables
+    starts, length = np.empty((columns.shape[1], WIDTH), np.intp), values.shape[1]
+    zero, one, far, tiny = splat(0), splat(1), splat(np.inf), splat(SMALLEST_SPAN)
 
     def fetch_block(sample: int, size: int) -> None:
         """The next 16 samples less their first marker, so that float32 loses nothing to it."""
-        for j in range(size):
+        for at in range(WIDTH):
+            store(block, at * size, zero)
+        for j in range(1, size):
             for lane in range(WIDTH):
                 at, base = starts[j, lane] + sample, starts[0, lane] + sample
                 store(square, lane, load_difference(values, at, base))
             transpose(square, block, j, size)
 
-    def scale_point(at: int, size: int, own_size: Any) -> None:
-        """One sample from 0 to 1. A lane with a shorter panel gets zeros beyond it."""
-        low = high = place = zero
+    def scale_points(at: int, size: int, own_size: Any) -> None:
+        """Two samples from 0 to 1. A lane with a shorter panel gets zeros beyond it."""
+        low = high = low_2 = high_2 = place = zero
         for j in range(1, size):
-            x = load(block, at + j)
+            x, x_2 = load(block, at + j), load(block, at + size + j)
             low, high = if_less(x, low, x, low), if_less(high, x, x, high)
-        scale = one / (high - low + splat(SMALLEST_SPAN))
+            low_2, high_2 = if_less(x_2, low_2, x_2, low_2), if_less(high_2, x_2, x_2, high_2)
+        scale, scale_2 = one / (high - low + tiny), one / (high_2 - low_2 + tiny)
         for j in range(size):
-            store(point, j, if_less(place, own_size, (load(block, at + j) - low) * scale, zero))
+            x, x_2 = load(block, at + j) - low, load(block, at + size + j) - low_2
+            store(points, 2 * j, if_less(place, own_size, x * scale, zero))
+            store(points, 2 * j + 1, if_less(place, own_size, x_2 * scale_2, zero))
             place = place + one
 
-    def nearest_centroid(size: int, most: int, clusters: Any) -> tuple[Any, Any]:
+    def closer(squared: Any, number: Any, nearest: Any, least: Any) -> tuple[Any, Any]:
+        return if_less(squared, least, number, nearest), if_less(squared, least, squared, least)
+
+    def nearest_to_first(size: int, most: int) -> tuple[Any, Any]:
+        """It measures from the second point too, so that each centroid is loaded half as often."""
+        nearest, least, number = zero, far, zero
+        for k in range(0, most, 2):
+            a = b = load(vacant, k)
+            c = d = load(vacant, k + 1)
+            for j in range(size):
+                centre, other = load(centroids, k * size + j), load(centroids, k * size + size + j)
+                x, x_2 = load(points, 2 * j), load(points, 2 * j + 1)
+                a, b = a + (centre - x) * (centre - x), b + (centre - x_2) * (centre - x_2)
+                c, d = c + (other - x) * (other - x), d + (other - x_2) * (other - x_2)
+            nearest, least = closer(a, number, nearest, least)
+            nearest, least = closer(c, number + one, nearest, least)
+            number = number + splat(2)
+            store(squares, k, b)
+            store(squares, k + 1, d)
+        return nearest, least
+
+    def nearest_to_second(most: int) -> tuple[Any, Any]:
         least, nearest, number = far, zero, zero
         for k in range(most):
-            squared = if_less(number, clusters, zero, far)
-            for j in range(size):
-                gap = load(centroids, k * size + j) - load(point, j)
-                squared = squared + gap * gap
-            nearest = if_less(squared, least, number, nearest)
-            least = if_less(squared, least, squared, least)
+            nearest, least = closer(load(squares, k), number, nearest, least)
             number = number + one
         return nearest, least
 
@@ -134,25 +162,36 @@ def _cluster(
         for label in range(n_classes):
             store(votes, k * n_classes + label, zero)
         store(members, k, zero)
+        store(vacant, k, far)
+        store(vacant, k + 1, far)
 
-    def join(chosen: Any, label: int, size: int, most: int) -> None:
-        # Listing the chosen clusters first avoids a branch that no processor could predict.
-        count, number, grown = 0, zero, one
-        for k in range(most):
-            joined[np.uintp(count)] = k
-            count += any_equal(chosen, number)
-            grown = if_equal(chosen, number, load(members, k) + one, grown)
-            number = number + one
-        share = one / grown
-        for place in range(count):
-            k = joined[place]
-            number, tally = splat(k), k * n_classes + label
-            store(votes, tally, load(votes, tally) + if_equal(chosen, number, one, zero))
-            store(members, k, if_equal(chosen, number, grown, load(members, k)))
-            weight = if_equal(chosen, number, share, zero)
+    def join(is_second: int, chosen: Any, label: int, size: int, most: int) -> None:
+        """Move each chosen centroid. After the first point, measure it anew from the second."""
+        first, bits = 0, bits_of(chosen)
+        while bits or first + 64 < most:
+            if not bits:
+                first += 64
+                bits = bits_of(chosen - splat(first))
+                continue
+            k, bits = first + lowest_bit(bits), bits & (bits - 1)
+            comes, tally = if_equal(chosen, splat(k), one, zero), k * n_classes + label
+            store(votes, tally, load(votes, tally) + comes)
+            store(members, k, load(members, k) + comes)
+            weight = comes / if_less(zero, comes, load(members, k), one)
+            squared = if_less(zero, comes, zero, load(vacant, k))
+            store(vacant, k, squared)
+            if is_second:
+                for j in range(size):
+                    old = load(centroids, k * size + j)
+                    store(centroids, k * size + j, old + (load(points, 2 * j + 1) - old) * weight)
+                continue
             for j in range(size):
                 old = load(centroids, k * size + j)
-                store(centroids, k * size + j, old + (load(point, j) - old) * weight)
+                new = old + (load(points, 2 * j) - old) * weight
+                store(centroids, k * size + j, new)
+                gap = new - load(points, 2 * j + 1)
+                squared = squared + gap * gap
+            store(squares, k, squared)
 
     def majorities(most: int) -> Any:
         total = zero
@@ -169,24 +208,31 @@ def _cluster(
         size: Any = np.intp(sizes[rows[-1]])
         for lane in range(WIDTH):
             row = rows[min(lane, len(rows) - 1)]
-            square[0, lane] = sizes[row]
+            square[0, lane] = own = sizes[row]
             for j in range(size):
-                starts[j, lane] = len(y) * columns[row, j if j < sizes[row] else 0]
+                starts[j, lane] = length * columns[row, j if j < own else 0]
         own_size = load(square, 0)
         reach = own_size * splat(min(radius, 2.0) ** 2)
-        clusters, most = zero, 0  # in each lane, and in the lane with the most
+        clusters, free, most = zero, zero, 0  # each lane's count and next slot; the slots in use
 
         for sample in range(len(y)):
             if sample % WIDTH == 0:
                 fetch_block(sample, size)
-            scale_point(sample % WIDTH * size, size, own_size)
-            nearest, squared = nearest_centroid(size, most, clusters)
-            chosen = if_less(reach, squared, clusters, nearest)
-            clusters = if_less(reach, squared, clusters + one, clusters)
+            if sample % 2 == 0:
+                scale_points(sample % WIDTH * size, size, own_size)
+                nearest, squared = nearest_to_first(size, most)
+            else:
+                nearest, squared = nearest_to_second(most)
+            # Where most samples start a cluster, all lanes put it in the top slot: fewer to move.
+            if sample >= 8 and 4 * most > 3 * sample:
+                free = if_less(free, splat(most - 1), splat(most - 1), free)
+            chosen = if_less(reach, squared, free, nearest)
+            founded = if_less(reach, squared, one, zero)
+            clusters, free = clusters + founded, free + founded
             if any_equal(chosen, splat(most)):
                 clear_cluster(most, size)
                 most += 1
-            join(chosen, y[sample], size, most)
+            join(sample % 2, chosen, y[sample], size, most)
             store(assigned, sample, chosen)
 
         store(square, 0, majorities(most))

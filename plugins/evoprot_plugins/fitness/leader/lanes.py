@@ -85,6 +85,32 @@ def any_equal(_, left, right):
     return types.boolean(lanes, lanes), emit
 
 
+@intrinsic
+def bits_of(_, values):
+    """An integer with bit `i` set if some lane holds `i`. Lanes hold whole numbers."""
+
+    def emit(context, builder, signature, args):
+        words = ir.VectorType(ir.IntType(64), WIDTH)
+        places = builder.zext(builder.fptosi(args[0], _INDICES), words)
+        fits = builder.icmp_unsigned("<", places, words([64] * WIDTH))
+        bits = builder.select(fits, builder.shl(words([1] * WIDTH), places), words([0] * WIDTH))
+        kind = ir.FunctionType(words.element, [words])
+        name = f"llvm.vector.reduce.or.v{WIDTH}i64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [bits])
+
+    return types.int64(lanes), emit
+
+
+@intrinsic
+def lowest_bit(_, bits):
+    """The position of the lowest bit that is set."""
+
+    def emit(context, builder, signature, args):
+        return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.int64(types.int64), emit
+
+
 def _start(context, builder, signature, args, position=0):
     array = context.make_array(signature.args[position])(context, builder, args[position])
     return array.data
