@@ -7,6 +7,7 @@ from .contracts.component import Component as Component
 from .contracts.context import Context as Context
 from .contracts.derived import DerivedModel as DerivedModel
 from .contracts.encoding import Encoding as Encoding
+from .contracts.fitness import Climb as Climb
 from .contracts.fitness import Fitness as Fitness
 from .contracts.fitness import PanelContext as PanelContext
 from .contracts.fitness import TrainingData as TrainingData

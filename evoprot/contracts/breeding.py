@@ -1,6 +1,6 @@
 """The search's encoding and operators, as a strategy uses them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from operator import attrgetter
@@ -43,7 +43,9 @@ class Offspring:
 class StrategyContext(Context):
     """A `Context` with the search's settings, and checked calls of its operators.
 
-    `population` is empty until generation 0 is scored.
+    `population` is empty until generation 0 is scored. `climb` takes rows of columns to better
+    panels by the fitness's own local search, and counts its evaluations. These are many, so it is
+    None where a rule limits them, as it is if the fitness has no `climber`.
     """
 
     encoding: Encoding
@@ -57,6 +59,7 @@ class StrategyContext(Context):
     population_size: int
     starts: list[IntArray]  # the `initial_panels` that `sample` has yet to give
     states: Mapping[str, dict[Any, Any]]  # by kind
+    climb: Callable[[IntArray], IntArray] | None = None
 
     def given_to(self, component: Component, population: Scored | None = None) -> Context:
         """The context of one of the search's other components."""

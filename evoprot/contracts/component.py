@@ -30,6 +30,7 @@ class Component:
 
     kind: ClassVar[str]
     name: ClassVar[str]
+    earlier_defaults: ClassVar[Mapping[str, Any]] = {}  # which None replaced, for old checkpoints
     _has_own_init: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:

@@ -87,6 +87,11 @@ class Encoding(Component):
         """Whether `derive` cancels a sample's overall level, so that it is no reason for doubt."""
         return False
 
+    @property
+    def formula(self) -> str:
+        """`derive` in words that follow "It is". Without them the assay sheet has no sum."""
+        return ""
+
     def feature_name(self, sources: Sequence[str]) -> str:
         """How tables name a derived feature."""
         return f"{self.name}({', '.join(sources)})"

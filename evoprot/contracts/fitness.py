@@ -22,6 +22,8 @@ from .component import Component, FunctionComponent
 from .panels import Panels
 from .space import SearchSpace
 
+Climb = Callable[[IntArray], tuple[IntArray, int]]
+
 
 class UnsuitedError(InputError):
     """A fitness is not for this kind of outcome."""
@@ -144,6 +146,14 @@ class Fitness(Component):
 
     def proposal(self, prepared: Any) -> FloatArray | None:
         """Optional: a positive weight for each column, to steer which ones operators try."""
+        return None
+
+    def climber(self, prepared: Any, space: SearchSpace) -> Climb | None:
+        """Optional: a local search that is faster than scoring neighbours one by one.
+
+        It takes panels as rows that begin with `space.include` and are padded with -1. It returns
+        a better panel for each, and how many panels it scored: they count as evaluations.
+        """
         return None
 
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> Model:

@@ -104,12 +104,14 @@ def pareto_front(by_size: Mapping[int, Finding], maximize: bool) -> list[Finding
     return front
 
 
-def alternatives(best: Finding, population: Scored) -> tuple[Finding, ...]:
+def alternatives(best: Finding, population: Scored, n_features: int) -> tuple[Finding, ...]:
     """The best panel, then each next best that shares at most a third of itself with any before."""
     ranked, found = population.best(len(population)), [best]
     is_open = np.ones(len(ranked), bool)
     while len(found) < HALL_OF_FAME_SIZE:
-        shared = np.isin(ranked.panels.columns, found[-1].panel).sum(axis=1)
+        held = np.zeros(n_features + 1, bool)  # the last is for the padding
+        held[found[-1].panel] = True
+        shared = held[ranked.panels.columns].sum(axis=1)
         if not (is_open := is_open & (3 * shared <= ranked.sizes)).any():
             break
         found.append(ranked[int(is_open.argmax())])

@@ -11,6 +11,7 @@ import numpy as np
 from .. import __version__
 from ..contracts.blame import blaming
 from ..contracts.breeding import StrategyContext
+from ..contracts.fitness import Climb
 from ..contracts.panels import Panels
 from ..contracts.population import Finding, Scored
 from ..contracts.space import SearchSpace
@@ -52,6 +53,15 @@ class Run:
         self._clock_zero = time.perf_counter() - self.state.seconds
         none = Panels.of([])
         self._nobody = Scored.of(none.columns, none, {"score": np.empty(0)}, self.maximize)
+        self._climber: Climb | None = None
+        self._climbed = 0  # evaluations since the last generation
+        with blaming(self.plan.stop):
+            is_free = (
+                self.plan.stop.evaluations_left(self.context().given_to(self.plan.stop)) == math.inf
+            )
+        if is_free:
+            with blaming(self.plan.fitness):
+                self._climber = self.plan.fitness.climber(self.evaluator.prepared, self.space)
         if self.state.evoprot != __version__:
             self._score_again()
         if self.state.generator is not None:
@@ -79,8 +89,17 @@ class Run:
             state=self.states["strategy"],
             states=self.states,
             starts=self.starts,
+            climb=self._climb if self._climber else None,
             **self._settings,
         )
+
+    def _climb(self, columns: IntArray) -> IntArray:
+        assert self._climber is not None
+        starts = self.space.repair(columns, self.rng).columns
+        with blaming(self.plan.fitness):
+            panels, count = self._climber(starts)
+        self._climbed += int(count)
+        return panels
 
     def scored(self, genomes: Genomes, panels: Panels, deadline: float = math.inf) -> Scored:
         """At least the first genome, and all unless the deadline or Ctrl-C comes first."""
@@ -101,7 +120,7 @@ class Run:
     def after(self, generation: Generation, population: Scored, **columns: Any) -> RunState:
         """The state after a generation that `hall` has seen. `columns` go to its history."""
         state, hall = self.state, oldest_first(self.hall)
-        evaluations = state.evaluations + len(generation.scored)
+        evaluations, self._climbed = state.evaluations + len(generation.scored) + self._climbed, 0
         row = records.history_row(generation, evaluations, hall[0])
         row["diversity"] = records.diversity(population.panels, self.space.n_features)
         return RunState(
@@ -123,7 +142,7 @@ class Run:
         with blaming(strategy):
             others, front = strategy.alternatives(context), strategy.front(context)
         if others is None:
-            alternatives = records.alternatives(best, context.population)
+            alternatives = records.alternatives(best, context.population, self.space.n_features)
         else:
             alternatives = tuple(others)
         with blaming(fitness):

@@ -84,6 +84,8 @@ class _Walk:
             state = _state(value)
             if isinstance(value, Component):
                 state = {key: state[key] for key in state if (value.name, key) not in self.without}
+                for key, earlier in () if self.versions else value.earlier_defaults.items():
+                    state |= {key: earlier} if state.get(key, earlier) is None else {}
             yield from self.pieces(state)
 
     def array(self, value: Any) -> Iterator[Any]:

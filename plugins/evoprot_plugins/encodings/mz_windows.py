@@ -43,5 +43,9 @@ class MzWindows(MzList):
     def derive(self, values: FloatArray) -> FloatArray:
         return np.asarray(values.mean(axis=2))
 
+    @property
+    def formula(self) -> str:
+        return "their mean"
+
     def feature_name(self, sources: Sequence[str]) -> str:
         return f"{sources[0]} to {sources[-1]}"

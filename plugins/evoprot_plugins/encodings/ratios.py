@@ -54,6 +54,15 @@ class Ratios(MzList):
     def ignores_level(self) -> bool:
         return not self.logged
 
+    @property
+    def formula(self) -> str:
+        if self.logged:
+            return "the first less the second"
+        return (
+            "the natural logarithm of the first over the second, where neither counts as less "
+            f"than 1/{WIDEST:,.0f} of the other. If neither is positive, it is 0"
+        )
+
     def feature_name(self, sources: Sequence[str]) -> str:
         return " / ".join(sources)
 

@@ -1,22 +1,35 @@
 """Rules that stop when a budget is spent."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
 from evoprot import Context, Count, NonNegative, StopRule
 
+USUAL_GENERATIONS = 100
+
 
 class Generations(StopRule):
-    """Stops after `limit` generations of offspring."""
+    """Stops after `limit` generations of offspring.
 
-    limit: Annotated[int, Field(ge=0)] = 100
+    Without a limit that is 100, or sooner if the strategy logs that it has `settled`.
+    """
 
-    def check(self, context: Context) -> bool:
-        return context.generation >= self.limit
+    earlier_defaults: ClassVar = {"limit": USUAL_GENERATIONS}
+
+    limit: Annotated[int, Field(ge=0)] | None = None
+
+    def check(self, context: Context) -> str | bool:
+        if self.limit is None and context.history and context.history[-1].get("settled"):
+            return "settled"
+        return context.generation >= self._most
 
     def budget(self, population_size: int) -> float:
-        return population_size * (self.limit + 1)
+        return population_size * (self._most + 1)
+
+    @property
+    def _most(self) -> int:
+        return USUAL_GENERATIONS if self.limit is None else self.limit
 
 
 class Evaluations(StopRule):

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
 from evoprot import FloatArray
 
@@ -39,8 +38,10 @@ def platt_scale(log_odds: FloatArray, subjects: Subjects) -> float:
     doubt = 0.5 / (len(subjects.y) + 1)
     targets = np.where(np.eye(len(counts))[y], 1 - doubt, doubt / (len(counts) - 1))
     targets *= (subjects.weights / counts[y])[:, None]
+    below_top = np.ascontiguousarray((log_odds - log_odds.max(1, keepdims=True)).T)
+    weights, aimed = targets.sum(1), (targets.T * below_top).sum()
     found = minimize_scalar(
-        lambda scale: -(targets * log_softmax(scale * log_odds, axis=1)).sum(),
+        lambda scale: weights @ np.log(np.exp(scale * below_top).sum(0)) - scale * aimed,
         bounds=(0, 1),
         options={"xatol": 1e-3},
     )

@@ -15,16 +15,23 @@ from .subjects import Subjects
 FEWEST_FOR_A_GAP = 20  # subjects in two classes: among fewer, a fair marker may leave one by luck
 
 
-def leaves_gaps(panel: IntArray, data: TrainingData) -> bool:
-    """Whether between any two classes some marker leaves a gap that is wider than either."""
-    X = data.X[:, panel]
+def first_with_gaps(panels: list[IntArray], data: TrainingData) -> IntArray | None:
+    """The first in which, between any two classes, some marker leaves a gap wider than either."""
+    columns = np.unique(np.concatenate(panels))
+    X = data.X[:, columns]
     values = [X[data.y == label] for label in range(data.n_classes)]
     spans = [np.array([rows.min(0), rows.max(0)], float) for rows in values]
-    are_apart = all(
-        (np.maximum(one[0] - other[1], other[0] - one[1]) > np.ptp([one, other], 1).max(0)).any()
-        for one, other in combinations(spans, 2)
+    are_apart = np.array(
+        [
+            np.maximum(one[0] - other[1], other[0] - one[1]) > np.ptp([one, other], 1).max(0)
+            for one, other in combinations(spans, 2)
+        ]
     )
-    return are_apart and np.sort(np.bincount(Subjects.of(data).y))[:2].sum() >= FEWEST_FOR_A_GAP
+    for panel in panels if are_apart.any() else ():
+        if are_apart[:, columns.searchsorted(panel)].any(1).all():
+            subjects = np.sort(np.bincount(Subjects.of(data).y))[:2].sum()
+            return panel if subjects >= FEWEST_FOR_A_GAP else None
+    return None
 
 
 def contrasts(panel: IntArray, data: TrainingData) -> dict[str, Any]:
@@ -37,7 +44,9 @@ def contrasts(panel: IntArray, data: TrainingData) -> dict[str, Any]:
     labels = (aucs if len(counts) == 2 else abs(aucs - 0.5)).argmax(1)
     auc = aucs[np.arange(len(panel)), labels]
 
-    values = pd.DataFrame(X, dtype=float).groupby(subjects.of_rows).mean().to_numpy()
+    values = X.astype(float)
+    if len(y) < len(X):
+        values = pd.DataFrame(values).groupby(subjects.of_rows).mean().to_numpy()
     names = data.outcome.stratum_names
     return {
         "alone": [
@@ -54,6 +63,6 @@ def contrasts(panel: IntArray, data: TrainingData) -> dict[str, Any]:
 def _fold_change(values: FloatArray, inside: BoolArray) -> float:
     """The ratio of the medians, if the values are amounts and both sides have some."""
     ours, others = (values[side & ~np.isnan(values)] for side in (inside, ~inside))
-    if (values < 0).any() or not (len(ours) and len(others) and np.median(others) > 0):
+    if (values < 0).any() or not (len(ours) and len(others) and (usual := np.median(others))):
         return np.nan
-    return float(np.median(ours) / np.median(others))
+    return float(np.median(ours) / usual)

@@ -7,12 +7,14 @@ import numpy as np
 
 from evoprot import FloatArray
 
+from .scaling import blocks, weighted_squares
 from .shrinkage import kept_of_all
 
 NOISE_EDGE = 1.2  # times the median eigenvalue: a factor below it is dropped
 DAMPING = 0.5  # times the median eigenvalue: the factors above the edge fade in over this range
 LEAST_RIDGE = 0.005  # keeps the covariance invertible whatever the rounding
 SAMPLES_AT_ONCE = 256  # more are factorised in parts, so that the cost grows linearly
+SMALLER_FROM, SMALLEST_PART = 512, 64  # samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,28 +38,25 @@ class Factors:
     @classmethod
     def of(cls, residuals: FloatArray, freedom: int) -> Self:
         """Rotates `residuals`, which have `freedom` degrees of freedom, in place."""
-        n_samples, parts = residuals.shape[1], in_parts(residuals)
+        n_samples, parts = residuals.shape[1], _parts(residuals)
         # Where samples outnumber the features or a part's columns, less of the covariance is noise.
         noisiness = min(parts[0].shape) / n_samples
         shares = np.concatenate([_rotate(part, noisiness) for part in parts])
         left = 1 - shares
-        whole, own, twice = (
-            np.einsum("ij,ij,j->i", residuals, residuals, left**power).astype(float)
-            for power in range(3)
-        )
+        whole, own, twice = weighted_squares(residuals, np.vander(left, 3, increasing=True)).T
         ridges = np.maximum(1 - whole, LEAST_RIDGE)
 
         # Generalised cross-validation, with the factors as a smoother of the samples.
         spanned = np.sort(left)[:freedom].astype(float)
         new = (twice / spanned.mean() ** 2 + ridges) * n_samples / freedom
         own_freedom = spanned.sum() ** 2 / (spanned**2).sum()
-        return cls(residuals, shares, own, ridges, new, freedom, own_freedom)
+        return cls(residuals, shares, own.copy(), ridges, new, freedom, own_freedom)
 
     @property
     def inflations(self) -> FloatArray:
         """For each feature, its own variance in new samples over that in these."""
         excess = (self.new_variances / (self.own_variances + self.ridges) - 1).clip(0)
-        return np.asarray(1 + excess / len(in_parts(self.components)))
+        return np.asarray(1 + excess / len(_parts(self.components)))
 
     def explain(
         self, effects: FloatArray, counts: FloatArray, terms: int
@@ -69,15 +68,15 @@ class Factors:
 
         Each column of effects is a mean of `counts` samples, and `terms` columns are free.
         """
-        parts = in_parts(self.components)
+        parts = _parts(self.components)
         explained, real = np.zeros((2, *effects.shape))
         taken, believed = np.zeros((2, len(effects)))
-        for part, shares in zip(parts, in_parts(self.shares), strict=True):
+        for part, shares in zip(parts, _parts(self.shares), strict=True):
             first = np.count_nonzero(shares == 0)  # they ascend
             loadings = part[:, first:] * np.sqrt(len(parts) * shares[first:])
-            common = np.einsum("ij,ij->i", loadings, loadings)
+            common = np.vecdot(loadings, loadings)
             spreads = np.sqrt(np.maximum(1 - common, LEAST_RIDGE))[:, None]
-            loadings /= spreads
+            loadings *= 1 / spreads
             precisions, axes = np.linalg.eigh((loadings.T @ loadings).astype(float))
             precisions = precisions.clip(1e-9)[:, None]
             loadings = loadings @ axes.astype(np.float32)
@@ -91,14 +90,22 @@ class Factors:
         return explained, real, (1 - believed) / np.maximum(1 - taken, LEAST_RIDGE)
 
 
-def in_parts(columns: FloatArray) -> list[FloatArray]:
-    return np.array_split(columns, -(-columns.shape[-1] // SAMPLES_AT_ONCE), axis=-1)
+def in_parts(columns: FloatArray, most: int = SAMPLES_AT_ONCE) -> list[FloatArray]:
+    return np.array_split(columns, -(-columns.shape[-1] // most), axis=-1)
+
+
+def _parts(columns: FloatArray) -> list[FloatArray]:
+    """Among thousands of samples little is noise, and small parts find it at less cost."""
+    most = SAMPLES_AT_ONCE * SMALLER_FROM // max(columns.shape[-1], SMALLER_FROM)
+    return in_parts(columns, max(most, SMALLEST_PART))
 
 
 def _rotate(residuals: FloatArray, noisiness: float) -> FloatArray:
     """Turn residuals onto their principal axes, in place, and say how much of each is no noise."""
     variances, axes = np.linalg.eigh((residuals.T @ residuals).astype(float))
-    residuals[:] = residuals @ axes.astype(np.float32)
+    axes = axes.astype(np.float32)
+    for rows in blocks(*residuals.shape):
+        residuals[rows] = residuals[rows] @ axes
     real = variances > 1e-6 * variances[-1]
     noise = noisiness * np.median(variances[real]) if real.any() else 1.0
     shares = (variances - NOISE_EDGE * noise) / (variances.clip(0) + DAMPING * noise)

@@ -1,5 +1,6 @@
 """The fitness `linear`."""
 
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from evoprot import (
     BoolArray,
+    Climb,
     Fitness,
     FloatArray,
     IntArray,
@@ -17,7 +19,7 @@ from evoprot import (
 )
 
 from . import neighbours
-from .contrasts import contrasts, leaves_gaps
+from .contrasts import contrasts, first_with_gaps
 from .evidence import evidence_columns, q_values
 from .model import LinearModel
 from .moments import Moments
@@ -27,6 +29,7 @@ from .subjects import Subjects
 
 BLIND_SHARE = 0.3  # of proposals ignore the effects: a marker may serve only to cancel noise
 LARGEST_SHARE = 0.01  # for one column: a list that draws a column twice gets shorter
+MOST_CLASSES_CLIMBED = 12  # a swap is scored for each pair of classes
 
 # Other fitnesses borrow the model, for several panels of the same data.
 _borrowed_means: WeakKeyDictionary[TrainingData, FloatArray] = WeakKeyDictionary()
@@ -39,16 +42,23 @@ class ByMoments(Fitness):
     model_needs_prepared = True
 
     def score_all(self, panels: Panels, prepared: Moments) -> dict[str, FloatArray]:
-        return {"score": separations(panels.columns, prepared)}
+        return {"score": separations(panels.columns, prepared.geometry)}
 
     def proposal(self, prepared: Moments) -> FloatArray:
         """Favours features that are strong alone, and those that are so given the factors."""
-        alone = prepared.means.var(1)
-        given_factors = prepared.own_effects.var(1) / (prepared.own_variances + prepared.ridges)
+        geometry = prepared.geometry
+        alone = geometry.means.var(1)
+        given_factors = prepared.own_effects.var(1) / (geometry.own_variances + geometry.ridges)
         strengths = np.array([alone, given_factors]) ** 2 + 1e-30
         guided = (strengths / strengths.sum(1, keepdims=True)).mean(0)
         guided = guided.clip(max=max(LARGEST_SHARE, 1 / len(guided)))
         return np.asarray((1 - BLIND_SHARE) * guided + BLIND_SHARE / len(guided))
+
+    def climber(self, prepared: Moments, space: SearchSpace) -> Climb | None:
+        is_other_score = self.overrides(ByMoments, "score_all")
+        if is_other_score or prepared.geometry.means.shape[1] > MOST_CLASSES_CLIMBED:
+            return None
+        return partial(neighbours.summits, size=space.max_size, moments=prepared, space=space)
 
     def smaller_panels(
         self, best: IntArray, prepared: Moments, space: SearchSpace
@@ -82,19 +92,18 @@ class Linear(ByMoments):
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> LinearModel:
         data = context.data
         if isinstance(context.prepared, Moments):
-            means = context.prepared.means
+            means = context.prepared.geometry.means
         elif data in _borrowed_means:
             means = _borrowed_means[data]
         else:
-            means = _borrowed_means[data] = Moments.of(data).means
+            means = _borrowed_means[data] = Moments.of(data).geometry.means
         return LinearModel.fit(X, Subjects.of(data), means[context.panel], len(means))
 
     def final_panel(self, best: IntArray, prepared: Moments, space: SearchSpace) -> IntArray:
         panels = [*self.smaller_panels(best, prepared, space), best]
-        for panel in panels:
-            if leaves_gaps(panel, prepared.data):  # more markers could raise only the score
-                return panel
-        signals = separations(Panels.of(panels).columns, prepared) ** 2
+        if (clean := first_with_gaps(panels, prepared.data)) is not None:
+            return clean  # more markers could raise only the score
+        signals = separations(Panels.of(panels).columns, prepared.geometry) ** 2
         # Several classes share the markers out among them, so they cost less.
         return worth_their_price(panels, signals, space, (prepared.data.n_classes - 1) ** -0.5)
 

@@ -5,7 +5,7 @@ share can be estimated from few samples and is kept. What is peculiar to one or 
 """
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,34 +13,27 @@ from evoprot import FloatArray, IntArray, TrainingData
 
 from .evidence import FTest
 from .factors import Factors
-from .scaling import robust_scores, standardise_within
+from .scaling import padded, robust_scores, standardise_within, weighted_squares
+from .separation import Geometry
 from .shrinkage import kept_of_each, kept_unsearched
 from .subjects import Subjects
 
 CLIPPING_COSTS = 2  # degrees of freedom: the scores' short tails make large statistics likelier
-LANES = 32  # rows of a multiple of this length leave the kernel no scalar remainder
 
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """Features in rows, with unit variance between the subjects of a class.
+    """What scores panels, and what more is known of each feature.
 
-    `components`, `shares` and `own_variances` are those of `Factors`. For a new sample, what is a
-    feature's own is multiplied by `stretches`, and `ridges` is added to its variance. `means` has
-    the posterior mean of each class, and `own_effects` the part that the factors do not explain.
-    `tests` are of each feature alone, and given the factors.
+    `own_effects` is the part of the class means that the factors do not explain. `tests` are of
+    each feature alone, and given the factors.
     """
 
     data: TrainingData
-    components: FloatArray
-    shares: FloatArray
-    own_variances: FloatArray
-    stretches: FloatArray
-    ridges: FloatArray
-    means: FloatArray
+    geometry: Geometry
     own_effects: FloatArray
     tests: tuple[FTest, FTest]
-    refined: dict[object, list[IntArray]] = field(default_factory=dict)  # see `smaller_panels`
+    found: dict[object, Any] = field(default_factory=dict)  # what `neighbours` has worked out
 
     @classmethod
     def of(cls, data: TrainingData) -> Self:
@@ -66,18 +59,16 @@ class Moments:
         kept[included] = kept_unsearched(given_factors.statistics[included], terms)
         own *= (kept * restored)[:, None]
 
-        padding, inflations = (0, -len(y) % LANES), factors.inflations
-        return cls(
-            data,
-            np.pad(factors.components, [(0, 0), padding]),
-            np.pad(factors.shares, padding),
+        components, inflations = padded(factors.components), factors.inflations
+        geometry = Geometry(
+            components,
+            padded(factors.shares[None])[0],
             factors.own_variances,
             np.sqrt(inflations),
             factors.ridges * inflations + within_subjects / spreads**2,
             real + own,
-            own,
-            (alone, given_factors),
         )
+        return cls(data, geometry, own, (alone, given_factors))
 
 
 def _unevenness(residuals: FloatArray, y: IntArray) -> FloatArray:
@@ -88,5 +79,4 @@ def _unevenness(residuals: FloatArray, y: IntArray) -> FloatArray:
     counts = np.bincount(y)
     weights = (len(y) - counts) / np.maximum(counts - 1, 1) / (len(counts) - 1)
     weights *= (len(y) - len(counts)) / len(y)
-    excess = np.einsum("ij,ij,j->i", residuals, residuals, (weights - 1).astype(np.float32)[y])
-    return np.asarray(1 + excess.clip(0), float)
+    return np.asarray(1 + weighted_squares(residuals, weights[y] - 1).clip(0))

@@ -5,11 +5,32 @@ from scipy.special import chdtri, ndtri
 
 from evoprot import BoolArray, FloatArray, IntArray, kernel
 
-BLOCK = 2**16  # values ranked at a time, which keeps them in the cache and bounds the memory
+BLOCK = 2**16  # values worked on at a time, which keeps them in the cache and bounds the memory
+FEWEST_COLUMNS = 16  # in a block: fewer would waste most of each cache line
+LANES = 32  # rows of a multiple of this length leave the kernels no scalar remainder
 STEPS_PER_RANK = 8  # of the table of scores, in which columns with gaps fall between the ranks
 CLIPPED = 0.03  # of the values at each end
 LEAST_VARIANCE = 0.01  # share of a feature's variance that is always added to that within classes
 CHANCE = 0.001  # of gaps so uneven between the classes, below which they mean "too low to detect"
+GAP = 2.0**1023  # stands for a missing value, above or below all others
+
+
+def blocks(n_rows: int, n_columns: int) -> list[slice]:
+    rows = max(FEWEST_COLUMNS, BLOCK // n_columns)
+    return [slice(start, start + rows) for start in range(0, n_rows, rows)]
+
+
+def with_lanes(n_rows: int, n_columns: int) -> FloatArray:
+    """Zeros, which `padded` can give longer rows without a copy."""
+    return np.zeros((n_rows, n_columns + -n_columns % LANES), np.float32)[:, :n_columns]
+
+
+def padded(rows: FloatArray) -> FloatArray:
+    """With zeros after each row, up to a multiple of `LANES`."""
+    shape = len(rows), rows.shape[1] + -rows.shape[1] % LANES
+    if rows.base is not None and rows.base.shape == shape and rows.strides == rows.base.strides:
+        return np.asarray(rows.base)
+    return np.pad(rows, [(0, 0), (0, shape[1] - rows.shape[1])])
 
 
 def robust_scores(X: FloatArray, y: IntArray) -> FloatArray:
@@ -22,15 +43,18 @@ def robust_scores(X: FloatArray, y: IntArray) -> FloatArray:
     steps = STEPS_PER_RANK * (n_samples + 1)
     table = ndtri(np.arange(steps) / steps).astype(np.float32)
     clipped = min(CLIPPED, np.bincount(y).min() / 3 / n_samples)  # a rare class is no outlier
-    scores = np.zeros((n_features, n_samples), np.float32)
-    width = max(1, BLOCK // n_samples)
-    for start in range(0, n_features, width):
-        values = np.array(X[:, start : start + width].T, float, order="C")
+    scores, last_bits = with_lanes(n_features, n_samples), (1 << n_samples.bit_length()) - 1
+    for block in blocks(n_features, n_samples):
+        values = np.array(X[:, block].T, float, order="C")
         if (missing := np.isnan(values)).any():
-            values = np.where(
-                missing, np.where(_gaps_depend_on_class(missing, y), -np.inf, np.inf), values
-            )
-        _score_rows(values, values.argsort(), table, clipped, scores[start : start + width])
+            gaps = np.where(_gaps_depend_on_class(missing, y), -GAP, GAP)
+            values = np.where(missing, gaps, values)
+        # Each value carries its sample in its last bits, since `sort` is far faster than `argsort`.
+        bits = values.view(np.int64)
+        bits &= ~last_bits
+        bits |= np.arange(n_samples)
+        values.sort()
+        _score_rows(bits, last_bits, table, clipped, padded(scores)[block])
     return scores
 
 
@@ -40,19 +64,24 @@ def standardise_within(scores: FloatArray, y: IntArray) -> tuple[FloatArray, Flo
     Returns the class means about their centre, in units of the spread within classes, and that.
     """
     means, spreads = class_moments(scores, y)
-    width = max(1, BLOCK // len(y))
-    for start in range(0, len(scores), width):
-        rows = slice(start, start + width)
-        scores[rows] -= means[rows].astype(np.float32)[:, y]
-        scores[rows] /= (spreads[rows, None] * len(y) ** 0.5).astype(np.float32)
+    members = np.eye(means.shape[1], dtype=np.float32)[:, y]
+    for rows in blocks(*scores.shape):
+        scores[rows] -= means[rows].astype(np.float32) @ members
+        scores[rows] *= (len(y) ** -0.5 / spreads[rows, None]).astype(np.float32)
     return (means - means @ np.bincount(y)[:, None] / len(y)) / spreads[:, None], spreads
+
+
+def weighted_squares(rows: FloatArray, weights: FloatArray) -> FloatArray:
+    """The squares of the rows times a vector or matrix of weights."""
+    weights = weights.astype(rows.dtype)
+    return np.concatenate([rows[one] ** 2 @ weights for one in blocks(*rows.shape)], dtype=float)
 
 
 def class_moments(scores: FloatArray, y: IntArray) -> tuple[FloatArray, FloatArray]:
     """For each row, its mean in each class and its spread within them, which is never zero."""
     counts = np.bincount(y)
     means = (scores @ np.eye(len(counts), dtype=scores.dtype)[y]) / counts
-    squares = np.einsum("ij,ij->i", scores, scores) / len(y)
+    squares = np.vecdot(scores, scores) / len(y)
     within = np.maximum(squares - means**2 @ counts / len(y), 0)
     return means, np.sqrt(within + LEAST_VARIANCE * squares + 1e-12)
 
@@ -69,33 +98,45 @@ def _gaps_depend_on_class(missing: BoolArray, y: IntArray) -> BoolArray:
 
 @kernel(fastmath={"reassoc", "contract"})
 def _score_rows(
-    values: FloatArray, order: IntArray, table: FloatArray, clipped: float, out: FloatArray
+    keys: IntArray, last_bits: int, table: FloatArray, clipped: float, out: FloatArray
 ) -> None:
-    """Score each row's values, but for those that are plus infinity."""
-    ordered = np.empty(values.shape[1])
-    normal = np.empty(values.shape[1])
-    for row in range(len(values)):
-        place, seen, absent = order[row], 0, 0
-        for rank in range(len(place)):
-            ordered[rank] = value = values[row, np.uintp(place[rank])]
-            seen += value < np.inf
-            absent += value == -np.inf
+    """Score each row's sorted values, but for those that are `GAP`."""
+    count, untied_of = keys.shape[1], 0
+    ordered, normal, untied = np.empty(count), np.empty(count), np.empty(count)
+    bits = ordered.view(np.int64)
+    for row in range(len(keys)):
+        seen = absent = ties = 0
+        for rank in range(count):
+            bits[rank] = keys[row, rank] & ~last_bits
+        for rank in range(count):
+            seen += ordered[rank] < GAP
+            absent += ordered[rank] == -GAP
         if seen == 0:
             continue
-        first, step = 0, len(table) / (seen + 1)
-        for last in range(seen):
-            if last + 1 == seen or ordered[last + 1] > ordered[last]:
-                score = table[np.uintp(((first + last) / 2 + 1) * step + 0.5)]
-                for tied in range(first, last + 1):
-                    normal[tied] = score
-                first = last + 1
+        step = len(table) / (seen + 1)
+        for rank in range(seen if untied_of != seen else 0):
+            untied[rank], untied_of = table[np.uintp((rank + 1) * step + 0.5)], seen
+        for rank in range(seen):
+            normal[rank] = untied[rank]
+        for rank in range(seen - 1):
+            ties += ordered[rank] == ordered[rank + 1]
+        first = 0
+        while ties:
+            while ordered[np.uintp(first)] < ordered[np.uintp(first + 1)]:
+                first += 1
+            last = first + 1
+            while last + 1 < seen and ordered[np.uintp(last + 1)] == ordered[first]:
+                last += 1
+            normal[first : last + 1].fill(table[np.uintp(((first + last) / 2 + 1) * step + 0.5)])
+            first, ties = last + 1, ties - (last - first)
 
         cut = max(1, round(clipped * seen))
         low, high = ordered[min(max(cut, absent), seen - 1)], ordered[max(seen - 1 - cut, 0)]
         if low < high:
             total = squares = normal_squares = 0.0
+            scale = 1 / (high - low)
             for rank in range(seen):
-                ordered[rank] = share = (min(max(ordered[rank], low), high) - low) / (high - low)
+                ordered[rank] = share = (min(max(ordered[rank], low), high) - low) * scale
                 total += share
                 squares += share**2
                 normal_squares += normal[rank] ** 2
@@ -104,4 +145,4 @@ def _score_rows(
             for rank in range(seen):
                 normal[rank] = (normal[rank] + stretch * (ordered[rank] - mean)) / 2
         for rank in range(seen):
-            out[row, np.uintp(place[rank])] = normal[rank]
+            out[row, np.uintp(keys[row, rank] & last_bits)] = normal[rank]

@@ -26,7 +26,7 @@ def kept_of_each(statistics: FloatArray, terms: int, freedom: float) -> FloatArr
     likelihoods = softmax(_log_likelihoods(binned, terms, freedom), axis=1)
     shares = np.where(RATIOS == 0, 8, 1 / (1 + RATIOS))
     for _ in range(STEPS):  # expectation maximisation, which needs the shares only in proportion
-        shares = shares * (counts / (likelihoods @ shares) @ likelihoods) + PRIOR_COUNTS
+        shares = shares * (counts / likelihoods.dot(shares)).dot(likelihoods) + PRIOR_COUNTS
     # A large statistic owes something to a variance that came out small.
     kept = RATIOS / (1 + RATIOS) * np.sqrt((freedom + terms) / (freedom + binned))
     return np.asarray(

@@ -66,7 +66,9 @@ class LeastSquares(ByMoments):
                 _borrowed[data] = self.prepare(replace(data))  # a copy, which keeps no key alive
             moments = _borrowed[data]
         terms = moments.scales.terms(panel, X, weights := moments.weights(panel), 0.0)
-        real = weights @ moments.means[panel, 0] / max(weights @ moments.aims[panel], 1e-12)
+        real = (
+            weights @ moments.geometry.means[panel, 0] / max(weights @ moments.aims[panel], 1e-12)
+        )
         shares = np.ones(len(y)) if data.groups is None else subject_weights(data.groups)
         sums = terms.scores(X) @ weights
         slope, intercept = self._line(sums, data, shares, float(np.clip(real, 0, 1)))
@@ -75,7 +77,7 @@ class LeastSquares(ByMoments):
 
     def final_panel(self, best: IntArray, prepared: Moments, space: SearchSpace) -> IntArray:
         panels = [*self.smaller_panels(best, prepared, space), best]
-        explained = separations(Panels.of(panels).columns, prepared) ** 2
+        explained = separations(Panels.of(panels).columns, prepared.geometry) ** 2
         signals = GAIN * explained / np.maximum(1 - explained, 1e-3)
         assert isinstance(prepared, Projection)
         return worth_their_price(

@@ -8,7 +8,9 @@ import numpy as np
 from evoprot import FloatArray, IntArray, TrainingData
 
 from ..linear.factors import SAMPLES_AT_ONCE
-from ..linear.moments import LANES, Moments
+from ..linear.moments import Moments
+from ..linear.scaling import padded, with_lanes
+from ..linear.separation import Geometry
 from ..linear.subjects import Subjects
 from .evidence import feature_tests
 from .reference import reference
@@ -64,17 +66,12 @@ class Projection(Moments):
         trust[include] = 1
         unsure = noise / (worth * size) / max(fitted.var(), FAINTEST)
         tests, ones = feature_tests(scores, target, groups), np.ones(len(scores))
-        components = np.zeros((len(scores), size + -size % LANES), np.float32)
-        np.multiply(scores, size**-0.5, out=components[:, :size])
-        means = np.c_[covariances, 0 * ones]
+        components = padded(np.multiply(scores, size**-0.5, out=with_lanes(*scores.shape)))
+        shares = np.ones(components.shape[1], np.float32)
+        ridges = RIDGE * unsure / trust + within + LEAST_RIDGE
         return cls(
             data,
-            components,
-            np.ones(components.shape[1], np.float32),
-            ones,
-            ones,
-            RIDGE * unsure / trust + within + LEAST_RIDGE,
-            means,
+            Geometry(components, shares, ones, ones, ridges, np.c_[covariances, 0 * ones]),
             np.c_[effects, 0 * ones],
             tests,
             scales=scales,
@@ -85,8 +82,8 @@ class Projection(Moments):
 
     def weights(self, panel: IntArray) -> FloatArray:
         """Of the panel's scores, for the standardised target."""
-        rows, ridges = self.components[panel].astype(float), self.model_ridges[panel]
-        aims = self.means[panel, 0]
+        rows, ridges = self.geometry.components[panel].astype(float), self.model_ridges[panel]
+        aims = self.geometry.means[panel, 0]
         if len(panel) <= rows.shape[1]:
             return np.linalg.solve(rows @ rows.T + np.diag(ridges), aims)
         scaled = rows.T / ridges  # by Woodbury's identity, since a panel may have thousands
