@@ -1,22 +1,29 @@
 import os
 import signal
 import socket
+import subprocess
 import sys
 import threading
 import time
 
 import joblib
 import numpy as np
+import psutil
 import pytest
+from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import evoprot
+from evoprot.evaluation import parallel
 from evoprot.evaluation.parallel import cluster, run_tasks
 
 
-@pytest.fixture(params=["processes", "dask"])
-def workers(request):
+@pytest.fixture(params=["processes", "forks", "dask"])
+def workers(request, monkeypatch):
     """Two workers for `run_tasks(..., n_jobs=2)`."""
+    if request.param == "forks" and sys.platform != "linux":
+        pytest.skip("Only Linux forks.")
+    monkeypatch.setattr(parallel, "can_fork", lambda modules: request.param == "forks")
     address = request.getfixturevalue("scheduler") if request.param == "dask" else None
     with cluster(address):
         yield request.param
@@ -39,7 +46,7 @@ def test_the_data_are_sent_once(workers):
             return np.ones, (3,)
 
     sent = []
-    assert len(list(run_tasks(lambda data, task: data[0], Counted(), range(10), n_jobs=2))) == 10
+    assert len(list(run_tasks(lambda data, task: task, Counted(), range(10), n_jobs=2))) == 10
     assert len(sent) == 1
 
 
@@ -98,3 +105,31 @@ def test_a_scheduler_that_does_not_answer_is_named():
 def test_any_joblib_backend_may_be_active(backend):
     with joblib.parallel_config(backend=backend):
         assert dict(run_tasks(pow, 2, [3, 4], n_jobs=2)) == {3: 8, 4: 16}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks.")
+def test_only_our_own_code_is_forked(monkeypatch):
+    forked, in_forks = [], parallel.in_forks
+    monkeypatch.setattr(parallel, "in_forks", lambda *args: forked.append(1) or in_forks(*args))
+    data = evoprot.simulate(30, 600)
+    piped = make_pipeline(evoprot.Normalise(), evoprot.PanelSearch())
+    one, two = (evoprot.assess(piped, data, cv=2, n_jobs=n, baselines=True) for n in (1, 2))
+    assert one.predictions.equals(two.predictions)
+    evoprot.compare({"piped": piped}, data, cv=2, evaluations=400, n_jobs=2)
+    assert len(forked) == 2
+    foreign = evoprot.PanelSearch(fitness=lambda X, y: X.sum(), population_size=4)
+    evoprot.assess(foreign, data, cv=2, n_jobs=2)
+    assert len(forked) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks.")
+def test_forks_end_with_their_parent():
+    code = (
+        "import time; from evoprot.evaluation.forks import in_forks\n"
+        "for _ in in_forks(time.sleep, 2, iter([0, 100, 100]), []): print(flush=True)"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        assert len(psutil.Process(parent.pid).children()) == 2
+        parent.kill()
+        parent.communicate(timeout=20)  # which waits for all that hold its output

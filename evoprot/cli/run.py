@@ -9,6 +9,7 @@ import click
 from ..core.errors import InputError
 from ..report.output import RUN_FILES, Destination
 from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, option, reading
+from .starting import importing
 
 COUNT = {"type": int, "metavar": "N"}
 
@@ -52,7 +53,7 @@ PREPARATION = Group(
 ESTIMATE = Group(
     "The held-out estimate",
     option("--folds", "cv", **COUNT, help="Default: 5."),
-    option("--repeats", **COUNT, help="How often the folds are dealt. Default: 5."),
+    option("--repeats", **COUNT, help="How often the folds are dealt. Default: 1 to 5."),
     option("--leave-one-batch-out", is_flag=True, help="Hold out each batch in turn instead."),
     option("--independent", is_flag=True, help="No two samples are of one subject."),
     option("--permutations", **COUNT, help="Test against chance."),
@@ -100,12 +101,13 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
     with Destination.choose(
         options["out"], "evoprot-results", RUN_FILES, options["overwrite"]
     ) as out:
-        from ..contracts.fitness import UnsuitedError
-        from ..core.outcomes.kinds import kind_of
-        from ..evaluation.analysis.repeating import Repeat
-        from ..evaluation.parallel import cluster
-        from . import settings, terminal
-        from .analysis import run_aloud
+        with importing():
+            from ..contracts.fitness import UnsuitedError
+            from ..core.outcomes.kinds import kind_of
+            from ..evaluation.analysis.repeating import Repeat
+            from ..evaluation.parallel import cluster
+            from . import settings, terminal
+            from .analysis import run_aloud
 
         files, earlier = reading(options), Repeat.read(repeat) if repeat else None
         if earlier:
@@ -137,8 +139,9 @@ def demo(out: Path | None, overwrite: bool, **options: Any) -> None:
       evoprot demo --recipe leader
     """
     with Destination.choose(out, "evoprot-demo", RUN_FILES, overwrite) as destination:
-        from . import settings, terminal
-        from .analysis import run_aloud
+        with importing():
+            from . import settings, terminal
+            from .analysis import run_aloud
 
         search = settings.search_of(SEARCH.given(options))
-        run_aloud(terminal.read(None, {}), {"search": search}, destination)
+        run_aloud(terminal.read(None, {}), {"search": search, "n_jobs": -1}, destination)

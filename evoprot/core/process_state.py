@@ -10,7 +10,14 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-_generators_lock = threading.RLock()
+_generators_lock, _blas_lock = threading.RLock(), threading.RLock()
+
+
+@contextmanager
+def at_rest() -> Iterator[None]:
+    """No other thread changes this state during the block."""
+    with _generators_lock, _blas_lock:
+        yield
 
 
 @contextmanager
@@ -32,16 +39,16 @@ class _SharedBlasLimit:
     """BLAS has one setting for all threads: the first run in sets it, the last out resets it."""
 
     def __init__(self) -> None:
-        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+        self._users, self._limit = 0, ExitStack()
 
     def __enter__(self) -> None:
-        with self._lock:
+        with _blas_lock:
             if not self._users:
                 self._limit.enter_context(_thread_pools("blas").limit(limits=1))
             self._users += 1
 
     def __exit__(self, *error: object) -> None:
-        with self._lock:
+        with _blas_lock:
             self._users -= 1
             if not self._users:
                 self._limit.close()

@@ -1,5 +1,6 @@
 """The outer folds. No subject is ever on both sides of one."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from numbers import Integral
@@ -17,6 +18,7 @@ from ..core.wording import counted
 
 FOLDS = 5
 REPEATS = 5
+ENOUGH_TESTS = 1000  # of the rarest stratum's subjects, over all repeats
 FEWEST_SUBJECTS = 3  # of a class: one to test on, and two to learn from
 
 
@@ -87,8 +89,14 @@ def outer_folds(
     return folds
 
 
+def usual_repeats(cohort: Cohort) -> int:
+    """Fewer among many subjects, where it matters little how the folds are dealt."""
+    rarest = np.count_nonzero(samples_by_stratum(cohort.outcome.strata, cohort.subjects), 0).min()
+    return min(math.ceil(ENOUGH_TESTS / max(rarest, 1)), REPEATS)
+
+
 def _stratified(cohort: Cohort, cv: Any, repeats: int | None, seed: int) -> tuple[list[Split], str]:
-    repeats = (REPEATS if cv is None else 1) if repeats is None else repeats
+    repeats = (usual_repeats(cohort) if cv is None else 1) if repeats is None else repeats
     if (cv is not None and cv < 2) or not isinstance(repeats, Integral) or repeats < 1:
         raise InputError(f"Give at least 2 folds and 1 repeat, not cv={cv}, repeats={repeats}.")
     sizes = np.count_nonzero(samples_by_stratum(cohort.outcome.strata, cohort.subjects), axis=0)

@@ -1,5 +1,6 @@
 """Many tasks over the same data: here, in worker processes, or on a Dask cluster."""
 
+import io
 import pickle
 import uuid
 import warnings
@@ -18,6 +19,7 @@ from joblib.parallel import get_active_backend
 
 from ..core.errors import EvoprotError, InputError
 from ..core.process_state import single_threaded
+from .forks import can_fork, in_forks
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -46,14 +48,30 @@ def run_tasks(
     """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs is a number of cores, or -1 for all, not {n_jobs!r}.")
-    backend, _ = get_active_backend()
-    if hasattr(backend, "client"):
-        return _on_cluster(
-            backend.client, _pack(function, shared), iter(tasks), if_crashed or _refuse
-        )
-    if (workers := effective_n_jobs(n_jobs)) > 1:
-        return _in_processes(workers, _pack(function, shared), tasks, if_crashed or _refuse)
-    return ((task, _run((function, shared), task)) for task in tasks)
+    client, job = getattr(get_active_backend()[0], "client", None), (function, shared)
+    if client is None and (workers := effective_n_jobs(n_jobs)) == 1:
+        return ((task, _run(job, task)) for task in tasks)
+    parcel, modules = _pack(job)
+    if client is not None:
+        results = partial(_on_cluster, client, parcel)
+    elif can_fork(modules):
+        results = partial(in_forks, partial(_run, job), workers)
+    else:
+        results = partial(_in_processes, parcel, workers)
+    return _retrying(results, iter(tasks), if_crashed or _refuse)
+
+
+def _retrying(
+    results: Callable[[Iterator[Task], list[Task]], Iterator[tuple[Task, Result]]],
+    tasks: Iterator[Task],
+    if_crashed: Callable[[Task], Result],
+) -> Iterator[tuple[Task, Result]]:
+    suspects: list[Task] = []
+    yield from results(tasks, suspects)
+    for suspect in suspects:  # alone, so that a second death names its cause
+        guilty: list[Task] = []
+        yield from results(iter([suspect]), guilty)
+        yield from ((task, if_crashed(task)) for task in guilty)
 
 
 @contextmanager
@@ -86,20 +104,26 @@ def _run(job: tuple[Callable[[Any, Task], Result], Any], task: Task) -> Result:
         return function(shared, task)
 
 
-def _pack(*job: Any) -> list[Any]:
-    """A pickle and its large buffers, each as an array, which joblib maps into its workers."""
+def _pack(job: Any) -> tuple[list[Any], set[str]]:
+    """A pickle and its large buffers, as arrays that joblib maps; and the modules that it needs."""
     buffers: list[memoryview] = []
+    modules: set[str] = set()
 
     def is_small(buffer: pickle.PickleBuffer) -> bool:
         small = buffer.raw().nbytes < SMALLEST_SHARED_ARRAY
         buffers.extend([] if small else [buffer.raw()])
         return small
 
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, thing: Any) -> Any:
+            modules.add(str(getattr(thing, "__module__", None) or type(thing).__module__))
+            return super().reducer_override(thing)
+
     try:
-        head = cloudpickle.dumps(job, protocol=5, buffer_callback=is_small)
+        Pickler(head := io.BytesIO(), 5, is_small).dump(job)
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"The work cannot be sent to other processes: {error}.") from error
-    return [np.frombuffer(part, np.uint8) for part in (head, *buffers)]
+    return [np.frombuffer(part, np.uint8) for part in (head.getbuffer(), *buffers)], modules
 
 
 def _unpack(parcel: list[Any]) -> Any:
@@ -111,59 +135,45 @@ def _run_packed(parcel: list[Any], number: int, task: Any) -> tuple[int, Any]:
 
 
 def _in_processes(
-    workers: int, parcel: list[Any], tasks: Iterable[Task], if_crashed: Callable[[Task], Result]
-) -> Iterator[tuple[Task, Result]]:
-    running: dict[int, Task] = {}
+    parcel: list[Any], workers: int, tasks: Iterator[Any], killed: list[Any]
+) -> Iterator[tuple[Any, Any]]:
+    running: dict[int, Any] = {}
+    waiting = enumerate(tasks)
 
-    def calls(numbered: Iterable[tuple[int, Task]]) -> Iterator[Any]:
-        for number, task in numbered:
+    def calls() -> Iterator[Any]:
+        for number, task in waiting:
             running[number] = task
             yield delayed(_run_packed)(parcel, number, task)
 
-    def results(numbered: Iterable[tuple[int, Task]]) -> Iterator[tuple[Task, Result]]:
-        # Whatever backend is active: not all of them give results as they come.
-        pool = Parallel(
-            workers,
-            "loky",
-            return_as="generator_unordered",
-            batch_size=1,
-            max_nbytes=SMALLEST_SHARED_ARRAY,
-        )
-        for number, result in pool(calls(numbered)):
-            yield running.pop(number), result
-
-    waiting = enumerate(tasks)
+    # Whatever backend is active: not all of them give results as they come.
+    options = {"return_as": "generator_unordered", "max_nbytes": SMALLEST_SHARED_ARRAY}
     while True:
         try:
-            yield from results(waiting)
+            for number, result in Parallel(workers, "loky", batch_size=1, **options)(calls()):
+                yield running.pop(number), result
             return
         except BrokenProcessPool as error:
             if not running or error.__cause__:  # a worker that died leaves no traceback
                 raise
-        for suspect in list(running.items()):  # alone, so that a second death names its cause
-            try:
-                yield from results([suspect])
-            except BrokenProcessPool:
-                yield running.pop(suspect[0]), if_crashed(suspect[1])
+            killed += running.values()
+            running.clear()
 
 
 def _on_cluster(
-    client: Any, parcel: list[Any], tasks: Iterator[Task], if_crashed: Callable[[Task], Result]
-) -> Iterator[tuple[Task, Result]]:
+    client: Any, parcel: list[Any], tasks: Iterator[Any], killed: list[Any]
+) -> Iterator[tuple[Any, Any]]:
     # Through the backend's client: `Parallel` would scatter the data, which die with the worker
     # that holds them, and would wait for ever on a task that the scheduler gives up.
     from distributed import KilledWorker, as_completed
 
-    submit = partial(client.submit, pure=False)
+    submit, finished = partial(client.submit, pure=False), as_completed(loop=client.loop)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         job = submit(_unpack, parcel, key=f"evoprot-data-{uuid.uuid4().hex}")
-    running: dict[Any, Task] = {}
-
-    def results(waiting: Iterator[Task], killed: list[Task]) -> Iterator[tuple[Task, Result]]:
-        finished = as_completed(loop=client.loop)
+    running: dict[Any, Any] = {}
+    try:
         while True:
-            for task in islice(waiting, MOST_TASKS_ON_A_CLUSTER - len(running)):
+            for task in islice(tasks, MOST_TASKS_ON_A_CLUSTER - len(running)):
                 running[future := submit(partial(_run, task=task), job)] = task
                 finished.add(future)
             if not running:
@@ -173,14 +183,6 @@ def _on_cluster(
                 yield task, future.result()
             except KilledWorker:
                 killed.append(task)
-
-    try:
-        suspects: list[Task] = []
-        yield from results(tasks, suspects)
-        for suspect in suspects:  # alone: the scheduler also blames a killer's neighbours
-            guilty: list[Task] = []
-            yield from results(iter([suspect]), guilty)
-            yield from ((task, if_crashed(task)) for task in guilty)
     finally:
         for future in (*running, job):
             future.release()

@@ -4,7 +4,7 @@ import copy
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -92,7 +92,7 @@ class BaseSearch(FittedSearch):
         plan, n_jobs = settings.plan_of(params), params.pop("n_jobs")
         fitness, store, state = plan.fitness, None, None
         cohort = self._cohort(X, y, groups, fitness, batches)
-        searched = as_searched(cohort)
+        searched = without_nuisance(measured := without_covariates(cohort))
         posed = cache(lambda seed: self.problem(searched, seed).posed())
 
         def resumed(stored: dict[str, Any]) -> RunState:
@@ -105,20 +105,24 @@ class BaseSearch(FittedSearch):
             state = state or RunState(seed_of(self.random_state))
             problem = posed(state.seed)
             plan.check_room(problem.space, problem.starts)
-            space, prepared = problem.prepared()
-            with evaluator(fitness, problem.data, prepared, effective_n_jobs(n_jobs)) as evaluate:
+            space = problem.guided()
+            with evaluator(
+                fitness, problem.data, problem.prepared, effective_n_jobs(n_jobs)
+            ) as evaluate:
                 run = Run(plan, space, evaluate, state, problem.starts)
                 reason = Loop(run, installed().observers(observers), store, stats).evolve()
                 if reason == INTERRUPTED and inside_outer_fold():
                     raise KeyboardInterrupt
                 best = run.conclude()
-            stand_ins, evidence = problem.about(best.panel, prepared, space)
-            finding = problem.measured(best)
-            (predictor,) = (
-                problem.predictors([best.panel], prepared)
-                if searched is cohort
-                else self.predictors(cohort, state.seed, [finding])
-            )
+            stand_ins, evidence = problem.about(best.panel, space)
+            finding, modelled = problem.measured(best), self.problem(measured, state.seed)
+            if searched is cohort:
+                (predictor,) = problem.predictors([best.panel])
+                modelled = problem if space.sources is None else modelled
+            else:
+                (predictor,) = predictors(modelled, cohort, [finding])
+        if inside_outer_fold():  # otherwise a search keeps no data
+            self.models_of_ = partial(predictors, modelled, cohort)
         self.keep_predictor(self._completed(predictor, cohort, state.seed), finding)
         self.stand_ins_, self.evidence_ = stand_ins, evidence
         self.keep_run(problem.measured_state(run.state), reason, fitness.maximize)
@@ -136,9 +140,9 @@ class BaseSearch(FittedSearch):
         params = self.settings()
         plan, seed = settings.plan_of(params), seed_of(self.random_state)
         with single_threaded():
-            cohort = as_searched(self._cohort(X, y, groups, plan.fitness))
+            cohort = without_nuisance(without_covariates(self._cohort(X, y, groups, plan.fitness)))
             problem = self.problem(cohort, seed).posed()
-            space, prepared = problem.prepared()
+            space, prepared = problem.guided(), problem.prepared
         n_jobs = effective_n_jobs(params["n_jobs"])
         evaluate = evaluator(plan.fitness, problem.data, prepared, n_jobs)
         return toolbox_of(Run(plan, space, evaluate, RunState(seed), problem.starts))
@@ -155,17 +159,6 @@ class BaseSearch(FittedSearch):
         starts = starting_panels(cohort.features, self.initial_panels, space)
         parts = Encoding.resolve(self.encoding), self._fitness()
         return Problem(cohort, *parts, self.training_data(cohort, seed), space, starts)
-
-    def predictors(self, cohort: Cohort, seed: int, findings: Sequence[Finding]) -> list[Predictor]:
-        """A new sample comes with its covariates, but without its pair or a known batch."""
-        predictors = self.problem(without_covariates(cohort), seed).predictors_for(findings)
-        if cohort.covariates is None:
-            return predictors
-        outcome = cohort.outcome.take(slice(0))
-        return [
-            replace(one, outcome=outcome, covariates=Covariates.of(cohort, one.panel))
-            for one in predictors
-        ]
 
     def with_panel(self, panel: Any, X: Any, y: Any, groups: Any = None) -> Self:
         """A copy of this fitted search that predicts from another panel, such as a smaller one.
@@ -184,7 +177,8 @@ class BaseSearch(FittedSearch):
         finding = next((one for one in found if np.array_equal(one.panel, chosen)), None)
         with single_threaded():
             finding = finding or self.problem(cohort, self.seed_).unscored(chosen)
-            (predictor,) = self.predictors(cohort, self.seed_, [finding])
+            problem = self.problem(without_covariates(cohort), self.seed_)
+            (predictor,) = predictors(problem, cohort, [finding])
         twin.keep_predictor(twin._completed(predictor, cohort, self.seed_), finding)
         twin.stand_ins_, twin.evidence_ = [[] for _ in predictor.panel], {}
         return twin
@@ -250,8 +244,15 @@ class BaseSearch(FittedSearch):
             return False
 
 
-def as_searched(cohort: Cohort) -> Cohort:
-    return without_nuisance(without_covariates(cohort))
+def predictors(problem: Problem, cohort: Cohort, findings: Sequence[Finding]) -> list[Predictor]:
+    """A new sample comes with its covariates, but without its pair or a known batch."""
+    found = problem.predictors_for(findings)
+    if cohort.covariates is None:
+        return found
+    outcome = cohort.outcome.take(slice(0))
+    return [
+        replace(one, outcome=outcome, covariates=Covariates.of(cohort, one.panel)) for one in found
+    ]
 
 
 def _rows(cohort: Cohort) -> dict[str, Any]:

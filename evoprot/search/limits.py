@@ -34,7 +34,7 @@ def search_space(
 def starting_panels(features: Features, panels: Any, space: SearchSpace) -> list[IntArray]:
     """The user's first panels. One that a repair would cut is refused."""
     starts: list[IntArray] = []
-    for panel in () if panels is None else panels:
+    for panel in () if panels is None else panels if isinstance(panels, Iterable) else [panels]:
         if isinstance(panel, str) or not isinstance(panel, Iterable):
             raise InputError(f"initial_panels is a list of panels, each a list, not of {panel!r}.")
         columns = sorted({*features.find(panel, "initial_panels"), *space.include})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -75,18 +76,22 @@ class Problem:
             starts=starts,
         )
 
-    def prepared(self) -> tuple[SearchSpace, Any]:
-        """The space with the fitness's proposal, and what its `prepare` returns."""
+    @cached_property
+    def prepared(self) -> Any:
         with blaming(self.fitness):
-            prepared = self.fitness.prepare(self.data)
-            return replace(self.space, proposal=self.fitness.proposal(prepared)), prepared
+            return self.fitness.prepare(self.data)
 
-    def about(self, panel: IntArray, prepared: Any, space: SearchSpace) -> tuple[Any, Any]:
+    def guided(self) -> SearchSpace:
+        """The space with the fitness's proposal."""
+        with blaming(self.fitness):
+            return replace(self.space, proposal=self.fitness.proposal(self.prepared))
+
+    def about(self, panel: IntArray, space: SearchSpace) -> tuple[Any, Any]:
         """The fitness's stand-ins and evidence. Derived features have no stand-ins."""
         with blaming(self.fitness):
-            evidence = dict(self.fitness.evidence(panel, prepared, space))
+            evidence = dict(self.fitness.evidence(panel, self.prepared, space))
             if space.sources is None:
-                return self.fitness.stand_ins(panel, prepared, space), evidence
+                return self.fitness.stand_ins(panel, self.prepared, space), evidence
         evidence.pop("fold_change", None)  # of a log ratio, say, it would mean nothing
         evidence = {"feature": np.array(space.names, object)[panel], **evidence}
         return [[] for _ in space.columns_of(panel)], by_marker(evidence, space.sources[panel])
@@ -121,14 +126,11 @@ class Problem:
             population=replace(population, panels=panels, sizes=panels.sizes),
         )
 
-    def predictors(self, panels: Iterable[IntArray], prepared: Any = None) -> list[Predictor]:
+    def predictors(self, panels: Iterable[IntArray]) -> list[Predictor]:
         fitness, data, cohort = self.fitness, self.data, self.cohort
         outcome, predictors = cohort.outcome.take(np.empty(0, np.intp)), []
+        prepared = self.prepared if fitness.model_needs_prepared else None
         with blaming(fitness):
-            if not fitness.model_needs_prepared:
-                prepared = None
-            elif prepared is None:
-                prepared = fitness.prepare(data)
             for panel in panels:
                 model = self._model(PanelContext(panel, data, prepared))
                 columns = self.space.columns_of(panel).astype(np.intp)

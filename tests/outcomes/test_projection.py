@@ -25,8 +25,8 @@ def test_scores_and_weights_are_those_of_a_ridge(size):
     X, y = cohort("number", 20, 50)
     data = evoprot.TrainingData.of(evoprot.Cohort.of(X, y, kind=evoprot.Numbers))
     moments, panel = LeastSquares().prepare(data), np.arange(size)
-    covariance, aims = X.corr().to_numpy()[:size, :size], moments.means[panel, 0]
-    explained = aims @ np.linalg.solve(covariance + np.diag(moments.ridges[panel]), aims)
+    covariance, aims = X.corr().to_numpy()[:size, :size], moments.geometry.means[panel, 0]
+    explained = aims @ np.linalg.solve(covariance + np.diag(moments.geometry.ridges[panel]), aims)
     found = LeastSquares().score_all(evoprot.Panels.of([panel]), moments)["score"]
     assert found**2 == pytest.approx([explained], rel=1e-4)
     weights = np.linalg.solve(covariance + np.diag(moments.model_ridges[panel]), aims)

@@ -29,7 +29,7 @@ from ..assessment.assess import assess, has_chosen_markers
 from ..assessment.result import Assessment
 from ..auditing import audit
 from ..auditing.finding import Audit
-from ..folds import REPEATS, outer_folds
+from ..folds import outer_folds, usual_repeats
 from ..runner import Progress, cohort_for
 from .result import Analysis
 
@@ -89,7 +89,8 @@ def analyse(
     if leave_one_batch_out and data.batches is None:
         raise InputError("Leaving one batch out needs batches: name them with batch= (--batch).")
     is_dealt = not leave_one_batch_out and isinstance(options.get("cv", 0), int)
-    estimate = {"baselines": True, **({"repeats": REPEATS} if is_dealt else {}), **options}
+    repeats = {"repeats": usual_repeats(cohort)} if is_dealt else {}
+    estimate = {"baselines": True, **repeats, **options}
     batches = data.batches if leave_one_batch_out else None
     options = estimate | {"random_state": seed, "n_jobs": n_jobs, "batches": batches}
     # What the assessment would refuse, before the search has taken its time.

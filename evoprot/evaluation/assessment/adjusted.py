@@ -15,6 +15,7 @@ from ..runner import held_out
 from .details import COVARIATES_ALONE, FoldDetails
 
 RESAMPLES = 100
+MOST_RESAMPLED = 2000  # subjects: the error among more follows from it
 
 
 def adjusted_table(cohort: Cohort, held: HeldOut) -> pd.DataFrame:
@@ -63,13 +64,13 @@ def _gain_error(cohort: Cohort, better: HeldOut, plain: HeldOut, seed: int) -> f
     """The standard error of the difference of two headlines, by resampling subjects."""
     entries = list(pd.Series(better.subjects).groupby(better.subjects).indices.values())
     rng = np.random.default_rng([seed, 6])
-    gains = []
+    gains, size = [], min(len(entries), MOST_RESAMPLED)
     for _ in range(RESAMPLES):
-        drawn = [entries[one] for one in rng.integers(len(entries), size=len(entries))]
+        drawn = [entries[one] for one in rng.integers(len(entries), size=size)]
         chosen = np.concatenate(drawn)
         subjects = np.repeat(np.arange(len(drawn)), list(map(len, drawn)))
         if not cohort.outcome.lacking(better.rows[chosen]):
             pair = (replace(one.take(chosen), subjects=subjects) for one in (better, plain))
             first, second = (cohort.outcome.metrics(one).headline().estimate for one in pair)
             gains.append(first - second)
-    return float(np.std(gains))
+    return float(np.std(gains) * np.sqrt(size / len(entries)))

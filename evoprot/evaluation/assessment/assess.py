@@ -70,8 +70,9 @@ def assess(
     groups
         The subject behind each sample. Without it, replicates are looked for.
     cv, repeats
-        By default 5 stratified folds, or as many as fit, repeated 5 times. `cv` may be a number of
-        folds (run once, or `repeats` times), a scikit-learn splitter, or (train, test) pairs.
+        By default 5 stratified folds, or as many as fit, repeated 5 times, or less often from
+        250 subjects in each class. `cv` may be a number of folds (run once, or `repeats` times), a
+        scikit-learn splitter, or (train, test) pairs.
     batches
         Each sample's batch or site: hold out one at a time, in place of `cv`.
     annotations
@@ -105,9 +106,10 @@ def assess(
         positive=positive, specificity=specificity, prevalence=prevalence, horizon=horizon
     )
     cohort, estimator = replace(cohort, outcome=outcome), clone(estimator)
-    for part in parts_of(estimator) if positive is not None else ():
-        if isinstance(part, BaseSearch) and part.outcome_options().get("positive", 0) is None:
-            part.set_params(positive=positive)  # for its cut-off
+    for search in (part for part in parts_of(estimator) if isinstance(part, BaseSearch)):
+        search.set_params(**search.settings())  # as objects, which travel to any worker
+        if search.outcome_options().get("positive", 0) is None:
+            search.set_params(positive=positive)  # for its cut-off
     folds = outer_folds(cohort, cv, seed, repeats, by_batch=batches is not None)
     shuffler = Shuffler(cohort, folds, _reusable(cv), batches is not None, seed)
     fits = _Fits(

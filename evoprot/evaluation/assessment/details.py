@@ -74,7 +74,7 @@ def details_of(
     with outer_fold():
         prepared = [transformed(steps, part.X) for part in (train, test)]
         claims = _claims(fitted, train, prepared[0])
-        by_size = _by_size(last, train, *prepared) if isinstance(last, BaseSearch) else {}
+        by_size = _by_size(last, train, prepared[1]) if isinstance(last, BaseSearch) else {}
         parts = _parts(estimator, last, cohort, fold, prepared[1])
         if baselines.models and baselines.share_features:
             train, test = (
@@ -137,15 +137,18 @@ def _claims(fitted: Any, train: Cohort, prepared: Any) -> dict[tuple[str, str], 
     return claims
 
 
-def _by_size(search: BaseSearch, train: Cohort, X: Any, X_test: Any) -> dict[int, FoldResult]:
+def _by_size(search: BaseSearch, train: Cohort, X_test: Any) -> dict[int, FoldResult]:
     """For each of `CAPS` in the range that was visited, the largest found panel within it."""
+    # Taken away, which frees what the fit prepared. A fit on another thread kept nothing.
+    if (models_of := search.__dict__.pop("models_of_", None)) is None:
+        return {}
     found = search.by_size_
-    train, results = train.with_X(X), {}
+    results = {}
     test = split_covariates(X_test, search.covariates)[0]
     test = values_of(test, allow_missing=True)[0]
     caps = CAPS[np.searchsorted(CAPS, min(found)) : np.searchsorted(CAPS, max(found)) + 1]
     findings = [found[max(size for size in found if size <= cap)] for cap in caps]
-    predictors = search.predictors(train, search.seed_, findings)
+    predictors = models_of(findings)
     design = search.predictor_.survey(X_test).design
     for cap, predictor in zip(caps, predictors, strict=True):
         scores = predictor.apply(test[:, predictor.panel], design)

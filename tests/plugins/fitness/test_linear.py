@@ -30,16 +30,21 @@ def scores_of(panels, moments):
 
 
 def naive_covariance(panel, moments):
-    rows = moments.components[panel].astype(float)
-    common, own = rows * moments.shares @ rows.T, rows * (1 - moments.shares) @ rows.T
+    rows = moments.geometry.components[panel].astype(float)
+    common, own = (
+        rows * moments.geometry.shares @ rows.T,
+        rows * (1 - moments.geometry.shares) @ rows.T,
+    )
     scales = np.sqrt(np.outer(own.diagonal(), own.diagonal()))
-    stretches = np.outer(moments.stretches[panel], moments.stretches[panel])
-    return common + stretches * scales * (own / scales) ** 5 + np.diag(moments.ridges[panel])
+    stretches = np.outer(moments.geometry.stretches[panel], moments.geometry.stretches[panel])
+    return (
+        common + stretches * scales * (own / scales) ** 5 + np.diag(moments.geometry.ridges[panel])
+    )
 
 
 def naive_score(panel, moments):
     precision = np.linalg.inv(naive_covariance(panel, moments))
-    gaps = [one - other for one, other in combinations(moments.means[panel].T, 2)]
+    gaps = [one - other for one, other in combinations(moments.geometry.means[panel].T, 2)]
     bound = np.mean([(1 + gap @ precision @ gap / 32) ** -4 for gap in gaps])
     return np.sqrt(32 * (bound**-0.25 - 1))
 
@@ -217,7 +222,7 @@ def test_a_near_copy_stands_in_for_a_marker_unless_it_is_excluded(planted):
 
 
 def test_evolution_beats_random_search_with_as_many_evaluations():
-    X, y = cohort(n_features=2000)
-    evolved, blind = (evoprot.recipe(name, stop=SHORT).fit(X, y) for name in ("linear", "random"))
-    assert evolved.n_evaluations_ <= blind.n_evaluations_
+    (X, y), budget = cohort(n_features=2000), {"name": "evaluations", "limit": 6000}
+    evolved, blind = (evoprot.recipe(name, stop=budget).fit(X, y) for name in ("linear", "random"))
+    assert evolved.n_evaluations_ == blind.n_evaluations_
     assert evolved.record_.hall[0].score > blind.record_.hall[0].score
