@@ -126,9 +126,8 @@ class ClassMetrics(Metrics):
     def given(self, design: FloatArray) -> Estimate:
         """Each sample weighs by how easily it could be of another class (Li and Li, 2019)."""
         held, count, weights = self.held, len(self.labels), self.weights
-        fit = LogisticRegression(C=30, solver="newton-cholesky").fit(
-            design, self.truth, self.balanced_weights
-        )
+        heavy = 30 * self.balanced_weights  # for a light penalty, as scikit-learn is dropping `C`
+        fit = LogisticRegression(solver="newton-cholesky").fit(design, self.truth, heavy)
         chances = fit.predict_proba(design).clip(1e-9)
         weights = weights / chances[np.arange(len(weights)), self.truth] / (1 / chances).sum(axis=1)
         totals = np.bincount(self.truth, weights)

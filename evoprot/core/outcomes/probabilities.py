@@ -32,7 +32,7 @@ def calibration_slope(chances: FloatArray, hits: BoolArray, weights: FloatArray)
     odds = logit(chances.clip(1e-12, 1 - 1e-12))
     if odds[hits].min() >= odds[~hits].max() or odds[hits].max() <= odds[~hits].min():
         return np.nan
-    fit = LogisticRegression(C=1e6).fit(odds[:, None], hits, weights)
+    fit = LogisticRegression().fit(odds[:, None], hits, 1e6 * weights)  # so as good as unpenalised
     return float(fit.coef_[0, 0])
 
 
