@@ -6,7 +6,6 @@ trial needlessly, but never reuses a stale one.
 
 import dis
 import functools
-import importlib
 import importlib.util
 import inspect
 import sys
@@ -98,14 +97,21 @@ def _loaded(
     code: CodeType, namespace: dict[str, Any], is_followed: IsFollowed
 ) -> Iterator[tuple[str, Any]]:
     """The globals that some code reads, and the followed modules that it imports."""
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
-    for position, step in enumerate(steps):
-        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in namespace:
-            yield step.argval, namespace[step.argval]
-        elif step.opname == "IMPORT_NAME":
-            level, wanted = (earlier.argval for earlier in steps[position - 2 : position])
+    steps = _instructions(code)
+    for position, (name, argument) in enumerate(steps):
+        if name in ("LOAD_GLOBAL", "LOAD_NAME") and argument in namespace:
+            yield argument, namespace[argument]
+        elif name == "IMPORT_NAME":
+            (_, level), (_, wanted) = steps[position - 2 : position]
             with suppress(ImportError):
-                name = "." * level + step.argval
-                name = importlib.util.resolve_name(name, namespace.get("__package__"))
-                if is_followed(name):
-                    yield f"import {name.replace('.', ' ')}", __import__(name, fromlist=wanted)
+                package = namespace.get("__package__")
+                module = importlib.util.resolve_name("." * level + argument, package)
+                if is_followed(module):
+                    yield f"import {module.replace('.', ' ')}", __import__(module, fromlist=wanted)
+
+
+@functools.lru_cache(4096)
+def _instructions(code: CodeType) -> list[tuple[str, Any]]:
+    """Cached, since the variants of a study share most of their code."""
+    steps = dis.get_instructions(code)
+    return [(step.opname, step.argval) for step in steps if step.opname != "EXTENDED_ARG"]
