@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..contracts.context import Context
+from ..contracts.encoding import Encoding
 from ..contracts.fitness import Fitness
 from ..contracts.panels import Panels
 from ..core.arrays import FloatArray, IntArray
+from ..core.errors import InputError
 from ..core.outcomes.base import Outcome
 from ..plugin.hookspecs import hookimpl
 from ..search.classifier import PanelSearch
@@ -74,6 +76,14 @@ def contexts_of(checkpoint: Any = None, observers: Any = (), **settings: Any) ->
         *planted(), checkpoint=checkpoint, observers=[recorder, *observers]
     )
     return recorder.contexts
+
+
+def suited_encodings(component: Any, given: Any) -> list[Encoding]:
+    """The encoding that was given, or else each built-in one that the component claims to suit."""
+    offered = ["binary_mask", "mz_list"] if given is None else [given]
+    if encodings := list(filter(component.suits, map(Encoding.resolve, offered))):
+        return encodings
+    raise InputError(f"Give an `encoding` that the {component.label} suits.")
 
 
 def reseeded(context: Context, seed: int = 0) -> Context:

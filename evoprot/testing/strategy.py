@@ -6,13 +6,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..contracts.context import Context
-from ..contracts.encoding import Encoding
 from ..contracts.strategy import Strategy
-from ..core.errors import InputError
 from ..plugin.hookspecs import hookimpl
 from .failures import require, trying
 from .repeatability import check_repeatable
-from .samples import LOOSE, TIGHT, Cost, Gain, contexts_of
+from .samples import LOOSE, TIGHT, Cost, Gain, contexts_of, suited_encodings
 
 GENERATIONS = 6
 ADVICE = (
@@ -27,10 +25,7 @@ def check_strategy(strategy: Any, **settings: Any) -> None:
     `settings` go to the search. Without an `encoding`, each built-in one that it suits is tried.
     """
     strategy = Strategy.resolve(strategy)
-    offered = [settings["encoding"]] if "encoding" in settings else ["binary_mask", "mz_list"]
-    encodings = list(filter(strategy.suits, map(Encoding.resolve, offered)))
-    if not encodings:
-        raise InputError(f"Give an `encoding` that the {strategy.label} suits.")
+    encodings = suited_encodings(strategy, settings.get("encoding"))
     reported = tuple(sorted(strategy.needs()))
     common = {
         "selection": "elitism",

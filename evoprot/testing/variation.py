@@ -5,13 +5,11 @@ from typing import Any
 import numpy as np
 
 from ..contracts.context import Context
-from ..contracts.encoding import Encoding
 from ..contracts.variation import Crossover, Mutation, Operator
 from ..core.arrays import FloatArray, Genomes
-from ..core.errors import InputError
 from .failures import BEYOND_CHANCE, require, trying
 from .repeatability import check_repeatable
-from .samples import LOOSE, TIGHT, contexts_of, reseeded
+from .samples import LOOSE, TIGHT, contexts_of, reseeded, suited_encodings
 
 METHODS = {"crossover": "cross", "mutation": "mutate"}
 RETURNS = {"crossover": "two new genomes", "mutation": "one new genome"}
@@ -30,10 +28,7 @@ def check_mutation(mutation: Any, encoding: Any = None) -> None:
 
 
 def _check(operator: Operator, encoding: Any) -> None:
-    offered = ["mz_list", "binary_mask"] if encoding is None else [encoding]
-    encodings = list(filter(operator.suits, map(Encoding.resolve, offered)))
-    if not encodings:
-        raise InputError(f"Give an `encoding` that the {operator.label} suits.")
+    encodings = suited_encodings(operator, encoding)[::-1]  # lists first
     settings = [{"encoding": one, **limits} for one in encodings for limits in LIMITS]
     cases = [contexts_of(**one) for one in settings]
     check_repeatable(operator, _exercise, cases)

@@ -22,7 +22,7 @@ from .problems import OPTIMUM, Problem
 from .questions import MARGIN, Questions
 from .study import Study
 from .trials import Design
-from .truth import judges
+from .truth import scorers
 from .variants import Variants, on_equal_terms
 
 ONLY_DATASET = "data"
@@ -92,11 +92,11 @@ def compare(
         raise InputError(f"floor is true or false, not {floor!r}.")
     sources = _datasets(X, y, groups)
     problems = {name: one for name, one in sources.items() if isinstance(one, Problem)}
-    ready = on_equal_terms(variants, evaluations, floor, next(iter(problems.values()), None))
-    _check(seeds, target, ready)
+    prepared = on_equal_terms(variants, evaluations, floor, next(iter(problems.values()), None))
+    _check(seeds, target, prepared)
     if store is not None and random_state is None:
         raise InputError("A stored study needs a random_state, or no trial could be used again.")
-    estimators = [one.estimator for one in ready.by_name.values()]
+    estimators = [one.estimator for one in prepared.by_name.values()]
     searches = [part for part in parts_of(estimators) if isinstance(part, BaseSearch)]
     cohorts, folds, seed = {}, {}, seed_of(random_state)
     for name, source in sources.items():
@@ -109,17 +109,17 @@ def compare(
                 raise
             raise InputError(f"In the data set {name!r}: {error}") from error
     watching = _watching(observers, stats)
-    design = Design(ready.by_name, cohorts, folds, seeds, problems, watching)
-    known = judges(truth, problems or {name: one[0] for name, one in sources.items()}, cohorts)
+    design = Design(prepared.by_name, cohorts, folds, seeds, problems, watching)
+    of_recovery = scorers(truth, problems or {n: one[0] for n, one in sources.items()}, cohorts)
     optimum = OPTIMUM if problems else None
-    questions = Questions.of(design, ready, control, pairs, margin)
+    questions = Questions.of(design, prepared, control, pairs, margin)
     for doubt in (doubts := list(questions.out_of_reach(design))):
         warnings.warn(doubt, stacklevel=2)
     results, n_reused = design.run_all(None if store is None else Store(store), n_jobs, progress)
 
-    trials, sizes = tables.trial_table(design, results, known), tables.fold_sizes(design)
+    trials, sizes = tables.trial_table(design, results, of_recovery), tables.fold_sizes(design)
     trials["evaluations_to_target"] = convergence.evaluations_to_target(
-        trials, ready.maximize, optimum if target is None else target
+        trials, prepared.maximize, optimum if target is None else target
     )
     paired = evidence.tables_of(trials, questions)
     tests = evidence.paired_tests(paired, questions, sizes)
@@ -127,7 +127,7 @@ def compare(
     winner = verdict.winner(decisive[decisive.measure == design.error])
     winner = winner or verdict.winner(evidence.all_errors(paired, questions, sizes))
     return Study(
-        trials=trials.drop(columns=tables.PRIVATE),
+        trials=trials.drop(columns=tables.INTERNAL_COLUMNS),
         summary=tables.summary(trials, design.error, sizes),
         tests=tests,
         curves=convergence.curves(trials),
@@ -138,10 +138,10 @@ def compare(
             *verdict.failures(trials),
         ],
         winner=winner,
-        description=" ".join(_description(ready, design, len(trials), n_reused)),
+        description=" ".join(_description(prepared, design, len(trials), n_reused)),
         folds=folds,
-        evaluations=ready.evaluations,
-        maximize=ready.maximize,
+        evaluations=prepared.evaluations,
+        maximize=prepared.maximize,
         n_reused=n_reused,
         error=design.error,
         optimum=optimum,
@@ -149,14 +149,14 @@ def compare(
     )
 
 
-def _check(seeds: Any, target: Any, ready: Variants) -> None:
+def _check(seeds: Any, target: Any, prepared: Variants) -> None:
     if not isinstance(seeds, Integral) or seeds < 1:
         raise InputError(f"seeds is how many runs each split gets, from 1, not {seeds!r}.")
     if target is not None and not (isinstance(target, Real) and math.isfinite(target)):
         raise InputError(f"target is a score to reach, not {target!r}.")
-    if target is not None and len(ready.maximize) > 1:
+    if target is not None and len(prepared.maximize) > 1:
         raise InputError(
-            f"One target cannot serve different fitnesses: {listing(list(ready.maximize))}."
+            f"One target cannot serve different fitnesses: {listing(list(prepared.maximize))}."
         )
 
 
@@ -185,9 +185,9 @@ def _datasets(X: Any, y: Any, groups: Any) -> dict[str, Any]:
     return sets
 
 
-def _description(ready: Variants, design: Design, n_trials: int, n_reused: int) -> Iterator[str]:
+def _description(prepared: Variants, design: Design, n_trials: int, n_reused: int) -> Iterator[str]:
     folds, seeds = design.folds, design.seeds
-    count, designs = len(ready.by_name), set(map(str, folds.values()))
+    count, designs = len(prepared.by_name), set(map(str, folds.values()))
     where = [f"{len(folds)} data sets"] if len(folds) > 1 else []
     where += designs if len(designs) == 1 else ()
     each = f", with {seeds} seeds each" if seeds > 1 else ""
@@ -197,8 +197,8 @@ def _description(ready: Variants, design: Design, n_trials: int, n_reused: int) 
     stored = f", {n_reused:,} of them from the store" if n_reused else ""
     yield f"{counted(count, 'variant')} on {', in '.join(where)}{each}:"
     yield f"{counted(n_trials, 'trial')}{stored}."
-    if ready.evaluations:
-        yield f"Each search had a budget of {ready.evaluations:,} evaluations."
-    if ready.overruled:
-        names = listing(ready.overruled, 3)
+    if prepared.evaluations:
+        yield f"Each search had a budget of {prepared.evaluations:,} evaluations."
+    if prepared.overruled:
+        names = listing(prepared.overruled, 3)
         yield f'That replaced the limit of {names}, which evaluations="own" would keep.'

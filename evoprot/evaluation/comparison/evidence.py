@@ -27,7 +27,7 @@ FEWEST_FOR_EQUAL = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class PairedValues:
     """One measure: a column for each variant, and a row for each paired result."""
 
     dataset: str
@@ -51,7 +51,7 @@ class Table:
         return statistics.friedman(self.ranks.to_numpy()) if self.is_independent else np.nan
 
 
-def tables_of(trials: pd.DataFrame, questions: Questions) -> list[Table]:
+def tables_of(trials: pd.DataFrame, questions: Questions) -> list[PairedValues]:
     """For each data set and measure, the variants that may be compared; then across data sets."""
     # A run that missed the target counts as just over the longest.
     trials = trials.replace({"evaluations_to_target": {np.inf: trials.evaluations.max() + 1}})
@@ -71,11 +71,13 @@ def tables_of(trials: pd.DataFrame, questions: Questions) -> list[Table]:
                 if (values := values.dropna(axis=1, how="all")).shape[1] > 1:
                     # Rounded, so that equal means tie whatever the order of their terms.
                     values = values if measure in SEARCH else values.round(12)
-                    tables.append(Table(dataset, measure, fitness, values, sign))
+                    tables.append(PairedValues(dataset, measure, fitness, values, sign))
     return sorted(tables, key=lambda table: [*names, ALL].index(table.dataset))
 
 
-def paired_tests(tables: Sequence[Table], questions: Questions, sizes: FoldSizes) -> pd.DataFrame:
+def paired_tests(
+    tables: Sequence[PairedValues], questions: Questions, sizes: FoldSizes
+) -> pd.DataFrame:
     """A row for each pair of variants and measure, with Holm's correction within each family."""
     rows = [row for table in tables for row in _tests(table, questions, sizes)]
     tests = pd.DataFrame(rows, columns=TEST_COLUMNS).astype({"p_value": float, "equal": bool})
@@ -94,14 +96,16 @@ def paired_tests(tables: Sequence[Table], questions: Questions, sizes: FoldSizes
     return tests
 
 
-def all_errors(tables: Sequence[Table], questions: Questions, sizes: FoldSizes) -> pd.DataFrame:
+def all_errors(
+    tables: Sequence[PairedValues], questions: Questions, sizes: FoldSizes
+) -> pd.DataFrame:
     """The deciding tests of prediction for all pairs: the best variant need not be the control."""
     errors = [one for one in tables if one.measure == questions.error]
     deciding = [one for one in errors if one.dataset == ALL or len(sizes) == 1]
     return paired_tests(deciding, replace(questions, control=None), sizes)
 
 
-def mean_ranks(tables: Sequence[Table], questions: Questions) -> pd.DataFrame:
+def mean_ranks(tables: Sequence[PairedValues], questions: Questions) -> pd.DataFrame:
     """Each variant's mean rank, 1 being the best: over splits, runs or data sets."""
     rows = []
     for table in tables:
@@ -113,7 +117,9 @@ def mean_ranks(tables: Sequence[Table], questions: Questions) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=RANK_COLUMNS)
 
 
-def _tests(table: Table, questions: Questions, sizes: FoldSizes) -> Iterator[tuple[Any, ...]]:
+def _tests(
+    table: PairedValues, questions: Questions, sizes: FoldSizes
+) -> Iterator[tuple[Any, ...]]:
     question = "search" if table.measure in SEARCH else "prediction"
     columns = dict(zip(table.values.columns, table.values.to_numpy().T, strict=True))
     datasets = table.values.index.get_level_values(0).to_numpy()

@@ -32,8 +32,8 @@ class Questions:
     margins: Mapping[str, float]
 
     @classmethod
-    def of(cls, design: Design, ready: Variants, control: Any, pairs: Any, margin: Any) -> Self:
-        names = list(ready.by_name)
+    def of(cls, design: Design, prepared: Variants, control: Any, pairs: Any, margin: Any) -> Self:
+        names = list(prepared.by_name)
         if pairs not in ("control", "all"):
             raise InputError(f'pairs is "control" or "all", not {pairs!r}.')
         if control is not None and str(control) not in names:
@@ -51,7 +51,7 @@ class Questions:
         main += [SCORE] if any(len(group) > 1 for group in _rivals(design)) else []
         control = None if pairs == "all" else str(names[0] if control is None else control)
         margins |= given
-        return cls(design.error, tuple(main), ready.maximize, ready.floors, control, margins)
+        return cls(design.error, tuple(main), prepared.maximize, prepared.floors, control, margins)
 
     @property
     def level(self) -> float:

@@ -12,16 +12,16 @@ from .convergence import LOGGED
 from .questions import AT_MOST_ONE
 from .statistics import corrected_t
 from .trials import Design, Result, Trial
-from .truth import Judge
+from .truth import Scorer
 
 NUMBERS = ["n_features", "search_score", "evaluations", "seconds"]
-PRIVATE = ["predicted", "n_features", "steps", "log", "rates", "wrong"]
+INTERNAL_COLUMNS = ["predicted", "n_features", "steps", "log", "rates", "wrong"]
 
 
 def trial_table(
-    design: Design, results: Mapping[Trial, Result], judges: Mapping[str, Judge]
+    design: Design, results: Mapping[Trial, Result], scorers: Mapping[str, Scorer]
 ) -> pd.DataFrame:
-    """A row for each trial. The `PRIVATE` columns are for the other tables."""
+    """A row for each trial. The `INTERNAL_COLUMNS` columns are for the other tables."""
     table = pd.DataFrame(list(results), columns=Trial._fields).join(
         pd.DataFrame(list(results.values()), columns=Result._fields)
     )
@@ -30,7 +30,7 @@ def trial_table(
     table["size"] = [np.nan if panel is None else float(len(panel)) for panel in table.panel]
     table.insert(len(Trial._fields), design.error, np.nan)
     table = table.join(pd.DataFrame([one or {} for one in table.rates]))
-    table = table.join(truth.recovery(table, judges)) if judges else table
+    table = table.join(truth.recovery(table, scorers)) if scorers else table
     tested = table[table.failure.isna() & ~table.dataset.isin(design.problems)]
     for (dataset, _), done in tested.groupby(["dataset", "variant"]):
         cohort, folds = design.cohorts[dataset], design.folds[dataset]

@@ -12,18 +12,18 @@ from ...reading.simulate import Simulation
 from .problems import Problem
 
 COLUMNS = ["recovery", "false_markers"]
-Judge = Callable[[Sequence[str]], tuple[float, int]]  # of a panel, the values of `COLUMNS`
+Scorer = Callable[[Sequence[str]], tuple[float, int]]  # of a panel, the values of `COLUMNS`
 
 
-def judges(
+def scorers(
     truth: Any, sources: Mapping[str, Any], cohorts: Mapping[str, Cohort]
-) -> dict[str, Judge]:
+) -> dict[str, Scorer]:
     """One for each data set that knows its markers, or has them in `truth`."""
     given = truth if isinstance(truth, Mapping) else dict.fromkeys(sources, truth)
     given = {str(name): markers for name, markers in given.items()}
     for name in given.keys() - sources.keys():
         raise unknown("data set in truth:", name, sources)
-    found: dict[str, Judge] = {}
+    found: dict[str, Scorer] = {}
     for name, source in sources.items():
         features = cohorts[name].features
         if (markers := given.get(name)) is not None:
@@ -38,9 +38,9 @@ def judges(
     return found
 
 
-def recovery(trials: pd.DataFrame, judges: Mapping[str, Judge]) -> pd.DataFrame:
-    known = trials[trials.dataset.isin(judges) & trials.panel.notna()]
-    rows = [judges[name](panel) for name, panel in zip(known.dataset, known.panel, strict=True)]
+def recovery(trials: pd.DataFrame, scorers: Mapping[str, Scorer]) -> pd.DataFrame:
+    known = trials[trials.dataset.isin(scorers) & trials.panel.notna()]
+    rows = [scorers[name](panel) for name, panel in zip(known.dataset, known.panel, strict=True)]
     return pd.DataFrame(rows, known.index, COLUMNS, float)
 
 
