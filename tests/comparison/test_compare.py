@@ -270,3 +270,14 @@ def test_balanced_error_weighs_subjects_as_assess_does():
     model = LogisticRegression()
     (error,) = evoprot.compare({"a": model}, X, y, donors, cv=splits).trials.balanced_error
     assert error == pytest.approx(1 - evoprot.assess(model, X, y, donors, splits).headline.estimate)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_search_does_not_see_the_covariates_of_another(small, order):
+    data = evoprot.simulate(24, 30)
+    known = {"age": np.arange(24) + 30 * (data.y == "case"), "sex": list("ffm" * 8)}
+    data.annotations = pd.DataFrame(known, data.X.index).astype(str)
+    grid = evoprot.variants(small, covariates=[["age"], ["sex"], []][::order])
+    trials = compare(grid, data, cv=2, evaluations=200).trials
+    assert trials.failure.isna().all()
+    assert not {"age", "sex"} & set(trials.panel.explode())

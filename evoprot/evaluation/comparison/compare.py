@@ -6,8 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any
 
+from sklearn import clone
+
 from ...core.dataset import Dataset
 from ...core.errors import InputError, listing
+from ...core.features import as_list
 from ...core.files import PathLike
 from ...core.seeding import parts_of, seed_of
 from ...core.wording import counted
@@ -98,11 +101,15 @@ def compare(
         raise InputError("A stored study needs a random_state, or no trial could be used again.")
     estimators = [one.estimator for one in prepared.by_name.values()]
     searches = [part for part in parts_of(estimators) if isinstance(part, BaseSearch)]
+    typical = estimators[0]
+    if searches:  # the cohort holds the covariates of them all
+        covariates = dict.fromkeys(one for search in searches for one in as_list(search.covariates))
+        typical = clone(searches[-1]).set_params(covariates=list(covariates))
     cohorts, folds, seed = {}, {}, seed_of(random_state)
     for name, source in sources.items():
         data = problems[name].data() if problems else source
         try:
-            cohorts[name] = cohort_for(searches or estimators[0], *data)
+            cohorts[name] = cohort_for(typical, *data)
             folds[name] = outer_folds(cohorts[name], cv, seed, repeats)
         except ValueError as error:
             if not isinstance(X, Mapping):

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.cohort import Cohort
-from ...core.seeding import seeded
+from ...core.seeding import parts_of, seeded
 from ...formats.fingerprint import fingerprint
 from ...formats.store import Store
+from ...search.base import BaseSearch
 from ...search.pipelines import search_in
 from ..folds import Fold, Folds
 from ..parallel import CRASH, run_tasks
@@ -97,12 +98,12 @@ class Design:
             return Result(failure=f"{type(error).__name__}: {error}")
 
     def _run(self, trial: Trial, fold: Fold) -> Result:
-        cohort = self.cohorts[trial.dataset]
         # Variants with equal seeds of their own get equal new ones.
         model = seeded(self.variants[trial.variant].estimator, fold.seed, [fold.seed, trial.seed])
         if self.problems:
             model.set_params(**self.problems[trial.dataset].settings())
         watching = self.watching if self.variants[trial.variant].fitness else {}
+        cohort = _with_own_covariates(self.cohorts[trial.dataset], model)
         fitted, tested = run_fold(model, cohort, fold, **watching)
         result = Result(tested.predicted, seconds=tested.seconds)
         if tested.markers is not None:
@@ -139,6 +140,15 @@ class Design:
         return lambda trial: fingerprint(
             [variants[trial.variant], splits[trial.dataset][trial.split], trial.seed]
         )[:32]
+
+
+def _with_own_covariates(cohort: Cohort, model: Any) -> Cohort:
+    """Those of other variants stay constant, or a search would take them for markers."""
+    searches = [part for part in parts_of(model) if isinstance(part, BaseSearch)]
+    if cohort.covariates is None or not searches:
+        return cohort
+    own = cohort.features.labels(cohort.features.find(searches[-1].covariates, "covariates"))
+    return replace(cohort, covariates=cohort.covariates[own] if own else None)
 
 
 def _crashed(task: object) -> Result:
