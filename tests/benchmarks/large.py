@@ -60,7 +60,7 @@ def run(arguments, log):
         process = psutil.Popen(command, stdout=out, stderr=out)
         while process.poll() is None:
             peak = max(peak, memory(process))
-            time.sleep(0.1)
+            time.sleep(0.25)  # reading the memory of gigabytes takes time itself
     if process.returncode:
         sys.exit(log.read_text())
     return time.perf_counter() - start, peak
