@@ -14,6 +14,8 @@ NAMES = [
     "comparison",
     "reading",
     "commands",
+    "whole_runs",
+    "large",
     "large",
 ]
 

@@ -18,7 +18,7 @@ from .common import seconds
 
 
 def one_second_search(data):
-    search = evoprot.PanelSearch().set_params(stop__limit=100)
+    search = evoprot.PanelSearch(stop=evoprot.component("stop", "evaluations"))
     for _ in range(2):
         taken = seconds(lambda: search.fit(data.X[:200], data.y[:200]), repeats=1)
         search.set_params(stop__limit=round(search.stop.limit / taken))

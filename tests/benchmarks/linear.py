@@ -1,22 +1,57 @@
-"""A default fit beside boosting, and what the default fitness costs as the data grow."""
+"""A default fit beside abess, 0.1.0 and boosting, on made-up and real data."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
 
 import evoprot
 
 from .common import cohort, half_split, ovarian, seconds, show
+from .panel_error import cohort as real_cohort
+from .release import in_release
 from .rivals import boosting
+
+TUNED = [(100, 1500), (250, 15_000), (2000, 5000), (20_000, 3000)]
+UNTUNED = [(60, 50_000), (500, 8000), (1000, 20_000), (6000, 600), (400, 6000, 4)]
+REAL = ["arcene", "singh", "tox-171", "mtbls90"]
+
+
+def data(name):
+    if isinstance(name, str):
+        X, y, _ = real_cohort(name)
+        return np.where(np.isnan(X), np.nanmedian(X, 0), X), y
+    return cohort(*name)
+
+
+def default_fit(name):
+    X, y = data(name)
+    evoprot.PanelSearch().fit(X[:, :50], y)
+    return seconds(lambda: evoprot.PanelSearch().fit(X, y), 9 if X.size < 5e6 else 3, False)
+
+
+def abess_fit(name):
+    import abess
+
+    X, y = data(name)
+    model = abess.LogisticRegression if y.max() == 1 else abess.MultinomialRegression
+    with threadpool_limits(1):
+        return seconds(lambda: model(support_size=10).fit(X, y), 3, warm_up=X.size < 5e6)
 
 
 def main():
+    print("| Data | Default | abess | Times as fast | 0.1.0 | Times as fast |")
+    for name in TUNED + UNTUNED + REAL:
+        ours, peers = (
+            default_fit(name),
+            (abess_fit(name), in_release("linear", "default_fit", name)),
+        )
+        cells = (f"{theirs:.3g} s | {theirs / ours:.2g}" for theirs in peers)
+        print(f"| {name} | {ours:.3g} s |", " | ".join(cells), "|", flush=True)
     X, y, _ = ovarian()
     train, _ = half_split(y, 0)
     X, y = (X / X.mean(1, keepdims=True))[train], y[train]
     ours = seconds(lambda: evoprot.PanelSearch().fit(X, y), repeats=7)
     theirs = seconds(lambda: boosting().fit(X, y), warm_up=False)
     show("A default fit on half of the ovarian spectra", ours, "SelectFwe + AdaBoost", theirs)
-    for shape in [(253, 15_154), (2500, 15_154), (253, 150_000)]:
-        data = cohort(*shape)
-        taken = seconds(lambda data=data: evoprot.PanelSearch().fit(*data), 1, warm_up=False)
-        print(f"A default fit on {shape[0]:,} x {shape[1]:,}: {taken:.2f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,12 +14,16 @@ pickle.dump(result, sys.stdout.buffer)
 """
 
 
-def in_release(module, function, *arguments):
-    """The result of `benchmarks.module.function(*arguments)` in the Python of EVOPROT_RELEASE."""
+def released_python():
     if "EVOPROT_RELEASE" not in os.environ:
         sys.exit("Set EVOPROT_RELEASE to a Python that has evoprot 0.1.0 installed.")
+    return os.environ["EVOPROT_RELEASE"]
+
+
+def in_release(module, function, *arguments):
+    """The result of `benchmarks.module.function(*arguments)` in the Python of EVOPROT_RELEASE."""
     done = subprocess.run(
-        [os.environ["EVOPROT_RELEASE"], "-c", SCRIPT],
+        [released_python(), "-c", SCRIPT],
         input=pickle.dumps((module, function, arguments)),
         stdout=subprocess.PIPE,
         cwd=Path(__file__).parents[1],  # where `import evoprot` does not find this checkout

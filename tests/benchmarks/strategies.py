@@ -40,6 +40,8 @@ def best_known(names):
                 best_score(X[rows], y[rows], seed + 100, strategy=one, **large)[0]
                 for one in ("genetic", PLAIN)
             ]
+            # The default's own climbs, from 25 other seeds.
+            long += [best_score(X[rows], y[rows], 200 + other)[0] for other in range(TIMES)]
             known = max(*long, usual[0][0], usual[1][0])
             runs.append(
                 [(score > known * (1 - 1e-6), score / known, spent) for score, spent in usual]
