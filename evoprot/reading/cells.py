@@ -17,7 +17,7 @@ from . import numbers
 from .options import option
 from .spans import Spans
 from .text import Text, blocks_of
-from .threads import in_turn
+from .threads import map_in_threads
 
 NEWLINE, QUOTE = b'\n"'
 FILLERS = (np.nan, numbers.EMPTY, 0)  # the value, kind and end of the cells that a line lacks
@@ -75,7 +75,7 @@ class Splitter:
         # Each cell's value and kind, and where the next one starts.
         tables = [np.empty((0, 0), dtype) for dtype in (float, np.uint8, place)]
         widths, starts, top = np.zeros(self.height, np.int32), np.zeros(self.height + 1, place), 0
-        for found, line_ends, flat in in_turn(parse, self.blocks):
+        for found, line_ends, flat in map_in_threads(parse, self.blocks):
             rows = slice(top, top + len(found))
             widths[rows], starts[1:][rows] = found, line_ends
             if (width := int(found.max())) > tables[0].shape[1]:
@@ -174,7 +174,7 @@ class Splitter:
         edges = np.array([block.start for block in self.blocks], starts.dtype)
         cuts = [*np.searchsorted(starts, edges), len(starts)]
         parts = [slice(*pair) for pair in pairwise(np.unique(cuts))]
-        return pa.chunked_array(list(in_turn(taken, parts)), pa.large_string())
+        return pa.chunked_array(list(map_in_threads(taken, parts)), pa.large_string())
 
 
 def _are_quoted(codes: IntArray, ends: IntArray, separator: str) -> Any:

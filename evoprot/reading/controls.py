@@ -1,7 +1,6 @@
 """Rows that are no subjects: pooled QCs, blanks, standards, and samples that failed."""
 
 import re
-import warnings
 from itertools import chain
 
 import numpy as np
@@ -9,9 +8,9 @@ import pandas as pd
 
 from ..core.arrays import BoolArray, FloatArray
 from ..core.dataset import Dataset
-from ..core.errors import SetAsideWarning
 from . import names
 from .options import Options, option
+from .roles import annotations_of, drop_and_warn
 from .selection import keys_of
 
 POOLED, BLANK, STANDARD = "pooled QC", "blank", "standard"
@@ -33,7 +32,7 @@ TIGHT, TIGHT_IF_NAMED = 0.3, 0.7
 
 def drop_named(data: Dataset, options: Options) -> None:
     """By an annotation or an id. One that is not about classes must be borne out by the values."""
-    known = pd.DataFrame(index=data.X.index) if data.annotations is None else data.annotations
+    known = annotations_of(data)
     columns = [known[title] for title in known if title not in options.ignore]
     label = options.label and names.find(options.label, known)
     # Samples that the user asks for by name stay, whatever their other columns say.
@@ -49,7 +48,7 @@ def drop_named(data: Dataset, options: Options) -> None:
         kinds = {text: _kind(text, is_id, is_type) for text in texts.dropna().unique()}
         for kind in sorted(set(kinds.values()) - {""}):
             rows = ((column.map(kinds) == kind) & ~stays).loc[data.X.index].to_numpy()
-            if rows.any() and not rows.all() and (is_trusted or _bear_out(data, rows, kind)):
+            if rows.any() and not rows.all() and (is_trusted or _values_agree(data, rows, kind)):
                 _drop(data, rows, kind, "by id and values" if is_id else f"by {column.name!r}")
 
 
@@ -70,7 +69,7 @@ def drop_unlike_samples(data: Dataset, options: Options) -> None:
         return
     if not 3 <= len(sizes) <= 20 or data.X.shape[1] < 5:
         return
-    values, ids = _glance(data), labels.index
+    values, ids = _some_columns(data), labels.index
     spreads = {one: _spread(values[labels == one]) for one in sizes.index[sizes >= 3]}
     for label in sizes.index:
         rows = (labels == label).to_numpy()
@@ -78,12 +77,13 @@ def drop_unlike_samples(data: Dataset, options: Options) -> None:
         kinds = {_kind(str(one), True, False) for one in ids[rows][:100]}
         others = [spread for one, spread in spreads.items() if one != label]
         kind = (len(kinds) == 1 and kinds.pop()) or _kind_of_values(values, rows, others)
+        rows = data.X.index.isin(ids[rows])
         if kind and label:
             why = f"although of the class {label!r}; {option('classes')} keeps them"
-            _drop(data, data.X.index.isin(ids[rows]), kind, why)
-            warnings.warn(f"Set aside {data.set_aside[-1]}.", SetAsideWarning, stacklevel=4)
+            _keep_if_pooled(data, rows, kind)
+            drop_and_warn(data, rows, f"{kind}, {why}")
         elif kind:
-            _drop(data, data.X.index.isin(ids[rows]), kind, "without a class")
+            _drop(data, rows, kind, "without a class")
 
 
 def _kind_of_values(values: FloatArray, rows: BoolArray, spreads: list[FloatArray]) -> str:
@@ -111,9 +111,7 @@ def drop_failed(data: Dataset) -> None:
     shares = (n_zeros + 1) / (len(values) - len(rows) + 2)
     if shares.prod() * len(values) > 0.01 or _are_codes(values):
         rows = rows[np.isnan(values[rows]).all(axis=1)]
-    if len(rows):
-        data.drop_samples(data.X.index[rows].tolist(), "failed: all zero or missing")
-        warnings.warn(f"Set aside {data.set_aside[-1]}.", SetAsideWarning, stacklevel=4)
+    drop_and_warn(data, np.isin(np.arange(len(values)), rows), "failed: all zero or missing")
 
 
 def _are_codes(values: FloatArray) -> bool:
@@ -121,14 +119,18 @@ def _are_codes(values: FloatArray) -> bool:
 
 
 def _drop(data: Dataset, rows: BoolArray, kind: str, why: str) -> None:
-    if kind == POOLED:
-        data.qc = pd.concat([data.qc, data.X[rows]])
+    _keep_if_pooled(data, rows, kind)
     data.drop_samples(data.X.index[rows].tolist(), f"{kind}, {why}")
 
 
-def _bear_out(data: Dataset, rows: BoolArray, kind: str) -> bool:
+def _keep_if_pooled(data: Dataset, rows: BoolArray, kind: str) -> None:
+    if kind == POOLED:
+        data.qc = pd.concat([data.qc, data.X[rows]])
+
+
+def _values_agree(data: Dataset, rows: BoolArray, kind: str) -> bool:
     """Whether blanks are lower than the others, and repeated injections more alike."""
-    values = _glance(data)
+    values = _some_columns(data)
     if kind == BLANK:
         filled = np.nan_to_num(values, nan=float(np.nanmin(values)))
         ours, others = filled[rows].mean(axis=0), _median(filled[~rows])
@@ -136,7 +138,7 @@ def _bear_out(data: Dataset, rows: BoolArray, kind: str) -> bool:
     return rows.sum() > 1 and _ratio(_spread(values[rows]), _spread(values[~rows])) < TIGHT_IF_NAMED
 
 
-def _glance(data: Dataset) -> FloatArray:
+def _some_columns(data: Dataset) -> FloatArray:
     return np.asarray(data.X.to_numpy()[:, :: data.X.shape[1] // GLANCE + 1])
 
 

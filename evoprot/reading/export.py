@@ -18,6 +18,12 @@ from .options import Options, option
 from .reader import Reader
 from .source import GLANCE_LINES, TYPED, Source
 
+# Columns that a reader of the report would want beside a marker.
+WORTH_KEEPING = re.compile(
+    r"gene|symbol|name|descr|identifi|formula|adduct|m.?z\b|mzmed|mass|rtmed|retention|rt\("
+    r"|protein.ids|accession|uniprot",
+    re.IGNORECASE,
+)
 UNNAMED = ("", "unknown", "Unknown", "na", "NA", "null")
 
 
@@ -75,9 +81,7 @@ class Export(Reader):
         grid = self._without_dropped(trim(cells, self._header_row(cells)))
         samples = self.sample_columns(grid)
         if not self.runs and (not samples or source.options.values):
-            problem = (
-                "no column holds a sample's quantities" if not samples else "the values are fixed"
-            )
+            problem = "the values are fixed" if samples else "no column holds a sample's quantities"
             raise grid.error(
                 f"{problem} in the format {self.name}. Read it as a plain table with "
                 f"{option('reader')} delimited, and choose with {option('values')}."
@@ -92,11 +96,11 @@ class Export(Reader):
                 values = np.where(is_missing, np.nan, data.X.to_numpy())
                 data.X = pd.DataFrame(values, data.X.index, data.X.columns, copy=False)
             data.notes["Layout"] += f"; {self.missing:g} is missing"
-        label = names.find(self.label, data.annotations) if self.label else None
-        data.y = (
-            data.annotations[label] if label and data.annotations[label].nunique() > 1 else None
-        )
-        data.notes |= {"Counts": "raw"} if self.counts else {}
+        label = self.label and names.find(self.label, data.annotations)
+        if label and data.annotations[label].nunique() > 1:
+            data.y = data.annotations[label]
+        if self.counts:
+            data.notes["Counts"] = "raw"
         return data
 
     def _is_header(self, cells: set[str]) -> bool:
@@ -122,20 +126,21 @@ class Export(Reader):
         return {}
 
     def _without_dropped(self, grid: Grid) -> Grid:
-        titles = _titles(grid)
+        titles, body = _titles(grid), grid.take(rows=slice(1, None))
         goes: BoolArray = np.zeros(grid.shape[0], bool)
         flags = []
         for title, rule in self.drop.items():
             if names.compact(title) not in titles:
                 continue
-            column, body = titles.index(names.compact(title)), grid.take(rows=slice(1, None))
+            column = titles.index(names.compact(title))
             if isinstance(rule, str):
                 codes, texts = body.coded(column)
                 found = np.array([bool(one) for one in map(_pattern(rule).fullmatch, texts)])[codes]
             else:
                 found = body.take(columns=[column]).values()[:, 0] > rule
             goes[1:] |= found
-            flags += [title] if found.any() else []
+            if found.any():
+                flags.append(title)
         if goes.all(where=np.arange(len(goes)) > 0):
             raise grid.error(f"every row is flagged in {listing(flags)}.")
         if flags:
@@ -163,6 +168,8 @@ class Export(Reader):
 
     def _wide(self, grid: Grid, samples: dict[int, str]) -> Dataset:
         header, columns, ids = grid.row(0), list(samples), pd.Index(samples.values())
+        if "" in ids:
+            raise grid.error("a sample has no name.", 0)
         if not ids.is_unique:
             raise grid.error(f"the sample {ids[ids.duplicated()][0]!r} stands twice.", 0)
         known, cells = described_above(grid, columns), grid.take(columns=columns)
@@ -177,7 +184,9 @@ class Export(Reader):
         X = pd.DataFrame(body.take(columns=columns).values().T, ids, features, copy=False)
         naming = (self._naming(grid) or [[0]])[0]
         others = [one for one in range(len(header)) if one not in samples and [one] != naming]
-        details = {header[one]: body.column(one) for one in others if _is_telling(header[one])}
+        details = {
+            header[one]: body.column(one) for one in others if WORTH_KEEPING.search(header[one])
+        }
         data = Dataset(X, annotations=pd.DataFrame(known, ids), set_aside=grid.set_aside)
         data.feature_annotations = pd.DataFrame(details, features)
         if not X.columns.is_unique:  # a protein's quantity may be repeated for each peptide
@@ -186,7 +195,8 @@ class Export(Reader):
         data.notes = grid.notes | {"Layout": "samples in columns"}
         data.notes["Values"] = f"columns such as {header[columns[0]]!r}"
         around = [one for one in map(names.words, header[columns[0]].split(ids[0])) if len(one) > 3]
-        data.notes |= {"Quantity": around[0]} if around and len(self.samples) > 1 else {}
+        if around and len(self.samples) > 1:
+            data.notes["Quantity"] = around[0]
         data.set_aside += [
             SetAside("annotation", list(known), "they describe samples"),
             SetAside("column", [header[one] for one in others], "no sample's quantities"),
@@ -216,11 +226,3 @@ def _titles(grid: Grid, row: int = 0) -> list[str]:
 def _is_among(title: str, compact: set[str]) -> bool:
     """A sample may be called "Name1"."""
     return names.compact(title) in compact and not re.search(r"\d", title)
-
-
-def _is_telling(title: str) -> bool:
-    """Whether a reader of the report would want this column beside a marker."""
-    telling = (
-        r"gene|symbol|name|descr|identifi|formula|adduct|m.?z\b|mzmed|mass|rtmed|retention|rt\("
-    )
-    return bool(re.search(rf"{telling}|protein.ids|accession|uniprot", title, re.IGNORECASE))

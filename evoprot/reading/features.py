@@ -10,6 +10,7 @@ from . import names
 from .grid import Grid
 from .measurements import UNLESS_KEPT, by_name, demote
 from .options import Options, option
+from .roles import annotations_of
 from .typed import as_texts
 
 MOST_WIDENED = 50_000_000  # values; a larger float32 matrix stays so, in half the memory
@@ -45,7 +46,7 @@ def _rename(data: Dataset, titles: list[str]) -> None:
 
 def _tidy_samples(data: Dataset) -> None:
     """Annotations become text. Samples that share an id are numbered, and are one subject's."""
-    known = pd.DataFrame(index=data.X.index) if data.annotations is None else data.annotations
+    known = annotations_of(data)
     known = pd.DataFrame({str(one): as_texts(known[one]) for one in known}, known.index)
     data.annotations = known.reindex(data.X.index) if data.X.index.is_unique else known
     if not data.X.index.is_unique:
@@ -69,7 +70,10 @@ def _apply_legend(data: Dataset, legend: pd.DataFrame, options: Options) -> None
     codes = data.X.columns
     details = legend.reindex(codes).fillna("").assign(code=codes)
     if data.feature_annotations is not None:
-        details = details.join(data.feature_annotations, rsuffix=" (in the data)")
+        own = data.feature_annotations.rename(
+            columns={one: f"{one} (in the data)" for one in details}
+        )
+        details = pd.concat([details, own], axis=1)
     data.feature_annotations = details
     if not options.features or not set(options.features) <= set(codes):  # as a model knows them
         titles = details.pop(legend.columns[0])
@@ -91,7 +95,7 @@ def _are_counts(data: Dataset) -> bool:
 
 def _scale(data: Dataset, options: Options) -> None:
     """By each sample's own total, so that a new sample needs no others."""
-    if data.X.shape[1] <= len(options.features):
+    if 0 < data.X.shape[1] <= len(options.features):
         raise InputError(
             "Counts are scaled by each sample's total, but the data hold only the model's genes. "
             f"Give all the genes, or counts per million with {option('counts')} raw."

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.dataset import Dataset
 from ..core.errors import InputError, SetAsideWarning, unknown
-from ..core.features import Features
+from ..core.features import PER_MILLION, UNSCALED, Features
 from . import controls, names, roles, selection
 from .measurements import by_values, demote
 from .options import Options, option
@@ -32,14 +32,14 @@ def finished(data: Dataset, sheet: Sheet | None, options: Options, name: str) ->
     roles.assign(data, options, from_sheet)
     if options.labelled and data.y is not None:
         controls.drop_unlike_samples(data, options)
-        roles.drop_unlabelled(data)
+        roles.drop_lacking(data, data.y)
     selection.keep_classes(data, options)
     if is_table:
         demote(data, by_values(data, options))
     _check_names(data, options, [] if sheet is None else list(sheet.table))
     if data.X.empty:
         raise _no_measurements(data, name)
-    _voice_doubt(data, options)
+    _check_layout(data, options)
     if data.qc is not None:
         data.qc = data.qc[data.X.columns]
     if is_table and not data.X.columns.str.match("[A-Za-z]").all():  # as no m/z does
@@ -48,17 +48,24 @@ def finished(data: Dataset, sheet: Sheet | None, options: Options, name: str) ->
         data.feature_annotations = data.feature_annotations.loc[data.X.columns]
     in_use = {role.name for role in (data.y, data.groups, data.batches) if role is not None}
     in_use |= settle_outcome(data, options)
-    parts = (
-        part._replace(names=[one for one in part.names if one not in in_use])
-        if part.what == "annotation"
-        else part
-        for part in data.set_aside
-    )
-    data.set_aside = [part for part in parts if part.names]
+    for at, part in enumerate(data.set_aside):
+        if part.what == "annotation":
+            data.set_aside[at] = part._replace(
+                names=[one for one in part.names if one not in in_use]
+            )
+    data.set_aside = [part for part in data.set_aside if part.names]
+    _name_quantity(data, options)
     return data
 
 
-def _voice_doubt(data: Dataset, options: Options) -> None:
+def _name_quantity(data: Dataset, options: Options) -> None:
+    """X says what its values are, where that is known, so that a model can refuse others."""
+    quantity = PER_MILLION if "Counts" in data.notes else data.notes.get("Quantity")
+    if quantity := quantity or (UNSCALED if options.counts == "raw" else None):
+        data.X.attrs["quantity"] = quantity
+
+
+def _check_layout(data: Dataset, options: Options) -> None:
     """A layout that no label bears out is a guess. It can be looked at, but not used."""
     is_assumed = data.notes.get("Layout", "").endswith(f"({ASSUMED})")
     if is_assumed and data.notes.get("Label") == roles.NONE_FOUND:
@@ -90,8 +97,6 @@ def _check_names(data: Dataset, options: Options, in_sheet: list[str]) -> None:
 
 def _check_values(data: Dataset, name: str) -> None:
     values = data.X.to_numpy()
-    if values.size and np.isfinite(values.sum()):
-        return
     if not values.size or np.isnan(high := np.fmax.reduce(values, axis=None)):
         raise _no_measurements(data, name)
     if np.fmin.reduce(values, axis=None) == -np.inf:  # the logarithm of nothing

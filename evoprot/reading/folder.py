@@ -13,16 +13,16 @@ import pandas as pd
 
 from ..core import limits
 from ..core.dataset import Dataset, Origin, SetAside
-from ..core.errors import InputError
+from ..core.errors import InputError, listing
 from ..core.features import as_names
 from . import names
 from .features import settle_features
 from .options import Options
 from .reader import Reader
-from .source import Source
+from .source import Source, as_shown
 from .spectra import Spectrum, checked
 from .stack import Stack
-from .threads import in_turn
+from .threads import map_in_threads
 
 STRAY = re.compile(
     r"(.*/)?([.]|~\$|__macosx/).*|(.*/)?(read[ _-]?me|licen[cs]e|notes?|changelog|thumbs|desktop"
@@ -34,19 +34,24 @@ STRAY = re.compile(
 def list_files(root: Path, archive: zipfile.ZipFile | None, options: Options) -> dict[str, Source]:
     """Every file by its path below `root`, in the same order on every system."""
     if archive:
-        paths = (PurePosixPath(one.filename) for one in archive.infolist() if not one.is_dir())
-        found = ((str(path).replace("\\", "/"), Source(path, options, archive)) for path in paths)
+        # Some programs write "./a/b" or "a\b", and readers look for "a/b".
+        members = {
+            PurePosixPath(one.filename.replace("\\", "/").lstrip("/")): one
+            for one in archive.infolist()
+            if not one.filename.endswith(("/", "\\"))
+        }
+        archive.NameToInfo = {str(path): member for path, member in members.items()}
+        found = ((str(path), Source(path, options, archive)) for path in members)
     else:
-        found = ((path.relative_to(root).as_posix(), Source(path, options)) for path in _walk(root))
+        found = (
+            (as_shown(path.relative_to(root).as_posix()), Source(path, options))
+            for path in _walk(root)
+        )
     files = dict(islice(found, limits.MAX_FILES + 1))
     if len(files) > limits.MAX_FILES:
         raise InputError(f"{root} holds more than the limit of {limits.MAX_FILES:,} files.")
-    return dict(
-        sorted(
-            zip(names.clean(list(files)), files.values(), strict=True),
-            key=lambda item: item[0].split("/"),
-        )
-    )
+    places = zip(names.clean(list(files)), files.values(), strict=True)
+    return dict(sorted(places, key=lambda item: item[0].split("/")))
 
 
 def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -81,13 +86,14 @@ def read_spectra(
     stack, others, formats, notes = Stack(options), {}, set(), set()
     found: list[tuple[PurePosixPath, str]] = []
     spots, unwanted = [], []
-    parsed = in_turn(parse, files.values())
+    parsed = map_in_threads(parse, files.values())
     for (place, source), (reader, spectra) in zip(files.items(), parsed, strict=True):
         if reader is None:
             others[place] = source
             continue
         formats.add(reader.name)
-        unwanted += [] if spectra else [place]
+        if not spectra:
+            unwanted.append(place)
         path = reader.sample_of(PurePosixPath(place).parent / source.stem)
         is_moved = path.name != source.stem
         for spectrum, part in zip(spectra, names.distinct(one.id for one in spectra), strict=True):
@@ -100,7 +106,8 @@ def read_spectra(
     X, mz, how = stack.finish()
     data = Dataset(pd.DataFrame(X, _ids(found), as_names(mz), copy=False), mz=mz)
     data.notes = {"Format": ", ".join(sorted(formats)), "m/z axis": how}
-    data.notes |= {"Spectra": "; ".join(sorted(notes - {""}))} if any(notes) else {}
+    if any(notes):
+        data.notes["Spectra"] = "; ".join(sorted(notes - {""}))
     data.set_aside.append(SetAside("file", unwanted, "no spectrum that is wanted"))
     data.origin = Origin(readers=sorted(formats))
     _annotate(data, [path for path, _ in found], spots)
@@ -117,12 +124,17 @@ def read_samples(
             continue
         parts: list[Any] = [reader.read_table(replace(source)) for source in tables.values()]
         paths = [reader.sample_of(PurePosixPath(one).parent / tables[one].stem) for one in tables]
+        for part in parts:
+            part.X.columns = names.distinct(part.X.columns)
+        fullest = max((part.X.columns for part in parts), key=len)
+        for part, source in zip(parts, tables.values(), strict=True):
+            if lacking := fullest.difference(part.X.columns).tolist():
+                raise source.error(f"unlike others, it lacks {listing(lacking)}. Is it cut short?")
         X = pd.concat([part.X for part in parts]).set_axis(_ids([(path, "") for path in paths]))
         data = replace(parts[0], X=X, origin=Origin(readers=[reader.name]))
-        topics = {topic: {part.notes[topic] for part in parts} for topic in data.notes}
-        data.notes = {"Format": reader.name} | {
-            one: "; ".join(sorted(topics[one])) for one in topics
-        }
+        data.notes = {"Format": reader.name}
+        for topic in parts[0].notes:
+            data.notes[topic] = "; ".join(sorted({part.notes[topic] for part in parts}))
         _annotate(data, paths, [""] * len(paths))
         others = {place: source for place, source in files.items() if place not in tables}
         return settle_features(data, options), others
@@ -132,14 +144,11 @@ def read_samples(
 def _ids(found: list[tuple[PurePosixPath, str]]) -> pd.Index:
     """The files' names, with their folders where that is needed to tell them apart."""
     for with_folder in (False, True):
-        ids = pd.Index(
-            names.clean(
-                [
-                    f"{path if with_folder else path.name}{part and ':'}{part}"
-                    for path, part in found
-                ]
-            )
-        )
+        files = [str(path) if with_folder else path.name for path, _ in found]
+        texts = [
+            f"{file}:{part}" if part else file for file, (_, part) in zip(files, found, strict=True)
+        ]
+        ids = pd.Index(names.clean(texts))
         if ids.is_unique:
             return ids
     raise InputError(f"The spectrum {ids[ids.duplicated()][0]!r} is there twice. Remove one copy.")

@@ -12,13 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from ..core.arrays import BoolArray, FloatArray, IntArray
+from ..core.arrays import BoolArray, FloatArray, IntArray, slices
 from ..core.dataset import SetAside
 from ..core.errors import InputError
 from . import numbers
 from .cells import Cells, Lines, Splitter
 from .names import clean
 
+CUT_SHORT = "Is the file cut short? If not, end it with a line break."
 FEWEST_MOVED = 1 << 21  # values, from which on a second copy is worth avoiding
 
 
@@ -71,7 +72,9 @@ class Grid:
         """From UTF-8 lines in which every `separator` ends a cell."""
         if len(separator.encode()) > 1:
             data, separator = data.replace(separator.encode(), b"\0"), "\0"
-        return cls.of(Splitter(data, separator, name, lines, quotes=False).cells(decimal), name)
+        grid = cls.of(Splitter(data, separator, name, lines, quotes=False).cells(decimal), name)
+        grid.is_open_ended = not data.endswith(b"\n")
+        return grid
 
     @classmethod
     def of(cls, cells: Cells, name: str) -> Grid:
@@ -171,6 +174,27 @@ class Grid:
         line = "" if row is None else f", line {self.cells.lines[self._in_file(row, column)[0]]}"
         return InputError(f"{self.name}{line}: {problem}")
 
+    def require_whole(self, fields: int | None = None) -> None:
+        """Refuse a row that does not fit the first, which is the header, or that was cut short.
+
+        A row needs `fields` fields, or else one for each name in the header.
+        """
+        widths = self.widths
+        fields = fields or 1 + int(np.flatnonzero(self.is_filled[0]).max(initial=0))
+        is_short = widths < fields
+        is_short[-1] |= self.is_cut_in(-1) and len(widths) > 2 and widths[-1] < widths[:-1].min()
+        is_long = self.take(columns=self._columns >= widths[0]).is_filled.any(axis=1)
+        if (is_wrong := is_short | is_long).any():
+            row = int(is_wrong.argmax())
+            lacking = "Is the file cut short?" if self.is_cut_in(row) else "Is a value left out?"
+            cause = lacking if is_short[row] else "Is a separator in a value?"
+            raise self.error(
+                f"{widths[row]:,} fields, but the header has {widths[0]:,}. {cause}", row
+            )
+        last = self.take(slice(1, None), self._columns == widths[-1] - 1)
+        if self.is_cut_in(-1) and last.shape[1] and _ends_early(last.take(slice(-500, None))):
+            raise self.error(f"the last field is unlike those above it. {CUT_SHORT}", -1)
+
     def is_cut_in(self, row: int) -> bool:
         """Whether the file stops in this row."""
         return self.is_open_ended and bool(self._rows[row] == len(self.cells.widths) - 1)
@@ -182,6 +206,20 @@ class Grid:
     def _texts(self, row: int | slice, column: int | slice) -> pa.ChunkedArray:
         index = zip(self._in_file(row, column), self.cells.values.shape, strict=True)
         return self.cells.texts(tuple(_positions(at, n) if at.ndim else at for at, n in index))
+
+
+def _ends_early(column: Grid) -> bool:
+    """Whether the last cell looks like the start of one such as the others."""
+    *others, last = column.column(0)
+    if len(others) < 5 or last in others:
+        return False
+    if not last:
+        return True
+    if column.is_text[-1, 0]:
+        return any(others.count(one) > 1 for one in set(others) if one.startswith(last))
+    decimals = {len(one.partition(column.decimal)[2]) for one in others}
+    is_fixed = len(others) >= 50 and len(decimals) == 1
+    return is_fixed and len(last.partition(column.decimal)[2]) < decimals.pop()
 
 
 def _cleaned(texts: pa.Array) -> list[str]:
@@ -196,9 +234,8 @@ def _packed(table: FloatArray, rows: IntArray, columns: IntArray) -> FloatArray:
     size, across = len(rows) * len(columns), _positions(columns, table.shape[1])
     is_moved = size > max(FEWEST_MOVED, 0.8 * table.size) and (np.diff(rows) > 0).all()
     packed = (table.ravel()[:size] if is_moved else np.empty(size)).reshape(len(rows), len(columns))
-    step = (1 << 16) // table.shape[1] + 1
-    for top in range(0, len(rows), step):
-        packed[top : top + step] = table[rows[top : top + step]][:, across]
+    for part in slices(len(rows), table.shape[1]):
+        packed[part] = table[rows[part]][:, across]
     return packed
 
 

@@ -95,7 +95,7 @@ def near_misses(ours: Sequence[str], theirs: Sequence[str]) -> list[tuple[str, s
 
 
 def _alike(one: str, other: str) -> bool:
-    numbers, other_numbers = (list(map(int, re.findall(r"\d+", key))) for key in (one, other))
+    numbers, other_numbers = (re.findall(r"0*(\d+)", key) for key in (one, other))
     if numbers == other_numbers:
         return SequenceMatcher(None, one, other).ratio() > (0.3 if numbers else 0.65)
     is_next_in_series = re.sub(r"\d+", "0", one) == re.sub(r"\d+", "0", other)

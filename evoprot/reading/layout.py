@@ -18,26 +18,29 @@ def trim(grid: Grid, header: int | None = None) -> Grid:
     """The header and the rows below it, without titles, comments and empty rows or columns."""
     is_filled = grid.is_filled
     counts = is_filled.sum(axis=1, dtype=np.int32)
-    wanted = (counts > 0) & ~_are_remarks(grid, counts)
+    wanted = (counts > 0) & ~_are_remarks(grid, counts) if counts.any() else counts > 0
     if not wanted.any():
         raise grid.error("there is no table in it.")
     header = _find_header(grid, is_filled, counts * wanted) if header is None else header
     wanted[:header], wanted[header] = False, True
     last = np.flatnonzero(is_filled[header])[-1]
     above = [row for row in range(header) if counts[row] > 2 and is_filled[row, last]]
-    texts = [
-        next(filter(None, grid.row(row)), "")
-        for row in np.flatnonzero(~wanted & (counts > 0)).tolist()
-        if row not in above
-    ]
-    grid.set_aside.append(SetAside("line", texts, "title or remark"))
-    is_used = (is_filled & wanted[:, None]).any(axis=0)
+    remarks = np.setdiff1d(np.flatnonzero(~wanted & (counts > 0)), above)
+    grid.set_aside.append(SetAside("line", first_texts(grid.take(remarks)), "title or remark"))
+    is_used = (is_filled if wanted.all() else is_filled[wanted]).any(axis=0)
     grid.above = [grid.take([row], is_used).row(0) for row in above]
     grid = grid.take(rows=wanted)
     if grid.shape[0] < 2:
         raise grid.error("there is a header, but no row below it.")
-    _check_widths(grid)
+    grid.require_whole()
     return grid.take(columns=is_used)
+
+
+def first_texts(grid: Grid) -> list[str]:
+    """What each row starts with."""
+    return [
+        text or next(filter(None, grid.row(row)), "") for row, text in enumerate(grid.column(0))
+    ]
 
 
 def described_above(grid: Grid, samples: Sequence[int]) -> dict[str, list[str]]:
@@ -53,7 +56,8 @@ def described_above(grid: Grid, samples: Sequence[int]) -> dict[str, list[str]]:
 def _are_remarks(grid: Grid, counts: IntArray) -> BoolArray:
     """Comments, and footnotes below an empty row. A row that was cut short is neither."""
     remarks = np.zeros(len(counts), bool)
-    rows = np.flatnonzero((counts <= counts.max() // 2) & grid.is_text[:, 0])
+    starts_with_text = grid.take(columns=[0]).is_text[:, 0]
+    rows = np.flatnonzero((counts <= counts.max() // 2) & starts_with_text)
     if len(rows):
         last = np.flatnonzero(counts == counts.max())[-1]
         is_below_gap = np.cumsum((counts == 0) & (np.arange(len(counts)) > last)) > 0
@@ -93,17 +97,6 @@ def _find_header(grid: Grid, is_filled: BoolArray, counts: IntArray) -> int:
         ):
             return row
     return rows[0] if rows else int(np.argmax(counts))
-
-
-def _check_widths(grid: Grid) -> None:
-    widths, is_filled = grid.widths, grid.is_filled
-    named = np.flatnonzero(is_filled[0])[-1] + 1
-    wrong = (widths < named) | is_filled[:, widths[0] :].any(axis=1)
-    if wrong.any():
-        row = int(np.argmax(wrong))
-        lacking = "Is the file cut short?" if grid.is_cut_in(row) else "Is a value left out?"
-        cause = lacking if widths[row] < named else "Is a separator in a value?"
-        raise grid.error(f"{widths[row]:,} fields, but the header has {widths[0]:,}. {cause}", row)
 
 
 def require_header(grid: Grid, options: Options) -> None:

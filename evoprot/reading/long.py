@@ -13,7 +13,7 @@ from ..core.arrays import IntArray
 from ..core.dataset import Dataset, SetAside
 from ..core.errors import listing, unknown
 from . import names
-from .grid import Grid
+from .grid import CUT_SHORT, Grid
 from .options import Options, option
 
 MOST_COLUMNS, MOST_SPELLINGS = 40, 2000
@@ -51,7 +51,12 @@ class Key(NamedTuple):
         rows[self.codes] = np.arange(len(self.codes))
         return rows
 
-    def settles(self, codes: IntArray) -> bool:
+    def lacks_only_last(self, other: "Key") -> bool:
+        """Whether each has a row for each of the other's names, but the one in the last row."""
+        is_short = np.bincount(self.codes) < len(other.names)
+        return len(is_short) > 2 and np.flatnonzero(is_short).tolist() == [self.codes[-1]]
+
+    def determines(self, codes: IntArray) -> bool:
         """Whether another column has one value for each of these."""
         return bool((codes == codes[self.rows][self.codes]).all())
 
@@ -85,7 +90,7 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
         is_sample |= any(
             plain[one] in names.LABELS or header[one] == options.label
             for one in keys
-            if one not in pair and keys[sample].settles(keys[one].unified().codes)
+            if one not in pair and keys[sample].determines(keys[one].unified().codes)
         )
         is_feature = of_features[feature] or not set(options.features).isdisjoint(
             keys[feature].names
@@ -97,7 +102,7 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
         for sample, feature in permutations(keys, 2)
         if header[feature] not in given
         and plain[feature] not in names.LABELS
-        and _are_crossed(keys[sample], keys[feature], of_features[feature] and of_samples[sample])
+        and _form_a_matrix(keys[sample], keys[feature], of_features[feature] and of_samples[sample])
     ]
     if not pairs:
         return None
@@ -106,7 +111,7 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
     varying = measured
     if len(measured) > 1:
         varying = [
-            one for one in measured if _varies_freely(body, one, sample, feature)
+            one for one in measured if _varies_within(body, one, sample, feature)
         ] or measured
     # Subjects at several visits cross too, and have many measurements in each row.
     if not (strength == 2 or options.values or len(varying) == 1 or (named and len(varying) < 4)):
@@ -120,7 +125,7 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
     return pivoted(grid, sample, feature, value_column(grid, likely or varying, options))
 
 
-def _are_crossed(sample: Key, feature: Key, by_name: bool) -> bool:
+def _form_a_matrix(sample: Key, feature: Key, by_name: bool) -> bool:
     """Whether most samples have most features, once. A lone sample is known by the names."""
     count, sizes = len(sample.codes), (len(sample.names), len(feature.names))
     if sizes[0] == 1:
@@ -132,13 +137,13 @@ def _are_crossed(sample: Key, feature: Key, by_name: bool) -> bool:
     return bool(np.count_nonzero(is_there) > (0.5 if by_name else 0.95) * count)
 
 
-def _varies_freely(body: Grid, column: int, *keys: Key) -> bool:
+def _varies_within(body: Grid, column: int, *keys: Key) -> bool:
     cells = body.take(columns=[column])
     if cells.is_text.any():
         codes = Key("", *body.coded(column)).unified().codes
     else:
         codes = cells.values()[:, 0].view(np.intp)
-    return not any(key.settles(codes) for key in keys)
+    return not any(key.determines(codes) for key in keys)
 
 
 def value_column(grid: Grid, candidates: list[int], options: Options) -> int:
@@ -161,6 +166,8 @@ def pivoted(grid: Grid, sample: Key, feature: Key, column: int) -> Dataset:
     header, body = grid.row(0), grid.take(rows=slice(1, None))
     sample = sample.unified()
     limits.check_values(grid.name, len(sample.names) * len(feature.names))
+    if body.is_cut_in(-1) and (sample.lacks_only_last(feature) or feature.lacks_only_last(sample)):
+        raise body.error(f"the table is complete but for its end. {CUT_SHORT}", -1)
     values = body.take(columns=[column]).values()[:, 0]
     X = np.full((len(sample.names), len(feature.names)), np.nan)
     places, rows = sample.codes * X.shape[1] + feature.codes, np.flatnonzero(~np.isnan(values))
@@ -181,9 +188,9 @@ def pivoted(grid: Grid, sample: Key, feature: Key, column: int) -> Dataset:
     for other, title in enumerate(names.distinct(header)):
         if other == column or title in (sample.title, feature.title):
             continue
-        if not _varies_freely(body, other, sample):
+        if not _varies_within(body, other, sample):
             known[title] = body.take(sample.rows).column(other)
-        elif not _varies_freely(body, other, feature):
+        elif not _varies_within(body, other, feature):
             details[title] = body.take(feature.rows).column(other)
         else:
             unused.append(title)

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import BoolArray, FloatArray, IntArray
+from ..core.arrays import BoolArray, FloatArray, IntArray, slices
 from ..core.dataset import Dataset, SetAside
 from . import names
 from .cells import as_text
 from .options import Options, option
 
 UNLESS_KEPT = f"{option('keep')} makes it a feature"
-VALUES_AT_ONCE = 1 << 22
 FEWEST_SAMPLES = 10  # for a pattern in the values to be more than chance
 
 
@@ -47,7 +46,7 @@ def by_values(data: Dataset, options: Options) -> dict[int, str]:
         _, first, codes = np.unique(pd.factorize(data.y)[0], return_index=True, return_inverse=True)
         twins = first[codes]  # for each row, the first of its class
     reasons: dict[int, str] = {}
-    for part in np.array_split(whole, 1 + len(whole) * len(values) // VALUES_AT_ONCE):
+    for part in (whole[one] for one in slices(len(whole), len(values), least=64)):
         for why, holds in _patterns(values[:, part], twins, are_few).items():
             reasons |= dict.fromkeys(part[holds].tolist(), f"{why}; {UNLESS_KEPT}")
     return reasons
@@ -73,4 +72,5 @@ def demote(data: Dataset, reasons: dict[int, str]) -> None:
     if reasons:
         moved = data.X.iloc[:, list(reasons)].map(as_text)
         data.annotations = pd.concat([data.annotations, moved], axis=1)
+        data.annotations.columns = names.distinct(data.annotations.columns)
         data.X = data.X.drop(columns=moved.columns)

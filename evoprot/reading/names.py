@@ -57,14 +57,14 @@ FILE_SUFFIX = re.compile(
 )
 
 # A name made of these words alone describes samples. "MHC class I" has others, and is a feature.
-_TELLING_WORDS = f"""{_SUBJECT.replace("|", " ")}
+_SAMPLE_WORDS = f"""{_SUBJECT.replace("|", " ")}
     mrn barcode subjid usubjid ptid subtype dss pfi dfi efs gleason ecog tnm
     id sample samples specimen index row unnamed run batch plate well site centre center replicate
     order visit date year time timepoint cohort fold split class label y target outcome group groups
     diagnosis dx disease condition phenotype status response responder category case survival os
     pfs dfs rfs event censored death dead died alive relapse recurrence follow followup stage grade
     treatment age sex gender bmi smoker smoking total sum mean average cancer tumor tumour"""
-_FILLING_WORDS = """no nr number num code name type of at to is has in up free days months years yrs
+_FILLER_WORDS = """no nr number num code name type of at to is has in up free days months years yrs
     overall 0 1 clinical vital injection collection progression control binary size yr weeks mo
     last encoded coded duration onset score histological histologic pathologic pathological"""
 # NO and NR are metabolites, and "Total T" is a hormone.
@@ -74,8 +74,8 @@ _WHOLE_NAME = re.compile(
     r"|(lab|study|record|accession|serial|tube|vial)[ _.]?(no\.?|nr\.?|number|code))"
 )
 _TRAILING = re.compile(r"^(-?\d+)[.,]0+$|(?<=\w)\.$")
-_TELLING, _FILLING = frozenset(_TELLING_WORDS.split()), frozenset(_FILLING_WORDS.split())
-_MAY_DESCRIBE = "|".join(["^_", "^$", f"^({_WHOLE_NAME.pattern})$", *sorted(_TELLING)])
+_OF_SAMPLES, _FILLERS = frozenset(_SAMPLE_WORDS.split()), frozenset(_FILLER_WORDS.split())
+_MAY_DESCRIBE = "|".join(["^_", "^$", f"^({_WHOLE_NAME.pattern})$", *sorted(_OF_SAMPLES)])
 
 
 def clean(texts: list[str]) -> list[str]:
@@ -116,7 +116,7 @@ def describes_samples(name: str) -> bool:
     parts = words(name).split() or [""]
     if parts[-1] == "id" or SAMPLE.fullmatch(" ".join(parts)) or GROUP.fullmatch(" ".join(parts)):
         return True
-    return not _TELLING.isdisjoint(parts) and _FILLING.issuperset(set(parts) - _TELLING)
+    return not _OF_SAMPLES.isdisjoint(parts) and _FILLERS.issuperset(set(parts) - _OF_SAMPLES)
 
 
 def describing(header: Sequence[str]) -> list[int]:

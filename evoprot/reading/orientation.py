@@ -74,7 +74,7 @@ def _signs(
     is_numeric = ~grid.is_mostly_text
     numeric = grid.take(columns=np.r_[True, is_numeric[1:]])
     # A row of units has no name, and a numeric first column holds no names at all.
-    is_named = grid.is_text[:, 0] & ~is_numeric[0]
+    is_named = grid.take(columns=[0]).is_text[:, 0] & ~is_numeric[0]
     rows = np.flatnonzero((numeric.T.is_mostly_text & is_named)[1:]) + 1
     # A sample that reads "failed" throughout is no row of classes.
     yield "by a row of text", -any(len(set(numeric.row(row)[1:])) > 1 for row in rows.tolist())
@@ -120,7 +120,7 @@ def _rows_differ(grid: Grid) -> bool:
         return False
     ranks = pd.DataFrame(pd.Series(values.ravel()).rank().to_numpy().reshape(values.shape))
     texts = [part.column(column) for column in np.flatnonzero(is_text)[:10].tolist()]
-    for classes in [cells for cells in texts if 1 < len(set(cells)) <= len(cells) / 2][:1]:
+    if classes := next((cells for cells in texts if 1 < len(set(cells)) <= len(cells) / 2), None):
         ranks -= ranks.groupby(np.array(classes)).transform("mean") - ranks.mean()
     total = ranks.stack().var()
     return bool(ranks.mean(axis=1).var() > total / 2 and ranks.mean().var() < total / 10)

@@ -1,17 +1,16 @@
 """A label that is a number, and a time with its event."""
 
 import re
-import warnings
 
 import pandas as pd
 
 from ..core.dataset import Dataset
-from ..core.errors import InputError, SetAsideWarning, unknown
+from ..core.errors import unknown
 from ..core.outcomes.events import HAD, HAD_NOT, NO, YES, events_in
 from ..core.outcomes.quantity import are_many_numbers, numbers_in
 from . import names
 from .options import Options, option
-from .roles import column_for, known_of, unified
+from .roles import column_for, drop_lacking, role_columns, unified
 
 EVENT = re.compile(r"\b(event|status|outcome|censor(ed)?|dead|death|died|relapse|recurrence)\b")
 TIME = re.compile(r"\b(time|futime|survival|follow ?up|os|pfs|dfs|rfs)\b")
@@ -29,7 +28,7 @@ def settle_outcome(data: Dataset, options: Options) -> set[str]:
     if options.label is None and (time := _time_beside(data, options)):
         event, data.y = str(data.y.name), None
         if (names.words(time), names.words(event)) == ("time", "event"):
-            data.y = known_of(data, options)[time].loc[data.X.index]
+            data.y = role_columns(data, options)[time].loc[data.X.index]
             return _add_events(data, options, event)
         data.notes["Label"] = (
             f"{event!r} may be the event of the time {time!r}. If so, name both with "
@@ -44,7 +43,7 @@ def settle_outcome(data: Dataset, options: Options) -> set[str]:
 
 def _time_beside(data: Dataset, options: Options) -> str | None:
     """A column of follow-up times, if the label that was found may only say how they ended."""
-    label, known = data.require_labels(), known_of(data, options)
+    label, known = data.require_labels(), role_columns(data, options)
     is_coded = {*HAD, *HAD_NOT, *YES, *NO, "2"}.issuperset(map(names.key, label.unique()))
     if not (is_coded and EVENT.search(names.words(str(label.name)))):
         return None
@@ -66,15 +65,11 @@ def _numbers(column: pd.Series) -> pd.Series:
 
 
 def _add_events(data: Dataset, options: Options, event: str) -> set[str]:
-    known, (title, _, value) = known_of(data, options), event.rpartition("=")
+    known, (title, _, value) = role_columns(data, options), event.rpartition("=")
     if not title or names.find(event, known):
         title, value = event, ""
     column = unified(data, column_for(known, "event", title))
-    if column.isna().all():
-        raise InputError(f"No sample has a value in {column.name!r}.")
-    if column.isna().any():
-        data.drop_samples(column.index[column.isna()].tolist(), f"no value in {column.name!r}")
-        warnings.warn(f"Set aside {data.set_aside[-1]}.", SetAsideWarning, stacklevel=5)
+    drop_lacking(data, column)
     column, time = column.dropna(), data.require_labels()
     if value:
         keys, wanted = column.map(names.key), list(map(names.key, value.split(",")))

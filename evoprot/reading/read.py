@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ..core.dataset import Dataset, Origin, SetAside
 from ..core.errors import InputError, listing
-from ..core.features import PER_MILLION, UNSCALED, as_names
+from ..core.features import as_names
 from ..core.files import PathLike
 from ..plugin.registry import installed
 from .cells import as_text
@@ -23,8 +23,8 @@ from .grid import Grid
 from .options import Options, option
 from .reader import Reader
 from .sheet import Sheet, given_sheet, is_named_as_sheet, sheet_in, sheets_among
-from .source import Source
-from .table import understand
+from .source import Source, as_shown
+from .table import read_grid
 from .typed import from_memory
 
 
@@ -103,15 +103,16 @@ def read(
         The format, where the file's name and content do not tell.
     """
     options = Options(
-        time if label is None else label, group, batch, labelled, as_names(features), ids,
-        samples_in, _listed(ignore), _listed(keep), sheet, separator, decimal, encoding, ppm,
-        mz_range, _listed(classes),
-        {column: _listed(wanted) for column, wanted in where.items()} if where else None,
-        values, counts, polarity, time, event, outcome,
+        label=time if label is None else label, group=group, batch=batch, time=time, event=event,
+        outcome=outcome, classes=_listed(classes), labelled=labelled, features=as_names(features),
+        where={column: _listed(wanted) for column, wanted in where.items()} if where else None,
+        ids=ids, samples_in=samples_in, ignore=_listed(ignore), keep=_listed(keep), values=values,
+        counts=counts, sheet=sheet, separator=separator, decimal=decimal, encoding=encoding,
+        ppm=ppm, mz_range=mz_range, polarity=polarity,
     )  # fmt: skip
     if not isinstance(path, str | os.PathLike):
         given = None if samples is None else given_sheet(samples, Path(), options)
-        return _finished(_understood(from_memory(path), options, given), given, options, "The data")
+        return finished(_as_dataset(from_memory(path), options, given), given, options, "The data")
     readers = _readers(reader)
     place = _locate(path, readers)
     companion = Path(samples).expanduser() if isinstance(samples, str | os.PathLike) else None
@@ -122,31 +123,23 @@ def read(
         if place.is_dir() or place.suffix.lower() == ".zip":
             with Source(place).parsing("a zip file, so it is truncated or corrupt"):
                 archive = None if place.is_dir() else stack.enter_context(zipfile.ZipFile(place))
-            data, given = _read_folder(
-                place, list_files(place, archive, options), readers, given, options
-            )
+            data, given = _read_folder(place, archive, readers, given, options)
         else:
             source = Source(place, options, companion=companion)
             data = _read_file(source, readers, given, forced=reader is not None)
             del source  # with its cells
-    data = _finished(data, given, options, str(place))
+    pa.default_memory_pool().release_unused()
+    data = finished(data, given, options, str(place))
     changed = {
         key: one for key, one in vars(options).items() if one != getattr(Options, key) and one != []
     }
-    changed |= {"counts": "cpm"} if "Counts" in data.notes else {}
-    changed |= {"reader": reader} if isinstance(reader, str) else {}
-    changed |= {"samples": _absolute(samples)} if isinstance(samples, str | os.PathLike) else {}
+    if "Counts" in data.notes:
+        changed["counts"] = "cpm"
+    if isinstance(reader, str):
+        changed["reader"] = reader
+    if isinstance(samples, str | os.PathLike):
+        changed["samples"] = _absolute(samples)
     data.origin = data.origin._replace(path=_absolute(path), options=changed)
-    return data
-
-
-def _finished(data: Dataset, sheet: Sheet | None, options: Options, place: str) -> Dataset:
-    """X says what its values are, where that is known, so that a model can refuse others."""
-    pa.default_memory_pool().release_unused()
-    data = finished(data, sheet, options, place)
-    quantity = PER_MILLION if "Counts" in data.notes else data.notes.get("Quantity")
-    if quantity := quantity or (UNSCALED if options.counts == "raw" else None):
-        data.X.attrs["quantity"] = quantity
     return data
 
 
@@ -189,7 +182,9 @@ def _read_file(
             f"{option('reader')} chooses one."
         )
     if _reads_spectra(reader):
-        spectra, _ = read_spectra({source.path.name: source}, [reader], options, forced=True)
+        spectra, _ = read_spectra(
+            {as_shown(source.path.name): source}, [reader], options, forced=True
+        )
         if spectra is None:
             raise source.error("there is no spectrum in it.")
         return spectra
@@ -197,25 +192,26 @@ def _read_file(
         raise source.error(
             "this is a table, and only files of spectra are cut or binned while reading."
         )
-    data = _understood(reader.read_table(source), options, sheet)
+    data = _as_dataset(reader.read_table(source), options, sheet)
     data.notes, data.origin = {"Format": reader.name, **data.notes}, Origin(readers=[reader.name])
     return data
 
 
-def _understood(found: Grid | Dataset, options: Options, sheet: Sheet | None) -> Dataset:
+def _as_dataset(found: Grid | Dataset, options: Options, sheet: Sheet | None) -> Dataset:
     if isinstance(found, Dataset):
         return settle_features(found, options)
     cells = () if sheet is None else sheet.table.to_numpy().ravel().tolist()
-    return settle_features(understand(found, options, cells), options, found)
+    return settle_features(read_grid(found, options, cells), options, found)
 
 
 def _read_folder(
     root: Path,
-    files: dict[str, Source],
+    archive: zipfile.ZipFile | None,
     readers: Sequence[Reader],
     sheet: Sheet | None,
     options: Options,
 ) -> tuple[Dataset, Sheet | None]:
+    files = list_files(root, archive, options)
     ignored = [place for place in files if is_ignored(place, options)]
     stray = [place for place in files if STRAY.fullmatch(place)]
     for place in {*ignored, *stray}:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 
+from ..core.arrays import BoolArray
 from ..core.dataset import Dataset
 from ..core.errors import InputError, SetAsideWarning, listing, unknown
 from . import names
@@ -21,9 +22,13 @@ HOW_TO_LABEL = (
 NONE_FOUND = f"None was found: {HOW_TO_LABEL}."
 
 
-def known_of(data: Dataset, options: Options) -> pd.DataFrame:
+def annotations_of(data: Dataset) -> pd.DataFrame:
+    return pd.DataFrame(index=data.X.index) if data.annotations is None else data.annotations
+
+
+def role_columns(data: Dataset, options: Options) -> pd.DataFrame:
     """The columns that may have a role: the annotations, and the ids if they have a title."""
-    known = pd.DataFrame(index=data.X.index) if data.annotations is None else data.annotations
+    known = annotations_of(data)
     if data.X.index.name is not None and data.X.index.name not in known:
         known = known.assign(**{data.X.index.name: data.X.index})
     return known.drop(columns=list(options.ignore), errors="ignore")
@@ -31,7 +36,7 @@ def known_of(data: Dataset, options: Options) -> pd.DataFrame:
 
 def assign(data: Dataset, options: Options, from_sheet: Sequence[str] = ()) -> None:
     """Set `y`, `groups` and `batches`."""
-    known = known_of(data, options)
+    known = role_columns(data, options)
     data.groups = _role(data, known, "group", options.group, names.GROUP, data.groups)
     data.batches = _role(data, known, "batch", options.batch, names.BATCH, data.batches)
     if options.label is not None:
@@ -66,12 +71,9 @@ def _role(
 ) -> pd.Series | None:
     if given is not None:
         return unified(data, column_for(known, role, given))
-    found = [title for title in known if pattern.fullmatch(names.words(title))]
+    counts = {one: _n_values(known[one]) for one in known if pattern.fullmatch(names.words(one))}
     # Of several, the coarsest keeps most samples together.
-    found = sorted(
-        (title for title in found if _n_values(known[title]) > 1),
-        key=lambda title: _n_values(known[title]),
-    )
+    found = sorted((title for title in counts if counts[title] > 1), key=counts.__getitem__)
     chosen = known[found[0]] if found else default
     if chosen is None or _n_values(chosen) == len(chosen):
         return None
@@ -148,11 +150,15 @@ def unified(data: Dataset, column: pd.Series) -> pd.Series:
     return column.map(usual).astype(column.dtype)
 
 
-def drop_unlabelled(data: Dataset) -> None:
-    assert data.y is not None
-    has_label = data.y.notna().to_numpy()
-    if not has_label.any():
-        raise InputError(f"No sample has a value in {data.y.name!r}.")
-    if not has_label.all():
-        data.drop_samples(data.X.index[~has_label].tolist(), f"no value in {data.y.name!r}")
-        warnings.warn(f"Set aside {data.set_aside[-1]}.", SetAsideWarning, stacklevel=4)
+def drop_and_warn(data: Dataset, rows: BoolArray, why: str) -> None:
+    """For samples that the user may have meant to keep."""
+    if rows.any():
+        data.drop_samples(data.X.index[rows].tolist(), why)
+        warnings.warn(f"Set aside {data.set_aside[-1]}.", SetAsideWarning, stacklevel=5)
+
+
+def drop_lacking(data: Dataset, column: pd.Series) -> None:
+    """The samples without a value in `column`, such as the label."""
+    if column.isna().all():
+        raise InputError(f"No sample has a value in {column.name!r}.")
+    drop_and_warn(data, column.isna().to_numpy(), f"no value in {column.name!r}")

@@ -8,11 +8,11 @@ from ..core.dataset import Dataset
 from ..core.errors import InputError, unknown
 from . import names
 from .options import Options, option
-from .roles import column_for, known_of
+from .roles import column_for, role_columns
 
 
 def keep_where(data: Dataset, options: Options) -> None:
-    known = known_of(data, options)
+    known = role_columns(data, options)
     for title, wanted in (options.where or {}).items():
         _keep(data, column_for(known, "where", title), wanted, "where")
         if not len(data.X):

@@ -18,6 +18,7 @@ from .grid import Grid
 from .ids import Match, loose, matches, near_misses
 from .layout import trim
 from .options import Options, option
+from .roles import annotations_of
 from .source import Source
 from .workbook import WORKBOOKS
 
@@ -43,9 +44,8 @@ def given_sheet(samples: PathLike | pd.DataFrame, data: Path, options: Options) 
     if (place := Path(samples).expanduser()).is_file():
         return sheet_in(Source(place, options))
     if data.suffix.lower() in WORKBOOKS and not place.suffix:
-        return Sheet(
-            f"the sheet {str(samples)!r}", sheet_in(Source(data, options), str(samples)).table
-        )
+        table = sheet_in(Source(data, options), str(samples)).table
+        return Sheet(f"the sheet {str(samples)!r}", table)
     raise InputError(f"There is no sample sheet {str(samples)!r}.")
 
 
@@ -113,7 +113,7 @@ def join(data: Dataset, sheet: pd.DataFrame, name: str, options: Options) -> lis
     ids = data.X.index.tolist()
     given = names.find(options.ids, sheet) if options.ids else None
     candidates = sheet[[given]] if given else sheet
-    own = pd.DataFrame(index=data.X.index) if data.annotations is None else data.annotations
+    own = annotations_of(data)
     forms = _matches(ids, candidates)
     if not forms and "column" in own:  # an export's whole header, of which the id is a part
         forms = _matches(own["column"].tolist(), candidates)

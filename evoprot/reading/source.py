@@ -2,13 +2,14 @@
 
 import gzip
 import io
+import os
 import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import BinaryIO
 
 from ..core import limits
@@ -27,6 +28,11 @@ GLANCE_LINES, GLANCE_BYTES = 12, 20_000
 MOST_BYTES_HELD = 1 << 25  # a longer table's text stays in its file, if it can
 
 
+def as_shown(path: str | PurePath) -> str:
+    """A path as text, though an old archive may have left bytes in it that are no UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 @dataclass(eq=False)
 class Source:
     """A file as a reader gets it: unpacked, within the limits, and decoded on request."""
@@ -42,7 +48,7 @@ class Source:
     _grid: Grid | None = field(default=None, init=False, repr=False)
 
     def __str__(self) -> str:
-        return f"{self.archive.filename}/{self.path}" if self.archive else str(self.path)
+        return as_shown(f"{self.archive.filename}/{self.path}" if self.archive else self.path)
 
     @cached_property
     def suffix(self) -> str:
@@ -51,7 +57,8 @@ class Source:
 
     @property
     def stem(self) -> str:
-        return self.path.name[: len(self.path.name.lower().removesuffix(".gz")) - len(self.suffix)]
+        name = as_shown(self.path.name)
+        return name[: len(name.lower().removesuffix(".gz")) - len(self.suffix)]
 
     def beside(self, name: str) -> "Source | None":
         """Another file of the same folder, if it is there."""
@@ -68,10 +75,13 @@ class Source:
         """Name this file if a library fails on it. Each has its own exceptions for that."""
         try:
             yield
-        except (EvoprotError, MemoryError, ImportError):
+        except (EvoprotError, ImportError, KeyboardInterrupt, SystemExit, GeneratorExit):
             raise
-        except Exception as error:
-            raise self.error(f"cannot be read as {what}: {error}") from error
+        except MemoryError as error:
+            raise self.error("it needs more memory than there is, or is corrupt.") from error
+        except BaseException as error:  # a panic in Rust is no `Exception`
+            cause = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise self.error(f"cannot be read as {what}: {cause}") from error
 
     def check_bytes(self, size: int) -> None:
         """Refuse a file above the limit."""

@@ -5,9 +5,10 @@ from dataclasses import KW_ONLY, dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..core import limits
 from ..core.arrays import FloatArray
 from ..core.errors import InputError
+
+MOST_POINTS = 50_000_000  # of a profile with its zeros; FT-ICR has up to a third of that
 
 
 @dataclass
@@ -64,7 +65,8 @@ def _with_zeros(mz: FloatArray, intensity: FloatArray, name: str) -> tuple[Float
     gaps = np.diff(mz)
     spacing = pd.Series(gaps).rolling(31, min_periods=1, center=True).quantile(0.25).to_numpy()
     places = np.r_[0, np.cumsum(np.maximum(1, np.round(gaps / spacing)))]
-    limits.check_values(name, int(places[-1]))
+    if not places[-1] < MOST_POINTS:
+        raise InputError(f"{name} has an m/z value so far from the others that it must be corrupt.")
     filled = np.zeros(int(places[-1]) + 1)
     filled[places.astype(np.intp)] = intensity
     return np.interp(np.arange(len(filled)), places, mz), filled

@@ -112,7 +112,8 @@ class Stack:
         known = ~is_lacking.all(axis=0)  # whoever needs the others will name them
         if not known.any():
             raise InputError(f"The spectra do not cover m/z {listing(self.options.features)}.")
-        for row in np.flatnonzero((is_lacking & known).any(axis=1))[:1]:
+        if (is_odd := (is_lacking & known).any(axis=1)).any():
+            row = is_odd.argmax()
             lacking = listing(wanted[is_lacking[row] & known].tolist())
             raise InputError(f"{self.names[row]} lacks m/z {lacking}, unlike the others.")
         return X[:, known], wanted[known], "the one asked for"
@@ -151,7 +152,8 @@ class Stack:
             len(mz) < len(usual) and np.array_equal(mz[:-1], usual[: len(mz) - 1])
             for mz in self.axes
         ]
-        for row in np.flatnonzero(is_short | np.array(is_cut)[self.axis_of])[:1]:
+        if (is_odd := is_short | np.array(is_cut)[self.axis_of]).any():
+            row = is_odd.argmax()
             cause = ": is it cut short?" if is_cut[self.axis_of[row]] else "."
             raise InputError(
                 f"{self.names[row]} covers m/z {starts[row]:g} to {ends[row]:g}, and the others "

@@ -10,7 +10,7 @@ from ..core.arrays import BoolArray
 from ..core.dataset import Dataset, SetAside
 from . import names
 from .grid import Grid
-from .layout import header_of, require_header, trim
+from .layout import first_texts, header_of, require_header, trim
 from .long import read_long
 from .measurements import UNLESS_KEPT, by_name
 from .options import Options, option
@@ -18,7 +18,7 @@ from .orientation import orientation, with_names_first
 from .turning import turned
 
 
-def understand(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) -> Dataset:
+def read_grid(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) -> Dataset:
     """The data in a grid. The roles of the annotations are not settled yet."""
     grid = trim(grid)
     require_header(grid, options)
@@ -45,19 +45,22 @@ def understand(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) ->
     known = pd.DataFrame(
         {titles[column]: body.column(column) for column in titles}, range(body.shape[0])
     )
+    if len(above.columns):
+        above = above[~above.index.duplicated()].reindex(body.column(0))
     values = body.take(columns=is_feature).pop_values(
         f" Correct it, or set its feature aside with {option('ignore')}."
     )
     known.index = _pop_ids(grid, known, options, first=titles.get(0), unnamed=not header[0])
     if len(above.columns):
-        known = above.loc[known.index].join(known, lsuffix=" (above)")
+        above = above.rename(columns={title: f"{title} (above)" for title in known})
+        known = pd.concat([above.set_axis(known.index), known], axis=1)
         grid.set_aside.append(SetAside("annotation", list(above), "above the header"))
     for reason in dict.fromkeys(reasons.values()):
         aside = [titles[one] for one in titles if reasons[one] == reason and titles[one] in known]
         grid.set_aside.append(SetAside("annotation", aside, reason))
     return Dataset(
         pd.DataFrame(values, known.index, features, copy=False),
-        known[grid.label] if grid.label else None,
+        known.get(grid.label),
         annotations=known,
         feature_annotations=None if details is None else details[is_feature[1:]].set_axis(features),
         notes=grid.notes,
@@ -67,13 +70,12 @@ def understand(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) ->
 
 def _not_features(grid: Grid, header: list[str], options: Options) -> dict[int, str]:
     """By column, the reason. Text among more than a few numbers is left to be an error."""
-    is_text, is_number = grid.is_text[1:], grid.is_number[1:]
     reasons = by_name(header, options, grid.label)
     for column in np.flatnonzero(grid.is_mostly_text).tolist():
-        is_plainly_text = is_text[:, column].sum() > 9 * is_number[:, column].sum()
-        if (column == 0 or column in reasons or is_plainly_text) and header[
-            column
-        ] not in options.ignore:
+        cells = grid.take(slice(1, None), [column])
+        is_plainly_text = cells.is_text.sum() > 9 * cells.is_number.sum()
+        is_expected = column == 0 or column in reasons or is_plainly_text
+        if is_expected and header[column] not in options.ignore:
             reasons[column] = "text"
     codes = set(grid.nominal) - {*options.keep, *options.features}
     for column in [column for column, name in enumerate(header) if name in codes]:
@@ -100,8 +102,7 @@ def _without_other_rows(grid: Grid, options: Options, what: str) -> Grid:
     }
     wanted = np.ones(len(first), bool)
     for why, unwanted in reasons.items():
-        texts = [next(filter(None, grid.row(row)), "") for row in rows[unwanted].tolist()]
-        grid.set_aside.append(SetAside(what, texts, why))
+        grid.set_aside.append(SetAside(what, first_texts(grid.take(unwanted)), why))
         wanted &= ~unwanted
     return grid.take(rows=wanted)
 

@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 WORKERS = min(4, os.cpu_count() or 1)
 
 
-def in_turn(work: Callable[[Item], Result], items: Collection[Item]) -> Iterator[Result]:
+def map_in_threads(work: Callable[[Item], Result], items: Collection[Item]) -> Iterator[Result]:
     """`map` in threads, which run only a little ahead so that few results are held at a time."""
     if len(items) < 16:
         yield from map(work, items)

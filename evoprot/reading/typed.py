@@ -102,7 +102,9 @@ def from_memory(data: Any) -> Grid | Dataset:
         return _from_frames(iter([data]), data.shape[1], "The DataFrame")
     if len(getattr(data, "shape", ())) != 2:
         raise InputError(f"A path, a table or a matrix can be read, but no {type(data).__name__}.")
-    X = pd.DataFrame(as_table(data))
+    X = pd.DataFrame(as_table(data)).infer_objects()
+    if not all(dtype.kind in "biuf" for dtype in set(X.dtypes)):
+        raise InputError("A matrix must hold numbers. For a table with text, give a DataFrame.")
     if hasattr(data, "obs_names"):
         return Dataset(X, annotations=data.obs, feature_annotations=data.var)
     return Dataset(X.add_prefix("x").set_axis(pd.RangeIndex(1, len(X) + 1)))
@@ -125,9 +127,9 @@ def _from_frames(frames: Iterator[pd.DataFrame], width: int, name: str) -> Grid:
         at = len(titles) + np.arange(frame.shape[1])
         table.values[1:, at[is_number]] = frame.loc[:, is_number].to_numpy(float, na_value=np.nan)
         for column in np.flatnonzero(~is_number).tolist():
-            codes, distinct = pd.factorize(frame.iloc[:, column], use_na_sentinel=False)
-            texts = pa.array(as_texts(pd.Series(distinct)), TEXT)
-            table.put_texts(np.s_[1:, at[column]], pa.DictionaryArray.from_arrays(codes, texts))
+            codes, texts = _coded(frame.iloc[:, column])
+            cells = pa.DictionaryArray.from_arrays(codes, pa.array(texts, TEXT))
+            table.put_texts(np.s_[1:, at[column]], cells)
         titles += map(as_text, frame.columns)
     table.put_texts(np.s_[0, :], pa.array(titles, TEXT))
     return table.grid(".")
@@ -135,7 +137,13 @@ def _from_frames(frames: Iterator[pd.DataFrame], width: int, name: str) -> Grid:
 
 def as_texts(column: pd.Series) -> Any:
     """A typed column as a text file would have it."""
-    if isinstance(column.dtype, pd.StringDtype):
-        return column.to_numpy(object, na_value="")
+    codes, texts = _coded(column)
+    return texts[codes]
+
+
+def _coded(column: pd.Series) -> tuple[Any, Any]:
+    """Each cell's number among the distinct texts, and those. The last is for missing."""
+    if column.dtype == object:  # it may hold lists
+        column = column.map(as_text, na_action="ignore")
     codes, distinct = pd.factorize(column)
-    return np.array([*map(as_text, distinct.tolist()), ""], object)[codes]
+    return codes % (len(distinct) + 1), np.array([*map(as_text, distinct.tolist()), ""], object)

@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from ..core import limits
 from ..core.dataset import SetAside
 from ..core.errors import InputError, listing, unknown
 from . import names
@@ -26,7 +25,6 @@ def read_workbook(data: bytes, name: str, options: Options) -> Grid:
     """The cells of the chosen sheet, or of the only one that holds a table."""
     from python_calamine import CalamineWorkbook
 
-    _check_extent(data, name)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     if options.sheet is not None and options.sheet not in book.sheet_names:
         raise unknown(f"sheet in {name}:", options.sheet, book.sheet_names)
@@ -35,6 +33,8 @@ def read_workbook(data: bytes, name: str, options: Options) -> Grid:
         titles = book.sheet_names
         sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
     sizes = {title: sheet.height * sheet.width for title, sheet in sheets.items()}
+    if not sizes:
+        raise InputError(f"{name} has no sheet.")
     chosen = options.sheet or max(sizes, key=sizes.__getitem__)
     rows = sheets.pop(chosen).to_python(skip_empty_area=False)
     if merging.result():  # the library would parse the sheet a second time to find them
@@ -94,16 +94,3 @@ def _legend(rows: list[list[Any]], grid: Grid) -> pd.DataFrame | None:
         return None
     best = min(naming, key=lambda title: not re.search("label|name", plain[title]))
     return table.set_index(key)[[best, *(one for one in titles if one not in (best, key))]]
-
-
-def _check_extent(data: bytes, name: str) -> None:
-    """One stray cell far from the table would make the library fill all the space between."""
-    if not zipfile.is_zipfile(file := io.BytesIO(data)):
-        return
-    with zipfile.ZipFile(file) as archive:
-        for member in filter(lambda path: "worksheets/" in path, archive.namelist()):
-            with archive.open(member) as sheet:
-                extent = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
-            if extent:
-                width = sum((code - 64) * 26**power for power, code in enumerate(extent[1][::-1]))
-                limits.check_values(name, width * int(extent[2]), " Is there a stray cell?")

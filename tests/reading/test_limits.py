@@ -1,6 +1,7 @@
 import gzip
 import zipfile
 
+import numpy as np
 import openpyxl
 import pytest
 
@@ -33,9 +34,27 @@ def test_a_stray_cell_or_line_cannot_fill_the_memory(tmp_path):
     book.active["A1"] = book.active["XFD1000000"] = 1
     book.save(tmp_path / "stray.xlsx")
     (tmp_path / "stray.csv").write_text("a,b,c\n" * 40_000 + "," * 40_000)
-    for name in ("stray.xlsx", "stray.csv"):
-        with pytest.raises(InputError, match="the limit is 1,000,000,000"):
+    (tmp_path / "less.csv").write_text("a,b,c\n" * 20_000 + "," * 20_000)
+    messages = {"stray.xlsx": "Cell limit", "stray.csv": "limit is 1,000,000,000"}
+    for name, message in (messages | {"less.csv": "line 20001: 20,001 fields"}).items():
+        with pytest.raises(InputError, match=message):
             evoprot.read(tmp_path / name)
+
+
+def test_a_far_cell_that_is_only_formatted_does_no_harm(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["id", "CRP"], ["s1", 1.5]):
+        book.active.append(row)
+    book.active["XFD1000000"].number_format = "0.0"
+    book.save(tmp_path / "styled.xlsx")
+    assert evoprot.read(tmp_path / "styled.xlsx", samples_in="rows").X.shape == (1, 1)
+
+
+@pytest.mark.parametrize(("most", "dtype"), [(11, "float32"), (12, "float64")])
+def test_a_large_float32_matrix_is_not_widened(tmp_path, monkeypatch, most, dtype):
+    monkeypatch.setattr("evoprot.reading.features.MOST_WIDENED", most)
+    np.savez(tmp_path / "X.npz", X=np.ones((3, 4), "float32"))
+    assert evoprot.read(tmp_path / "X.npz").X.to_numpy().dtype == dtype
 
 
 @pytest.mark.parametrize(("limit", "message"), [("MAX_FILES", "4 files"), ("MAX_VALUES", "--ppm")])

@@ -55,6 +55,8 @@ class Olink(Reader):
         last = plain.index("olinkid")
         assays, codes = grid.row(plain.index("assay")), grid.row(last)
         columns = [column for column, code in enumerate(codes) if code.startswith("OID")]
+        if not columns:
+            raise grid.error("no column has an OlinkID such as OID00471.", last)
         # Two panels may measure one protein.
         titles = assays if len({assays[one] for one in columns}) == len(columns) else codes
         details = {
@@ -62,10 +64,10 @@ class Olink(Reader):
         }
         below = [row for row in range(last + 1, len(first)) if first[row]]
         summaries = [row for row in below if re.fullmatch(OLINK_SUMMARIES, first[row], re.I)]
-        rows = [row for row in below if row not in summaries and grid.is_filled[row].sum() > 1]
-        for row in rows:
-            if grid.widths[row] <= columns[-1]:
-                raise grid.error("values are lacking.", row)
+        is_remark = grid.is_filled.sum(axis=1) == 1
+        is_remark[-1] &= not grid.is_cut_in(-1)
+        rows = [row for row in below if row not in summaries and not is_remark[row]]
+        grid.take([plain.index("assay"), *rows]).require_whole(columns[-1] + 1)
         ids = [first[row] for row in rows]
         described = {at: name for at, name in enumerate(assays) if at and at not in columns}
         data = _panel(grid.take(rows), ids, {at: titles[at] for at in columns}, details, described)
@@ -108,6 +110,8 @@ class SomaScan(Reader):
         line = text.count(b"\n", 0, begin.end()) + 1
         grid = Grid.from_text(text[begin.end() :], "\t", str(source), ".", line)
         grid = grid.take(rows=grid.is_filled.any(axis=1))
+        if not grid.shape[0]:
+            raise source.error("nothing follows ^TABLE_BEGIN, so it is cut short.")
         # The features' rows are indented by the samples' columns, whose names come below them.
         corner, header = int(grid.is_filled[0].argmax()), int(grid.is_filled[:, 0].argmax())
         details = {grid.row(row)[corner]: grid.row(row) for row in range(header)}
@@ -116,8 +120,9 @@ class SomaScan(Reader):
             raise source.error("its table lacks the row SeqId or the column SampleId.")
         features = {at: one for at, one in enumerate(details["SeqId"]) if at > corner and one}
         body = grid.take(rows=slice(header + 1, None))
-        if (is_short := body.widths <= max(features, default=0)).any():
-            raise body.error("values are lacking.", int(is_short.argmax()))
+        grid.take([0, *range(header + 1, grid.shape[0])]).require_whole(
+            max(features, default=0) + 1
+        )
         naming = next(at for at, title in described.items() if title == "SampleId")
         del described[naming]
         details = {title: details[title] for title in (*self.DETAILS, "SeqId") if title in details}

@@ -2,6 +2,8 @@
 
 import io
 import math
+import struct
+import zlib
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ MATRIX = ("x", "data", "fea", "obs", "intensities", "y")
 LABELS = ("y", "labels", "label", "class", "classes", "gnd", "grp", "target")
 FEATURES = ("feature_names", "features", "genes", "names", "mz")
 IDS = ("ids", "sample_ids", "sample_names", "samples")
+MAT_MATRIX, MAT_COMPRESSED, MAT_TYPES = 14, 15, {*range(1, 8), 9, *range(12, 19)}
 
 
 class Npz(Reader):
@@ -39,18 +42,36 @@ class Matlab(Reader):
         if content.startswith(b"MATLAB 7.3"):
             raise source.error("version 7.3 is not read. Save it again with the option -v7.")
         with source.parsing("a MATLAB file"):
+            if content[124:128] == b"\0\1IM":
+                _check_elements(memoryview(content)[128:], source)
             source.check_values(
                 sum(math.prod(shape) for _, shape, _ in whosmat(io.BytesIO(content)))
             )
             variables = loadmat(io.BytesIO(content))
-        return from_arrays(
-            {name: _plain(value) for name, value in variables.items() if name[:2] != "__"}, source
-        )
+            arrays = {name: _plain(one) for name, one in variables.items() if name[:2] != "__"}
+        return from_arrays(arrays, source)
+
+
+def _check_elements(data: memoryview, source: Source) -> None:
+    """SciPy crashes on an element of a type that it does not expect."""
+    while len(data) >= 8:
+        kind, size = struct.unpack("<II", data[:8])
+        kind, size = (kind & 0xFFFF, 0) if kind >> 16 else (kind, size)  # a small one is all tag
+        if kind not in MAT_TYPES or size > len(data) - 8:
+            raise ValueError("it is truncated or corrupt")
+        content = data[8 : 8 + size]
+        if kind == MAT_COMPRESSED:
+            content = memoryview(zlib.decompressobj().decompress(content, 1 << 32))
+            source.check_bytes(len(content))
+        if kind in (MAT_MATRIX, MAT_COMPRESSED):
+            _check_elements(content, source)
+        data = data[8 + size + (0 if kind == MAT_COMPRESSED else -size % 8) :]
 
 
 def _plain(value: Any) -> Any:
     """Sparse matrices and cell arrays as ordinary arrays."""
     if hasattr(value, "toarray"):
+        value.check_format()  # SciPy trusts the indices
         return value.toarray()
     if value.dtype == object and all(np.size(cell) <= 1 for cell in value.flat):
         return np.array([_text(np.ravel(cell)[0]) if np.size(cell) else "" for cell in value.flat])
@@ -99,9 +120,12 @@ def from_arrays(arrays: dict[str, NDArray[Any]], source: Source) -> Dataset:
     index = pd.Index(map(_text, vectors[ids])) if ids else pd.RangeIndex(1, len(X) + 1)
     if not index.is_unique:
         raise source.error(f"the sample {index[index.duplicated()][0]!r} stands twice in {ids}.")
-    columns = vectors[naming] if naming else [f"x{column}" for column in range(X.shape[1])]
-    is_mz = naming is not None and naming.lower() == "mz"
-    names = list(map(str, columns.astype(float).tolist()) if is_mz else map(_text, columns))  # type: ignore[union-attr]
+    columns = vectors[naming] if naming else np.array([f"x{at}" for at in range(X.shape[1])])
+    if naming and naming.lower() == "mz":
+        with source.parsing("m/z values"):
+            names = list(map(str, columns.astype(float).tolist()))
+    else:
+        names = list(map(_text, columns.tolist() if columns.dtype.kind == "U" else columns))
     known = pd.DataFrame(
         {
             name: list(map(_text, vector))

@@ -26,10 +26,8 @@ def decoded(text: str, compression: str, dtype: Any, count: int) -> FloatArray:
     elif "Numpress" not in compression and compression not in ("", "no compression"):
         raise ValueError(f"{compression!r} is not known")
     if "Numpress" in compression:
-        import pynumpress
-
         kind = next(kind for name, kind in NUMPRESS.items() if name in compression)
-        return np.asarray(getattr(pynumpress, f"decode_{kind}")(np.frombuffer(data, "u1").copy()))
+        return _from_numpress(data, kind, count)
     if "dictionary" in compression:
         start, length = map(int, np.frombuffer(data, "<u8", 2))
         places = _unshuffled(data[start:], np.dtype(f"<u{(len(data) - start) // length}"))
@@ -40,6 +38,20 @@ def decoded(text: str, compression: str, dtype: Any, count: int) -> FloatArray:
 
         values = (delta_predict if "delta" in compression else linear_predict)(values)
     return np.asarray(values, float)
+
+
+def _from_numpress(data: bytes, kind: str, count: int) -> FloatArray:
+    """The library ends the process if the data stop within a number, so zeros follow them."""
+    import pynumpress
+
+    padding = b"" if kind == "slof" else b"\x88" * 5
+    if len(data) < {"linear": 16, "slof": 8, "pic": 0}[kind] or (kind == "slof" and len(data) % 2):
+        raise ValueError("a Numpress array is cut short")
+    values = getattr(pynumpress, f"decode_{kind}")(np.frombuffer(data + padding, "u1").copy())
+    # The padding is ten zeros, or three numbers where the data end in half a byte.
+    if padding and len(values) - count not in (10, 3):
+        raise ValueError(f"a Numpress array does not hold the {count:,} numbers declared")
+    return np.asarray(values[:count] if padding else values)
 
 
 def _unshuffled(data: bytes, dtype: np.dtype[Any]) -> Any:

@@ -22,7 +22,7 @@ class Gct(Reader):
         grid = Grid.from_text(source.utf8(), "\t", str(source), source.options.decimal)
         grid = grid.take(rows=grid.is_filled.any(axis=1))
         sizes = " ".join(grid.row(1)).split() if grid.shape[0] > 3 else []
-        if len(sizes) not in (2, 4) or not "".join(sizes).isdigit():
+        if len(sizes) not in (2, 4) or not "".join(sizes).isdecimal():
             raise source.error("the numbers of rows and of samples should stand here.", 2)
         height, width, left, top = map(int, sizes if len(sizes) == 4 else [*sizes, "1", "0"])
         samples = slice(1 + left, 1 + left + width)
@@ -30,8 +30,7 @@ class Gct(Reader):
         found = (body.shape[0], len(list(filter(None, header[1 + left :]))))
         if found != (height, width):
             raise source.error(f"it declares {height} x {width}, but has {found[0]} x {found[1]}.")
-        if (is_short := body.widths < samples.stop).any():
-            raise body.error("values are lacking.", int(is_short.argmax()))
+        grid.take(rows=slice(2, None)).require_whole()
         ids, genes = header[samples], body.column(0)
         known = {grid.row(row)[0]: grid.row(row)[samples] for row in range(3, 3 + top)}
         cls = Source(source.companion) if source.companion else source.beside(f"{source.stem}.cls")
@@ -120,6 +119,8 @@ class Star(Reader):
         grid = Grid.from_text(source.utf8().rstrip(), "\t", str(source), ".")
         if self.GDC in source.head(300):
             grid = source.table()
+            if "unstranded" not in grid.row(0)[:-2]:
+                raise grid.error("the header lacks the three columns of counts.", 0)
             first = grid.row(0).index("unstranded")
             grid = grid.take(slice(1, None), [0, first, first + 1, first + 2])
         elif (is_wrong := grid.widths != (2 if grid.widths[0] == 2 else 4)).any():

@@ -1,6 +1,5 @@
 """The Gene Expression Omnibus: curated data sets (GDS) and series matrices (GSE)."""
 
-import csv
 import re
 from collections import Counter
 from pathlib import Path
@@ -56,13 +55,12 @@ class Geo(Reader):
         samples = [column for column, name in enumerate(header) if re.fullmatch(r"GSM\d+", name)]
         if not samples:
             raise grid.error("no column is named as a sample, such as GSM11815.", 0)
-        if (is_short := grid.widths <= samples[-1]).any():
-            raise grid.error("values are lacking.", int(is_short.argmax()))
+        grid.require_whole(samples[-1] + 1)
         ids, probes = [header[column] for column in samples], body.column(0)
         known = _subsets(above) if begin[1] == b"dataset" else _characteristics(above)
         known = known.reindex(ids).fillna("")
         y = _classes_in_titles(known)
-        symbols = {"gene": body.column(1)} if header[1] == "IDENTIFIER" else None
+        symbols = {"gene": body.column(1)} if header[1:2] == ["IDENTIFIER"] else None
         others = [name for name in header[1:] if name not in {*ids, "IDENTIFIER"}]
         return Dataset(
             pd.DataFrame(body.take(columns=samples).values().T, ids, probes, copy=False),
@@ -97,7 +95,11 @@ def _subsets(lines: list[str]) -> pd.DataFrame:
 
 def _characteristics(lines: list[str]) -> pd.DataFrame:
     """A column for each "key: value". A key need not stand on the same line for all samples."""
-    rows = list(csv.reader((line for line in lines if line.startswith("!Sample_")), delimiter="\t"))
+    rows = [
+        [cell.removeprefix('"').removesuffix('"') for cell in line.split("\t")]
+        for line in lines
+        if line.startswith("!Sample_")
+    ]
     ids = next((row[1:] for row in rows if row[0] == "!Sample_geo_accession"), [])
     columns: dict[str, dict[str, str]] = {}
     n_rows, n_keys = Counter[str](), Counter[tuple[str, str]]()

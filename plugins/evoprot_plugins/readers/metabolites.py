@@ -56,9 +56,10 @@ class MsDial(Export):
         if grid.above:
             last = next(column for column, cell in enumerate(grid.above[0]) if cell)
         else:
-            last = max(
+            details = [
                 at for at, one in enumerate(header) if re.search("(?i)spectrum$|^metab", one)
-            )
+            ]
+            last = max(details, default=len(header))
         return {
             column: header[column]
             for column in range(last + 1, len(header))

@@ -14,7 +14,7 @@ POINT = re.compile(
     rb'(?: *[,;\t|]| +"?[-+.\d]|\xc2\xa0).*',
     re.MULTILINE,
 )
-DAMAGED = re.compile(rb"(?i)\b(?:m.?z|mass)\b.*intens.*\n((?:(?!# ).*[,;\t].*\d\W?\n)+)\Z")
+DAMAGED = re.compile(rb"(?i)\b(?:m.?z|mass)\b.*intens.*\n((?:(?!# )(?=.*[,;\t]).*\d\W?\n)+)\Z")
 SWAPPED = re.compile(rb"(?i)intens.*[,;\t ]\W*(m.?z|mass)\W*\Z")
 COLUMNS = (re.compile(r"(?i)\W*(m.?z|mass)\W*"), re.compile(r"(?i)\W*int(ens(ity)?)?\W*"))
 OF_A_TABLE = re.compile(r"(?i)class|label|sample|group|patient|diagnosis|target|\bid\b")
