@@ -40,6 +40,7 @@ from .core.arrays import FloatArray as FloatArray
 from .core.arrays import Genomes as Genomes
 from .core.arrays import IntArray as IntArray
 from .core.arrays import medians as medians
+from .core.arrays import slices as slices
 from .core.axis import ppm_bins as ppm_bins
 from .core.chance import Wheel as Wheel
 from .core.chance import coin_flips as coin_flips

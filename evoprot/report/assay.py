@@ -44,7 +44,7 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
     if predictor.anchors is not None:
         raise InputError("A recalibrated model has no assay sheet. Write that of the locked one.")
     derived = predictor.model if isinstance(predictor.model, DerivedModel) else None
-    formula = getattr(derived.encoding, "formula", "") if derived else ""
+    formula = derived.encoding.formula if derived else ""
     terms = (derived.model if derived and formula else predictor.model).terms()
     if terms is not None and predictor.covariates is not None:
         terms = terms._replace(intercepts=terms.intercepts + predictor.covariates.intercepts)

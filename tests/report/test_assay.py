@@ -2,17 +2,12 @@ import numpy as np
 import pytest
 
 import evoprot
-from evoprot_plugins.encodings.ratios import Ratios
 from tests.outcomes.cohorts import cohort, search
-
-
-class Worded(Ratios):
-    formula = "the natural logarithm of the first over the second"
 
 
 def test_the_sheet_of_ratios_gives_the_prediction():
     X, y = cohort("number", features=8)
-    model, new = search("number", encoding=Worded()).fit(np.exp(X), y), np.exp(1.1 * X[:5])
+    model, new = search("number", encoding="ratios").fit(np.exp(X), y), np.exp(1.1 * X[:5])
     items = dict(list(evoprot.assay_sheet(model).groupby("item")))
     assert items["instruction"]["value"].str.contains("logarithm of the first over").any()
     total = items["intercept"]["value"].item()

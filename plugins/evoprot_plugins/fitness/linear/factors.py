@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from evoprot import FloatArray
+from evoprot import FloatArray, slices
 
-from .scaling import blocks, weighted_squares
+from .scaling import weighted_squares
 from .shrinkage import kept_of_all
 
 NOISE_EDGE = 1.2  # times the median eigenvalue: a factor below it is dropped
@@ -104,7 +104,7 @@ def _rotate(residuals: FloatArray, noisiness: float) -> FloatArray:
     """Turn residuals onto their principal axes, in place, and say how much of each is no noise."""
     variances, axes = np.linalg.eigh((residuals.T @ residuals).astype(float))
     axes = axes.astype(np.float32)
-    for rows in blocks(*residuals.shape):
+    for rows in slices(*residuals.shape):
         residuals[rows] = residuals[rows] @ axes
     real = variances > 1e-6 * variances[-1]
     noise = noisiness * np.median(variances[real]) if real.any() else 1.0

@@ -3,21 +3,15 @@
 import numpy as np
 from scipy.special import chdtri, ndtri
 
-from evoprot import BoolArray, FloatArray, IntArray, kernel
+from evoprot import BoolArray, FloatArray, IntArray, kernel, slices
 
-BLOCK = 2**16  # values worked on at a time, which keeps them in the cache and bounds the memory
-FEWEST_COLUMNS = 16  # in a block: fewer would waste most of each cache line
+FEWEST_COLUMNS = 16  # ranked at a time: fewer would waste most of each cache line
 LANES = 32  # rows of a multiple of this length leave the kernels no scalar remainder
 STEPS_PER_RANK = 8  # of the table of scores, in which columns with gaps fall between the ranks
 CLIPPED = 0.03  # of the values at each end
 LEAST_VARIANCE = 0.01  # share of a feature's variance that is always added to that within classes
 CHANCE = 0.001  # of gaps so uneven between the classes, below which they mean "too low to detect"
 GAP = 2.0**1023  # stands for a missing value, above or below all others
-
-
-def blocks(n_rows: int, n_columns: int) -> list[slice]:
-    rows = max(FEWEST_COLUMNS, BLOCK // n_columns)
-    return [slice(start, start + rows) for start in range(0, n_rows, rows)]
 
 
 def with_lanes(n_rows: int, n_columns: int) -> FloatArray:
@@ -44,7 +38,7 @@ def robust_scores(X: FloatArray, y: IntArray) -> FloatArray:
     table = ndtri(np.arange(steps) / steps).astype(np.float32)
     clipped = min(CLIPPED, np.bincount(y).min() / 3 / n_samples)  # a rare class is no outlier
     scores, last_bits = with_lanes(n_features, n_samples), (1 << n_samples.bit_length()) - 1
-    for block in blocks(n_features, n_samples):
+    for block in slices(n_features, n_samples, FEWEST_COLUMNS):
         values = np.array(X[:, block].T, float, order="C")
         if (missing := np.isnan(values)).any():
             gaps = np.where(_gaps_depend_on_class(missing, y), -GAP, GAP)
@@ -65,7 +59,7 @@ def standardise_within(scores: FloatArray, y: IntArray) -> tuple[FloatArray, Flo
     """
     means, spreads = class_moments(scores, y)
     members = np.eye(means.shape[1], dtype=np.float32)[:, y]
-    for rows in blocks(*scores.shape):
+    for rows in slices(*scores.shape):
         scores[rows] -= means[rows].astype(np.float32) @ members
         scores[rows] *= (len(y) ** -0.5 / spreads[rows, None]).astype(np.float32)
     return (means - means @ np.bincount(y)[:, None] / len(y)) / spreads[:, None], spreads
@@ -74,7 +68,7 @@ def standardise_within(scores: FloatArray, y: IntArray) -> tuple[FloatArray, Flo
 def weighted_squares(rows: FloatArray, weights: FloatArray) -> FloatArray:
     """The squares of the rows times a vector or matrix of weights."""
     weights = weights.astype(rows.dtype)
-    return np.concatenate([rows[one] ** 2 @ weights for one in blocks(*rows.shape)], dtype=float)
+    return np.concatenate([rows[one] ** 2 @ weights for one in slices(*rows.shape)], dtype=float)
 
 
 def class_moments(scores: FloatArray, y: IntArray) -> tuple[FloatArray, FloatArray]:

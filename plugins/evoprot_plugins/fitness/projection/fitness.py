@@ -46,7 +46,7 @@ class SumModel(Additive):
     def describe_markers(self, classes: list[str]) -> dict[str, Any]:
         """`weight` is for one standard deviation of the marker."""
         signs = np.sign(self.weights[:, 0]).astype(int)
-        directions = np.array(["none", "high raises it", "high lowers it"])[signs]
+        directions = np.array(["none", "high predicts more", "high predicts less"])[signs]
         return {"weight": self.weights[:, 0], "direction": directions.tolist()}
 
 
