@@ -71,16 +71,21 @@ def cohort_for(
 
 def run_fold(estimator: Any, cohort: Cohort, fold: Fold, **watching: Any) -> tuple[Any, FoldResult]:
     """A copy of the estimator that saw the fold's training rows alone, and its test."""
+    return run_split(estimator, cohort.take(fold.train), cohort.take(fold.test), fold, **watching)
+
+
+def run_split(
+    estimator: Any, train: Cohort, test: Cohort, fold: Fold, **watching: Any
+) -> tuple[Any, FoldResult]:
+    """The same, on the fold's rows as they were taken already."""
     start = time.perf_counter()
     try:
-        fitted = fit_copy(estimator, cohort.take(fold.train), fold.seed, **watching)
+        fitted = fit_copy(estimator, train, fold.seed, **watching)
     except Exception as error:
-        error.add_note(
-            f"This arose in outer fold {fold.number}, on {len(fold.train)} training rows."
-        )
+        error.add_note(f"This arose in outer fold {fold.number}, on {len(train)} training rows.")
         raise
     seconds = time.perf_counter() - start
-    return fitted, replace(predict_on(fitted, cohort.take(fold.test)), seconds=seconds)
+    return fitted, replace(predict_on(fitted, test), seconds=seconds)
 
 
 def fit_copy(estimator: Any, cohort: Cohort, seed: int, **watching: Any) -> Any:

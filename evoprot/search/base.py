@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -39,6 +39,14 @@ from . import settings, summary
 from .fitted import FittedSearch
 from .limits import search_space, starting_panels
 from .problem import Problem
+
+
+class _Found(NamedTuple):
+    best: Finding
+    state: RunState
+    reason: str
+    stand_ins: list[list[tuple[int, float]]]
+    evidence: dict[str, Any]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -89,47 +97,56 @@ class BaseSearch(FittedSearch):
         and its results go to `logbook_`.
         """
         params = self.settings()
-        plan, n_jobs = settings.plan_of(params), params.pop("n_jobs")
-        fitness, store, state = plan.fitness, None, None
-        cohort = self._cohort(X, y, groups, fitness, batches)
-        searched = without_nuisance(measured := without_covariates(cohort))
-        posed = cache(lambda seed: self.problem(searched, seed).posed())
+        cohort = self._cohort(X, y, groups, params["fitness"], batches)
+        measured = without_covariates(cohort)
+        with single_threaded():
+            problem, found = self._search(
+                without_nuisance(measured), params, checkpoint, observers, stats
+            )
+            finding, seed = problem.measured(found.best), found.state.seed
+            made = problem.predictors([found.best.panel]) if problem.cohort is cohort else []
+            if not made or problem.space.sources is not None:
+                problem = self.problem(measured, seed)  # which frees what the search prepared
+            (predictor,) = made or predictors(problem, cohort, [finding])
+        if inside_outer_fold():  # otherwise a search keeps no data
+            self.models_of_ = partial(predictors, problem, cohort)
+        self.keep_predictor(self._completed(predictor, cohort, seed), finding)
+        self.stand_ins_, self.evidence_ = found.stand_ins, found.evidence
+        self.keep_run(found.state, found.reason, problem.fitness.maximize)
+        if found.reason == INTERRUPTED:
+            message = "The search was interrupted, and keeps its best panel so far."
+            warnings.warn(message, InterruptedWarning, stacklevel=2)
+        return self
+
+    def _search(
+        self,
+        cohort: Cohort,
+        params: dict[str, Any],
+        checkpoint: PathLike | None,
+        observers: Iterable[object],
+        stats: Any,
+    ) -> tuple[Problem, _Found]:
+        plan, n_jobs = settings.plan_of(params), effective_n_jobs(params.pop("n_jobs"))
+        posed, store, state = cache(lambda seed: self.problem(cohort, seed).posed()), None, None
 
         def resumed(stored: dict[str, Any]) -> RunState:
             return RunState.resumed(stored, plan.encoding, posed(stored["seed"]).space.n_features)
 
-        with single_threaded():
-            if checkpoint is not None:
-                store = Checkpoint(checkpoint, _rows(searched) | params, type(self)().settings())
-                state = store.read(resumed, plan.memory(self.problem(cohort, 0).space))
-            state = state or RunState(seed_of(self.random_state))
-            problem = posed(state.seed)
-            plan.check_room(problem.space, problem.starts)
-            space = problem.guided()
-            with evaluator(
-                fitness, problem.data, problem.prepared, effective_n_jobs(n_jobs)
-            ) as evaluate:
-                run = Run(plan, space, evaluate, state, problem.starts)
-                reason = Loop(run, installed().observers(observers), store, stats).evolve()
-                if reason == INTERRUPTED and inside_outer_fold():
-                    raise KeyboardInterrupt
-                best = run.conclude()
-            stand_ins, evidence = problem.about(best.panel, space)
-            finding, modelled = problem.measured(best), self.problem(measured, state.seed)
-            if searched is cohort:
-                (predictor,) = problem.predictors([best.panel])
-                modelled = problem if space.sources is None else modelled
-            else:
-                (predictor,) = predictors(modelled, cohort, [finding])
-        if inside_outer_fold():  # otherwise a search keeps no data
-            self.models_of_ = partial(predictors, modelled, cohort)
-        self.keep_predictor(self._completed(predictor, cohort, state.seed), finding)
-        self.stand_ins_, self.evidence_ = stand_ins, evidence
-        self.keep_run(problem.measured_state(run.state), reason, fitness.maximize)
-        if reason == INTERRUPTED:
-            message = "The search was interrupted, and keeps its best panel so far."
-            warnings.warn(message, InterruptedWarning, stacklevel=2)
-        return self
+        if checkpoint is not None:
+            store = Checkpoint(checkpoint, _rows(cohort) | params, type(self)().settings())
+            state = store.read(resumed, plan.memory(self.problem(cohort, 0).space))
+        state = state or RunState(seed_of(self.random_state))
+        problem = posed(state.seed)
+        plan.check_room(problem.space, problem.starts)
+        space = problem.guided()
+        with evaluator(plan.fitness, problem.data, problem.prepared, n_jobs) as evaluate:
+            run = Run(plan, space, evaluate, state, problem.starts)
+            reason = Loop(run, installed().observers(observers), store, stats).evolve()
+            if reason == INTERRUPTED and inside_outer_fold():
+                raise KeyboardInterrupt
+            best = run.conclude()
+        state = problem.measured_state(run.state)
+        return problem, _Found(best, state, reason, *problem.about(best.panel, space))
 
     def toolbox(self, X: Any, y: Any, groups: Any = None) -> Any:
         """A DEAP `Toolbox` on these rows, with this search's encoding, fitness and operators.

@@ -21,7 +21,7 @@ from ...plugin.registry import installed
 from ...search.base import BaseSearch
 from ...search.pipelines import search_in, steps_of
 from ..folds import Fold
-from ..runner import FoldResult, check_estimator, fit_copy, predict_on, run_fold
+from ..runner import FoldResult, check_estimator, fit_copy, predict_on, run_fold, run_split
 from .preparing import Preparation
 
 # Every size up to 20, and then ever fewer.
@@ -68,9 +68,9 @@ def details_of(
     preparation: Preparation, raw: Cohort, given: Fold, baselines: Baselines
 ) -> FoldDetails:
     estimator, (cohort, fold) = preparation.rest, preparation.for_fold(raw, given)
-    fitted, result = run_fold(estimator, cohort, fold)
-    *steps, last = steps_of(fitted)
     train, test = cohort.take(fold.train), cohort.take(fold.test)
+    fitted, result = run_split(estimator, train, test, fold)
+    *steps, last = steps_of(fitted)
     with outer_fold():
         prepared = [transformed(steps, part.X) for part in (train, test)]
         claims = _claims(fitted, train, prepared[0])
