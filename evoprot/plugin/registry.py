@@ -49,6 +49,7 @@ class Registry:
         self._manager = _new_manager()
         self._providers: dict[str, Provider] = {}
         self._entries: dict[str, list[Entry]] = {}
+        self._own_observers: pluggy.HookRelay | None = None
         self._problems: dict[tuple[str, str], str] = {}  # by plugin and hook
         # pluggy's own loader would stop at the first failure and skip a repeated name in silence.
         for point in self._points:
@@ -136,6 +137,12 @@ class Registry:
 
     def observers(self, extra: Iterable[object] = ()) -> pluggy.HookRelay:
         """The hooks of one run: those of the installed plugins, and of `extra` objects."""
+        if extra := list(extra):
+            return self._relay(extra)
+        self._own_observers = self._own_observers or self._relay([])
+        return self._own_observers
+
+    def _relay(self, extra: list[object]) -> pluggy.HookRelay:
         manager = _new_manager()
         for implementation in self._observing():
             if not manager.is_registered(implementation.plugin):
