@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from evoprot import FloatArray, IntArray
+from evoprot import FloatArray, IntArray, slices
 
 from ..linear.evidence import CONFIRMED_AT, FTest
+from ..linear.scaling import weighted_squares
 from ..linear.subjects import Subjects
 
 MOST_STEPS = 10
@@ -15,14 +16,17 @@ def feature_tests(
 ) -> tuple[FTest, FTest]:
     """Of each feature alone, and beside those that stand out by Bonferroni's rule, one by one."""
     size = len(target)
-    lengths = np.einsum("ij,ij->i", scores, scores).astype(float) + 1e-9
+    lengths = np.vecdot(scores, scores).astype(float) + 1e-9
     rest = target.astype(np.float32)
     # Outliers and repeated measures make a correlation less sure than it looks.
     if groups is None:
-        squares = np.einsum("ij,ij,j->i", scores, scores, rest**2) - (scores @ rest) ** 2 / size
+        squares = weighted_squares(scores, rest**2) - (scores @ rest) ** 2 / size
     else:
-        squares = Subjects.numbered(groups, groups).average(scores * rest)[0] * np.bincount(groups)
-        squares = squares.var(1) * squares.shape[1]
+        subjects, sizes = Subjects.numbered(groups, groups), np.bincount(groups)
+        sums = (
+            subjects.average(scores[rows] * rest)[0] * sizes for rows in slices(*scores.shape, 64)
+        )
+        squares = np.concatenate([one.var(1) for one in sums]) * len(sizes)
     unevenness = np.maximum(squares / lengths, 1)
     freedom = max((size if groups is None else min(size, 2 * groups.max())) - 2, 1)
 

@@ -9,7 +9,7 @@ from evoprot import FloatArray, IntArray, TrainingData
 
 from ..linear.factors import SAMPLES_AT_ONCE
 from ..linear.moments import Moments
-from ..linear.scaling import padded, with_lanes
+from ..linear.scaling import padded
 from ..linear.separation import Geometry
 from ..linear.subjects import Subjects
 from .evidence import feature_tests
@@ -66,7 +66,7 @@ class Projection(Moments):
         trust[include] = 1
         unsure = noise / (worth * size) / max(fitted.var(), FAINTEST)
         tests, ones = feature_tests(scores, target, groups), np.ones(len(scores))
-        components = padded(np.multiply(scores, size**-0.5, out=with_lanes(*scores.shape)))
+        components = padded(np.multiply(scores, size**-0.5, out=scores))
         shares = np.ones(components.shape[1], np.float32)
         ridges = RIDGE * unsure / trust + within + LEAST_RIDGE
         return cls(

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logsumexp
 
-from evoprot import FloatArray, IntArray
+from evoprot import FloatArray, IntArray, slices
 
 from ..linear.factors import in_parts
 from .sampling import RATIOS, sample
@@ -146,12 +146,15 @@ def _posterior(
 def _axes_of(scores: FloatArray, priors: FloatArray) -> list[tuple[FloatArray, FloatArray]]:
     """The principal variances and axes of each part of the samples."""
     roots = np.sqrt(priors, dtype=np.float32)[:, None]
-    return [_axes(part * roots) for part in in_parts(scores)]
+    return [_axes(part, roots) for part in in_parts(scores)]
 
 
-def _axes(part: FloatArray) -> tuple[FloatArray, FloatArray]:
+def _axes(part: FloatArray, roots: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Without that of the mean, which is made the largest."""
-    products = (part.T @ part).astype(float)
+    products = np.zeros((part.shape[1],) * 2)
+    for rows in slices(*part.shape, least=1024):
+        weighted = part[rows] * roots[rows]
+        products += weighted.T @ weighted
     products -= products.mean(0)
     products -= products.mean(1, keepdims=True)
     variances, axes = np.linalg.eigh(products + 2)

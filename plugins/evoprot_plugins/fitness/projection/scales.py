@@ -5,7 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from evoprot import FloatArray, IntArray, Terms, kernel
+from evoprot import FloatArray, IntArray, Terms, kernel, slices
+
+from ..linear.scaling import FEWEST_COLUMNS, padded, with_lanes
 
 KNOTS = 65
 BEYOND = 1  # of a marker's range in training: so far past it, a new value still counts in full
@@ -33,11 +35,11 @@ class Scales:
         it concerns then follow the target more closely.
         """
         count, aim = X.shape[1], target.astype(np.float32)
-        scores, floors = np.empty(X.T.shape, np.float32), np.zeros(count)
+        scores, floors = with_lanes(*X.T.shape), np.zeros(count)
         centres, spreads = _standardise(X, scores)
 
         def if_better(columns: IntArray, values: FloatArray) -> FloatArray | None:
-            moments = _standardise(values, new := np.empty(values.T.shape, np.float32))
+            moments = _standardise(values, new := with_lanes(*values.T.shape))
             if _strength(new @ aim) <= _strength((scores @ aim)[columns]):
                 return None
             scores[columns] = new
@@ -85,22 +87,33 @@ def _strength(products: FloatArray) -> float:
     return float(np.sort(products**2)[-LEADERS:].sum())
 
 
-@kernel()
 def _standardise(X: FloatArray, scores: FloatArray) -> FloatArray:
     """Fill in the scores, and return each feature's mean and spread. A constant one scores 0."""
-    moments = np.zeros((2, X.shape[1]))
-    for feature in range(X.shape[1]):
-        origin, count, total, squares = np.nan, 0, 0.0, 0.0
-        for value in X[:, feature]:
-            if value == value:
-                # Measuring from one of the values makes a constant feature's spread exactly 0.
-                origin = origin if count else float(value)
-                count, total = count + 1, total + (value - origin)
-                squares += (value - origin) ** 2
+    return np.hstack(
+        [
+            _standardise_rows(np.array(X[:, block].T, float, order="C"), padded(scores)[block])
+            for block in slices(*scores.shape, FEWEST_COLUMNS)
+        ]
+    )
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _standardise_rows(rows: FloatArray, scores: FloatArray) -> FloatArray:
+    moments, size = np.zeros((2, len(rows))), rows.shape[1]
+    for feature, values in enumerate(rows):
+        # Measuring from one of the values makes a constant feature's spread exactly 0.
+        origin, count, total, squares = 0.0, 0, 0.0, 0.0
+        for origin in values:
+            if origin == origin:
+                break
+        for at in range(size):
+            is_known = values[at] == values[at]
+            offset = values[at] - origin if is_known else 0.0
+            count, total, squares = count + is_known, total + offset, squares + offset * offset
         if count:
             moments[0, feature] = origin + total / count
-            moments[1, feature] = np.sqrt(max(squares - total**2 / count, 0.0) / len(X))
+            moments[1, feature] = np.sqrt(max(squares - total**2 / count, 0.0) / size)
         centre, factor = moments[0, feature], 1 / moments[1, feature] if squares else 0.0
-        for row, value in enumerate(X[:, feature]):
-            scores[feature, row] = (value - centre) * factor if value == value else 0.0
+        for at in range(size):
+            scores[feature, at] = (values[at] - centre) * factor if values[at] == values[at] else 0
     return moments
