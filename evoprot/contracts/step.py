@@ -41,6 +41,7 @@ class Step(TransformerMixin, BaseEstimator):
     # All that `keep` and `learn` need of the training rows, which spares each fold a copy of them:
     # their "mean", as one row unless there are gaps, or at most so many, evenly spread.
     learns_from: ClassVar[Literal["all", "mean"] | int] = "all"
+    is_linear: ClassVar[bool] = False  # whether the mean of its outputs is its output for the mean
     keeps_shape: ClassVar[bool] = True  # whether its output is still spectra that can be drawn
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -86,7 +87,7 @@ class Step(TransformerMixin, BaseEstimator):
                 f"{type(self).__name__} is for spectra, but these columns are no m/z values: "
                 f"{listing(others)}."
             )
-        values = self._to_learn_from(_columns(X, used), rows)
+        values = read_only(self._to_learn_from(_columns(X, used), rows))
         kept = np.flatnonzero(self.keep(features.numbers[used], values))
         self._take_in(features, used[kept])
         self.is_applied_ = True
@@ -154,15 +155,12 @@ class Step(TransformerMixin, BaseEstimator):
         return Features.of(X)
 
     def _to_learn_from(self, values: FloatArray, rows: IntArray | None) -> FloatArray:
-        chosen = np.arange(len(values)) if rows is None else rows
         if self.learns_from == "mean":
-            with np.errstate(all="ignore"):  # any other row counts exactly zero times
-                sums = np.bincount(chosen, minlength=len(values)).astype(values.dtype) @ values
-            if np.isfinite(sums).all():
-                return read_only(sums[None].astype(float) / len(chosen))
-        elif isinstance(self.learns_from, int):
-            rows = chosen[:: len(chosen) // self.learns_from + 1]
-        return values if rows is None else read_only(values[rows])
+            return mean_or_rows(values, rows)
+        if isinstance(self.learns_from, int):
+            rows = np.arange(len(values)) if rows is None else rows
+            rows = rows[:: len(rows) // self.learns_from + 1]
+        return values if rows is None else values[rows]
 
     def _take_in(self, features: Features, used: IntArray) -> None:
         self.input, self.used_, self.mz_ = features, used, features.numbers[used]
@@ -194,6 +192,16 @@ class Step(TransformerMixin, BaseEstimator):
             missing = self.input.labels(self.used_[~known])
             raise InputError(f"The model needs {self.needs()}, but these lack {listing(missing)}.")
         return values
+
+
+def mean_or_rows(values: FloatArray, rows: IntArray | None) -> FloatArray:
+    """The mean of some rows, or of all, as one row. With gaps, those rows themselves."""
+    counts = np.ones(len(values)) if rows is None else np.bincount(rows, minlength=len(values))
+    with np.errstate(all="ignore"):
+        sums = counts.astype(values.dtype) @ values
+    if np.isfinite(sums).all():
+        return np.asarray(sums[None].astype(float) / counts.sum())
+    return values if rows is None else values[rows]
 
 
 def _is_fitted(attribute: str) -> bool:

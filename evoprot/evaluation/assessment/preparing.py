@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, replace
 from itertools import takewhile
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from ...contracts.step import Step
+from ...contracts.step import Step, mean_or_rows
+from ...core.arrays import IntArray
 from ...core.cohort import Cohort
 from ...core.errors import InputError
 from ...core.features import Features
@@ -20,8 +21,8 @@ from ..folds import Fold
 
 class _Shared(NamedTuple):
     state: str  # a digest of the step as it was fitted
-    output: pd.DataFrame  # for all samples
     features: Features
+    output: pd.DataFrame | None  # for all samples, unless the next step can do with their mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,27 +41,27 @@ class Preparation:
     def of(cls, estimator: Any, cohort: Cohort) -> Self:
         named = estimator.steps[:-1] if type(estimator) is Pipeline else []
         steps = list(takewhile(_is_plain, (step for _, step in named)))
-        shared, X = [], cohort.X
+        shared, X, by_mean = list[_Shared](), cohort.X, True
         for step in takewhile(lambda step: step.is_fixed, map(clone, steps)):
             try:
                 X = step.fit(X).transform_table(X, copy=False)
             except InputError:  # a fold will say so, if it meets that too
                 break
-            shared.append(_Shared(fingerprint(step.state()), X, Features.of(X)))
+            if (by_mean := by_mean and _takes_mean(step)) and shared:
+                shared[-1] = shared[-1]._replace(output=None)
+            shared.append(_Shared(fingerprint(step.state()), Features.of(X), X))
+            by_mean &= step.is_linear
         return cls(steps, estimator[len(steps) :] if steps else estimator, shared)
 
     def for_fold(self, cohort: Cohort, fold: Fold) -> tuple[Cohort, Fold]:
         """The fold's samples as `rest` gets them, and the fold in terms of these."""
         if not self.steps:
             return cohort, fold
-        X, shared, rows = cohort.X, iter(self.shared), np.r_[fold.train, fold.test]
+        rows = np.r_[fold.train, fold.test]
         with single_threaded():
-            for step in clone(self.steps):
+            done, X = self._shared_by(cohort, fold.train)
+            for step in clone(self.steps[done:]):
                 step.fit_rows(X, fold.train)
-                if (known := next(shared, None)) and known.state == fingerprint(step.state()):
-                    X = known.features.label(known.output)
-                    continue
-                shared = iter(())
                 if step.learns_from != "all" and len(set(rows)) == len(X):
                     X = step.transform_table(X, copy=False)
                     continue
@@ -70,6 +71,27 @@ class Preparation:
                 rows, count = np.arange(len(rows)), len(fold.train)
                 fold = fold._replace(train=rows[:count], test=rows[count:])
         return cohort.with_X(X), fold
+
+    def _shared_by(self, cohort: Cohort, train: IntArray) -> tuple[int, pd.DataFrame]:
+        """How many steps these training rows fit as all rows did, and the output of those."""
+        done, X = 0, cohort.X
+        given, rows = X, cast(IntArray | None, train)
+        if self.shared and self.shared[0].output is None:
+            given, rows = cohort.features.frame(mean_or_rows(cohort.values, train), None), None
+        for number, known in enumerate(self.shared):
+            step = clone(self.steps[number]).fit_rows(given, rows)
+            if fingerprint(step.state()) != known.state:
+                break
+            if known.output is None:
+                given = known.features.label(step.transform(given))
+            else:
+                done, X = number + 1, known.features.label(known.output)
+                given, rows = X, train
+        return done, X
+
+
+def _takes_mean(step: Step) -> bool:
+    return step.on_spectra and step.learns_from == "mean"
 
 
 def _is_plain(step: Any) -> bool:

@@ -1,15 +1,13 @@
 """Undoing the drift of an instrument: of its mass calibration, and of its gain."""
 
-from functools import cached_property
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evoprot import FloatArray, InputError
 
-from .matching import Matcher, stretched
+from .matching import aligned, stretched
 from .windows import WindowStep
 
 MOST_GAIN = 4.0  # more than this is another unit or a failed spot, and is left to be noticed
@@ -39,18 +37,18 @@ class Align(WindowStep):
             raise InputError("The reference of Align is not on its axis.")
 
     def learn(self, values: FloatArray) -> None:
-        self._refer_to(values.mean(axis=0, dtype=float))
+        self.reference_ = values.mean(axis=0, dtype=float)
         super().learn(self.reference_[None])
         if self.is_applied_:
             self.require_complete(values)
             # The mean of the aligned spectra has sharper peaks.
-            self._refer_to(self._matcher.aligned(values)[0].mean(axis=0, dtype=float))
+            self.reference_ = self._aligned(values)[0].mean(axis=0, dtype=float)
             gains = stretched(values, self.mz_, np.zeros((len(values), 2)))[1]
             self.usual_gains_ = np.quantile(gains, [0.25, 0.75])
 
     def apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
         self.require_complete(values, ids)
-        values, gains = self._matcher.aligned(values)
+        values, gains = self._aligned(values)
         if self.gain and self.usual_gains_[0] > 0:
             low, high = self.usual_gains_
             excess = np.maximum(gains / gains.clip(low, high), 1e-300)
@@ -64,13 +62,5 @@ class Align(WindowStep):
         gain = ", and an unusual gain was undone" if self.gain else ""
         return f"each spectrum was aligned to the mean one by up to {self.max_shift:.1%}{gain}"
 
-    def _refer_to(self, reference: FloatArray) -> None:
-        self.reference_ = reference
-        self.__dict__.pop("_matcher", None)
-
-    @cached_property
-    def _matcher(self) -> Matcher:
-        return Matcher(self.mz_, self.reference_, self.max_shift)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: one for key, one in super().__getstate__().items() if key != "_matcher"}
+    def _aligned(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
+        return aligned(values, self.mz_, self.reference_, self.max_shift)

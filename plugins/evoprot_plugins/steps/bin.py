@@ -18,7 +18,7 @@ class PpmBins(Step):
     [[3.0, 4.0]]
     """
 
-    on_spectra = is_fixed = True
+    on_spectra = is_fixed = is_linear = True
     learns_from = "mean"
 
     def __init__(self, ppm: int = 400) -> None:

@@ -18,7 +18,7 @@ class MzRange(Step):
     ['1500.2', '1800.5']
     """
 
-    on_spectra = is_fixed = True
+    on_spectra = is_fixed = is_linear = True
     learns_from = "mean"
 
     def __init__(

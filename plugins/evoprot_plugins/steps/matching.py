@@ -1,7 +1,6 @@
 """Finding and undoing the shift of a spectrum against a reference."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -12,85 +11,72 @@ from .windows import peak_width
 PARTS = 4  # of a spectrum, each of which votes for a shift
 MOST_LAGS = 60  # either way
 POINTS_A_PEAK = 4  # across its width, that the matching needs
-MOST_DOUBLES = 2**22  # in the patterns, beyond which they are kept in float32
+BLOCK = 2048  # points that are matched at once
 GAIN_POINTS = 4000
 RUN = 64  # points that are stretched at once
 STIFFNESS = 0.005  # holds the line of shifts level where the peaks all lie at one end
 
 
-class Matcher:
-    """Holds the reference at every lag, so that matching all spectra is a product of matrices."""
+def aligned(
+    values: FloatArray, mz: FloatArray, reference: FloatArray, max_shift: float
+) -> tuple[FloatArray, FloatArray]:
+    """The spectra without their shifts, and their gains."""
+    from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
-    def __init__(self, mz: FloatArray, reference: FloatArray, max_shift: float) -> None:
-        from scipy.ndimage import minimum_filter1d, uniform_filter1d
+    mz = np.array(mz)  # writable, or each np.interp would copy it
+    stride = max(int(peak_width(reference) / POINTS_A_PEAK), 1)
+    spacing = np.median(np.diff(mz) / np.maximum(mz[1:], 1e-9))
+    count = int(np.clip(max_shift / (stride * spacing), 4, MOST_LAGS))
+    max_shift = min(max_shift, 2 * MOST_LAGS * stride * spacing)  # or a lag would skip a peak
+    lags = np.linspace(-max_shift, max_shift, 2 * count + 1)
 
-        stride = max(int(peak_width(reference) / POINTS_A_PEAK), 1)
-        spacing = np.median(np.diff(mz) / np.maximum(mz[1:], 1e-9))
-        count = int(np.clip(max_shift / (stride * spacing), 4, MOST_LAGS))
-        max_shift = min(max_shift, 2 * MOST_LAGS * stride * spacing)  # or a lag would skip a peak
-        self.mz, self.lags = mz, np.linspace(-max_shift, max_shift, 2 * count + 1)
+    # The root keeps the tallest peak from deciding alone. Without its local mean, the pattern is
+    # blind to a spectrum's baseline. It fades at the ends, where a shift brings in nothing.
+    window, place = max(int(4 * max_shift / spacing), 9), np.linspace(0, 1, len(mz))
+    peaks = reference - minimum_filter1d(reference, window)
+    pattern = np.sqrt(peaks) - uniform_filter1d(np.sqrt(peaks), window)
+    pattern *= np.minimum(np.minimum(place, 1 - place) * len(mz) / window, 1)
+    says = np.abs(pattern * peaks) + 1e-300
 
-        # The root keeps the tallest peak from deciding alone. Without its local mean, the pattern
-        # is blind to a spectrum's baseline. It fades at the ends, where a shift brings in nothing.
-        window, place = max(int(4 * max_shift / spacing), 9), np.linspace(0, 1, len(mz))
-        self.peaks = reference - minimum_filter1d(reference, window)
-        pattern = np.sqrt(self.peaks) - uniform_filter1d(np.sqrt(self.peaks), window)
-        pattern *= np.minimum(np.minimum(place, 1 - place) * len(mz) / window, 1)
-        ends = pairwise(np.linspace(0, len(mz), PARTS + 1, dtype=int))
-        self.parts = [slice(start, stop, stride) for start, stop in ends]
-        kind = np.float32 if len(self.lags) * len(mz) > MOST_DOUBLES * stride else float
-        self.patterns = [np.empty((len(self.lags), len(mz[part])), kind) for part in self.parts]
-        for start in range(0, len(self.lags), block := MOST_DOUBLES // len(mz) + 1):
-            backward = 1 / (1 + self.lags[start : start + block, None].repeat(2, axis=1)) - 1
-            moved = stretched(np.tile(pattern, (len(backward), 1)), mz, backward)[0]
-            for part, one in zip(self.parts, self.patterns, strict=True):
-                one[start : start + block] = moved[:, part]
-
-        says = np.abs(pattern * self.peaks) + 1e-300
-        self.centres = np.array(
-            [np.average(place[part], weights=says[part]) for part in self.parts]
-        )
-        own = self._matches(reference[None])
-        self.strengths = np.sqrt(np.maximum(own[0, :, count], 1e-300))
-        self.own_shift = self._shifts(own)  # lopsided peaks do not match best at zero
-
-    def aligned(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The spectra without their shifts, and their gains."""
-        return stretched(values, self.mz, self._shifts(self._matches(values)) - self.own_shift)
-
-    def _matches(self, values: FloatArray) -> FloatArray:
-        """Spectra x parts x lags."""
-        matches = np.empty((len(values), PARTS, len(self.lags)))
-        for number, (part, patterns) in enumerate(zip(self.parts, self.patterns, strict=True)):
-            matches[:, number] = np.ascontiguousarray(values[:, part], patterns.dtype) @ patterns.T
-        return matches
-
-    def _shifts(self, matches: FloatArray) -> FloatArray:
-        """Each spectrum's shift at its first and last point: a line through the parts' votes."""
-        matches, count = matches / self.strengths[:, None], len(self.lags)
-        whole = matches.sum(axis=1).argmax(axis=1)
-        is_near = np.abs(np.arange(count) - whole[:, None]) <= count // 6
-        best = np.where(is_near[:, None], matches, -np.inf).argmax(axis=2).clip(1, count - 2)
-        before, at, after = np.moveaxis(
-            np.take_along_axis(matches, best[..., None] + [-1, 0, 1], 2), 2, 0
-        )
-        vertex = (after - before) / np.maximum(
-            2 * (2 * at - before - after), np.abs(after - before) + 1e-300
-        )
-        votes = self.lags[best] + vertex * (self.lags[1] - self.lags[0])
-
-        weights = self.strengths / self.strengths.sum()
-        offsets = self.centres - (middle := weights @ self.centres)
-        slopes = votes @ (weights * offsets) / (weights @ offsets**2 + STIFFNESS)
-        return np.asarray(
-            (votes @ weights)[:, None] + slopes[:, None] * (np.array([0, 1]) - middle)
-        )
+    # With the pattern at every lag, matching is a product of matrices. The reference comes last.
+    matches, centres = np.zeros((len(values) + 1, PARTS, len(lags))), np.empty(PARTS)
+    for number, (start, stop) in enumerate(pairwise(np.linspace(0, len(mz), PARTS + 1, dtype=int))):
+        centres[number] = np.average(place[start:stop:stride], weights=says[start:stop:stride])
+        for first in range(start, stop, BLOCK * stride):
+            block = slice(first, min(first + BLOCK * stride, stop), stride)
+            patterns = np.interp(mz[block] / (1 + lags[:, None]), mz, pattern)
+            matches[:-1, number] += np.ascontiguousarray(values[:, block], float) @ patterns.T
+            matches[-1, number] += patterns @ reference[block]
+    shifts = _shifts(matches, lags, centres)
+    return stretched(values, mz, shifts[:-1] - shifts[-1])  # lopsided peaks match best off zero
 
 
-def stretched(values: FloatArray, mz: FloatArray, shifts: FloatArray) -> tuple[FloatArray, Any]:
+def _shifts(matches: FloatArray, lags: FloatArray, centres: FloatArray) -> FloatArray:
+    """Each spectrum's shift at its first and last point: a line through the parts' votes.
+
+    `matches` are spectra x parts x lags. A part weighs by how well the reference matches itself.
+    """
+    strengths, count = np.sqrt(np.maximum(matches[-1, :, len(lags) // 2], 1e-300)), len(lags)
+    matches = matches / strengths[:, None]
+    whole = matches.sum(axis=1).argmax(axis=1)
+    is_near = np.abs(np.arange(count) - whole[:, None]) <= count // 6
+    best = np.where(is_near[:, None], matches, -np.inf).argmax(axis=2).clip(1, count - 2)
+    around = np.take_along_axis(matches, best[..., None] + [-1, 0, 1], 2)
+    before, at, after = np.moveaxis(around, 2, 0)
+    bend = np.maximum(2 * (2 * at - before - after), np.abs(after - before) + 1e-300)
+    votes = lags[best] + (after - before) / bend * (lags[1] - lags[0])
+
+    weights = strengths / strengths.sum()
+    offsets = centres - (middle := weights @ centres)
+    slopes = votes @ (weights * offsets) / (weights @ offsets**2 + STIFFNESS)
+    return np.asarray((votes @ weights)[:, None] + slopes[:, None] * (np.array([0, 1]) - middle))
+
+
+def stretched(
+    values: FloatArray, mz: FloatArray, shifts: FloatArray
+) -> tuple[FloatArray, FloatArray]:
     """Each row on an axis that is shifted by a share at either end, and its gain then."""
-    given = np.ascontiguousarray(values).view()
-    given.flags.writeable = False  # or the kernel would be compiled for both kinds
+    given = np.broadcast_to(np.ascontiguousarray(values), values.shape)  # read-only: compiled once
     # NumPy allocates with huge pages, and numba does not.
     out, gains = np.empty(values.shape, values.dtype), np.empty(len(values))
     _stretch(given, np.array(mz), shifts, out, gains)

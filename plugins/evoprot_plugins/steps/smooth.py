@@ -14,7 +14,7 @@ class Smooth(WindowStep):
     It keeps the height of peaks that are wider than the window.
     """
 
-    is_fixed = True
+    is_fixed = is_linear = True
 
     def __init__(self, half_window: int = 10, only_wide: bool = False) -> None:
         self.half_window = half_window
