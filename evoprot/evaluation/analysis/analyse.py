@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
@@ -32,10 +31,8 @@ from ..auditing import audit
 from ..auditing.finding import Audit
 from ..folds import outer_folds, usual_repeats
 from ..runner import Progress, cohort_for
+from .memory import affordable
 from .result import Analysis
-
-SPARE_BYTES = 1e9  # for workers beyond the second
-COPIES_IN_A_FOLD = 2  # of the matrix: its rows, and what the fitness makes of them
 
 StageProgress = Callable[[str, float, float], object]  # the stage, how much is done, and of what
 
@@ -96,7 +93,7 @@ def analyse(
     repeats = {"repeats": usual_repeats(cohort)} if is_dealt else {}
     estimate = {"baselines": True, **repeats, **options}
     batches = data.batches if leave_one_batch_out else None
-    workers = _affordable(n_jobs, cohort)
+    workers = affordable(n_jobs, cohort, has_steps=bool(steps))
     options = estimate | {"random_state": seed, "n_jobs": workers, "batches": batches}
     # What the assessment would refuse, before the search has taken its time.
     cohort.outcome.judged(**options)
@@ -161,14 +158,6 @@ def _refuse_odd_features(findings: Audit, settled: list[Any]) -> None:
             findings.remove(finding)
         elif finding.severity == "serious":
             raise InputError(finding.message)
-
-
-def _affordable(n_jobs: int | None, cohort: Cohort) -> int | None:
-    """All cores, if they were asked for, but no more than have room for their folds."""
-    if not isinstance(n_jobs, int) or n_jobs >= 0:
-        return n_jobs
-    room = int(SPARE_BYTES // max(COPIES_IN_A_FOLD * cohort.values.nbytes, 1))
-    return min(int(effective_n_jobs(n_jobs)), 2 + room)
 
 
 def _named(steps: Sequence[Step]) -> list[tuple[str, Step]]:
