@@ -86,7 +86,7 @@ def _apply_legend(data: Dataset, legend: pd.DataFrame, options: Options) -> None
 def _are_counts(data: Dataset) -> bool:
     """Many whole numbers, from a few to a great many in each sample, unlike any intensities."""
     values = data.X.to_numpy()[:20]
-    if values.shape[1] < FEWEST_GENES or not (np.floor(np.abs(values)) == values).all():
+    if values.shape[1] < FEWEST_GENES or any((np.floor(abs(row)) != row).any() for row in values):
         return False
     has_few = np.median(((values > 0) & (values <= 20)).mean(axis=1)) > 0.01
     has_many = np.median(values.max(axis=1) - 20 * values.mean(axis=1)) > 100

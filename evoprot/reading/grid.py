@@ -103,7 +103,7 @@ class Grid:
         """For each column, whether it holds more text than numbers below its name."""
         # Counting in the columns without any text would take long.
         found: BoolArray = self._kinds[1:].max(axis=0, initial=0) == numbers.TEXT
-        kinds = self._kinds[1:].T[found].T
+        kinds = self._kinds[1:, _positions(found, len(found))]
         excess = (kinds == numbers.TEXT).view(np.int8) - (kinds == numbers.NUMBER).view(np.int8)
         found[found] = excess.sum(axis=0, dtype=np.int32) > 0
         return found

@@ -27,13 +27,18 @@ def trim(grid: Grid, header: int | None = None) -> Grid:
     above = [row for row in range(header) if counts[row] > 2 and is_filled[row, last]]
     remarks = np.setdiff1d(np.flatnonzero(~wanted & (counts > 0)), above)
     grid.set_aside.append(SetAside("line", first_texts(grid.take(remarks)), "title or remark"))
-    is_used = (is_filled if wanted.all() else is_filled[wanted]).any(axis=0)
+    is_used = _any_in(is_filled, wanted)
     grid.above = [grid.take([row], is_used).row(0) for row in above]
     grid = grid.take(rows=wanted)
     if grid.shape[0] < 2:
         raise grid.error("there is a header, but no row below it.")
     grid.require_whole()
     return grid.take(columns=is_used)
+
+
+def _any_in(is_filled: BoolArray, rows: BoolArray) -> BoolArray:
+    """For each column, whether one of these rows has a cell."""
+    return np.asarray((is_filled if rows.all() else is_filled & rows[:, None]).any(axis=0))
 
 
 def first_texts(grid: Grid) -> list[str]:
@@ -70,9 +75,9 @@ def _are_remarks(grid: Grid, counts: IntArray) -> BoolArray:
 
 def _find_header(grid: Grid, is_filled: BoolArray, counts: IntArray) -> int:
     """The first row that spans the table, unless the next is plainly the better header."""
-    used = np.flatnonzero((is_filled & (counts > counts.max() // 2)[:, None]).any(axis=0))
+    used = np.flatnonzero(_any_in(is_filled, counts > counts.max() // 2))
     counts, is_filled = counts[:MOST_ABOVE], is_filled[:MOST_ABOVE]
-    is_complete = is_filled[:, used[1:]].all(axis=1) & (counts > 0)
+    is_complete = is_filled.take(used[1:], axis=1).all(axis=1) & (counts > 0)
     rows: list[int] = np.flatnonzero((counts > max(2, len(used) / 2)) | is_complete)[:10].tolist()
     # A row of classes or batches may stand above the samples' names, which are all different.
     if rows and len(used) > 3 and 2 * len(set(grid.row(rows[0])[1:])) < len(used):

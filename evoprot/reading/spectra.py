@@ -41,8 +41,8 @@ def checked(spectrum: Spectrum, name: str, fill: bool = True) -> Spectrum:
         mz, each, counts = np.unique(mz, return_inverse=True, return_counts=True)
         # Points of a curve to which rounding gave one m/z are averaged, and peaks are summed.
         intensity = np.bincount(each, intensity) / (1 if spectrum.is_profile is False else counts)
-    gaps = np.diff(mz)
-    lacks_zeros = bool(spectrum.is_profile and (gaps[1:] > 3.5 * gaps[:-1]).sum() > 1)
+    gaps = np.diff(mz if spectrum.is_profile else mz[:0])
+    lacks_zeros = bool((gaps[1:] > 3.5 * gaps[:-1]).sum() > 1)
     if lacks_zeros and fill:
         mz, intensity = _with_zeros(mz, intensity, name)
     return replace(spectrum, mz=mz, intensity=intensity, lacks_zeros=lacks_zeros)

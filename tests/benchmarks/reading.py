@@ -1,7 +1,8 @@
 """Reading against the bare library call, its growth with size, and the memory of binning.
 
 `python -m tests.benchmarks.reading [JOB ...]`, with words from the jobs' names. Each file has over
-50 MB, and is also read at a tenth of that. The job `memory` needs the ovarian spectra.
+50 MB, and is also read at a tenth of that. The jobs `start` and `memory` need the public data,
+and `large`, which runs only by name, 5 GB of disk.
 """
 
 import base64
@@ -15,6 +16,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+from pyarrow import parquet as pq
 
 import evoprot
 
@@ -30,13 +34,23 @@ read, before, start, cpu = evoprot.read, peak(), time.perf_counter(), time.proce
 X = read(sys.argv[1], ppm=int(sys.argv[2]) or None).X
 print(f"{X.shape[0]:,} x {X.shape[1]:,} | {time.perf_counter() - start:.2f} s |", end=" ")
 print(f"{time.process_time() - cpu:.2f} s |", end=" ")
-print(f"{peak() - before:,.0f} MB | {X.size * 8 / 2**20:,.0f} MB")
+print(f"{peak() - before:,.0f} MB | {X.to_numpy().nbytes / 2**20:,.0f} MB")
 """
+START = """
+import sys, time, pandas
+start = time.perf_counter()
+import evoprot
+evoprot.read(sys.argv[1], label=sys.argv[2] or None)
+print(time.perf_counter() - start)
+"""
+MEMORY = "\n| Job | Shape | Time | CPU | Peak memory | Of which X |\n|---|---|---|---|---|---|"
+ALZHEIMER = "_primary biochemical AD classification"
 
 
 def alone(job, path, ppm=0):
     """Time and added peak memory in a fresh process."""
-    output = subprocess.check_output([sys.executable, "-c", MEASURE, path, str(ppm)], text=True)
+    command = [sys.executable, "-W", "ignore", "-c", MEASURE, path, str(ppm)]
+    output = subprocess.check_output(command, text=True)
     print(f"| {job} | {output.strip()} |", flush=True)
 
 
@@ -196,15 +210,47 @@ def memory(scratch):
     mz = np.linspace(700**0.5, 12_000**0.5, 370_000) ** 2
     points = np.c_[mz, np.random.default_rng(0).poisson(20, len(mz))]
     np.savetxt(scratch / "points.csv", points, "%.4f,%d")
-    print("\n| Job | Shape | Time | CPU | Peak memory | Of which X |\n|---|---|---|---|---|---|")
-    for copies in (1, 10) if "large" in sys.argv else (1,):
-        alone("spectra", linked(files, scratch / f"raw{copies}", 253 * copies))
-        binned = linked([scratch / "points.csv"], scratch / f"long{copies}", 216 * copies)
-        alone("370,000 points, binned", binned, 400)
+    print(MEMORY)
+    alone("spectra", linked(files, scratch / "raw", 253))
+    alone("370,000 points, binned", linked([scratch / "points.csv"], scratch / "long", 216), 400)
+
+
+def large(scratch):
+    """The two largest shapes, of which the wide one has its samples in columns."""
+    print(MEMORY)
+    for samples, features in ((50_000, 3000), (100, 850_000)):
+        X = np.random.default_rng(0).random((samples, features), np.float32).round(5)
+        ids, names = (
+            [f"{one}{at}" for at in range(n)] for one, n in zip("sP", X.shape, strict=True)
+        )
+        np.savez(scratch / "large.npz", X=X)
+        if samples > features:
+            table = pa.table([ids, *np.ascontiguousarray(X.T)], ["sample", *names])
+        else:
+            table = pa.table([names, *X], ["probe", *ids])
+        csv.write_csv(table, scratch / "large.csv")
+        pq.write_table(table, scratch / "large.parquet", use_dictionary=False)
+        for suffix in ("npz", "csv", "parquet"):
+            alone(suffix, scratch / f"large.{suffix}")
+    points = pa.table({"m/z": np.linspace(1000, 20_000, features).round(4), "intensity": X[0]})
+    csv.write_csv(points, scratch / "points.csv")
+    alone("spectra", linked([scratch / "points.csv"], scratch / "fine", samples))
+
+
+def start():
+    """As a command meets it: in a new process, which has imported only pandas."""
+    pythons = {"now": sys.executable, "0.1.0": os.environ.get("EVOPROT_RELEASE")}
+    print("\n| Imports and first read | Version | Time |\n|---|---|---|")
+    for name, label in (("ovarian-8-7-02", ""), ("files/Alzheimer.xlsx", ALZHEIMER)):
+        for version, python in filter(lambda item: item[1], pythons.items()):
+            flags = ["-I"] if python != sys.executable else []
+            command = [python, *flags, "-W", "ignore", "-c", START, data_folder() / name, label]
+            times = [float(subprocess.check_output(command)) for _ in range(3)]
+            print(f"| {name} | {version} | {np.median(times):.2f} s |", flush=True)
 
 
 def main():
-    words = [word for word in sys.argv[1:] if word != "large"] or [""]
+    words = sys.argv[1:] or [""]
     print(f"{os.cpu_count()} cores\n")
     print("| File | Size | evoprot | Bare call | Ratio | Growth for 10x | The bare call's |")
     print("|---" * 7 + "|")
@@ -214,6 +260,10 @@ def main():
                 compare(name, Path(scratch))
         if any(word in "memory" for word in words):
             memory(Path(scratch))
+        if any(word in "start" for word in words):
+            start()
+        if "large" in words:
+            large(Path(scratch))
 
 
 if __name__ == "__main__":
