@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.errors import InputError
 
-BLOCK_BYTES = 1 << 19
+BLOCK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ WORKERS = min(4, os.cpu_count() or 1)
 
 def map_in_threads(work: Callable[[Item], Result], items: Collection[Item]) -> Iterator[Result]:
     """`map` in threads, which run only a little ahead so that few results are held at a time."""
-    if len(items) < 16:
+    if len(items) < 4:
         yield from map(work, items)
         return
     with ThreadPoolExecutor(WORKERS) as pool:

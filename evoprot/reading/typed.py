@@ -88,9 +88,7 @@ def read_parquet(file: Any, name: str) -> Grid:
         titles = [title for title in schema.names if title not in stored]
         distinct, step = list(dict.fromkeys(titles)), VALUES_AT_ONCE // (height + 1) + 1
         frames = (
-            opened.read(distinct[first : first + step], use_pandas_metadata=True).to_pandas(
-                use_threads=False
-            )
+            opened.read(distinct[first : first + step], use_pandas_metadata=True).to_pandas()
             for first in range(0, len(distinct) or 1, step)
         )
         return _from_frames(frames, len(titles), name)

@@ -195,6 +195,12 @@ def test_a_stray_separator_shifts_no_values(examples, name):
     assert "Is a separator in a value?" in str(attempt(examples[name], data))
 
 
+def test_a_value_left_out_shifts_no_classes(examples):
+    case = examples["geo_key_twice_series_matrix.txt"]
+    data = re.sub(rb"(characteristics_ch1\t).*?\t", rb"\1", case[0].read_bytes(), count=1)
+    assert "11 values for 12 samples" in str(attempt(case, data))
+
+
 def test_what_would_crash_a_library_is_refused(examples):
     arrays, spectrum = examples["arrays.mat"], examples["numpress.mzML"]
     data = arrays[0].read_bytes()

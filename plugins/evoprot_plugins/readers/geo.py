@@ -1,5 +1,6 @@
 """The Gene Expression Omnibus: curated data sets (GDS) and series matrices (GSE)."""
 
+import csv
 import re
 from collections import Counter
 from pathlib import Path
@@ -57,7 +58,7 @@ class Geo(Reader):
             raise grid.error("no column is named as a sample, such as GSM11815.", 0)
         grid.require_whole(samples[-1] + 1)
         ids, probes = [header[column] for column in samples], body.column(0)
-        known = _subsets(above) if begin[1] == b"dataset" else _characteristics(above)
+        known = _subsets(above) if begin[1] == b"dataset" else _characteristics(above, source)
         known = known.reindex(ids).fillna("")
         y = _classes_in_titles(known)
         symbols = {"gene": body.column(1)} if header[1:2] == ["IDENTIFIER"] else None
@@ -93,17 +94,21 @@ def _subsets(lines: list[str]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _characteristics(lines: list[str]) -> pd.DataFrame:
+def _characteristics(lines: list[str], source: Source) -> pd.DataFrame:
     """A column for each "key: value". A key need not stand on the same line for all samples."""
-    rows = [
-        [cell.removeprefix('"').removesuffix('"') for cell in line.split("\t")]
-        for line in lines
-        if line.startswith("!Sample_")
-    ]
-    ids = next((row[1:] for row in rows if row[0] == "!Sample_geo_accession"), [])
+    with source.parsing("a series matrix"):
+        rows = [
+            next(csv.reader([one], delimiter="\t")) for one in lines if one.startswith("!Sample_")
+        ]
+    ids = next(
+        (list(filter(None, row[1:])) for row in rows if row[0] == "!Sample_geo_accession"), []
+    )
     columns: dict[str, dict[str, str]] = {}
     n_rows, n_keys = Counter[str](), Counter[tuple[str, str]]()
     for field, *values in rows:
+        is_uneven = len(values) < len(ids) or any(values[len(ids) :])
+        if ids and is_uneven and field.startswith(("!Sample_characteristics", "!Sample_title")):
+            raise source.error(f"a line {field} has {len(values)} values for {len(ids)} samples.")
         n_rows[field] += any(value and ":" not in value for value in values)
         for sample, value in zip(ids, values, strict=False):
             key, colon, rest = value.partition(":")
