@@ -47,7 +47,8 @@ def _rename(data: Dataset, titles: list[str]) -> None:
 def _tidy_samples(data: Dataset) -> None:
     """Annotations become text. Samples that share an id are numbered, and are one subject's."""
     known = annotations_of(data)
-    known = pd.DataFrame({str(one): as_texts(known[one]) for one in known}, known.index)
+    titles, columns = names.distinct(map(str, known)), (as_texts(one) for _, one in known.items())
+    known = pd.DataFrame(dict(zip(titles, columns, strict=True)), known.index)
     data.annotations = known.reindex(data.X.index) if data.X.index.is_unique else known
     if not data.X.index.is_unique:
         ids = pd.Series(data.X.index, data.X.index, name="repeated ids")

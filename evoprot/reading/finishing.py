@@ -4,6 +4,7 @@ import warnings
 from pathlib import PurePosixPath
 
 import numpy as np
+import pandas as pd
 
 from ..core.dataset import Dataset
 from ..core.errors import InputError, SetAsideWarning, unknown
@@ -17,6 +18,8 @@ from .sheet import Sheet, join
 
 
 def finished(data: Dataset, sheet: Sheet | None, options: Options, name: str) -> Dataset:
+    if not data.X.to_numpy().flags.forc:  # a view, which keeps all of the file's cells alive
+        data.X = pd.DataFrame(data.X.to_numpy().copy("K"), data.X.index, data.X.columns, copy=False)
     if ignored := [sample for sample in options.ignore if sample in data.X.index]:
         data.drop_samples(ignored, "ignored")
     from_sheet = [] if sheet is None else join(data, sheet.table, sheet.name, options)

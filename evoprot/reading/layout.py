@@ -86,9 +86,8 @@ def _find_header(grid: Grid, is_filled: BoolArray, counts: IntArray) -> int:
             if part.is_text.all() and len(set(part.row(0))) == len(used) - 1:
                 return row
     for row in rows:
-        if len(used) > 1000 or (
-            row > rows[0] and grid.take([row]).is_number.any() and len(used) > 2
-        ):
+        is_data = row > rows[0] and len(used) > 2 and grid.take([row]).is_number.any()
+        if is_data or len(used) > 1000:
             break
         cells = grid.row(row)
         titles = [column for column, text in enumerate(cells) if names.is_title(text)]
@@ -96,10 +95,8 @@ def _find_header(grid: Grid, is_filled: BoolArray, counts: IntArray) -> int:
             break
         # A row of classes has a title only in its first cell, and "patient" as a class recurs.
         titles = [column for column in titles if column > used[0] or len(used) == 2]
-        if (
-            any(grid.column(column).count(cells[column]) == 1 for column in titles)
-            and len({*cells, ""}) > counts[row]
-        ):
+        is_titled = any(grid.column(column).count(cells[column]) == 1 for column in titles)
+        if is_titled and len({*cells, ""}) > counts[row]:
             return row
     return rows[0] if rows else int(np.argmax(counts))
 

@@ -82,7 +82,7 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
     if is_key.sum() < 2 or not (measured or options.values):
         return None
     keys = {one: Key.of(body, header, one) for one in np.flatnonzero(is_key).tolist()}
-    in_sheet = set(sheet_ids)
+    in_sheet, wanted = set(sheet_ids), set(options.features)
 
     def evidence(pair: tuple[int, int]) -> tuple[int, int]:
         sample, feature = pair
@@ -92,9 +92,7 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
             for one in keys
             if one not in pair and keys[sample].determines(keys[one].unified().codes)
         )
-        is_feature = of_features[feature] or not set(options.features).isdisjoint(
-            keys[feature].names
-        )
+        is_feature = of_features[feature] or not wanted.isdisjoint(keys[feature].names)
         return is_sample + is_feature, len(keys[sample].names)
 
     pairs = [
@@ -110,9 +108,8 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
     sample, feature = keys[best[0]], keys[best[1]]
     varying = measured
     if len(measured) > 1:
-        varying = [
-            one for one in measured if _varies_within(body, one, sample, feature)
-        ] or measured
+        varying = [one for one in measured if _varies_within(body, one, sample, feature)]
+        varying = varying or measured
     # Subjects at several visits cross too, and have many measurements in each row.
     if not (strength == 2 or options.values or len(varying) == 1 or (named and len(varying) < 4)):
         return None

@@ -10,7 +10,7 @@ from ..core.outcomes.events import HAD, HAD_NOT, NO, YES, events_in
 from ..core.outcomes.quantity import are_many_numbers, numbers_in
 from . import names
 from .options import Options, option
-from .roles import column_for, drop_lacking, role_columns, unified
+from .roles import annotations_of, column_for, drop_lacking, role_columns, unified
 
 EVENT = re.compile(r"\b(event|status|outcome|censor(ed)?|dead|death|died|relapse|recurrence)\b")
 TIME = re.compile(r"\b(time|futime|survival|follow ?up|os|pfs|dfs|rfs)\b")
@@ -73,12 +73,11 @@ def _add_events(data: Dataset, options: Options, event: str) -> set[str]:
     column, time = column.dropna(), data.require_labels()
     if value:
         keys, wanted = column.map(names.key), list(map(names.key, value.split(",")))
-        for absent in set(wanted) - set(keys):
-            raise unknown(f"value of {column.name!r} in {option('event')}:", absent, set(column))
+        if absent := sorted(set(wanted) - set(keys)):
+            raise unknown(f"value of {column.name!r} in {option('event')}:", absent[0], set(column))
     events = keys.isin(wanted) if value else events_in(column, len(column))
     data.y = pd.DataFrame({"event": events, "time": _numbers(time)}, time.index)
     meant = " or ".join(map(repr, sorted(set(column[events])))) or "nothing here"
     data.notes["Event"] = f"{column.name!r} is {meant}, at the time in {time.name!r}"
-    if data.annotations is not None:
-        data.annotations = data.annotations.drop(columns=[column.name, time.name], errors="ignore")
+    data.annotations = annotations_of(data).drop(columns=[column.name, time.name], errors="ignore")
     return {column.name, time.name}

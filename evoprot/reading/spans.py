@@ -25,7 +25,7 @@ class Spans(NamedTuple):
     def of(cls, texts: pa.Array) -> Self:
         _, offsets, text = texts.cast(pa.large_string()).buffers()
         edges = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
-        return cls(text.to_pybytes(), edges[:-1], edges[1:])
+        return cls(text.to_pybytes() if text else b"", edges[:-1], edges[1:])
 
     def take(self, which: Any) -> "Spans":
         return Spans(self.text, self.starts[which], self.stops[which])

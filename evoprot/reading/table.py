@@ -133,11 +133,7 @@ def _pop_ids(
     likely = [
         one for one, name in free.items() if names.GROUP.fullmatch(name) or name[-3:] == " id"
     ]
-    if (
-        first in free
-        and free[first] not in names.LABELS
-        and not names.COVARIATE.search(free[first])
-    ):
+    if first in free and not (free[first] in names.LABELS or names.COVARIATE.search(free[first])):
         (certain if unnamed else likely).append(first)
     if options.ids and (chosen := names.find(options.ids, known)):
         certain, likely = [chosen], []

@@ -89,6 +89,12 @@ def test_a_large_file_is_read_as_a_small_one_is(monkeypatch, tmp_path, marks, ce
     assert str(outcome(path)).replace("utf-8,", "utf-8-sig,") == str(small)
 
 
+def test_a_large_file_in_another_encoding_is_decoded(monkeypatch, tmp_path):
+    monkeypatch.setattr("evoprot.reading.source.MOST_BYTES_HELD", 5)
+    (path := tmp_path / "table.csv").write_text("sample,CRP (µg)\ns1,1.5\n", "cp1252")
+    assert evoprot.read(path).X.to_dict() == {"CRP (µg)": {"s1": 1.5}}
+
+
 @pytest.mark.parametrize("samples_in", ["rows", "columns"])
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_a_large_table_is_packed_where_it_lies(monkeypatch, tmp_path, suffix, samples_in):

@@ -81,11 +81,8 @@ def _plain(value: Any) -> Any:
 def _text(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="replace").strip()
-    return (
-        str(value).removesuffix(".0")
-        if isinstance(value, float | np.floating)
-        else str(value).strip()
-    )
+    is_float = isinstance(value, float | np.floating)
+    return str(value).removesuffix(".0") if is_float else str(value).strip()
 
 
 def _first(names: tuple[str, ...], arrays: dict[str, Any]) -> str | None:

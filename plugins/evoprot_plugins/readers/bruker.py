@@ -9,6 +9,7 @@ import numpy as np
 from evoprot import FloatArray, Reader, Source, Spectrum
 
 SPOT = re.compile(r"\d+_\w+")
+POLARITIES = {"LD+": "positive", "LD-": "negative"}
 NOT_APPLIED = "Bruker's high-precision calibration is not applied, since its formula is not public"
 
 
@@ -49,9 +50,7 @@ class Bruker(Reader):
             intensity.astype(float),
             spot if run == "1" else f"{spot} ({run})",
             is_profile=True,
-            polarity={"LD+": "positive", "LD-": "negative"}.get(
-                acqu.get("IONIZATION MODE", ""), ""
-            ),
+            polarity=POLARITIES.get(acqu.get("IONIZATION MODE", ""), ""),
             spot=spot,
             note=NOT_APPLIED if has_hpc else "",
         )

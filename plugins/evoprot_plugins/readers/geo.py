@@ -37,21 +37,19 @@ class Geo(Reader):
         begin = TABLE_BEGIN.search(text)
         if begin is None:
             is_family = b"\n^SERIES" in text or b"\n^PLATFORM" in text
-            cause = (
-                "This is a family file: use the series matrix." if is_family else "Is it cut short?"
-            )
-            raise source.error(f"it has no table of a data set or series. {cause}")
+            why = "It is a family file: use the series matrix." if is_family else "Is it cut short?"
+            raise source.error(f"it has no table of a data set or series. {why}")
         end = text.find(b"\n!%s_table_end" % begin[1], begin.end() - 1)
         if end < 0:
             raise source.error("the table never ends, so the file is cut short.", text.count(b"\n"))
-        above, table = text[: begin.start()].decode().split("\n"), text[begin.end() : end + 1]
-        lines = range(len(above) + 1, len(above) + 1 + table.count(b"\n"))
-        if len(lines) < 2:
+        above = text[: begin.start()].decode().split("\n")
+        table = text[begin.end() : end + 1].replace(b'"', b"")
+        if table.count(b"\n") < 2:
             raise source.error(
                 "its table is empty. GEO keeps the values of such series, as for most sequencing, "
                 "in supplementary files: read one of those."
             )
-        grid = Grid.from_text(table.replace(b'"', b""), "\t", str(source), ".", lines)
+        grid = Grid.from_text(table, "\t", str(source), ".", len(above) + 1)
         header, body = grid.row(0), grid.take(rows=slice(1, None))
         samples = [column for column, name in enumerate(header) if re.fullmatch(r"GSM\d+", name)]
         if not samples:
@@ -87,10 +85,9 @@ def _subsets(lines: list[str]) -> pd.DataFrame:
             blocks[-1][field.strip()] = value.strip()
     columns: dict[str, dict[str, str]] = {}
     for block in blocks:
+        kind, description = block.get("type", "other"), block.get("description", "")
         for sample in re.findall(r"GSM\d+", block.get("sample_id", "")):
-            columns.setdefault(block.get("type", "other"), {})[sample] = block.get(
-                "description", ""
-            )
+            columns.setdefault(kind, {})[sample] = description
     return pd.DataFrame(columns)
 
 

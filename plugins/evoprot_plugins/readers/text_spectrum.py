@@ -111,8 +111,6 @@ def _checked_columns(grid: Grid, named: list[int]) -> list[FloatArray]:
 
 def _two_columns(grid: Grid) -> Grid:
     """Without comments and empty rows. Whatever else is not a pair of numbers is an error."""
-    if grid.shape[1] == 2 and grid.is_number.all():
-        return grid
     wanted = np.asarray(grid.is_filled.any(axis=1))
     for row in np.flatnonzero(grid.is_text[:, 0]).tolist():
         wanted[row] = not grid.row(row)[0].startswith("#")
