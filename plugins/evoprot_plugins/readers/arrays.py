@@ -71,7 +71,7 @@ def _check_elements(data: memoryview, source: Source) -> None:
 def _plain(value: Any) -> Any:
     """Sparse matrices and cell arrays as ordinary arrays."""
     if hasattr(value, "toarray"):
-        value.check_format()  # SciPy trusts the indices
+        value.tocsc().check_format()  # SciPy trusts the indices
         return value.toarray()
     if value.dtype == object and all(np.size(cell) <= 1 for cell in value.flat):
         return np.array([_text(np.ravel(cell)[0]) if np.size(cell) else "" for cell in value.flat])
