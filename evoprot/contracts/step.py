@@ -110,12 +110,14 @@ class Step(TransformerMixin, BaseEstimator):
             values = _columns(X, given.locate(self.input.take(self.used_)))
         if self.is_applied_:
             values = self.apply(values, X.index)
+        if copy and values.base is not None:
+            values = np.array(values)
         if len(self._passed):  # which may be text
             passed = X.iloc[:, given.locate(self.input.take(self._passed))]
-            table = pd.concat([pd.DataFrame(values, X.index), passed], axis=1)
+            table = pd.concat([pd.DataFrame(values, X.index, copy=False), passed], axis=1)
             return self._output.label(table)
         made = replace(self._output, quantity=given.quantity) if given.quantity else self._output
-        return made.frame(np.array(values) if copy and values.base is not None else values, X.index)
+        return made.frame(values, X.index)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         check_is_fitted(self)
@@ -170,14 +172,15 @@ class Step(TransformerMixin, BaseEstimator):
         self.check()
 
     def _name_output(self) -> None:
-        is_all = np.array_equal(self.used_, np.arange(self.input.count))
-        made = self.input if is_all else self.input.take(self.used_)
-        made = self.output(made) if self.is_applied_ else made
+        columns = np.r_[self.used_, self._passed]
+        is_all = np.array_equal(columns, np.arange(self.input.count))
+        if not self.is_applied_ or type(self).output is Step.output:
+            self._output = self.input if is_all else self.input.take(columns)
+            return
+        is_all &= not len(self._passed)
+        made = self.output(self.input if is_all else self.input.take(self.used_))
         passed = self.input.labels(self._passed)
-        if passed and made.names == self.input.names[: -len(passed)]:  # type: ignore[index]
-            self._output = self.input  # which is parsed already
-        else:
-            self._output = Features.named([*(made.names or ()), *passed]) if passed else made
+        self._output = Features.named([*(made.names or ()), *passed]) if passed else made
 
     def _on_training_axis(self, X: pd.DataFrame, given: Features) -> FloatArray:
         closest, mz = given.nearest(self.mz_), given.numbers[given.points]

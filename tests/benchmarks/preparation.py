@@ -1,7 +1,7 @@
-"""Which preparation of raw spectra predicts best, with the default search.
+"""Which preparation of raw spectra predicts best, with the default search, and what it costs.
 
 Each figure is the held-out balanced error in %, over stratified half splits that keep a subject's
-replicates together. `python -m tests.benchmarks.preparation [SPLITS]`
+replicates together. `python -m tests.benchmarks.preparation [SPLITS]`; 0 splits only times it.
 """
 
 import sys
@@ -11,8 +11,10 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 
 import evoprot
+from evoprot.evaluation.assessment.preparing import Preparation
+from evoprot.evaluation.folds import outer_folds
 
-from .common import data_folder, half_split
+from .common import data_folder, half_split, seconds, show
 
 COHORTS = {
     "ovarian > 1500": "ovarian-8-7-02",
@@ -56,9 +58,27 @@ def error(data, options, n_splits):
     return 100 * np.mean(errors)
 
 
+def speed(name, data):
+    """A fold's default preparation in `assess`, beside the same steps as a plain Pipeline."""
+    cohort, steps = evoprot.Cohort.of(data), evoprot.preparation_steps(data.mz, mz_min="noise")
+    preparation = Preparation.of(make_pipeline(*steps, evoprot.PanelSearch()), cohort)
+    fold, plain = outer_folds(cohort, 5, 0)[0], make_pipeline(*steps)
+
+    def anew():
+        plain.fit_transform(cohort.take(fold.train).X)
+        plain.transform(cohort.take(fold.test).X)
+
+    ours = seconds(lambda: preparation.for_fold(cohort, fold), 15)
+    show(f"Preparing a fold, {name}", ours, "Every step anew", seconds(anew, 5))
+
+
 def main():
     n_splits = int(sys.argv[1]) if len(sys.argv) > 1 else 30
     cohorts = [evoprot.read(data_folder() / path) for path in COHORTS.values()]
+    for name, data in zip(COHORTS, cohorts, strict=True):
+        speed(name, data)
+    if not n_splits:
+        return
     print(f"| Preparation | {' | '.join(COHORTS)} | Mean |\n|{'---|' * (len(COHORTS) + 2)}")
     for name, options in CHOICES.items():
         errors = [error(data, options, n_splits) for data in cohorts]

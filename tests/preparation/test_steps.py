@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pybaselines import Baseline
+from scipy import signal
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
@@ -9,6 +10,7 @@ import evoprot
 from evoprot import InputError
 from evoprot.plugin.registry import installed
 from evoprot_plugins.steps.matching import stretched
+from evoprot_plugins.steps.peaks import peak_width, prominent_peaks
 
 MZ = np.linspace(1000.5, 1400.5, 801)
 PEAKS = [1100.5, 1300.5]
@@ -204,3 +206,22 @@ def test_stretching_is_linear_interpolation(count):
     found, gains = stretched(values, mz, shifts)
     assert np.allclose(found, expected, rtol=0, atol=1e-9)
     assert np.allclose(gains, np.sqrt(expected[:, :: count // 4000 + 1].clip(0)).mean(axis=1) ** 2)
+
+
+@pytest.mark.parametrize("half_window", [2, 10, 70])
+def test_smoothing_is_that_of_scipy(half_window):
+    X = evoprot.simulate(4, 300).X
+    expected = signal.savgol_filter(X, 2 * half_window + 1, 2, axis=1, mode="nearest")
+    assert np.allclose(evoprot.Smooth(half_window).fit_transform(X), expected)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_peaks_and_their_widths_are_those_of_scipy(seed):
+    rng = np.random.default_rng(seed)
+    mean = rng.normal(size=rng.integers(20, 2000)).cumsum().round(seed % 3 * 4)  # with plateaus
+    apart = rng.integers(1, 12)
+    expected = signal.find_peaks(mean, prominence=1.5, distance=apart)[0]
+    assert prominent_peaks(mean, 1.5, apart).tolist() == expected.tolist()
+    found = signal.find_peaks(mean, prominence=0, width=0, wlen=max(25, len(mean) // 20))[1]
+    widths = found["widths"][np.argsort(found["prominences"])[-20:]]
+    assert peak_width(mean) == pytest.approx(np.median(widths))

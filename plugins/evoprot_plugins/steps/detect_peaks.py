@@ -5,6 +5,7 @@ import pandas as pd
 
 from evoprot import Features, FloatArray, InputError
 
+from .peaks import prominent_peaks
 from .windows import WindowStep
 
 
@@ -26,8 +27,6 @@ class DetectPeaks(WindowStep):
         self.require_window(0, len(self.mz_))
 
     def learn(self, values: FloatArray) -> None:
-        from scipy.signal import find_peaks
-
         super().learn(values)
         if not self.is_applied_:
             return
@@ -35,8 +34,7 @@ class DetectPeaks(WindowStep):
         mean = values.mean(axis=0)
         # The median step between neighbours, as the standard deviation of normal noise.
         noise = np.median(np.abs(np.diff(mean))) / (0.6745 * np.sqrt(2))
-        apart = 2 * self.half_window + 1
-        self.peaks_, _ = find_peaks(mean, prominence=self.snr * noise, distance=apart)
+        self.peaks_ = prominent_peaks(mean, self.snr * noise, 2 * self.half_window + 1)
         if not len(self.peaks_):
             raise InputError(f"No peak stands {self.snr:g} times above the noise. Lower snr.")
 

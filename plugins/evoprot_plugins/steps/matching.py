@@ -3,10 +3,11 @@
 from itertools import pairwise
 
 import numpy as np
+from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
 from evoprot import FloatArray, kernel
 
-from .windows import peak_width
+from .peaks import peak_width
 
 PARTS = 4  # of a spectrum, each of which votes for a shift
 MOST_LAGS = 60  # either way
@@ -21,8 +22,6 @@ def aligned(
     values: FloatArray, mz: FloatArray, reference: FloatArray, max_shift: float
 ) -> tuple[FloatArray, FloatArray]:
     """The spectra without their shifts, and their gains."""
-    from scipy.ndimage import minimum_filter1d, uniform_filter1d
-
     mz = np.array(mz)  # writable, or each np.interp would copy it
     stride = max(int(peak_width(reference) / POINTS_A_PEAK), 1)
     spacing = np.median(np.diff(mz) / np.maximum(mz[1:], 1e-9))

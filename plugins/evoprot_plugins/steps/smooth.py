@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import correlate1d
 
 from evoprot import FloatArray
 
@@ -24,11 +25,11 @@ class Smooth(WindowStep):
         self.require_window(2, (len(self.mz_) - 1) // 2)
 
     def apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
-        from scipy.signal import savgol_filter
-
         self.require_complete(values, ids)
-        window = 2 * self.half_window + 1
-        return np.asarray(savgol_filter(values, window, 2, axis=1, mode="nearest"))
+        offsets = np.linspace(-1, 1, 2 * self.half_window + 1)
+        # The value of the fitted parabola at the middle, as weights on the window.
+        weights = np.mean(offsets**4) - np.mean(offsets**2) * offsets**2
+        return np.asarray(correlate1d(values, weights / weights.sum(), axis=1, mode="nearest"))
 
     def describe(self) -> str:
         return f"a Savitzky-Golay filter of {2 * self.half_window + 1} points was applied"

@@ -8,6 +8,8 @@ import pandas as pd
 
 from evoprot import FloatArray, InputError, SampleError, Step
 
+from .peaks import peak_width
+
 FEWEST_POINTS = 5  # across a peak, at half its height
 
 
@@ -37,16 +39,3 @@ class WindowStep(Step):
             raise SampleError(
                 f"{type(self).__name__} needs whole spectra, but values are missing", ids, has_gaps
             )
-
-
-def peak_width(mean: FloatArray) -> float:
-    """In points, by the twenty most prominent peaks. 0 for a spectrum with gaps."""
-    from scipy.signal import find_peaks, peak_prominences, peak_widths
-
-    if np.isnan(mean).any():
-        return 0
-    peaks = find_peaks(mean)[0]
-    found = peak_prominences(mean, peaks, wlen=max(25, len(mean) // 20))
-    best = np.argsort(found[0])[-20:]
-    widths = peak_widths(mean, peaks[best], prominence_data=tuple(one[best] for one in found))[0]
-    return float(np.median(widths)) if len(widths) else 0
