@@ -5,6 +5,8 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import joblib
 import numpy as np
@@ -133,3 +135,14 @@ def test_forks_end_with_their_parent():
         assert len(psutil.Process(parent.pid).children()) == 2
         parent.kill()
         parent.communicate(timeout=20)  # which waits for all that hold its output
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks.")
+def test_threads_of_a_worker_can_fit():
+    def fit_on_a_thread(data, _):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(evoprot.PanelSearch().fit, data.X, data.y).result().panel_.tolist()
+
+    data = evoprot.simulate(30, 100)
+    ((_, panel),) = parallel.in_forks(partial(fit_on_a_thread, data), 1, iter([0]), [])
+    assert panel == fit_on_a_thread(data, 0)

@@ -8,7 +8,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import islice
 from multiprocessing.connection import Connection, wait
 from multiprocessing.pool import ExceptionWithTraceback  # type: ignore[attr-defined]
@@ -68,17 +68,20 @@ def in_forks(
 def _start(call: Callable[[Any], Any], processes: list[Any]) -> Connection:
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(call, theirs), daemon=True)
-    # Python warns that another thread may hold a lock. Those that the work needs are ours now,
-    # and they are reentrant, so that the copy of this thread can take them.
-    with theirs, at_rest(), global_compiler_lock:
-        warnings.filterwarnings("ignore", ".*multi-threaded, use of fork", DeprecationWarning)
+    # Python warns that another thread may hold a lock. Those that the work needs are ours now.
+    warnings.filterwarnings("ignore", ".*multi-threaded, use of fork", DeprecationWarning)
+    with theirs, ExitStack() as locks:
+        locks.enter_context(at_rest())
+        locks.enter_context(global_compiler_lock)
+        process = context.Process(target=_serve, args=(call, theirs, locks), daemon=True)
         process.start()
     processes.append(process)
     return ours
 
 
-def _serve(call: Callable[[Any], Any], pipe: Connection) -> None:
+def _serve(call: Callable[[Any], Any], pipe: Connection, locks: ExitStack) -> None:
+    locks.close()
+    warnings.filterwarnings("ignore", "Loky-backed")  # a daemon's own n_jobs is 1, as it should be
     gc.freeze()  # a collection would copy every page of objects
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
     sys.stderr = open(2, "w", 1, closefd=False)  # noqa: SIM115  # a progress bar may have held it

@@ -57,14 +57,14 @@ def test_a_climb_keeps_to_the_allowed_columns():
 
 
 def test_the_default_settles_early_and_counts_its_climbs(monkeypatch):
-    counts, summits = [], neighbours.climbed
+    counts, climb = [], neighbours.climb
 
-    def counted(panels, size, *rest):
-        ends, count = summits(panels, size, *rest)
-        counts.extend([count] * (size == 10 and len(panels) > 1))
+    def counted(panels, **rest):
+        ends, count = climb(panels, **rest)
+        counts.append(count)
         return ends, count
 
-    monkeypatch.setattr(neighbours, "climbed", counted)
+    monkeypatch.setattr(neighbours, "climb", counted)
     search = PanelSearch().fit(*cohort())
     assert search.stop_reason_ == "settled" and len(counts) == search.n_generations_ < 10
     assert search.n_evaluations_ == 200 * (search.n_generations_ + 1) + sum(counts)
@@ -91,3 +91,11 @@ def test_a_checkpoint_of_a_hundred_generations_resumes_under_the_default(tmp_pat
     first = PanelSearch(stop=hundred).fit(X, y, checkpoint=tmp_path / "c")
     again = PanelSearch().fit(X, y, checkpoint=tmp_path / "c")
     assert again.n_generations_ == 100 and again.panel_.tolist() == first.panel_.tolist()
+
+
+def test_markers_of_a_hard_pair_of_classes_are_found_behind_those_of_an_easy_class():
+    rng, y = np.random.default_rng(0), np.arange(300) % 3
+    X = rng.normal(size=(300, 6000))
+    X[y == 0, 5:4000] += 2
+    X[y == 1, :5] += 1
+    assert np.isin(np.arange(5), PanelSearch().fit(X, y).panel_).sum() >= 3

@@ -58,7 +58,7 @@ class ByMoments(Fitness):
         is_other_score = self.overrides(ByMoments, "score_all")
         if is_other_score or prepared.geometry.means.shape[1] > MOST_CLASSES_CLIMBED:
             return None
-        return partial(neighbours.summits, size=space.max_size, moments=prepared, space=space)
+        return partial(neighbours.climb, moments=prepared, space=space)
 
     def smaller_panels(
         self, best: IntArray, prepared: Moments, space: SearchSpace

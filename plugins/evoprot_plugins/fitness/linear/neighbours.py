@@ -17,16 +17,35 @@ TOLERATED_LOSS = 0.05  # of the score
 LEAST_MADE_UP = 0.5  # of what the score loses without the marker
 
 
-def summits(
-    panels: IntArray, size: int, moments: Moments, space: SearchSpace
-) -> tuple[IntArray, int]:
-    """From each row, which begins with `include`, a panel of this size that no swap improves."""
+def climb(panels: IntArray, moments: Moments, space: SearchSpace) -> tuple[IntArray, int]:
+    """From each row, which begins with `include`, a full panel that no promising swap improves.
+
+    The best climbs on among all columns: one that promises nothing alone may still cancel noise,
+    or part the only two classes that are hard to tell apart.
+    """
+    geometry, limits = moments.geometry, (space.max_size, len(space.include))
+    promising = _promising(moments, space)
+    ends, scored = climbed(panels, *limits, geometry, promising)
+    if len(promising.columns) == len(space.candidates):
+        return ends, scored
+    best = [separations(ends, geometry).argmax()]
+    ends[best], more = climbed(ends[best], *limits, geometry, _all(moments, space, limits[0]))
+    return ends, scored + more
+
+
+def _promising(moments: Moments, space: SearchSpace) -> Pool:
     if space not in moments.found:
         count = np.clip(POOL_VALUES // len(moments.geometry.shares), *POOL_SIZES)
         order = np.argsort(-space.chances[space.candidates], kind="stable")
         columns = space.candidates[np.sort(order[:count])]
         moments.found[space] = Pool.of(moments.geometry, columns, MARKERS_KEPT + space.max_size)
-    return climbed(panels, size, len(space.include), moments.geometry, moments.found[space])
+    return moments.found[space]
+
+
+def _all(moments: Moments, space: SearchSpace, size: int) -> Pool:
+    if (pool := moments.found.get(("all", space))) is None or len(pool.rows) < size:
+        pool = moments.found["all", space] = Pool.of(moments.geometry, space.candidates, 3 * size)
+    return pool
 
 
 def smaller_panels(best: IntArray, moments: Moments, space: SearchSpace) -> list[IntArray]:
@@ -47,7 +66,10 @@ def _smaller_panels(best: IntArray, moments: Moments, space: SearchSpace) -> lis
     for size in range(len(refined) + 1, len(best)):
         part = strongest_first[:size]
         if size <= LARGEST_REFINED:
-            ends = summits(Panels.of([part, refined]).columns, size, moments, space)[0]
+            starts = Panels.of([part, refined]).columns
+            ends = climbed(starts, size, len(space.include), geometry, _promising(moments, space))[
+                0
+            ]
             part = refined = ends[separations(ends, geometry).argmax()]
         found.append(part)
     return [panel for panel in found if space.min_size <= len(panel)]
@@ -57,10 +79,8 @@ def stand_ins(
     panel: IntArray, moments: Moments, space: SearchSpace
 ) -> list[list[tuple[int, float]]]:
     """For each marker, the columns that do most of its work, and the score that each loses."""
-    geometry, outside = moments.geometry, space.allowed.copy()
-    outside[panel] = False
-    pool = Pool.of(geometry, np.flatnonzero(outside), len(panel))
-    count, found = min(MOST_STAND_INS, len(pool.columns)), []
+    geometry, pool = moments.geometry, _all(moments, space, len(panel))
+    count, found = min(MOST_STAND_INS, len(pool.columns) - len(panel)), []
     for position, bounds in enumerate(swap_bounds(panel, geometry, pool)):
         columns = pool.columns[np.sort(bounds.argpartition(count - 1)[:count])]
         rows = np.empty((count + 2, len(panel)), np.int32)
