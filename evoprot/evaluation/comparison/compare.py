@@ -64,7 +64,7 @@ def compare(
         Or, as `X` alone, a `Dataset`, or several data sets as `{name: Dataset or (X, y, groups)}`,
         or the problems of `evoprot.suite()`.
     cv, repeats, seeds
-        The splits, as for `assess`: by default 5 folds 5 times. Each is run with `seeds` seeds.
+        The splits, as for `assess`: by default 5 folds, up to 5 times. Each has `seeds` seeds.
     evaluations
         Each search's budget: a number, "equal" for that of the first search, or "own".
     floor
