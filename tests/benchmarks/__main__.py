@@ -14,8 +14,8 @@ NAMES = [
     "comparison",
     "reading",
     "commands",
+    "applying",
     "whole_runs",
-    "large",
     "large",
 ]
 
