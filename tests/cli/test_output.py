@@ -122,8 +122,10 @@ def test_a_csv_file_keeps_whole_numbers_beside_gaps(tmp_path):
 
 
 DROPPED = """
-import time
+import signal, time
 from evoprot.cli import main
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 
 class Unlucky:
     def __del__(self):

@@ -87,7 +87,7 @@ def friedman(table: FloatArray) -> float:
         return float(stats.friedmanchisquare(*table.T).pvalue)
     ranks = stats.rankdata(table, axis=1)
     result = stats.permutation_test(
-        ranks.T[np.lexsort(ranks)],  # so that the order of the columns changes nothing
+        tuple(ranks.T[np.lexsort(ranks)]),  # so that the order of the columns changes nothing
         lambda *columns, axis: sum(column.sum(axis) ** 2 for column in columns),
         permutation_type="samples",
         alternative="greater",
