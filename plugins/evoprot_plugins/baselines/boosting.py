@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from evoprot import BoolArray, FloatArray, IntArray, kernel
+from evoprot import BoolArray, FloatArray, IntArray, kernel, slices
 
 from .base import Classifier
 from .screening import screened
 
-BLOCK = 2**20  # values that are sorted at once
 LEAST_WEIGHT = float(np.finfo(float).eps)
 
 
@@ -53,8 +52,7 @@ class Boosting(Classifier):
 def _sorted(X: FloatArray, columns: IntArray) -> tuple[IntArray, BoolArray]:
     """For each column, its rows from the lowest value up, and whether the next is higher."""
     order, rises = (np.empty((len(columns), len(X)), kind) for kind in (np.uint32, bool))
-    for start in range(0, len(columns), width := BLOCK // len(X) + 1):
-        block = slice(start, start + width)
+    for block in slices(len(columns), len(X), least=16):
         values = X.T[columns[block]]
         order[block], rises[block] = values.argsort(), np.diff(np.sort(values), append=np.inf) > 0
     return order, rises

@@ -21,7 +21,7 @@ def prominent_peaks(mean: FloatArray, prominence: float, apart: int) -> IntArray
             is_taken[peak + 1 : peak + 2 * apart] = b"\1" * (2 * apart - 1)
             kept.append(peak)
     peaks = np.sort(np.array(kept, np.intp))
-    return peaks[_shapes(mean, peaks, len(mean))[0] >= prominence]
+    return np.asarray(peaks[_shapes(mean, peaks, len(mean))[0] >= prominence])
 
 
 def _maxima(mean: FloatArray) -> IntArray:

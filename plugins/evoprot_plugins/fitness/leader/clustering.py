@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from evoprot import FloatArray, IntArray, Panels, kernel
+from evoprot import FloatArray, IntArray, Panels, kernel, slices
 
 from . import lanes
 from .lanes import (
@@ -44,9 +44,8 @@ class Samples:
         # The last load may reach past the last column.
         values = _aligned_zeros(X.shape[1] + 1, length, np.float64)
         by_column = values[:-1, : len(X)]
-        step = max(1, 2**16 // len(X))
-        for start in range(0, X.shape[1], step):
-            by_column[start : start + step] = X[order, start : start + step].T
+        for block in slices(X.shape[1], len(X)):
+            by_column[block] = X[order, block].T
         # A sample's scale does not matter to the method. A power of two keeps float32 in range.
         peaks = np.maximum(by_column.max(axis=0), -by_column.min(axis=0))
         by_column *= np.ldexp(1.0, -np.frexp(peaks)[1].clip(-1000))
