@@ -5,9 +5,9 @@ import evoprot
 
 @pytest.fixture
 def small():
-    """A search of 40 evaluations."""
+    """A search of 40 evaluations. Climbs would add more, unless a study set the budget."""
     search = evoprot.PanelSearch(population_size=10, max_features=3)
-    return search.set_params(stop__limit=3)
+    return search.set_params(stop__limit=3, strategy__local_search=0)
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ def test_a_search_that_misses_the_marker_predicts_worse(kind, y, error, tmp_path
     grid = evoprot.variants(search, exclude={"seeing": [], "blind": [0]})
     study = evoprot.compare(grid, X, y, repeats=2, evaluations=100, floor=True, truth=[0])
     assert study.failures.empty
-    assert study.tests.set_index(["measure", "second"]).better[error, "blind"] == "seeing"
+    assert study.tests.query("measure == @error and second == 'blind'").better.item() == "seeing"
     assert study.summary[error]["seeing"] < 0.2 < study.summary[error]["blind"]
     assert study.summary.recovery.tolist() == [1, 0, 1]
     evoprot.write_study_report(tmp_path / "report.html", study)
