@@ -8,9 +8,9 @@ import pandas as pd
 
 from .arrays import FloatArray, IntArray, read_only, rows_of
 from .dataset import Dataset, as_table
-from .errors import InputError
+from .errors import InputError, require_length
 from .features import Features, as_list
-from .inputs import numbered, refuse_other_order, require_length, values_of
+from .inputs import numbered, refuse_other_order, values_of
 from .outcomes.base import Outcome
 from .outcomes.classes import Classes
 

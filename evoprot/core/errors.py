@@ -52,6 +52,11 @@ def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
     return InputError(f"Unknown {what} {given!r}.{hint} {offer}")
 
 
+def require_length(values: Any, what: str, rows: int) -> None:
+    if len(values) != rows:
+        raise InputError(f"X has {rows} samples, but {what} has {len(values)}: the lengths differ.")
+
+
 class InterruptedWarning(UserWarning):
     """Ctrl-C ended a search early."""
 

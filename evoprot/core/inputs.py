@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from .arrays import FloatArray, IntArray, read_only, slices
 from .dataset import as_table
-from .errors import InputError, listing
+from .errors import InputError, listing, require_length
 from .features import Features
 
 FLOATS = [np.float64, np.float32]
@@ -70,11 +70,6 @@ def fitted_columns(
             stacklevel=4,
         )
     return values[:, columns]
-
-
-def require_length(values: Any, what: str, rows: int) -> None:
-    if len(values) != rows:
-        raise InputError(f"X has {rows} samples, but {what} has {len(values)}: the lengths differ.")
 
 
 def require_width(given: int, fitted: int, owner: str) -> None:

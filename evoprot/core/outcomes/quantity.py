@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from ..annotations import typed
 from ..arrays import FloatArray
-from ..errors import InputError
-from ..inputs import require_length
+from ..errors import InputError, require_length
 from .base import Outcome
 
 FEW, MOST_NUMBERED = 10, 20  # distinct numbers: up to the first they may be grades, then codes
