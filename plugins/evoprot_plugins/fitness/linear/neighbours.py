@@ -1,5 +1,7 @@
 """Panels near the one that the search found: smaller ones, and those with a marker replaced."""
 
+from typing import cast
+
 import numpy as np
 
 from evoprot import BoolArray, IntArray, Panels, SearchSpace
@@ -39,7 +41,7 @@ def _promising(moments: Moments, space: SearchSpace) -> Pool:
         order = np.argsort(-space.chances[space.candidates], kind="stable")
         columns = space.candidates[np.sort(order[:count])]
         moments.found[space] = Pool.of(moments.geometry, columns, MARKERS_KEPT + space.max_size)
-    return moments.found[space]
+    return cast(Pool, moments.found[space])
 
 
 def _all(moments: Moments, space: SearchSpace, size: int) -> Pool:

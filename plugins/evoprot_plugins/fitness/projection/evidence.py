@@ -24,7 +24,8 @@ def feature_tests(
     else:
         subjects, sizes = Subjects.numbered(groups, groups), np.bincount(groups)
         sums = (
-            subjects.average(scores[rows] * rest)[0] * sizes for rows in slices(*scores.shape, 64)
+            subjects.average(scores[rows] * rest)[0] * sizes
+            for rows in slices(len(scores), size, 64)
         )
         squares = np.concatenate([one.var(1) for one in sums]) * len(sizes)
     unevenness = np.maximum(squares / lengths, 1)

@@ -152,7 +152,7 @@ def _axes_of(scores: FloatArray, priors: FloatArray) -> list[tuple[FloatArray, F
 def _axes(part: FloatArray, roots: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Without that of the mean, which is made the largest."""
     products = np.zeros((part.shape[1],) * 2)
-    for rows in slices(*part.shape, least=1024):
+    for rows in slices(len(part), len(products), least=1024):
         weighted = part[rows] * roots[rows]
         products += weighted.T @ weighted
     products -= products.mean(0)

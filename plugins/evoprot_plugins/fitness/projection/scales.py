@@ -92,7 +92,7 @@ def _standardise(X: FloatArray, scores: FloatArray) -> FloatArray:
     return np.hstack(
         [
             _standardise_rows(np.array(X[:, block].T, float, order="C"), padded(scores)[block])
-            for block in slices(*scores.shape, FEWEST_COLUMNS)
+            for block in slices(len(scores), len(X), FEWEST_COLUMNS)
         ]
     )
 
