@@ -37,7 +37,7 @@ print(f"{time.process_time() - cpu:.2f} s |", end=" ")
 print(f"{peak() - before:,.0f} MB | {X.to_numpy().nbytes / 2**20:,.0f} MB")
 """
 START = """
-import sys, time, pandas
+import sys, time, pandas, sklearn.base
 start = time.perf_counter()
 import evoprot
 evoprot.read(sys.argv[1], label=sys.argv[2] or None)
@@ -238,7 +238,7 @@ def large(scratch):
 
 
 def start():
-    """As a command meets it: in a new process, which has imported only pandas."""
+    """As `run` meets it: in a new process, which has imported pandas and scikit-learn."""
     pythons = {"now": sys.executable, "0.1.0": os.environ.get("EVOPROT_RELEASE")}
     print("\n| Imports and first read | Version | Time |\n|---|---|---|")
     for name, label in (("ovarian-8-7-02", ""), ("files/Alzheimer.xlsx", ALZHEIMER)):

@@ -239,4 +239,4 @@ def test_plain_files_import_no_library_that_they_do_not_need(examples):
     paths = [examples[name][1] for name in ("s0.csv", "qc_blank.csv", "merged_right.xlsx")]
     modules = subprocess.check_output([sys.executable, "-c", code, *paths], text=True).split()
     assert "python_calamine" in modules
-    assert not {"chardet", "clevercsv", "h5py", "psims", "pyteomics", "scipy.io"} & set(modules)
+    assert not {"chardet", "clevercsv", "h5py", "psims", "lxml", "scipy.io"} & set(modules)
