@@ -206,7 +206,8 @@ def test_a_checkpoint_of_another_release_is_scored_again(planted, tmp_path, monk
         search.set_params(fitness=fitness).fit(
             *planted, checkpoint=path, observers=[interrupt_after(2)]
         )
-    path.write_text(path.read_text().replace(evoprot.__version__ + '"', '0.1.9"'))
+    unsealed = path.read_text().partition(', "crc32"')[0] + "}"
+    path.write_text(unsealed.replace(evoprot.__version__ + '"', '0.1.9"'))
     search.fit(*planted, checkpoint=path)
     found = [*search.by_size_.values(), *search.pareto_front_, *search.population_]
     assert max(search.search_score_, *(one.score for one in found)) < 20
