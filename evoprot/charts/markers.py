@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import FloatArray, IntArray
+from ..core.arrays import FloatArray, IntArray, quantiles
 from ..core.errors import InputError
 from ..core.features import Features
 from .chart import (
@@ -77,7 +77,7 @@ def close_up(X: pd.DataFrame, y: Any, marker: Any) -> Chart:
     chart, classes = Chart(x, Axis("Intensity", format=_compact, steps=4)), _classes(X, y)
     means = _means(values, np.array(list(classes.values())))
     for position, (name, members) in enumerate(classes.items()):
-        low, _, high = _quartiles(np.sort(values[members], axis=0))
+        low, high = _middle_half(values[members])
         chart.add(
             Band(mz, low, high, colour(position)),
             Line(mz, means[position], *line_style(position), width=1.3, label=short(name)),
@@ -97,7 +97,8 @@ def marker_values(X: pd.DataFrame, y: Any, marker: Any) -> Chart:
         column = _features(X).locate(Features.named([marker]))[0]
     values, classes = X.iloc[:, column].to_numpy(float), _classes(X, y)
     seen, rng = values[~np.isnan(values)], np.random.default_rng(0)
-    is_log = bool(len(seen) and 0 < 100 * seen.min() < seen.max() > 5 * np.median(seen))
+    is_wide = len(seen) and 0 < 100 * seen.min() < seen.max()
+    is_log = bool(is_wide and seen.max() > 5 * np.median(seen))
     x = Axis("Value (log scale)" if is_log else "Value", format=_compact, steps=4, is_log=is_log)
     chart = Chart(x, rows("Class", [wrapped(name, 12) for name in classes]))
     for row, members in enumerate(classes.values()):
@@ -105,7 +106,7 @@ def marker_values(X: pd.DataFrame, y: Any, marker: Any) -> Chart:
         if len(known):
             some = known[np.linspace(0, len(known) - 1, min(len(known), MOST_DOTS)).astype(int)]
             heights = row + rng.uniform(-0.26, 0.26, len(some))
-            low, middle, high = _quartiles(known[:, None])[:, 0]
+            low, middle, high = quantiles(known, [0.25, 0.5, 0.75])
             across, up = [low, high, np.nan, middle, middle], np.array([0, 0, 0, -0.3, 0.3])
             chart.add(dots(some, heights, colour(row), size=3, alpha=0.55))
             chart.add(Line(across, row + up, INK, width=1.2))
@@ -149,12 +150,12 @@ def _means(values: Any, members: Any) -> FloatArray:
     return np.hstack(means)
 
 
-def _quartiles(ordered: FloatArray) -> FloatArray:
-    """Of sorted columns, with any gaps last. NumPy's `nanquantile` takes them one by one."""
-    ranks = np.outer([0.25, 0.5, 0.75], (~np.isnan(ordered)).sum(axis=0) - 1).clip(0)
-    below, above = (
-        np.take_along_axis(ordered, f(ranks).astype(int), 0) for f in (np.floor, np.ceil)
-    )
+def _middle_half(values: FloatArray) -> FloatArray:
+    """Each column's outer quartiles. NumPy's `nanquantile` takes the columns one by one."""
+    ordered = np.sort(values, axis=0)  # gaps come last
+    ranks = np.outer([0.25, 0.75], (~np.isnan(ordered)).sum(axis=0) - 1).clip(0)
+    below = np.take_along_axis(ordered, np.floor(ranks).astype(int), 0)
+    above = np.take_along_axis(ordered, np.ceil(ranks).astype(int), 0)
     return np.asarray(below + (above - below) * (ranks % 1))
 
 

@@ -111,9 +111,8 @@ def paired_differences(
     pairs = zip(tests["first"], tests["second"], strict=True)
     names = [" \N{MINUS SIGN} ".join(short(name, NAME) for name in pair) for pair in pairs]
     chart = Chart(x, rows("Pair of variants", names), [upright(0)])
-    for row, (low, middle, high, better) in enumerate(
-        tests[["low", "difference", "high", "better"]].to_numpy()
-    ):
+    intervals = tests[["low", "difference", "high", "better"]].to_numpy()
+    for row, (low, middle, high, better) in enumerate(intervals):
         shade = GREY if pd.isna(better) else ACCENT
         chart.add(Line([low, high], [row, row], shade, width=2), dots(middle, row, shade, size=7.5))
         if pd.isna(better):

@@ -6,23 +6,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..core.arrays import FloatArray, IntArray
+from ..core.arrays import FloatArray, IntArray, slices
 from ..core.model import Model
 from ..plugin.registry import installed
 from .blame import blaming
 from .encoding import Encoding
 
-VALUES_AT_ONCE = 2**22
+FEWEST_AT_ONCE = 256  # features: fewer would waste most of each cache line
 
 
 def derived(encoding: Encoding, X: FloatArray, sources: IntArray) -> FloatArray:
     """Samples x features, each made from a row of `sources`."""
     made = np.empty((len(X), len(sources)), X.dtype if X.dtype.kind == "f" else float)
-    step = max(VALUES_AT_ONCE // max(len(X) * sources.shape[1], 1), 1)
     with blaming(encoding):
-        for start in range(0, len(sources), step):
-            block = made[:, start : start + step]
-            values = np.asarray(encoding.derive(X[:, sources[start : start + step]]))
+        for part in slices(len(sources), len(X) * sources.shape[1], FEWEST_AT_ONCE):
+            block, values = made[:, part], np.asarray(encoding.derive(X[:, sources[part]]))
             if values.shape != block.shape:
                 raise ValueError(f"`derive` must give the shape {block.shape}, not {values.shape}")
             block[:] = values

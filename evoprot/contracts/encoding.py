@@ -63,11 +63,8 @@ class Encoding(Component):
         space = context.space
         if self.genome == "indices":
             # Without this, splicing could grow a list for ever, or empty it.
-            genomes = (
-                SearchSpace(space.n_features, 1, space.max_size)
-                .repair(genomes, context.rng)
-                .columns
-            )
+            any_columns = SearchSpace(space.n_features, 1, space.max_size)
+            genomes = any_columns.repair(genomes, context.rng).columns
         decoded = Panels.of([self.decode(genome, space) for genome in self.unstack(genomes)])
         return genomes, space.repair(decoded.columns, context.rng).sorted()
 

@@ -114,9 +114,8 @@ class Breeder:
     def rewrite(self, individuals: Sequence[Any], genomes: Genomes) -> None:
         are_lists = self.context.encoding.genome == "indices"
         rows = genomes.view(np.uint8) if genomes.dtype == bool else genomes
-        for individual, genes in zip(
-            individuals, rows if are_lists else rows.tolist(), strict=True
-        ):
+        new = rows if are_lists else rows.tolist()
+        for individual, genes in zip(individuals, new, strict=True):
             if type(individual) is Individual:
                 individual._genes = genes
             else:

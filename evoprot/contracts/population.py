@@ -44,7 +44,7 @@ class Population:
     @cached_property
     def merit(self) -> FloatArray:
         """The scores turned so that higher is better, with NaN as minus infinity."""
-        return read_only(np.fmax(self.scores if self.maximize else -self.scores, -np.inf))
+        return read_only(_merit(self.scores, self.maximize))
 
     @cached_property
     def shares(self) -> FloatArray:
@@ -100,8 +100,7 @@ class Scored(Population):
         """`values` has the "score" and each metric."""
         metrics = dict(values)
         scores, objectives = metrics.pop("score"), np.empty((len(panels), 2))
-        objectives[:, 0] = np.fmax(scores if maximize else -scores, -np.inf)
-        objectives[:, 1] = -panels.sizes
+        objectives[:, 0], objectives[:, 1] = _merit(scores, maximize), -panels.sizes
         standing = scores, panels.sizes, panels.keys(), maximize, metrics
         return cls(*standing, genomes=genomes, panels=panels, objectives=objectives)
 
@@ -138,6 +137,10 @@ class Scored(Population):
 
     def __iter__(self) -> Iterator[Finding]:
         return map(self.finding, range(len(self)))
+
+
+def _merit(scores: FloatArray, maximize: bool) -> FloatArray:
+    return np.fmax(scores if maximize else -scores, -np.inf)
 
 
 def _completed(one: Population, genomes: Genomes, panels: Panels, objectives: FloatArray) -> Scored:

@@ -98,8 +98,9 @@ class DeapTruncation(DeapSelection):
 
     def survive(self, candidates: Population, count: int, context: Context) -> IntArray:
         individuals = _on_two_objectives(candidates)
-        for one in individuals if self.function is tools.selBest else ():
-            one.fitness = Maximized(one.fitness.values[:1])
+        if self.function is tools.selBest:
+            for one in individuals:
+                one.fitness = Maximized(one.fitness.values[:1])
         if len(individuals) <= count:
             return np.resize(np.argsort(np.isinf(candidates.merit), kind="stable"), count)
         with np.errstate(invalid="ignore", divide="ignore"):  # NSGA-III, if all sizes are alike

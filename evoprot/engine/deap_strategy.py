@@ -41,10 +41,8 @@ class DeapStrategy(Strategy):
         state["seed"] = int(context.rng.integers(2**31))
         state["_asked"] = _ask(state["_algorithm"], state["seed"])
         genomes = np.array(state["_asked"]) if _are_alike(state["_asked"]) else state["_asked"]
-        if (
-            context.encoding.genome not in ("indices", "mask")
-            or np.asarray(genomes[0]).dtype != float
-        ):
+        takes_columns = context.encoding.genome in ("indices", "mask")
+        if not takes_columns or np.asarray(genomes[0]).dtype != float:
             return genomes
         if np.shape(genomes)[1] != space.n_features:
             raise InputError(

@@ -85,8 +85,10 @@ class Loop:
             return None
         with blaming(stop):
             reason = stop.reason(self._context.given_to(stop))
-        spent = [history[at]["evaluations"] for at in (-1, -min(len(history), MOST_IDLE + 1))]
-        return reason or (EXHAUSTED if len(history) > MOST_IDLE and spent[0] == spent[1] else None)
+        if reason or len(history) <= MOST_IDLE:
+            return reason
+        is_idle = history[-1]["evaluations"] == history[-1 - MOST_IDLE]["evaluations"]
+        return EXHAUSTED if is_idle else None
 
     def _generate(self) -> Generation:
         run, strategy, context = self.run, self.run.plan.strategy, self._context

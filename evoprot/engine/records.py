@@ -70,7 +70,7 @@ def logbook(history: History) -> tools.Logbook:
     """The history without the clock, so that equal runs have equal logbooks."""
     book = tools.Logbook()
     rows = [{**row, **row.get("stats", {})} for row in history]
-    book.header = [key for key in {key: 0 for row in rows for key in row} if key not in UNLOGGED]
+    book.header = list(dict.fromkeys(key for row in rows for key in row if key not in UNLOGGED))
     for row in rows:
         book.record(**{key: row[key] for key in row if key not in UNLOGGED})
         for name in book.chapters.keys() & row.keys():
@@ -87,9 +87,8 @@ def best_by_size(known: Mapping[int, Finding], generation: Generation) -> Mappin
     bars[large] = np.maximum.accumulate(bars)[large]
     if not (rows := generation.best_first(bars[sizes], one_per=sizes)):
         return known
-    merged = dict(
-        sorted({**known, **{int(sizes[row]): generation.finding(row) for row in rows}}.items())
-    )
+    better = {int(sizes[row]): generation.finding(row) for row in rows}
+    merged = dict(sorted({**known, **better}.items()))
     front = pareto_front(merged, maximize)
     return {n: one for n, one in merged.items() if n <= LARGEST_SIZE_ALWAYS_KEPT or one in front}
 
@@ -107,12 +106,13 @@ def pareto_front(by_size: Mapping[int, Finding], maximize: bool) -> list[Finding
 def alternatives(best: Finding, population: Scored, n_features: int) -> tuple[Finding, ...]:
     """The best panel, then each next best that shares at most a third of itself with any before."""
     ranked, found = population.best(len(population)), [best]
-    is_open = np.ones(len(ranked), bool)
+    is_distinct = np.ones(len(ranked), bool)
     while len(found) < HALL_OF_FAME_SIZE:
         held = np.zeros(n_features + 1, bool)  # the last is for the padding
         held[found[-1].panel] = True
         shared = held[ranked.panels.columns].sum(axis=1)
-        if not (is_open := is_open & (3 * shared <= ranked.sizes)).any():
+        is_distinct &= 3 * shared <= ranked.sizes
+        if not is_distinct.any():
             break
-        found.append(ranked[int(is_open.argmax())])
+        found.append(ranked[int(is_distinct.argmax())])
     return tuple(found)

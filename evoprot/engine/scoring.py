@@ -84,9 +84,8 @@ class _InBatches(Evaluator):
 
     def _score(self, panels: Panels) -> Scores:
         try:
-            return _checked(
-                self.fitness, self.fitness.score_all(panels, self.prepared), len(panels)
-            )
+            answer = self.fitness.score_all(panels, self.prepared)
+            return _checked(self.fitness, answer, len(panels))
         except Exception as error:
             if len(panels) == 1:
                 raise _failure_on(self.fitness, error, panels[0], self.data) from error

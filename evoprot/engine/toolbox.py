@@ -98,8 +98,9 @@ class _Parts(Breeder):
         if run.hall:
             run.state = run.after(generation, scored)
             self.context = run.context()
-        for row, individual in enumerate(individuals if self.context.selection.needs() else ()):
-            individual.origin = scored.finding(row)
+        if self.context.selection.needs():
+            for individual, finding in zip(individuals, scored, strict=True):
+                individual.origin = finding
         # To DEAP, a NaN is better than everything.
         return [(value,) for value in (scored.merit if run.maximize else -scored.merit).tolist()]
 

@@ -67,13 +67,9 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
         if terms and not derived:
             rows += [marker | row for row in _term(predictor, terms, position)]
     if terms and derived:
-        for position, (name, sources) in enumerate(
-            zip(derived.names, derived.sources, strict=True)
-        ):
-            rows += [
-                {"item": "source", "marker": name, "name": markers[one]["marker"]}
-                for one in sources
-            ]
+        for position, name in enumerate(derived.names):
+            sources = [markers[one]["marker"] for one in derived.sources[position]]
+            rows += [{"item": "source", "marker": name, "name": one} for one in sources]
             rows += [{"marker": name} | row for row in _term(predictor, terms, position)]
     rows += _of_covariates(predictor)
     rows += _by_class(predictor, "intercept", terms.intercepts) if terms else []
@@ -111,23 +107,14 @@ def _term(predictor: Predictor, terms: Terms, position: int) -> Iterator[Row]:
 def _of_covariates(predictor: Predictor) -> Iterator[Row]:
     if (covariates := predictor.covariates) is None:
         return
-    for term, slopes, weights in zip(
-        covariates.terms, covariates.slopes, covariates.weights, strict=True
-    ):
+    items = ["log adjustment" if logged else "adjustment" for logged in covariates.is_positive]
+    for row, term in enumerate(covariates.terms):
         name = term.name if term.level is None else f"{term.name} = {term.level}"
         yield {"item": "centre", "name": name, "value": term.centre}
-        for marker, slope, is_logged in zip(
-            predictor.markers, slopes, covariates.is_positive, strict=True
-        ):
-            yield {
-                "item": "log adjustment" if is_logged else "adjustment",
-                "marker": marker,
-                "name": name,
-                "value": slope,
-            }
-        yield from (
-            {"name": name, **row} for row in _by_class(predictor, "covariate weight", weights)
-        )
+        for item, key, slope in zip(items, predictor.markers, covariates.slopes[row], strict=True):
+            yield {"item": item, "marker": key, "name": name, "value": slope}
+        for weight in _by_class(predictor, "covariate weight", covariates.weights[row]):
+            yield {"name": name, **weight}
 
 
 def _example(predictor: Predictor, terms: Terms | None, markers: list[Row]) -> Iterator[Row]:

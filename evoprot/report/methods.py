@@ -76,14 +76,10 @@ def _search(analysis: Analysis) -> str:
 
 def _estimate(analysis: Analysis) -> str:
     result = analysis.assessment
-    steps = (
-        "preparation, search and model were"
-        if analysis.predictor.steps
-        else "search and model were"
-    )
+    steps = "preparation, search and model" if analysis.predictor.steps else "search and model"
     sentences = [
-        f"Performance was estimated on {result.folds}. In each fold the {steps} fitted anew, on "
-        f"{result.folds.training_size:,.0f} samples on average, and tested on the others. The "
+        f"Performance was estimated on {result.folds}. In each fold the {steps} were fitted anew, "
+        f"on {result.folds.training_size:,.0f} samples on average, and tested on the others. The "
         "estimate is thus of the procedure: the reported panel itself has not been tested on "
         f"independent samples. {result.metrics.method()}"
     ]

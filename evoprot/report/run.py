@@ -105,9 +105,8 @@ def model_pictures(
     if has_clusters(search):
         pictures["clusters"] = picture(clusters, search)
     names = values.columns
-    is_point = (
-        np.zeros(len(names), bool) if search.mz_ is None else ~np.isnan(search.mz_[search.panel_])
-    )
+    mz = np.full(len(names), np.nan) if search.mz_ is None else search.mz_[search.panel_]
+    is_point = ~np.isnan(mz)
     if is_profile := search.mz_ is not None and (features := Features.of(X)).is_profile:
         X = features.label(X.copy(deep=False))  # so that no plot parses the m/z values again
         pictures["spectra"] = picture(spectra, X, y, names[is_point], width=WIDE)

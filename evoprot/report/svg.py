@@ -162,7 +162,7 @@ def _text(text: Text) -> str:
 
 def _legend(chart: Chart, left: float, right: float) -> tuple[str, float]:
     """Entries flow like words. The last row is within the picture, and the others above it."""
-    entries: list[tuple[Line | Band, float, int]] = []
+    entries: list[tuple[Line | Band, float, int]] = []  # each with its x and its row
     x, row, room = left, 0, right - left - 2 * FONT
     for mark in chart.marks:
         if not isinstance(mark, Text) and mark.label:
@@ -178,17 +178,8 @@ def _legend(chart: Chart, left: float, right: float) -> tuple[str, float]:
         else:
             places = ends if mark.dash else ends.mean(keepdims=True)
             parts += _line(mark, places, np.full(len(places), y))
-        parts.append(
-            _text(
-                Text(
-                    x + 2 * FONT,
-                    y,
-                    mark.label,
-                    align="left",
-                    scale=min(1, room / _width(mark.label)),
-                )
-            )
-        )
+        scale = min(1, room / _width(mark.label))
+        parts.append(_text(Text(x + 2 * FONT, y, mark.label, align="left", scale=scale)))
     return "".join(parts), -row * (LEADING + 1)
 
 

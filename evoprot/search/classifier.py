@@ -104,9 +104,8 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         rng = np.random.default_rng([seed, 5])
         with outer_fold():
             for train, test in inner_folds(cohort.outcome, cohort.groups, CUTOFF_FOLDS, rng):
-                scores[test] = inner.fit(cohort.take(train), None).predict_proba(
-                    cohort.take(test).X
-                )
+                inner.fit(cohort.take(train), None)
+                scores[test] = inner.predict_proba(cohort.take(test).X)
         return scores
 
     def keep_predictor(self, predictor: Predictor, finding: Finding) -> None:

@@ -1,5 +1,6 @@
 """From the user's size limits and named features to a search space."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -34,7 +35,9 @@ def search_space(
 def starting_panels(features: Features, panels: Any, space: SearchSpace) -> list[IntArray]:
     """The user's first panels. One that a repair would cut is refused."""
     starts: list[IntArray] = []
-    for panel in () if panels is None else panels if isinstance(panels, Iterable) else [panels]:
+    if not isinstance(panels, Iterable):
+        panels = [] if panels is None else [panels]
+    for panel in panels:
         if isinstance(panel, str) or not isinstance(panel, Iterable):
             raise InputError(f"initial_panels is a list of panels, each a list, not of {panel!r}.")
         columns = sorted({*features.find(panel, "initial_panels"), *space.include})
@@ -59,9 +62,10 @@ def derived_space(space: SearchSpace, sources: IntArray, encoding: Encoding) -> 
         if column not in sources[forced]:  # for a window, the one that has it in the middle
             forced.append(places[abs(places[:, 1] - sources.shape[1] // 2).argmin(), 0])
     width = sources.shape[1]
-    has = len(np.unique(sources[forced])) if forced else 0
-    fewest = len(forced) + max(-(-(space.min_size - has) // width), not forced, 0)
-    most = len(forced) + (space.max_size - has) // width
+    n_forced_columns = len(np.unique(sources[forced]))
+    lacking = math.ceil((space.min_size - n_forced_columns) / width)
+    fewest = max(len(forced) + lacking, len(forced), 1)
+    most = len(forced) + (space.max_size - n_forced_columns) // width
     if fewest > max(len(forced), 1):  # features that overlap could fall short of min_features
         sources, forced = _apart(sources, forced), list(range(len(forced)))
     if fewest > min(most, len(sources)):

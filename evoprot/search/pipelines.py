@@ -60,9 +60,8 @@ def _names_after(step: Any, names: Any) -> Any:
     if not hasattr(step, "get_feature_names_out"):
         return names
     fits = names is not None and len(names) == getattr(step, "n_features_in_", len(names))
+    given = names if fits and not hasattr(step, "feature_names_in_") else None
     try:
-        return step.get_feature_names_out(
-            names if fits and not hasattr(step, "feature_names_in_") else None
-        )
+        return step.get_feature_names_out(given)
     except AttributeError:  # a part of the step cannot name its output
         return None

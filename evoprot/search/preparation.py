@@ -45,9 +45,8 @@ def preparation_steps(
             raise InputError("Preparation is for spectra, but these features are no m/z values.")
         return []
     mz = mz[~np.isnan(mz)]
-    inside = mz[
-        (mz >= (-np.inf if mz_min in (None, "noise") else mz_min)) & (mz <= (mz_max or np.inf))
-    ]
+    low, high = -np.inf if mz_min in (None, "noise") else mz_min, mz_max or np.inf
+    inside = mz[(low <= mz) & (mz <= high)]
     are_spectra = len(mz) >= FEWEST_POINTS and is_profile(np.sort(mz))
     search = recipes.recipe(recipe) if isinstance(recipe, str) else recipe
     needs_raw = Fitness.resolve(search.fitness).needs_raw

@@ -99,14 +99,12 @@ def _search_data(search: BaseSearch) -> Content:
 
 def _search_from(data: Content, predictor: Predictor) -> BaseSearch:
     count, stand_ins = predictor.features.count, data["stand_ins"]
-    if len(stand_ins) != len(predictor.panel) or any(
-        c >= count for one in stand_ins for c, _ in one
-    ):
+    columns = [column for offers in stand_ins for column, _ in offers]
+    if len(stand_ins) != len(predictor.panel) or max(columns, default=-1) >= count:
         raise ValueError("its stand-ins are not those of its panel")
     search = SEARCHES[predictor.outcome.kind](**decode(CONFIGURATION.upgraded(data["settings"])))
-    search.keep_predictor(
-        predictor, Finding(predictor.panel, data["search_score"], data["metrics"])
-    )
+    finding = Finding(predictor.panel, data["search_score"], data["metrics"])
+    search.keep_predictor(predictor, finding)
     search.keep_run(RunState.from_data(data["run"], count), data["stop_reason"], data["maximize"])
     search.stand_ins_, search.evidence_ = stand_ins, data["evidence"]
     str(search)  # its tables must fit the panel

@@ -68,7 +68,8 @@ def with_params(kind: str, spec: Any, params: dict[str, Any]) -> Any:
     if kind not in BASES:
         raise InputError(f"{kind} is no component, so it has no {next(iter(params))!r}.")
     current = nested_params(dict.fromkeys(BASES) | {kind: spec})
-    if all(current.get(f"{kind}__{key}", current) is value for key, value in params.items()):
+    absent = object()
+    if all(current.get(f"{kind}__{key}", absent) is value for key, value in params.items()):
         return spec  # scikit-learn expects `set_params(**get_params())` to keep each object
     component = BASES[kind].resolve(spec)
     if kind == "stop" and not isinstance(component, Combination):

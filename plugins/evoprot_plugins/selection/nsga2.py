@@ -1,8 +1,9 @@
 """NSGA-II on two objectives: the score and the panel's size."""
 
+import moocore
 import numpy as np
 
-from evoprot import Context, FloatArray, IntArray, Population, Selection, kernel
+from evoprot import Context, FloatArray, IntArray, Population, Selection
 
 from .elitism import copies_last
 from .tournament import Tournament
@@ -35,7 +36,7 @@ def _standing(population: Population) -> FloatArray:
         len(losses) * population.sizes[valid].astype(int) + rank, return_inverse=True
     )
     sizes, merit = points // len(losses), -losses[points % len(losses)]
-    fronts = _fronts(merit)
+    fronts = moocore.pareto_rank(np.column_stack([sizes, -merit]))
     order = np.argsort(fronts, kind="stable")
     crowding = np.zeros(len(points))
     for objective in (merit[order] / 2, sizes[order]):
@@ -44,16 +45,3 @@ def _standing(population: Population) -> FloatArray:
     crowding[order[boundaries[:-1] | boundaries[1:]]] = 3  # more than any inner point can have
     standing[valid] = (crowding / 4 - fronts)[which]
     return standing
-
-
-@kernel()
-def _fronts(merit: FloatArray) -> IntArray:
-    """The front of each distinct point. They come by rising size, then by falling merit."""
-    fronts, best_of_front, count = np.empty(len(merit), np.intp), np.empty(len(merit)), 0
-    for i in range(len(merit)):
-        low, high = 0, count
-        while low < high:  # the first front in which nothing so far is as good
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if best_of_front[middle] >= merit[i] else (low, middle)
-        fronts[i], best_of_front[low], count = low, merit[i], max(count, low + 1)
-    return fronts

@@ -56,10 +56,9 @@ class Chc(Strategy):
 
 def _lacking_in(panels: IntArray, others: IntArray) -> BoolArray:
     """Which entries of each row are markers that the same row of `others` lacks."""
-    apart = np.arange(len(panels))[:, None] * (
-        int(max(panels.max(initial=0), others.max(initial=0))) + 2
-    )
-    return np.asarray((panels >= 0) & ~np.isin(panels + apart, others + apart))
+    stride = int(max(panels.max(initial=0), others.max(initial=0))) + 2
+    offsets = stride * np.arange(len(panels))[:, None]  # so that no two rows share a number
+    return np.asarray((panels >= 0) & ~np.isin(panels + offsets, others + offsets))
 
 
 def _half_of(marks: BoolArray, rng: np.random.Generator) -> BoolArray:

@@ -47,8 +47,8 @@ class Climber:
         barred = self.barred_until > self.batch
         barred[self.slots[self.slots >= 0]] = True
         known = self.gains, self.promise, self.tried, self.move, barred, np.argsort(-self.without)
-        dice = context.rng.random((2 * count, 3))
-        self.swaps = swaps_to_try(*known, dice, max(count - 1 - n_slots, 0))
+        uniforms = context.rng.random((2 * count, 3))
+        self.swaps = swaps_to_try(*known, uniforms, max(count - 1 - n_slots, 0))
         self.batch_rows = rows = np.repeat(self.slots[None], 1 + n_slots + len(self.swaps), 0)
         np.fill_diagonal(rows[1 : 1 + n_slots], -1)
         rows[np.arange(1 + n_slots, len(rows)), self.swaps[:, 0]] = self.swaps[:, 1]

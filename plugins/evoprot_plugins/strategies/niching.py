@@ -1,5 +1,6 @@
 """Several good panels at once."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -26,10 +27,8 @@ class Niching(Strategy):
         if not population:
             return context.sample(size)
         niches = self._niches(population, context)
-        pairs = [
-            rows[context.select(2 * -(-size // (2 * len(niches))), population.take(rows))]
-            for rows in niches
-        ]
+        each = 2 * math.ceil(size / (2 * len(niches)))
+        pairs = [rows[context.select(each, population.take(rows))] for rows in niches]
         # Shuffled, since the first pairs are those that get crossed.
         parents = context.rng.permutation(np.concatenate(pairs).reshape(-1, 2)).ravel()
         return context.breed(size, parents[: size + size % 2])
@@ -49,9 +48,9 @@ class Niching(Strategy):
         niches: list[IntArray] = []
         rows, fixed = np.arange(len(ranked)), len(context.space.include)
         while len(rows) and len(niches) < self.niches:
-            is_leaders = np.zeros(context.space.n_features + 1, bool)  # the last is for padding
-            is_leaders[ranked.panels[rows[0]]] = True
-            shared = is_leaders[ranked.panels.columns[rows]].sum(axis=1) - fixed
+            in_leader = np.zeros(context.space.n_features + 1, bool)  # the last is for padding
+            in_leader[ranked.panels[rows[0]]] = True
+            shared = in_leader[ranked.panels.columns[rows]].sum(axis=1) - fixed
             smaller = np.minimum(ranked.sizes[rows], ranked.sizes[rows[0]]) - fixed
             belongs = (shared > self.overlap * smaller + 1e-9) | (rows == rows[0])
             niches.append(rows[belongs])

@@ -9,7 +9,11 @@ from evoprot import Features, FloatArray, InputError, Scored, SearchSpace, listi
 
 Objective = str | Callable[..., float]
 Prices = Mapping[str, float] | Sequence[float]
-OWN = ("score", "size", "price")
+
+
+def is_metric(objective: Objective) -> bool:
+    """Whether the fitness must report it."""
+    return isinstance(objective, str) and objective not in ("score", "size", "price")
 
 
 def name_of(objective: Objective) -> str:
@@ -20,13 +24,13 @@ def sign_of(objective: Objective, maximize: bool) -> int:
     """1 if more of it is better, else -1."""
     if objective == "score":
         return 1 if maximize else -1
-    return 1 if isinstance(objective, str) and objective not in OWN and objective[0] != "-" else -1
+    return 1 if is_metric(objective) and not str(objective).startswith("-") else -1
 
 
 def values_of(objective: Objective, scored: Scored, space: SearchSpace, prices: Any) -> Any:
     if objective == "score":
         return scored.scores
-    if isinstance(objective, str) and objective not in OWN:
+    if is_metric(objective):
         if (values := scored.metrics[name_of(objective)]).ndim > 1:
             raise InputError(f"An objective is one number, but the metric {objective!r} is many.")
         return values

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from evoprot import Count, FloatArray, InputError, NonNegative, Scored, Strategy, StrategyContext
 
-from .objectives import OWN, name_of, price_list, sign_of, values_of
+from .objectives import is_metric, name_of, price_list, sign_of, values_of
 
 
 class Pareto(Strategy):
@@ -38,7 +38,7 @@ class Pareto(Strategy):
     archive: Count = 500
 
     def needs(self) -> set[str]:
-        return {name_of(one) for one in self.objectives if isinstance(one, str) and one not in OWN}
+        return {name_of(one) for one in self.objectives if is_metric(one)}
 
     def generate(self, context: StrategyContext) -> Any:
         size = context.population_size

@@ -33,7 +33,7 @@ def swaps_to_try(
     move: int,
     barred: BoolArray,
     weakest_first: IntArray,
-    dice: FloatArray,
+    uniforms: FloatArray,
     count: int,
 ) -> IntArray:
     """Up to `count` rows of a slot and a column, which `tried` then has as tried at this `move`.
@@ -47,7 +47,7 @@ def swaps_to_try(
         for slot in range(n_slots):
             if place < BEST_OVERALL or tried[slot, column] < 0:
                 wanted.append((slot, column))
-    for rank, weakness, repeat in dice:
+    for rank, weakness, repeat in uniforms:
         column = min(int(HEAD * (1 + n_columns / HEAD) ** rank) - HEAD, n_columns - 1)
         slot = weakest_first[int(n_slots * weakness * np.sqrt(weakness))]
         if tried[slot, column] < 0 or repeat < REPEATS:

@@ -50,7 +50,7 @@ class Estimator(Fitness):
     outcomes = ("classes", "number", "survival")
 
     def suited_to(self, outcome: type[Outcome]) -> Fitness:
-        if outcome.kind in SCORINGS and self._counts:
+        if outcome.kind in SCORINGS and self._is_accuracy:
             return self.replace(scoring=SCORINGS[outcome.kind])
         return self
 
@@ -62,7 +62,7 @@ class Estimator(Fitness):
                 f"The {self.label} needs a scikit-learn estimator with fit and predict, such as "
                 f"SVC(), not {self.estimator!r}."
             )
-        if not (self.scoring is None or callable(self.scoring) or self._counts):
+        if not (self.scoring is None or callable(self.scoring) or self._is_accuracy):
             from sklearn.metrics import get_scorer_names
 
             if self.scoring not in get_scorer_names():
@@ -72,12 +72,12 @@ class Estimator(Fitness):
                 )
 
     @property
-    def _counts(self) -> bool:
+    def _is_accuracy(self) -> bool:
         return self.scoring in ACCURACIES
 
     @property
     def metrics(self) -> tuple[str, ...]:  # type: ignore[override]
-        return ACCURACIES if self._counts else ()
+        return ACCURACIES if self._is_accuracy else ()
 
     @property
     def allows_missing(self) -> bool:  # type: ignore[override]
@@ -94,8 +94,8 @@ class Estimator(Fitness):
 
     def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:
         validation: CrossValidation = context.prepared
-        if self._counts:
-            return validation.count(X, y, context.panel)
+        if self._is_accuracy:
+            return validation.accuracy(X, y, context.panel)
         return validation.score(X, context.panel)
 
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> Model:

@@ -87,13 +87,11 @@ def allows_missing(estimator: Any) -> bool:
         return allows_missing(estimator.estimator)
     if not isinstance(estimator, Pipeline):
         return bool(get_tags(estimator).input_tags.allow_nan)
-    for _, step in _steps(estimator):
+    for _, step in estimator.steps:
+        if step in (None, "passthrough"):
+            continue
         if not allows_missing(step):
             return False
         if hasattr(step, "missing_values"):  # an imputer, after which nothing is missing
             break
     return True
-
-
-def _steps(pipeline: Any) -> list[tuple[str, Any]]:
-    return [(name, step) for name, step in pipeline.steps if step not in (None, "passthrough")]

@@ -37,7 +37,7 @@ class CrossValidation:
         if scoring == "roc_auc" and counted and data.n_classes == 2 and not self.learner.regresses:
             self.scorer = _area_under_roc
 
-    def count(self, X: FloatArray, y: IntArray, panel: IntArray) -> dict[str, float]:
+    def accuracy(self, X: FloatArray, y: IntArray, panel: IntArray) -> dict[str, float]:
         """For the two accuracies: scikit-learn's scorers would take longer than many a fit."""
         labels, regresses = self.learner.labels, self.learner.regresses
         hits: list[Any] = []

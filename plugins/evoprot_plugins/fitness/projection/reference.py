@@ -120,21 +120,21 @@ def _posterior(
     variances, axes = zip(*principal, strict=True)
     spectrum, edges = np.concatenate(variances), np.cumsum([len(one) for one in variances])[:-1]
 
-    def turned(rows: FloatArray) -> FloatArray:
+    def on_axes(rows: FloatArray) -> FloatArray:
         return np.hstack([part @ one for part, one in zip(in_parts(rows), axes, strict=True)])
 
     def products(along: FloatArray) -> FloatArray:
         parts = zip(axes, np.split(along.astype(np.float32), edges), strict=True)
         return np.asarray(scores @ np.concatenate([one @ part for one, part in parts]))
 
-    aim = turned(target)
+    aim = on_axes(target)
     # Features that are strong alone, or beside what all the others explain.
     strengths = np.array([products(aim), products(aim / (1 + spectrum))]) ** 2
     strengths = (strengths / (strengths.mean(1, keepdims=True) + 1e-30)).max(0)
     large = np.union1d(np.argsort(-strengths - 2 * np.log(priors))[:shortlist], include)
     odds = np.where(np.isin(large, include), 1e9, priors[large])
     means, chances, weights, noise = sample(
-        turned(scores[large]), aim, spectrum, np.log(odds), worth, rng
+        on_axes(scores[large]), aim, spectrum, np.log(odds), worth, rng
     )
     effects = priors * products(weights) / len(axes)
     effects[large] += means

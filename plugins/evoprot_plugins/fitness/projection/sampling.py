@@ -39,9 +39,8 @@ def sample(
             squares = np.float32(1e-6)
             for axis in range(size):
                 squares += precisions[ratio, axis] * rest[axis] ** 2
-            drawn = (
-                -penalties[ratio] - worth * size / 2 * np.log(squares) - np.log(rng.exponential())
-            )
+            log_posterior = -penalties[ratio] - worth * size / 2 * np.log(squares)
+            drawn = log_posterior - np.log(rng.exponential())  # Gumbel noise: the highest is a draw
             if drawn > best:
                 best, chosen, noise = drawn, ratio, float(squares)
         noise, precision = noise / rng.chisquare(size), precisions[chosen]
