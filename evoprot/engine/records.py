@@ -42,14 +42,14 @@ def diversity(panels: Panels, n_features: int) -> float:
     some = panels.take(slice(None, None, 1 + len(panels) // PANELS_FOR_DIVERSITY))
     if len(some) < 2:
         return 0.0
-    columns = np.require(some.columns, np.int32, ["C", "W"])
+    columns = some.columns.astype(np.int32).ravel()
     return float(1 - _shared_by_pairs(columns, n_features) / (some.sizes.sum() * (len(some) - 1)))
 
 
 @kernel()
 def _shared_by_pairs(columns: IntArray, n_features: int) -> int:
     holders, shared = np.zeros(n_features, np.uint8), 0
-    for column in columns.ravel():
+    for column in columns:
         if column >= 0:
             shared += 2 * int(holders[column])
             holders[column] += 1

@@ -106,6 +106,8 @@ class RunRecord:
     def check_data(self, X: Any, y: Any, groups: Any = None) -> None:
         """Refuse data that are not the run's."""
         now = _digests(X, y, groups)
+        if now["X"] != self.data["X"] and hasattr(X, "astype") and np.asarray(X).dtype == "f4":
+            now = _digests(X.astype(float), y, groups)  # the same values, as 0.1.0 read them
         if changed := [part for part in now if now[part] != self.data[part]]:
             raise InputError(f"These are not the data of the run: {' and '.join(changed)} changed.")
 

@@ -48,6 +48,14 @@ def test_other_data_are_refused_but_not_other_containers(record, planted):
         record.repeat(X, y[::-1])
 
 
+def test_the_same_values_in_single_precision_are_the_same_data(planted):
+    X, y = planted[0].astype(np.float32), planted[1]
+    record = evoprot.RunRecord.of(evoprot.PanelSearch(), X.astype(float), y)
+    record.check_data(X, y)
+    with pytest.raises(InputError, match="X changed"):
+        record.check_data(X + 1, y)
+
+
 def test_other_versions_and_results_warn(record, planted):
     with pytest.warns(UserWarning, match="used numpy 1.0, which is now"):
         replace(record, versions={"numpy": "1.0"}).repeat(*planted)

@@ -121,7 +121,9 @@ def _score_rows(
             last = first + 1
             while last + 1 < seen and ordered[np.uintp(last + 1)] == ordered[first]:
                 last += 1
-            normal[first : last + 1].fill(table[np.uintp(((first + last) / 2 + 1) * step + 0.5)])
+            score = table[np.uintp(((first + last) / 2 + 1) * step + 0.5)]
+            for tied in range(first, last + 1):
+                normal[tied] = score
             first, ties = last + 1, ties - (last - first)
 
         cut = max(1, round(clipped * seen))

@@ -1,6 +1,7 @@
 """Scoring every swap of a panel's markers at once, from the inverse of its covariance.
 
 Loops over the pool's columns are innermost, and in single precision, so that they vectorise.
+Plain loops also compile far sooner than NumPy's methods, which a first run waits for.
 """
 
 from typing import NamedTuple, Self
@@ -49,7 +50,9 @@ def climbed(
     """
     ends = np.full((len(panels), size), -1, np.int32)
     ends[:, : panels.shape[1]] = panels
-    return ends, _climb(ends, fixed, geometry, pool, *_room(size, pool))
+    slopes, bounds = _room(size, pool)
+    # Positive floats are ordered as their bits are, whose minimum vectorises.
+    return ends, _climb(ends, fixed, geometry, pool, slopes, bounds, bounds.view(np.int32))
 
 
 def swap_bounds(panel: IntArray, geometry: Geometry, pool: Pool) -> FloatArray:
@@ -72,10 +75,11 @@ def _climb(
     pool: Pool,
     slopes: FloatArray,
     bounds: FloatArray,
+    bits: IntArray,
 ) -> int:
     (size, count), scored = bounds.shape, 0
-    bits = bounds.view(np.int32)  # positive floats are ordered as these, whose minimum vectorises
-    for panel in panels:
+    for row in range(len(panels)):
+        panel = panels[row]
         held, slot, place, left, before = 0, 0, 0, -1, np.inf
         while held < size and panel[held] >= 0:
             held += 1
@@ -125,7 +129,8 @@ def _try_slots(
         variances[c] = pool.variances[c]
     for i in range(size):
         slope, row = slopes[i], pool.rows[pool.row_of[panel[i]]]
-        slope.fill(0)
+        for c in range(count):
+            slope[c] = 0
         for j in range(size):
             times, other = single(inverse[i, j]), pool.rows[pool.row_of[panel[j]]]
             for c in range(count):
@@ -133,14 +138,18 @@ def _try_slots(
         for c in range(count):
             variances[c] -= slope[c] * row[c]
 
-    bounds[first:stop].fill(0)
+    for i in range(first, stop):
+        for c in range(count):
+            bounds[i, c] = 0
     own, means = 0.0, geometry.means
     for one in range(means.shape[1]):
         for two in range(one):
-            squared, weights = 0.0, np.zeros(size + 1)
+            squared, weights = 0.0, np.empty(size + 1)
             for c in range(count):
                 gaps[c] = pool.means[one, c] - pool.means[two, c]
+            weights[size] = 0
             for i in range(size):
+                weights[i] = 0
                 for j in range(size):
                     weights[i] += inverse[i, j] * (means[panel[j], one] - means[panel[j], two])
                 squared += weights[i] * (means[panel[i], one] - means[panel[i], two])
@@ -162,7 +171,7 @@ def _try_slots(
     return own
 
 
-@kernel(fastmath=FAST, uses=[separation])
+@kernel(fastmath=FAST, uses=[separation], no_cpython_wrapper=True)
 def _inverse(panel: IntArray, geometry: Geometry) -> FloatArray:
     """Of the panel's covariance, by Gauss and Jordan: it is positive definite, so in any order."""
     size = len(panel)
@@ -183,12 +192,13 @@ def _inverse(panel: IntArray, geometry: Geometry) -> FloatArray:
     return matrix
 
 
-@kernel(fastmath=FAST, uses=[separation])
+@kernel(fastmath=FAST, uses=[separation], no_cpython_wrapper=True)
 def _fill_rows(panel: IntArray, geometry: Geometry, pool: Pool) -> None:
     if pool.used[0] + len(panel) > len(pool.rows):
-        pool.row_of.fill(-1)
+        for feature in range(len(pool.row_of)):
+            pool.row_of[feature] = -1
         pool.used[0] = 0
-    start, count, new = pool.used[0], 0, np.empty_like(panel)
+    start, count, new = pool.used[0], 0, np.empty(len(panel), np.int32)
     for marker in panel:
         if pool.row_of[marker] < 0:
             pool.row_of[marker], new[count] = start + count, marker
