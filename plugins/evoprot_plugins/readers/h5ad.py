@@ -18,7 +18,7 @@ class H5ad(Reader):
         try:
             import h5py
         except ImportError:
-            raise source.error("reading h5ad needs: pip install 'evoprot[h5ad]'") from None
+            raise source.error("reading h5ad needs: pip install h5py") from None
 
         with source.parsing("h5ad"), h5py.File(source.file()) as file:
             layers, wanted = list(file.get("layers", ())), source.options.values
