@@ -141,3 +141,18 @@ def past_results(data: str, reading: dict[str, Any]) -> dict[str, Any]:
     )
     earlier = sorted(f"{file.parent.name}/{file.name}" for file in files if file.exists())
     return reading | {"ignore": [*reading.get("ignore", ()), *earlier]}
+
+
+def metrics() -> list[Option]:
+    """Anew for each command, since an option belongs to one heading."""
+    return [
+        option("--positive", metavar="CLASS", help="The class that sensitivity refers to."),
+        option(
+            "--specificity",
+            type=float,
+            metavar="SHARE",
+            help="Sensitivity is also given at it. Default: 0.9.",
+        ),
+        option("--prevalence", type=float, metavar="SHARE", help="For predictive values."),
+        option("--horizon", type=float, metavar="TIME", help="For survival's AUC and calibration."),
+    ]

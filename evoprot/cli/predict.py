@@ -20,6 +20,7 @@ from .options import (
     Group,
     as_flags,
     command,
+    metrics,
     option,
     past_results,
     reading,
@@ -38,13 +39,7 @@ PREDICTIONS = Group(
     option("--group", metavar="COLUMN", help="Each sample's subject, who gets one answer."),
     option("--each-sample", is_flag=True, help="Do not combine a subject's replicates."),
 )
-METRICS = Group(
-    "Options",
-    option("--positive", metavar="CLASS", help="The class that sensitivity refers to."),
-    option("--specificity", type=float, metavar="SHARE", help="Sensitivity is also given at it."),
-    option("--prevalence", type=float, metavar="SHARE", help="For predictive values."),
-    option("--horizon", type=float, metavar="TIME", help="For survival's AUC and calibration."),
-)
+METRICS = Group("Options", *metrics())
 NEW_MODEL = Group(
     "Options",
     option("-o", "--out", type=PATH, metavar="FILE", required=True, help="The new model."),

@@ -8,7 +8,7 @@ import click
 
 from ..core.errors import InputError
 from ..report.output import RUN_FILES, Destination
-from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, option, reading
+from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, metrics, option, reading
 from .starting import importing
 
 COUNT = {"type": int, "metavar": "N"}
@@ -57,15 +57,7 @@ ESTIMATE = Group(
     option("--leave-one-batch-out", is_flag=True, help="Hold out each batch in turn instead."),
     option("--independent", is_flag=True, help="No two samples are of one subject."),
     option("--permutations", **COUNT, help="Test against chance."),
-    option("--positive", metavar="CLASS", help="The class that sensitivity refers to."),
-    option(
-        "--specificity",
-        type=float,
-        metavar="SHARE",
-        help="Sensitivity is also given at it. Default: 0.9.",
-    ),
-    option("--prevalence", type=float, metavar="SHARE", help="For predictive values."),
-    option("--horizon", type=float, metavar="TIME", help="For survival's AUC and calibration."),
+    *metrics(),
     option("--baselines/--no-baselines", default=True, help="Score standard methods too."),
 )
 REPEAT = Group(
