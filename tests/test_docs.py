@@ -35,8 +35,8 @@ def python_in(name):
 )
 def test_the_python_blocks_of_a_page_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("page.py").write_text(python_in(name), "utf-8")
-    runpy.run_path("page.py", run_name="__main__")  # a failing block raises
+    (script := tmp_path / "page.py").write_text(python_in(name), "utf-8")
+    runpy.run_path(str(script), run_name="__main__")  # a failing block raises
 
 
 @pytest.mark.parametrize("name", FIRST_PAGES)

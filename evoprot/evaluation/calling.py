@@ -43,7 +43,7 @@ def call(model: Any, X: Any, groups: Any = None) -> pd.DataFrame:
     >>> data = evoprot.simulate(40, 200, effect=3)
     >>> model = evoprot.PanelSearch(population_size=50).fit(data.X, data.y)
     >>> new = data.X.head(2).mul([1, 0], axis=0)
-    >>> call(model, new).fillna("-").iloc[:, :2].to_numpy().tolist()
+    >>> call(model, new).iloc[:, :2].fillna("-").to_numpy().tolist()
     [['control', '-'], ['-', '100% of the values are missing or zero']]
     """
     predictor = predictor_in(model)
