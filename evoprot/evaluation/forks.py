@@ -16,7 +16,7 @@ from typing import Any
 
 from numba.core.compiler_lock import global_compiler_lock
 
-from ..core.process_state import at_rest
+from ..core.process_state import at_rest, single_threaded
 
 # Other code may use OpenMP, numba's threads or a GPU, none of which survives a fork.
 SAFE_PACKAGES = {"evoprot", "evoprot_plugins", "deap", "numpy", "pandas", "pyarrow", "sklearn"}
@@ -42,7 +42,10 @@ def in_forks(
             with suppress(OSError):  # it has died, as reading from it will show
                 pipe.send(task)
 
+    # For as long as they work: BLAS would otherwise start threads anew in each, and here.
+    limit = ExitStack()
     try:
+        limit.enter_context(single_threaded())
         for _ in range(workers):
             hand_out(None)
         while running:
@@ -63,6 +66,7 @@ def in_forks(
             process.kill()
         for process in processes:
             process.join()
+        limit.close()
 
 
 def _start(call: Callable[[Any], Any], processes: list[Any]) -> Connection:

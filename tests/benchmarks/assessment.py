@@ -23,9 +23,9 @@ def main():
 
     assess(cv=2, baselines=True)
     splits = [(fold.train, fold.test) for fold in assess().folds]
-    serial = seconds(assess, warm_up=False)
-    cold = once(lambda: assess(n_jobs=2))
-    warm = seconds(lambda: assess(n_jobs=2), warm_up=False)
+    # In turns. Forked workers are new in every call.
+    pairs = [[once(lambda n=n: assess(n_jobs=n)) for n in (1, 2)] for _ in range(7)]
+    serial, both = np.median(pairs, axis=0)
 
     train = X.to_numpy()[splits[0][0]], np.asarray(y)[splits[0][0]]
     adaboost = make_pipeline(SelectFwe(), AdaBoostClassifier(n_estimators=150, random_state=0))
@@ -33,13 +33,11 @@ def main():
     bare = once(lambda: cross_validate(evoprot.PanelSearch(), X, y, cv=splits))
 
     three = "3 x one AdaBoost fit, on the screened positions"
-    show("25 outer searches, two running workers", warm, three, 3 * one_fit)
-    show("25 outer searches, two new workers", cold, three, 3 * one_fit)
-    show("25 outer searches, two running workers", warm, "one core", serial)
-    show("25 outer searches, two new workers", cold, "one core", serial)
+    show("25 outer searches, two workers", both, three, 3 * one_fit)
+    show("25 outer searches, two workers, the first call", pairs[0][1], "one core", pairs[0][0])
+    show("25 outer searches, two workers", both, "one core", serial)
     show("assess, one core", serial, "cross_validate, for accuracy alone", bare)
     show("Boosting", seconds(lambda: evoprot.Boosting().fit(*train)), "scikit-learn", one_fit)
-    print(f"Starting the workers: {cold - warm:.2f} s")
     print(
         f"With the baselines, two workers: {once(lambda: assess(baselines=True, n_jobs=2)):.2f} s"
     )

@@ -23,6 +23,8 @@ def ours(X, y, fitness, encoding):
     search = evoprot.PanelSearch(fitness=fitness, encoding=encoding)
     if fitness == "estimator":
         search.set_params(fitness__estimator=GaussianNB(), fitness__cv=3)
+    if fitness == "linear":  # whole panels, as the peers score them, and not its own swaps
+        search.set_params(stop="evaluations")
     if fitness in ("knn", "mlp", "estimator"):
         search.set_params(stop=["generations", {"name": "time_limit", "seconds": SECONDS_PER_CELL}])
     return seconds(lambda: search.fit(X, y), repeats=1, warm_up=len(y) < 30) / search.n_evaluations_

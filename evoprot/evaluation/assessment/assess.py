@@ -12,6 +12,7 @@ from sklearn import clone
 from ...core.adjusting import paired_subjects
 from ...core.errors import InputError
 from ...core.features import as_list
+from ...core.process_state import single_threaded
 from ...core.seeding import parts_of, seed_of
 from ...search.base import BaseSearch
 from ..estimates import prediction_table
@@ -39,6 +40,7 @@ BELOW_CHANCE = (
 )
 
 
+@single_threaded()
 def assess(
     estimator: Any,
     X: Any,
