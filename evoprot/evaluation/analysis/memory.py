@@ -16,7 +16,11 @@ def affordable(n_jobs: int | None, cohort: Cohort, has_steps: bool) -> int | Non
     given, single = cohort.values.nbytes, 4 * cohort.values.size
     held = LIBRARIES + given * (1 + 2 * has_steps) + FEATURE * cohort.features.count
     # A fold copies its rows, and the fitness makes scores of those that it learns from.
-    each = WORKER + given + 0.9 * single + FEATURE_IN_A_FOLD * cohort.features.count
+    # Taking out batches or covariates, or averaging replicates, makes another copy.
+    has_design = any(one is not None for one in (cohort.groups, cohort.batches, cohort.covariates))
+    each = (
+        WORKER + given * (1 + has_design) + 1.2 * single + FEATURE_IN_A_FOLD * cohort.features.count
+    )
     return max(
         min(int(effective_n_jobs(n_jobs)), int((MATRICES * single + SPARE - held) // each)), 1
     )
