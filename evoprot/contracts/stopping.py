@@ -31,7 +31,10 @@ class StopRule(Component):
         return set()
 
     def budget(self, population_size: int) -> float:
-        """The evaluations after which this rule is sure to fire. `compare` replaces such rules."""
+        """The evaluations after which this rule is sure to fire, a fitness's own climbs aside.
+
+        `compare` replaces such rules.
+        """
         return math.inf
 
     def evaluations_left(self, context: Context) -> float:

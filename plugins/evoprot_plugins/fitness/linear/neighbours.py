@@ -68,10 +68,8 @@ def _smaller_panels(best: IntArray, moments: Moments, space: SearchSpace) -> lis
     for size in range(len(refined) + 1, len(best)):
         part = strongest_first[:size]
         if size <= LARGEST_REFINED:
-            starts = Panels.of([part, refined]).columns
-            ends = climbed(starts, size, len(space.include), geometry, _promising(moments, space))[
-                0
-            ]
+            starts, pool = Panels.of([part, refined]).columns, _promising(moments, space)
+            ends, _ = climbed(starts, size, len(space.include), geometry, pool)
             part = refined = ends[separations(ends, geometry).argmax()]
         found.append(part)
     return [panel for panel in found if space.min_size <= len(panel)]
