@@ -74,14 +74,14 @@ def _run_2(old: Content) -> Content:
     return dict(new)
 
 
-def _trial_2(old: Content) -> Content:
-    """Predictions took the place of counts of mistakes, which cannot be weighed by subject."""
-    return dict(_tags_2(old))
+def _trial_3(old: Content) -> Content:
+    """The counts of mistakes are gone. Errors are worked out from the predictions."""
+    return old | {"result": {key: value for key, value in old["result"].items() if key != "wrong"}}
 
 
 MODEL = Format("model", [_model_2], is_sealed=True)
 CHECKPOINT = Format("checkpoint", [_checkpoint_2], is_sealed=True)
 RUN = Format("run", [_run_2])
-TRIAL = Format("trial", [_trial_2])
+TRIAL = Format("trial", [_tags_2, _trial_3])
 CONFIGURATION = Format("configuration")
 STUDY = Format("study")

@@ -159,9 +159,7 @@ def test_the_first_format_opens(tmp_path):
         '"panel": {"$tuple": ["a"]}, "n_features": 9, "search_score": 0.5, "evaluations": 4, '
         '"stop_reason": "x", "random_state": 3, "seconds": 1.0, "steps": null, "failure": null}}'
     )
-    assert Result(**Store(tmp_path).get("key")) == Result(
-        None, ("a",), 9, 0.5, 4, "x", 3, 1.0, wrong=[1, 0]
-    )
+    assert Result(**Store(tmp_path).get("key")) == Result(None, ("a",), 9, 0.5, 4, "x", 3, 1.0)
 
 
 def refuse(code):

@@ -15,7 +15,7 @@ from .trials import Design, Result, Trial
 from .truth import Scorer
 
 NUMBERS = ["n_features", "search_score", "evaluations", "seconds"]
-INTERNAL_COLUMNS = ["predicted", "n_features", "steps", "log", "rates", "wrong"]
+INTERNAL_COLUMNS = ["predicted", "n_features", "steps", "log", "rates"]
 
 
 def trial_table(

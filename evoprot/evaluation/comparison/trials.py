@@ -43,7 +43,6 @@ class Result(NamedTuple):
     failure: str | None = None
     log: dict[str, Any] | None = None
     rates: dict[str, float] | None = None
-    wrong: list[int] | None = None  # mistakes by class, which version 1 kept for `predicted`
 
 
 @dataclass(frozen=True, eq=False)
