@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .adjusting import offsets_of, shifted
-from .annotations import typed
+from .annotations import MISSING_TEXT, distinct_texts, numbers_of, stray_texts, typed
 from .arrays import BoolArray, FloatArray, IntArray, read_only
 from .cohort import Cohort
 from .errors import InputError, listing
@@ -32,6 +32,10 @@ class Term(NamedTuple):
 
 
 def terms_of(table: pd.DataFrame) -> list[Term]:
+    """Learn the design's columns from the training samples' covariates.
+
+    A covariate of numbers gives one term, and one of text gives a term for each category.
+    """
     terms = []
     for name, column in table.items():
         if (values := typed(column).dropna().to_numpy()).dtype.kind == "f":
@@ -40,6 +44,12 @@ def terms_of(table: pd.DataFrame) -> list[Term]:
             centre = float(values.mean()) if len(values) else 0.0
             terms.append(Term(name, None, centre, low - margin, high + margin))
             continue
+        if strays := stray_texts(column):
+            raise InputError(
+                f"The covariate {name!r} holds numbers, but also {listing(strays, 3)}. Write a "
+                "number there, or leave the cell empty. If the values are categories, write each "
+                "as text, such as 'grade 2'."
+            )
         counts = Counter(map(str.casefold, values))
         if len(counts) > MOST_LEVELS:
             raise InputError(
@@ -51,29 +61,43 @@ def terms_of(table: pd.DataFrame) -> list[Term]:
 
 
 def design_of(terms: Sequence[Term], table: Any) -> tuple[FloatArray, NDArray[Any]]:
-    """Samples x terms, and for each sample what is wrong with it, or "". A gap is the mean."""
+    """Code the covariates of any samples by the `terms` that were learned in training.
+
+    The terms say whether a covariate holds numbers, so that one sample is read as many would be.
+
+    Returns
+    -------
+    design
+        Samples x terms, centred. A missing or unusable value counts as the training mean.
+    faults
+        For each sample, which of its values is unlike any in training, or "".
+    """
     design, faults = np.zeros((len(table), len(terms))), np.full(len(table), "", object)
     for name in dict.fromkeys(term.name for term in terms):
         if name not in getattr(table, "columns", ()):
             raise InputError(f"The data lack the covariate {name!r}, which the model needs.")
-        own = {number: term for number, term in enumerate(terms) if term.name == name}
-        codes, found = pd.factorize(typed(table[name]).to_numpy())
-        if (first := next(iter(own.values()))).level is None:
-            numbers = pd.to_numeric(found, errors="coerce")
-            is_known, columns = (first.lowest <= numbers) & (numbers <= first.highest), [numbers]
+        own = [position for position, term in enumerate(terms) if term.name == name]
+        first, column = terms[own[0]], table[name]
+        if first.level is None:
+            numbers, is_text = numbers_of(column)
+            values, is_given = numbers[:, None], is_text | ~np.isnan(numbers)
+            is_known = (first.lowest <= numbers) & (numbers <= first.highest)
         else:
-            texts = np.array([_as_text(one).casefold() for one in found], object)
-            columns = [texts == term.level for term in own.values()]
-            is_known = np.any(columns, axis=0)
-        for (number, term), column in zip(own.items(), columns, strict=True):
-            design[:, number] = np.append(np.where(is_known, column - term.centre, 0), 0)[codes]
-        for row in np.flatnonzero(np.append(~is_known, False)[codes]):
-            faults[row] = f"its {name} {_as_text(found[codes[row]])!r} is unlike any in training"
+            codes, texts = distinct_texts(column)
+            texts = [*map(str.casefold, texts), ""]
+            levels = [_as_text(terms[position].level) for position in own]
+            values = (np.array(list(map(_as_text, texts)))[:, None] == levels)[codes]
+            is_known, is_given = values.any(axis=1), ~np.isin(texts, list(MISSING_TEXT))[codes]
+        centres = np.array([terms[position].centre for position in own])
+        design[:, own] = np.where(is_known[:, None], values - centres, 0)
+        for row in np.flatnonzero(is_given & ~is_known):
+            faults[row] = f"its {name} {_as_text(column.iloc[row])!r} is unlike any in training"
     return design, faults
 
 
 def _as_text(value: Any) -> str:
-    return str(value).removesuffix(".0")
+    """A whole number is written alike, whether it was read as an integer or as a float."""
+    return str(value).strip().removesuffix(".0")
 
 
 @dataclass(frozen=True, eq=False)
