@@ -94,3 +94,13 @@ def test_permutations_break_what_repeated_measures_share():
     X, y = X.to_numpy()[rows] + rng.normal(0, 0.2, (90, 10)), y.to_numpy()[rows] + rng.random(90)
     result = evoprot.assess(search("number"), X, y, rows, cv=3, permutations=4)
     assert result.null_scores.max() < 0.3 < result.headline.estimate
+
+
+def test_the_negative_control_takes_any_outcome(kind):
+    X, y = cohort(kind)
+    signal, noise = (
+        evoprot.negative_control(X, y, region=region, cv=3)
+        for region in (np.arange(40) < 10, np.arange(40) >= 10)
+    )
+    assert signal.summary.index.tolist() == ROWS[kind]
+    assert signal.beats_chance and not noise.beats_chance

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -30,6 +30,7 @@ from ..assessment.result import Assessment
 from ..auditing import audit
 from ..auditing.finding import Audit
 from ..folds import outer_folds, usual_repeats
+from ..noise import negative_control
 from ..runner import Progress, cohort_for
 from .memory import affordable
 from .result import Analysis
@@ -196,16 +197,10 @@ class _Watcher:
 
 
 def _control(cohort: Cohort, model: Pipeline, options: dict[str, Any]) -> Assessment | None:
-    """The default search on the noise region, as far as the run's own search left that out."""
+    """The negative control, on as much of the noise region as the run's own search left out."""
     if (mz := cohort.features.mz) is None or len(model) == 1:
         return None
     region = noise_columns(cohort.features, cohort.values) & (mz < np.nanmin(model[0].mz_))
     options = options | {"baselines": False, "permutations": 0}
     options |= {"repeats": 1} if "repeats" in options else {}
-    noise = cohort.features.take(columns := np.flatnonzero(region))
-    part = replace(
-        cohort, values=cohort.values[:, columns], features=noise, covariates=None, annotations=None
-    )
-    # Batches are not taken out here: they are what the control is to show.
-    part = replace(part, batches=None)
-    return assess(type(model[-1])(), part, **options) if region.any() else None
+    return negative_control(cohort, region=region, **options)
