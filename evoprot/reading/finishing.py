@@ -58,6 +58,8 @@ def finished(data: Dataset, sheet: Sheet | None, options: Options, name: str) ->
             )
     data.set_aside = [part for part in data.set_aside if part.names]
     _name_quantity(data, options)
+    if data.annotations is not None:  # so that no audit or estimate sees an ignored column
+        data.annotations = data.annotations.drop(columns=list(options.ignore), errors="ignore")
     return data
 
 

@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import evoprot
 from evoprot import InputError
 from evoprot.core.annotations import MISSING, typed
 from evoprot.core.covariates import design_of, terms_of
+from tests.design.conftest import analysed, dataset, table
 
 RUNS = pd.Series(pd.date_range("2024-01-25 08:30", periods=30, freq="13h"))
 
@@ -31,9 +33,9 @@ def test_true_and_false_are_the_same_in_a_file_as_in_memory():
 
 @pytest.mark.parametrize("spelling", sorted(MISSING))
 def test_any_spelling_of_a_gap_leaves_a_covariate_a_number(spelling):
-    table = pd.DataFrame({"age": ["40", "50", spelling.upper(), "60"]})
-    [term] = terms = terms_of(table)
-    design, faults = design_of(terms, table)
+    known = pd.DataFrame({"age": ["40", "50", spelling.upper(), "60"]})
+    [term] = terms = terms_of(known)
+    design, faults = design_of(terms, known)
     assert (term.level, term.centre) == (None, 50)
     assert design[:, 0].tolist() == [-10, 0, 0, 10] and not faults.any()
 
@@ -57,10 +59,10 @@ def test_numbers_with_other_texts_are_refused_as_a_covariate(cells):
     ],
 )
 def test_a_covariate_is_read_alike_for_one_sample_and_for_all(cells):
-    table = pd.DataFrame({"test": cells})
-    terms = terms_of(table)
-    design, faults = design_of(terms, table)
-    alone = [design_of(terms, table[row : row + 1])[0][0] for row in range(len(table))]
+    known = pd.DataFrame({"test": cells})
+    terms = terms_of(known)
+    design, faults = design_of(terms, known)
+    alone = [design_of(terms, known[row : row + 1])[0][0] for row in range(len(known))]
     assert np.array_equal(design, alone) and not faults.any()
     assert len(np.unique(design, axis=0)) == len(set(cells))
 
@@ -70,3 +72,24 @@ def test_a_text_in_a_new_samples_number_is_a_fault_of_that_sample_alone():
     design, faults = design_of(terms, pd.DataFrame({"bmi": ["27,5", "obese"]}))
     assert design[:, 0].tolist() == [2.5, 0]
     assert faults.tolist() == ["", "its bmi 'obese' is unlike any in training"]
+
+
+@pytest.mark.parametrize("stages", [("none", "II"), (0, 2)])
+@pytest.mark.parametrize("in_sheet", [False, True])
+def test_an_ignored_column_plays_no_part(rng, tmp_path, stages, in_sheet):
+    y = np.arange(40) % 2
+    X = table(rng.normal(size=(40, 20)) + y[:, None], id=[f"s{row}" for row in range(40)])
+    known = X[["id"]].assign(label=np.where(y, "case", "control"), stage=np.take(stages, y))
+    known.to_csv(tmp_path / "sheet.csv", index=False)
+    (X if in_sheet else known.merge(X)).to_csv(tmp_path / "data.csv", index=False)
+    sheet = tmp_path / "sheet.csv" if in_sheet else None
+    analysis = analysed(evoprot.read(tmp_path / "data.csv", "label", samples=sheet, ignore="stage"))
+    assert analysis.answer.startswith("On samples that it had never seen")
+    assert analysis.assessment.adjusted.empty and "stage" not in str(analysis.audit)
+
+
+def test_a_stray_text_does_not_hide_a_confounder_from_the_audit(rng):
+    y = np.arange(80) % 2
+    age = [*(50 + 15 * y + rng.normal(0, 5, 80)).round(1)[1:], "unknown"]
+    [finding] = evoprot.audit(dataset(rng.normal(size=(80, 20)), 1 - y, age=age))
+    assert finding.figures["annotations"] == ["age"]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from ...core.annotations import typed
+from ...core.annotations import numbers_of, stray_texts, typed
 from ...core.arrays import FloatArray, IntArray
 from ...core.cohort import Cohort
 from ...core.errors import listing
@@ -28,6 +28,8 @@ def variables(cohort: Cohort) -> tuple[dict[str, pd.Series], list[str]]:
     known, others, most = {}, [], min(MOST_CATEGORIES, cohort.n_subjects / 3)
     for name, column in () if cohort.annotations is None else cohort.annotations.items():
         values = typed(column).reset_index(drop=True)
+        if values.dtype.kind != "f" and stray_texts(column):  # The texts count as gaps.
+            values = pd.Series(numbers_of(column)[0])
         if (
             (count := values.nunique()) < 2
             or _numbers_rows(name, values)
