@@ -1,4 +1,4 @@
-"""The built-in recipes. They are only settings."""
+"""The built-in recipes, which are named sets of parameters for `PanelSearch`."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ class Leader(Recipe):
 
 
 class Mlp(Recipe):
-    """A neural network's error on binary masks, with no cap: for dozens of features."""
+    """A neural network on binary masks, with no limit on size. It suits dozens of features."""
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -56,7 +56,7 @@ class Mlp(Recipe):
 
 
 class Random(Recipe):
-    """The default's fitness and budget, with fresh genomes each generation: the floor to beat."""
+    """Random search with the default fitness and budget. Any strategy should beat it."""
 
     def settings(self) -> dict[str, Any]:
         return {

@@ -1,4 +1,4 @@
-"""The built-in crossovers."""
+"""Registers the built-in crossovers. They are imported only when they are asked for."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import evoprot
 
 @evoprot.hookimpl
 def evoprot_register_crossover() -> list[type[evoprot.Crossover]]:
-    from .cut_splice import CutSplice
-    from .exchange import Mixed, OnePoint, TwoPoint, Uniform
+    from .operators import CutSplice, Mixed, OnePoint, TwoPoint, Uniform
 
     return [CutSplice, Mixed, OnePoint, TwoPoint, Uniform]

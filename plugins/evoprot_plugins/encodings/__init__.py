@@ -1,4 +1,4 @@
-"""The built-in encodings."""
+"""Registers the built-in encodings. They are imported only when they are asked for."""
 
 from __future__ import annotations
 
@@ -7,10 +7,8 @@ import evoprot
 
 @evoprot.hookimpl
 def evoprot_register_encoding() -> list[type[evoprot.Encoding]]:
-    from .binary_mask import BinaryMask
-    from .mz_list import MzList
-    from .mz_windows import MzWindows
-    from .ratios import Ratios
+    from .derived import MzWindows, Ratios
+    from .direct import BinaryMask, MzList
 
     return [BinaryMask, MzList, MzWindows, Ratios]
 

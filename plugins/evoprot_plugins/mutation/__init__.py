@@ -1,4 +1,4 @@
-"""The built-in mutations."""
+"""Registers the built-in mutations. They are imported only when they are asked for."""
 
 from __future__ import annotations
 
@@ -7,8 +7,6 @@ import evoprot
 
 @evoprot.hookimpl
 def evoprot_register_mutation() -> list[type[evoprot.Mutation]]:
-    from .bit_flip import BitFlip
-    from .genes import ReplaceGene, Resize, Shift
-    from .resample import Resample
+    from .operators import BitFlip, ReplaceGene, Resample, Resize, Shift
 
     return [BitFlip, ReplaceGene, Resize, Shift, Resample]

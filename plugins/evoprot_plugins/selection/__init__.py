@@ -1,4 +1,4 @@
-"""The built-in selection schemes."""
+"""Registers the built-in selection schemes. They are imported only when they are asked for."""
 
 from __future__ import annotations
 
@@ -7,9 +7,6 @@ import evoprot
 
 @evoprot.hookimpl
 def evoprot_register_selection() -> list[type[evoprot.Selection]]:
-    from .elitism import Elitism
-    from .nsga2 import Nsga2
-    from .tournament import Tournament
-    from .wheels import Boltzmann, Rank, Roulette
+    from .schemes import Boltzmann, Elitism, Nsga2, Rank, Roulette, Tournament
 
     return [Elitism, Nsga2, Tournament, Boltzmann, Rank, Roulette]

@@ -1,4 +1,4 @@
-"""The built-in stopping rules."""
+"""Registers the built-in stopping rules. They are imported only when they are asked for."""
 
 from __future__ import annotations
 
@@ -7,19 +7,9 @@ import evoprot
 
 @evoprot.hookimpl
 def evoprot_register_stop() -> list[type[evoprot.StopRule]]:
-    from .budgets import Evaluations, Generations, TimeLimit
-    from .goals import FitnessLimit, Perfect
-    from .stalls import StallGenerations, StallTime, Tolerance
+    from . import rules
 
-    return [
-        evoprot.AllOf,
-        evoprot.AnyOf,
-        Evaluations,
-        Generations,
-        TimeLimit,
-        FitnessLimit,
-        Perfect,
-        StallGenerations,
-        StallTime,
-        Tolerance,
-    ]
+    budgets = [rules.Evaluations, rules.Generations, rules.TimeLimit]
+    goals = [rules.FitnessLimit, rules.Perfect]
+    stalls = [rules.StallGenerations, rules.StallTime, rules.Tolerance]
+    return [evoprot.AllOf, evoprot.AnyOf, *budgets, *goals, *stalls]

@@ -1,4 +1,4 @@
-"""The built-in strategies."""
+"""Registers the built-in strategies. They are imported only when they are asked for."""
 
 from __future__ import annotations
 
@@ -7,14 +7,10 @@ import evoprot
 
 @evoprot.hookimpl
 def evoprot_register_strategy() -> list[type[evoprot.Strategy]]:
-    from .chc import Chc
     from .deap_algorithms import MuCommaLambda, MuPlusLambda, Simple
-    from .eda import Eda
-    from .genetic import Genetic
-    from .islands import Islands
-    from .memetic import Memetic
-    from .niching import Niching
+    from .genetic import Genetic, Islands, Memetic, Niching
     from .pareto import Pareto
+    from .set_based import Chc, Eda
 
-    of_deap = [Simple, MuPlusLambda, MuCommaLambda]
-    return [Genetic, *of_deap, Islands, Chc, Eda, Memetic, Niching, Pareto]
+    from_deap = [Simple, MuPlusLambda, MuCommaLambda]
+    return [Genetic, *from_deap, Islands, Chc, Eda, Memetic, Niching, Pareto]

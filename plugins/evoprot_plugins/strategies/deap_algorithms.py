@@ -18,12 +18,12 @@ from evoprot import (
 
 
 class DeapAlgorithm(Strategy):
-    """The algorithm runs up to its evaluation, which the engine does for it."""
+    """The base of strategies that let an algorithm of DEAP's breed, one generation at a time."""
 
     uses = ("selection", "crossover", "mutation")
 
     def step(self, population: list[Any], toolbox: Any, context: StrategyContext) -> None:
-        """One generation, after which `population` holds all that are to be chosen from."""
+        """Run one generation, and leave the candidates for survival in `population`."""
         raise NotImplementedError
 
     def generate(self, context: StrategyContext) -> Any:
@@ -33,14 +33,15 @@ class DeapAlgorithm(Strategy):
         toolbox, population = breeder.toolbox(), breeder.individuals(context.population.genomes)
         for individual, merit in zip(population, context.population.merit.tolist(), strict=True):
             individual.fitness.wvalues = (merit,)
+        # The engine scores the offspring and `update` picks survivors, so DEAP does neither.
         toolbox.register("evaluate", list)
         toolbox.register("map", lambda evaluate, individuals: ())
         toolbox.register("select", lambda individuals, k: individuals)
         with seeded_globals(int(context.rng.integers(2**32))):
             self.step(population, toolbox, context)
         # As in DEAP, an individual that was not varied is not scored again.
-        context.state["unchanged"] = [one.origin for one in population if one.fitness.valid]
-        return breeder.offspring([one for one in population if not one.fitness.valid])
+        context.state["unchanged"] = [child.origin for child in population if child.fitness.valid]
+        return breeder.offspring([child for child in population if not child.fitness.valid])
 
     def update(self, scored: Scored, context: StrategyContext) -> Scored:
         if not context.population:
@@ -59,7 +60,7 @@ class Simple(DeapAlgorithm):
     """DEAP's `eaSimple`: the selection picks parents, and their offspring replace them all."""
 
     def step(self, population: list[Any], toolbox: Any, context: StrategyContext) -> None:
-        toolbox.register("select", lambda among, k: [among[row] for row in context.select(k)])
+        toolbox.register("select", lambda pool, k: [pool[row] for row in context.select(k)])
         rates = context.crossover_rate, context.mutation_rate
         algorithms.eaSimple(population, toolbox, *rates, ngen=1, verbose=False)
 
@@ -70,8 +71,13 @@ class Simple(DeapAlgorithm):
 class MuPlusLambda(DeapAlgorithm):
     """DEAP's `eaMuPlusLambda`: the selection picks survivors among parents and offspring.
 
-    mu is `population_size`, and lambda is `offspring`, by default the same. Each child of random
-    parents comes from crossover or from mutation; rates that add up to more than 1 are shares.
+    Each child of random parents comes from either crossover or mutation. If the two rates add up
+    to more than 1, they are scaled to add up to 1.
+
+    Parameters
+    ----------
+    offspring : int or None
+        The number of children in a generation, lambda. With None it equals `population_size`, mu.
     """
 
     offspring: Count | None = None
@@ -79,13 +85,16 @@ class MuPlusLambda(DeapAlgorithm):
     def step(self, population: list[Any], toolbox: Any, context: StrategyContext) -> None:
         mu = context.population_size
         sizes = mu, self.offspring or mu
-        algorithms.eaMuPlusLambda(population, toolbox, *sizes, *_shares(context), 1, verbose=False)
+        algorithms.eaMuPlusLambda(population, toolbox, *sizes, *_rates(context), 1, verbose=False)
 
 
 class MuCommaLambda(DeapAlgorithm):
     """DEAP's `eaMuCommaLambda`: as `mu_plus_lambda`, but only offspring survive.
 
-    `offspring` is by default twice `population_size`.
+    Parameters
+    ----------
+    offspring : int or None
+        The number of children in a generation. With None it is twice `population_size`.
     """
 
     offspring: Count | None = None
@@ -101,9 +110,10 @@ class MuCommaLambda(DeapAlgorithm):
     def step(self, population: list[Any], toolbox: Any, context: StrategyContext) -> None:
         mu = context.population_size
         sizes = mu, self.offspring or 2 * mu
-        algorithms.eaMuCommaLambda(population, toolbox, *sizes, *_shares(context), 1, verbose=False)
+        algorithms.eaMuCommaLambda(population, toolbox, *sizes, *_rates(context), 1, verbose=False)
 
 
-def _shares(context: StrategyContext) -> tuple[float, float]:
+def _rates(context: StrategyContext) -> tuple[float, float]:
+    """Return the rates of crossover and mutation, whose sum DEAP needs to be at most 1."""
     crossed = context.crossover_rate / max(context.crossover_rate + context.mutation_rate, 1)
     return crossed, min(context.mutation_rate, 1 - crossed)

@@ -1,6 +1,6 @@
 """Search on several objectives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -8,22 +8,42 @@ import moocore
 import numpy as np
 from pydantic import Field
 
-from evoprot import Count, FloatArray, InputError, NonNegative, Scored, Strategy, StrategyContext
+from evoprot import (
+    Count,
+    Features,
+    FloatArray,
+    InputError,
+    NonNegative,
+    Scored,
+    SearchSpace,
+    Strategy,
+    StrategyContext,
+    listing,
+)
 
-from .objectives import is_metric, name_of, price_list, sign_of, values_of
+Objective = str | Callable[..., float]
 
 
 class Pareto(Strategy):
-    """NSGA-II on any `objectives`, with an archive of the panels that no other one dominates.
+    """NSGA-II on any objectives, with an archive of the panels that no other one dominates.
 
-    An objective is "score", "size", "price", a metric of the fitness to maximise, one to minimise
-    such as "-clusters", or a function of a panel's columns to minimise. `prices` has one for each
-    column, or by name with `default_price` for the others.
+    The archive becomes `pareto_front_`, and the volume that it dominates `hypervolume_`.
 
-    The archive, of at most `archive` panels, becomes `pareto_front_`. `hypervolume_` is what it
-    dominates up to `reference`, a worst value for each objective. By default that is 0 for a
-    positive score that is maximised, and just beyond the greatest possible size and price;
-    otherwise the worst of the first generation, so give it to compare runs.
+    Parameters
+    ----------
+    objectives : tuple of str or callable
+        Each is "score", "size", "price", a metric of the fitness to maximise, a metric to
+        minimise such as "-clusters", or a function of a panel's columns to minimise.
+    prices : dict, tuple or None
+        The price of each column, in order or by name. The objective "price" needs it.
+    default_price : float or None
+        The price of the columns that `prices` does not name.
+    reference : tuple of float or None
+        The worst value of each objective, up to which the hypervolume is measured. With None it
+        is 0 for a positive score that is maximised, just beyond the greatest possible size and
+        price, and otherwise the worst value of the first generation. Give it to compare runs.
+    archive : int
+        The largest number of panels in the archive.
     """
 
     uses = ("crossover", "mutation")
@@ -38,7 +58,7 @@ class Pareto(Strategy):
     archive: Count = 500
 
     def needs(self) -> set[str]:
-        return {name_of(one) for one in self.objectives if is_metric(one)}
+        return set(map(_name, filter(_is_metric, self.objectives)))
 
     def generate(self, context: StrategyContext) -> Any:
         size = context.population_size
@@ -48,13 +68,13 @@ class Pareto(Strategy):
             raise InputError(f"The {self.label} needs one reference value for each objective.")
         if not context.population:
             return context.sample(size)
-        # The population is kept best first, so a tournament goes to the lower row.
+        # The population is kept best first, so the lower row wins a tournament.
         entrants = context.rng.integers(len(context.population), size=(2, size + size % 2))
         return context.breed(size, entrants.min(axis=0))
 
     def objectives_of(self, scored: Scored, context: StrategyContext) -> FloatArray:
         prices, space = self._prices(context), context.space
-        values = [values_of(one, scored, space, prices) for one in self.objectives]
+        values = [_values(objective, scored, space, prices) for objective in self.objectives]
         return np.asarray(np.column_stack(values) * self._signs(context))
 
     def update(self, scored: Scored, context: StrategyContext) -> Scored:
@@ -67,9 +87,9 @@ class Pareto(Strategy):
             state["archive"], state["reference"] = scored, self._reference(scored, context)
         known = state["archive"] + scored
         front = known.take(np.flatnonzero(moocore.is_nondominated(known.objectives, maximise=True)))
-        state["archive"] = _ranked(front, self.archive) if len(front) > self.archive else front
-        both = context.population + scored
-        return _ranked(both.best(len(both)), context.population_size)
+        state["archive"] = _truncate(front, self.archive) if len(front) > self.archive else front
+        candidates = context.population + scored
+        return _truncate(candidates.best(len(candidates)), context.population_size)
 
     def log(self, context: StrategyContext) -> dict[str, float]:
         points, reference = context.state["archive"].objectives, context.state["reference"]
@@ -79,17 +99,17 @@ class Pareto(Strategy):
         archive: Scored = context.state["archive"]
         archive = archive.take(np.lexsort((-archive.merit, archive.sizes)))
         values = (archive.objectives * self._signs(context)).T
-        named = dict(zip(map(name_of, self.objectives), values, strict=True))
-        named = {name: one for name, one in named.items() if name not in ("score", "size")}
+        named = dict(zip(map(_name, self.objectives), values, strict=True))
+        named = {name: named[name] for name in named if name not in ("score", "size")}
         return replace(archive, metrics=named | dict(archive.metrics))
 
     def _signs(self, context: StrategyContext) -> FloatArray:
-        return np.array([sign_of(one, context.maximize) for one in self.objectives], float)
+        return np.array([_sign(goal, context.maximize) for goal in self.objectives], float)
 
     def _prices(self, context: StrategyContext) -> Any:
         if self.prices is not None and "_prices" not in context.state:
             space = context.space.measured or context.space
-            context.state["_prices"] = price_list(self.prices, self.default_price, space)  # type: ignore[arg-type]
+            context.state["_prices"] = _column_prices(self.prices, self.default_price, space)
         return context.state.get("_prices")
 
     def _reference(self, first: Scored, context: StrategyContext) -> FloatArray:
@@ -97,18 +117,18 @@ class Pareto(Strategy):
             return np.asarray(self.reference * self._signs(context))
         largest = (context.space.measured or context.space).max_size
         worst = first.objectives.min(axis=0)
-        for place, objective in enumerate(self.objectives):
+        for index, objective in enumerate(self.objectives):
             if objective == "score":
-                worst[place] = min(worst[place], 0)
+                worst[index] = min(worst[index], 0)
             elif objective == "size":
-                worst[place] = -(largest + 1)
+                worst[index] = -(largest + 1)
             elif objective == "price":
-                worst[place] = -(largest + 1) * self._prices(context).max()
+                worst[index] = -(largest + 1) * self._prices(context).max()
         return np.asarray(worst)
 
 
-def _ranked(scored: Scored, count: int) -> Scored:
-    """The best `count`, by front and then by the distance to their neighbours in it."""
+def _truncate(scored: Scored, count: int) -> Scored:
+    """Keep the best `count` panels, by Pareto front and then by crowding distance."""
     fronts = moocore.pareto_rank(-scored.objectives)
     crowding = np.zeros(len(scored))
     for values in scored.objectives.T:
@@ -119,3 +139,55 @@ def _ranked(scored: Scored, count: int) -> Scored:
         gaps[1:-1] = np.where(is_inner, spans, np.inf)
         crowding[order] += gaps
     return scored.take(np.lexsort((-crowding, fronts))[:count])
+
+
+def _is_metric(objective: Objective) -> bool:
+    """Tell whether the fitness must report this objective."""
+    return isinstance(objective, str) and objective not in ("score", "size", "price")
+
+
+def _name(objective: Objective) -> str:
+    return objective.removeprefix("-") if isinstance(objective, str) else objective.__name__
+
+
+def _sign(objective: Objective, maximize: bool) -> int:
+    """Return 1 if the objective is maximised, and -1 if it is minimised."""
+    if objective == "score":
+        return 1 if maximize else -1
+    return 1 if _is_metric(objective) and not str(objective).startswith("-") else -1
+
+
+def _values(objective: Objective, scored: Scored, space: SearchSpace, prices: Any) -> Any:
+    """Return each panel's value. Derived features count by the columns that they are made of."""
+    if objective == "score":
+        return scored.scores
+    if _is_metric(objective):
+        if (values := scored.metrics[_name(objective)]).ndim > 1:
+            raise InputError(f"An objective is one number, but the metric {objective!r} is many.")
+        return values
+    if space.sources is None and objective == "size":
+        return scored.sizes
+    if space.sources is None and objective == "price":
+        return np.append(prices, 0)[scored.panels.columns].sum(axis=1)
+    measures: dict[Any, Any] = {"size": len, "price": lambda columns: prices[columns].sum()}
+    measure = measures.get(objective, objective)
+    return np.array([measure(space.columns_of(panel)) for panel in scored.panels])
+
+
+def _column_prices(
+    prices: Mapping[Any, float] | Sequence[float], default: float | None, space: SearchSpace
+) -> FloatArray:
+    """Return the price of each column of X."""
+    features = Features(space.n_features, space.names)
+    if isinstance(prices, Mapping):
+        listed = np.full(space.n_features, np.nan if default is None else default)
+        for name, price in prices.items():
+            listed[list(features.find([name], "prices"))] = price
+    elif len(listed := np.array(prices, float)) != space.n_features:
+        raise InputError(f"There are {len(listed):,} prices for {space.n_features:,} features.")
+    if len(unpriced := np.flatnonzero(np.isnan(listed) & space.allowed)):
+        raise InputError(
+            f"There is no price for {listing(features.labels(unpriced))}. Give each one, or a "
+            "default_price."
+        )
+    return np.where(np.isnan(listed), 0.0, listed)

@@ -1,0 +1,150 @@
+"""Encodings whose genes are features derived from several columns: windows and ratios."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from evoprot import (
+    Count,
+    Fitness,
+    FloatArray,
+    InputError,
+    IntArray,
+    NonNegative,
+    SearchSpace,
+    TrainingData,
+)
+
+from .direct import MzList
+
+# Ratios are clipped to this, so that a zero or a negative value still has a finite log ratio.
+MAX_RATIO = 1e6
+# A column with fewer positive values than this fraction would often give clipped ratios.
+MIN_POSITIVE_FRACTION = 0.8
+# The table of all ratios holds at most this many values, which is 400 MB in float64.
+MAX_TABLE_SIZE = 50_000_000
+
+
+class MzWindows(MzList):
+    """A list of windows, each the mean of a point and its neighbours on either side.
+
+    Every point counts towards `max_features`. Where the columns have no m/z values, their order
+    says which are neighbours.
+
+    Parameters
+    ----------
+    reach : int
+        The number of neighbours on each side.
+    tolerance : float
+        The largest distance from a window's centre to its ends, as a fraction of the centre's m/z.
+        It keeps a window from spanning a gap in the axis.
+    """
+
+    reach: Count = 1
+    tolerance: NonNegative = 0.01
+
+    def sources(self, space: SearchSpace, data: TrainingData) -> IntArray:
+        axis, width = space.mz, 2 * self.reach + 1
+        points = np.arange(space.n_features)
+        if axis is not None:
+            points = np.argsort(axis)[: np.isfinite(axis).sum()]
+        if len(points) < width:
+            raise InputError(f"A window has {width} points, but X has only {len(points)}.")
+        windows = sliding_window_view(points, width)
+        if axis is None:
+            return windows
+        centres = axis[windows[:, [self.reach]]]
+        is_narrow = (abs(axis[windows] - centres) <= self.tolerance * centres).all(axis=1)
+        if not is_narrow.any():
+            raise InputError(
+                f"No {width} neighbouring m/z values lie within tolerance={self.tolerance:g} of "
+                "their centre. Windows are for profile spectra, not for picked peaks."
+            )
+        return np.asarray(windows[is_narrow])
+
+    def derive(self, values: FloatArray) -> FloatArray:
+        return np.asarray(values.mean(axis=2))
+
+    @property
+    def formula(self) -> str:
+        return "their mean"
+
+    def feature_name(self, sources: Sequence[str]) -> str:
+        return f"{sources[0]} to {sources[-1]}"
+
+
+class Ratios(MzList):
+    """A list of log ratios of two columns, which a sample's overall level does not change.
+
+    Both columns count towards `max_features`.
+
+    Parameters
+    ----------
+    pairs : int
+        The largest number of ratios to search among. If there are more, they are drawn so as to
+        favour the columns that the default fitness finds promising in the training samples.
+    logged : bool
+        Set this if X holds logarithms. A log ratio is then a difference.
+    """
+
+    pairs: Count = 20_000
+    logged: bool = False
+
+    def sources(self, space: SearchSpace, data: TrainingData) -> IntArray:
+        usable = space.allowed.copy()
+        if not self.logged:
+            n_measured = (~np.isnan(data.X)).sum(axis=0)
+            usable &= (data.X > 0).sum(axis=0) >= MIN_POSITIVE_FRACTION * n_measured
+        if len(columns := np.flatnonzero(usable)) < 2:
+            raise InputError(
+                "Ratios need at least two columns of positive values. If X holds logarithms, "
+                "set logged=True on the encoding."
+            )
+        count = min(self.pairs, max(MAX_TABLE_SIZE // len(data.X), len(columns)))
+        if len(columns) * (len(columns) - 1) // 2 <= count:
+            return np.asarray(columns[np.transpose(np.triu_indices(len(columns), 1))])
+        rng = data.rng()
+        drawn = rng.choice(columns, (count, 2), p=self._probabilities(data, columns))
+        included = [(column, rng.choice(columns[columns != column])) for column in space.include]
+        pairs = np.unique(np.sort([*included, *drawn] if included else drawn, axis=1), axis=0)
+        return np.asarray(pairs[pairs[:, 0] != pairs[:, 1]])
+
+    def derive(self, values: FloatArray) -> FloatArray:
+        numerator, denominator = values[:, :, 0], values[:, :, 1]
+        if self.logged:
+            return np.asarray(numerator - denominator)
+        larger = np.maximum(numerator, denominator)
+        floor = np.maximum(larger / MAX_RATIO, np.finfo(values.dtype).tiny)
+        return np.asarray(np.log(np.maximum(numerator, floor) / np.maximum(denominator, floor)))
+
+    @property
+    def ignores_level(self) -> bool:
+        return not self.logged
+
+    @property
+    def formula(self) -> str:
+        if self.logged:
+            return "the first less the second"
+        return (
+            "the natural logarithm of the first over the second, where neither counts as less "
+            f"than 1/{MAX_RATIO:,.0f} of the other. If neither is positive, it is 0"
+        )
+
+    def feature_name(self, sources: Sequence[str]) -> str:
+        return " / ".join(sources)
+
+    def _probabilities(self, data: TrainingData, columns: IntArray) -> FloatArray | None:
+        """Return the probability of drawing each column, or None to draw uniformly.
+
+        Each sample is centred first, so that its overall level does not affect the choice.
+        """
+        logs = data.X[:, columns]
+        if not self.logged:
+            logs = np.log(np.where(logs > 0, logs, np.nan))
+        measured = np.maximum((~np.isnan(logs)).sum(axis=1, keepdims=True), 1)
+        logs = logs - (np.nansum(logs, axis=1, keepdims=True) / measured).astype(logs.dtype)
+        fitness = Fitness.resolve(data.outcome.default_fitness)
+        weights = fitness.proposal(fitness.prepare(replace(data, X=logs, names=None)))
+        return None if weights is None else weights.astype(float) / weights.sum(dtype=float)
