@@ -29,9 +29,9 @@ def reference() -> str:
     blocks = []
     for kind, described in found.components.items():
         blocks.append(f"## {HEADINGS[kind]}")
-        for one in described:
-            if one.provider.package == "evoprot":
-                blocks.extend(_section(one))
+        for component in described:
+            if component.provider.package == "evoprot":
+                blocks.extend(_section(component))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -40,12 +40,14 @@ def _section(component: Description) -> Iterator[str]:
     yield component.doc
     if component.traits:
         yield "\n".join(f"- {trait}" for trait in component.traits)
-    rows = [
-        f"| `{one.name}` | `{one.takes}` | {f'`{one.default}`' if one.default else 'required'} |"
-        for one in component.parameters
-    ]
-    if rows:
-        yield "\n".join(["| Parameter | Takes | Default |", "|---|---|---|", *rows])
+    if component.parameters:
+        rows = ["| Parameter | Takes | Default | Meaning |", "|---|---|---|---|"]
+        for parameter in component.parameters:
+            default = f"`{parameter.default}`" if parameter.default else "required"
+            rows.append(
+                f"| `{parameter.name}` | `{parameter.takes}` | {default} | {parameter.doc} |"
+            )
+        yield "\n".join(rows)
 
 
 def _append(app: Any, page: str, source: list[str]) -> None:

@@ -105,6 +105,16 @@ def test_the_built_ins_load_and_are_documented():
     assert [one.name for kind in found.components.values() for one in kind if not one.doc] == []
 
 
+@pytest.mark.parametrize(
+    "kind", ["strategy", "encoding", "selection", "crossover", "mutation", "stop"]
+)
+def test_the_built_ins_explain_each_parameter_apart_from_their_description(kind):
+    for described in catalogue().components[kind]:
+        assert "---" not in described.doc
+        if described.name not in ("all_of", "any_of"):
+            assert all(parameter.doc.endswith(".") for parameter in described.parameters)
+
+
 def test_installed_and_extra_observers_are_both_called(points_of):
     watcher = """
         import evoprot

@@ -58,6 +58,9 @@ def _show(component: Description, in_full: bool) -> None:
         default = "(required)" if parameter.default is None else f"= {parameter.default}"
         takes = click.style(f"[{parameter.takes}]", dim=True)
         click.echo(f"{margin}{click.style(parameter.name, fg='green')} {default}  {takes}")
+        if in_full and parameter.doc:
+            indent = margin + " " * 4
+            click.echo(textwrap.indent(textwrap.fill(parameter.doc, width - len(indent)), indent))
 
 
 @click.command("new-plugin")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -15,17 +16,18 @@ BOUNDS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    takes: str  # its type and limits, such as "float >= 0, <= 1"
-    default: str | None  # as Python would print it; None if it is required
+    takes: str  # Its type and limits, such as "float >= 0, <= 1".
+    default: str | None  # The default as Python prints it, or None if the parameter is required.
+    doc: str = ""
 
 
 @dataclass(frozen=True)
 class Description:
     kind: str
     name: str
-    doc: str
+    doc: str  # The docstring up to its first numpydoc section, and its notes.
     parameters: tuple[Parameter, ...]
-    traits: tuple[str, ...]  # such as "lower is better"
+    traits: tuple[str, ...]  # Such as "lower is better".
     provider: Provider
 
     @property
@@ -43,11 +45,11 @@ class Catalogue:
 
 
 def catalogue(registry: Registry | None = None) -> Catalogue:
-    """Describe all that is installed.
+    """Describe every component of `registry`, which by default has the installed plugins.
 
-    >>> rank = next(one for one in catalogue().components["selection"] if one.name == "rank")
-    >>> rank.parameters, rank.provider.package
-    ((Parameter(name='pressure', takes='float >= 1, <= 2', default='2.0'),), 'evoprot')
+    >>> schemes = {scheme.name: scheme for scheme in catalogue().components["selection"]}
+    >>> [(parameter.name, parameter.takes) for parameter in schemes["rank"].parameters]
+    [('pressure', 'float >= 1, <= 2')]
     """
     registry = registry or installed()
     components: dict[str, list[Description]] = {kind: [] for kind in KINDS}
@@ -66,13 +68,22 @@ def catalogue(registry: Registry | None = None) -> Catalogue:
 
 def _describe(kind: str, entry: Entry) -> Description:
     cls, doc = entry.cls, inspect.cleandoc(entry.cls.__doc__ or "")
-    if doc.startswith(f"{cls.__name__}("):  # dataclasses make this up where there is no docstring
+    if doc.startswith(f"{cls.__name__}("):  # A dataclass without a docstring gets its signature.
         doc = ""
-    parameters = _parameters(cls) if kind != "model" else ()
+    introduction, *parts = re.split(r"^(\w[\w ]*)\n-{3,}$", doc, flags=re.MULTILINE)
+    sections = dict(zip(parts[::2], parts[1::2], strict=True))
+    doc = f"{introduction.strip()}\n{sections.get('Notes', '')}".strip()
+    parameters = _parameters(cls, sections.get("Parameters", "")) if kind != "model" else ()
     return Description(kind, entry.name, doc, parameters, _traits(cls), entry.provider)
 
 
-def _parameters(cls: Any) -> tuple[Parameter, ...]:
+def _parameters(cls: Any, section: str) -> tuple[Parameter, ...]:
+    """Describe a class's parameters, with their explanations from its numpydoc `section`."""
+    docs = {
+        name.strip(): " ".join(text.split())
+        for names, text in re.findall(r"^(\w[^:\n]*).*((?:\n(?: .*|$))*)", section, re.MULTILINE)
+        for name in names.split(",")
+    }
     fields = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
     hints = get_type_hints(cls if fields else cls.__init__, include_extras=True)
     factories = {field.name: field.default_factory for field in fields}
@@ -80,14 +91,15 @@ def _parameters(cls: Any) -> tuple[Parameter, ...]:
     for name, parameter in inspect.signature(cls).parameters.items():
         default = factory() if callable(factory := factories.get(name)) else parameter.default
         shown = None if default is parameter.empty else repr(default)
-        parameters.append(Parameter(name, _type_text(hints.get(name, Any)), shown))
+        takes = _type_text(hints.get(name, Any))
+        parameters.append(Parameter(name, takes, shown, docs.get(name, "")))
     return tuple(parameters)
 
 
 def _type_text(annotation: Any) -> str:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
-        limits = [one for extra in arguments[1:] for one in getattr(extra, "metadata", [extra])]
+        limits = [item for extra in arguments[1:] for item in getattr(extra, "metadata", [extra])]
         bounds = [
             f"{sign} {getattr(limit, key)}"
             for limit in limits
@@ -102,12 +114,12 @@ def _type_text(annotation: Any) -> str:
     if origin is not None and arguments:
         return f"{_type_text(origin)}[{', '.join(map(_type_text, arguments))}]"
     plain = {NoneType: "None", Ellipsis: "...", Any: "any"}
-    named = (text for one, text in plain.items() if one is annotation)
+    named = (text for value, text in plain.items() if value is annotation)
     return next(named, getattr(annotation, "__name__", str(annotation)))
 
 
 def _traits(cls: type) -> tuple[str, ...]:
-    """What the class declares. A property depends on the parameters, and is left to the doc."""
+    """List what the class declares. Properties are left out, since they depend on parameters."""
     traits = []
     if isinstance(maximize := getattr(cls, "maximize", None), bool):
         traits.append(f"{'higher' if maximize else 'lower'} is better")

@@ -1,8 +1,8 @@
-"""Every hook that a plugin can implement.
+"""Every pluggy hook that a plugin can implement.
 
 A `register` hook returns classes, each with a `name`. Import them inside the hook, so that a
-command pays only for the kinds that it uses. The last three hooks observe a run, and get its
-`evoprot.Context`.
+command pays only for the kinds that it uses. The last three hooks are callbacks that observe a
+run, and get its `evoprot.Context`.
 """
 
 from collections.abc import Iterable
@@ -18,62 +18,62 @@ hookimpl = pluggy.HookimplMarker("evoprot")
 
 @hookspec
 def evoprot_register_strategy() -> Registered:
-    """Each an `evoprot.Strategy`: algorithms that propose genomes and keep some."""
+    """Return `evoprot.Strategy` classes: algorithms that propose genomes and keep some."""
 
 
 @hookspec
 def evoprot_register_encoding() -> Registered:
-    """Each an `evoprot.Encoding`: ways to write a panel as a genome."""
+    """Return `evoprot.Encoding` classes: ways to write a panel as a genome."""
 
 
 @hookspec
 def evoprot_register_fitness() -> Registered:
-    """Each an `evoprot.Fitness`: ways to score a panel."""
+    """Return `evoprot.Fitness` classes: ways to score a panel."""
 
 
 @hookspec
 def evoprot_register_selection() -> Registered:
-    """Each an `evoprot.Selection`: ways to pick parents and survivors."""
+    """Return `evoprot.Selection` classes: ways to pick parents and survivors."""
 
 
 @hookspec
 def evoprot_register_crossover() -> Registered:
-    """Each an `evoprot.Crossover`: ways to make two children of two parents."""
+    """Return `evoprot.Crossover` classes: ways to make two children of two parents."""
 
 
 @hookspec
 def evoprot_register_mutation() -> Registered:
-    """Each an `evoprot.Mutation`: ways to change one genome."""
+    """Return `evoprot.Mutation` classes: ways to change one genome."""
 
 
 @hookspec
 def evoprot_register_stop() -> Registered:
-    """Each an `evoprot.StopRule`: rules that end a run."""
+    """Return `evoprot.StopRule` classes: rules that end a run."""
 
 
 @hookspec
 def evoprot_register_recipe() -> Registered:
-    """Each an `evoprot.Recipe`: named settings for `PanelSearch`."""
+    """Return `evoprot.Recipe` classes: named settings for `PanelSearch`."""
 
 
 @hookspec
 def evoprot_register_step() -> Registered:
-    """Each an `evoprot.Step`: preparation that `evoprot.save` may write and `load` rebuild."""
+    """Return `evoprot.Step` classes: preprocessing that can be saved with a model."""
 
 
 @hookspec
 def evoprot_register_baseline() -> Registered:
-    """Each an `evoprot.Baseline`: standard methods that `assess` can score beside a search."""
+    """Return `evoprot.Baseline` classes: standard methods to score beside a search."""
 
 
 @hookspec
 def evoprot_register_reader() -> Registered:
-    """Each an `evoprot.Reader`: file formats for `evoprot.read`."""
+    """Return `evoprot.Reader` classes: file formats for `evoprot.read`."""
 
 
 @hookspec
 def evoprot_register_model() -> Registered:
-    """Each an `evoprot.Model`: models that `evoprot.save` may write and `load` rebuild."""
+    """Return `evoprot.Model` classes: models that can be saved and loaded."""
 
 
 @hookspec

@@ -37,7 +37,7 @@ class Entry:
 
 
 class Registry:
-    """The components of some plugins. A faulty plugin lands in `problems` and harms no other."""
+    """The components of some plugins. A faulty plugin is listed in `problems`, and skipped."""
 
     def __init__(self, points: Iterable[EntryPoint]) -> None:
         self._points = list(points)
@@ -49,9 +49,9 @@ class Registry:
         self._manager = _new_manager()
         self._providers: dict[str, Provider] = {}
         self._entries: dict[str, list[Entry]] = {}
-        self._own_observers: pluggy.HookRelay | None = None
-        self._problems: dict[tuple[str, str], str] = {}  # by plugin and hook
-        # pluggy's own loader would stop at the first failure and skip a repeated name in silence.
+        self._installed_observers: pluggy.HookRelay | None = None
+        self._problems: dict[tuple[str, str], str] = {}  # The keys are a plugin and a hook.
+        # pluggy's own loader would stop at the first failure and silently skip a repeated name.
         for point in self._points:
             provider = _provider(point.dist) if point.dist else Provider(point.module, "")
             label = f"{provider.package}:{point.name}"
@@ -72,18 +72,18 @@ class Registry:
         return list(self._problems.values())
 
     def entries(self, kind: str) -> list[Entry]:
-        """Everything registered as `kind`, by name."""
+        """Return everything that is registered as `kind`, sorted by name."""
         if kind not in KINDS:
             raise unknown("kind of component", kind, KINDS)
         with self._lock:
             if kind not in self._entries:
                 hook = getattr(self._manager.hook, f"evoprot_register_{kind}")
-                found = [entry for one in hook.get_hookimpls() for entry in self._ask(one, kind)]
+                found = [entry for impl in hook.get_hookimpls() for entry in self._call(impl, kind)]
                 self._entries[kind] = sorted(found, key=lambda entry: entry.name)
             return self._entries[kind]
 
-    def _ask(self, implementation: pluggy.HookImpl, kind: str) -> list[Entry]:
-        """Call one plugin's hook alone, so that its failure is its own."""
+    def _call(self, implementation: pluggy.HookImpl, kind: str) -> list[Entry]:
+        """Call one plugin's hook alone, so that its failure affects no other plugin."""
         label, name = implementation.plugin_name, f"evoprot_register_{kind}"
         provider = self._providers[label]
         others = self._manager.get_plugins() - {implementation.plugin}
@@ -98,18 +98,19 @@ class Registry:
         return entries
 
     def _matching(self, kind: str, sought: object) -> list[Entry]:
-        """The entries with this name or class."""
+        """Return the entries whose name or class is `sought`."""
         with self._lock:
-            matches = [one for one in self.entries(kind) if sought in (one.name, one.cls)]
+            matches = [entry for entry in self.entries(kind) if sought in (entry.name, entry.cls)]
             if matches or not self._problems or (kind, repr(sought)) in self._retried:
                 return matches
-            # A plugin that builds a component while it is being imported was seen half made.
+            # A plugin that builds a component while it is imported is registered before its
+            # import has finished. Loading once more finds its hooks.
             self._retried.add((kind, repr(sought)))
             self._load()
             return self._matching(kind, sought)
 
     def find(self, kind: str, name: str) -> Entry:
-        """The one entry of this name."""
+        """Return the entry of this name. Raise an error if there is none, or more than one."""
         matches = self._matching(kind, name)
         if len(matches) > 1:
             providers = " and ".join(str(entry.provider) for entry in matches)
@@ -122,27 +123,29 @@ class Registry:
         return matches[0]
 
     def provider_of(self, cls: type[Any]) -> Provider | None:
-        """Who registered this very class, if anyone."""
+        """Return the package that registered exactly this class, if any did."""
         matches = self._matching(cls.kind, cls)
         return matches[0].provider if matches else None
 
     def observing_providers(self) -> list[Provider]:
-        """Whose plugins watch every run."""
-        return [self._providers[one.plugin_name] for one in self._observing()]
+        """Return the packages whose plugins observe every run."""
+        return [self._providers[impl.plugin_name] for impl in self._observing()]
 
     def _observing(self) -> list[pluggy.HookImpl]:
         with self._lock:
-            hooks = [getattr(self._manager.hook, one) for one in HOOKS if "_register_" not in one]
+            hooks = [
+                getattr(self._manager.hook, name) for name in HOOKS if "_register_" not in name
+            ]
             return [implementation for hook in hooks for implementation in hook.get_hookimpls()]
 
     def observers(self, extra: Iterable[object] = ()) -> pluggy.HookRelay:
-        """The hooks of one run: those of the installed plugins, and of `extra` objects."""
+        """Return the hooks of one run: those of the installed plugins, and of `extra` objects."""
         if extra := list(extra):
-            return self._relay(extra)
-        self._own_observers = self._own_observers or self._relay([])
-        return self._own_observers
+            return self._hook_relay(extra)
+        self._installed_observers = self._installed_observers or self._hook_relay([])
+        return self._installed_observers
 
-    def _relay(self, extra: list[object]) -> pluggy.HookRelay:
+    def _hook_relay(self, extra: list[object]) -> pluggy.HookRelay:
         manager = _new_manager()
         for implementation in self._observing():
             if not manager.is_registered(implementation.plugin):
@@ -160,8 +163,8 @@ class Registry:
 
 @cache
 def _provider(dist: Distribution) -> Provider:
-    about = dist.metadata  # each look at it parses the file, with the whole README
-    return Provider(about["Name"], about["Version"])
+    metadata = dist.metadata  # Each access parses the file, which holds the whole README.
+    return Provider(metadata["Name"], metadata["Version"])
 
 
 def _new_manager() -> pluggy.PluginManager:
@@ -171,9 +174,10 @@ def _new_manager() -> pluggy.PluginManager:
 
 
 def _hook_mistakes(manager: pluggy.PluginManager, plugin: object) -> list[str]:
-    callers = {one.name: one for one in manager.get_hookcallers(plugin) or []}
+    """Describe each hook of a plugin that is misspelt or not marked."""
+    callers = {caller.name: caller for caller in manager.get_hookcallers(plugin) or []}
     mistakes = [
-        str(unknown("hook", name, HOOKS)) for name, one in callers.items() if not one.has_spec()
+        str(unknown("hook", name, HOOKS)) for name in callers if not callers[name].has_spec()
     ]
     for name in HOOKS:
         if hasattr(plugin, name) and name not in callers:

@@ -17,6 +17,7 @@ def test_components_are_listed_with_parameters_defaults_and_package():
     assert "rank  (evoprot " in result.output and "leader" not in result.output
     assert "pressure = 2.0  [float >= 1, <= 2]" in result.output
     assert "leader_clustering" in run(plugins).output
+    assert "How many individuals compete. They" in run(plugins, "selection", "tournament").output
 
 
 @pytest.mark.parametrize(
