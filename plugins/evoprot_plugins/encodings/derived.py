@@ -35,6 +35,8 @@ class MzWindows(MzList):
 
     Parameters
     ----------
+    min_initial : int
+        The smallest length of the first lists, as in `mz_list`.
     reach : int
         The number of neighbours on each side.
     tolerance : float
@@ -82,6 +84,8 @@ class Ratios(MzList):
 
     Parameters
     ----------
+    min_initial : int
+        The smallest length of the first lists, as in `mz_list`.
     pairs : int
         The largest number of ratios to search among. If there are more, they are drawn so as to
         favour the columns that the default fitness finds promising in the training samples.
