@@ -153,7 +153,7 @@ def without_covariates(cohort: Cohort) -> Cohort:
     design = design_of(terms_of(cohort.covariates), cohort.covariates)[0]
     away, solver = (one.astype(cohort.values.dtype) for one in (-design, _solver(design)))
     values = shifted(cohort.values, lambda offsets, gaps: away @ _slopes(solver, offsets, gaps))
-    outcome = cohort.outcome.less(design, subject_weights(cohort.subjects))
+    outcome = cohort.outcome.residualize(design, subject_weights(cohort.subjects))
     return replace(cohort, values=read_only(values), outcome=outcome)
 
 

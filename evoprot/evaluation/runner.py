@@ -66,7 +66,7 @@ def cohort_for(
         Cohort.of(X, y, groups, batches, covariates=covariates, kind=kind, annotations=annotations)
     )
     options = searches[-1].outcome_options() if searches else {}
-    return replace(cohort, outcome=cohort.outcome.judged(**options))
+    return replace(cohort, outcome=cohort.outcome.with_options(**options))
 
 
 def run_fold(estimator: Any, cohort: Cohort, fold: Fold, **watching: Any) -> tuple[Any, FoldResult]:

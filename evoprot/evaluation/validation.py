@@ -97,7 +97,7 @@ def validate(
         kind=predictor.outcome,
     )
     cohort = with_replicates(cohort)
-    outcome = cohort.outcome.judged(**options)
+    outcome = cohort.outcome.with_options(**options)
 
     profile, notes = predictor.profile, []
     raw = values if predictor.anchors is None else unanchored_values(predictor, table)

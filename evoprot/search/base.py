@@ -206,7 +206,7 @@ class BaseSearch(FittedSearch):
     def _cohort(self, X: Any, y: Any, groups: Any, fitness: Fitness, batches: Any = None) -> Cohort:
         options: Any = {"kind": self.outcome_type, "allow_missing": fitness.allows_missing}
         cohort = Cohort.of(X, y, groups, batches, covariates=self.covariates, **options)
-        return replace(cohort, outcome=cohort.outcome.judged(**self.outcome_options()))
+        return replace(cohort, outcome=cohort.outcome.with_options(**self.outcome_options()))
 
     def training_data(self, cohort: Cohort, seed: int) -> TrainingData:
         included = cohort.features.find(self.include, "include")

@@ -53,7 +53,7 @@ class Outcome:
         """The outcomes of other samples, coded as this one's."""
         raise NotImplementedError
 
-    def judged(self, **options: Any) -> Self:
+    def with_options(self, **options: Any) -> Self:
         """With those options of `assess` that bear on its metrics. None leaves one as it is."""
         return self
 
@@ -133,7 +133,7 @@ class Outcome:
     def _regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         raise NotImplementedError
 
-    def less(self, design: FloatArray, weights: FloatArray) -> Self:
+    def residualize(self, design: FloatArray, weights: FloatArray) -> Self:
         """What such a model leaves for a panel to learn."""
         return self
 

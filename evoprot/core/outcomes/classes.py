@@ -64,7 +64,7 @@ class Classes(Outcome):
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> Self:
         cutoff = state.get("cutoff") and Cutoff(**state["cutoff"])
-        outcome = cls(np.empty(0, np.intp), **{**state, "cutoff": cutoff}).judged()
+        outcome = cls(np.empty(0, np.intp), **{**state, "cutoff": cutoff}).with_options()
         if outcome.positive not in range(len(outcome.labels)) and (
             cutoff or outcome.positive is not None
         ):
@@ -87,7 +87,7 @@ class Classes(Outcome):
             )
         return replace(self, y=np.array(found, np.intp)[codes])
 
-    def judged(
+    def with_options(
         self, positive: Any = None, specificity: Any = None, prevalence: Any = None, **others: Any
     ) -> Self:
         if others.get("horizon") is not None:

@@ -74,7 +74,7 @@ class Numbers(Quantity):
         fit = Ridge().fit(design, self.y, weights)
         return fit.coef_[:, None], np.array([fit.intercept_])
 
-    def less(self, design: FloatArray, weights: FloatArray) -> Self:
+    def residualize(self, design: FloatArray, weights: FloatArray) -> Self:
         slopes, intercepts = self.regress(design, weights)
         return self.of(self.y - design @ slopes[:, 0] - intercepts, len(design))
 

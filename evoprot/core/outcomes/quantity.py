@@ -17,7 +17,7 @@ FEW, MOST_NUMBERED = 10, 20  # distinct numbers: up to the first they may be gra
 
 @dataclass(frozen=True, eq=False)
 class Quantity(Outcome):
-    def judged(self, **options: Any) -> Self:
+    def with_options(self, **options: Any) -> Self:
         for name in ("positive", "prevalence", "horizon"):
             if options.get(name) is not None:
                 raise InputError(f"{name}= (--{name}) means nothing for {self.noun}.")

@@ -80,8 +80,8 @@ class Survival(Quantity):
     def of_new(self, y: Any, n_samples: int) -> Self:
         return replace(self, y=_records(y, n_samples))
 
-    def judged(self, horizon: Any = None, **options: Any) -> Self:
-        super().judged(**options)
+    def with_options(self, horizon: Any = None, **options: Any) -> Self:
+        super().with_options(**options)
         if horizon is not None and not (isinstance(horizon, Real) and 0 < float(horizon) < np.inf):
             raise InputError(f"horizon is a time above 0, in the outcome's unit, not {horizon!r}.")
         return self if horizon is None else replace(self, horizon=float(horizon))

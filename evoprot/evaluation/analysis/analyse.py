@@ -97,7 +97,7 @@ def analyse(
     workers = affordable(n_jobs, cohort, has_steps=bool(steps))
     options = estimate | {"random_state": seed, "n_jobs": workers, "batches": batches}
     # What the assessment would refuse, before the search has taken its time.
-    cohort.outcome.judged(**options)
+    cohort.outcome.with_options(**options)
     outer_folds(cohort, options.get("cv"), seed, options.get("repeats"), leave_one_batch_out)
 
     model = _fit(procedure, cohort, n_jobs, partial(tell, "Searching"))

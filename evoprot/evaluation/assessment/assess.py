@@ -104,7 +104,7 @@ def assess(
         raise InputError(f"permutations is a whole number from 0, not {permutations!r}.")
     check_estimator(estimator)
     cohort, seed = cohort_for(estimator, X, y, groups, batches, annotations), seed_of(random_state)
-    outcome = cohort.outcome.judged(
+    outcome = cohort.outcome.with_options(
         positive=positive, specificity=specificity, prevalence=prevalence, horizon=horizon
     )
     cohort, estimator = replace(cohort, outcome=outcome), clone(estimator)
