@@ -91,9 +91,9 @@ from .evaluation.recalibration import recalibrate as recalibrate
 from .evaluation.validation import Validation as Validation
 from .evaluation.validation import validate as validate
 from .plugin.hookspecs import hookimpl as hookimpl
-from .reading.export import Export as Export
 from .reading.grid import Grid as Grid
 from .reading.read import read as read
+from .reading.reader import Export as Export
 from .reading.reader import Reader as Reader
 from .reading.simulate import Simulation as Simulation
 from .reading.simulate import simulate as simulate

@@ -1,213 +1,247 @@
-"""All the cells of a file, each as text and as a number."""
+"""The cells of a file: which of them are numbers, and their values."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core import limits
-from ..core.arrays import FloatArray, IntArray
+from ..core.annotations import MISSING
+from ..core.arrays import BoolArray, FloatArray, IntArray
 from ..core.errors import InputError
-from . import numbers
 from .options import option
-from .spans import Spans
-from .text import Text, blocks_of
-from .threads import map_in_threads
 
-NEWLINE, QUOTE = b'\n"'
-FILLERS = (np.nan, numbers.EMPTY, 0)  # the value, kind and end of the cells that a line lacks
-HARMLESS_CELLS = 1 << 24
-Lines = Sequence[int] | int  # of the rows in their file, or that of the first
+# Each space of padding costs a pass over all cells. A cell with more takes the slow path.
+MAX_PADDING = 24
+
+# The kinds of cell. NA is a spelling of a missing value, such as "n/a".
+EMPTY, NA, NUMBER, TEXT = range(4)
+
+# Any number with a decimal point, perhaps with marks between its thousands.
+ANY_NUMBER = r"^[+-]?((\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?$"
+# A number that Arrow can parse as it stands.
+PLAIN_NUMBER = r"^-?\d*\.?\d+([eE][+-]?\d+)?$"
+# A number such as 1.234, in which the point may separate thousands.
+THOUSANDS = r"(^|\D)[1-9]\d{0,2}(\.\d{3})+ *$"
+SWAP_MARKS = bytes.maketrans(b".,", b",.")
+# Once this many cells agree on the decimal mark, the rest of a large file is not examined.
+CLEAR_VOTE = 10_000
+
+
+class Spans(NamedTuple):
+    """Cells as the stretches `text[start:stop]` of one UTF-8 text, in ascending order.
+
+    Arrow can parse them where they lie, so no cell is copied.
+
+    >>> Spans.of(pa.array([" a ", '"b"'])).trimmed().unquoted().texts().to_pylist()
+    ['a', 'b']
+    """
+
+    text: bytes
+    starts: IntArray
+    stops: IntArray
+
+    @classmethod
+    def of(cls, texts: pa.Array) -> Self:
+        _, offsets, text = texts.cast(pa.large_string()).buffers()
+        edges = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
+        return cls(text.to_pybytes() if text else b"", edges[:-1], edges[1:])
+
+    def take(self, which: Any) -> "Spans":
+        return Spans(self.text, self.starts[which], self.stops[which])
+
+    def ends(self) -> tuple[IntArray, IntArray]:
+        """Return each cell's first and last byte. Those of an empty cell mean nothing."""
+        text = np.frombuffer(self.text or b" ", np.uint8)
+        return text.take(self.starts, mode="clip"), text.take(self.stops - 1, mode="clip")
+
+    def trimmed(self) -> "Spans":
+        """Remove spaces, tabs and carriage returns from both ends of each cell."""
+        cells = self
+        for _ in range(MAX_PADDING):
+            first, last = cells.ends()
+            before = _is_space(first) & (cells.starts < cells.stops)
+            after = _is_space(last) & (cells.starts + before < cells.stops)
+            if not (before.any() or after.any()):
+                break
+            cells = Spans(self.text, cells.starts + before, cells.stops - after)
+        return cells
+
+    def unquoted(self) -> "Spans":
+        is_quoted = (self.ends()[0] == ord('"')) & (self.starts < self.stops)
+        return Spans(self.text, self.starts + is_quoted, self.stops - is_quoted)
+
+    def texts(self) -> pa.Array:
+        return self._with_gaps(None).take(np.arange(0, 2 * len(self.starts), 2))
+
+    def floats(self, wanted: BoolArray) -> FloatArray:
+        """Parse the wanted cells, and leave the other values undefined.
+
+        Text raises `ArrowInvalid`.
+        """
+        # Arrow spends time on each null, so it is quicker to leave them out where there are many.
+        if np.count_nonzero(wanted) < 0.7 * len(wanted):
+            values, places = np.empty(len(wanted)), np.flatnonzero(wanted)
+            values[places] = self.take(places).floats(wanted[places])
+            return values
+        # Written as two bytes, True gives a 1 for the cell and a 0 for the gap after it.
+        valid = np.packbits(wanted.astype("<u2").view(np.uint8), bitorder="little")
+        numbers = self._with_gaps(pa.py_buffer(valid)).cast(pa.float64())
+        return np.frombuffer(numbers.buffers()[1], float, len(numbers))[::2]
+
+    def _with_gaps(self, valid: pa.Buffer | None) -> pa.Array:
+        """View the text as an Arrow array in which cells alternate with the gaps between them.
+
+        Arrow's strings must touch each other, and including the gaps avoids a copy.
+        """
+        offsets = np.empty(2 * len(self.starts) + 1, np.int64)
+        offsets[:-1:2], offsets[1::2], offsets[-1] = self.starts, self.stops, len(self.text)
+        buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(self.text)]
+        return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
+
+
+def _is_space(codes: IntArray) -> BoolArray:
+    return np.asarray((codes == ord(" ")) | (codes == ord("\t")) | (codes == ord("\r")))
+
+
+def _may_be_value(end: int) -> BoolArray:
+    """For each byte, tell whether a number or a missing value can start (0) or end (-1) with it."""
+    letters = [ord(spelling[end]) for spelling in MISSING if spelling and spelling.isascii()]
+    lower = np.frombuffer(bytes(range(256)).lower(), np.uint8)
+    return np.asarray((lower < ord("a")) | (lower > ord("z")) | np.isin(lower, letters))
+
+
+MAY_START, MAY_END = _may_be_value(0), _may_be_value(-1)
+
+
+def parse_numbers(cells: Spans, decimal: str, likely_text: Any = ()) -> tuple[FloatArray, IntArray]:
+    """Return each cell's value, which is NaN unless it is a number, and its kind.
+
+    Plain numbers are parsed in one call, and only the other cells take the slow path. One date
+    among them would make that call fail, so `likely_text` lists the cells to leave out of it.
+    """
+    if decimal == ",":
+        cells = cells._replace(text=cells.text.translate(SWAP_MARKS))
+    is_filled, (first, last) = cells.starts < cells.stops, cells.ends()
+    if ((np.minimum(first, last) <= ord(" ")) & is_filled).any():
+        cells = cells.trimmed()
+        is_filled, (first, last) = cells.starts < cells.stops, cells.ends()
+    # A plain number starts with a minus, a point or a digit, and ends with a digit. The bytes are
+    # unsigned, so lower ones wrap around and fail the comparison.
+    is_plain = (first - ord("-") <= 12) & (last - ord("0") <= 9) & is_filled
+    is_plain[np.asarray(likely_text, np.intp)] = False
+    try:
+        values = cells.floats(is_plain)
+    except pa.ArrowInvalid:
+        is_plain &= _matching(cells.texts(), PLAIN_NUMBER)
+        values = cells.floats(is_plain)
+    if is_plain.all():
+        return values, np.full(len(values), NUMBER, np.uint8)
+    values = np.where(is_plain, values, np.nan)
+    kinds = is_filled * np.uint8(TEXT) - is_plain * np.uint8(TEXT - NUMBER)
+    rest = np.flatnonzero((kinds == TEXT) & MAY_START.take(first))
+    rest = rest[MAY_END.take(last[rest])]
+    if len(rest):
+        values[rest], kinds[rest] = _parse_slowly(cells.take(rest).texts())
+    return values, kinds
+
+
+def _parse_slowly(cells: pa.Array) -> tuple[FloatArray, IntArray]:
+    """Parse cells that may hold thousands marks, a Unicode minus or a spelling of missing."""
+    # Most of these cells repeat one spelling of missing, so each distinct text is parsed once.
+    distinct = cells.dictionary_encode()
+    cells = pc.utf8_trim_whitespace(pc.utf8_normalize(distinct.dictionary, "NFKC"))
+    cells = pc.replace_substring(cells, "\u2212", "-")
+    # The marks may have been swapped, which makes "n,d," of "n.d.".
+    spelling = pc.replace_substring(pc.utf8_lower(cells), ",", ".")
+    is_missing = np.asarray(pc.is_in(spelling, pa.array(MISSING, pa.large_string())))
+    values = np.full(len(cells), np.nan)
+    if not is_missing.all():
+        is_number = _matching(cells, ANY_NUMBER)
+        bare = pc.replace_substring_regex(cells.filter(is_number), "[, ']", "")
+        values[is_number] = bare.cast(pa.float64())
+    tests = [np.asarray(pc.equal(cells, "")), is_missing, ~np.isnan(values)]
+    kinds, indices = np.select(tests, [EMPTY, NA, NUMBER], TEXT), distinct.indices.to_numpy()
+    return values[indices], kinds[indices]
+
+
+def find_decimal(blocks: Iterable[Spans]) -> tuple[str, tuple[int, str] | None]:
+    """Find the decimal mark by a vote of the cells that can be read in only one way.
+
+    If no cell votes, the second result is the position and text of an ambiguous one such as 1,234.
+    """
+    votes, doubtful, n_before = Counter[str](), None, 0
+    for cells in blocks:
+        texts = cells.texts()
+        for mark in ",.":
+            places = np.flatnonzero(pc.match_substring(texts, mark))
+            places = places[:: (step := len(places) // 1000 + 1)]
+            sample = Spans.of(texts.take(places))
+            reads = {decimal: parse_numbers(sample, decimal)[1] == NUMBER for decimal in ",."}
+            either = reads[","] & reads["."]
+            votes[mark] += step * int((reads[mark] & ~either).sum())
+            if doubtful is None and mark == "," and either.any():
+                doubtful = n_before + (place := int(places[either][0])), texts[place].as_py()
+        n_before += len(texts)
+        if max(votes.values()) > CLEAR_VOTE:
+            break
+    return "," if votes[","] > votes["."] else ".", None if votes.total() else doubtful
+
+
+def find_ambiguous_point(blocks: Iterable[tuple[Spans, IntArray]]) -> tuple[int, str] | None:
+    """Find a cell such as 1.234 whose point may separate thousands, and return its position and
+    text.
+
+    That is so if its column also holds a whole number such as 987, and no cell of the table has a
+    clear decimal point. Each block is its cells and the number in each line. The first line is the
+    header.
+    """
+    with_whole: set[int] = set()
+    with_point: dict[int, tuple[int, str]] = {}
+    n_before = 0
+    for cells, widths in blocks:
+        start = 0 if n_before else int(widths[0])
+        body = cells.texts()[start:]
+        if (_matching(body, r"\.\d") & ~_matching(body, THOUSANDS)).any():
+            return None
+        columns = (np.arange(widths.sum()) - np.repeat(np.cumsum(widths) - widths, widths))[start:]
+        # A zero is often written bare among decimals.
+        with_whole.update(np.unique(columns[_matching(body, r"^-?[1-9]\d{0,2}$")]).tolist())
+        places = np.flatnonzero(_matching(body, r"^-?[\d.]+\.\d{3}$"))
+        for place in places[np.unique(columns[places], return_index=True)[1]].tolist():
+            with_point.setdefault(columns[place], (n_before + start + place, body[place].as_py()))
+        n_before += len(cells.starts)
+    return min((with_point[column] for column in with_whole & set(with_point)), default=None)
+
+
+def _matching(cells: pa.Array, pattern: str) -> BoolArray:
+    return np.asarray(pc.match_substring_regex(cells, pattern))
 
 
 @dataclass(frozen=True)
 class Cells:
-    """What every `Grid` that is taken from one file shares."""
+    """All the cells of one file. Every `Grid` that is taken from the file shares them."""
 
-    texts: Callable[[Any], pa.ChunkedArray]  # at an index within one row or one column
-    widths: IntArray
-    lines: Sequence[int]
-    values: FloatArray  # rows x columns, as are the kinds
-    kinds: IntArray
+    texts: Callable[[Any], pa.ChunkedArray]  # takes an index within one row or one column
+    widths: IntArray  # the number of fields in each row
+    lines: Sequence[int]  # each row's line number in the file
+    values: FloatArray  # rows x columns
+    kinds: IntArray  # rows x columns
     decimal: str
 
 
-class UnusualQuotes(Exception):
-    """A quote that does not enclose a whole field within one line."""
-
-
 def as_text(value: Any) -> str:
-    """A typed cell as a text file would have it."""
+    """Spell a typed cell as a text file would."""
     if isinstance(value, float):
         return "" if value != value else str(value).removesuffix(".0")
     return str(value)
 
 
-def doubt(name: str, line: int, text: str) -> InputError:
+def ambiguous_number_error(name: str, line: int, text: str) -> InputError:
     return InputError(
         f"{name}, line {line}: the {'comma' if ',' in text else 'point'} in {text!r} may mark "
         f"decimals or thousands. Give the decimal mark with {option('decimal')}."
     )
-
-
-class Splitter:
-    """Delimited text, parsed block by block. Of a cell's text, only its place is kept."""
-
-    def __init__(self, text: Text, separator: str, name: str, lines: Lines, quotes: bool) -> None:
-        self.text, self.separator, self.name, self.quotes = text, separator, name, quotes
-        self.blocks = blocks_of(text)
-        self.height, self.has_comma, self.has_point = 0, False, False
-        for block in map(self._bytes, self.blocks):
-            self.height += int(np.count_nonzero(np.frombuffer(block, np.uint8) == NEWLINE))
-            self.has_comma |= b"," in block
-            self.has_point |= b"." in block
-        self.lines = range(lines, lines + self.height) if isinstance(lines, int) else lines
-
-    def cells(self, decimal: str | None) -> Cells:
-        decimal = decimal or self._decimal()
-        parse = partial(self._parse, decimal=decimal, wordy=self._wordy_columns(decimal))
-        place = np.min_scalar_type(len(self.text) + 1)
-        # Each cell's value and kind, and where the next one starts.
-        tables = [np.empty((0, 0), dtype) for dtype in (float, np.uint8, place)]
-        widths, starts, top = np.zeros(self.height, np.int32), np.zeros(self.height + 1, place), 0
-        for found, line_ends, flat in map_in_threads(parse, self.blocks):
-            rows = slice(top, top + len(found))
-            widths[rows], starts[1:][rows] = found, line_ends
-            if (width := int(found.max())) > tables[0].shape[1]:
-                self._check_width(width, top + int(found.argmax()))
-                tables = [
-                    _widened(table, top, (self.height, width), filler)
-                    for table, filler in zip(tables, FILLERS, strict=True)
-                ]
-            for table, part, filler in zip(tables, flat, FILLERS, strict=True):
-                _fill(table[rows], part, found, filler)
-            top = rows.stop
-        values, kinds, ends = tables
-        if _lacks_corner(widths) and kinds[-1, widths[-1] - 1] != numbers.EMPTY:
-            widths[0] += 1
-            for table, filler in zip(tables, FILLERS, strict=True):
-                table[0] = np.r_[filler, table[0, :-1]]
-
-        def texts(index: tuple[Any, Any]) -> pa.ChunkedArray:
-            rows, columns = index[0], np.arange(ends.shape[1])[index[1]]
-            first = np.where(columns > 0, ends[rows, columns - 1], starts[:-1][rows])
-            return self._texts(first, np.maximum(ends[index], 1) - 1)
-
-        return Cells(texts, widths, self.lines, values, kinds, decimal)
-
-    def _parse(self, block: slice, decimal: str, wordy: list[int]) -> tuple[Any, ...]:
-        cells, widths, marks = self._split(block)
-        stops, ends = np.cumsum(widths), marks + (block.start + 1)
-        likely_text = [(stops - widths)[widths > column] + column for column in wordy]
-        likely_text.append(np.arange(widths[0] if block.start == 0 and widths[0] > 2 else 0))
-        values, kinds = numbers.parse(cells, decimal, np.concatenate(likely_text))
-        return widths, ends[stops - 1], (values, kinds, ends)
-
-    def _bytes(self, block: slice) -> bytes:
-        data = self.text[block]
-        return data if data.endswith(b"\n") else data + b"\n"
-
-    def _split(self, block: slice) -> tuple[Spans, IntArray, IntArray]:
-        """The cells, how many each line has, and the places of the marks that end them."""
-        data = self._bytes(block)
-        codes = np.frombuffer(data, np.uint8)
-        ends = np.flatnonzero((codes == ord(self.separator)) | (codes == NEWLINE))
-        if has_quotes := self.quotes and b'"' in data:
-            ends = ends[~_are_quoted(codes, ends, self.separator)]
-        cells = Spans(data, np.concatenate([[0], ends[:-1] + 1]), ends)
-        lasts = np.flatnonzero(codes.take(ends) == NEWLINE)
-        widths = lasts - np.concatenate([[-1], lasts[:-1]])
-        return cells.trimmed().unquoted() if has_quotes else cells, widths, ends
-
-    def _decimal(self) -> str:
-        mark, doubtful = ".", None
-        if self.has_comma and self.separator != ",":
-            mark, doubtful = numbers.find_decimal(self._split(one)[0] for one in self.blocks)
-        elif self.has_point and self.separator == ";":  # perhaps from a German spreadsheet
-            doubtful = numbers.doubtful_point(self._split(one)[:2] for one in self.blocks)
-        if doubtful is None:
-            return mark
-        widths = np.concatenate([self._split(one)[1] for one in self.blocks])
-        row = int(np.searchsorted(np.cumsum(widths), doubtful[0], "right"))
-        raise doubt(self.name, self.lines[row], doubtful[1])
-
-    def _wordy_columns(self, decimal: str) -> list[int]:
-        """Those that hold text such as a date, going by a line in the middle."""
-        if len(self.blocks) < 3:
-            return []
-        cells, widths, _ = self._split(self.blocks[len(self.blocks) // 2])
-        line = cells.take(slice(-widths[-1], None))
-        is_text = numbers.parse(line, decimal)[1] == numbers.TEXT
-        return list(np.flatnonzero(is_text & (line.trimmed().ends()[0] <= ord("9")))[:100])
-
-    def _check_width(self, width: int, row: int) -> None:
-        """Short lines are padded, so one stray long one could fill the memory."""
-        limits.check_values(self.name, self.height * width)
-        if self.height * width > max(HARMLESS_CELLS, 4 * len(self.text)):
-            raise InputError(
-                f"{self.name}, line {self.lines[row]}: {width:,} fields, far more than most have."
-            )
-
-    def _texts(self, starts: IntArray, stops: IntArray) -> pa.ChunkedArray:
-        """Cells that stop before they start, such as the padding of a short line, are empty."""
-        is_filled = starts < stops
-        if not is_filled.all():
-            places = pa.array(np.cumsum(is_filled) - 1, mask=~is_filled)
-            return self._texts(starts[is_filled], stops[is_filled]).take(places).fill_null("")
-        if (starts[1:] <= starts[:-1]).any():
-            _, first, each = np.unique(starts, return_index=True, return_inverse=True)
-            return self._texts(starts[first], stops[first]).take(each)
-
-        def taken(part: slice) -> pa.Array:
-            start, stop = int(starts[part][0]), int(stops[part][-1])
-            places = (one[part].astype(np.int64) - start for one in (starts, stops))
-            cells = Spans(self.text[start:stop], *places)
-            if not (self.quotes and b'"' in cells.text):
-                return cells.texts()
-            return pc.replace_substring(cells.trimmed().unquoted().texts(), '""', '"')
-
-        edges = np.array([block.start for block in self.blocks], starts.dtype)
-        cuts = [*np.searchsorted(starts, edges), len(starts)]
-        parts = [slice(*pair) for pair in pairwise(np.unique(cuts))]
-        return pa.chunked_array(list(map_in_threads(taken, parts)), pa.large_string())
-
-
-def _are_quoted(codes: IntArray, ends: IntArray, separator: str) -> Any:
-    """Which of the marks at `ends` stand within quotes."""
-    quotes, marks = np.flatnonzero(codes == QUOTE), [ord(separator), NEWLINE, QUOTE]
-    are_quoted = (np.searchsorted(quotes, ends) & 1).astype(bool)
-    are_whole = (
-        np.isin(codes[quotes[::2] - 1], marks).all()
-        and np.isin(codes[quotes[1::2] + 1], [*marks, ord("\r")]).all()
-    )
-    if not are_whole or (codes[ends[are_quoted]] == NEWLINE).any():
-        raise UnusualQuotes
-    return are_quoted
-
-
-def _lacks_corner(widths: IntArray) -> bool:
-    """R's `write.table` writes no name above the row names."""
-    if not 2 < widths[0] < widths.max():
-        return False
-    return bool(np.isin(widths[1:], (1, widths[0] + 1)).all())
-
-
-def _widened(table: Any, n_filled: int, shape: tuple[int, int], filler: float) -> Any:
-    order: Literal["C", "F"] = "F" if shape[1] < 50 else "C"  # NumPy is slow along a short axis
-    wider = np.empty(shape, table.dtype, order)
-    wider[:n_filled, : table.shape[1]] = table[:n_filled]
-    wider[:n_filled, table.shape[1] :] = filler
-    return wider
-
-
-def _fill(rows: Any, flat: Any, widths: IntArray, filler: float) -> None:
-    if len(flat) == rows.size:
-        rows[:] = flat.reshape(rows.shape)
-    else:
-        rows[:] = filler
-        rows[np.arange(rows.shape[1]) < widths[:, None]] = flat

@@ -1,41 +1,126 @@
-"""What happens to the features of every table: distinct names, a legend, and read counts."""
+"""Which numeric columns are features, what they are called, and how read counts are scaled."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from ..core.arrays import BoolArray, FloatArray, IntArray, slices
 from ..core.dataset import Dataset, SetAside
 from ..core.errors import InputError
 from ..core.features import Features
 from . import names
+from .cells import as_text
 from .grid import Grid
-from .measurements import UNLESS_KEPT, by_name, demote
 from .options import Options, option
 from .roles import annotations_of
-from .typed import as_texts
+from .typed_tables import as_texts
 
-MOST_WIDENED = 50_000_000  # values; a larger float32 matrix stays so, in half the memory
-FEWEST_GENES = 2000  # for whole numbers to be taken as read counts unasked
+UNLESS_KEPT = f"{option('keep')} makes it a feature"
+# With fewer samples, a measurement could rise throughout or follow the label by chance.
+MIN_SAMPLES = 10
+
+# A float32 matrix with more values is not converted to float64, which would take over 400 MB.
+MAX_FLOAT64_VALUES = 50_000_000
+# Sequencing counts thousands of genes. Fewer whole numbers are not taken for read counts.
+MIN_GENES = 2000
 
 
-def settle_features(data: Dataset, options: Options, grid: Grid | None = None) -> Dataset:
-    """Finish a reader's `Dataset`, or the one that was understood from `grid`."""
+def excluded_by_name(
+    header: Sequence[str], options: Options, label: str | None = None
+) -> dict[int, str]:
+    """Return the columns that are not features by their name or an option, with the reasons."""
+    given = {names.find(name, header) for name in options.named_columns} | {label}
+    kept, ignored = {*options.keep, *options.features}, set(options.ignore)
+    why = f"named like an id, annotation or outcome; {UNLESS_KEPT}"
+    reasons = {
+        column: why
+        for column in names.annotation_columns(header)
+        if not header[column][:1].isdigit() and header[column] not in kept
+    }
+    reasons |= {column: "given a role" for column, name in enumerate(header) if name in given}
+    reasons |= {column: "ignored" for column, name in enumerate(header) if name in ignored}
+    return dict(sorted(reasons.items()))
+
+
+def excluded_by_values(data: Dataset, options: Options) -> dict[int, str]:
+    """Return the columns that are not features by their values, with the reasons.
+
+    These are whole numbers that count the rows, repeat the label, or say yes or no among continuous
+    features.
+    """
+    values = data.X.to_numpy()
+    if len(values) < MIN_SAMPLES:
+        return {}
+    top = values[:MIN_SAMPLES]
+    whole = np.flatnonzero(~(np.floor(top) < top).any(axis=0))
+    if not len(whole):
+        return {}
+    # Where most columns are whole numbers, as with counts or genotypes, binary ones are features.
+    are_few = len(whole) <= values.shape[1] / 2
+    whole = whole[~data.X.columns[whole].isin([*options.keep, *options.features])]
+    first_of_class = None
+    if data.y is not None and 1 < data.y.nunique() <= len(values) / 5:
+        _, first, codes = np.unique(pd.factorize(data.y)[0], return_index=True, return_inverse=True)
+        first_of_class = first[codes]
+    reasons: dict[int, str] = {}
+    for part in (whole[block] for block in slices(len(whole), len(values), least=64)):
+        for why, holds in _patterns(values[:, part], first_of_class, are_few).items():
+            reasons |= dict.fromkeys(part[holds].tolist(), f"{why}; {UNLESS_KEPT}")
+    return reasons
+
+
+def _patterns(
+    values: FloatArray, first_of_class: IntArray | None, are_few: bool
+) -> dict[str, BoolArray]:
+    """For each reason, mark the columns that it applies to."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    is_either = ((values == low) | (values == high) | np.isnan(values)).all(axis=0)
+    patterns = {
+        "counts the rows": (values[1:] > values[:-1]).all(axis=0),
+        "coded yes or no": is_either & (low < high) & (low >= -1) & (high <= 2) & are_few,
+    }
+    if first_of_class is not None:
+        patterns["repeats the label"] = (values == values[first_of_class]).all(axis=0) & (
+            low < high
+        )
+    return patterns
+
+
+def move_to_annotations(data: Dataset, reasons: dict[int, str]) -> None:
+    """Move columns of `X` to the annotations, and record the reasons."""
+    for reason in dict.fromkeys(reasons.values()):
+        titles = [data.X.columns[column] for column in reasons if reasons[column] == reason]
+        data.set_aside.append(SetAside("annotation", titles, reason))
+    if reasons:
+        moved = data.X.iloc[:, list(reasons)].map(as_text)
+        data.annotations = pd.concat([data.annotations, moved], axis=1)
+        data.annotations.columns = names.make_unique(data.annotations.columns)
+        data.X = data.X.drop(columns=moved.columns)
+
+
+def prepare_features(data: Dataset, options: Options, grid: Grid | None = None) -> Dataset:
+    """Make the features' names unique, apply any legend, and scale read counts.
+
+    `grid` is the table that `data` came from, or None if a reader made the `Dataset` itself.
+    """
     _rename(data, list(map(str, data.X.columns.tolist())))
     if grid is None:
         _tidy_samples(data)
-        if data.X.size <= MOST_WIDENED or set(data.X.dtypes) != {np.dtype(np.float32)}:
+        if data.X.size <= MAX_FLOAT64_VALUES or set(data.X.dtypes) != {np.dtype(np.float32)}:
             data.X = data.X.astype(float)
-        demote(data, by_name(data.X.columns.tolist(), options))
+        move_to_annotations(data, excluded_by_name(data.X.columns.tolist(), options))
     elif grid.legend is not None:
         _apply_legend(data, grid.legend, options)
     may_be_genes = grid is not None or data.feature_annotations is not None  # unlike bare arrays
     are_counts = data.notes.pop("Counts", None) or (may_be_genes and _are_counts(data))
     if options.counts == "cpm" or (are_counts and options.counts is None):
-        _scale(data, options)
+        _scale_counts(data, options)
     return data
 
 
 def _rename(data: Dataset, titles: list[str]) -> None:
-    distinct = names.distinct(titles)
+    distinct = names.make_unique(titles)
     if distinct != titles:
         numbered = [new for new, old in zip(distinct, titles, strict=True) if new != old]
         data.notes["Repeats"] = f"features of one name are numbered in order, as {numbered[0]!r}"
@@ -45,57 +130,64 @@ def _rename(data: Dataset, titles: list[str]) -> None:
 
 
 def _tidy_samples(data: Dataset) -> None:
-    """Annotations become text. Samples that share an id are numbered, and are one subject's."""
-    known = annotations_of(data)
-    titles, columns = names.distinct(map(str, known)), (as_texts(one) for _, one in known.items())
-    known = pd.DataFrame(dict(zip(titles, columns, strict=True)), known.index)
-    data.annotations = known.reindex(data.X.index) if data.X.index.is_unique else known
+    """Convert the annotations to text. Samples that share an id are numbered, and form a group."""
+    annotations = annotations_of(data)
+    titles, columns = (
+        names.make_unique(map(str, annotations)),
+        (as_texts(column) for _, column in annotations.items()),
+    )
+    annotations = pd.DataFrame(dict(zip(titles, columns, strict=True)), annotations.index)
+    data.annotations = annotations.reindex(data.X.index) if data.X.index.is_unique else annotations
     if not data.X.index.is_unique:
         ids = pd.Series(data.X.index, data.X.index, name="repeated ids")
         data.groups = ids if data.groups is None else data.groups
-        index = pd.Index(names.distinct(map(str, ids)))
+        index = pd.Index(names.make_unique(map(str, ids)))
         for part in (data.X, data.y, data.groups, data.batches, data.annotations):
             if part is not None:
                 part.index = index
 
 
 def _apply_legend(data: Dataset, legend: pd.DataFrame, options: Options) -> None:
-    """Name the features as another sheet does. Columns that it does not list are none."""
+    """Name the features as another sheet does. Columns that it does not list become annotations."""
     sheet, is_listed = legend.index.name, data.X.columns.isin(legend.index)
-    if is_listed.mean() <= 0.5:  # it names samples
+    if is_listed.mean() <= 0.5:  # the sheet lists samples, and not features
         data.set_aside.append(SetAside("sheet", [sheet], f"see {option('samples')}"))
         return
     is_kept = is_listed | data.X.columns.isin([*options.keep, *options.features])
     why = f"not on the sheet {sheet!r}; {UNLESS_KEPT}"
-    demote(data, dict.fromkeys(np.flatnonzero(~is_kept).tolist(), why))
+    move_to_annotations(data, dict.fromkeys(np.flatnonzero(~is_kept).tolist(), why))
     codes = data.X.columns
     details = legend.reindex(codes).fillna("").assign(code=codes)
     if data.feature_annotations is not None:
         own = data.feature_annotations.rename(
-            columns={one: f"{one} (in the data)" for one in details}
+            columns={title: f"{title} (in the data)" for title in details}
         )
         details = pd.concat([details, own], axis=1)
     data.feature_annotations = details
-    if not options.features or not set(options.features) <= set(codes):  # as a model knows them
+    # The codes stay if they are the names that a model asks for.
+    if not options.features or not set(options.features) <= set(codes):
         titles = details.pop(legend.columns[0])
         _rename(data, [title or code for title, code in zip(titles, codes, strict=True)])
         data.notes["Names"] = f"from {legend.columns[0]!r} on the sheet {sheet!r}"
         ignored = np.flatnonzero(data.X.columns.isin(options.ignore))
-        demote(data, dict.fromkeys(ignored.tolist(), "ignored"))
+        move_to_annotations(data, dict.fromkeys(ignored.tolist(), "ignored"))
 
 
 def _are_counts(data: Dataset) -> bool:
-    """Many whole numbers, from a few to a great many in each sample, unlike any intensities."""
+    """Tell whether the values look like read counts.
+
+    Unlike intensities, counts are whole numbers that run from a few to a great many in each sample.
+    """
     values = data.X.to_numpy()[:20]
-    if values.shape[1] < FEWEST_GENES or any((np.floor(abs(row)) != row).any() for row in values):
+    if values.shape[1] < MIN_GENES or any((np.floor(abs(row)) != row).any() for row in values):
         return False
     has_few = np.median(((values > 0) & (values <= 20)).mean(axis=1)) > 0.01
     has_many = np.median(values.max(axis=1) - 20 * values.mean(axis=1)) > 100
     return bool(has_few and has_many) and Features.of(data.X).mz is None
 
 
-def _scale(data: Dataset, options: Options) -> None:
-    """By each sample's own total, so that a new sample needs no others."""
+def _scale_counts(data: Dataset, options: Options) -> None:
+    """Scale each sample to counts per million of its own total, so a new sample needs no others."""
     if 0 < data.X.shape[1] <= len(options.features):
         raise InputError(
             "Counts are scaled by each sample's total, but the data hold only the model's genes. "
@@ -103,7 +195,8 @@ def _scale(data: Dataset, options: Options) -> None:
         )
     values = data.X.to_numpy()
     totals = values.sum(axis=1, dtype=float, where=~np.isnan(values))
-    if data.annotations is not None:  # a new sample's file will have these genes too
+    # Ignored genes count towards the total, since a new sample's file will have them too.
+    if data.annotations is not None:
         ignored = data.annotations.filter(items=options.ignore)
         totals += ignored.apply(pd.to_numeric, errors="coerce").sum(axis=1).to_numpy(float)
     data.X = data.X.mul(1e6 / np.where(totals > 0, totals, 1), axis=0)

@@ -1,4 +1,4 @@
-"""A folder or zip file of spectra, with whatever else lies in it."""
+"""A folder or zip file: its spectra or tables of one sample each, and its other files."""
 
 import posixpath
 import re
@@ -16,14 +16,14 @@ from ..core.dataset import Dataset, Origin, SetAside
 from ..core.errors import InputError, listing
 from ..core.features import as_names
 from . import names
-from .features import settle_features
+from .delimited import map_in_threads
+from .features import prepare_features
 from .options import Options
 from .reader import Reader
-from .source import Source, as_shown
-from .spectra import Spectrum, checked
-from .stack import Stack
-from .threads import map_in_threads
+from .source import Source, path_as_text
+from .spectra import Spectrum, SpectrumStack, validate_spectrum
 
+# Hidden files, lock files and documents that lie beside the data.
 STRAY = re.compile(
     r"(.*/)?([.]|~\$|__macosx/).*|(.*/)?(read[ _-]?me|licen[cs]e|notes?|changelog|thumbs|desktop"
     r"|md5|sha\d+|checksums?|manifest)(?![a-z])[^/]*",
@@ -32,19 +32,19 @@ STRAY = re.compile(
 
 
 def list_files(root: Path, archive: zipfile.ZipFile | None, options: Options) -> dict[str, Source]:
-    """Every file by its path below `root`, in the same order on every system."""
+    """Return every file by its path below `root`, in the same order on every system."""
     if archive:
         # Some programs write "./a/b" or "a\b", and readers look for "a/b".
         members = {
-            PurePosixPath(one.filename.replace("\\", "/").lstrip("/")): one
-            for one in archive.infolist()
-            if not one.filename.endswith(("/", "\\"))
+            PurePosixPath(member.filename.replace("\\", "/").lstrip("/")): member
+            for member in archive.infolist()
+            if not member.filename.endswith(("/", "\\"))
         }
         archive.NameToInfo = {str(path): member for path, member in members.items()}
         found = ((str(path), Source(path, options, archive)) for path in members)
     else:
         found = (
-            (as_shown(path.relative_to(root).as_posix()), Source(path, options))
+            (path_as_text(path.relative_to(root).as_posix()), Source(path, options))
             for path in _walk(root)
         )
     files = dict(islice(found, limits.MAX_FILES + 1))
@@ -55,10 +55,10 @@ def list_files(root: Path, archive: zipfile.ZipFile | None, options: Options) ->
 
 
 def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Follows links, but not in a circle. A folder that cannot be listed is an error."""
+    """Yield the files below a folder. Links are followed, but not in a circle."""
     if (real := folder.resolve()) not in above:
         for path in folder.iterdir():
-            if not path.name.startswith(".evoprot"):  # of a run that writes here
+            if not path.name.startswith(".evoprot"):  # left by a run that writes here
                 yield from _walk(path, (*above, real)) if path.is_dir() else [path]
 
 
@@ -70,20 +70,20 @@ def is_ignored(place: str, options: Options) -> bool:
 def read_spectra(
     files: dict[str, Source], readers: Sequence[Reader], options: Options, forced: bool = False
 ) -> tuple[Dataset | None, dict[str, Source]]:
-    """The spectra among `files`, if there are any, and the files that are none."""
+    """Return a `Dataset` of the spectra among `files`, or None, and the remaining files."""
 
     def parse(source: Source) -> tuple[Reader | None, list[Spectrum]]:
-        source = replace(source)  # a copy, whose text goes when it does
+        source = replace(source)  # a copy, so that its cached text is freed afterwards
         for reader in readers:
             if forced or reader.accepts(source):
                 return reader, [
-                    checked(one, str(source), fill=not options.ppm)
-                    for one in reader.read_spectra(source)
-                    if options.polarity is None or one.polarity in ("", options.polarity)
+                    validate_spectrum(spectrum, str(source), fill=not options.ppm)
+                    for spectrum in reader.read_spectra(source)
+                    if options.polarity is None or spectrum.polarity in ("", options.polarity)
                 ]
         return None, []
 
-    stack, others, formats, notes = Stack(options), {}, set(), set()
+    stack, others, formats, notes = SpectrumStack(options), {}, set(), set()
     found: list[tuple[PurePosixPath, str]] = []
     spots, unwanted = [], []
     parsed = map_in_threads(parse, files.values())
@@ -96,7 +96,9 @@ def read_spectra(
             unwanted.append(place)
         path = reader.sample_of(PurePosixPath(place).parent / source.stem)
         is_moved = path.name != source.stem
-        for spectrum, part in zip(spectra, names.distinct(one.id for one in spectra), strict=True):
+        for spectrum, part in zip(
+            spectra, names.make_unique(spectrum.id for spectrum in spectra), strict=True
+        ):
             stack.add(spectrum, str(source))
             found.append((path, part if len(spectra) > 1 or is_moved else ""))
             spots.append(spectrum.spot and f"{path}:{spectrum.spot}")
@@ -104,7 +106,7 @@ def read_spectra(
     if not found:
         return None, others
     X, mz, how = stack.finish()
-    data = Dataset(pd.DataFrame(X, _ids(found), as_names(mz), copy=False), mz=mz)
+    data = Dataset(pd.DataFrame(X, _sample_ids(found), as_names(mz), copy=False), mz=mz)
     data.notes = {"Format": ", ".join(sorted(formats)), "m/z axis": how}
     if any(notes):
         data.notes["Spectra"] = "; ".join(sorted(notes - {""}))
@@ -117,32 +119,38 @@ def read_spectra(
 def read_samples(
     files: dict[str, Source], readers: Sequence[Reader], options: Options
 ) -> tuple[Dataset | None, dict[str, Source]]:
-    """The tables among `files` that hold one sample each, and the other files."""
+    """Return a `Dataset` of the tables with one sample each, or None, and the remaining files."""
     for reader in readers:
-        tables = {place: one for place, one in files.items() if reader.accepts(replace(one))}
+        tables = {
+            place: source for place, source in files.items() if reader.accepts(replace(source))
+        }
         if not tables:
             continue
         parts: list[Any] = [reader.read_table(replace(source)) for source in tables.values()]
-        paths = [reader.sample_of(PurePosixPath(one).parent / tables[one].stem) for one in tables]
+        paths = [
+            reader.sample_of(PurePosixPath(place).parent / tables[place].stem) for place in tables
+        ]
         for part in parts:
-            part.X.columns = names.distinct(part.X.columns)
+            part.X.columns = names.make_unique(part.X.columns)
         fullest = max((part.X.columns for part in parts), key=len)
         for part, source in zip(parts, tables.values(), strict=True):
             if lacking := fullest.difference(part.X.columns).tolist():
                 raise source.error(f"unlike others, it lacks {listing(lacking)}. Is it cut short?")
-        X = pd.concat([part.X for part in parts]).set_axis(_ids([(path, "") for path in paths]))
+        X = pd.concat([part.X for part in parts]).set_axis(
+            _sample_ids([(path, "") for path in paths])
+        )
         data = replace(parts[0], X=X, origin=Origin(readers=[reader.name]))
         data.notes = {"Format": reader.name}
         for topic in parts[0].notes:
             data.notes[topic] = "; ".join(sorted({part.notes[topic] for part in parts}))
         _annotate(data, paths, [""] * len(paths))
         others = {place: source for place, source in files.items() if place not in tables}
-        return settle_features(data, options), others
+        return prepare_features(data, options), others
     return None, files
 
 
-def _ids(found: list[tuple[PurePosixPath, str]]) -> pd.Index:
-    """The files' names, with their folders where that is needed to tell them apart."""
+def _sample_ids(found: list[tuple[PurePosixPath, str]]) -> pd.Index:
+    """Name the samples after their files, with the folders where needed to tell them apart."""
     for with_folder in (False, True):
         files = [str(path) if with_folder else path.name for path, _ in found]
         texts = [
@@ -155,12 +163,12 @@ def _ids(found: list[tuple[PurePosixPath, str]]) -> pd.Index:
 
 
 def _annotate(data: Dataset, paths: list[PurePosixPath], spots: list[str]) -> None:
-    """Classes from the top-level folders. Spectra that share a subfolder, file or spot are one
-    subject's.
+    """Take the classes from the top-level folders, and groups from shared subfolders, files or
+    spots.
     """
     shared = len(PurePosixPath(posixpath.commonpath([path.parent for path in paths])).parts)
     folders = [path.parent.parts[shared:] for path in paths]
-    known = pd.DataFrame(
+    annotations = pd.DataFrame(
         {
             "folder": ["".join(parts[:1]) for parts in folders],
             "subfolder": ["/".join(parts[:2]) if parts[1:] else "" for parts in folders],
@@ -169,13 +177,13 @@ def _annotate(data: Dataset, paths: list[PurePosixPath], spots: list[str]) -> No
         },
         data.X.index,
     )
-    data.annotations = known = known.loc[:, (known != "").any()]
-    n_classes = known["folder"].nunique() if "folder" in known else 1
-    data.y = known.get("folder")
-    # With fewer than three to a class they are more likely plates or days than subjects.
+    data.annotations = annotations = annotations.loc[:, (annotations != "").any()]
+    n_classes = annotations["folder"].nunique() if "folder" in annotations else 1
+    data.y = annotations.get("folder")
+    # With fewer than three to a class, they are more likely plates or days than subjects.
     subjects = [
         title
         for title in ("subfolder", "file")
-        if title in known and known[title].nunique() >= 3 * n_classes
+        if title in annotations and annotations[title].nunique() >= 3 * n_classes
     ]
-    data.groups = known[subjects[0]] if subjects else known.get("spot")
+    data.groups = annotations[subjects[0]] if subjects else annotations.get("spot")

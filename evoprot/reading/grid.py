@@ -1,4 +1,4 @@
-"""The cells of a table before anything is known of their meaning."""
+"""The grid: a table's cells before anything is known of their meaning."""
 
 from __future__ import annotations
 
@@ -15,18 +15,47 @@ from numpy.typing import ArrayLike
 from ..core.arrays import BoolArray, FloatArray, IntArray, slices
 from ..core.dataset import SetAside
 from ..core.errors import InputError
-from . import numbers
-from .cells import Cells, Lines, Splitter
+from .cells import EMPTY, NUMBER, TEXT, Cells
+from .delimited import Lines, Splitter, Text, UnusualQuotes, csv_rows, single_spaced
 from .names import clean
 
 CUT_SHORT = "Is the file cut short? If not, end it with a line break."
-FEWEST_MOVED = 1 << 21  # values, from which on a second copy is worth avoiding
+# From this many values, or 16 MiB, a table is compacted in place and not copied.
+MIN_VALUES_IN_PLACE = 1 << 21
 
 
 @dataclass(eq=False, repr=False)
 class Grid:
-    """Rows and columns of cells, each of which can be had as text or as a number.
+    """Rows and columns of cells, each of which can be read as text or as a number.
 
+    A reader gets one from `Source.grid`, `Grid.from_rows` or `Grid.from_text`. It may set
+    `samples_in`, `label` and `nominal` where its format declares them.
+
+    Attributes
+    ----------
+    name : str
+        The file's name, for error messages.
+    decimal : str
+        The decimal mark.
+    samples_in : {"rows", "columns"} or None
+        Where the samples are, if that is known.
+    label : str or None
+        The name of the column of classes, if that is known.
+    nominal : sequence of str
+        The names of columns whose numbers are codes for categories.
+    is_open_ended : bool
+        Whether the file stops within a line.
+    above : sequence of list of str
+        The rows above the header that span the table.
+    legend : DataFrame or None
+        Each feature's name and other details, indexed by its code in the table.
+    notes : dict
+        How the file was understood, by topic. These go into the `Dataset`.
+    set_aside : list of SetAside
+        The parts of the file that were left out. These go into the `Dataset` too.
+
+    Examples
+    --------
     >>> grid = Grid.from_rows([["id", "CRP"], ["007", "1,5"], ["008", "n/a"]])
     >>> grid.column(0), grid.take(rows=[1, 2], columns=[1]).values().tolist()
     (['id', '007', '008'], [[1.5], [nan]])
@@ -39,12 +68,12 @@ class Grid:
     _rows: IntArray
     _columns: IntArray
     _flipped: bool = False
-    samples_in: str | None = None  # "rows" or "columns", where the format says so
-    label: str | None = None  # the column of classes, where the format says so
-    is_open_ended: bool = False  # whether the file stops within a line
-    nominal: Sequence[str] = ()  # columns whose numbers are codes, where the format says so
-    above: Sequence[list[str]] = ()  # the rows that span the table above its header
-    legend: pd.DataFrame | None = None  # by code, each feature's name and then other details
+    samples_in: str | None = None
+    label: str | None = None
+    is_open_ended: bool = False
+    nominal: Sequence[str] = ()
+    above: Sequence[list[str]] = ()
+    legend: pd.DataFrame | None = None
     notes: dict[str, str] = field(default_factory=dict)
     set_aside: list[SetAside] = field(default_factory=list)
 
@@ -56,7 +85,24 @@ class Grid:
         decimal: str | None = None,
         lines: Lines = 1,
     ) -> Grid:
-        """From rows of text. `lines` are their lines in the file, or that of the first."""
+        """Make a grid from rows of text.
+
+        Parameters
+        ----------
+        rows : iterable of sequence of str
+            The cells, row by row.
+        name : str, default="The table"
+            The file's name, for error messages.
+        decimal : {".", ","}, optional
+            The decimal mark. By default it is detected.
+        lines : int or sequence of int, default=1
+            Each row's line number in the file, or that of the first row.
+
+        Returns
+        -------
+        Grid
+            The cells.
+        """
         text = b"".join("\0".join(row).replace("\n", " ").encode() + b"\n" for row in rows)
         return cls.from_text(text, "\0", name, decimal, lines)
 
@@ -69,7 +115,22 @@ class Grid:
         decimal: str | None = None,
         lines: Lines = 1,
     ) -> Grid:
-        """From UTF-8 lines in which every `separator` ends a cell."""
+        """Make a grid from lines in which every separator ends a cell, even within quotes.
+
+        Parameters
+        ----------
+        data : bytes
+            The lines, in UTF-8.
+        separator : str
+            What stands between two cells.
+        name, decimal, lines
+            As for `from_rows`.
+
+        Returns
+        -------
+        Grid
+            The cells.
+        """
         if len(separator.encode()) > 1:
             data, separator = data.replace(separator.encode(), b"\0"), "\0"
         grid = cls.of(Splitter(data, separator, name, lines, quotes=False).cells(decimal), name)
@@ -78,35 +139,39 @@ class Grid:
 
     @classmethod
     def of(cls, cells: Cells, name: str) -> Grid:
+        """Return a grid of all the `cells` of the file called `name`."""
         rows, columns = map(np.arange, cells.kinds.shape)
         return cls(name, cells.decimal, cells, cells.kinds, rows, columns)
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and columns."""
         return len(self._kinds), self._kinds.shape[1]
 
     @property
     def is_filled(self) -> BoolArray:
-        return self._kinds > numbers.EMPTY
+        """For each cell, whether it is not empty."""
+        return self._kinds > EMPTY
 
     @property
     def is_number(self) -> BoolArray:
-        return np.equal(self._kinds, numbers.NUMBER)
+        """For each cell, whether it is a number."""
+        return np.equal(self._kinds, NUMBER)
 
     @property
     def is_text(self) -> BoolArray:
-        """Neither a number nor a spelling of missing."""
-        return self._kinds > numbers.NUMBER
+        """For each cell, whether it is neither empty, a number nor a spelling of missing."""
+        return self._kinds > NUMBER
 
     @property
     def is_mostly_text(self) -> BoolArray:
-        """For each column, whether it holds more text than numbers below its name."""
-        # Counting in the columns without any text would take long.
-        found: BoolArray = self._kinds[1:].max(axis=0, initial=0) == numbers.TEXT
-        kinds = self._kinds[1:, _positions(found, len(found))]
-        excess = (kinds == numbers.TEXT).view(np.int8) - (kinds == numbers.NUMBER).view(np.int8)
-        found[found] = excess.sum(axis=0, dtype=np.int32) > 0
-        return found
+        """For each column, whether it holds more text than numbers below the header."""
+        # Only columns with some text are counted, since counting them all would take long.
+        has_text: BoolArray = self._kinds[1:].max(axis=0, initial=0) == TEXT
+        kinds = self._kinds[1:, _positions(has_text, len(has_text))]
+        excess = (kinds == TEXT).view(np.int8) - (kinds == NUMBER).view(np.int8)
+        has_text[has_text] = excess.sum(axis=0, dtype=np.int32) > 0
+        return has_text
 
     @property
     def widths(self) -> IntArray:
@@ -114,13 +179,30 @@ class Grid:
         return self.cells.widths[self._rows]
 
     @property
+    def body(self) -> Grid:
+        """The rows below the header."""
+        return self.take(rows=slice(1, None))
+
+    @property
     def T(self) -> Grid:
+        """The transposed grid."""
         return replace(self, _kinds=self._kinds.T, _flipped=not self._flipped)
 
     def take(
         self, rows: ArrayLike | slice = slice(None), columns: ArrayLike | slice = slice(None)
     ) -> Grid:
-        """Some rows and columns, by slice, positions or mask."""
+        """Select some rows and columns.
+
+        Parameters
+        ----------
+        rows, columns : slice, array of int or array of bool, optional
+            What to keep. By default that is everything.
+
+        Returns
+        -------
+        Grid
+            A view of the same cells.
+        """
         down, across = _positions(rows, self.shape[0]), _positions(columns, self.shape[1])
         kinds = self._kinds[down][:, across]
         if self._flipped:
@@ -128,14 +210,28 @@ class Grid:
         return replace(self, _kinds=kinds, _rows=self._rows[down], _columns=self._columns[across])
 
     def row(self, index: int) -> list[str]:
-        """A row as text, without stray spaces."""
+        """Return the row at `index` as a list of texts, without stray spaces."""
         return _cleaned(self._texts(index, slice(None)))
 
     def column(self, index: int) -> list[str]:
+        """Return the column at `index` as a list of texts, without stray spaces."""
         return _cleaned(self._texts(slice(None), index))
 
-    def coded(self, index: int) -> tuple[IntArray, list[str]]:
-        """A long column as each cell's number among the distinct texts, and those."""
+    def factorize(self, index: int) -> tuple[IntArray, list[str]]:
+        """Encode a column as `pandas.factorize` does, which is quick for a long one.
+
+        Parameters
+        ----------
+        index : int
+            The column's position.
+
+        Returns
+        -------
+        codes : ndarray of int
+            For each cell, its position in `texts`.
+        texts : list of str
+            The distinct texts.
+        """
         cells = self._texts(slice(None), index)
         encoded = cells.dictionary_encode().combine_chunks()
         codes, used = encoded.indices.to_numpy().astype(np.intp), encoded.dictionary
@@ -147,14 +243,25 @@ class Grid:
         return codes if len(distinct) == len(texts) else same[codes], distinct.tolist()
 
     def values(self, advice: str = "") -> FloatArray:
-        """The cells as numbers, NaN where missing. Text is an error, which ends with `advice`."""
+        """Read the cells as numbers. A cell of text raises an `InputError`.
+
+        Parameters
+        ----------
+        advice : str, optional
+            A sentence to append to that error.
+
+        Returns
+        -------
+        ndarray of float
+            The values, with NaN where they are missing.
+        """
         self._require_numbers(advice)
         rows, columns = map(_positions, (self._rows, self._columns), self.cells.values.shape)
         values = self.cells.values[rows][:, columns]
         return values.T if self._flipped else values
 
     def pop_values(self, advice: str = "") -> FloatArray:
-        """`values` without gaps in memory. A large file's cells are used up for that."""
+        """Like `values`, but contiguous in memory. A large grid cannot be used afterwards."""
         self._require_numbers(advice)
         if self.cells.values.flags.c_contiguous:
             values = _packed(self.cells.values, self._rows, self._columns)
@@ -163,21 +270,37 @@ class Grid:
         return values.T if self._flipped else values
 
     def _require_numbers(self, advice: str) -> None:
-        if self._kinds.max(initial=0) == numbers.TEXT:
+        if self._kinds.max(initial=0) == TEXT:
             row = int(self._kinds.max(axis=1).argmax())
             column = int(self._kinds[row].argmax())
             text, field = self.take([row], [column]).row(0)[0], self._in_file(row, column)[1] + 1
             raise self.error(f"{text!r} in field {field} is not a number.{advice}", row, column)
 
     def error(self, problem: str, row: int | None = None, column: int = 0) -> InputError:
-        """An error to raise, which names the file and the cell's line."""
+        """Make an error that names the file, and the line of a cell.
+
+        Parameters
+        ----------
+        problem : str
+            What is wrong.
+        row, column : int, optional
+            The cell's position in this grid. Without a row, no line is named.
+
+        Returns
+        -------
+        InputError
+            The error, for the caller to raise.
+        """
         line = "" if row is None else f", line {self.cells.lines[self._in_file(row, column)[0]]}"
         return InputError(f"{self.name}{line}: {problem}")
 
     def require_whole(self, fields: int | None = None) -> None:
-        """Refuse a row that does not fit the first, which is the header, or that was cut short.
+        """Raise an `InputError` if a row is cut short, or does not fit the header in the first row.
 
-        A row needs `fields` fields, or else one for each name in the header.
+        Parameters
+        ----------
+        fields : int, optional
+            How many fields a row needs. By default it needs one for each name in the header.
         """
         widths = self.widths
         fields = fields or 1 + int(np.flatnonzero(self.is_filled[0]).max(initial=0))
@@ -196,28 +319,32 @@ class Grid:
             raise self.error(f"the last field is unlike those above it. {CUT_SHORT}", -1)
 
     def is_cut_in(self, row: int) -> bool:
-        """Whether the file stops in this row."""
+        """Return whether the file stops within the row at position `row`, without a line break."""
         return self.is_open_ended and bool(self._rows[row] == len(self.cells.widths) - 1)
 
     def _in_file(self, row: int | slice, column: int | slice) -> tuple[Any, Any]:
+        """Translate positions in this grid to positions in the file."""
         row, column = (column, row) if self._flipped else (row, column)
         return self._rows[row], self._columns[column]
 
     def _texts(self, row: int | slice, column: int | slice) -> pa.ChunkedArray:
         index = zip(self._in_file(row, column), self.cells.values.shape, strict=True)
-        return self.cells.texts(tuple(_positions(at, n) if at.ndim else at for at, n in index))
+        return self.cells.texts(
+            tuple(_positions(indices, n) if indices.ndim else indices for indices, n in index)
+        )
 
 
 def _ends_early(column: Grid) -> bool:
-    """Whether the last cell looks like the start of one such as the others."""
+    """Tell whether the last cell looks like a truncated version of the others in its column."""
     *others, last = column.column(0)
     if len(others) < 5 or last in others:
         return False
     if not last:
         return True
     if column.is_text[-1, 0]:
-        return any(others.count(one) > 1 for one in set(others) if one.startswith(last))
-    decimals = {len(one.partition(column.decimal)[2]) for one in others}
+        return any(others.count(text) > 1 for text in set(others) if text.startswith(last))
+    decimals = {len(text.partition(column.decimal)[2]) for text in others}
+    # Among fewer than 50 numbers, an equal count of decimals may be chance.
     is_fixed = len(others) >= 50 and len(decimals) == 1
     return is_fixed and len(last.partition(column.decimal)[2]) < decimals.pop()
 
@@ -230,9 +357,9 @@ def _cleaned(texts: pa.Array) -> list[str]:
 
 
 def _packed(table: FloatArray, rows: IntArray, columns: IntArray) -> FloatArray:
-    """Some rows and columns. If they are most of a large table, they move to its start."""
+    """Gather some rows and columns. If they are most of a large table, they overwrite its start."""
     size, across = len(rows) * len(columns), _positions(columns, table.shape[1])
-    is_moved = size > max(FEWEST_MOVED, 0.8 * table.size) and (np.diff(rows) > 0).all()
+    is_moved = size > max(MIN_VALUES_IN_PLACE, 0.8 * table.size) and (np.diff(rows) > 0).all()
     packed = (table.ravel()[:size] if is_moved else np.empty(size)).reshape(len(rows), len(columns))
     for part in slices(len(rows), table.shape[1]):
         packed[part] = table[rows[part]][:, across]
@@ -240,7 +367,7 @@ def _packed(table: FloatArray, rows: IntArray, columns: IntArray) -> FloatArray:
 
 
 def _positions(wanted: Any, count: int) -> IntArray | slice:
-    """A slice where that can be, since slices need no copy."""
+    """Turn a mask or positions into a slice where possible, since slicing needs no copy."""
     if isinstance(wanted, slice):
         return wanted
     wanted = np.asarray(wanted)
@@ -251,3 +378,17 @@ def _positions(wanted: Any, count: int) -> IntArray | slice:
     is_run = len(wanted) and 0 <= wanted[0] == wanted[-1] + 1 - len(wanted) and wanted[-1] < count
     is_run = is_run and (wanted[1:] > wanted[:-1]).all()
     return slice(wanted[0], wanted[-1] + 1) if is_run else wanted
+
+
+def split_text(
+    text: Text, separator: str, name: str, decimal: str | None = None, line: int = 1
+) -> Grid:
+    """Split delimited UTF-8 text that may have quotes, and starts on `line` of its file."""
+    data = single_spaced(text[:]) if separator == " " else text
+    try:
+        grid = Grid.of(Splitter(data, separator, name, line, quotes=True).cells(decimal), name)
+    except UnusualQuotes:
+        starts = [line]
+        grid = Grid.from_rows(csv_rows(data[:], separator, name, starts), name, decimal, starts)
+    grid.is_open_ended = text[-1:] != b"\n"
+    return grid

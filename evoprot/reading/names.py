@@ -1,4 +1,4 @@
-"""What the names of columns tell, and when two spellings are the same name."""
+"""What the name of a column says about it, and when two spellings are the same name."""
 
 import re
 import unicodedata
@@ -10,6 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..core.errors import unknown
+
+# The names below are compared with the result of `words`, which is in lower case.
 LABELS = {
     *("class", "classes", "label", "labels", "class label", "y", "target", "outcome", "group"),
     *("diagnosis", "dx", "disease", "disease state", "disease status", "condition", "phenotype"),
@@ -26,7 +29,7 @@ FEATURE = re.compile(
     r"|mi ?rna|ensembl|entrez|hgnc)s?"
     r"( ?(set|group|id|name|symbol)s?)*|id ref|(row )?m ?z|mass|symbol|accession|uniprot( id)?"
 )
-# Numbers that describe a feature, in a table with a row for each.
+# Numeric columns that describe a feature, in a table with a row for each feature.
 FEATURE_DETAIL = re.compile(
     r"(row )?(rt|retention time|id|index)|length|start|end|chr|chromosome|charge|score|coverage|mw"
     r"|entrez.*|(adj )?[pq] ?val(ue)?|padj|fdr|log2? ?(fc|fold ?change)|(unique )?peptides"
@@ -40,13 +43,13 @@ COVARIATE = re.compile(
     r"\b(age|sex|gender|bmi|replicate|rep|date|order|fold|split)\b"
     r"|\b(qc|row check|plate|spot|well|lane|slide|subarray|scanner|batch|norm scale|dilution)\b"
 )
-# What tools write before or after a sample's name, to say which of its figures a column holds.
+# What tools write before or after a sample's name, to say which quantity a column holds.
 _QUANTITY = (
     "(?:(?:peak|lfq|maxlfq|raw|norm|normali[sz]ed|spectral|unique|total)[ ._]?)*"
     "(?:area|height|intensity|abundance|quantity|ibaq|counts?|tpm|fpkm|rt|m/?z|peptides|score"
     "|[pq][ ._-]?value|coverage)"
 )
-DECORATED = re.compile(
+WITH_QUANTITY = re.compile(
     rf"(?P<before>{_QUANTITY})[ ._:]+(?P<second>.+)|(?P<first>.+?)[ ._:]+(?P<after>{_QUANTITY})",
     re.IGNORECASE,
 )
@@ -67,7 +70,8 @@ _SAMPLE_WORDS = f"""{_SUBJECT.replace("|", " ")}
 _FILLER_WORDS = """no nr number num code name type of at to is has in up free days months years yrs
     overall 0 1 clinical vital injection collection progression control binary size yr weeks mo
     last encoded coded duration onset score histological histologic pathologic pathological"""
-# NO and NR are metabolites, and "Total T" is a hormone.
+# These describe samples only as whole names, and some only in this case: NO and NR are metabolites,
+# and "Total T" is a hormone.
 _WHOLE_NAME = re.compile(
     r"#|[Nn][or]\.?|(?i:code|type|number|p?[tnm][ _.-]stage"
     r"|(days|weeks|months|years|time)[ _.]to[ _.].+"
@@ -79,15 +83,15 @@ _MAY_DESCRIBE = "|".join(["^_", "^$", f"^({_WHOLE_NAME.pattern})$", *sorted(_OF_
 
 
 def clean(texts: list[str]) -> list[str]:
-    """Texts without stray spaces, and with one way to write an accent."""
+    """Remove stray spaces, and write each accent in one way."""
     return [unicodedata.normalize("NFC", " ".join(text.split())) for text in texts]
 
 
-def key(text: str) -> str:
-    """What two spellings of one value have in common.
+def canonical(text: str) -> str:
+    """Return the form in which two spellings of one value are equal.
 
-    >>> key("Cancer ") == key("cancer"), key("1.0") == key("1"), key("001") == key("1")
-    (True, True, False)
+    >>> [canonical(text) for text in ("Cancer ", "1.0", "001", "Aa")]
+    ['cancer', '1', '001', 'Aa']
     """
     plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     if len(plain) == 2 and plain[0] == plain[1] and plain.isalpha():  # genotypes: AA, Aa and aa
@@ -97,16 +101,16 @@ def key(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def words(name: str) -> str:
-    """A column's name as plain words.
+    """Return a name as words in lower case, separated by single spaces.
 
     >>> words("PatientID"), words("_age (years)")
     ('patient id', 'age years')
     """
-    return " ".join(re.findall(r"[^\W_]+", key(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))))
+    return " ".join(re.findall(r"[^\W_]+", canonical(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))))
 
 
 def describes_samples(name: str) -> bool:
-    """Whether a column of this name is an id, an annotation or an outcome, and no measurement.
+    """Tell whether a name is that of an id, an annotation or an outcome, and not a measurement.
 
     >>> [describes_samples(name) for name in ("OS_months", "_MMSE", "ID1", "MHC class I")]
     [True, True, False, False]
@@ -119,20 +123,20 @@ def describes_samples(name: str) -> bool:
     return not _OF_SAMPLES.isdisjoint(parts) and _FILLERS.issuperset(set(parts) - _OF_SAMPLES)
 
 
-def describing(header: Sequence[str]) -> list[int]:
-    """The places of the names that describe samples. Arrow rules most out in one call."""
+def annotation_columns(header: Sequence[str]) -> list[int]:
+    """Return the positions of the names that describe samples. Arrow rules most out in one call."""
     found = pc.match_substring_regex(pa.array(header, pa.string()), _MAY_DESCRIBE, ignore_case=True)
     return [place for place in np.flatnonzero(found).tolist() if describes_samples(header[place])]
 
 
 def is_title(text: str) -> bool:
-    """Whether a header would name its ids, classes or features so."""
+    """Tell whether a header would use this word for its ids, classes or features."""
     plain = words(text)
-    return plain in LABELS or any(one.fullmatch(plain) for one in (SAMPLE, FEATURE, GROUP))
+    return plain in LABELS or any(pattern.fullmatch(plain) for pattern in (SAMPLE, FEATURE, GROUP))
 
 
 def find(wanted: str, names: Iterable[str]) -> str | None:
-    """The name that a user means: the same one, or else the only one with the same words."""
+    """Return the name that a user means: the same one, or else the only one with the same words."""
     names = list(names)
     if wanted in names:
         return wanted
@@ -142,32 +146,39 @@ def find(wanted: str, names: Iterable[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def compact(name: str) -> str:
-    """A column's name in its letters alone, since R and other tools change the rest."""
+def require(wanted: str, names: Iterable[str], what: str) -> str:
+    """Like `find`, but raise an error about an unknown `what` if there is no such name."""
+    if (found := find(wanted, names)) is None:
+        raise unknown(what, wanted, names)
+    return found
+
+
+def letters_only(name: str) -> str:
+    """Reduce a name to its letters, since R and other tools change the rest."""
     return re.sub("[^a-z]+", "", name.lower())
 
 
-def undecorated(name: str) -> tuple[str, str]:
-    """The sample and the quantity in a column's name.
+def split_quantity(name: str) -> tuple[str, str]:
+    """Split a column's name into the sample and the quantity.
 
-    >>> undecorated("S01.mzML Peak area"), undecorated("S01")
+    >>> split_quantity("S01.mzML Peak area"), split_quantity("S01")
     (('S01.mzML', 'Peak area'), ('S01', ''))
     """
-    found = DECORATED.fullmatch(name)
+    found = WITH_QUANTITY.fullmatch(name)
     if found is None:
         return name, ""
     return found["first"] or found["second"], found["before"] or found["after"]
 
 
 def file_stem(path: str) -> str:
-    """A raw file's name without its folders and suffix."""
+    """Return a raw file's name without its folders and suffix."""
     return FILE_SUFFIX.sub("", path.replace("\\", "/").rpartition("/")[2])
 
 
-def distinct(names: Iterable[str]) -> list[str]:
-    """The names, with those that repeat numbered from their second time on.
+def make_unique(names: Iterable[str]) -> list[str]:
+    """Number the names that repeat, from their second occurrence on.
 
-    >>> distinct(["1-Mar", "TP53", "1-Mar"])
+    >>> make_unique(["1-Mar", "TP53", "1-Mar"])
     ['1-Mar', 'TP53', '1-Mar (2)']
     """
     names = list(names)
@@ -178,3 +189,17 @@ def distinct(names: Iterable[str]) -> list[str]:
             seen[name] += 1
         names[place] = name if seen[name] == 1 else f"{name} ({seen[name]})"
     return names
+
+
+def loose_id(text: str) -> str:
+    """Strip from an id what tools add to it, and write its punctuation as R does.
+
+    >>> loose_id("D:/runs/1A-T.mzML Peak area"), loose_id("X1A.T")
+    ('1a.t', '1a.t')
+    """
+    return dotted(file_stem(split_quantity(canonical(text))[0]))
+
+
+def dotted(text: str) -> str:
+    """Join a name's words with dots, without the X that R puts before a leading digit."""
+    return re.sub(r"^x(?=[\d.])", "", re.sub(r"[\W_]+", ".", text.casefold())).strip(".")

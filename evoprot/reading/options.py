@@ -1,4 +1,4 @@
-"""What a user can say about the files."""
+"""The options with which a user describes the files."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -50,14 +50,14 @@ class Options:
 
     @property
     def named_columns(self) -> list[str]:
-        """The columns that were given a role, and so are no features."""
+        """The columns that the user gave a role, and that are therefore not features."""
         events = (self.event, self.event.rpartition("=")[0]) if self.event else ()
         named = (self.label, self.group, self.batch, self.ids, *events, *(self.where or ()))
         return [name for name in named if name]
 
 
 def option(name: str) -> str:
-    """An option as Python and the command line spell it.
+    """Spell an option both as Python and as the command line do, for use in a message.
 
     >>> option("samples_in")
     'samples_in= (--samples-in)'

@@ -1,31 +1,42 @@
-"""The one way from a path to a `Dataset`."""
+"""`read`, which takes a path through all the stages of reading."""
 
 import os
+import warnings
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ..core.dataset import Dataset, Origin, SetAside
-from ..core.errors import InputError, listing
-from ..core.features import as_names
+from ..core.errors import InputError, SetAsideWarning, listing, unknown
+from ..core.features import PER_MILLION, UNSCALED, Features, as_names
 from ..core.files import PathLike
 from ..plugin.registry import installed
+from . import names
 from .cells import as_text
-from .features import settle_features
-from .finishing import finished
+from .features import excluded_by_values, move_to_annotations, prepare_features
 from .folder import STRAY, is_ignored, list_files, read_samples, read_spectra
 from .grid import Grid
+from .layout import ASK_ORIENTATION, ASSUMED
 from .options import Options, option
 from .reader import Reader
-from .sheet import Sheet, given_sheet, is_named_as_sheet, sheet_in, sheets_among
-from .source import Source, as_shown
-from .table import read_grid
-from .typed import from_memory
+from .roles import HOW_TO_LABEL, NONE_FOUND, assign_roles, convert_outcome, drop_lacking
+from .samples import (
+    drop_controls_by_values,
+    drop_failed,
+    drop_named_controls,
+    keep_samples,
+    keep_where,
+)
+from .sheet import Sheet, is_named_as_sheet, join_sheet, load_sheet, sheet_in, sheets_among
+from .source import Source, path_as_text
+from .tables import read_grid
+from .typed_tables import from_memory
 
 
 def read(
@@ -59,48 +70,62 @@ def read(
 ) -> Dataset:
     """Read a table, a folder or zip file of spectra, or a GEO accession.
 
-    Print the result to see how it was understood. Most files need no option. `path` may also be
-    a DataFrame, an `AnnData` object or a sparse matrix.
+    Most files need no option. Print the result to see how the data were understood.
 
     Parameters
     ----------
-    label, group, batch
-        The columns that hold each sample's class or number, subject and batch. By default they are
-        found by their names. If the label is in doubt, `y` is None.
-    time, event
-        The columns of a survival outcome. Where the coding leaves open which value means that the
-        event happened, name it: `event="status=2"`.
-    outcome
-        "number" or "classes". By default a label with many distinct numbers is a number.
-    samples
-        A sample sheet, joined by id: a file, a DataFrame, or another sheet of the workbook.
-    classes, where
-        Use only these classes, and only samples with such values: `{"tissue": "serum"}`.
-    labelled
-        False for samples to be predicted: no label is sought, and none is needed.
-    features
-        The features that a model needs. They stay features, and spectra are put on their m/z.
-    ids
+    path : path, str, DataFrame, AnnData or matrix
+        A file, a folder, an accession such as "GSE42872", or data that are already in memory.
+    label, group, batch : str, optional
+        The columns that hold each sample's class or number, its subject and its batch. By default
+        they are found by their names. If the label is in doubt, `y` is None.
+    samples : path, str or DataFrame, optional
+        A sample sheet, which is joined by id: a file, a DataFrame, or the name of another sheet in
+        the workbook.
+    time, event : str, optional
+        The columns of a survival outcome. If the coding leaves open which value means that the
+        event happened, name it, as in `event="status=2"`.
+    outcome : {"number", "classes"}, optional
+        What the label is. By default, a label with many distinct numbers is a number.
+    classes : str or iterable, optional
+        Use only the samples of these classes.
+    where : mapping, optional
+        Use only the samples with these annotations, as in `{"tissue": "serum"}`.
+    labelled : bool, default=True
+        Pass False for samples that are to be predicted. No label is then sought or needed.
+    features : iterable of str, optional
+        The features that a model needs. They are never set aside, and spectra are put on their m/z
+        values.
+    ids : str, optional
         The column of sample ids, in the table or in the sample sheet.
-    samples_in
-        "rows" or "columns".
-    ignore, keep
-        Columns, samples or files to set aside, and columns that are features despite their looks.
-    values
-        The quantity, where a table has several for each sample and feature.
-    counts
-        "cpm" scales each sample to counts per million, and "raw" does not. By default, read
-        counts are scaled.
-    sheet
-        The sheet of a workbook.
-    separator, decimal, encoding
-        How a text file is written.
-    ppm, mz_range
-        Sum spectra into bins of this relative width, and cut them to (low, high), while reading.
-    polarity
-        "positive" or "negative", where there are spectra of both.
-    reader
-        The format, where the file's name and content do not tell.
+    samples_in : {"rows", "columns"}, optional
+        Where the table has its samples. By default that is detected.
+    ignore : str or iterable of str, optional
+        Columns, samples or files to set aside.
+    keep : str or iterable of str, optional
+        Columns that are features, although they look like annotations.
+    values : str, optional
+        The quantity to read, where a table has several for each sample and feature.
+    counts : {"cpm", "raw"}, optional
+        Whether to scale each sample to counts per million. By default, read counts are scaled.
+    sheet : str, optional
+        The sheet of a workbook that holds the data.
+    separator, decimal, encoding : str, optional
+        How a text file is written. By default they are detected.
+    ppm : int, optional
+        Sum spectra into bins of this relative width while reading them.
+    mz_range : (float, float), optional
+        Cut spectra to this range while reading them.
+    polarity : {"positive", "negative"}, optional
+        The spectra to use, where there are both kinds.
+    reader : str or Reader, optional
+        The format, where the file's name and content do not show it.
+
+    Returns
+    -------
+    Dataset
+        The measurements `X`, the outcome `y`, any groups, batches and annotations, and notes on how
+        they were found.
     """
     options = Options(
         label=time if label is None else label, group=group, batch=batch, time=time, event=event,
@@ -111,14 +136,14 @@ def read(
         ppm=ppm, mz_range=mz_range, polarity=polarity,
     )  # fmt: skip
     if not isinstance(path, str | os.PathLike):
-        given = None if samples is None else given_sheet(samples, Path(), options)
-        return finished(_as_dataset(from_memory(path), options, given), given, options, "The data")
+        given = None if samples is None else load_sheet(samples, Path(), options)
+        return _finish(_as_dataset(from_memory(path), options, given), given, options, "The data")
     readers = _readers(reader)
     place = _locate(path, readers)
     companion = Path(samples).expanduser() if isinstance(samples, str | os.PathLike) else None
-    if companion and not any(companion.suffix.lower() in one.companions for one in readers):
+    if companion and not any(companion.suffix.lower() in known.companions for known in readers):
         companion = None
-    given = None if samples is None or companion else given_sheet(samples, place, options)
+    given = None if samples is None or companion else load_sheet(samples, place, options)
     with ExitStack() as stack:
         if place.is_dir() or place.suffix.lower() == ".zip":
             with Source(place).parsing("a zip file, so it is truncated or corrupt"):
@@ -127,11 +152,14 @@ def read(
         else:
             source = Source(place, options, companion=companion)
             data = _read_file(source, readers, given, forced=reader is not None)
-            del source  # with its cells
+            del source  # to free its cells
     pa.default_memory_pool().release_unused()
-    data = finished(data, given, options, str(place))
+    data = _finish(data, given, options, str(place))
+    # The options that differ from their defaults are recorded, so that the data can be read again.
     changed = {
-        key: one for key, one in vars(options).items() if one != getattr(Options, key) and one != []
+        key: value
+        for key, value in vars(options).items()
+        if value not in (getattr(Options, key), [])
     }
     if "Counts" in data.notes:
         changed["counts"] = "cpm"
@@ -144,7 +172,7 @@ def read(
 
 
 def _absolute(path: PathLike) -> str:
-    """An accession, or a workbook's sheet, stays as it is."""
+    """Make a path absolute. An accession, or the name of a workbook's sheet, stays as it is."""
     place = Path(path).expanduser()
     return str(place.resolve() if place.exists() else path)
 
@@ -155,6 +183,7 @@ def _listed(given: Any) -> list[str]:
 
 
 def _readers(chosen: str | Reader | None) -> list[Reader]:
+    """Return the chosen reader, or else all of them in the order in which they are asked."""
     if chosen is not None:
         return [Reader.resolve(chosen)]
     readers = [entry.cls() for entry in installed().entries("reader")]
@@ -162,6 +191,7 @@ def _readers(chosen: str | Reader | None) -> list[Reader]:
 
 
 def _locate(path: PathLike, readers: Sequence[Reader]) -> Path:
+    """Return the path if it exists, or else the download of the accession that it names."""
     if (place := Path(path).expanduser()).exists():
         return place
     for reader in readers:
@@ -174,16 +204,20 @@ def _read_file(
     source: Source, readers: Sequence[Reader], sheet: Sheet | None, forced: bool = False
 ) -> Dataset:
     options = source.options
-    reader = readers[0] if forced else next((one for one in readers if one.accepts(source)), None)
+    reader = (
+        readers[0]
+        if forced
+        else next((candidate for candidate in readers if candidate.accepts(source)), None)
+    )
     if reader is None:
-        suffixes = sorted({suffix for one in readers for suffix in one.suffixes})
+        suffixes = sorted({suffix for candidate in readers for suffix in candidate.suffixes})
         raise source.error(
             f"no reader knows this kind of file. They read {', '.join(suffixes)}; "
             f"{option('reader')} chooses one."
         )
     if _reads_spectra(reader):
         spectra, _ = read_spectra(
-            {as_shown(source.path.name): source}, [reader], options, forced=True
+            {path_as_text(source.path.name): source}, [reader], options, forced=True
         )
         if spectra is None:
             raise source.error("there is no spectrum in it.")
@@ -199,9 +233,9 @@ def _read_file(
 
 def _as_dataset(found: Grid | Dataset, options: Options, sheet: Sheet | None) -> Dataset:
     if isinstance(found, Dataset):
-        return settle_features(found, options)
+        return prepare_features(found, options)
     cells = () if sheet is None else sheet.table.to_numpy().ravel().tolist()
-    return settle_features(read_grid(found, options, cells), options, found)
+    return prepare_features(read_grid(found, options, cells), options, found)
 
 
 def _read_folder(
@@ -211,6 +245,7 @@ def _read_folder(
     sheet: Sheet | None,
     options: Options,
 ) -> tuple[Dataset, Sheet | None]:
+    """Read a folder of spectra or with a single table, and find any sample sheet in it."""
     files = list_files(root, archive, options)
     ignored = [place for place in files if is_ignored(place, options)]
     stray = [place for place in files if STRAY.fullmatch(place)]
@@ -220,14 +255,18 @@ def _read_folder(
         files.pop(Path(sheet.name).resolve().relative_to(root.resolve()).as_posix(), None)
     sheets = {place: source for place, source in files.items() if is_named_as_sheet(source)}
     rest = {place: source for place, source in files.items() if place not in sheets}
-    data, others = read_spectra(rest, [one for one in readers if _reads_spectra(one)], options)
+    data, others = read_spectra(
+        rest, [reader for reader in readers if _reads_spectra(reader)], options
+    )
     if data is None:
-        data, others = read_samples(others, [one for one in readers if one.one_sample], options)
-    companions = {suffix for one in readers for suffix in one.companions}
-    others = {place: one for place, one in others.items() if one.suffix not in companions}
+        data, others = read_samples(
+            others, [reader for reader in readers if reader.one_sample], options
+        )
+    companions = {suffix for reader in readers for suffix in reader.companions}
+    others = {place: source for place, source in others.items() if source.suffix not in companions}
     if data is not None:
-        kinds = {source.suffix for place, source in rest.items() if place not in others}
-        sheets |= sheets_among(others, data.X.index.tolist(), kinds)
+        suffixes = {source.suffix for place, source in rest.items() if place not in others}
+        sheets |= sheets_among(others, data.X.index.tolist(), suffixes)
     elif len(others) != 1:
         advice = "A spectrum has the columns m/z and intensity; for a table, name its file"
         held = f"only {listing(list(files))}. {advice}" if files else "nor other data"
@@ -251,3 +290,111 @@ def _read_folder(
 
 def _reads_spectra(reader: Reader) -> bool:
     return reader.overrides(Reader, "read_spectra")
+
+
+def _finish(data: Dataset, sheet: Sheet | None, options: Options, name: str) -> Dataset:
+    """Do what every format shares: join the sheet, assign the roles, and choose the samples."""
+    # A view would keep all the file's cells in memory.
+    if not data.X.to_numpy().flags.forc:
+        data.X = pd.DataFrame(data.X.to_numpy().copy("K"), data.X.index, data.X.columns, copy=False)
+    if ignored := [sample for sample in options.ignore if sample in data.X.index]:
+        data.drop_samples(ignored, "ignored")
+    from_sheet = [] if sheet is None else join_sheet(data, sheet, options)
+    is_table = data.mz is None
+    # This comes before the roles, since such a column may be the label.
+    if is_table:
+        move_to_annotations(data, excluded_by_values(data, options))
+    _check_values(data, name)
+    if options.labelled:
+        drop_named_controls(data, options)
+    keep_where(data, options)
+    if options.labelled:
+        drop_failed(data)
+    assign_roles(data, options, from_sheet)
+    if options.labelled and data.y is not None:
+        drop_controls_by_values(data, options)
+        drop_lacking(data, data.y)
+    if options.classes:
+        keep_samples(data, data.require_labels(), options.classes, "classes")
+    if is_table:
+        move_to_annotations(data, excluded_by_values(data, options))
+    _check_names(data, options, [] if sheet is None else list(sheet.table))
+    if data.X.empty:
+        raise _no_measurements(data, name)
+    _check_layout(data, options)
+    if data.qc is not None:
+        data.qc = data.qc[data.X.columns]
+    # Names that all start with a letter cannot be m/z values, and need not be parsed.
+    if is_table and not data.X.columns.str.match("[A-Za-z]").all():
+        data.mz = Features.of(data.X).mz
+    if data.feature_annotations is not None:
+        data.feature_annotations = data.feature_annotations.loc[data.X.columns]
+    in_use = {role.name for role in (data.y, data.groups, data.batches) if role is not None}
+    in_use |= convert_outcome(data, options)
+    set_aside = []
+    for part in data.set_aside:
+        if part.what == "annotation":
+            part = part._replace(names=[title for title in part.names if title not in in_use])
+        if part.names:
+            set_aside.append(part)
+    data.set_aside = set_aside
+    _name_quantity(data, options)
+    if data.annotations is not None:  # so that no audit or estimate sees an ignored column
+        data.annotations = data.annotations.drop(columns=list(options.ignore), errors="ignore")
+    return data
+
+
+def _name_quantity(data: Dataset, options: Options) -> None:
+    """Record in `X.attrs` what the values are, so that a model can refuse another quantity."""
+    quantity = PER_MILLION if "Counts" in data.notes else data.notes.get("Quantity")
+    if quantity := quantity or (UNSCALED if options.counts == "raw" else None):
+        data.X.attrs["quantity"] = quantity
+
+
+def _check_layout(data: Dataset, options: Options) -> None:
+    """Withhold the label if the layout is a guess, so the data can be inspected but not used."""
+    is_assumed = data.notes.get("Layout", "").endswith(f"({ASSUMED})")
+    if is_assumed and data.notes.get("Label") == NONE_FOUND:
+        doubt = f"Nothing shows whether the samples are in rows or in columns. {ASK_ORIENTATION}"
+        data.notes.setdefault("Doubt", f"{doubt} No label was found either: {HOW_TO_LABEL}.")
+    if "Doubt" in data.notes:
+        if options.features:
+            raise InputError(data.notes["Doubt"])
+        data.y = None
+        warnings.warn(data.notes["Doubt"], SetAsideWarning, stacklevel=4)
+
+
+def _check_names(data: Dataset, options: Options, in_sheet: list[str]) -> None:
+    """Refuse unknown names in the options, since a typo would leave in what was meant to go."""
+    known = {*in_sheet, *filter(None, [data.X.index.name])}
+    for part in data.set_aside:
+        known.update(part.names)
+        for path in map(PurePosixPath, part.names if part.what == "file" else ()):
+            known.update((path.stem, *path.parts))
+    if options.ids and not names.find(options.ids, known):
+        raise unknown(f"column for {option('ids')}:", options.ids, known)
+    for wanted in options.ignore:
+        if wanted not in known:
+            raise unknown(f"name in {option('ignore')}:", wanted, [*data.X.columns, *known])
+    for wanted in options.keep:
+        if wanted not in data.X.columns:
+            raise unknown(f"numeric column in {option('keep')}:", wanted, known - {wanted})
+
+
+def _check_values(data: Dataset, name: str) -> None:
+    """Refuse data without numbers or with +inf. The logarithm of zero, -inf, becomes missing."""
+    values = data.X.to_numpy()
+    if not values.size or np.isnan(high := np.fmax.reduce(values, axis=None)):
+        raise _no_measurements(data, name)
+    if np.fmin.reduce(values, axis=None) == -np.inf:
+        data.X = data.X.mask(values == -np.inf)
+    if high == np.inf:
+        row, column = np.argwhere(values == high)[0]
+        raise InputError(
+            f"{name}: {data.X.columns[column]!r} is infinite in the sample {data.X.index[row]}."
+        )
+
+
+def _no_measurements(data: Dataset, name: str) -> InputError:
+    aside = "; ".join(str(part) for part in data.set_aside if part.names)
+    return InputError(f"{name} has no measurements.{aside and ' Set aside: '}{aside}")

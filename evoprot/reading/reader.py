@@ -1,51 +1,404 @@
-"""The contract of a file format."""
+"""The base classes of file formats: `Reader`, and `Export` for a tool's table."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
+import numpy as np
+import pandas as pd
+
 from ..contracts.component import Component
-from ..core.dataset import Dataset
+from ..core.arrays import BoolArray
+from ..core.dataset import Dataset, SetAside
+from ..core.errors import listing
+from . import names
 from .grid import Grid
-from .source import Source
+from .layout import annotations_above, trim_to_table
+from .options import Options, option
+from .source import PREVIEW_LINES, TYPED_SUFFIXES, Source
 from .spectra import Spectrum
+from .tables import KeyColumn, pivot, value_column
+
+# The columns that are kept as feature annotations, to be shown beside a marker in the report.
+KEPT_DETAILS = re.compile(
+    r"gene|symbol|name|descr|identifi|formula|adduct|m.?z\b|mzmed|mass|rtmed|retention|rt\("
+    r"|protein.ids|accession|uniprot",
+    re.IGNORECASE,
+)
+# What tools write for a feature that they could not identify.
+UNNAMED = ("", "unknown", "Unknown", "na", "NA", "null")
 
 
 class Reader(Component):
-    """Reads one format. List its `suffixes`, and implement `read_table` or `read_spectra`.
+    """Base class for a file format.
 
-    `evoprot.read` does the rest for every format alike: unpacking, limits, folders, sample sheets,
-    labels and a common m/z axis.
+    A subclass lists its `suffixes` and implements `read_table` or `read_spectra`. `evoprot.read`
+    does the rest for every format alike: unpacking, size limits, folders, sample sheets, labels and
+    a common m/z axis.
+
+    Attributes
+    ----------
+    suffixes : tuple of str
+        The file suffixes of the format, in lower case and with their dot.
+    companions : tuple of str
+        The suffixes of files that accompany one of this format, as a CLS file does a GCT file.
+    one_sample : bool
+        Whether each table holds a single sample, so that a folder of them is one data set.
     """
 
     kind = "reader"
     suffixes: ClassVar[tuple[str, ...]] = ()
-    companions: ClassVar[tuple[str, ...]] = ()  # suffixes of files that go with one of this format
-    one_sample: ClassVar[bool] = False  # whether a folder of such tables is one data set
+    companions: ClassVar[tuple[str, ...]] = ()
+    one_sample: ClassVar[bool] = False
 
     @property
     def precedence(self) -> int:
-        """Of the readers that accept a file, the highest reads it."""
+        """The rank of this reader. Of those that accept a file, the highest reads it."""
         return int(self.overrides(Reader, "accepts"))
 
     def accepts(self, source: Source) -> bool:
-        """Whether the file is in this format. Readers that override this are asked first."""
+        """Tell whether a file is in this format. Readers that override this are asked first.
+
+        Parameters
+        ----------
+        source : Source
+            The file. `source.head()` shows its start without loading all of it.
+
+        Returns
+        -------
+        bool
+            By default, whether the file has one of the `suffixes`.
+        """
         return source.suffix in self.suffixes
 
     def read_table(self, source: Source) -> Grid | Dataset:
-        """The bare cells, for evoprot to understand, or a `Dataset` if the layout is fixed."""
+        """Read a file that holds a table.
+
+        Parameters
+        ----------
+        source : Source
+            The file.
+
+        Returns
+        -------
+        Grid or Dataset
+            The bare cells if evoprot is to find their layout, or a `Dataset` if the format fixes
+            it.
+        """
         raise NotImplementedError(
             "implement read_table(self, source) or read_spectra(self, source)"
         )
 
     def read_spectra(self, source: Source) -> Iterable[Spectrum]:
-        """The spectra in the file, one for each sample. Several threads call this at once."""
+        """Read a file that holds spectra. Several threads may call this at once.
+
+        Parameters
+        ----------
+        source : Source
+            The file.
+
+        Returns
+        -------
+        iterable of Spectrum
+            One spectrum for each sample in the file.
+        """
         raise NotImplementedError("implement read_spectra(self, source)")
 
     def sample_of(self, place: PurePosixPath) -> PurePosixPath:
-        """The sample's folders and name, from those of its file without the suffix."""
+        """Name the sample that a file in a folder belongs to.
+
+        Parameters
+        ----------
+        place : PurePosixPath
+            The file's path within the folder, without its suffix.
+
+        Returns
+        -------
+        PurePosixPath
+            The sample's folders and name. By default they are those of the file.
+        """
         return place
 
     def fetch(self, name: str) -> Path | None:
-        """A local copy of what `name` stands for, if it is an accession of this format."""
+        """Download a data set by its accession.
+
+        Parameters
+        ----------
+        name : str
+            What the user gave in place of a path.
+
+        Returns
+        -------
+        Path or None
+            A local copy, or None if `name` is not an accession of this format.
+        """
         return None
+
+
+class Export(Reader):
+    """Base class for the table that a tool exports, which a subclass describes by declaration.
+
+    The table has a row for each feature, or for each sample and feature. Column titles are compared
+    by their letters alone, since R changes the rest. A pattern is a regular expression for a whole
+    title or cell, in which a space stands for any punctuation.
+
+    Attributes
+    ----------
+    signature : tuple of str
+        The columns by which the export is recognised. "A|B" stands for either of two.
+    features : tuple of str
+        The columns that may name a feature. The first that is present and filled is used, and "A+B"
+        joins two.
+    samples : tuple of str
+        Patterns for the columns of values, whose group captures the sample's name. The first
+        pattern that matches any column is used.
+    details : str
+        A pattern for numeric columns that are not samples.
+    runs : tuple of str
+        In a long table, the columns that may name the sample.
+    label : str
+        The annotation that holds the classes. It is used if it has more than one value.
+    drop : mapping
+        The rows to leave out. Each column maps to a pattern that its cell matches, or to a limit
+        that its number exceeds.
+    missing : float or None
+        The number that stands for a missing value.
+    counts : bool
+        Whether the values are read counts.
+    noun : str
+        What the summary calls a feature, such as "protein".
+
+    Examples
+    --------
+    >>> class Quanta(Export):
+    ...     signature = ("Quanta ID",)
+    ...     features = ("Compound", "Quanta ID")
+    ...     samples = ("Area (.+)",)
+    ...     drop = {"Decoy": "yes"}
+    ...     missing = 0
+    """
+
+    suffixes: ClassVar[tuple[str, ...]] = (".txt", ".tsv", ".csv", ".tab", *TYPED_SUFFIXES)
+    signature: ClassVar[tuple[str, ...]] = ()
+    features: ClassVar[tuple[str, ...]] = ()
+    samples: ClassVar[tuple[str, ...]] = ("(.+)",)
+    details: ClassVar[str] = ""
+    runs: ClassVar[tuple[str, ...]] = ()
+    label: ClassVar[str] = ""
+    drop: ClassVar[Mapping[str, str | float]] = {}
+    missing: ClassVar[float | None] = None
+    counts: ClassVar[bool] = False
+    noun: ClassVar[str] = "feature"
+
+    @property
+    def precedence(self) -> int:
+        return 1 + len(self.signature)
+
+    def accepts(self, source: Source) -> bool:
+        if source.suffix not in self.suffixes or not any(map(self._is_header, source.preview)):
+            return False
+        row = self._header_row(grid := self.cells(source))
+        return row is not None and bool(self.runs or self._matching(grid.row(row)))
+
+    def cells(self, source: Source) -> Grid:
+        """Read the cells of a file. Override this where the table is only a part of it.
+
+        Parameters
+        ----------
+        source : Source
+            The file.
+
+        Returns
+        -------
+        Grid
+            The table, perhaps with other rows above its header.
+        """
+        return source.grid()
+
+    def sample_columns(self, grid: Grid) -> dict[int, str]:
+        """Find the columns of values. Override this where the patterns are not enough.
+
+        Parameters
+        ----------
+        grid : Grid
+            The table, from its header on.
+
+        Returns
+        -------
+        dict
+            Each sample's name by the position of its column.
+        """
+        found = self._matching(grid.row(0))
+        is_text = grid.is_mostly_text & ~grid.is_number[1:].any(axis=0)
+        return {column: name for column, name in found.items() if not is_text[column]}
+
+    def read_table(self, source: Source) -> Dataset:
+        cells = self.cells(source)
+        grid = self._without_dropped(trim_to_table(cells, self._header_row(cells)))
+        samples = self.sample_columns(grid)
+        if not self.runs and (not samples or source.options.values):
+            problem = "the values are fixed" if samples else "no column holds a sample's quantities"
+            raise grid.error(
+                f"{problem} in the format {self.name}. Read it as a plain table with "
+                f"{option('reader')} delimited, and choose with {option('values')}."
+            )
+        data = self._long(grid, samples, source.options) if self.runs else self._wide(grid, samples)
+        stems = [names.file_stem(sample) for sample in data.X.index]
+        assert data.annotations is not None
+        if len(set(stems)) == len(stems):
+            data.X.index = data.annotations.index = pd.Index(stems, name=data.X.index.name)
+        if self.missing is not None:
+            if (is_missing := data.X.to_numpy() == self.missing).any():
+                values = np.where(is_missing, np.nan, data.X.to_numpy())
+                data.X = pd.DataFrame(values, data.X.index, data.X.columns, copy=False)
+            data.notes["Layout"] += f"; {self.missing:g} is missing"
+        label = self.label and names.find(self.label, data.annotations)
+        if label and data.annotations[label].nunique() > 1:
+            data.y = data.annotations[label]
+        if self.counts:
+            data.notes["Counts"] = "raw"
+        return data
+
+    def _is_header(self, cells: set[str]) -> bool:
+        choices = (map(names.letters_only, titles.split("|")) for titles in self.signature)
+        return bool(self.signature) and not any(map(cells.isdisjoint, choices))
+
+    def _header_row(self, grid: Grid) -> int | None:
+        rows = range(min(PREVIEW_LINES, grid.shape[0]) if self.signature else 0)
+        return next((row for row in rows if self._is_header(set(_titles(grid, row)))), None)
+
+    def _matching(self, header: list[str]) -> dict[int, str]:
+        """Return the sample names that the first matching pattern captures, by column."""
+        own = {names.letters_only(title) for title in re.split("[|+]", "|".join(self.features))}
+        details = _pattern(self.details)
+        titles = {
+            column: title
+            for column, title in enumerate(header)
+            if not details.fullmatch(title) and title and not _is_among(title, own)
+        }
+        for pattern in map(_pattern, self.samples):
+            matches = {column: pattern.fullmatch(title) for column, title in titles.items()}
+            if found := {
+                column: match[match.lastindex or 0] for column, match in matches.items() if match
+            }:
+                return found
+        return {}
+
+    def _without_dropped(self, grid: Grid) -> Grid:
+        """Leave out the rows that `drop` describes, and record them."""
+        titles, body = _titles(grid), grid.body
+        is_dropped: BoolArray = np.zeros(grid.shape[0], bool)
+        flags = []
+        for title, rule in self.drop.items():
+            if names.letters_only(title) not in titles:
+                continue
+            column = titles.index(names.letters_only(title))
+            if isinstance(rule, str):
+                codes, texts = body.factorize(column)
+                found = np.array([bool(match) for match in map(_pattern(rule).fullmatch, texts)])[
+                    codes
+                ]
+            else:
+                found = body.take(columns=[column]).values()[:, 0] > rule
+            is_dropped[1:] |= found
+            if found.any():
+                flags.append(title)
+        if is_dropped.all(where=np.arange(len(is_dropped)) > 0):
+            raise grid.error(f"every row is flagged in {listing(flags)}.")
+        if flags:
+            dropped = self._names(grid.take(rows=np.r_[True, is_dropped[1:]]))
+            noun = "row" if self.runs else self.noun
+            grid.set_aside.append(SetAside(noun, dropped, f"flagged in {listing(flags)}"))
+        return grid.take(rows=~is_dropped)
+
+    def _naming(self, grid: Grid) -> list[list[int]]:
+        """Return the columns of each entry in `features` that this table has."""
+        titles = _titles(grid)
+        ways = [list(map(names.letters_only, way.split("+"))) for way in self.features]
+        return [list(map(titles.index, way)) for way in ways if set(way) <= set(titles)]
+
+    def _names(self, grid: Grid) -> list[str]:
+        """Name each row's feature from the first of those columns that is filled."""
+        body = grid.body
+        found = np.full(body.shape[0], "", object)
+        for columns in self._naming(grid) or [[0]]:
+            lacking = np.flatnonzero(pd.Series(found).isin(UNNAMED))
+            parts = [body.take(lacking).column(column) for column in columns]
+            if len(parts) > 1 and body.decimal == ",":
+                parts = [[cell.replace(",", ".") for cell in part] for part in parts]
+            found[lacking] = list(map("_".join, zip(*parts, strict=True)))
+        return [name or "unnamed" for name in found.tolist()]
+
+    def _wide(self, grid: Grid, samples: dict[int, str]) -> Dataset:
+        """Read a table with a row for each feature and a column for each sample."""
+        header, columns, ids = grid.row(0), list(samples), pd.Index(samples.values())
+        if "" in ids:
+            raise grid.error("a sample has no name.", 0)
+        if not ids.is_unique:
+            raise grid.error(f"the sample {ids[ids.duplicated()][0]!r} stands twice.", 0)
+        annotations, cells = annotations_above(grid, columns), grid.take(columns=columns)
+        start = 1
+        while start + 1 < grid.shape[0] and cells.take([start]).is_text.mean() > 0.5:
+            title = next(filter(None, grid.row(start)))  # a row of classes
+            annotations[title], start = cells.row(start), start + 1
+        end = grid.shape[0] - bool(names.SUMMARY.fullmatch(names.words(grid.row(-1)[0])))
+        grid.set_aside.append(SetAside("row", grid.take(slice(end, None)).column(0), "a summary"))
+        grid = grid.take(rows=np.r_[0, start:end])
+        body, features = grid.body, self._names(grid)
+        X = pd.DataFrame(body.take(columns=columns).values().T, ids, features, copy=False)
+        naming = (self._naming(grid) or [[0]])[0]
+        others = [
+            column for column in range(len(header)) if column not in samples and [column] != naming
+        ]
+        details = {
+            header[column]: body.column(column)
+            for column in others
+            if KEPT_DETAILS.search(header[column])
+        }
+        data = Dataset(X, annotations=pd.DataFrame(annotations, ids), set_aside=grid.set_aside)
+        data.feature_annotations = pd.DataFrame(details, features)
+        if not X.columns.is_unique:  # a protein's quantity may be repeated for each peptide
+            wanted = ~X.T.reset_index().duplicated().to_numpy()
+            data.X, data.feature_annotations = X.loc[:, wanted], data.feature_annotations[wanted]
+        data.notes = grid.notes | {"Layout": "samples in columns"}
+        data.notes["Values"] = f"columns such as {header[columns[0]]!r}"
+        around = [
+            phrase
+            for phrase in map(names.words, header[columns[0]].split(ids[0]))
+            if len(phrase) > 3
+        ]
+        if around and len(self.samples) > 1:
+            data.notes["Quantity"] = around[0]
+        data.set_aside += [
+            SetAside("annotation", list(annotations), "they describe samples"),
+            SetAside("column", [header[column] for column in others], "no sample's quantities"),
+        ]
+        return data
+
+    def _long(self, grid: Grid, samples: dict[int, str], options: Options) -> Dataset:
+        """Read a table with a row for each sample and feature."""
+        header, titles, body = grid.row(0), _titles(grid), grid.body
+        runs = [
+            titles.index(title) for title in map(names.letters_only, self.runs) if title in titles
+        ]
+        ways = [KeyColumn.of(body, header, columns[0]) for columns in self._naming(grid)]
+        if not runs or not ways:
+            raise grid.error(f"it needs one of {listing(self.features if runs else self.runs)}.")
+        # The column with the most names wins, so that two assays of one protein stay apart.
+        feature = max(ways, key=lambda way: len(way.names))
+        column = value_column(grid, list(samples), options)
+        return pivot(grid, KeyColumn.of(body, header, runs[0]), feature, column)
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text.replace(" ", r"[\W_]+"), re.IGNORECASE)
+
+
+def _titles(grid: Grid, row: int = 0) -> list[str]:
+    return list(map(names.letters_only, grid.row(row)))
+
+
+def _is_among(title: str, compact: set[str]) -> bool:
+    """Tell whether a title is one of these. Digits count, since a sample may be called "Name1"."""
+    return names.letters_only(title) in compact and not re.search(r"\d", title)

@@ -1,4 +1,4 @@
-"""Which annotations hold the classes, the groups and the batches."""
+"""Which annotations hold the outcome, the groups and the batches."""
 
 import re
 import warnings
@@ -7,19 +7,26 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 
+from ..core.annotations import MISSING_TEXT
 from ..core.arrays import BoolArray
 from ..core.dataset import Dataset
 from ..core.errors import InputError, SetAsideWarning, listing, unknown
+from ..core.outcomes.events import HAD, HAD_NOT, NO, YES, events_in
+from ..core.outcomes.quantity import are_many_numbers, numbers_in
 from . import names
-from .numbers import NO_TEXT
 from .options import Options, option
 
-MOST_CLASSES = 20  # for a column to be taken as the label unasked
-KINDS = ("sample type", "status", "category")  # may be alike for all, beside the real label
+# A column with more distinct values is more likely an id or a measurement than a label.
+MAX_CLASSES = 20
+# These titles sound like a label, but often hold one value for all samples beside the real label.
+WEAK_LABELS = ("sample type", "status", "category")
 HOW_TO_LABEL = (
     f"name its column with {option('label')}, or give a sample sheet with {option('samples')}"
 )
 NONE_FOUND = f"None was found: {HOW_TO_LABEL}."
+
+EVENT = re.compile(r"\b(event|status|outcome|censor(ed)?|dead|death|died|relapse|recurrence)\b")
+TIME = re.compile(r"\b(time|futime|survival|follow ?up|os|pfs|dfs|rfs)\b")
 
 
 def annotations_of(data: Dataset) -> pd.DataFrame:
@@ -27,27 +34,27 @@ def annotations_of(data: Dataset) -> pd.DataFrame:
 
 
 def role_columns(data: Dataset, options: Options) -> pd.DataFrame:
-    """The columns that may have a role: the annotations, and the ids if they have a title."""
-    known = annotations_of(data)
-    if data.X.index.name is not None and data.X.index.name not in known:
-        known = known.assign(**{data.X.index.name: data.X.index})
-    return known.drop(columns=list(options.ignore), errors="ignore")
+    """Return the columns that may have a role: the annotations, and the ids if titled."""
+    annotations = annotations_of(data)
+    if data.X.index.name is not None and data.X.index.name not in annotations:
+        annotations = annotations.assign(**{data.X.index.name: data.X.index})
+    return annotations.drop(columns=list(options.ignore), errors="ignore")
 
 
-def assign(data: Dataset, options: Options, from_sheet: Sequence[str] = ()) -> None:
-    """Set `y`, `groups` and `batches`."""
-    known = role_columns(data, options)
-    data.groups = _role(data, known, "group", options.group, names.GROUP, data.groups)
-    data.batches = _role(data, known, "batch", options.batch, names.BATCH, data.batches)
+def assign_roles(data: Dataset, options: Options, from_sheet: Sequence[str] = ()) -> None:
+    """Set the data's `y`, `groups` and `batches`. `from_sheet` lists the sample sheet's columns."""
+    columns = role_columns(data, options)
+    data.groups = _find_role(data, columns, "group", options.group, names.GROUP, data.groups)
+    data.batches = _find_role(data, columns, "batch", options.batch, names.BATCH, data.batches)
     if options.label is not None:
-        data.y = column_for(known, "label", options.label)
+        data.y = column_for(columns, "label", options.label)
     elif not options.labelled:
         data.y = None
     else:
         taken = [role.name for role in (data.groups, data.batches) if role is not None]
-        data.y = _find_label(data, known.drop(columns=taken, errors="ignore"), from_sheet)
+        data.y = _find_label(data, columns.drop(columns=taken, errors="ignore"), from_sheet)
     if data.y is not None:
-        data.y = unified(data, data.y)
+        data.y = unify_spellings(data, data.y)
     if data.groups is not None:
         # A sample of no known subject is its own group.
         data.groups = data.groups.fillna("sample " + data.X.index.to_series().astype(str))
@@ -55,36 +62,42 @@ def assign(data: Dataset, options: Options, from_sheet: Sequence[str] = ()) -> N
         data.batches = data.batches.fillna("unknown")
 
 
-def column_for(known: pd.DataFrame, role: str, name: str) -> pd.Series:
-    if (found := names.find(name, known)) is None:
-        raise unknown(f"column for {option(role)}:", name, known)
-    return known[found]
+def column_for(columns: pd.DataFrame, role: str, name: str) -> pd.Series:
+    """Return the column that the user named for a role."""
+    return columns[names.require(name, columns, f"column for {option(role)}:")]
 
 
-def _role(
+def _find_role(
     data: Dataset,
-    known: pd.DataFrame,
+    columns: pd.DataFrame,
     role: str,
     given: str | None,
     pattern: re.Pattern[str],
     default: pd.Series | None,
 ) -> pd.Series | None:
+    """Return the column of groups or batches: the given one, or one whose title fits `pattern`."""
     if given is not None:
-        return unified(data, column_for(known, role, given))
-    counts = {one: _n_values(known[one]) for one in known if pattern.fullmatch(names.words(one))}
-    # Of several, the coarsest keeps most samples together.
+        return unify_spellings(data, column_for(columns, role, given))
+    counts = {
+        title: _n_values(columns[title])
+        for title in columns
+        if pattern.fullmatch(names.words(title))
+    }
+    # If several fit, the one with the fewest values keeps the most samples together.
     found = sorted((title for title in counts if counts[title] > 1), key=counts.__getitem__)
-    chosen = known[found[0]] if found else default
+    chosen = columns[found[0]] if found else default
     if chosen is None or _n_values(chosen) == len(chosen):
         return None
-    return unified(data, chosen)
+    return unify_spellings(data, chosen)
 
 
-def _find_label(data: Dataset, known: pd.DataFrame, from_sheet: Sequence[str]) -> pd.Series | None:
-    """The column that is named like a label, else the format's own, else the only possible one."""
-    most = min(MOST_CLASSES, (len(known) + 1) // 2)
-    counts = {title: _n_values(known[title]) for title in known}
-    obvious = [title for title in known if _is_label(title)]
+def _find_label(
+    data: Dataset, columns: pd.DataFrame, from_sheet: Sequence[str]
+) -> pd.Series | None:
+    """Return the column named like a label, else the format's own, else the only candidate."""
+    most = min(MAX_CLASSES, (len(columns) + 1) // 2)
+    counts = {title: _n_values(columns[title]) for title in columns}
+    obvious = [title for title in columns if _is_label(title)]
     in_sheet = [title for title in obvious if title in from_sheet]
     named = [title for title in obvious if counts[title] > 1]
     if data.y is not None and not set(named) & set(from_sheet):
@@ -97,16 +110,18 @@ def _find_label(data: Dataset, known: pd.DataFrame, from_sheet: Sequence[str]) -
             )
     possible = [
         title
-        for title in known
+        for title in columns
         if 1 < counts[title] <= most and not names.COVARIATE.search(names.words(title))
     ]
-    if not named and (same := [one for one in obvious if names.words(one) not in KINDS]):
+    if not named and (
+        same := [title for title in obvious if names.words(title) not in WEAK_LABELS]
+    ):
         data.notes["Label"] = (
             f"{same[0]!r} is the same for all samples. Name another with {option('label')}."
         )
         return None
     if len(chosen := [title for title in named if title in from_sheet] or named or possible) == 1:
-        return known[chosen[0]]
+        return columns[chosen[0]]
     data.notes["Label"] = (
         f"It may be any of {listing(named or possible, 10)}. Choose with {option('label')}."
         if chosen
@@ -116,29 +131,31 @@ def _find_label(data: Dataset, known: pd.DataFrame, from_sheet: Sequence[str]) -
 
 
 def _is_label(title: str) -> bool:
-    """Also if it was numbered for standing twice, or is one of ISA-Tab's factors."""
+    """Tell whether a title names a label, even if numbered as a repeat or an ISA-Tab factor."""
     plain = names.words(re.sub(r" \(\d+\)$", "", title))
     return plain in names.LABELS or plain.startswith("factor value ")
 
 
 def _n_values(column: pd.Series) -> int:
+    """Count a column's distinct values, without missing ones and other spellings."""
     texts = column.dropna().unique().tolist()
-    # Spellings matter among classes, and take long to compare among ids.
-    return len(texts) if len(texts) > 500 else len(set(map(names.key, _present(texts))))
+    # So many values are ids, whose spellings would take long to compare.
+    return len(texts) if len(texts) > 500 else len(set(map(names.canonical, _present(texts))))
 
 
 def _present(texts: Collection[str]) -> list[str]:
-    """Those that are no spelling of missing. Beside "+", a "-" is a result."""
-    missing = NO_TEXT - {"-", "--"} if "+" in texts else NO_TEXT
+    """Leave out the spellings of a missing value."""
+    # Beside "+", a "-" is a test result.
+    missing = MISSING_TEXT - {"-", "--"} if "+" in texts else MISSING_TEXT
     return [text for text in texts if text.casefold() not in missing]
 
 
-def unified(data: Dataset, column: pd.Series) -> pd.Series:
-    """The column with each value in its commonest spelling, and NaN for missing."""
+def unify_spellings(data: Dataset, column: pd.Series) -> pd.Series:
+    """Give each value of a column its commonest spelling, and make missing values NaN."""
     counts = Counter(column.dropna().tolist())
     spellings: dict[str, list[str]] = {}
     for text in sorted(_present(counts), key=lambda text: (-counts[text], len(text))):
-        spellings.setdefault(names.key(text), []).append(text)
+        spellings.setdefault(names.canonical(text), []).append(text)
     if merged := [" = ".join(map(repr, texts)) for texts in spellings.values() if len(texts) > 1]:
         earlier = [data.notes["Spellings"]] if "Spellings" in data.notes else []
         data.notes["Spellings"] = "; ".join(earlier + merged[:10])
@@ -151,14 +168,86 @@ def unified(data: Dataset, column: pd.Series) -> pd.Series:
 
 
 def drop_and_warn(data: Dataset, rows: BoolArray, why: str) -> None:
-    """For samples that the user may have meant to keep."""
+    """Drop samples with a warning, since the user may have meant to keep them."""
     if rows.any():
         data.drop_samples(data.X.index[rows].tolist(), why)
         warnings.warn(f"Set aside {data.set_aside[-1]}.", SetAsideWarning, stacklevel=5)
 
 
 def drop_lacking(data: Dataset, column: pd.Series) -> None:
-    """The samples without a value in `column`, such as the label."""
+    """Drop the samples that have no value in `column`, such as the label."""
     if column.isna().all():
         raise InputError(f"No sample has a value in {column.name!r}.")
     drop_and_warn(data, column.isna().to_numpy(), f"no value in {column.name!r}")
+
+
+def convert_outcome(data: Dataset, options: Options) -> set[str]:
+    """Convert `y` to floats for a number, or to a table for survival. Classes stay text.
+
+    Returns the titles of the columns that went into a survival table.
+    """
+    if data.y is None or options.outcome == "classes" or options.classes:
+        return set()
+    if options.event:
+        return _add_events(data, options, options.event)
+    if options.label is None and (time := _time_beside(data, options)):
+        event, data.y = str(data.y.name), None
+        if (names.words(time), names.words(event)) == ("time", "event"):
+            data.y = role_columns(data, options)[time].loc[data.X.index]
+            return _add_events(data, options, event)
+        data.notes["Label"] = (
+            f"{event!r} may be the event of the time {time!r}. If so, name both with "
+            f"{option('time')} and {option('event')}. For classes, name it with {option('label')}."
+        )
+        return set()
+    if options.outcome == "number" or _is_measured(data.y):
+        data.y = _numbers(data.y)
+        data.y.attrs["outcome"] = "number"
+    return set()
+
+
+def _time_beside(data: Dataset, options: Options) -> str | None:
+    """Return a column of follow-up times, if the label may only say how the follow-up ended."""
+    label, columns = data.require_labels(), role_columns(data, options)
+    is_coded = {*HAD, *HAD_NOT, *YES, *NO, "2"}.issuperset(map(names.canonical, label.unique()))
+    if not (is_coded and EVENT.search(names.words(str(label.name)))):
+        return None
+    titles = (
+        title
+        for title in columns
+        if TIME.search(names.words(title)) and _is_measured(columns[title])
+    )
+    return next(titles, None)
+
+
+def _is_measured(label: pd.Series) -> bool:
+    """Tell whether a column is mostly numbers. A stray ">90" is then an error, and not a class."""
+    codes, texts = pd.factorize(label.astype(str), use_na_sentinel=False)
+    numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")[codes].dropna()
+    return len(numbers) > len(label) / 2 and are_many_numbers(numbers.to_numpy())
+
+
+def _numbers(column: pd.Series) -> pd.Series:
+    return pd.Series(
+        numbers_in(column, repr(column.name), len(column)), column.index, name=column.name
+    )
+
+
+def _add_events(data: Dataset, options: Options, event: str) -> set[str]:
+    """Join the times in `y` with the column `event`, which may name its values as in "status=2"."""
+    columns, (title, _, value) = role_columns(data, options), event.rpartition("=")
+    if not title or names.find(event, columns):
+        title, value = event, ""
+    column = unify_spellings(data, column_for(columns, "event", title))
+    drop_lacking(data, column)
+    column, time = column.dropna(), data.require_labels()
+    if value:
+        keys, wanted = column.map(names.canonical), list(map(names.canonical, value.split(",")))
+        if absent := sorted(set(wanted) - set(keys)):
+            raise unknown(f"value of {column.name!r} in {option('event')}:", absent[0], set(column))
+    events = keys.isin(wanted) if value else events_in(column, len(column))
+    data.y = pd.DataFrame({"event": events, "time": _numbers(time)}, time.index)
+    meant = " or ".join(map(repr, sorted(set(column[events])))) or "nothing here"
+    data.notes["Event"] = f"{column.name!r} is {meant}, at the time in {time.name!r}"
+    data.annotations = annotations_of(data).drop(columns=[column.name, time.name], errors="ignore")
+    return {column.name, time.name}

@@ -1,9 +1,11 @@
-"""Sample sheets, joined to the samples by id."""
+"""Sample sheets, and how their ids are matched with those of the data."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from difflib import SequenceMatcher
+from os.path import commonprefix
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,12 +17,11 @@ from ..core.files import PathLike
 from . import names
 from .cells import as_text
 from .grid import Grid
-from .ids import Match, loose, matches, near_misses
-from .layout import trim
+from .layout import column_title, trim_to_table
 from .options import Options, option
 from .roles import annotations_of
 from .source import Source
-from .workbook import WORKBOOKS
+from .typed_tables import WORKBOOKS
 
 SHEET_NAME = re.compile(
     r"(samples?|meta|labels?|classes|annotations?|design|clinical|pheno)[ _-]?(data|info|sheet)?"
@@ -29,13 +30,32 @@ SHEET_NAME = re.compile(
 )
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 
+# Unmatched ids are compared in all pairs, so only this many of either side are taken.
+MAX_IDS_COMPARED = 200
+
+
+class Match(NamedTuple):
+    """The ids of the data and of a sheet's column, both converted to one form."""
+
+    ours: list[str]
+    theirs: list[str]
+
+    @property
+    def n_joined(self) -> int:
+        """How many samples the sheet lists, or zero if this form makes two samples equal."""
+        keys = set(self.ours)
+        return len(keys.intersection(self.theirs)) if len(keys) == len(self.ours) else 0
+
 
 class Sheet(NamedTuple):
+    """A sample sheet, with the name that messages give it."""
+
     name: str
     table: pd.DataFrame
 
 
-def given_sheet(samples: PathLike | pd.DataFrame, data: Path, options: Options) -> Sheet:
+def load_sheet(samples: PathLike | pd.DataFrame, data: Path, options: Options) -> Sheet:
+    """Load the sheet that the user gave: a DataFrame, a file, or a sheet of the workbook `data`."""
     if isinstance(samples, pd.DataFrame):
         table = samples if isinstance(samples.index, pd.RangeIndex) else samples.reset_index()
         rows = [table.columns, *table.itertuples(index=False)]
@@ -50,6 +70,7 @@ def given_sheet(samples: PathLike | pd.DataFrame, data: Path, options: Options) 
 
 
 def sheet_in(source: Source, tab: str | None = None) -> Sheet:
+    """Load a sample sheet from a file, or from the worksheet `tab` in it."""
     # Its cells stay text, so the decimal mark is of no concern.
     options = Options(sheet=tab, decimal=".", encoding=source.options.encoding)
     return Sheet(str(source), read_sheet(replace(source, options=options).grid()))
@@ -60,18 +81,18 @@ def is_named_as_sheet(source: Source) -> bool:
 
 
 def sheets_among(
-    files: dict[str, Source], ids: Sequence[str], kinds: set[str]
+    files: dict[str, Source], ids: Sequence[str], spectrum_suffixes: set[str]
 ) -> dict[str, Source]:
-    """The files that name some of the samples.
+    """Return the files that name some of the samples.
 
-    Any other with one of the spectra's suffixes, `kinds`, may be a spectrum that is damaged.
+    Any other file with a suffix of the spectra may be a damaged spectrum, and raises an error.
     """
     sheets = {}
     for place, source in files.items():
         with suppress(InputError):
-            if source.suffix in SHEET_SUFFIXES and _matches(ids, sheet_in(source).table):
+            if source.suffix in SHEET_SUFFIXES and match_ids(ids, sheet_in(source).table):
                 sheets[place] = source
-        if place not in sheets and source.suffix in kinds - {""}:
+        if place not in sheets and source.suffix in spectrum_suffixes - {""}:
             raise source.error(
                 "this is neither a spectrum of two columns nor a sheet that names the samples. "
                 f"Set it aside with {option('ignore')}."
@@ -80,22 +101,22 @@ def sheets_among(
 
 
 def read_sheet(grid: Grid) -> pd.DataFrame:
-    """Every cell as text, so that the id 007 stays what it is."""
-    grid = trim(grid)
-    header = [name or f"column {index + 1}" for index, name in enumerate(grid.row(0))]
-    titles = names.distinct(header)
+    """Read every cell as text, so that an id such as 007 keeps its zeros."""
+    grid = trim_to_table(grid)
+    header = grid.row(0)
+    titles = names.make_unique(column_title(header, column) for column in range(len(header)))
     return pd.DataFrame({name: grid.column(index)[1:] for index, name in enumerate(titles)})
 
 
-def _matches(ids: Sequence[str], sheet: pd.DataFrame) -> dict[str, Match]:
-    return matches(ids, sheet.to_dict("list"))
-
-
 def _id_column(forms: dict[str, Match], name: str) -> str:
-    """Numbered samples also match a column that counts the rows, which would mix them up."""
+    """Choose among the columns that match the ids.
+
+    Numbered samples also match a column that counts the rows, and joining by that would mix them
+    up.
+    """
     named = [title for title in forms if names.SAMPLE.fullmatch(names.words(title))]
     titles = named or [title for title in forms if not title.startswith("column ")] or list(forms)
-    if len({tuple(map(loose, forms[title].theirs)) for title in titles}) > 1:
+    if len({tuple(map(names.loose_id, forms[title].theirs)) for title in titles}) > 1:
         raise InputError(
             f"In {name}, {listing(titles)} all match the samples' ids, but differ. "
             f"Choose with {option('ids')}."
@@ -103,8 +124,9 @@ def _id_column(forms: dict[str, Match], name: str) -> str:
     return titles[0]
 
 
-def join(data: Dataset, sheet: pd.DataFrame, name: str, options: Options) -> list[str]:
+def join_sheet(data: Dataset, sample_sheet: Sheet, options: Options) -> list[str]:
     """Add the sheet's columns to the annotations, and return their names."""
+    name, sheet = sample_sheet
     if isinstance(data.X.index, pd.RangeIndex):
         raise InputError(
             f"The samples have no ids by which to join {name}, and their order is not trusted. "
@@ -114,9 +136,10 @@ def join(data: Dataset, sheet: pd.DataFrame, name: str, options: Options) -> lis
     given = names.find(options.ids, sheet) if options.ids else None
     candidates = sheet[[given]] if given else sheet
     own = annotations_of(data)
-    forms = _matches(ids, candidates)
-    if not forms and "column" in own:  # an export's whole header, of which the id is a part
-        forms = _matches(own["column"].tolist(), candidates)
+    forms = match_ids(ids, candidates)
+    # An export may keep each sample's whole column title, of which its id is only a part.
+    if not forms and "column" in own:
+        forms = match_ids(own["column"].tolist(), candidates)
     if not forms:
         title = given or max(sheet, key=lambda title: sheet[title].nunique())
         raise InputError(
@@ -128,7 +151,9 @@ def join(data: Dataset, sheet: pd.DataFrame, name: str, options: Options) -> lis
     keys, count = pd.Index(forms[title].ours), forms[title].n_joined
     sheet = sheet.set_axis(forms[title].theirs).drop_duplicates()
     is_used = sheet.index.isin(keys)
-    unused = [one for one in sheet[title][~is_used] if one and one not in options.ignore]
+    unused = [
+        sample for sample in sheet[title][~is_used] if sample and sample not in options.ignore
+    ]
     if options.labelled:
         _refuse_left_out(data.X.index[~keys.isin(sheet.index)].tolist(), unused, name)
     data.set_aside.append(SetAside("sheet row", unused, "no such sample"))
@@ -139,14 +164,17 @@ def join(data: Dataset, sheet: pd.DataFrame, name: str, options: Options) -> lis
     if not any(names.find(name, [title]) for name in options.named_columns):
         joined = joined.drop(columns=title)
     shared = own.columns.intersection(joined.columns)
-    own = own.drop(columns=[one for one in shared if own[one].tolist() == joined[one].tolist()])
-    own = own.rename(columns={one: f"{one} (in the data)" for one in shared})
+    own = own.drop(
+        columns=[column for column in shared if own[column].tolist() == joined[column].tolist()]
+    )
+    own = own.rename(columns={column: f"{column} (in the data)" for column in shared})
     data.annotations = pd.concat([own, joined], axis=1)
     data.notes["Joined"] = f"{name}: {count:,} of {len(ids):,} joined by {title!r}"
     return list(joined)
 
 
 def _refuse_left_out(samples: list[str], rows: list[str], name: str) -> None:
+    """Raise an error if an unlisted sample looks like one of the sheet's unused rows."""
     if pairs := near_misses(samples, rows):
         ours, theirs = (list(dict.fromkeys(side)) for side in zip(*pairs, strict=True))
         raise InputError(
@@ -154,3 +182,76 @@ def _refuse_left_out(samples: list[str], rows: list[str], name: str) -> None:
             f"and the sheet has {listing(theirs)}. Make the ids the same, or set these samples "
             f"aside with {option('ignore')}."
         )
+
+
+def _as_path(text: str) -> str:
+    return names.FILE_SUFFIX.sub("", names.canonical(text).replace("\\", "/"))
+
+
+def _as_file_name(text: str) -> str:
+    return _as_path(text).rpartition("/")[2]
+
+
+def _core_words(ids: Sequence[str]) -> Iterator[list[str]]:
+    """Yield the ids without more and more of the words that they all start or end with."""
+    words = [names.dotted(text).split(".") for text in ids]
+    backwards = [parts[::-1] for parts in words]
+    start, end = (len(commonprefix(lists)) for lists in (words, backwards))  # noqa: RUF071
+    for first in range(start + 1 if len(set(ids)) > 1 else 0):
+        for last in range(end + 1):
+            keys = [".".join(parts[first : len(parts) - last]) for parts in words]
+            # Bare numbers are passed over, since they would match a column that counts the rows.
+            if all(keys) and not any(map(str.isdigit, keys)):
+                yield keys
+
+
+def match_ids(ids: Sequence[str], sheet: pd.DataFrame) -> dict[str, Match]:
+    """Find the columns that name the most samples, each in the strictest form that does."""
+    columns = sheet.to_dict("list")
+
+    def candidates() -> Iterator[list[tuple[str, Match]]]:
+        forms: list[Callable[[str], str]] = [str, _as_path, _as_file_name, names.loose_id]
+        for form in forms:
+            ours = list(map(form, ids))
+            theirs = {title: list(map(form, cells)) for title, cells in columns.items()}
+            yield [(title, Match(ours, keys)) for title, keys in theirs.items()]
+        yield [
+            (title, Match(keys, theirs[title])) for keys in _core_words(ids) for title in columns
+        ]
+        yield [
+            (title, Match(ours, keys)) for title in columns for keys in _core_words(columns[title])
+        ]
+
+    best: dict[str, Match] = {}
+    most = 0
+    for found in candidates():
+        for title, match in found:
+            if match.n_joined > most:
+                best, most = {}, match.n_joined
+            if match.n_joined == most > 0:
+                best.setdefault(title, match)
+        if most == len(ids):
+            break
+    return best
+
+
+def near_misses(ours: Sequence[str], theirs: Sequence[str]) -> list[tuple[str, str]]:
+    """Return the pairs of unmatched ids that look like two spellings of the same one.
+
+    >>> near_misses(["S7", "S12", "blank"], ["s007", "S13"])
+    [('S7', 's007')]
+    """
+    left, right = (
+        {names.loose_id(text): text for text in ids[:MAX_IDS_COMPARED]} for ids in (ours, theirs)
+    )
+    return [(left[key], right[other]) for key in left for other in right if _look_alike(key, other)]
+
+
+def _look_alike(first: str, second: str) -> bool:
+    """Tell whether two ids are similar, and not just neighbours in a series such as S12 and S13."""
+    numbers, other_numbers = (re.findall(r"0*(\d+)", key) for key in (first, second))
+    # Equal numbers are strong evidence, so the rest of the ids may then differ more.
+    if numbers == other_numbers:
+        return SequenceMatcher(None, first, second).ratio() > (0.3 if numbers else 0.65)
+    is_next_in_series = re.sub(r"\d+", "0", first) == re.sub(r"\d+", "0", second)
+    return not is_next_in_series and SequenceMatcher(None, first, second).ratio() > 0.65

@@ -11,21 +11,40 @@ from ..core.dataset import Dataset
 from ..core.errors import InputError
 from ..core.features import as_names
 
+# The range is typical of linear MALDI-TOF spectra of serum.
 MZ_RANGE = (1500.5, 20_000.0)
-PEAK_WIDTH = 0.003  # a peak's standard deviation, as a share of its m/z
-PEAK_VARIATION = 0.25  # of the logarithm of a peak's height, between subjects
-DRIFT = 0.0003  # of a spectrum's mass calibration
-NOISE = 0.15
+# The values below are standard deviations. They give a plausible picture, and model no instrument.
+PEAK_WIDTH = 0.003  # of a peak's shape, relative to its m/z
+PEAK_VARIATION = 0.25  # of a peak's log height between subjects
+DRIFT = 0.0003  # of a spectrum's mass calibration, which is a tenth of a peak's width
+NOISE = 0.15  # of each point, where a typical peak has a height of 6
 
 
 @dataclass(eq=False, repr=False)
 class Simulation(Dataset):
-    """A `Dataset` that also knows the m/z of its `planted` markers."""
+    """The `Dataset` that `simulate` returns, which also knows its true markers.
+
+    Attributes
+    ----------
+    planted : ndarray of float
+        The m/z values of the peaks that differ between the classes.
+    """
 
     planted: FloatArray = field(default_factory=lambda: np.empty(0))
 
     def found(self, mz: ArrayLike) -> FloatArray:
-        """The planted markers on whose peak one of the given m/z values lies."""
+        """Tell which of the planted markers a panel has found.
+
+        Parameters
+        ----------
+        mz : array-like of float
+            The m/z values of the panel.
+
+        Returns
+        -------
+        ndarray of float
+            The planted markers on whose peak one of these values lies.
+        """
         offsets = np.abs(np.asarray(mz, float)[:, None] / self.planted - 1)
         return np.asarray(self.planted[(offsets <= 2.5 * PEAK_WIDTH).any(axis=0)])
 
@@ -40,11 +59,32 @@ def simulate(
     effect: float = 1.8,
     random_state: int | None = 0,
 ) -> Simulation:
-    """Simulated time-of-flight spectra: peaks on a falling baseline, with noise and mass drift.
+    """Simulate time-of-flight spectra: peaks on a falling baseline, with noise and mass drift.
 
-    `n_markers` of the peaks are higher or lower in one class of cases, by `effect` standard
-    deviations of their log height. The classes take turns, so any run of rows is balanced.
+    Parameters
+    ----------
+    n_samples : int, default=120
+        The number of spectra. The classes take turns, so any run of rows is balanced.
+    n_points : int, default=4000
+        The number of m/z values.
+    n_markers : int, default=4
+        How many peaks are higher or lower in one class of cases.
+    n_peaks : int, default=80
+        The number of peaks, including the markers.
+    n_classes : int, default=2
+        The number of classes, including the controls.
+    effect : float, default=1.8
+        How far a marker differs, in standard deviations of its log height.
+    random_state : int or None, default=0
+        The seed.
 
+    Returns
+    -------
+    Simulation
+        The spectra, their classes, and the m/z values of the markers.
+
+    Examples
+    --------
     >>> data = simulate(n_samples=6, n_points=1000)
     >>> data.X.shape, len(data.planted), sorted(set(data.y))
     ((6, 1000), 4, ['case', 'control'])

@@ -1,4 +1,4 @@
-"""One file to be read, wherever it lies and however it is packed."""
+"""One file to be read, whether it is plain, gzipped or inside a zip file."""
 
 import gzip
 import io
@@ -14,85 +14,146 @@ from typing import BinaryIO
 
 from ..core import limits
 from ..core.errors import EvoprotError, InputError
-from .delimited import find_separator, split
-from .grid import Grid
-from .layout import trim
+from .delimited import Text, TextOnDisk, end_of_line, find_separator
+from .grid import Grid, split_text
+from .layout import trim_to_table
 from .options import Options, option
-from .text import Text, TextOnDisk, end_of_line
-from .typed import read_parquet
-from .workbook import WORKBOOKS, read_workbook
+from .typed_tables import WORKBOOKS, read_parquet, read_workbook
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
-TYPED = (*WORKBOOKS, ".parquet")
-GLANCE_LINES, GLANCE_BYTES = 12, 20_000
-MOST_BYTES_HELD = 1 << 25  # a longer table's text stays in its file, if it can
+TYPED_SUFFIXES = (*WORKBOOKS, ".parquet")
+# A format is recognised from this many first lines, and this many bytes of each. That is enough for
+# the titles that tools put above a header.
+PREVIEW_LINES, PREVIEW_BYTES = 12, 20_000
+# Above 32 MiB, a table's text stays in its file so that it is not held beside its numbers.
+MAX_BYTES_HELD = 1 << 25
 
 
-def as_shown(path: str | PurePath) -> str:
-    """A path as text, though an old archive may have left bytes in it that are no UTF-8."""
+def path_as_text(path: str | PurePath) -> str:
+    """Return a path as text, even if an old archive left bytes in it that are not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
 @dataclass(eq=False)
 class Source:
-    """A file as a reader gets it: unpacked, within the limits, and decoded on request."""
+    """A file as a reader gets it: unpacked, within the size limits, and decoded on request.
 
-    path: Path | PurePosixPath  # with an archive, the place inside it
+    Parameters
+    ----------
+    path : Path or PurePosixPath
+        The file, or its path within `archive`.
+    options : Options, optional
+        The arguments of `evoprot.read`, as attributes.
+    archive : zipfile.ZipFile, optional
+        The zip file that holds it.
+    companion : Path, optional
+        A file that the user gave with it, such as the one that holds its classes.
+
+    Attributes
+    ----------
+    encoding : str or None
+        The text encoding, once the file has been decoded.
+    """
+
+    path: Path | PurePosixPath
     options: Options = field(default_factory=Options)
     archive: zipfile.ZipFile | None = None
-    companion: Path | None = None  # a file that the user gave with it, such as its classes
-    encoding: str | None = field(default=None, init=False)  # known once it has been decoded
+    companion: Path | None = None
+    encoding: str | None = field(default=None, init=False)
     _utf8: bytes | None = field(default=None, init=False, repr=False)
-    _found: Text | None = field(default=None, init=False, repr=False)
+    _loaded: Text | None = field(default=None, init=False, repr=False)
     _separator: str | None = field(default=None, init=False, repr=False)
     _grid: Grid | None = field(default=None, init=False, repr=False)
 
     def __str__(self) -> str:
-        return as_shown(f"{self.archive.filename}/{self.path}" if self.archive else self.path)
+        return path_as_text(f"{self.archive.filename}/{self.path}" if self.archive else self.path)
 
     @cached_property
     def suffix(self) -> str:
-        """In lower case, and without `.gz`."""
+        """The file's suffix in lower case, without any `.gz`."""
         return PurePosixPath(self.path.name.lower().removesuffix(".gz")).suffix
 
     @property
     def stem(self) -> str:
-        name = as_shown(self.path.name)
+        """The file's name without its suffix and any `.gz`."""
+        name = path_as_text(self.path.name)
         return name[: len(name.lower().removesuffix(".gz")) - len(self.suffix)]
 
     def beside(self, name: str) -> "Source | None":
-        """Another file of the same folder, if it is there."""
+        """Find another file in the same folder.
+
+        Parameters
+        ----------
+        name : str
+            The other file's name.
+
+        Returns
+        -------
+        Source or None
+            The file, or None if it does not exist.
+        """
         path = self.path.with_name(name)
         exists = str(path) in self.archive.NameToInfo if self.archive else Path(path).is_file()
         return Source(path, self.options, self.archive) if exists else None
 
     def error(self, problem: str, line: int | None = None) -> InputError:
-        """An error to raise, which names this file."""
+        """Make an error that names this file.
+
+        Parameters
+        ----------
+        problem : str
+            What is wrong.
+        line : int, optional
+            The line on which it is wrong, counted from 1.
+
+        Returns
+        -------
+        InputError
+            The error, for the caller to raise.
+        """
         return InputError(f"{self}{'' if line is None else f', line {line}'}: {problem}")
 
     @contextmanager
     def parsing(self, what: str) -> Iterator[None]:
-        """Name this file if a library fails on it. Each has its own exceptions for that."""
+        """Turn any exception that a library raises in this block into an error that names the file.
+
+        Parameters
+        ----------
+        what : str
+            The format, which completes the phrase "cannot be read as".
+        """
         try:
             yield
         except (EvoprotError, ImportError, KeyboardInterrupt, SystemExit, GeneratorExit):
             raise
         except MemoryError as error:
             raise self.error("it needs more memory than there is, or is corrupt.") from error
-        except BaseException as error:  # a panic in Rust is no `Exception`
+        except BaseException as error:  # a panic in Rust is not an `Exception`
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
             raise self.error(f"cannot be read as {what}: {cause}") from error
 
     def check_bytes(self, size: int) -> None:
-        """Refuse a file above the limit."""
+        """Raise an `InputError` if a file would exceed the size limit.
+
+        Parameters
+        ----------
+        size : int
+            The number of bytes.
+        """
         limits.check_bytes(str(self), size, size)
 
     def check_values(self, count: int) -> None:
-        """Refuse a matrix above the limit. Call it before making one of a declared size."""
+        """Raise an `InputError` if a matrix would exceed the size limit.
+
+        Parameters
+        ----------
+        count : int
+            The number of values that the file declares. Check it before allocating them.
+        """
         limits.check_values(str(self), count)
 
     def content(self) -> bytes:
-        """The bytes, unpacked if they were gzipped."""
+        """Return the file's bytes, unpacked if they were gzipped."""
         with self.parsing("a file"):
             if self.archive:
                 member = self.archive.getinfo(str(self.path))
@@ -113,7 +174,7 @@ class Source:
         return data
 
     def file(self) -> str | io.BytesIO:
-        """What a library opens: the path of a plain file, or else its content."""
+        """Return something that a library can open: a plain file's path, or else a buffer."""
         if self.archive or self.path.suffix.lower() == ".gz":
             return io.BytesIO(self.content())
         with self.parsing("a file"), Path(self.path).open("rb") as file:
@@ -122,14 +183,14 @@ class Source:
         return str(self.path)
 
     def _check_members(self, file: BinaryIO) -> None:
-        """Workbooks and npz files are zip files."""
+        """Apply the limit on unpacked size to workbooks and npz files, which are zip files."""
         if file.read(4) == b"PK\x03\x04":
             with self.parsing(f"{self.suffix or 'a zip file'}, so it is truncated or corrupt"):
                 size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
             limits.check_bytes(str(self), size, file.seek(0, io.SEEK_END))
 
     def utf8(self) -> bytes:
-        """The text in UTF-8, its lines ending in a line feed."""
+        """Return the text as UTF-8 bytes, with lines that end in a line feed."""
         if self._utf8 is None:
             data, self.encoding = self.content(), self.options.encoding
             if self.encoding or not data.isascii():
@@ -143,16 +204,28 @@ class Source:
         return self._utf8
 
     def head(self, size: int = 1 << 15) -> bytes:
-        """The start of `utf8()`, for which a large file is not loaded."""
+        """Read the start of `utf8()` without loading a large file.
+
+        Parameters
+        ----------
+        size : int, default=32768
+            The most bytes to return.
+
+        Returns
+        -------
+        bytes
+            The start of the text.
+        """
         return self._text()[:size].replace(b"\r", b"")
 
     def _text(self) -> Text:
-        if self._found is None and not (self._utf8 or self.archive or self.options.encoding):
+        """Return the text in memory, or a handle to it if the file is large."""
+        if self._loaded is None and not (self._utf8 or self.archive or self.options.encoding):
             with self.parsing("a file"):
                 self.check_bytes(size := Path(self.path).stat().st_size)
-                self._found = TextOnDisk.of(Path(self.path)) if size > MOST_BYTES_HELD else None
-        self._found = self._found or self.utf8()
-        return self._found
+                self._loaded = TextOnDisk.of(Path(self.path)) if size > MAX_BYTES_HELD else None
+        self._loaded = self._loaded or self.utf8()
+        return self._loaded
 
     def _decoded(self, data: bytes) -> str:
         import chardet
@@ -171,7 +244,7 @@ class Source:
             ) from None
 
     def separator(self) -> str:
-        """What stands between the fields of a line."""
+        """Return the character between the fields of a line, as given or as detected."""
         if self._separator is None:
             start = self._text()
             if not isinstance(start, bytes):
@@ -180,7 +253,7 @@ class Source:
         return self._separator
 
     def grid(self) -> Grid:
-        """The cells of a workbook or Parquet file, or else of delimited text."""
+        """Return the cells of a workbook, a Parquet file or delimited text, as a `Grid`."""
         if self._grid is None and self.suffix in WORKBOOKS:
             with self.parsing("a workbook"):
                 self._grid = read_workbook(self.content(), str(self), self.options)
@@ -194,30 +267,49 @@ class Source:
         return self._grid
 
     @cached_property
-    def glance(self) -> list[set[str]]:
-        """The words in the cells of the first rows and the last, by which a format is known."""
-        if self.suffix in TYPED:
+    def preview(self) -> list[set[str]]:
+        """For the first rows and the last, the set of their cells, each reduced to its letters.
+
+        Readers recognise their format by these words.
+        """
+        if self.suffix in TYPED_SUFFIXES:
             grid = self.grid().take(columns=slice(2000))
-            rows = [*range(min(GLANCE_LINES, grid.shape[0])), -1]
+            rows = [*range(min(PREVIEW_LINES, grid.shape[0])), -1]
             lines = [
                 "\t".join(grid.take([row], grid.take([row]).is_text[0]).row(0)) for row in rows
             ]
         else:
             text, starts = self._text(), [0]
-            while len(starts) < GLANCE_LINES and starts[-1] < len(text):
+            while len(starts) < PREVIEW_LINES and starts[-1] < len(text):
                 starts.append(end_of_line(text, starts[-1]))
             tail = text[-(1 << 20) :]
             starts.append(len(text) - len(tail) + tail.rfind(b"\n", 0, -1) + 1)
-            heads = (text[start : start + GLANCE_BYTES].partition(b"\n")[0] for start in starts)
+            heads = (text[start : start + PREVIEW_BYTES].partition(b"\n")[0] for start in starts)
             lines = [head.decode(errors="ignore") for head in heads]
-        return [set(re.split("[\t,;|]", re.sub(r"[^a-z\t,;|]+", "", one.lower()))) for one in lines]
+        return [
+            set(re.split("[\t,;|]", re.sub(r"[^a-z\t,;|]+", "", line.lower()))) for line in lines
+        ]
 
     def grid_from(self, start: int) -> Grid:
-        """The cells of the text from the byte `start` on."""
+        """Split the text into cells, skipping its start.
+
+        Parameters
+        ----------
+        start : int
+            The offset in `utf8()` of the first line to read.
+
+        Returns
+        -------
+        Grid
+            The cells from there on.
+        """
         text = self.utf8()[start:] if start else self._text()
         line = self._text()[:start].count(b"\n") + 1
-        return split(text, self.separator(), str(self), self.options.decimal, line)
+        return split_text(text, self.separator(), str(self), self.options.decimal, line)
 
     def table(self) -> Grid:
-        """The grid from its header on, without titles or empty rows. No row is cut short."""
-        return trim(self.grid())
+        """Return the `Grid` from its header on, without titles or empty rows.
+
+        A row that is cut short raises an `InputError`.
+        """
+        return trim_to_table(self.grid())

@@ -9,9 +9,9 @@ from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from evoprot import PAM, BestMarker, Boosting, Lasso
-from evoprot_plugins.baselines.lars import lasso_path
+from evoprot_plugins.baselines.base import screened
 from evoprot_plugins.baselines.quantities import RIDGES, LassoRegression
-from evoprot_plugins.baselines.screening import screened
+from evoprot_plugins.baselines.sparse import lasso_path
 
 ALL = [Boosting(n_stumps=10), PAM(), Lasso(), BestMarker()]
 

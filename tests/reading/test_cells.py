@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evoprot
-from evoprot.reading.delimited import find_separator, split
+from evoprot.reading.delimited import TextOnDisk, find_separator
+from evoprot.reading.grid import split_text
 from evoprot.reading.names import clean
-from evoprot.reading.text import TextOnDisk
 
 FLOATS = st.floats(allow_nan=False, allow_infinity=False)
 CELLS = st.text('ab1.,;-e "\n\té', max_size=6)
@@ -31,7 +31,7 @@ def written(rows, **dialect):
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
 def test_cells_come_back_as_they_were_written(rows, separator, quoting):
-    grid = split(written(rows, delimiter=separator, quoting=quoting), separator, "table", ".")
+    grid = split_text(written(rows, delimiter=separator, quoting=quoting), separator, "table", ".")
     assert [grid.row(index) for index in range(grid.shape[0])] == list(map(clean, rows))
 
 
@@ -84,13 +84,13 @@ def test_a_large_file_is_read_as_a_small_one_is(monkeypatch, tmp_path, marks, ce
         text.replace(".", marks[1]).replace("~", marks[0]).replace("\n", marks[2:]).encode()
     )
     small = outcome(path)
-    for limit in ("source.MOST_BYTES_HELD", "text.BLOCK_BYTES", "grid.FEWEST_MOVED"):
+    for limit in ("source.MAX_BYTES_HELD", "delimited.BLOCK_BYTES", "grid.MIN_VALUES_IN_PLACE"):
         monkeypatch.setattr(f"evoprot.reading.{limit}", 5)
     assert str(outcome(path)).replace("utf-8,", "utf-8-sig,") == str(small)
 
 
 def test_a_large_file_in_another_encoding_is_decoded(monkeypatch, tmp_path):
-    monkeypatch.setattr("evoprot.reading.source.MOST_BYTES_HELD", 5)
+    monkeypatch.setattr("evoprot.reading.source.MAX_BYTES_HELD", 5)
     (path := tmp_path / "table.csv").write_text("sample,CRP (µg)\ns1,1.5\n", "cp1252")
     assert evoprot.read(path).X.to_dict() == {"CRP (µg)": {"s1": 1.5}}
 
@@ -98,8 +98,8 @@ def test_a_large_file_in_another_encoding_is_decoded(monkeypatch, tmp_path):
 @pytest.mark.parametrize("samples_in", ["rows", "columns"])
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_a_large_table_is_packed_where_it_lies(monkeypatch, tmp_path, suffix, samples_in):
-    monkeypatch.setattr("evoprot.reading.grid.FEWEST_MOVED", 5)
-    monkeypatch.setattr("evoprot.reading.typed.VALUES_AT_ONCE", 20_000)
+    monkeypatch.setattr("evoprot.reading.grid.MIN_VALUES_IN_PLACE", 5)
+    monkeypatch.setattr("evoprot.reading.typed_tables.VALUES_AT_ONCE", 20_000)
     X = pd.DataFrame(np.random.default_rng(0).random((400, 300)).round(3))
     X = X.add_prefix("P").add_prefix("s", axis=0)
     getattr(X if samples_in == "rows" else X.T, f"to_{suffix}")(path := tmp_path / f"X.{suffix}")
@@ -110,7 +110,7 @@ def test_a_large_table_is_packed_where_it_lies(monkeypatch, tmp_path, suffix, sa
 
 def test_a_file_that_changes_while_it_is_read_is_refused(tmp_path):
     (path := tmp_path / "table.csv").write_text("id,a\ns1,1\n")
-    grid = split(TextOnDisk.of(path), ",", "table")
+    grid = split_text(TextOnDisk.of(path), ",", "table")
     path.write_text("id")
     with pytest.raises(evoprot.InputError, match="changed while it was read"):
         grid.row(1)

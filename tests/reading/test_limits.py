@@ -52,7 +52,7 @@ def test_a_far_cell_that_is_only_formatted_does_no_harm(tmp_path):
 
 @pytest.mark.parametrize(("most", "dtype"), [(11, "float32"), (12, "float64")])
 def test_a_large_float32_matrix_is_not_widened(tmp_path, monkeypatch, most, dtype):
-    monkeypatch.setattr("evoprot.reading.features.MOST_WIDENED", most)
+    monkeypatch.setattr("evoprot.reading.features.MAX_FLOAT64_VALUES", most)
     np.savez(tmp_path / "X.npz", X=np.ones((3, 4), "float32"))
     assert evoprot.read(tmp_path / "X.npz").X.to_numpy().dtype == dtype
 

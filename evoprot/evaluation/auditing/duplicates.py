@@ -7,7 +7,7 @@ from typing import Any
 from ...core.arrays import IntArray
 from ...core.cohort import Cohort, first_with_id
 from ...core.errors import listing
-from ..replicates.likeness import first_identical
+from ..replicates import first_identical
 from .finding import AuditFinding
 
 RARELY = 0.1

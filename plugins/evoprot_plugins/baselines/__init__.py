@@ -1,4 +1,4 @@
-"""Standard methods to set beside a search. They take missing values and several classes."""
+"""Standard methods to compare a search with. They accept missing values and several classes."""
 
 from __future__ import annotations
 
@@ -12,5 +12,5 @@ def evoprot_register_baseline() -> list[type[evoprot.Baseline]]:
     from .quantities import BestMarkerCox, BestMarkerRegression, LassoCox, LassoRegression
     from .sparse import BestMarker, Lasso
 
-    of_quantities = [LassoRegression, BestMarkerRegression, LassoCox, BestMarkerCox]
-    return [Boosting, PAM, Lasso, BestMarker, *of_quantities]
+    numbers_and_survival = [LassoRegression, BestMarkerRegression, LassoCox, BestMarkerCox]
+    return [Boosting, PAM, Lasso, BestMarker, *numbers_and_survival]

@@ -1,9 +1,9 @@
-"""What the baselines share: their checks, and the filling of gaps."""
+"""What the baselines share: their base classes, and the univariate screening of features."""
 
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import fdtri, softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,12 +18,20 @@ from evoprot import (
     Outcome,
     TrainingData,
     fitted_columns,
+    kernel,
     medians,
 )
 
+ALPHA = 0.05  # the conventional family-wise error rate
+# A small study may have no significant feature, and the baselines still need some to work with.
+MIN_SCREENED = 50
+
 
 class Learner(Baseline):
-    """A subclass learns from complete rows in `_train`, and predicts from `_markers`."""
+    """Base of the baselines. It checks the data, imputes missing values and normalises spectra.
+
+    A subclass implements `_train` on complete rows, and predicts from what `_markers` returns.
+    """
 
     outcome_type: ClassVar[type[Outcome]] = Classes
     normalise = False
@@ -31,21 +39,39 @@ class Learner(Baseline):
 
     @classmethod
     def beside(cls, features: Features, max_features: int | None) -> Self:
-        """Held to the search's cap, and with spectra normalised as is usual."""
-        baseline, known = cls(), cls().get_params()
+        """Return the baseline with the search's cap on features. It normalises spectra."""
+        baseline = cls()
         wanted = {"normalise": features.mz is not None, "max_features": max_features}
-        return baseline.set_params(**{k: v for k, v in wanted.items() if v and k in known})  # type: ignore[no-any-return]
+        baseline.set_params(
+            **{key: wanted[key] for key in baseline.get_params() if wanted.get(key)}
+        )
+        return baseline
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The measurements. Missing values are replaced by the feature's median.
+        y : array-like of shape (n_samples,)
+            The outcome.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
         return self._fit(X, y, None)
 
     def _markers(self, X: Any) -> FloatArray:
+        """Return the model's columns of X, imputed and normalised as in training."""
         check_is_fitted(self)
         fitted = self._features
-        every: Any = np.arange(fitted.count)
+        columns: Any = np.arange(fitted.count)
         if hasattr(X, "columns") and Features.of(X).names == fitted.names:
-            fitted, every = Features(fitted.count), slice(None)  # by position, without a copy
-        values = fitted_columns(X, fitted, every, True, type(self).__name__)
+            fitted, columns = Features(fitted.count), slice(None)  # by position, without a copy
+        values = fitted_columns(X, fitted, columns, True, type(self).__name__)
         markers = _filled(values[:, self.markers_], self.typical_[self.markers_])
         if self.normalises_:
             means = _filled(values, self.typical_).mean(axis=1, keepdims=True)
@@ -53,7 +79,7 @@ class Learner(Baseline):
         return markers.astype(float)
 
     def get_support(self) -> BoolArray:
-        """Which features the model uses."""
+        """Return a boolean mask of the features that the model uses."""
         check_is_fitted(self)
         return np.isin(np.arange(self.n_features_in_), self.markers_)
 
@@ -72,7 +98,8 @@ class Learner(Baseline):
         if (gaps := np.isnan(self.typical_)).any():
             self.typical_[gaps] = np.nan_to_num(medians(values[:, gaps]))
             values = _filled(values, self.typical_)
-        # A mean near zero, as after centring, says nothing of the amount of sample.
+        # Data whose means are not all positive were centred, and no longer show the amount of
+        # sample.
         if self.normalise and (means := values.mean(axis=1, keepdims=True)).min() > 0:
             values = np.divide(values, means, out=None if values is data.X else values)
             self.normalises_ = True
@@ -86,26 +113,94 @@ class Learner(Baseline):
 
 
 class Classifier(ClassifierMixin, Learner):
-    """A subclass learns from classes in `_learn`, and gives log odds in `_evidence`."""
+    """Base of the baselines for classes. A subclass implements `_learn`."""
 
     def predict(self, X: Any) -> Any:
+        """Return the most probable class for each row of `X`."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
     def predict_proba(self, X: Any) -> FloatArray:
-        return np.asarray(softmax(self._evidence(self._markers(X)), axis=1))
+        """Return the probabilities for each row of `X`, with a column for each of `classes_`."""
+        return np.asarray(softmax(self._log_odds(self._markers(X)), axis=1))
 
     def _train(self, X: FloatArray, data: TrainingData) -> IntArray:
         self.classes_ = data.outcome.as_given(np.arange(data.n_classes))
         return self._learn(X, data.y, data.groups)
 
     def _learn(self, X: FloatArray, y: IntArray, groups: IntArray | None) -> IntArray:
+        """Fit on class codes, and return the columns that a prediction needs."""
         raise NotImplementedError
 
-    def _evidence(self, markers: FloatArray) -> FloatArray:
-        raise NotImplementedError
+    def _log_odds(self, markers: FloatArray) -> FloatArray:
+        """Return each class's log odds. By default they are linear in the markers."""
+        return np.asarray(markers @ self.weights_.T + self.intercepts_)
 
 
 def _filled(values: FloatArray, typical: FloatArray) -> FloatArray:
     gaps = np.isnan(values)
     return np.where(gaps, typical, values) if gaps.any() else values
+
+
+def class_moments(X: FloatArray, y: IntArray) -> tuple[FloatArray, FloatArray]:
+    """Return the means as classes x features, and each feature's pooled within-class variance."""
+    _, firsts, counts = np.unique(y, return_index=True, return_counts=True)
+    # Measuring from a member of the class keeps a large mean from costing precision.
+    origins = np.ascontiguousarray(X[firsts], float)
+    sums, squares = np.zeros(origins.shape), np.zeros(X.shape[1])
+    by_column = bool(X.strides[0] < X.strides[1])
+    lines = np.ascontiguousarray(X.T if by_column else X)
+    lines = np.broadcast_to(lines, lines.shape)  # always read-only, to compile only once
+    _add_up(lines, by_column, y.astype(np.intp), origins, sums, squares)
+    offsets = sums / counts[:, None]
+    squares -= np.einsum("ij,ij->j", sums, offsets)
+    return origins + offsets, np.maximum(squares, 0) / max(len(y) - len(counts), 1)
+
+
+@kernel()
+def _add_up(
+    lines: FloatArray,
+    by_column: bool,
+    y: IntArray,
+    origins: FloatArray,
+    sums: FloatArray,
+    squares: FloatArray,
+) -> None:
+    """Accumulate sums and squares in one pass, in the order in which the matrix lies in memory."""
+
+    def add(value: float, label: int, column: int) -> None:
+        offset = value - origins[label, column]
+        sums[label, column] += offset
+        squares[column] += offset * offset
+
+    for line in range(len(lines)):
+        if by_column:
+            for row in range(len(y)):
+                add(lines[line, row], y[row], line)
+        else:
+            label = y[line]
+            for column in range(len(squares)):
+                add(lines[line, column], label, column)
+
+
+def f_statistics(X: FloatArray, y: IntArray) -> FloatArray:
+    """Return each column's one-way ANOVA F. For two classes it is the square of Student's t."""
+    (means, within), counts = class_moments(X, y), np.bincount(y)
+    centre = counts @ means / len(y)
+    between = counts @ (means - centre) ** 2 / (len(counts) - 1)
+    # The floor keeps the rounding errors of a constant column from looking like an effect.
+    return np.asarray(between / (within + (1e-10 * centre) ** 2 + 1e-300))
+
+
+def strongest(strength: FloatArray, count: int) -> IntArray:
+    """Return the positions of the `count` largest values, from the top. The earlier wins a tie."""
+    place = max(len(strength) - count, 0)
+    enough = np.flatnonzero(strength >= np.partition(strength, place)[place])
+    return enough[np.argsort(-strength[enough], kind="stable")[:count]]
+
+
+def screened(X: FloatArray, y: IntArray) -> IntArray:
+    """Return the columns that are significant after Bonferroni's correction, or the best 50."""
+    strength, n_classes = f_statistics(X, y), y.max() + 1
+    needed = fdtri(n_classes - 1, len(y) - n_classes, 1 - ALPHA / X.shape[1])
+    return strongest(strength, max(int((strength > needed).sum()), MIN_SCREENED))

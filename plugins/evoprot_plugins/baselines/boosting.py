@@ -1,20 +1,38 @@
-"""AdaBoost on stumps, with each column sorted once."""
+"""AdaBoost on decision stumps. Sorting each column once makes it faster than scikit-learn's."""
 
 import numpy as np
 
 from evoprot import BoolArray, FloatArray, IntArray, kernel, slices
 
-from .base import Classifier
-from .screening import screened
+from .base import Classifier, screened
 
-LEAST_WEIGHT = float(np.finfo(float).eps)
+# As in scikit-learn, no sample's weight may underflow to zero.
+MIN_WEIGHT = float(np.finfo(float).eps)
 
 
 class Boosting(Classifier):
     """AdaBoost (SAMME) with Gini stumps, on the features that pass a Bonferroni screen.
 
-    `normalise` first divides each sample by its mean intensity. Missing values get the training
-    median. With `screen=False`, the stumps are those of scikit-learn's `AdaBoostClassifier`.
+    Missing values are replaced by the training median.
+
+    Parameters
+    ----------
+    n_stumps : int, default=150
+        The most rounds of boosting.
+    normalise : bool, default=False
+        Whether to divide each sample by its mean intensity first.
+    screen : bool, default=True
+        Whether to screen the features. Without that, the stumps are those of scikit-learn's
+        `AdaBoostClassifier`.
+    random_state : int or None, default=0
+        The seed that breaks ties between features.
+
+    Attributes
+    ----------
+    markers_ : ndarray of int
+        The column that each stump splits.
+    thresholds_ : ndarray of float
+        The value at which each stump splits it.
     """
 
     def __init__(
@@ -32,7 +50,8 @@ class Boosting(Classifier):
     def _learn(self, X: FloatArray, y: IntArray, groups: IntArray | None) -> IntArray:
         columns = screened(X, y) if self.screen else np.arange(X.shape[1])
         order, rises = _sorted(X, columns)
-        # Ties fall at random: the same winner each time can cycle and never learn a class.
+        # Ties are broken at random. With a fixed winner, boosting can cycle and never learn a
+        # class.
         tried = np.tile(np.arange(len(columns)), (self.n_stumps, 1))
         np.random.default_rng(self.random_state).permuted(tried, axis=1, out=tried)
         splits, votes = np.zeros((len(tried), 2), int), np.zeros((len(tried), 2, y.max() + 1))
@@ -43,14 +62,14 @@ class Boosting(Classifier):
         self.votes_ = votes[:count]
         return np.asarray(columns[features])
 
-    def _evidence(self, markers: FloatArray) -> FloatArray:
+    def _log_odds(self, markers: FloatArray) -> FloatArray:
         above = markers > self.thresholds_
         tally = ~above @ self.votes_[:, 0] + above @ self.votes_[:, 1]
         return np.asarray(2 * tally / max(self.votes_[:, 0].sum(), 1e-12))
 
 
 def _sorted(X: FloatArray, columns: IntArray) -> tuple[IntArray, BoolArray]:
-    """For each column, its rows from the lowest value up, and whether the next is higher."""
+    """Return each column's rows in ascending order, and whether the value rises after each."""
     order, rises = (np.empty((len(columns), len(X)), kind) for kind in (np.uint32, bool))
     for block in slices(len(columns), len(X), least=16):
         values = X.T[columns[block]]
@@ -67,7 +86,7 @@ def _boost(
     splits: IntArray,
     votes: FloatArray,
 ) -> int:
-    """Fill in each stump's split and the votes of its two sides. Returns how many there are."""
+    """Fill in each stump's split and the votes of its two sides, and return their number."""
     count, n_classes = len(y), votes.shape[2]
     weights, excess = np.empty(count), np.empty((n_classes, count))
     sums, rest = np.empty((2, n_classes)), np.empty(n_classes)
@@ -104,7 +123,7 @@ def _boost(
                 weights[rows[position]] *= odds
             total += weights[rows[position]]
         for row in range(count):
-            weights[row] = max(weights[row] / total, LEAST_WEIGHT)
+            weights[row] = max(weights[row] / total, MIN_WEIGHT)
     return len(splits)
 
 
@@ -117,12 +136,15 @@ def _best_split(
     excess: FloatArray,
     rest: FloatArray,
 ) -> tuple[int, int]:
-    """The feature, and the last sorted position on the left, that lower Gini's impurity most.
+    """Find the split that lowers Gini impurity most, as a feature and its last position on the
+    left.
 
-    That fall is the squared excess of each class on the left, over left weight x right weight.
+    The decrease is the sum of each class's squared excess on the left, divided by the product of
+    the weights of the two sides.
     """
     best, found = 0.0, (0, len(weights) - 1)
-    counted = len(excess) if len(excess) > 2 else 1  # of two, one's excess is the other's deficit
+    # With two classes, the excess of one is the deficit of the other, so one is enough.
+    counted = len(excess) if len(excess) > 2 else 1
     for feature in tried:
         left, first = 0.0, 0.0
         for label in range(counted):

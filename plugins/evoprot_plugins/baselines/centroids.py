@@ -6,19 +6,33 @@ import numpy as np
 
 from evoprot import FloatArray, IntArray, stratified_folds
 
-from .base import Classifier
-from .screening import class_moments, screened
+from .base import Classifier, class_moments, screened
 
-FOLDS = 5
-THRESHOLDS = 30
+N_FOLDS = 5  # scikit-learn's default for cross-validation
+N_THRESHOLDS = 30  # the default of the authors' R package, pamr
 
 
 class PAM(Classifier):
-    """Shrunken centroids with uniform priors, on the features that pass a Bonferroni screen.
+    """Nearest shrunken centroids with uniform priors, after a Bonferroni screen of the features.
 
-    Unless `threshold` is given, it is the largest with the fewest balanced errors in inner folds.
-    `normalise` first divides each sample by its mean intensity. Missing values get the training
-    median.
+    Missing values are replaced by the training median.
+
+    Parameters
+    ----------
+    threshold : float, optional
+        How far the centroids are shrunk. By default it is the largest threshold with the fewest
+        balanced errors in inner cross-validation.
+    normalise : bool, default=False
+        Whether to divide each sample by its mean intensity first.
+    random_state : int or None, default=0
+        The seed of the inner folds.
+
+    Attributes
+    ----------
+    threshold_ : float
+        The threshold that was used.
+    markers_ : ndarray of int
+        The columns that are left after shrinking.
     """
 
     title = "PAM"
@@ -32,6 +46,22 @@ class PAM(Classifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            The measurements.
+        y : array-like of shape (n_samples,)
+            The classes.
+        groups : array-like of shape (n_samples,), optional
+            Each sample's subject. A subject stays whole in the inner folds.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
         return self._fit(X, y, groups)
 
     def _learn(self, X: FloatArray, y: IntArray, groups: IntArray | None) -> IntArray:
@@ -40,36 +70,40 @@ class PAM(Classifier):
         centroids = _Centroids(X, y)
         self.threshold_ = self.threshold
         if self.threshold_ is None:
-            tried = np.linspace(0, np.abs(centroids.scores).max(), THRESHOLDS, endpoint=False)
-            self.threshold_ = self._tuned(
-                X, y, np.arange(len(y)) if groups is None else groups, tried
+            thresholds = np.linspace(
+                0, np.abs(centroids.scores).max(), N_THRESHOLDS, endpoint=False
+            )
+            self.threshold_ = self._best_threshold(
+                X, y, np.arange(len(y)) if groups is None else groups, thresholds
             )
         weights, self.intercepts_ = centroids.rule(self.threshold_)
         used = weights.any(axis=0)
         self.weights_ = weights[:, used]
         return columns[used]
 
-    def _tuned(self, X: FloatArray, y: IntArray, subjects: IntArray, tried: FloatArray) -> float:
-        n_folds = min(FOLDS, *(len(set(subjects[y == label])) for label in set(y)))
+    def _best_threshold(
+        self, X: FloatArray, y: IntArray, subjects: IntArray, thresholds: FloatArray
+    ) -> float:
+        """Return the largest threshold that has the fewest balanced errors in cross-validation."""
+        n_folds = min(N_FOLDS, *(len(set(subjects[y == label])) for label in set(y)))
         if n_folds < 2:
             return 0.0
-        errors, costs = np.zeros(len(tried)), 1 / np.bincount(y)[y]
+        errors, costs = np.zeros(len(thresholds)), 1 / np.bincount(y)[y]
         for train, test in stratified_folds(
             y, subjects, n_folds, np.random.default_rng(self.random_state)
         ):
             if len(set(y[train])) <= y.max():
                 continue
-            weights, intercepts = _Centroids(X[train], y[train]).rule(tried[:, None, None])
+            weights, intercepts = _Centroids(X[train], y[train]).rule(thresholds[:, None, None])
             sums = X[test] @ weights.reshape(-1, X.shape[1]).T
             predicted = (sums.reshape(-1, *intercepts.shape) + intercepts).argmax(axis=2)
             errors += costs[test] @ (predicted != y[test, None])
-        return float(tried[np.isclose(errors, errors.min())].max())
-
-    def _evidence(self, markers: FloatArray) -> FloatArray:
-        return np.asarray(markers @ self.weights_.T + self.intercepts_)
+        return float(thresholds[np.isclose(errors, errors.min())].max())
 
 
 class _Centroids:
+    """Each class's centroid, as standardised differences from the overall centroid."""
+
     def __init__(self, X: FloatArray, y: IntArray) -> None:
         (means, variances), counts = class_moments(X, y), np.bincount(y)
         spread = np.sqrt(variances) + np.median(np.sqrt(variances))
@@ -78,7 +112,7 @@ class _Centroids:
         self.scores = (means - self.centre) / (self.errors * self.spread)
 
     def rule(self, threshold: Any) -> tuple[FloatArray, FloatArray]:
-        """The weights and intercepts of each class's linear discriminant, for each threshold."""
+        """Return the weights and intercepts of each class's discriminant, for each threshold."""
         offsets = (self.scores - self.scores.clip(-threshold, threshold)) * self.errors
         weights = offsets / self.spread
         return weights, -(weights @ self.centre) - np.einsum("...i,...i", offsets, offsets) / 2

@@ -4,18 +4,22 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.linear_model import RidgeCV
 
 from evoprot import FloatArray, IntArray, Numbers, Outcome, Survival, TrainingData
 
 from .base import Learner
-from .lars import lasso_path, products, standardised
+from .sparse import lasso_path, products, standardised
 
+# For standardised features, these penalties run from no effect to heavy shrinkage.
 RIDGES = np.logspace(-3, 3, 25)
-PATH = np.geomspace(0.98, 0.01, 90)  # shares of the penalty at which no marker is left
+# The lasso penalties, as shares of the one that leaves no marker. They fall in steps of 5%, so that
+# markers mostly enter one at a time.
+PATH = np.geomspace(0.98, 0.01, 90)
 
 
 class Additive(Learner):
-    """Predicts a weighted sum of its markers, whose weights `_fit_scaled` learns."""
+    """Predicts a weighted sum of its markers. A subclass learns the weights in `_fit_scaled`."""
 
     max_features = 1
 
@@ -27,14 +31,19 @@ class Additive(Learner):
         return columns
 
     def _fit_scaled(self, scaled: FloatArray, outcome: Any) -> tuple[IntArray, FloatArray, float]:
+        """Return the chosen columns, their weights and the intercept, for standardised features."""
         raise NotImplementedError
 
     def predict(self, X: Any) -> FloatArray:
+        """Return the predicted number, or the log relative hazard, for each row of `X`."""
         return np.asarray(self._markers(X) @ self.weights_ + self.intercept_)
 
 
 class BestMarkerRegression(RegressorMixin, Additive):
-    """A line on the feature that correlates most with the number. Gaps get the training median."""
+    """A linear model of the one feature that correlates most with the number.
+
+    Missing values are replaced by the training median.
+    """
 
     title = "best single marker"
     outcome_type: ClassVar[type[Outcome]] = Numbers
@@ -42,12 +51,21 @@ class BestMarkerRegression(RegressorMixin, Additive):
     def _fit_scaled(self, scaled: FloatArray, outcome: Any) -> tuple[IntArray, FloatArray, float]:
         target = (outcome.y - outcome.y.mean()) / outcome.y.std()
         columns = np.array(lasso_path(scaled, target, self.max_features))
-        weights = _tuned_ridge(scaled[:, columns].astype(float), outcome.y - outcome.y.mean())
-        return columns, weights, outcome.y.mean()
+        ridge = RidgeCV(RIDGES).fit(scaled[:, columns].astype(float), outcome.y)
+        return columns, ridge.coef_, ridge.intercept_
 
 
 class LassoRegression(BestMarkerRegression):
-    """The first `max_features` on the lasso path of standardised features, in a tuned ridge."""
+    """Ridge regression on the first features of the lasso path.
+
+    The features are standardised, and the ridge penalty is tuned by leave-one-out error. Missing
+    values are replaced by the training median.
+
+    Parameters
+    ----------
+    max_features : int, default=10
+        The most features in the model.
+    """
 
     title = "lasso"
 
@@ -56,7 +74,7 @@ class LassoRegression(BestMarkerRegression):
 
 
 class Cox(Additive):
-    """A Cox model of all the features, with a slight ridge."""
+    """A Cox model of all the features, with a slight ridge penalty."""
 
     outcome_type: ClassVar[type[Outcome]] = Survival
 
@@ -65,23 +83,34 @@ class Cox(Additive):
         return np.arange(scaled.shape[1]), weights, 0.0
 
     def score(self, X: Any, y: Any) -> float:
+        """Return the concordance index of the predictions for `X` with the survival outcome `y`."""
         return Survival.of(y, len(X)).concordance(self.predict(X))
 
 
 class BestMarkerCox(Cox):
-    """A Cox model of the feature with the steepest likelihood. Gaps get the training median."""
+    """A Cox model of the one feature along which the likelihood rises most steeply.
+
+    Missing values are replaced by the training median.
+    """
 
     title = "best single marker"
 
     def _fit_scaled(self, scaled: FloatArray, outcome: Any) -> tuple[IntArray, FloatArray, float]:
-        columns = np.abs(products(outcome.risk_sets().martingales(), scaled)).argmax(
-            0, keepdims=True
-        )
+        slopes = np.abs(products(outcome.risk_sets().martingales(), scaled))
+        columns = slopes.argmax(0, keepdims=True)
         return columns, *super()._fit_scaled(scaled[:, columns], outcome)[1:]
 
 
 class LassoCox(BestMarkerCox):
-    """The last model with at most `max_features` on the lasso path of Cox's likelihood."""
+    """A Cox model with a lasso penalty, which is lowered as far as the cap on features allows.
+
+    Missing values are replaced by the training median.
+
+    Parameters
+    ----------
+    max_features : int, default=10
+        The most features in the model.
+    """
 
     title = "lasso Cox"
 
@@ -89,27 +118,21 @@ class LassoCox(BestMarkerCox):
         self.max_features = max_features
 
     def _fit_scaled(self, scaled: FloatArray, outcome: Any) -> tuple[IntArray, FloatArray, float]:
-        sets, found = outcome.risk_sets(), super()._fit_scaled(scaled, outcome)
-        weights, slopes = np.zeros(scaled.shape[1]), np.abs(products(sets.martingales(), scaled))
+        risk_sets, model = outcome.risk_sets(), super()._fit_scaled(scaled, outcome)
+        weights, slopes = (
+            np.zeros(scaled.shape[1]),
+            np.abs(products(risk_sets.martingales(), scaled)),
+        )
         for penalty in slopes.max() * PATH:
-            tried = np.union1d(np.flatnonzero(weights), np.flatnonzero(slopes > penalty))
-            if not len(tried):
+            candidates = np.union1d(np.flatnonzero(weights), np.flatnonzero(slopes > penalty))
+            if not len(candidates):
                 continue
-            weights[tried] = sets.cox(
-                scaled[:, tried].astype(float), lasso=penalty, start=weights[tried]
+            weights[candidates] = risk_sets.cox(
+                scaled[:, candidates].astype(float), lasso=penalty, start=weights[candidates]
             )
             if len(columns := np.flatnonzero(weights)) > self.max_features:
                 break
-            found = (columns, weights[columns], 0.0) if len(columns) else found
-            residuals = sets.martingales(scaled[:, columns] @ weights[columns])
+            model = (columns, weights[columns], 0.0) if len(columns) else model
+            residuals = risk_sets.martingales(scaled[:, columns] @ weights[columns])
             slopes = np.abs(products(residuals, scaled))
-        return found
-
-
-def _tuned_ridge(X: FloatArray, y: FloatArray) -> FloatArray:
-    """The weights for centred data, at the ridge with the least leave-one-out error."""
-    scores, singular, axes = np.linalg.svd(X, full_matrices=False)
-    kept, along = singular**2 / (singular**2 + RIDGES[:, None]), y @ scores
-    leverages = kept @ (scores**2).T + 1 / len(y)
-    errors = (((y - (kept * along) @ scores.T) / (1 - leverages)) ** 2).sum(axis=1)
-    return np.asarray(along * singular / (singular**2 + RIDGES[errors.argmin()]) @ axes)
+        return model

@@ -9,7 +9,8 @@ import evoprot
 @evoprot.hookimpl
 def evoprot_register_reader() -> "list[type[evoprot.Reader]]":
     modules = [
-        importlib.import_module(f"{__name__}.{one.name}") for one in pkgutil.iter_modules(__path__)
+        importlib.import_module(f"{__name__}.{found.name}")
+        for found in pkgutil.iter_modules(__path__)
     ]
     return [
         cls

@@ -9,6 +9,7 @@ import pandas as pd
 
 from evoprot import Dataset, Export, Grid, Reader, SetAside, Source
 
+# The rows in which STAR and HTSeq count the reads that belong to no gene.
 COUNTERS = "N_(unmapped|multimapping|noFeature|ambiguous)|__[a-z_]+"
 
 
@@ -32,13 +33,13 @@ class Gct(Reader):
             raise source.error(f"it declares {height} x {width}, but has {found[0]} x {found[1]}.")
         grid.take(rows=slice(2, None)).require_whole()
         ids, genes = header[samples], body.column(0)
-        known = {grid.row(row)[0]: grid.row(row)[samples] for row in range(3, 3 + top)}
+        annotations = {grid.row(row)[0]: grid.row(row)[samples] for row in range(3, 3 + top)}
         cls = Source(source.companion) if source.companion else source.beside(f"{source.stem}.cls")
-        known |= {"class": _classes(cls, width)} if cls else {}
+        annotations |= {"class": _classes(cls, width)} if cls else {}
         details = {header[column]: body.column(column) for column in range(1, 1 + left)}
         return Dataset(
             pd.DataFrame(body.take(columns=samples).values().T, ids, genes, copy=False),
-            annotations=pd.DataFrame(known, ids),
+            annotations=pd.DataFrame(annotations, ids),
             feature_annotations=pd.DataFrame(details, genes),
             notes={"Layout": "samples in columns"}
             | ({"Joined": f"{cls}, in order"} if cls else {}),
@@ -46,7 +47,7 @@ class Gct(Reader):
 
 
 def _classes(source: Source, count: int) -> list[str]:
-    """The labels of a CLS file, which are names, or numbers that stand for them."""
+    """Read the labels of a CLS file, which are either names or numbers that stand for names."""
     lines = [line for line in source.utf8().decode().split("\n") if line.strip()]
     if len(lines) < 3:
         raise source.error("a CLS file has three lines: sizes, classes and labels.")
@@ -75,20 +76,22 @@ class FeatureCounts(Export):
 
 
 class StarCounts(Export):
-    """Counts of STAR or HTSeq, with a column for each sample. Their counters are no genes."""
+    """Counts of STAR or HTSeq with a column for each sample, without the unassigned reads."""
 
     counts = True
     MARKS: ClassVar = {"nunmapped", "nnofeature", "nofeature", "alignmentnotunique"}
 
     def accepts(self, source: Source) -> bool:
-        return source.suffix in self.suffixes and any(self.MARKS & one for one in source.glance[1:])
+        return source.suffix in self.suffixes and any(
+            self.MARKS & cells for cells in source.preview[1:]
+        )
 
     def sample_columns(self, grid: Grid) -> dict[int, str]:
         if grid.is_number[0, 1:].all() and not re.search("(?i)^$|gene|id$", grid.row(0)[0]):
             raise grid.error(
                 "this looks like data. Put a header with the samples' names above it.", 0
             )
-        return {at: name for at, name in super().sample_columns(grid).items() if at}
+        return {column: name for column, name in super().sample_columns(grid).items() if column}
 
     def read_table(self, source: Source) -> Dataset:
         return _without_counters(super().read_table(source))
@@ -99,6 +102,7 @@ class Star(Reader):
 
     suffixes = (".tab", ".tsv", ".txt", ".counts")
     one_sample = True
+    # It outranks `StarCounts`, which accepts the same files.
     precedence = 3
     GDC = b"\tunstranded\tstranded_first\tstranded_second"
     STRANDS = ("unstranded", "first read's strand", "second read's strand")
@@ -128,7 +132,7 @@ class Star(Reader):
         counts = grid.take(columns=slice(1, None)).values().T
         data = _without_counters(Dataset(pd.DataFrame(counts, columns=grid.column(0))))
         stranded = data.X.sum(axis=1).tolist()[1:]
-        # In a stranded library nearly all reads lie on one strand.
+        # In a stranded library nearly all reads lie on one strand, and otherwise about half do.
         best = 1 + int(np.argmax(stranded)) if stranded and max(stranded) > 4 * min(stranded) else 0
         name = self.sample_of(PurePosixPath(source.path.parent.name, source.stem)).name
         data.X = data.X.iloc[[best]].set_axis([name])

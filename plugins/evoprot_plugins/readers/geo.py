@@ -1,22 +1,32 @@
-"""The Gene Expression Omnibus: curated data sets (GDS) and series matrices (GSE)."""
+"""The Gene Expression Omnibus: its data sets (GDS) and series (GSE), and their download."""
 
 import csv
+import gzip
+import os
 import re
+import tempfile
+import time
+import zlib
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from evoprot import Dataset, Grid, Reader, SetAside, Source
-
-from .geo_download import download
+from evoprot import Dataset, Grid, InputError, Reader, SetAside, Source
 
 ACCESSION = r"GDS\d+|GSE\d+(-GPL\d+)?"
 TABLE_BEGIN = re.compile(rb"^!(dataset|series_matrix)_table_begin.*\n?", re.MULTILINE)
+# The end of a sample's title that numbers it, such as ", biological rep 2".
 REPLICATE = re.compile(
     r"[\s_,.(-]*((biological|technical|biol?|tech)[\s_.]*)?(replicate|repeat|rep)?[\s_#.]*\d+\)?$",
     re.IGNORECASE,
 )
+
+SERVER = "https://ftp.ncbi.nlm.nih.gov/geo"
+BUSY = (429, 502, 503, 504)  # the HTTP statuses after which it is worth asking again
+# Seconds to wait before each retry, unless the server names a time. They grow so as to spare it.
+PAUSES = (1, 3, 9)
 
 
 class Geo(Reader):
@@ -50,32 +60,32 @@ class Geo(Reader):
                 "in supplementary files: read one of those."
             )
         grid = Grid.from_text(table, "\t", str(source), ".", len(above) + 1)
-        header, body = grid.row(0), grid.take(rows=slice(1, None))
+        header, body = grid.row(0), grid.body
         samples = [column for column, name in enumerate(header) if re.fullmatch(r"GSM\d+", name)]
         if not samples:
             raise grid.error("no column is named as a sample, such as GSM11815.", 0)
         grid.require_whole(samples[-1] + 1)
         ids, probes = [header[column] for column in samples], body.column(0)
-        known = _subsets(above) if begin[1] == b"dataset" else _characteristics(above, source)
-        known = known.reindex(ids).fillna("")
-        y = _classes_in_titles(known)
+        annotations = _subsets(above) if begin[1] == b"dataset" else _characteristics(above, source)
+        annotations = annotations.reindex(ids).fillna("")
+        y = _classes_in_titles(annotations)
         symbols = {"gene": body.column(1)} if header[1:2] == ["IDENTIFIER"] else None
         others = [name for name in header[1:] if name not in {*ids, "IDENTIFIER"}]
         return Dataset(
             pd.DataFrame(body.take(columns=samples).values().T, ids, probes, copy=False),
             y,
-            annotations=known if y is None else known.join(y),
+            annotations=annotations if y is None else annotations.join(y),
             feature_annotations=symbols and pd.DataFrame(symbols, probes),
             notes={"Layout": "samples in columns, features named by probe"},
             set_aside=[
-                SetAside("annotation", list(known), "they describe samples"),
+                SetAside("annotation", list(annotations), "they describe samples"),
                 SetAside("column", others, "they describe features"),
             ],
         )
 
 
 def _subsets(lines: list[str]) -> pd.DataFrame:
-    """A column for each type of subset, such as "disease state"."""
+    """Return a data set's annotations: a column for each type of subset, such as "tissue"."""
     blocks: list[dict[str, str]] = [{}]
     for line in lines:
         if line.startswith("^"):
@@ -92,10 +102,15 @@ def _subsets(lines: list[str]) -> pd.DataFrame:
 
 
 def _characteristics(lines: list[str], source: Source) -> pd.DataFrame:
-    """A column for each "key: value". A key need not stand on the same line for all samples."""
+    """Return a series' annotations: a column for the key of each "key: value".
+
+    A key need not stand on the same line for all the samples.
+    """
     with source.parsing("a series matrix"):
         rows = [
-            next(csv.reader([one], delimiter="\t")) for one in lines if one.startswith("!Sample_")
+            next(csv.reader([line], delimiter="\t"))
+            for line in lines
+            if line.startswith("!Sample_")
         ]
     ids = next(
         (list(filter(None, row[1:])) for row in rows if row[0] == "!Sample_geo_accession"), []
@@ -125,10 +140,89 @@ def _characteristics(lines: list[str], source: Source) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _classes_in_titles(known: pd.DataFrame) -> pd.Series | None:
-    """Where no characteristic tells the samples apart, "Control rep1" and "Drug rep1" may."""
-    varies = known.drop(columns=["title", "source", "source (ch2)"], errors="ignore").nunique() > 1
-    if "title" not in known or varies.any():
+def _classes_in_titles(annotations: pd.DataFrame) -> pd.Series | None:
+    """Take the classes from titles such as "Control rep1", if no characteristic varies."""
+    varies = (
+        annotations.drop(columns=["title", "source", "source (ch2)"], errors="ignore").nunique() > 1
+    )
+    if "title" not in annotations or varies.any():
         return None
-    stems = known["title"].str.replace(REPLICATE, "", regex=True).rename("title stem")
+    stems = annotations["title"].str.replace(REPLICATE, "", regex=True).rename("title stem")
     return stems if stems.nunique() > 1 and stems.value_counts().min() > 1 else None
+
+
+def address(accession: str) -> str:
+    """Return the path of an accession on GEO's server.
+
+    >>> address("GDS4100")
+    'datasets/GDS4nnn/GDS4100/soft/GDS4100.soft.gz'
+    >>> address("GSE781-GPL96")
+    'series/GSEnnn/GSE781/matrix/GSE781-GPL96_series_matrix.txt.gz'
+    """
+    series = accession.partition("-")[0]
+    folder = f"{series[:3]}{series[3:-3]}nnn/{series}"
+    if accession.startswith("GDS"):
+        return f"datasets/{folder}/soft/{accession}.soft.gz"
+    return f"series/{folder}/matrix/{accession}_series_matrix.txt.gz"
+
+
+def download(accession: str) -> Path:
+    """Return the cached file of an accession.
+
+    Only a complete and valid download enters the cache.
+    """
+    from http.client import HTTPException
+
+    from platformdirs import user_cache_dir
+
+    url = f"{os.environ.get('EVOPROT_GEO_SERVER', SERVER).rstrip('/')}/{address(accession)}"
+    cache = Path(os.environ.get("EVOPROT_CACHE") or user_cache_dir("evoprot")) / "geo"
+    target = cache / url.rpartition("/")[2]
+    if target.exists():
+        return target
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache) as folder:
+            partial = Path(folder, target.name)
+            with _open_url(url) as response, partial.open("wb") as file:
+                while piece := response.read(1 << 20):
+                    Source(Path(accession)).check_bytes(file.tell() + len(piece))
+                    file.write(piece)
+            with gzip.open(partial) as packed:
+                packed.read(1)  # fails on a proxy's login page
+            Source(partial).content()
+            partial.replace(target)
+    except (OSError, EOFError, HTTPException, zlib.error, InputError) as error:
+        hint = "Download the file yourself, and give its path."
+        if getattr(error, "code", None) == 404:
+            hint = _platforms_hint(url) or "Check the accession."
+        raise InputError(f"{accession} could not be fetched from {url}: {error}. {hint}") from error
+    return target
+
+
+def _open_url(url: str) -> Any:
+    """Open a URL with retries, since GEO's server is often busy for a moment."""
+    from urllib.error import HTTPError
+    from urllib.request import urlopen
+
+    for pause in PAUSES:
+        try:
+            return urlopen(url, timeout=60)
+        except HTTPError as error:
+            if error.code not in BUSY:
+                raise
+            asked = error.headers.get("Retry-After", "")
+            error.close()
+            time.sleep(min(int(asked), 60) if asked.isdigit() else pause)
+    return urlopen(url, timeout=60)
+
+
+def _platforms_hint(url: str) -> str:
+    """Return a hint that lists the platforms of a series, each of which has its own matrix."""
+    try:
+        with _open_url(url.rpartition("/")[0] + "/") as response:
+            page = response.read(1 << 20).decode(errors="ignore")
+    except OSError:
+        return ""
+    found = sorted(set(re.findall(r"(GSE\d+(?:-GPL\d+)?)_series_matrix", page)))
+    return f"Name one of the series' platforms: {', '.join(found)}." if found else ""

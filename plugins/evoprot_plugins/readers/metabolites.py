@@ -13,7 +13,7 @@ class MZmine(Export):
 
     name = "mzmine"
     signature = ("row ID|id", "row m/z|mz")
-    # A row's id is another compound's in the next list.
+    # Features are named by m/z and time, since a row's id means another compound in the next list.
     features = ("row m/z+row retention time", "mz+rt", "row m/z", "mz")
     samples = ("(.+) Peak area", "(.+) Peak height", "datafile (.+) area", "datafile (.+) height")
     missing = 0
@@ -31,11 +31,11 @@ class Xcms(Export):
     missing = 0
 
     def sample_columns(self, grid: Grid) -> dict[int, str]:
-        """After `npeaks` comes a column for each class, with how many samples had a peak."""
+        """Leave out the columns after `npeaks`, which count each class's samples with a peak."""
         samples, header = super().sample_columns(grid), grid.row(0)
         column = header.index("npeaks") if "npeaks" in header else len(header)
         while (column := column + 1) in samples:
-            counts = grid.take(slice(1, None), [column]).values()
+            counts = grid.body.take(columns=[column]).values()
             if not np.isin(counts, np.arange(len(samples))).all():
                 break
             del samples[column]
@@ -51,13 +51,15 @@ class MsDial(Export):
     missing = 0
 
     def sample_columns(self, grid: Grid) -> dict[int, str]:
-        """They follow the titles of the rows above, and each class's mean and deviation follow."""
+        """Take the columns after the titles of the rows above, without each class's statistics."""
         header = grid.row(0)
         if grid.above:
             last = next(column for column, cell in enumerate(grid.above[0]) if cell)
         else:
             details = [
-                at for at, one in enumerate(header) if re.search("(?i)spectrum$|^metab", one)
+                position
+                for position, title in enumerate(header)
+                if re.search("(?i)spectrum$|^metab", title)
             ]
             last = max(details, default=len(header))
         return {
@@ -98,7 +100,7 @@ class MwTab(Export):
         if (end := text.find(start[1] + b"_END", start.end())) < 0:
             raise source.error("the table never ends, so the file is cut short.")
         rows = [line.split("\t") for line in text[start.end() : end].decode().splitlines()]
-        rows = [row + [""] * (len(rows[0]) - len(row)) for row in rows]  # as some leave gaps out
+        rows = [row + [""] * (len(rows[0]) - len(row)) for row in rows]  # pad short rows
         return Grid.from_rows(rows, str(source), ".", text.count(b"\n", 0, start.end()) + 1)
 
     def sample_columns(self, grid: Grid) -> dict[int, str]:
@@ -107,16 +109,19 @@ class MwTab(Export):
     def read_table(self, source: Source) -> Dataset:
         data = super().read_table(source)
         assert data.annotations is not None
-        known = {
-            one: {"Factors": cell} for one, cell in data.annotations.get("Factors", {}).items()
+        annotations = {
+            sample: {"Factors": cell}
+            for sample, cell in data.annotations.get("Factors", {}).items()
         }
         for line in re.findall(r"(?m)^SUBJECT_SAMPLE_FACTORS\s*?\t(.*)", source.utf8().decode()):
             subject, sample, factors, more, *_ = map(str.strip, [*line.split("\t"), "", "", ""])
-            known[sample] = {"Factors": factors, "subject": subject, **_pairs(more, ";", "=")}
-        for cells in known.values():
+            annotations[sample] = {"Factors": factors, "subject": subject, **_pairs(more, ";", "=")}
+        for cells in annotations.values():
             cells |= _pairs(cells["Factors"], "|", ":")
-        table = pd.DataFrame.from_dict(known, "index").reindex(data.X.index).fillna("")
-        titles = {name for cells in known.values() for name in _pairs(cells["Factors"], "|", ":")}
+        table = pd.DataFrame.from_dict(annotations, "index").reindex(data.X.index).fillna("")
+        titles = {
+            name for cells in annotations.values() for name in _pairs(cells["Factors"], "|", ":")
+        }
         varying = [name for name in titles if name in table and table[name].nunique() > 1]
         data.y = table[varying[0] if len(varying) == 1 else "Factors"] if varying else None
         data.annotations = table
@@ -126,5 +131,6 @@ class MwTab(Export):
 
 
 def _pairs(text: str, between: str, within: str) -> dict[str, str]:
+    """Split text such as "a:1 | b:2" into a dict."""
     pairs = (pair.partition(within) for pair in text.split(between))
     return {key.strip(): value.strip() for key, mark, value in pairs if mark}

@@ -1,19 +1,31 @@
-"""The tables of proteomics software."""
+"""Tables of proteins: the exports of mass spectrometry software, Olink and SomaScan."""
 
 import re
+from collections import Counter
 from typing import ClassVar
 
 import pandas as pd
 
-from evoprot import Dataset, Export, Grid, SetAside, Source
+from evoprot import Dataset, Export, Grid, Reader, SetAside, Source
 
 RAW_FILE = r"(.+\.(?:raw|d|mzml|wiff|dia))"
 MAXQUANT_FLAGS = dict.fromkeys(
     ("Reverse", "Decoy", "Potential contaminant", "Contaminant", "Only identified by site"), r"\+"
 )
 
+# The ids that Olink gives its control samples, by kind.
+OLINK_CONTROLS = {
+    "QC": r"control.sample.as.*|sample.control.*|SC\d*",
+    "negative control": r"neg(ative)?.(control|ctrl).*|NEG\d*",
+    "plate control": r"plate.control.*|IPC\d*",
+}
+# The first cells of the rows that Olink adds below the samples.
+OLINK_SUMMARIES = r"(max |plate ?)?lod|missing data freq.*|normali[sz]ation|[lu]loq|assay warning"
+
 
 class _Proteins(Export):
+    """An export of proteins, in which a zero means that the protein was not quantified."""
+
     noun = "protein"
     missing: ClassVar[float | None] = 0
 
@@ -36,11 +48,15 @@ class MaxQuant(_Proteins):
     drop = MAXQUANT_FLAGS
 
     def sample_columns(self, grid: Grid) -> dict[int, str]:
-        """With SILAC, a sample is one channel of one experiment. The other columns are totals."""
+        """With SILAC, keep the columns of one channel in one experiment. The others are totals."""
         samples = super().sample_columns(grid)
-        totals = [one for one in grid.row(0) if re.fullmatch("(?i)Intensity.[LH]", one)]
+        totals = [title for title in grid.row(0) if re.fullmatch("(?i)Intensity.[LH]", title)]
         for channel in (r"[LMH][\W_].+", "[LMH]") if len(totals) == 2 else ():
-            if found := {at: one for at, one in samples.items() if re.fullmatch(channel, one)}:
+            if found := {
+                column: sample
+                for column, sample in samples.items()
+                if re.fullmatch(channel, sample)
+            }:
                 return found
         return samples
 
@@ -51,14 +67,14 @@ class Perseus(_Proteins):
     features = ("Protein IDs", "Majority protein IDs", "Protein.Group", "Gene names", "Name")
     drop = MAXQUANT_FLAGS
     missing = None
-    precedence = 10  # it may have any other tool's columns
+    precedence = 10  # the highest, since it may have any other tool's columns
 
     def accepts(self, source: Source) -> bool:
         if source.suffix not in self.suffixes:
             return False
-        if not any({"typee", "typet", "typemain"} & cells for cells in source.glance):
+        if not any({"typee", "typet", "typemain"} & cells for cells in source.preview):
             return False
-        return any(one.startswith("#!{Type}") for one in source.grid().take(slice(12)).column(0))
+        return any(cell.startswith("#!{Type}") for cell in source.grid().take(slice(12)).column(0))
 
     def cells(self, source: Source) -> Grid:
         grid = source.grid()
@@ -75,22 +91,24 @@ class Perseus(_Proteins):
         return table
 
     def sample_columns(self, grid: Grid) -> dict[int, str]:
-        return {at: name for at, name in enumerate(grid.row(0)) if name not in grid.nominal}
+        return {column: name for column, name in enumerate(grid.row(0)) if name not in grid.nominal}
 
     def read_table(self, source: Source) -> Dataset:
         data, notes = super().read_table(source), self._notes(source.grid())
         is_main = [kind in ("E", "Main") for kind in notes.pop("Type")]
-        known = {title[2:]: cells for title, cells in notes.items() if title[1:2] == ":"}
-        data.annotations = pd.DataFrame(known, range(len(is_main)))[is_main].set_axis(data.X.index)
+        annotations = {title[2:]: cells for title, cells in notes.items() if title[1:2] == ":"}
+        data.annotations = pd.DataFrame(annotations, range(len(is_main)))[is_main].set_axis(
+            data.X.index
+        )
         categories = [title[2:] for title in notes if title.startswith("C:")]
         data.y = data.annotations[categories[0]] if len(categories) == 1 else None
-        data.set_aside.append(SetAside("annotation", list(known), "they describe samples"))
+        data.set_aside.append(SetAside("annotation", list(annotations), "they describe samples"))
         return data
 
     def _notes(self, grid: Grid) -> dict[str, list[str]]:
-        """The rows such as "#!{C:Group}case", by what stands in the braces."""
-        found = {row: re.match(r"#!\{(.+?)\}(.*)", one) for row, one in enumerate(grid.column(0))}
-        return {one[1]: [one[2], *grid.row(row)[1:]] for row, one in found.items() if one}
+        """Return the rows such as "#!{C:Group}case", by what stands in their braces."""
+        found = {row: re.match(r"#!\{(.+?)\}(.*)", cell) for row, cell in enumerate(grid.column(0))}
+        return {match[1]: [match[2], *grid.row(row)[1:]] for row, match in found.items() if match}
 
 
 class FragPipe(_Proteins):
@@ -154,10 +172,10 @@ class ProteomeDiscoverer(_Proteins):
         data, grid = super().read_table(source), source.table()
         titles = [grid.row(0)[column] for column in self.sample_columns(grid)]
         factors = [
-            re.split(r"(?:Sample|Control|Standard)\b[\W_]*", one, maxsplit=1) for one in titles
+            re.split(r"(?:Sample|Control|Standard)\b[\W_]*", title, maxsplit=1) for title in titles
         ]
-        known = {"column": titles, "study factors": ["".join(parts[1:]) for parts in factors]}
-        data.annotations = pd.DataFrame(known, data.X.index)
+        annotations = {"column": titles, "study factors": ["".join(parts[1:]) for parts in factors]}
+        data.annotations = pd.DataFrame(annotations, data.X.index)
         return data
 
 
@@ -176,17 +194,18 @@ class DiaNN(_Proteins):
 
 
 class DiaNNGenes(DiaNN):
-    """DIA-NN's matrices that have little but the raw files' names: of genes, and of sites."""
+    """DIA-NN's matrices of genes and of sites, which are recognised by their raw files' names."""
 
     name = "dia_nn_genes"
     signature = ("Genes|Residue",)
     features = ("Protein+Residue+Site", "Precursor.Id", "Protein.Group", "Genes")
     samples = (RAW_FILE,)
+    # Its signature is vague, so any other export that fits goes first.
     precedence = 1
 
 
 class DiaNNReport(_Proteins):
-    """DIA-NN's main report, as text or Parquet: protein groups at the matrices' q-values."""
+    """DIA-NN's main report, as text or Parquet. Protein groups are filtered as in its matrices."""
 
     name = "dia_nn_report"
     signature = ("Run|File.Name", "Protein.Group", "Precursor.Id")
@@ -194,3 +213,131 @@ class DiaNNReport(_Proteins):
     features = ("Protein.Group",)
     samples = ("PG MaxLFQ", "PG Normalised", "PG Quantity")
     drop: ClassVar = {"Decoy": 0, "Q.Value": 0.01, "PG.Q.Value": 0.05, "Global.PG.Q.Value": 0.01}
+
+
+def _panel(
+    body: Grid, ids: list[str], features: dict[int, str], details: dict[str, list[str]],
+    described: dict[int, str],
+) -> Dataset:  # fmt: skip
+    """Make a `Dataset` of the samples' rows, in which the columns `described` are annotations."""
+    seen, annotations = Counter[str](), {}
+    for column, title in described.items():
+        if any(cells := body.column(column)):
+            seen[title] += 1  # each of Olink's panels has its plate
+            annotations[title if seen[title] == 1 else f"{title} ({seen[title]})"] = cells
+    return Dataset(
+        pd.DataFrame(body.take(columns=list(features)).values(), ids, list(features.values())),
+        annotations=pd.DataFrame(annotations, ids),
+        feature_annotations=pd.DataFrame(details).iloc[list(features)],
+        notes=body.notes | {"Layout": "samples in rows"},
+        set_aside=[
+            *body.set_aside,
+            SetAside("annotation", list(annotations), "they describe samples"),
+        ],
+    )
+
+
+class Olink(Reader):
+    """Olink's wide NPX table, without its limits of detection and its control assays.
+
+    Features are named by their assay, or by their OlinkID if two panels share an assay.
+    """
+
+    suffixes = Export.suffixes
+
+    def accepts(self, source: Source) -> bool:
+        return source.suffix in self.suffixes and any(
+            {"olinkid", "oid"} <= cells for cells in source.preview
+        )
+
+    def read_table(self, source: Source) -> Dataset:
+        grid = source.grid()
+        grid = grid.take(columns=grid.is_filled.any(axis=0))
+        first = grid.column(0)
+        plain = [cell.replace(" ", "").lower() for cell in first]
+        if not {"assay", "olinkid"} <= set(plain):
+            raise grid.error("Olink's rows 'Assay' and 'OlinkID' are not both there.")
+        last = plain.index("olinkid")
+        assays, codes = grid.row(plain.index("assay")), grid.row(last)
+        columns = [column for column, code in enumerate(codes) if code.startswith("OID")]
+        if not columns:
+            raise grid.error("no column has an OlinkID such as OID00471.", last)
+        # Two panels may measure one protein.
+        titles = assays if len({assays[column] for column in columns}) == len(columns) else codes
+        details = {
+            first[row]: grid.row(row) for row in range(last + 1) if grid.row(row)[columns[-1]]
+        }
+        below = [row for row in range(last + 1, len(first)) if first[row]]
+        summaries = [row for row in below if re.fullmatch(OLINK_SUMMARIES, first[row], re.I)]
+        is_remark = grid.is_filled.sum(axis=1) == 1
+        is_remark[-1] &= not grid.is_cut_in(-1)
+        rows = [row for row in below if row not in summaries and not is_remark[row]]
+        grid.take([plain.index("assay"), *rows]).require_whole(columns[-1] + 1)
+        ids = [first[row] for row in rows]
+        described = {
+            column: name for column, name in enumerate(assays) if column and column not in columns
+        }
+        data = _panel(
+            grid.take(rows), ids, {column: titles[column] for column in columns}, details, described
+        )
+        assert data.annotations is not None
+        data.annotations["Olink sample type"] = list(map(_olink_type, ids))
+        data.set_aside.append(SetAside("row", [first[row] for row in summaries], "no samples"))
+        return data
+
+
+def _olink_type(sample: str) -> str:
+    kinds = (kind for kind, name in OLINK_CONTROLS.items() if re.fullmatch(name, sample, re.I))
+    return next(kinds, "sample")
+
+
+class OlinkLong(Export):
+    """Olink's long NPX table, as text or Parquet, without its control samples and assays."""
+
+    signature = ("SampleID", "OlinkID", "NPX")
+    runs = ("SampleID",)
+    features = ("Assay", "OlinkID")
+    samples = ("NPX",)
+    drop: ClassVar = {
+        "SampleID": "|".join(OLINK_CONTROLS.values()),
+        "SampleType": ".*control",
+        "AssayType": ".*ctrl",
+    }
+
+
+class SomaScan(Reader):
+    """SomaScan's ADAT. Features are named by their SeqId, and their targets are kept."""
+
+    name = "somascan"
+    suffixes = (".adat",)
+    DETAILS = ("EntrezGeneSymbol", "Target", "TargetFullName", "UniProt", "Type")
+
+    def read_table(self, source: Source) -> Dataset:
+        text = source.utf8()
+        if (begin := re.search(rb"(?m)^\^TABLE_BEGIN.*\n", text)) is None:
+            raise source.error("it has no ^TABLE_BEGIN, so it is no ADAT file or is cut short.")
+        line = text.count(b"\n", 0, begin.end()) + 1
+        grid = Grid.from_text(text[begin.end() :], "\t", str(source), ".", line)
+        grid = grid.take(rows=grid.is_filled.any(axis=1))
+        if not grid.shape[0]:
+            raise source.error("nothing follows ^TABLE_BEGIN, so it is cut short.")
+        # The rows that describe the features are indented by the number of columns that describe
+        # the samples. The titles of those columns come in the row below them.
+        corner, header = int(grid.is_filled[0].argmax()), int(grid.is_filled[:, 0].argmax())
+        details = {grid.row(row)[corner]: grid.row(row) for row in range(header)}
+        described = dict(enumerate(grid.row(header)[:corner]))
+        if "SeqId" not in details or "SampleId" not in described.values():
+            raise source.error("its table lacks the row SeqId or the column SampleId.")
+        features = {
+            column: seq_id
+            for column, seq_id in enumerate(details["SeqId"])
+            if column > corner and seq_id
+        }
+        body = grid.take(rows=slice(header + 1, None))
+        grid.take([0, *range(header + 1, grid.shape[0])]).require_whole(
+            max(features, default=0) + 1
+        )
+        id_column = next(column for column, title in described.items() if title == "SampleId")
+        del described[id_column]
+        details = {title: details[title] for title in (*self.DETAILS, "SeqId") if title in details}
+        return _panel(body, body.column(id_column), features, details, described)
