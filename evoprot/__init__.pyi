@@ -79,12 +79,6 @@ from .evaluation.assessment.result import Assessment as Assessment
 from .evaluation.auditing import audit as audit
 from .evaluation.auditing.finding import AuditFinding as AuditFinding
 from .evaluation.calling import call as call
-from .evaluation.comparison.benchmark import benchmark as benchmark
-from .evaluation.comparison.compare import compare as compare
-from .evaluation.comparison.grid import variants as variants
-from .evaluation.comparison.problems import suite as suite
-from .evaluation.comparison.study import Study as Study
-from .evaluation.comparison.study_file import read_study as read_study
 from .evaluation.noise import negative_control as negative_control
 from .evaluation.noise import noise_region as noise_region
 from .evaluation.recalibration import recalibrate as recalibrate
@@ -116,6 +110,12 @@ from .search.regressor import PanelRegressor as PanelRegressor
 from .search.saving import load as load
 from .search.saving import save as save
 from .search.survival import PanelSurvival as PanelSurvival
+from .studies.compare import benchmark as benchmark
+from .studies.compare import compare as compare
+from .studies.problems import suite as suite
+from .studies.study import Study as Study
+from .studies.study_file import read_study as read_study
+from .studies.variants import variants as variants
 
 __version__: str
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..core.errors import InputError, listing, unknown
-from ..evaluation.comparison.convergence import ALL, POINTS, RUN
-from ..evaluation.comparison.questions import SCORE
+from ..studies.convergence import ALL_DATASETS, GRID_POINTS, RUN_COLUMNS
+from ..studies.hypotheses import SCORE
 from .chart import (
     ACCENT,
     FAINT,
@@ -29,7 +29,7 @@ from .chart import (
 )
 
 if TYPE_CHECKING:
-    from ..evaluation.comparison.study import Study
+    from ..studies.study import Study
 
 MEASURES = {"size": "panel size", "evaluations_to_target": "evaluations to the target"}
 SHAPES = "osD^v<"
@@ -77,15 +77,16 @@ def by_generation(
     Generations differ in size, so the axis counts evaluations. By default all data sets count.
     """
     logs = _only(study.logs, fitness=fitness, **({} if dataset is None else {"dataset": dataset}))
-    if column not in (columns := logs.columns.drop(RUN)):
+    if column not in (columns := logs.columns.drop(RUN_COLUMNS)):
         raise unknown("column of the logs:", column, columns)
     y = Axis(short(column.replace("_", " ").capitalize()))
     chart = Chart(Axis("Evaluations", steps=5), y, legend="anywhere")
     for name, part in logs.dropna(subset=column).groupby("variant", sort=False):
         spent, values = part["evaluations"].to_numpy(), part[column].to_numpy()
-        grid = np.linspace(spent.min(), spent.max(), POINTS)
+        grid = np.linspace(spent.min(), spent.max(), GRID_POINTS)
         runs = [
-            np.interp(grid, spent[run], values[run]) for run in part.groupby(RUN).indices.values()
+            np.interp(grid, spent[run], values[run])
+            for run in part.groupby(RUN_COLUMNS).indices.values()
         ]
         chart.add(_curve(study, name, grid, np.mean(runs, axis=0)))
     return chart
@@ -226,9 +227,9 @@ def _only(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
     for column, value in wanted.items():
         choices = table[column].dropna().unique().tolist()
         if value is None and len(choices) > 1:
-            if ALL not in choices:
+            if ALL_DATASETS not in choices:
                 raise InputError(f"Say which {column} to plot: {listing(choices)}.")
-            value = ALL
+            value = ALL_DATASETS
         if value is not None:
             if value not in choices:
                 raise unknown(f"{column} in this study:", value, choices)

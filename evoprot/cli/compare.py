@@ -46,11 +46,11 @@ def compare(study: Path, data: str | None, **options: Any) -> None:
     )
 
     with importing():
-        from ..evaluation.comparison.compare import compare
-        from ..evaluation.comparison.study_file import read_study
         from ..evaluation.parallel import cluster
         from ..reading.read import read
         from ..report.study import overview, write_study_report
+        from ..studies.compare import compare
+        from ..studies.study_file import read_study
         from . import terminal
 
     with terminal.progress("Reading"):

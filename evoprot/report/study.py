@@ -7,10 +7,10 @@ import pandas as pd
 from ..charts import study as charts
 from ..charts.study import in_words
 from ..core.files import PathLike
-from ..evaluation.comparison.convergence import ALL, LOGGED
-from ..evaluation.comparison.questions import SCORE
-from ..evaluation.comparison.study import Study
-from ..evaluation.comparison.verdict import DESIGN, FAILED
+from ..studies.convergence import ALL_DATASETS, LOGGED_RATES
+from ..studies.hypotheses import SCORE
+from ..studies.study import Study
+from ..studies.summary import DESIGN, FAILED
 from .page import HALF, WIDE, picture, write_page
 
 MOST_TESTS = 60
@@ -25,10 +25,12 @@ def write_study_report(path: PathLike, study: Study) -> None:
         n_variants=study.trials["variant"].nunique(),
         callouts={FAILED: "serious", DESIGN: "note"},
         error=in_words(study.error),
-        searches=_searches(study, ALL if len(study.folds) > 1 else next(iter(study.folds))),
+        searches=_searches(
+            study, ALL_DATASETS if len(study.folds) > 1 else next(iter(study.folds))
+        ),
         operators=_operators(study),
         overview=overview(study),
-        overall=_evidence(study, ALL),
+        overall=_evidence(study, ALL_DATASETS),
         parts={name: _pictures(study, name) for name in study.folds},
         tests=_tests(study),
         most_tests=MOST_TESTS,
@@ -54,7 +56,7 @@ def _evidence(study: Study, dataset: str) -> dict[str, Any]:
             charts.paired_differences, study, width=WIDE, dataset=dataset
         )
     if len(study.ranks.query(rows)):
-        width = WIDE if dataset == ALL else HALF
+        width = WIDE if dataset == ALL_DATASETS else HALF
         pictures["ranks"] = picture(charts.mean_ranks, study, width=width, dataset=dataset)
     return pictures
 
@@ -86,7 +88,7 @@ def _searches(study: Study, dataset: str) -> dict[str, dict[str, Any]]:
 
 
 def _operators(study: Study) -> pd.DataFrame:
-    table = study.summary.filter(["reached_target", "expected_evaluations", *LOGGED])
+    table = study.summary.filter(["reached_target", "expected_evaluations", *LOGGED_RATES])
     return table.dropna(how="all").rename(columns=lambda name: name.replace("_", " ")).reset_index()
 
 

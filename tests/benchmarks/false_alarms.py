@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 import evoprot
-from evoprot.evaluation.comparison import evidence
-from evoprot.evaluation.comparison.questions import Questions
+from evoprot.studies.hypotheses import Hypotheses, paired_tables, paired_tests
 
 from .operator_study import SETS, real_sets
 
@@ -34,10 +33,10 @@ def two_percent_worse(runs, number):
     pair = runs.groupby(["dataset", "split"]).sample(2, random_state=rng).assign(seed=0)
     pair["variant"] = np.resize(["a", "b"], len(pair))
     pair["search_score"] *= np.where(pair.variant == "b", 0.98, 1)
-    questions = Questions(MAIN[0], MAIN, {"linear": True}, {}, "a", {})
+    hypotheses = Hypotheses(MAIN[0], MAIN, {"linear": True}, {}, "a", {})
     sizes = dict.fromkeys(runs.dataset, (80, 20))
-    tables = [one for one in evidence.tables_of(pair, questions) if one.measure == MAIN[1]]
-    return evidence.paired_tests(tables, questions, sizes).better.iloc[-1] == "a"
+    tables = [one for one in paired_tables(pair, hypotheses) if one.measure == MAIN[1]]
+    return paired_tests(tables, hypotheses, sizes).better.iloc[-1] == "a"
 
 
 def one(numbers):

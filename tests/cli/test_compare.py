@@ -55,6 +55,6 @@ def test_ctrl_c_says_whether_trials_were_kept(cli, study, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("evoprot.evaluation.comparison.compare.compare", interrupt)
+    monkeypatch.setattr("evoprot.studies.compare.compare", interrupt)
     assert "With --store" in cli("compare", study, status=130).stderr
     assert "resumes" in cli("compare", study, "--store", "trials", status=130).stderr

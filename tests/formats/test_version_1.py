@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import evoprot
-from evoprot.evaluation.comparison.trials import Result
 from evoprot.formats.store import Store
 from evoprot.plugin.registry import Entry, installed
+from evoprot.studies.trials import Result
 from tests.toys import Watcher
 
 FOLDER = Path(__file__).parent / "1"

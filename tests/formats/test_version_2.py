@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import evoprot
-from evoprot.evaluation.comparison.trials import Result
 from evoprot.formats.store import Store
+from evoprot.studies.trials import Result
 from tests.formats.test_version_1 import X, Y, search
 from tests.toys import Watcher
 

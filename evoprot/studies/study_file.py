@@ -6,19 +6,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_type_hints
 
-from ...contracts.fitness import UnsuitedError
-from ...contracts.kinds import BASES
-from ...contracts.parameters import Check
-from ...core.dataset import Dataset
-from ...core.errors import InputError, unknown
-from ...core.files import PathLike
-from ...core.outcomes.kinds import kind_of
-from ...formats.toml import read_toml
-from ...formats.values import decode, refuse_caches
-from ...formats.versions import STUDY
-from ...reading.read import read
-from ...search.config import from_config, outcome_of, to_config
-from .grid import variants
+from ..contracts.fitness import UnsuitedError
+from ..contracts.kinds import BASES
+from ..contracts.parameters import Check
+from ..core.dataset import Dataset
+from ..core.errors import InputError, unknown
+from ..core.files import PathLike
+from ..core.outcomes.kinds import kind_of
+from ..formats.toml import read_toml
+from ..formats.values import decode, refuse_caches
+from ..formats.versions import STUDY
+from ..reading.read import read
+from ..search.config import from_config, outcome_of, to_config
+from .variants import variants
 
 OPTIONS = (
     *("cv", "repeats", "seeds", "evaluations", "floor", "target", "random_state", "store"),
@@ -28,10 +28,19 @@ TABLES = ("data", "search", "grid", "variants")
 
 
 def read_study(path: PathLike, data: Any = None) -> dict[str, Any]:
-    """The arguments of `compare` that a TOML file gives: `compare(**read_study(path))`.
+    """Read the arguments of `compare` from a TOML file.
 
-    `data`, a `Dataset` or several by name, takes the place of the file's own. Paths in the file
-    start from its folder.
+    Parameters
+    ----------
+    path : path
+        The study file. Paths in it are relative to its folder.
+    data : Dataset or dict, optional
+        A data set, or several by name, to use instead of the file's `[data]` table.
+
+    Returns
+    -------
+    dict
+        Keyword arguments, to be used as `compare(**read_study(path))`.
     """
     content = read_toml(path)
     try:
@@ -47,9 +56,9 @@ def _arguments(content: dict[str, Any], folder: Path, data: Any) -> dict[str, An
     tables = {key: _table(key, content.pop(key, {})) for key in TABLES}
     arguments = {key: decode(value) for key, value in content.items()}
     if "store" in arguments:
-        arguments["store"] = _located("store", arguments["store"], folder)
+        arguments["store"] = _resolve_path("store", arguments["store"], folder)
     searches = tables["search"], tables["grid"], tables["variants"]
-    with suppress(UnsuitedError):  # first: a misspelt name is found before the data are read
+    with suppress(UnsuitedError):  # This finds a misspelt name before the data are read.
         _variants(*searches)
     data = _data(tables["data"], folder) if data is None else data
     first = next(iter(data.values()), None) if isinstance(data, Mapping) else data
@@ -60,8 +69,8 @@ def _table(name: str, value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise InputError(f"{name} must be a table, begun by [{name}], not {value!r}.")
     # In TOML, a line added at the end of the file lands in the last table.
-    for key in value.keys() & set(OPTIONS) - {"random_state"} if "class" not in value else ():
-        if not isinstance(value[key], dict):
+    for key in value.keys() & set(OPTIONS) - {"random_state"}:
+        if "class" not in value and not isinstance(value[key], dict):
             raise InputError(f"{key} is a setting of the study. Move it above the first [table].")
     return value
 
@@ -71,39 +80,39 @@ def _variants(
 ) -> dict[str, Any]:
     base = from_config({"outcome": outcome} | search)
     axes = {key: decode(values) for key, values in _flattened(grid).items()}
-    made = variants(base, **axes) if axes else {}
+    estimators = variants(base, **axes) if axes else {}
     for name, value in named.items():
-        if name in made:
+        if name in estimators:
             raise InputError(f"The variant {name!r} has the name of one in the grid.")
         table = _table(f"variants.{name}", value)
         try:
             if "class" in table:
-                made[name] = decode(table)
+                estimators[name] = decode(table)
             elif "recipe" in table:
-                made[name] = from_config(outcome_of(base) | table)
+                estimators[name] = from_config(outcome_of(base) | table)
             else:
-                made[name] = from_config(to_config(base) | _flattened(table))
+                estimators[name] = from_config(to_config(base) | _flattened(table))
         except InputError as error:
             raise InputError(f"In the variant {name!r}: {error}") from error
-    if not made:
+    if not estimators:
         raise InputError("There is nothing to compare: add a [grid] or some [variants.NAME].")
-    refuse_caches(list(made.values()))
-    return made
+    refuse_caches(list(estimators.values()))
+    return estimators
 
 
-def _flattened(table: Mapping[str, Any], at: str = "") -> dict[str, Any]:
-    """`fitness.radius` as `fitness__radius`. A table that names what it builds stays whole."""
+def _flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Turn `fitness.radius` into `fitness__radius`. Tables with a `name` or `class` stay whole."""
     flat: dict[str, Any] = {}
     for key, value in table.items():
         is_change = isinstance(value, dict) and value.keys().isdisjoint({"name", "class"})
-        is_nested = is_change and (at or key in BASES)
-        flat |= _flattened(value, f"{at}{key}__") if is_nested else {at + key: value}
+        is_nested = is_change and (prefix or key in BASES)
+        flat |= _flattened(value, f"{prefix}{key}__") if is_nested else {prefix + key: value}
     return flat
 
 
 def _data(table: dict[str, Any], folder: Path) -> Dataset | dict[str, Dataset]:
-    if table and all(isinstance(one, dict) for one in table.values()):
-        return {name: _read(_table(f"data.{name}", one), folder) for name, one in table.items()}
+    if table and all(isinstance(value, dict) for value in table.values()):
+        return {name: _read(_table(f"data.{name}", table[name]), folder) for name in table}
     return _read(table, folder)
 
 
@@ -118,17 +127,19 @@ def _read(options: dict[str, Any], folder: Path) -> Dataset:
     if "path" not in options:
         raise InputError('The study has no data: add a [data] table with path = "...".')
     paths: dict[str, Any] = {
-        k: _located(k, options[k], folder) for k in ("path", "samples") if k in options
+        key: _resolve_path(key, options[key], folder)
+        for key in ("path", "samples")
+        if key in options
     }
     if re.fullmatch(r"G(SE|DS)\d+", options["path"], re.I) and not paths["path"].exists():
-        del paths["path"]  # an accession
+        del paths["path"]  # It is a GEO accession, not a file.
     data = read(**(options | paths))
     if data.y is None:
         raise InputError(f"No outcome was found in {options['path']}. Name its column in label.")
     return data
 
 
-def _located(key: str, value: Any, folder: Path) -> Path:
+def _resolve_path(key: str, value: Any, folder: Path) -> Path:
     if not isinstance(value, str):
         raise InputError(f"{key} is a path in quotes, not {value!r}.")
     return folder / Path(value).expanduser()

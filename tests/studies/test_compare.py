@@ -281,3 +281,19 @@ def test_a_search_does_not_see_the_covariates_of_another(small, order):
     trials = compare(grid, data, cv=2, evaluations=200).trials
     assert trials.failure.isna().all()
     assert not {"age", "sex"} & set(trials.panel.explode())
+
+
+def test_one_line_runs_an_operator_against_the_built_in_ones():
+    class Lazy(evoprot.Mutation):
+        def mutate(self, genome, context):
+            return genome
+
+    study = evoprot.benchmark(
+        Lazy(), PanelSearch(population_size=20), cv=2, repeats=1, evaluations=400
+    )
+    assert study.failures.empty
+    assert "bit_flip" not in set(study.trials.variant) >= {"lazy", "resize", "random search"}
+    tests = study.tests.query("dataset == 'all data sets' and measure == 'search_score'")
+    assert tests.set_index(["first", "second"]).difference["lazy", "replace_gene"] < 0
+    with pytest.raises(evoprot.InputError, match="as an object"):
+        evoprot.benchmark("rank")

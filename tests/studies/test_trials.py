@@ -13,9 +13,9 @@ from sklearn.linear_model import LogisticRegression
 
 import evoprot
 from evoprot import compare, variants
-from evoprot.evaluation.comparison.trials import Result
 from evoprot.formats.store import Store
 from evoprot.plugin.registry import Provider, Registry
+from evoprot.studies.trials import Result
 
 
 @pytest.fixture

@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from evoprot.evaluation.comparison.statistics import corrected_t, friedman, holm, signed_rank
+from evoprot.studies.statistics import corrected_t, friedman, holm, signed_rank
 
 DIFFERENCES = np.array([0.02, 0.05, -0.01, 0.04, 0.03, 0.06])
 
 
 def test_the_corrected_t_test_follows_nadeau_and_bengio():
     t = DIFFERENCES.mean() / np.sqrt((1 / 6 + 1 / 4) * DIFFERENCES.var(ddof=1))
-    result = corrected_t(DIFFERENCES, test_share=1 / 4)
+    result = corrected_t(DIFFERENCES, test_to_train=1 / 4)
     assert result.p_value == pytest.approx(2 * stats.t.sf(t, 5))
     assert result.effect_size == pytest.approx(DIFFERENCES.mean() / DIFFERENCES.std(ddof=1))
     assert corrected_t(DIFFERENCES - result.low, 1 / 4).p_value == pytest.approx(0.05)

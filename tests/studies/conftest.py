@@ -1,6 +1,7 @@
 import pytest
 
 import evoprot
+from evoprot import PanelSearch, compare, variants
 
 
 @pytest.fixture
@@ -30,3 +31,14 @@ def assert_same():
         assert one.verdict == other.verdict
 
     return check
+
+
+ODD = "50% of_a & b"
+
+
+@pytest.fixture(scope="package")
+def study():
+    """Two strategies and random search on two problems of the suite."""
+    grid = variants(PanelSearch(population_size=50), strategy={ODD: "genetic", "pareto": "pareto"})
+    problems = {name: evoprot.suite()[name] for name in ("additive", "pairs")}
+    return compare(grid, problems, cv=5, evaluations=4000, floor=True)

@@ -8,12 +8,12 @@ from sklearn.linear_model import LogisticRegression
 
 import evoprot
 from evoprot import compare, variants
-from evoprot.evaluation.comparison import evidence, verdict
-from evoprot.evaluation.comparison.convergence import ALL
-from evoprot.evaluation.comparison.questions import Questions
+from evoprot.studies.convergence import ALL_DATASETS
+from evoprot.studies.hypotheses import Hypotheses, paired_tables, paired_tests
+from evoprot.studies.summary import findings
 
 MAIN = ("balanced_error", "search_score")
-QUESTIONS = Questions(MAIN[0], MAIN, {"f": True}, {}, "a", dict.fromkeys(MAIN, 0.01))
+HYPOTHESES = Hypotheses(MAIN[0], MAIN, {"f": True}, {}, "a", dict.fromkeys(MAIN, 0.01))
 
 
 def judged(scores, errors=0.2):
@@ -25,7 +25,7 @@ def judged(scores, errors=0.2):
     trials["balanced_error"] = np.broadcast_to(errors, scores.shape).ravel()
     trials = trials.assign(size=np.nan, fitness="f", evaluations=1, evaluations_to_target=np.nan)
     sizes = dict.fromkeys(levels[0], (40, 10))
-    return evidence.paired_tests(evidence.tables_of(trials, QUESTIONS), QUESTIONS, sizes)
+    return paired_tests(paired_tables(trials, HYPOTHESES), HYPOTHESES, sizes)
 
 
 def noise(*shape):
@@ -41,21 +41,21 @@ def test_seeds_on_one_split_are_no_new_splits():
 def test_runs_count_across_data_sets_of_any_scale():
     scales = np.array([1, 10, 100, 1e3, 1e4]).reshape(5, 1, 1, 1)
     tests = judged(scales * ([1, 0.98] + 0.01 * noise(5, 10, 1, 2)))
-    row = tests.set_index(["dataset", "measure"]).loc[ALL, "search_score"]
+    row = tests.set_index(["dataset", "measure"]).loc[ALL_DATASETS, "search_score"]
     assert (row.pairs, row.better, row.equal) == (50, "a", False)
     assert row.difference / scales.mean() == pytest.approx(0.02, abs=0.005)
 
 
 def test_the_levels_of_all_families_add_up_to_five_percent():
     tests = judged(noise(3, 5, 1, 3), noise(3, 5, 1, 3))
-    levels = tests.groupby([tests.measure, tests.dataset == ALL])["level"].first()
+    levels = tests.groupby([tests.measure, tests.dataset == ALL_DATASETS])["level"].first()
     assert levels.sum() == pytest.approx(0.05)
 
 
 @pytest.mark.parametrize(("spread", "is_equal"), [(0.002, True), (0.2, False)])
 def test_no_winner_is_equal_only_within_the_margin(spread, is_equal):
     tests = judged(1 + spread * noise(1, 25, 1, 2)).query("measure == 'search_score'")
-    ((_, text),) = verdict.findings(tests, QUESTIONS, None)
+    ((_, text),) = findings(tests, HYPOTHESES, None)
     assert "no winner" in text
     assert ("'a' is practically equal to 'b' (within 1%)" in text) == is_equal
 
@@ -84,8 +84,8 @@ def test_the_floor_is_the_same_in_any_order():
     sets = {f"set {n}": evoprot.simulate(30, 300, random_state=n) for n in range(2)}
     orders = (grid, dict(reversed(grid.items())))
     studies = [compare(one, sets, cv=5, evaluations=400, floor=True) for one in orders]
-    floors = [study.trials.query("variant == 'random search'").panel for study in studies]
-    assert floors[0].equals(floors[1])
+    random_searches = [study.trials.query("variant == 'random search'").panel for study in studies]
+    assert random_searches[0].equals(random_searches[1])
     for study in studies:
         assert "'default' beats random search" in study.verdict
 

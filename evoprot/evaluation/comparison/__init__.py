@@ -1,1 +1,0 @@
-"""Comparing variants of a search, and any other estimators, on equal terms."""
