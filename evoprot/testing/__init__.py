@@ -1,19 +1,14 @@
-"""Contract checks for plugins. Each raises a `ContractError` that says what to mend.
+"""Contract checks for plugins. Each raises a `ContractError` that says what to fix.
 
 Each takes whatever `PanelSearch` takes for its kind: a name, a class, an object or a function.
 The first check in a process starts a worker process, which takes a few seconds.
 """
 
-from .encoding import check_encoding
-from .estimators import check_baseline, check_step
-from .failures import ContractError
+from .data import check_baseline, check_reader, check_step
 from .fitness import check_fitness
-from .reader import check_reader
-from .recipe import check_recipe
-from .selection import check_selection
-from .stopping import check_stop
-from .strategy import check_strategy
-from .variation import check_crossover, check_mutation
+from .genomes import check_crossover, check_encoding, check_mutation
+from .harness import ContractError
+from .search import check_recipe, check_selection, check_stop, check_strategy
 
 __all__ = [
     "ContractError",

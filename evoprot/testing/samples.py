@@ -1,4 +1,4 @@
-"""Small data, and moments from real runs on it, in which to try a component."""
+"""Small data sets and short runs, on which the checks try a component."""
 
 from dataclasses import replace
 from typing import Any
@@ -16,22 +16,35 @@ from ..core.outcomes.base import Outcome
 from ..plugin.hookspecs import hookimpl
 from ..search.classifier import PanelSearch
 
+# The data are small so that a check takes a moment.
 N_SAMPLES, N_FEATURES = 60, 24
-N_MARKERS = 6  # the first columns
-LOOSE: dict[str, Any] = {"min_features": 1, "max_features": 9}
-TIGHT: dict[str, Any] = {"min_features": 3, "max_features": 4, "include": [5], "exclude": [2, 6]}
+N_MARKERS = 6  # The markers are the first columns.
+LOOSE_LIMITS: dict[str, Any] = {"min_features": 1, "max_features": 9}
+TIGHT_LIMITS: dict[str, Any] = {
+    "min_features": 3,
+    "max_features": 4,
+    "include": [5],
+    "exclude": [2, 6],
+}
 
 
-def planted(seed: int = 0, n_classes: int = 2) -> tuple[pd.DataFrame, IntArray]:
-    """Positive values at ascending m/z. The first columns tell the classes apart, with ease."""
+def make_data(seed: int = 0, n_classes: int = 2) -> tuple[pd.DataFrame, IntArray]:
+    """Return a table of spectra and their classes, which the first columns separate well."""
     y = np.arange(N_SAMPLES) % n_classes
-    X = np.random.default_rng(seed).normal(20, 1, (N_SAMPLES, N_FEATURES))
+    X = np.random.default_rng(seed).normal(
+        20,
+        1,
+        (  # The data are small so that a check takes a moment.
+            N_SAMPLES,
+            N_FEATURES,
+        ),
+    )
     X[:, :N_MARKERS] += np.outer(y, [5, 5, 5, -5, -5, -5])
     return pd.DataFrame(X, columns=np.arange(N_FEATURES) + 2000.5), y
 
 
 class Gain(Fitness):
-    """Scores of both signs, with ties and failures, and any metric that a rule asks for."""
+    """A toy fitness with scores of both signs, ties and failures, and any `reported` metrics."""
 
     reported: tuple[str, ...] = ()
     scale: float = 1.0
@@ -47,6 +60,8 @@ class Gain(Fitness):
 
 
 class Cost(Gain):
+    """The same toy fitness, minimised."""
+
     maximize = False
 
 
@@ -59,8 +74,8 @@ class _Recorder:
         self.contexts.append(context)
 
 
-def contexts_of(checkpoint: Any = None, observers: Any = (), **settings: Any) -> list[Context]:
-    """The context after each generation of a short run. By default its genomes are random."""
+def record_run(checkpoint: Any = None, observers: Any = (), **settings: Any) -> list[Context]:
+    """Run a short search, by default a random one, and return each generation's context."""
     search = PanelSearch(
         encoding="mz_list",
         fitness=Gain(),
@@ -69,17 +84,17 @@ def contexts_of(checkpoint: Any = None, observers: Any = (), **settings: Any) ->
         mutation="resample",
         stop={"name": "generations", "limit": 3},
         population_size=20,
-        **LOOSE,
+        **LOOSE_LIMITS,
     )
     recorder = _Recorder()
     search.set_params(**settings).fit(
-        *planted(), checkpoint=checkpoint, observers=[recorder, *observers]
+        *make_data(), checkpoint=checkpoint, observers=[recorder, *observers]
     )
     return recorder.contexts
 
 
-def suited_encodings(component: Any, given: Any) -> list[Encoding]:
-    """The encoding that was given, or else each built-in one that the component claims to suit."""
+def compatible_encodings(component: Any, given: Any) -> list[Encoding]:
+    """Return the given encoding, or else each built-in one that the component claims to suit."""
     offered = ["binary_mask", "mz_list"] if given is None else [given]
     if encodings := list(filter(component.suits, map(Encoding.resolve, offered))):
         return encodings
@@ -90,8 +105,8 @@ def reseeded(context: Context, seed: int = 0) -> Context:
     return replace(context, rng=np.random.default_rng(seed))
 
 
-def as_kind(kind: type[Outcome], X: Any, y: Any) -> tuple[Any, Any]:
-    """With an outcome of this kind that follows the classes `y`."""
+def with_outcome(kind: type[Outcome], X: Any, y: Any) -> tuple[Any, Any]:
+    """Return `X` and an outcome of the given kind that follows the classes `y`."""
     number = y + np.linspace(0, 0.5, len(y))
     survival = pd.DataFrame({"time": 3 - number, "event": np.arange(len(y)) % 5 > 0})
     return X, {"classes": y, "number": number, "survival": survival}[kind.kind]

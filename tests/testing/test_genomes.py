@@ -1,4 +1,4 @@
-"""Each check is proved by a plugin that has just that fault."""
+"""Each kind of broken encoding, crossover and mutation is caught, with advice."""
 
 import os
 import random
@@ -14,10 +14,6 @@ from evoprot.testing import (
     check_crossover,
     check_encoding,
     check_mutation,
-    check_reader,
-    check_recipe,
-    check_selection,
-    check_stop,
 )
 
 CALLS, FIRST_SEEN = counter(), {}
@@ -150,69 +146,6 @@ def test_broken_crossovers(crossover, message):
         check_crossover(crossover, "mz_list")
 
 
-def by_raw_score(merit, count, context):
-    return np.resize(np.argsort(-context.population.scores)[:5], count)
-
-
-def sorts_in_place(merit, count, context):
-    merit.sort()
-
-
-class KeepsTheWorst(evoprot.Selection):
-    def select(self, merit, count, context):
-        return context.rng.integers(len(merit), size=count)
-
-    def survive(self, candidates, count, context):
-        return np.argsort(candidates.merit)[:count]
-
-
-@pytest.mark.parametrize(
-    ("selection", "message"),
-    [
-        (lambda merit, n, _: np.resize(np.argsort(merit)[:9], n), "worse parents.*maximised"),
-        (by_raw_score, "worse parents when the fitness is minimised.*higher `merit`"),
-        (KeepsTheWorst, "worse survivors"),
-        (sorts_in_place, "read-only: change a copy"),
-        (lambda merit, n, _: np.argsort(-merit)[:n], "may be more than there are"),
-        (lambda merit, n, _: np.random.randint(len(merit), size=n), "global generator"),
-        (lambda merit, n, c: c.rng.choice(len(merit), n, p=np.abs(merit)), "safe probabilities"),
-    ],
-)
-def test_broken_selections(selection, message):
-    with pytest.raises(ContractError, match=message):
-        check_selection(selection)
-
-
-class Patient(evoprot.StopRule):
-    def check(self, context):
-        self.best = context.best.score
-        return False
-
-
-class NeverFires(evoprot.StopRule):
-    def check(self, context):
-        return False
-
-    def evaluations_left(self, context):
-        return 1000 - context.evaluations
-
-
-@pytest.mark.parametrize(
-    ("rule", "message"),
-    [
-        (Patient, "keeps state"),
-        (NeverFires, "does not fire"),
-        (lambda context: context.best.score, "Return True or the reason"),
-        (lambda context: context.history[-2]["best"] > 1, "at generation 0.*has one row"),
-        (lambda context: context.best.metrics["auc"] > 0.9, "KeyError.*`needs`"),
-        (lambda context: random.random() < 0.3, "global generator"),
-    ],
-)
-def test_broken_stopping_rules(rule, message):
-    with pytest.raises(ContractError, match=message):
-        check_stop(rule)
-
-
 class Listed(evoprot.Encoding):
     genome = "indices"
 
@@ -260,28 +193,3 @@ def sorts_its_genome(genome, space):
 def test_broken_encodings(encoding, message):
     with pytest.raises(ContractError, match=message):
         check_encoding(encoding)
-
-
-@pytest.mark.parametrize(
-    ("settings", "message"),
-    [({"populaton_size": 5}, "Did you mean"), ({"mutation": "bit_flip"}, "does not suit")],
-)
-def test_broken_recipes(settings, message):
-    class Broken(evoprot.Recipe):
-        def settings(self):
-            return settings
-
-    with pytest.raises(ContractError, match=message):
-        check_recipe(Broken)
-
-
-def test_a_reader_must_accept_its_own_file(tmp_path):
-    class Dotless(evoprot.Reader):
-        suffixes = ("abc",)
-
-        def read_spectra(self, source):
-            yield evoprot.Spectrum([1.5, 2.5], [3.0, 4.0])
-
-    (path := tmp_path / "sample.abc").write_text("anything")
-    with pytest.raises(ContractError, match=r"List '\.abc' in `suffixes`"):
-        check_reader(Dotless, path)
