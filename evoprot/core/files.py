@@ -1,5 +1,6 @@
 """Writing files so that a crash never leaves half of one."""
 
+import errno
 import glob
 import os
 import shutil
@@ -30,7 +31,7 @@ def write_whole(path: PathLike, content: bytes, tidy: bool = True) -> None:
                     shutil.copymode(target, partial)
                 file.write(content)
                 file.flush()
-                os.fsync(file.fileno())
+                _sync(file.fileno())
             with suppress(FileNotFoundError):  # another writer took it for a leftover
                 partial.replace(target)
                 break
@@ -44,6 +45,15 @@ def write_whole(path: PathLike, content: bytes, tidy: bool = True) -> None:
         remove_partials(target.parent, glob.escape(target.name))
 
 
+def _sync(descriptor: int) -> None:
+    """Wait until the data are on the disk, unless it is a drive that cannot say so."""
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
+            raise
+
+
 def remove_partials(folder: Path, pattern: str) -> None:
     """Remove unfinished copies of the files that match. A live writer just writes its own again."""
     for leftover in folder.glob(f".{pattern}.{'[0-9a-f]' * 32}.partial"):
@@ -53,11 +63,11 @@ def remove_partials(folder: Path, pattern: str) -> None:
 
 def require_writable(folder: Path, what: str) -> None:
     """Refuse a folder that could be neither written to nor made. Nothing is left behind."""
-    nearest = next(one for one in (folder, *folder.absolute().parents) if one.exists())
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     try:
         with tempfile.TemporaryFile(dir=nearest, buffering=0) as probe:
             probe.write(b"room?")
-            os.fsync(probe.fileno())
+            _sync(probe.fileno())
     except OSError as error:
         raise unwritable(folder, what, error) from error
 

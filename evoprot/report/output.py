@@ -81,17 +81,26 @@ class Destination(ExitStack):
                     return cls(folder, names)
 
     def _hold(self, undo: ExitStack) -> None:
-        from filelock import FileLock, Timeout
+        from filelock import FileLock, SoftFileLock, Timeout
 
         require_writable(self.folder, "Results")
-        for new in [one for one in (self.folder, *self.folder.parents) if not one.exists()][::-1]:
+        missing = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
+        for new in reversed(missing):
             undo.callback(_attempt, new.rmdir)  # which fails unless it stayed empty
         self.folder.mkdir(parents=True, exist_ok=True)
-        try:  # The system frees the lock of a run that is killed.
-            undo.enter_context(FileLock(lock := self.folder / ".evoprot.lock", timeout=0))
-        except Timeout:
+        lock = self.folder / ".evoprot.lock"
+        try:
+            try:  # The system frees the lock of a run that is killed.
+                undo.enter_context(FileLock(lock, timeout=0))
+            except Timeout:
+                raise
+            except OSError:  # Some network drives have no locks. There, a file is the claim.
+                _attempt(lock.unlink)
+                undo.enter_context(SoftFileLock(lock.with_suffix(".claim"), timeout=0))
+        except Timeout as taken:
             raise OccupiedError(
-                f"Another run is writing to {self.folder}. Choose another folder with --out."
+                f"Another run is writing to {self.folder}. Choose another folder with --out, or "
+                f"if that run has ended, delete {taken.lock_file}."
             ) from None
         undo.callback(_attempt, lock.unlink)
 
@@ -155,7 +164,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 def _as_text(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula.
 
-    >>> [_as_text(one) for one in ("=1+1", "-7.86e-05", -2.5, ["@a", "b"])]
+    >>> [_as_text(value) for value in ("=1+1", "-7.86e-05", -2.5, ["@a", "b"])]
     ["'=1+1", '-7.86e-05', -2.5, "'@a | b"]
     """
     if isinstance(value, list | tuple):

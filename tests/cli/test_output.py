@@ -2,12 +2,13 @@ import errno
 import subprocess
 import sys
 from pathlib import Path
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import pandas as pd
 import pytest
 
 from evoprot import InputError
+from evoprot.core.files import write_whole
 from evoprot.report.output import Destination, write_csv
 
 
@@ -69,9 +70,21 @@ def test_two_runs_without_a_folder_get_one_each(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOTSUP, errno.EINVAL])
+def test_a_drive_without_locks_takes_results_from_one_run_at_a_time(tmp_path, monkeypatch, code):
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", Mock(side_effect=OSError(code, "")))
+    monkeypatch.setattr("os.fsync", Mock(side_effect=OSError(errno.EINVAL, "")))
+    with Destination(tmp_path, ["a"]) as out, out.writing() as folder:
+        with pytest.raises(InputError, match="Another run"):
+            Destination(tmp_path, ["a"])
+        write_whole(folder / "a", b"first")
+    assert contents(tmp_path) == {"a": "first"}
+
+
 KILLED = """
 import os
 from pathlib import Path
+from evoprot.core.files import write_whole
 from evoprot.report.output import Destination
 
 with Destination(Path("results"), ["a"]) as out, out.writing() as folder:
