@@ -15,12 +15,13 @@ from .component import Component
 from .context import Context
 from .encoding import Encoding
 from .panels import join_genomes
-from .population import Population, Scored
+from .population import Population
 from .selection import Selection
 from .variation import Crossover, Mutation
 
-LARGE = 2**22  # bytes of genomes that are not copied just to be candidates
-_SHARED = [field.name for field in fields(Context)][:-3]  # all but the population and the state
+LARGE = 2**22  # So many bytes of genomes are not copied just to be candidates.
+# Components share all of a context but its last fields: the population, its genomes and the state.
+_SHARED = [field.name for field in fields(Context)][:-3]
 _shared_of = attrgetter(*_SHARED)
 
 
@@ -28,9 +29,15 @@ _shared_of = attrgetter(*_SHARED)
 class Offspring:
     """New genomes and their descent. Return it from `generate`, and operators learn their fate.
 
-    `parents` has two rows of `context.population` for each of the first genomes. `crossed` and
-    `mutated` are the rows of each operator's children in the order in which it made them, with -1
-    for one that was dropped.
+    Attributes
+    ----------
+    genomes : array
+        One genome a row.
+    parents : array of int
+        Two rows of `context.population` for each of the first genomes.
+    crossed, mutated : arrays of int
+        The rows of each operator's children in the order in which it made them, with -1 for a
+        child that was dropped.
     """
 
     genomes: Genomes
@@ -49,7 +56,7 @@ class StrategyContext(Context):
     """
 
     encoding: Encoding
-    population: Scored
+    population: Population
     selection: Selection
     crossover: Crossover
     mutation: Mutation
@@ -57,11 +64,11 @@ class StrategyContext(Context):
     mutation_rate: float
     variation: Literal["sequential", "split"]
     population_size: int
-    starts: list[IntArray]  # the `initial_panels` that `sample` has yet to give
-    states: Mapping[str, dict[Any, Any]]  # by kind
+    starts: list[IntArray]  # These are the `initial_panels` that `sample` has yet to give.
+    states: Mapping[str, dict[Any, Any]]  # Each kind of component has its own.
     climb: Callable[[IntArray], IntArray] | None = None
 
-    def given_to(self, component: Component, population: Scored | None = None) -> Context:
+    def given_to(self, component: Component, population: Population | None = None) -> Context:
         """The context of one of the search's other components."""
         seen = population or self.population or None
         genomes = None if seen is None else read_only(seen.genomes)
@@ -81,7 +88,7 @@ class StrategyContext(Context):
         with blaming(self.encoding):
             return self.encoding.encode_all(panels, self.space)
 
-    def select(self, count: int, among: Scored | None = None) -> IntArray:
+    def select(self, count: int, among: Population | None = None) -> IntArray:
         """The rows of `count` parents in the population, or in `among`. Neighbours are paired."""
         among = among or self.population
         with blaming(self.selection):
@@ -95,18 +102,18 @@ class StrategyContext(Context):
             chosen = self.selection.survive(candidates, count, self.given_to(self.selection))
             return checked_indices(chosen, count, len(candidates))
 
-    def survive(self, old: Scored, young: Scored, count: int) -> Scored:
+    def survive(self, old: Population, young: Population, count: int) -> Population:
         """The next population, as the selection picks it."""
         replaces = len(young) == count and not self.selection.overrides(Selection, "survive")
-        if not old or replaces:  # without copying
+        if not old or replaces:  # Nothing needs to be copied.
             return young
         if young.genomes.nbytes < LARGE or old.genomes.shape[1] != young.genomes.shape[1]:
             return (candidates := old + young).take(self.survivors(candidates, count))
-        rows = self.survivors(Population.__add__(old, young), count)
-        old_part, young_part = (replace(one, genomes=one.genomes[:, :0]) for one in (old, young))
-        both = [*old.genomes, *young.genomes]
-        genomes = np.array([both[row] for row in rows])
-        return replace((old_part + young_part).take(rows), genomes=genomes)
+        # Large genomes are left out of the candidates, so that only the survivors' are copied.
+        candidates = replace(old, genomes=old.genomes[:, :0])
+        candidates += replace(young, genomes=young.genomes[:, :0])
+        rows, genomes = self.survivors(candidates, count), [*old.genomes, *young.genomes]
+        return replace(candidates.take(rows), genomes=np.array([genomes[row] for row in rows]))
 
     def cross(self, first: Genomes, second: Genomes) -> tuple[Genomes, Genomes]:
         """Two children of each pair of rows. Give it copies."""
@@ -114,8 +121,8 @@ class StrategyContext(Context):
             return first, second
         crossover = self._suiting(self.crossover)
         with blaming(crossover):
-            ones, others = crossover.cross_all(first, second, self.given_to(crossover))
-            return self._like(ones, first), self._like(others, second)
+            firsts, seconds = crossover.cross_all(first, second, self.given_to(crossover))
+            return self._like(firsts, first), self._like(seconds, second)
 
     def mutate(self, genomes: Genomes) -> Genomes:
         """A mutant of each row. Give it a copy."""
@@ -129,7 +136,7 @@ class StrategyContext(Context):
         """`count` children by the search's `variation`, of `parents` or of those it selects."""
         parents = self.select(count + count % 2) if parents is None else parents
         pairs, is_split = len(parents) // 2, self.variation == "split"
-        if is_split:  # rates that add up to more than 1 are taken as shares
+        if is_split:  # Rates that add up to more than 1 are taken as shares.
             rates = np.array([self.crossover_rate, self.mutation_rate])
             crossed, mutants, _ = 2 * self.rng.multinomial(pairs, [*rates / max(rates.sum(), 1), 0])
         else:
@@ -146,14 +153,14 @@ class StrategyContext(Context):
             children = join_genomes([*self.cross(copies(first), copies(second)), copies(rest)])
             if self.mutation_rate == 1:
                 children = self.mutate(children)
-            else:  # the mutants move to the front
+            else:  # The mutants move to the front.
                 chosen = self.rng.random(len(children)) < self.mutation_rate
                 children = join_genomes([self.mutate(children[chosen]), children[~chosen]])
                 order = np.argsort(~chosen, kind="stable")
                 descent, mutated = descent[order], rows[: chosen.sum()]
                 crosses = np.argsort(order)[:crossed]
         if count < len(parents):
-            crosses, mutated = (np.where(one < count, one, -1) for one in (crosses, mutated))
+            crosses, mutated = (np.where(made < count, made, -1) for made in (crosses, mutated))
         return Offspring(children[:count], descent[:count], crosses, mutated)
 
     def _suiting(self, operator: Any) -> Any:

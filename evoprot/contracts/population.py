@@ -12,12 +12,23 @@ import numpy as np
 from ..core.arrays import FloatArray, Genomes, IntArray, read_only
 from .panels import Panels, join_genomes
 
+_LEFT_OUT: Any = None
+
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """A scored panel, and when in the run it was found. The score is no estimate of accuracy.
+    """A scored panel, and when in the run it was found.
 
-    If the encoding derives features, `sources` has a row of columns for each.
+    Attributes
+    ----------
+    panel : array of int
+        The positions of its columns.
+    score, metrics : float, dict
+        What the fitness made of it on the training rows. The score is no estimate of accuracy.
+    generation, seconds : int, float
+        When it was found.
+    sources : array of int, or None
+        If the encoding derives features, a row of measured columns for each.
     """
 
     panel: IntArray
@@ -30,9 +41,25 @@ class Finding:
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """How each individual stands: its score as the fitness gave it, and its panel's size.
+    """Scored individuals, as arrays with a row for each. `Scored` is another name for it.
 
-    Individuals with equal `keys` have the same panel. Each of `metrics` has a row for each.
+    `take` picks rows, `+` joins two populations, and an index or a loop gives a `Finding`.
+
+    Attributes
+    ----------
+    scores, metrics : array of float, dict of arrays
+        As the fitness gave them. A score that failed is NaN.
+    sizes, keys : arrays of int
+        The size of each panel, and a number that is the same for equal panels.
+    maximize : bool
+        Whether a higher score is better.
+    genomes, panels : array, Panels
+        The repaired genomes, and the panels that they stand for.
+    objectives : array of float
+        A column for each of the strategy's objectives, in which higher is better. By default they
+        are the merit, and minus the size.
+
+    The last three may be left out to try a selection scheme, and then have no columns.
     """
 
     scores: FloatArray
@@ -40,6 +67,25 @@ class Population:
     keys: IntArray
     maximize: bool = True
     metrics: Mapping[str, Any] = field(default_factory=dict)
+    genomes: Genomes = _LEFT_OUT
+    panels: Panels = _LEFT_OUT
+    objectives: FloatArray = _LEFT_OUT
+
+    def __post_init__(self) -> None:
+        if self.genomes is _LEFT_OUT:
+            empty = np.empty((len(self), 0), np.int32)
+            vars(self).update(genomes=empty, panels=Panels(empty, self.sizes), objectives=empty)
+
+    @classmethod
+    def of(
+        cls, genomes: Genomes, panels: Panels, values: Mapping[str, Any], maximize: bool
+    ) -> Population:
+        """The population of these genomes and panels. `values` has the "score" and each metric."""
+        metrics = dict(values)
+        scores, objectives = metrics.pop("score"), np.empty((len(panels), 2))
+        objectives[:, 0], objectives[:, 1] = _merit(scores, maximize), -panels.sizes
+        keys = panels.keys()
+        return cls(scores, panels.sizes, keys, maximize, metrics, genomes, panels, objectives)
 
     @cached_property
     def merit(self) -> FloatArray:
@@ -67,64 +113,39 @@ class Population:
         return len(self.scores)
 
     def take(self, rows: IntArray | slice) -> Population:
-        metrics = {name: values[rows] for name, values in self.metrics.items()}
-        parts = self.scores[rows], self.sizes[rows], self.keys[rows]
-        return Population(*parts, self.maximize, metrics)
-
-    def __add__(self, other: Any) -> Population:
+        """The individuals in `rows`, in that order."""
         return Population(
-            np.concatenate([self.scores, other.scores]),
-            np.concatenate([self.sizes, other.sizes]),
-            np.concatenate([self.keys, other.keys]),
+            self.scores[rows],
+            self.sizes[rows],
+            self.keys[rows],
             self.maximize,
-            {key: np.concatenate([one, other.metrics[key]]) for key, one in self.metrics.items()},
+            {name: values[rows] for name, values in self.metrics.items()},
+            self.genomes[rows],
+            self.panels.take(rows),
+            self.objectives[rows],
         )
 
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Scored(Population):
-    """A population with its repaired `genomes`, their `panels`, and their `objectives`.
-
-    `objectives` has a column for each of the strategy's, in which higher is better: by default
-    the merit, and minus the size. `take` picks rows, `+` joins two, and an index gives a `Finding`.
-    """
-
-    genomes: Genomes
-    panels: Panels
-    objectives: FloatArray
-
-    @classmethod
-    def of(
-        cls, genomes: Genomes, panels: Panels, values: Mapping[str, Any], maximize: bool
-    ) -> Scored:
-        """`values` has the "score" and each metric."""
-        metrics = dict(values)
-        scores, objectives = metrics.pop("score"), np.empty((len(panels), 2))
-        objectives[:, 0], objectives[:, 1] = _merit(scores, maximize), -panels.sizes
-        standing = scores, panels.sizes, panels.keys(), maximize, metrics
-        return cls(*standing, genomes=genomes, panels=panels, objectives=objectives)
-
-    def take(self, rows: IntArray | slice) -> Scored:
-        parts = self.genomes[rows], self.panels.take(rows), self.objectives[rows]
-        return _completed(super().take(rows), *parts)
-
-    def __add__(self, other: Scored) -> Scored:
+    def __add__(self, other: Population) -> Population:
         if not self or not other:
             return self or other
-        both = super().__add__(other)
-        return _completed(
-            both,
+        return Population(
+            np.concatenate([self.scores, other.scores]),
+            sizes := np.concatenate([self.sizes, other.sizes]),
+            np.concatenate([self.keys, other.keys]),
+            self.maximize,
+            {key: np.concatenate([own, other.metrics[key]]) for key, own in self.metrics.items()},
             join_genomes([self.genomes, other.genomes]),
-            Panels(join_genomes([self.panels.columns, other.panels.columns]), both.sizes),
+            Panels(join_genomes([self.panels.columns, other.panels.columns]), sizes),
             np.concatenate([self.objectives, other.objectives]),
         )
 
-    def best(self, count: int) -> Scored:
+    def best(self, count: int) -> Population:
         """Up to `count` different panels, best first. Failed ones are left out."""
         rows = np.argsort(-self.merit, kind="stable")[: np.isfinite(self.merit).sum()]
         return self.take(rows[np.sort(np.unique(self.keys[rows], return_index=True)[1])][:count])
 
     def finding(self, row: int, generation: int = 0, seconds: float = 0.0) -> Finding:
+        """The individual in `row`, as found in that `generation` after so many `seconds`."""
         metrics = {
             name: values[row].item() if values.ndim == 1 else values[row].copy()
             for name, values in self.metrics.items()
@@ -139,10 +160,8 @@ class Scored(Population):
         return map(self.finding, range(len(self)))
 
 
+Scored = Population
+
+
 def _merit(scores: FloatArray, maximize: bool) -> FloatArray:
     return np.fmax(scores if maximize else -scores, -np.inf)
-
-
-def _completed(one: Population, genomes: Genomes, panels: Panels, objectives: FloatArray) -> Scored:
-    standing = one.scores, one.sizes, one.keys, one.maximize, one.metrics
-    return Scored(*standing, genomes=genomes, panels=panels, objectives=objectives)

@@ -11,13 +11,22 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 _generators_lock, _blas_lock = threading.RLock(), threading.RLock()
+_workers_lock = threading.Lock()
 
 
 @contextmanager
-def at_rest() -> Iterator[None]:
-    """No other thread changes this state during the block."""
-    with _generators_lock, _blas_lock:
-        yield
+def claiming_workers() -> Iterator[bool]:
+    """Claim joblib's worker processes for the block, without waiting. Yields whether it did.
+
+    A process has one pool of them. A second user would replace it, or end it after an error,
+    under the feet of the first. So whoever comes second must work without it.
+    """
+    is_claimed = _workers_lock.acquire(blocking=False)
+    try:
+        yield is_claimed
+    finally:
+        if is_claimed:
+            _workers_lock.release()
 
 
 @contextmanager

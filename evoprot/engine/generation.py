@@ -1,13 +1,13 @@
 """Where the arrays meet DEAP's objects."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from deap import tools
 
 from ..contracts.breeding import Offspring
-from ..contracts.individuals import Maximized, Minimized
+from ..contracts.individuals import Individual
 from ..contracts.panels import Panels
 from ..contracts.population import Finding, Scored
 from ..core.arrays import Genomes, IntArray
@@ -15,30 +15,10 @@ from ..core.arrays import Genomes, IntArray
 HALL_OF_FAME_SIZE = 10
 
 
-class Individual(list[int]):
-    """A panel as DEAP sees it: a list of columns with a `fitness`, and the `finding` behind it."""
-
-    def __init__(self, finding: Finding, maximize: bool) -> None:
-        super().__init__(finding.panel.tolist())
-        self.finding = finding
-        self.fitness = Maximized() if maximize else Minimized()
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = type(self)(self.finding, isinstance(self.fitness, Maximized))
-        twin[:], twin.fitness.wvalues = self, self.fitness.wvalues
-        return twin
-
-
-def as_individual(finding: Finding, maximize: bool) -> Individual:
-    individual = Individual(finding, maximize)
-    individual.fitness.values = (finding.score,)
-    return individual
-
-
 def hall_of_fame(findings: tuple[Finding, ...], maximize: bool) -> tools.HallOfFame:
     hall = tools.HallOfFame(HALL_OF_FAME_SIZE)
     for finding in findings:
-        hall.insert(as_individual(finding, maximize))
+        hall.insert(Individual.of(finding, maximize))
     return hall
 
 
@@ -70,7 +50,7 @@ class Generation(list[Individual]):
     def individuals(self) -> list[Individual]:
         """Every scored panel, for DEAP's statistics."""
         return [
-            as_individual(self.finding(row), self.scored.maximize)
+            Individual.of(self.finding(row), self.scored.maximize)
             for row in range(len(self.scored))
         ]
 
@@ -98,5 +78,5 @@ class Generation(list[Individual]):
         """Fill the list with the contenders for `hall`, and return their fitness values."""
         bar = hall[-1].fitness.wvalues[0] if len(hall) == hall.maxsize else -np.inf
         rows = self.best_first(bar, self.scored.keys)[: hall.maxsize]
-        self.extend(Individual(self.finding(row), self.scored.maximize) for row in rows)
+        self.extend(Individual.of(self.finding(row), self.scored.maximize) for row in rows)
         return [(individual.finding.score,) for individual in self]

@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -18,22 +19,30 @@ from ..contracts.fitness import Fitness, PanelContext, TrainingData
 from ..contracts.panels import Panels
 from ..core.arrays import IntArray, read_only
 from ..core.errors import PluginError, listing
-from ..core.process_state import seeded_globals
+from ..core.process_state import claiming_workers, seeded_globals
 
-Scores = dict[str, Any]  # "score" and each metric: one value, or an array of them
+Scores = dict[str, Any]  # The "score" and each metric, with a row for each panel.
 
-CACHED_PANELS = 50_000
-SECONDS_PER_BATCH = 0.1  # how soon a time limit or Ctrl-C takes effect
-SECONDS_WORTH_A_THREAD = 2e-4
+CACHED_PANELS = 50_000  # The scores of so many panels take a few tens of megabytes.
+SECONDS_PER_BATCH = 0.1  # This is how soon a time limit or Ctrl-C takes effect.
+SECONDS_WORTH_A_THREAD = 2e-4  # Handing over less work than this costs more than it saves.
 
 
 class Evaluator(ExitStack):
-    """Scores panels in order. As a context manager it owns its threads or workers."""
+    """Scores panels in order. Its threads or worker processes last until it is closed.
+
+    Several threads may call it at once if each gives it a single panel, which needs no workers.
+    """
 
     def __init__(self, fitness: Fitness, data: TrainingData, prepared: Any, n_jobs: int) -> None:
         super().__init__()
         self.fitness, self.data, self.prepared, self.n_jobs = fitness, data, prepared, n_jobs
         self.interrupted = False
+        self._workers: Any = None
+
+    def _keep(self, workers: Any) -> None:
+        self._workers = self.enter_context(workers)
+        self.callback(setattr, self, "_workers", None)
 
     def __call__(self, panels: Panels, deadline: float = math.inf) -> Scores:
         """The scores of at least one panel: of all, unless the deadline or Ctrl-C comes first."""
@@ -50,10 +59,12 @@ class Evaluator(ExitStack):
         return scores
 
     def parts(self, panels: Panels, deadline: float) -> Iterator[Scores]:
+        """Yield the scores of consecutive panels, until all are scored or time is up."""
         raise NotImplementedError
 
 
 def evaluator(fitness: Fitness, data: TrainingData, prepared: Any, n_jobs: int) -> Evaluator:
+    """The evaluator that suits a fitness: for whole batches if it has a `score_all`."""
     kind = _InBatches if fitness.overrides(Fitness, "score_all") else _OneByOne
     return kind(fitness, data, prepared, n_jobs)
 
@@ -61,7 +72,6 @@ def evaluator(fitness: Fitness, data: TrainingData, prepared: Any, n_jobs: int) 
 class _InBatches(Evaluator):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self._threads = self.enter_context(ThreadPoolExecutor(max(self.n_jobs - 1, 1)))
         self._seconds_each = SECONDS_PER_BATCH / self.n_jobs
 
     def parts(self, panels: Panels, deadline: float) -> Iterator[Scores]:
@@ -79,7 +89,9 @@ class _InBatches(Evaluator):
             return self._score(panels)
         edges = [len(panels) * i // threads for i in range(threads + 1)]
         own, *shares = (panels.take(slice(*edges[i : i + 2])) for i in range(threads))
-        futures = [self._threads.submit(self._score, share) for share in shares]
+        if self._workers is None:
+            self._keep(ThreadPoolExecutor(self.n_jobs - 1))
+        futures = [self._workers.submit(self._score, share) for share in shares]
         return _joined([self._score(own), *(future.result() for future in futures)])
 
     def _score(self, panels: Panels) -> Scores:
@@ -89,7 +101,7 @@ class _InBatches(Evaluator):
         except Exception as error:
             if len(panels) == 1:
                 raise _failure_on(self.fitness, error, panels[0], self.data) from error
-            for row in range(len(panels)):  # find the panel to name
+            for row in range(len(panels)):  # Find the panel that the error should name.
                 self._score(panels.take(slice(row, row + 1)))
             raise failure(self.fitness, error) from error
 
@@ -98,11 +110,10 @@ class _OneByOne(Evaluator):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self._cache: OrderedDict[bytes, Scores] = OrderedDict()
-        self._workers: Parallel | None = None
 
     def parts(self, panels: Panels, deadline: float) -> Iterator[Scores]:
         keys = [hashlib.blake2b(panel.tobytes(), digest_size=16).digest() for panel in panels]
-        known = {key: self._cache[key] for key in keys if key in self._cache}
+        known = {key: cached for key in keys if (cached := self._cache.get(key))}
         new = {key: panel for key, panel in zip(keys, panels, strict=True) if key not in known}
         fresh = self._score_each(list(new.values()), deadline)
         for key in keys:
@@ -113,21 +124,28 @@ class _OneByOne(Evaluator):
                 if len(self._cache) > CACHED_PANELS:
                     self._cache.popitem(last=False)
             yield known[key]
-        next(fresh, None)  # lets joblib see that the round is over
+        next(fresh, None)  # This lets joblib see that the round is over.
 
     def _score_each(self, panels: list[IntArray], deadline: float) -> Iterator[Scores]:
-        in_time = takewhile(lambda one: one is panels[0] or time.perf_counter() < deadline, panels)
-        jobs = (delayed(score_one)(self.fitness, self.data, self.prepared, one) for one in in_time)
-        if self.n_jobs == 1 or not panels:
-            return (function(*args) for function, args, _ in jobs)
-        if self._workers is None:
-            # Under a time limit, hand out no work in advance.
-            eager = {} if math.isinf(deadline) else {"batch_size": 1, "pre_dispatch": "n_jobs"}
-            with parallel_config("loky", inner_max_num_threads=1):
-                workers = Parallel(self.n_jobs, return_as="generator", **eager)
-            self._workers = self.enter_context(workers)
-        results: Iterator[Scores] = self._workers(jobs)
+        in_time = takewhile(
+            lambda panel: panel is panels[0] or time.perf_counter() < deadline, panels
+        )
+        score = partial(score_one, self.fitness, self.data, self.prepared)
+        if self.n_jobs == 1 or len(panels) < 2 or not self._has_workers(deadline):
+            return map(score, in_time)
+        results: Iterator[Scores] = self._workers(map(delayed(score), in_time))
         return results
+
+    def _has_workers(self, deadline: float) -> bool:
+        """Start the worker processes, unless they run already or another thread has them."""
+        with ExitStack() as claim:
+            if self._workers is None and claim.enter_context(claiming_workers()):
+                self.push(claim.pop_all())
+                # Under a time limit, no work is handed out in advance.
+                lazy = {} if math.isinf(deadline) else {"batch_size": 1, "pre_dispatch": "n_jobs"}
+                with parallel_config("loky", inner_max_num_threads=1):
+                    self._keep(Parallel(self.n_jobs, return_as="generator", **lazy))
+        return self._workers is not None
 
 
 def score_one(fitness: Fitness, data: TrainingData, prepared: Any, panel: IntArray) -> Scores:
@@ -137,7 +155,7 @@ def score_one(fitness: Fitness, data: TrainingData, prepared: Any, panel: IntArr
         with seeded_globals(context.seed):
             answer = fitness.score(data.X[:, panel], data.y, context)
         named = answer if isinstance(answer, Mapping) else {"score": answer}
-        return _checked(fitness, {name: as_row(one) for name, one in named.items()}, 1)
+        return _checked(fitness, {name: as_row(value) for name, value in named.items()}, 1)
     except Exception as error:
         raise _failure_on(fitness, error, panel, data) from error
 

@@ -2,6 +2,7 @@
 
 import math
 import random
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,28 +12,36 @@ from deap import base
 
 from ..contracts.individuals import Breeder
 from ..contracts.panels import Panels
-from ..contracts.population import Scored
+from ..contracts.population import Population
 from ..contracts.selection import Selection
 from ..core.arrays import Genomes
 from .generation import Generation
 from .offspring import as_genomes, expressed
 from .run import Run
+from .scoring import evaluator
+from .state import RunState
 
 
 def toolbox_of(run: Run) -> base.Toolbox:
-    parts = _Parts(run)
-    toolbox = parts.toolbox()
+    """A toolbox whose functions use the encoding, fitness and operators of `run`."""
+    functions = _Functions(run)
+    toolbox = functions.toolbox()
     for name in ("individual", "population", "evaluate", "map", "select", "panel"):
-        toolbox.register(name, getattr(parts, name))
+        toolbox.register(name, getattr(functions, name))
     return toolbox
 
 
-class _Parts(Breeder):
+class _Functions(Breeder):
     """Each batch that is scored counts as a generation, so that operators see a run's context."""
 
     def __init__(self, run: Run) -> None:
         super().__init__(run.context())
         self.run = run
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The worker of a process pool gets a new run on the same problem."""
+        run, scoring = self.run, self.run.evaluator
+        return _in_a_worker, (run.plan, run.space, scoring.data, scoring.prepared, run.state.seed)
 
     def _reseed(self) -> None:
         """A DEAP script expects `random.seed` to fix all that follows."""
@@ -40,76 +49,99 @@ class _Parts(Breeder):
         self.run.rng.bit_generator.state = np.random.PCG64(seed).state
 
     def catch_up(self) -> None:
-        if self.pairs or self.mutants:
-            self._reseed()
-            super().catch_up()
+        with self.lock:
+            if self.pairs or self.mutants:
+                self._reseed()
+                super().catch_up()
 
     def population(self, n: int | None = None) -> list[Any]:
         """`n` valid individuals; by default `population_size`. `initial_panels` come first."""
-        self._reseed()
-        if not (count := self.context.population_size if n is None else n):
-            return []
-        return self.individuals(expressed(self.context.sample(count), self.context)[0])
+        with self.lock:
+            self._reseed()
+            if not (count := self.context.population_size if n is None else n):
+                return []
+            return self.individuals(expressed(self.context.sample(count), self.context)[0])
 
     def individual(self) -> Any:
+        """One valid individual."""
         return self.population(1)[0]
 
     def panel(self, individual: Any) -> list[int]:
         """The columns of X that an individual stands for."""
-        return list(self.run.space.columns_of(self._expressed([individual])[1][0]).tolist())
+        return list(self.run.space.columns_of(self._expressed_alone(individual)[1][0]).tolist())
 
     def evaluate(self, individual: Any) -> tuple[float]:
-        """The score, as DEAP's tuple. The individual is repaired in place."""
-        return self._scores([individual])[0]
+        """The individual's score, as DEAP's tuple. The individual is repaired in place."""
+        return self._scores([individual], *self._expressed_alone(individual))[0]
 
     def map(self, function: Callable[..., Any], *items: Iterable[Any]) -> list[Any]:
         """As `map`, but our own `evaluate` gets all individuals at once."""
         # A decorator copies the attributes of the partial that it wraps, but not its `func`.
         if getattr(function, "func", function) != self.evaluate:
             return list(map(function, *items))
-        individuals = list(items[0])
-        return self._scores(individuals) if individuals else []
+        if not (individuals := list(items[0])):
+            return []
+        with self.lock, self.run.evaluator:
+            return self._scores(individuals, *self._expressed(individuals))
 
     def select(self, individuals: Sequence[Any], k: int) -> list[Any]:
-        """Parents; or survivors, if some must go and the selection picks those."""
+        """`k` parents; or survivors, if some must go and the selection picks those."""
         if not k:
             return []
-        context, among = self.context, self._as_scored(individuals)
-        picks_survivors = k < len(among) and context.selection.overrides(Selection, "survive")
-        self._reseed()
-        rows = context.survivors(among, k) if picks_survivors else context.select(k, among)
+        with self.lock:
+            context, among = self.context, self._as_population(individuals)
+            picks_survivors = k < len(among) and context.selection.overrides(Selection, "survive")
+            self._reseed()
+            rows = context.survivors(among, k) if picks_survivors else context.select(k, among)
         return [individuals[row] for row in rows.tolist()]
 
     def _expressed(self, individuals: Sequence[Any]) -> tuple[Genomes, Panels]:
-        genomes = as_genomes(self.genomes(individuals), self.context)
-        return expressed(genomes, self.context)
+        return expressed(as_genomes(self.genomes(individuals), self.context), self.context)
 
-    def _scores(self, individuals: list[Any]) -> list[tuple[float]]:
-        run, (genomes, panels) = self.run, self._expressed(individuals)
+    def _expressed_alone(self, individual: Any) -> tuple[Genomes, Panels]:
+        """The genes seed their own repair, so it is the same in any thread, process or order.
+
+        A process pool repairs and scores a copy. `panel` must find that copy's panel again.
+        """
+        with self.lock:
+            genomes = as_genomes(self.genomes([individual]), self.context)
+            rng = np.random.default_rng([self.run.state.seed, zlib.crc32(genomes.tobytes())])
+            return expressed(genomes, replace(self.context, rng=rng))
+
+    def _scores(
+        self, individuals: list[Any], genomes: Genomes, panels: Panels
+    ) -> list[tuple[float]]:
+        run = self.run
         self.rewrite(individuals, genomes)
-        generation = Generation(genomes, panels, run.state.generation + 1, seconds=run.seconds)
-        generation.scored = scored = run.scored(genomes, panels)
-        if run.evaluator.interrupted:
-            run.evaluator.interrupted = False
-            raise KeyboardInterrupt
-        for one, values in zip(generation, generation.offer_to(run.hall), strict=True):
-            one.fitness.values = values
-        run.hall.update(generation)
-        if run.hall:
-            run.state = run.after(generation, scored)
-            self.context = run.context()
-        if self.context.selection.needs():
-            for individual, finding in zip(individuals, scored, strict=True):
-                individual.origin = finding
-        # To DEAP, a NaN is better than everything.
+        scored = self._scored(genomes, panels)
+        with self.lock:
+            generation = Generation(genomes, panels, run.state.generation + 1, seconds=run.seconds)
+            generation.scored = scored
+            generation.offer_to(run.hall)
+            run.hall.update(generation)
+            if run.hall:
+                run.state = run.after(generation, scored)
+                self.context = run.context()
+        # A failure is the worst infinity, since DEAP takes NaN to be better than everything.
         return [(value,) for value in (scored.merit if run.maximize else -scored.merit).tolist()]
 
-    def _as_scored(self, individuals: Sequence[Any]) -> Scored:
-        merit = np.array([(one.fitness.wvalues or [math.nan])[0] for one in individuals])
-        scores = np.where(np.isfinite(merit), merit if self.run.maximize else -merit, np.nan)
-        scored = Scored.of(*self._expressed(individuals), {"score": scores}, self.run.maximize)
-        metrics = {
-            name: np.array([one.origin.metrics[name] for one in individuals])
-            for name in self.context.selection.needs()
-        }
-        return replace(scored, metrics=metrics)
+    def _scored(self, genomes: Genomes, panels: Panels) -> Population:
+        scored = self.run.scored(genomes, panels)
+        if self.run.evaluator.interrupted:
+            self.run.evaluator.interrupted = False
+            raise KeyboardInterrupt
+        return scored
+
+    def _as_population(self, individuals: Sequence[Any]) -> Population:
+        maximize, (genomes, panels) = self.run.maximize, self._expressed(individuals)
+        merit = np.array([(member.fitness.wvalues or [math.nan])[0] for member in individuals])
+        values = {"score": np.where(np.isfinite(merit), merit if maximize else -merit, np.nan)}
+        if self.context.selection.needs():  # A pool's `map` brings back the scores alone.
+            with self.run.evaluator:
+                values |= self._scored(genomes, panels).metrics
+        return Population.of(genomes, panels, values, maximize)
+
+
+def _in_a_worker(plan: Any, space: Any, data: Any, prepared: Any, seed: int) -> _Functions:
+    scoring = evaluator(plan.fitness, data, prepared, n_jobs=1)
+    return _Functions(Run(plan, space, scoring, RunState(seed), []))

@@ -2,8 +2,11 @@
 
 import copy
 import inspect
+import multiprocessing
 import pickle
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -12,7 +15,15 @@ from sklearn.base import clone
 
 import evoprot
 from evoprot import from_deap
-from tests.toys import Overlap, context, generations, interrupt_after, outcome, small_search
+from tests.toys import (
+    Overlap,
+    context,
+    generations,
+    interrupt_after,
+    mean_gap,
+    outcome,
+    small_search,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:The search was interrupted")
 
@@ -47,6 +58,57 @@ def test_deaps_algorithms_run_and_repeat_under_its_seed(planted, encoding, fitne
     assert {3, 5, 17} <= set(toolbox.panel(best)) and len(toolbox.panel(best)) <= 4
     assert [one.fitness.values for one in last] == [toolbox.evaluate(one) for one in last]
     assert evolve(search.toolbox(*planted), *loop)[1] == last
+
+
+def fitness_of_its_panel(toolbox, individual):
+    return toolbox.evaluate(toolbox.panel(individual))
+
+
+@pytest.mark.parametrize("fitness", [Errors(), mean_gap], ids=["in batches", "one by one"])
+def test_a_thread_pool_gives_each_individual_its_own_fitness(planted, fitness):
+    def slowly(genome, context):
+        time.sleep(1e-4)  # Other threads get their turn in the middle of the variation.
+        return np.append(genome, context.rng.integers(30))
+
+    def last_population(mapping):
+        search = small_search(fitness=fitness, mutation=slowly, max_features=4, n_jobs=2)
+        toolbox = search.toolbox(*planted)
+        toolbox.register("map", mapping)
+        last = evolve(toolbox, algorithms.eaSimple, (0.6, 0.9, 4))[1]
+        assert all(own.fitness.values == fitness_of_its_panel(toolbox, own) for own in last)
+        return last
+
+    with ThreadPoolExecutor(4) as pool:
+        assert last_population(pool.map) == last_population(map)
+
+
+def test_a_process_pool_gives_each_individual_the_fitness_of_its_repaired_panel(planted):
+    search = evoprot.PanelSearch(min_features=3, max_features=4)
+    toolbox = search.toolbox(*planted)
+    toolbox.register("mutate", tools.mutUniformInt, low=0, up=1, indpb=0.7)  # It repeats columns.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        toolbox.register("map", pool.map)
+        last = evolve(toolbox, algorithms.eaSimple, (0.6, 0.9, 2))[1]
+    assert any(sorted(own) != toolbox.panel(own) for own in last)
+    assert all(own.fitness.values == fitness_of_its_panel(toolbox, own) for own in last)
+
+
+def test_a_selection_gets_its_metrics_when_only_copies_were_scored(planted):
+    search = small_search(selection=from_deap(tools.selLexicase), fitness=Errors())
+    toolbox = search.toolbox(*planted)
+    toolbox.register("map", lambda function, batch: map(function, copy.deepcopy(batch)))
+    assert {3, 17} <= set(toolbox.panel(evolve(toolbox)[0]))
+
+
+def test_copies_keep_attributes_so_that_a_history_knows_the_parents(planted):
+    toolbox, history = small_search().toolbox(*planted), tools.History()
+    toolbox.decorate("mate", history.decorator)
+    history.update(parents := toolbox.population(n=2))
+    toolbox.mate(*map(toolbox.clone, parents))
+    assert history.genealogy_tree == {1: (), 2: (), 3: (1, 2), 4: (1, 2)}
+    parents[0].notes = ["kept"]
+    for twin in (toolbox.clone(parents[0]), pickle.loads(pickle.dumps(parents[0]))):
+        assert twin.notes == ["kept"] and twin.notes is not parents[0].notes
 
 
 def test_map_and_the_operators_get_a_generation_at_once(planted):
