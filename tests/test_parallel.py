@@ -6,18 +6,18 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import joblib
 import numpy as np
 import psutil
 import pytest
-from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import evoprot
-from evoprot.evaluation import parallel
+from evoprot.cli.starting import NO_IDLE_THREADS
+from evoprot.evaluation import forks
 from evoprot.evaluation.parallel import cluster, run_tasks
+from tests.toys import mean_gap, small_search
 
 
 @pytest.fixture(params=["processes", "forks", "dask"])
@@ -25,7 +25,7 @@ def workers(request, monkeypatch):
     """Two workers for `run_tasks(..., n_jobs=2)`."""
     if request.param == "forks" and sys.platform != "linux":
         pytest.skip("Only Linux forks.")
-    monkeypatch.setattr(parallel, "can_fork", lambda modules: request.param == "forks")
+    monkeypatch.setattr(forks, "can_fork", lambda: request.param == "forks")
     address = request.getfixturevalue("scheduler") if request.param == "dask" else None
     with cluster(address):
         yield request.param
@@ -109,40 +109,100 @@ def test_any_joblib_backend_may_be_active(backend):
         assert dict(run_tasks(pow, 2, [3, 4], n_jobs=2)) == {3: 8, 4: 16}
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks.")
-def test_only_our_own_code_is_forked(monkeypatch):
-    forked, in_forks = [], parallel.in_forks
-    monkeypatch.setattr(parallel, "in_forks", lambda *args: forked.append(1) or in_forks(*args))
-    data = evoprot.simulate(30, 600)
-    piped = make_pipeline(evoprot.Normalise(), evoprot.PanelSearch())
-    one, two = (evoprot.assess(piped, data, cv=2, n_jobs=n, baselines=True) for n in (1, 2))
-    assert one.predictions.equals(two.predictions)
-    evoprot.compare({"piped": piped}, data, cv=2, evaluations=400, n_jobs=2)
-    assert len(forked) == 2
-    foreign = evoprot.PanelSearch(fitness=lambda X, y: X.sum(), population_size=4)
-    evoprot.assess(foreign, data, cv=2, n_jobs=2)
-    assert len(forked) == 2
+def test_a_thread_that_fails_or_starts_late_leaves_the_workers_of_another_alone():
+    def wrong():
+        with pytest.raises(ZeroDivisionError):
+            list(run_tasks(lambda top, bottom: top / bottom, 1, [0], n_jobs=2))
+        search = small_search(fitness=mean_gap, n_jobs=3)
+        return search.fit(data.X, data.y).panel_.tolist()
+
+    data = evoprot.simulate(30, 100)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()  # With a second thread, no worker is a fork.
+        results = run_tasks(pow, 2, range(30), n_jobs=2)
+        first = next(results)
+        panel = pool.submit(wrong).result()
+        assert dict([first, *results]) == {task: 2**task for task in range(30)}
+    assert panel == small_search(fitness=mean_gap).fit(data.X, data.y).panel_.tolist()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks.")
+def alone(code):
+    """Start a script in a process without the idle threads of libraries."""
+    command, environment = [sys.executable, "-c", code], os.environ | NO_IDLE_THREADS
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
+
+
+only_linux = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks.")
+
+UNLISTED_THREAD = """
+import ctypes, threading
+from evoprot.evaluation.forks import can_fork
+print(can_fork())
+libc = ctypes.CDLL(None)
+libc.pthread_create(ctypes.byref(ctypes.c_ulong()), None, libc.pause, None)
+print(threading.active_count(), can_fork())
+"""
+
+
+@only_linux
+def test_a_thread_that_python_does_not_list_rules_out_forks():
+    assert alone(UNLISTED_THREAD).communicate()[0].split() == ["True", "1", "False"]
+
+
+@only_linux
+def test_a_lock_that_another_thread_holds_hangs_no_worker():
+    def holding():
+        with np.random.get_bit_generator().lock:
+            is_held.set()
+            is_done.wait(60)
+
+    is_held, is_done = threading.Event(), threading.Event()
+    threading.Thread(target=holding).start()
+    is_held.wait()
+    try:
+        assert len(list(run_tasks(lambda *_: np.random.rand(), None, range(2), n_jobs=2))) == 2
+    finally:
+        is_done.set()
+
+
+IN_A_TERMINAL = """
+import io, os, sys
+from evoprot.cli import main
+sys.stderr = type("Screen", (io.StringIO,), {"isatty": lambda _: True})()
+os.environ["TERM"] = "xterm"
+threads = lambda: len(os.listdir("/proc/self/task"))
+os.register_at_fork(before=lambda: print("threads:", threads(), flush=True))
+main(["run", "data.npz", "--jobs", "2", "--repeats", "1", "--no-baselines"])
+"""
+
+
+@only_linux
+def test_the_command_forks_its_workers_while_it_shows_progress(tmp_path):
+    np.savez(tmp_path / "data.npz", X=np.random.default_rng(0).random((30, 20)), y=[0, 1] * 15)
+    command = [sys.executable, "-c", IN_A_TERMINAL]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert [line for line in done.stdout.splitlines() if "threads:" in line] == ["threads: 1"] * 2
+
+
+@only_linux
 def test_forks_end_with_their_parent():
     code = (
         "import time; from evoprot.evaluation.forks import in_forks\n"
         "for _ in in_forks(time.sleep, 2, iter([0, 100, 100]), []): print(flush=True)"
     )
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as parent:
+    with alone(code) as parent:
         parent.stdout.readline()
         assert len(psutil.Process(parent.pid).children()) == 2
         parent.kill()
-        parent.communicate(timeout=20)  # which waits for all that hold its output
+        parent.communicate(timeout=20)  # This waits for all that hold its output.
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks.")
-def test_threads_of_a_worker_can_fit():
+@only_linux
+def test_threads_of_a_worker_can_fit(monkeypatch):
     def fit_on_a_thread(data, _):
         with ThreadPoolExecutor(1) as pool:
             return pool.submit(evoprot.PanelSearch().fit, data.X, data.y).result().panel_.tolist()
 
+    monkeypatch.setattr(forks, "can_fork", lambda: True)
     data = evoprot.simulate(30, 100)
-    ((_, panel),) = parallel.in_forks(partial(fit_on_a_thread, data), 1, iter([0]), [])
-    assert panel == fit_on_a_thread(data, 0)
+    assert dict(run_tasks(fit_on_a_thread, data, [0], n_jobs=2)) == {0: fit_on_a_thread(data, 0)}

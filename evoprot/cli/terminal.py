@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from ..core.dataset import Dataset
 
 WIDTH_IN_A_PIPE = 120
+SECONDS_BETWEEN_DRAWINGS = 0.25  # of a progress bar
 MOST_FITTED_ROWS = 100  # fitting a table to the terminal takes a second for 2,000
 
 
@@ -79,7 +81,10 @@ def read(path: str | None, options: dict[str, Any]) -> Dataset:
     from ..reading.read import read
     from ..reading.simulate import simulate
 
-    with progress("Reading"), warnings.catch_warnings(action="ignore", category=SetAsideWarning):
+    with (
+        progress("Reading", pulses=True),
+        warnings.catch_warnings(action="ignore", category=SetAsideWarning),
+    ):
         return simulate() if path is None else read(path, **past_results(path, options))
 
 
@@ -100,8 +105,12 @@ def table(frame: pd.DataFrame, most: int | None = None) -> None:
 
 
 @contextmanager
-def progress(description: str) -> Iterator[Callable[[float, float], None]]:
-    """A bar for the block, to be told `(done, total)`. Until then it only shows activity."""
+def progress(description: str, pulses: bool = False) -> Iterator[Callable[[float, float], None]]:
+    """A bar for the block, which is drawn when it is told `(done, total)`.
+
+    One that `pulses` shows activity by itself. That takes a thread, and while it lives no worker
+    can be forked, so it is for work that has no workers.
+    """
     console = _console(stderr=True)
     bar = Progress(
         TextColumn(description, markup=False),
@@ -111,14 +120,24 @@ def progress(description: str) -> Iterator[Callable[[float, float], None]]:
         TextColumn("{task.fields[unit]}"),
         console=console,
         transient=True,
-        refresh_per_second=4,
+        auto_refresh=pulses,
+        refresh_per_second=1 / SECONDS_BETWEEN_DRAWINGS,
         speed_estimate_period=3600,  # a task may take minutes
         redirect_stdout=False,
         disable=not sys.stderr.isatty(),
     )
     task = bar.add_task(description, total=None, unit="")
+    next_drawing = 0.0
+
+    def tell(done: float, total: float) -> None:
+        nonlocal next_drawing
+        bar.update(task, completed=done, total=total, unit="left")
+        if time.monotonic() >= next_drawing:
+            bar.refresh()
+            next_drawing = time.monotonic() + SECONDS_BETWEEN_DRAWINGS
+
     with bar:
-        yield lambda done, total: bar.update(task, completed=done, total=total, unit="left")
+        yield tell
 
 
 class Stages(ExitStack):

@@ -8,87 +8,85 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from itertools import islice
 from multiprocessing.connection import Connection, wait
 from multiprocessing.pool import ExceptionWithTraceback  # type: ignore[attr-defined]
+from pathlib import Path
 from typing import Any
 
-from numba.core.compiler_lock import global_compiler_lock
-
-from ..core.process_state import at_rest, single_threaded
-
-# Other code may use OpenMP, numba's threads or a GPU, none of which survives a fork.
-SAFE_PACKAGES = {"evoprot", "evoprot_plugins", "deap", "numpy", "pandas", "pyarrow", "sklearn"}
+from ..core.process_state import single_threaded
 
 
-def can_fork(modules: set[str]) -> bool:
-    """Whether work that is made of these modules' objects may run in forks."""
-    packages = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names
-    is_worker = multiprocessing.current_process().daemon
-    return sys.platform == "linux" and packages <= SAFE_PACKAGES and not is_worker
+def can_fork() -> bool:
+    """Whether the caller is the only thread of this process, which makes a fork safe.
+
+    A fork inherits the locks that other threads hold, and would wait for them for ever. The
+    kernel is asked, since Python does not list the threads of compiled libraries. While there
+    is one thread, only that thread can start another, so the answer cannot go stale.
+    """
+    if sys.platform != "linux" or multiprocessing.current_process().daemon:
+        return False
+    return len(list(Path("/proc/self/task").glob("*"))) == 1
 
 
 def in_forks(
     call: Callable[[Any], Any], workers: int, tasks: Iterator[Any], killed: list[Any]
 ) -> Iterator[tuple[Any, Any]]:
-    """Yield each task with its result, but for those whose worker died: they go to `killed`."""
+    """Yield each task with its result, for as long as forks can serve.
+
+    The task of a worker that dies goes to `killed`. The others then finish their present tasks,
+    and the rest stay in `tasks`, as all do if this process may not fork.
+    """
     processes: list[Any] = []
     running: dict[Any, Any] = {}
 
-    def hand_out(pipe: Connection | None) -> None:
-        for task in islice(tasks, 1):
-            running[pipe := pipe or _start(call, processes)] = task
-            with suppress(OSError):  # it has died, as reading from it will show
-                pipe.send(task)
+    def hand_out(pipe: Connection, task: Any) -> None:
+        running[pipe] = task
+        with suppress(OSError):  # If the worker has died, reading from it will show that.
+            pipe.send(task)
 
-    # For as long as they work: BLAS would otherwise start threads anew in each, and here.
-    limit = ExitStack()
-    try:
-        limit.enter_context(single_threaded())
-        for _ in range(workers):
-            hand_out(None)
-        while running:
-            pipe: Any = wait(list(running))[0]
-            task = running.pop(pipe)
-            try:
-                result, error = pipe.recv()
-            except (EOFError, OSError):
-                killed.append(task)
-                hand_out(None)
-                continue
-            if error is not None:
-                raise error
-            hand_out(pipe)
-            yield task, result
-    finally:
-        for process in processes:
-            process.kill()
-        for process in processes:
-            process.join()
-        limit.close()
+    # Restoring the limit between forks would make BLAS start its threads.
+    with single_threaded():
+        try:
+            first = list(islice(tasks, workers if can_fork() else 0))
+            pipes = [_start(call, processes) for _ in first]
+            for new, task in zip(pipes, first, strict=True):
+                hand_out(new, task)
+            while running:
+                pipe: Any = wait(list(running))[0]
+                task = running.pop(pipe)
+                try:
+                    result, error = pipe.recv()
+                except (EOFError, OSError):
+                    killed.append(task)
+                    continue
+                if error is not None:
+                    raise error
+                for following in islice(tasks, 0 if killed else 1):
+                    hand_out(pipe, following)
+                yield task, result
+        finally:
+            for process in processes:
+                process.kill()
+            for process in processes:
+                process.join()
 
 
 def _start(call: Callable[[Any], Any], processes: list[Any]) -> Connection:
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe()
-    # Python warns that another thread may hold a lock. Those that the work needs are ours now.
-    warnings.filterwarnings("ignore", ".*multi-threaded, use of fork", DeprecationWarning)
-    with theirs, ExitStack() as locks:
-        locks.enter_context(at_rest())
-        locks.enter_context(global_compiler_lock)
-        process = context.Process(target=_serve, args=(call, theirs, locks), daemon=True)
+    with theirs:
+        process = context.Process(target=_serve, args=(call, theirs), daemon=True)
         process.start()
     processes.append(process)
     return ours
 
 
-def _serve(call: Callable[[Any], Any], pipe: Connection, locks: ExitStack) -> None:
-    locks.close()
-    warnings.filterwarnings("ignore", "Loky-backed")  # a daemon's own n_jobs is 1, as it should be
-    gc.freeze()  # a collection would copy every page of objects
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
-    sys.stderr = open(2, "w", 1, closefd=False)  # noqa: SIM115  # a progress bar may have held it
+def _serve(call: Callable[[Any], Any], pipe: Connection) -> None:
+    warnings.filterwarnings("ignore", "Loky-backed")  # A worker's own n_jobs is rightly 1.
+    gc.freeze()  # A garbage collection would copy every page of objects.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # After Ctrl-C, the parent ends its workers.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     while True:
         task = pipe.recv()

@@ -1,6 +1,5 @@
 """Many tasks over the same data: here, in worker processes, or on a Dask cluster."""
 
-import io
 import pickle
 import uuid
 import warnings
@@ -8,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -18,8 +17,8 @@ from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
 
 from ..core.errors import EvoprotError, InputError
-from ..core.process_state import single_threaded
-from .forks import can_fork, in_forks
+from ..core.process_state import claiming_workers, single_threaded
+from .forks import in_forks
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -51,27 +50,40 @@ def run_tasks(
     client, job = getattr(get_active_backend()[0], "client", None), (function, shared)
     if client is None and (workers := effective_n_jobs(n_jobs)) == 1:
         return ((task, _run(job, task)) for task in tasks)
-    parcel, modules = _pack(job)
+    parcel = _pack(job)
     if client is not None:
-        results = partial(_on_cluster, client, parcel)
-    elif can_fork(modules):
-        results = partial(in_forks, partial(_run, job), workers)
-    else:
-        results = partial(_in_processes, parcel, workers)
-    return _retrying(results, iter(tasks), if_crashed or _refuse)
+        return _retrying(partial(_on_cluster, client, parcel), iter(tasks), [], if_crashed)
+    return _on_this_machine(job, parcel, workers, iter(tasks), if_crashed)
+
+
+def _on_this_machine(
+    job: Any,
+    parcel: list[Any],
+    workers: int,
+    tasks: Iterator[Task],
+    if_crashed: Callable[[Task], Result] | None,
+) -> Iterator[tuple[Task, Result]]:
+    """Use forks where they are safe, and new processes for all that they leave."""
+    suspects: list[Task] = []
+    yield from in_forks(partial(_run, job), workers, tasks, suspects)
+    yield from _retrying(partial(_in_processes, job, parcel, workers), tasks, suspects, if_crashed)
 
 
 def _retrying(
     results: Callable[[Iterator[Task], list[Task]], Iterator[tuple[Task, Result]]],
     tasks: Iterator[Task],
-    if_crashed: Callable[[Task], Result],
+    suspects: list[Task],
+    if_crashed: Callable[[Task], Result] | None,
 ) -> Iterator[tuple[Task, Result]]:
-    suspects: list[Task] = []
+    """Run the tasks, and then each whose worker died alone, so that a second death names it."""
     yield from results(tasks, suspects)
-    for suspect in suspects:  # alone, so that a second death names its cause
+    for suspect in suspects:
         guilty: list[Task] = []
         yield from results(iter([suspect]), guilty)
-        yield from ((task, if_crashed(task)) for task in guilty)
+        if guilty:
+            if if_crashed is None:
+                raise EvoprotError(CRASH)
+            yield suspect, if_crashed(suspect)
 
 
 @contextmanager
@@ -94,36 +106,26 @@ def cluster(address: str | None) -> Iterator[None]:
         yield
 
 
-def _refuse(task: Any) -> Any:
-    raise EvoprotError(CRASH)
-
-
 def _run(job: tuple[Callable[[Any, Task], Result], Any], task: Task) -> Result:
     function, shared = job
     with single_threaded():
         return function(shared, task)
 
 
-def _pack(job: Any) -> tuple[list[Any], set[str]]:
-    """A pickle and its large buffers, as arrays that joblib maps; and the modules that it needs."""
+def _pack(job: Any) -> list[Any]:
+    """A pickle and its large buffers, as arrays that joblib can map into its workers."""
     buffers: list[memoryview] = []
-    modules: set[str] = set()
 
     def is_small(buffer: pickle.PickleBuffer) -> bool:
         small = buffer.raw().nbytes < SMALLEST_SHARED_ARRAY
         buffers.extend([] if small else [buffer.raw()])
         return small
 
-    class Pickler(cloudpickle.Pickler):
-        def reducer_override(self, thing: Any) -> Any:
-            modules.add(str(getattr(thing, "__module__", None) or type(thing).__module__))
-            return super().reducer_override(thing)
-
     try:
-        Pickler(head := io.BytesIO(), 5, is_small).dump(job)
+        head = cloudpickle.dumps(job, 5, is_small)
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"The work cannot be sent to other processes: {error}.") from error
-    return [np.frombuffer(part, np.uint8) for part in (head.getbuffer(), *buffers)], modules
+    return [np.frombuffer(part, np.uint8) for part in (head, *buffers)]
 
 
 def _unpack(parcel: list[Any]) -> Any:
@@ -135,6 +137,18 @@ def _run_packed(parcel: list[Any], number: int, task: Any) -> tuple[int, Any]:
 
 
 def _in_processes(
+    job: Any, parcel: list[Any], workers: int, tasks: Iterator[Any], killed: list[Any]
+) -> Iterator[tuple[Any, Any]]:
+    """While another thread has the worker processes, tasks run here, one at a time."""
+    for task in tasks:
+        with claiming_workers() as are_ours:
+            if are_ours:
+                yield from _in_pool(parcel, workers, chain([task], tasks), killed)
+            else:
+                yield task, _run(job, task)
+
+
+def _in_pool(
     parcel: list[Any], workers: int, tasks: Iterator[Any], killed: list[Any]
 ) -> Iterator[tuple[Any, Any]]:
     running: dict[int, Any] = {}
@@ -145,7 +159,7 @@ def _in_processes(
             running[number] = task
             yield delayed(_run_packed)(parcel, number, task)
 
-    # Whatever backend is active: not all of them give results as they come.
+    # Loky is used whatever backend is active, since not all give results as they come.
     options = {"return_as": "generator_unordered", "max_nbytes": SMALLEST_SHARED_ARRAY}
     while True:
         try:

@@ -90,8 +90,10 @@ class Design:
         tasks = ((trial, self.folds[trial.dataset][trial.split]) for trial in pending)
         # There may be thousands of folds, so each task brings its own.
         shared = replace(self, folds={})
-        finished = run_tasks(Design.run, shared, tasks, n_jobs, _crashed) if pending else ()
-        for done, ((trial, _), result) in enumerate(finished, n_stored + 1):
+        # No variable holds the results' generator, so that an error here frees its workers.
+        for done, ((trial, _), result) in enumerate(
+            run_tasks(Design.run, shared, tasks, n_jobs, _crashed) if pending else (), n_stored + 1
+        ):
             if store and not result.failure:  # A failed trial is run again next time.
                 store.put(key_of(trial), result._asdict())
             results[trial] = _intern_names(result)
