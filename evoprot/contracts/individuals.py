@@ -14,6 +14,8 @@ from .breeding import Offspring, StrategyContext
 from .panels import join_genomes
 from .population import Finding
 
+_OWN_ATTRIBUTES = frozenset({"fitness", "finding", "origin", "_genes", "_waits_for"})
+
 
 # These are plain subclasses, since the classes of `deap.creator` are globals that collide and
 # unpickle badly.
@@ -79,16 +81,17 @@ class Individual(UserList[Any]):
         """Our own attributes are copied by hand, since `deepcopy` would take most of a loop."""
         if breeder := self._waits_for:
             breeder.catch_up()
-        twin = object.__new__(type(self))
-        for name, value in vars(self).items():
-            if name == "_genes":
-                value = value[:] if type(value) is list else value
-            elif type(value) in (Maximized, Minimized):
-                value, weighted = object.__new__(type(value)), value.wvalues
-                value.wvalues = weighted
-            elif name not in ("_waits_for", "origin", "finding"):
-                value = deepcopy(value, memo)
-            setattr(twin, name, value)
+        twin, state = object.__new__(type(self)), self.__dict__.copy()
+        twin.__dict__ = state
+        if type(self._genes) is list:
+            state["_genes"] = self._genes[:]
+        if (kind := type(self.fitness)) is Maximized or kind is Minimized:
+            state["fitness"] = fitness = object.__new__(kind)
+            fitness.wvalues = self.fitness.wvalues
+        else:
+            state["fitness"] = deepcopy(self.fitness)
+        if not _OWN_ATTRIBUTES.issuperset(state):
+            state |= deepcopy({key: state[key] for key in state.keys() - _OWN_ATTRIBUTES}, memo)
         return twin
 
     __copy__ = __deepcopy__
