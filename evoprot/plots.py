@@ -1,7 +1,4 @@
-"""The plots of the reports. Each draws on Matplotlib's axes `ax`, or on new ones, and returns them.
-
-Matplotlib's global settings are left alone.
-"""
+"""The plots of the reports, drawn with Matplotlib. Its global settings are left alone."""
 
 import inspect
 from collections.abc import Callable
@@ -11,24 +8,55 @@ from typing import Any
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from .charts import assessment, markers, outcomes, search, study
-from .charts.chart import Axis, Band, Chart, Line, Mark, slant
+from .charts import panel, performance, study
+from .charts.chart import Axis, Band, Chart, Line, Mark, label_angle
+from .evaluation.assessment.result import Assessment
+
+# The plots share their parameters, so each is explained once here: its type, and its meaning.
+_PARAMETERS = {
+    "result": ("Assessment or Validation", "What `evoprot.assess` or `evoprot.validate` returned."),
+    "search": ("PanelSearch, PanelRegressor or PanelSurvival", "A fitted search."),
+    "study": ("Study", "What `evoprot.compare` returned."),
+    "X": ("DataFrame", "The values, with a row for each sample."),
+    "y": ("array-like", "The class of each sample."),
+    "marker": ("str or float", "A column's name or an m/z value."),
+    "markers": ("list of float", "The m/z values to point out."),
+    "most": ("int", "The largest number of rows to show."),
+    "against": ('{"evaluations", "seconds"}', "What the horizontal axis counts."),
+    "column": ("str", 'A column of `study.logs`, such as "mutation_success".'),
+    "measure": ("str, optional", "By default the held-out error, or on the suite the score."),
+    "dataset": ("str, optional", "The data set to show, if the study has several."),
+    "fitness": ("str, optional", "The fitness to show, if the study has several."),
+    "ax": ("matplotlib.axes.Axes, optional", "The axes to draw on. By default they are new."),
+}
 
 
 def _on_axes(chart: Callable[..., Chart]) -> Callable[..., Axes]:
-    """The function with a last argument `ax`, on which it draws its chart."""
-    own = list(inspect.signature(chart).parameters.values())
-    ax = inspect.Parameter("ax", own[-1].kind, default=None, annotation="Axes | None")
-    signature = inspect.Signature([*own, ax], return_annotation="Axes")
+    """Turn a function that returns a chart into one that draws it on a last argument, `ax`."""
+    parameters = list(inspect.signature(chart).parameters.values())
+    ax = inspect.Parameter("ax", parameters[-1].kind, default=None, annotation="Axes | None")
+    signature = inspect.Signature([*parameters, ax], return_annotation="Axes")
 
-    @wraps(chart, assigned=("__name__", "__qualname__", "__doc__"))
+    @wraps(chart, assigned=("__name__", "__qualname__"))
     def plot(*data: Any, **options: Any) -> Axes:
         arguments = signature.bind(*data, **options).arguments
         given = arguments.pop("ax", None)
         return _draw(chart(**arguments), given)
 
     plot.__module__, plot.__signature__ = __name__, signature  # type: ignore[attr-defined]
+    plot.__doc__ = _docstring(chart, signature)
     return plot
+
+
+def _docstring(chart: Callable[..., Chart], signature: inspect.Signature) -> str:
+    lines = [inspect.getdoc(chart) or "", "", "Parameters", "----------"]
+    for name, parameter in signature.parameters.items():
+        takes, meaning = _PARAMETERS[name]
+        if parameter.annotation is Assessment:
+            takes, meaning = "Assessment", "What `evoprot.assess` returned."
+        lines += [f"{name} : {takes}", f"    {meaning}"]
+    lines += ["", "Returns", "-------", "matplotlib.axes.Axes", "    The axes with the plot."]
+    return "\n".join(lines)
 
 
 def _draw(chart: Chart, ax: Axes | None) -> Axes:
@@ -37,9 +65,9 @@ def _draw(chart: Chart, ax: Axes | None) -> Axes:
 
         _, ax = pyplot.subplots(layout="constrained")
     for mark in chart.marks:
-        _mark(ax, mark)
-    _axis(ax, "x", chart.x)
-    _axis(ax, "y", chart.y)
+        _draw_mark(ax, mark)
+    _draw_axis(ax, "x", chart.x)
+    _draw_axis(ax, "y", chart.y)
     ax.spines[["top", "right"]].set_visible(False)
     if chart.legend == "above":
         tight = {"borderaxespad": 0, "borderpad": 0, "handlelength": 1.4, "columnspacing": 1.4}
@@ -49,32 +77,33 @@ def _draw(chart: Chart, ax: Axes | None) -> Axes:
     return ax
 
 
-def _mark(ax: Axes, mark: Mark) -> None:
-    style: dict[str, Any] = {"color": mark.colour, "zorder": 2}  # all alike, so in their order
+def _draw_mark(ax: Axes, mark: Mark) -> None:
+    # Marks of equal zorder are drawn in the order in which they are added.
+    style: dict[str, Any] = {"color": mark.colour, "zorder": 2}
     if isinstance(mark, Band):
-        style |= {"alpha": mark.alpha, "label": _literal(mark.label), "linewidth": 0}
+        style |= {"alpha": mark.alpha, "label": _escape(mark.label), "linewidth": 0}
         ax.fill_between(mark.x, mark.low, mark.high, **style)
         return
     if mark.relative:
         blended = ax.get_yaxis_transform if mark.relative == "x" else ax.get_xaxis_transform
         style["transform"] = blended()
     if isinstance(mark, Line):
-        style |= {"alpha": mark.alpha, "label": _literal(mark.label), "clip_on": not mark.marker}
+        style |= {"alpha": mark.alpha, "label": _escape(mark.label), "clip_on": not mark.marker}
         style |= {"marker": mark.marker, "markersize": mark.size, "markeredgewidth": 0}
         ax.plot(mark.x, mark.y, linestyle=mark.dash, linewidth=mark.width, **style)
     else:
         style |= {"rotation": mark.angle, "rotation_mode": "anchor", "va": "center"}
-        text = ax.text(mark.x, mark.y, _literal(mark.text), ha=mark.align, **style)
+        text = ax.text(mark.x, mark.y, _escape(mark.text), ha=mark.align, **style)
         text.set_fontsize(mark.scale * float(text.get_fontsize()))
 
 
-def _axis(ax: Axes, side: str, axis: Axis) -> None:
+def _draw_axis(ax: Axes, side: str, axis: Axis) -> None:
     target = getattr(ax, f"{side}axis")
-    ax.set(**{f"{side}label": _literal(axis.label)})
+    ax.set(**{f"{side}label": _escape(axis.label)})
     if axis.names:
-        angle = slant(axis.names) if side == "x" else 0
+        angle = label_angle(axis.names) if side == "x" else 0
         turned = {"rotation": angle, "ha": "right", "rotation_mode": "anchor"} if angle else {}
-        target.set_ticks(range(len(axis.names)), map(_literal, axis.names), linespacing=1, **turned)
+        target.set_ticks(range(len(axis.names)), map(_escape, axis.names), linespacing=1, **turned)
         target.set_tick_params(length=0)
         ax.spines["bottom" if side == "x" else "left"].set_visible(False)
     else:
@@ -83,40 +112,40 @@ def _axis(ax: Axes, side: str, axis: Axis) -> None:
             target.set_minor_formatter(ticker.NullFormatter())
         else:
             steps = {"steps": [1, 2, 5, 10], "min_n_ticks": 1 if axis.is_whole else 2}
-            most: Any = axis.steps if axis.steps < Axis.steps else "auto"  # as many as fit
-            target.set_major_locator(ticker.MaxNLocator(most, integer=axis.is_whole, **steps))
+            n_bins: Any = axis.steps if axis.steps < Axis.steps else "auto"
+            target.set_major_locator(ticker.MaxNLocator(n_bins, integer=axis.is_whole, **steps))
         target.set_major_formatter(lambda value, _: ticker.Formatter.fix_minus(axis.format(value)))
     if axis.low is not None or axis.high is not None:
         ax.set(**{f"{side}lim": (axis.low, axis.high)})
 
 
-def _literal(text: str) -> str:
-    """Text that Matplotlib neither typesets nor hides."""
+def _escape(text: str) -> str:
+    """Escape text, so that Matplotlib neither reads it as a formula nor hides it in a legend."""
     return (f" {text}" if text.startswith("_") else text).replace("$", r"\$")
 
 
-agreement = _on_axes(outcomes.agreement)
-baselines = _on_axes(assessment.baselines)
+agreement = _on_axes(performance.agreement)
+baselines = _on_axes(performance.baselines)
 by_generation = _on_axes(study.by_generation)
-calibration = _on_axes(outcomes.calibration)
-close_up = _on_axes(markers.close_up)
-clusters = _on_axes(search.clusters)
-confusion = _on_axes(outcomes.confusion)
-convergence = _on_axes(search.convergence)
+calibration = _on_axes(performance.calibration)
+close_up = _on_axes(panel.close_up)
+clusters = _on_axes(panel.clusters)
+confusion = _on_axes(performance.confusion)
+convergence = _on_axes(panel.convergence)
 convergence_bands = _on_axes(study.convergence_bands)
 critical_difference = _on_axes(study.critical_difference)
-decision_curve = _on_axes(outcomes.decision_curve)
+decision_curve = _on_axes(performance.decision_curve)
 ecdf = _on_axes(study.ecdf)
 error_against_size = _on_axes(study.error_against_size)
-error_by_size = _on_axes(assessment.error_by_size)
-horizon_calibration = _on_axes(outcomes.horizon_calibration)
-marker_values = _on_axes(markers.marker_values)
+error_by_size = _on_axes(performance.error_by_size)
+horizon_calibration = _on_axes(performance.horizon_calibration)
+marker_values = _on_axes(panel.marker_values)
 mean_ranks = _on_axes(study.mean_ranks)
 paired_differences = _on_axes(study.paired_differences)
-risk_groups = _on_axes(outcomes.risk_groups)
-roc = _on_axes(outcomes.roc)
-selection_frequency = _on_axes(assessment.selection_frequency)
-spectra = _on_axes(markers.spectra)
+risk_groups = _on_axes(performance.risk_groups)
+roc = _on_axes(performance.roc)
+selection_frequency = _on_axes(performance.selection_frequency)
+spectra = _on_axes(panel.spectra)
 
 __all__ = [
     "agreement",

@@ -16,10 +16,11 @@ from ..core.wording import printable, shortened
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 DASHES = ("-", "--", ":", "-.")
 ACCENT, INK, GREY, FAINT = COLOURS[0], "#1c2430", "#7b8494", "#e3e6eb"
-Relative = Literal["", "x", "y"]  # the coordinate that runs from 0 to 1 across the axes
+Relative = Literal["", "x", "y"]  # The coordinate, if any, that runs from 0 to 1 across the axes.
 
 
 def number(value: float) -> str:
+    # Adding 0 turns a negative zero into a plain one.
     return f"{value + 0:,.12g}"
 
 
@@ -29,22 +30,22 @@ def percent(share: float) -> str:
 
 @dataclass
 class Axis:
-    """A limit that is None follows the data."""
+    """An axis of a chart. A limit that is None follows the data."""
 
     label: str
     low: float | None = None
     high: float | None = None
     _: KW_ONLY
     format: Callable[[float], str] = number
-    steps: int = 7  # the most intervals between ticks
+    steps: int = 7  # The largest number of intervals between ticks.
     is_whole: bool = False
     is_log: bool = False
-    names: Sequence[str] = ()  # of the places 0, 1, ..., instead of numbers
+    names: Sequence[str] = ()  # Labels for the positions 0, 1, ..., instead of numbers.
 
 
 @dataclass
 class Line:
-    """NaN leaves a gap. Dashes and markers are Matplotlib's, and sizes are in points."""
+    """A line or a set of points. NaN leaves a gap, and styles are named as in Matplotlib."""
 
     x: ArrayLike
     y: ArrayLike
@@ -89,7 +90,7 @@ Mark = Line | Band | Text
 
 @dataclass
 class Chart:
-    """Marks are drawn in their order."""
+    """Two axes, and the marks that are drawn on them in order."""
 
     x: Axis
     y: Axis
@@ -101,13 +102,13 @@ class Chart:
         return self
 
 
-def rows(label: str, names: Sequence[str]) -> Axis:
-    """The heights 0, 1, ... from the top down."""
+def row_axis(label: str, names: Sequence[str]) -> Axis:
+    """Return an axis of named rows, at the heights 0, 1, ... from the top down."""
     return Axis(label, len(names) - 0.4, -0.6, names=names)
 
 
-def slant(names: Sequence[str]) -> float:
-    """The angle at which names fit side by side."""
+def label_angle(names: Sequence[str]) -> float:
+    """Return the angle at which names fit side by side, given room for about 36 letters."""
     longest = max((len(line) for name in names for line in name.split("\n")), default=0)
     return 0 if longest * len(names) <= 36 else 35 if len(names) <= 8 else 90
 
@@ -116,17 +117,17 @@ def dots(x: Any, y: Any, colour: str = ACCENT, marker: str = "o", **style: Any) 
     return Line(np.ravel(x), np.ravel(y), colour, "", marker=marker, **style)
 
 
-def dotted(x: ArrayLike, y: ArrayLike, **style: Any) -> Line:
-    """A line to compare with."""
+def reference_line(x: ArrayLike, y: ArrayLike, **style: Any) -> Line:
+    """Return a grey dotted line to compare the data with."""
     return Line(x, y, GREY, ":", width=1, **style)
 
 
-def upright(x: float) -> Line:
-    return dotted([x, x], [0, 1], relative="y")
+def vertical_line(x: float) -> Line:
+    return reference_line([x, x], [0, 1], relative="y")
 
 
 def segments(start: Any, end: Any) -> FloatArray:
-    """One coordinate of many separate strokes.
+    """Return one coordinate of many separate line segments, with NaN between them.
 
     >>> segments(0, [1, 2]).tolist()
     [0.0, 1.0, nan, 0.0, 2.0, nan]
@@ -135,11 +136,12 @@ def segments(start: Any, end: Any) -> FloatArray:
 
 
 def stairs(x: Any, y: Any) -> tuple[FloatArray, FloatArray]:
-    """The corners of a line that keeps each value until the next."""
+    """Return the corners of a step function, which keeps each value until the next."""
     return np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
 
 
 def boxes(edges: Iterable[Any], *style: Any) -> Band:
+    """Return rectangles, given their left, right, lower and upper edges."""
     left, right, low, high = np.broadcast_arrays(*edges)
     return Band(segments(left, right), segments(low, low), segments(high, high), *style)
 
@@ -149,18 +151,18 @@ def colour(position: int) -> str:
 
 
 def line_style(position: int) -> tuple[str, str]:
-    """Beyond the last colour, dashes tell the lines apart."""
+    """Return the colour and dash of a series. Dashes change once the colours run out."""
     return colour(position), DASHES[position // len(COLOURS) % len(DASHES)]
 
 
-def short(name: object, most: int = 32) -> str:
-    """A user's name as a label, in the room of `most` Latin letters.
+def short(name: object, width: int = 32) -> str:
+    """Shorten a user's name to the width of `width` Latin letters.
 
     >>> short("血清アミロイド蛋白質A", 12)
     '血清ア…質A'
     """
     text = printable(name)
-    return shortened(text, most * len(text) // (len(text) + sum(map(is_wide, text)) or 1))
+    return shortened(text, width * len(text) // (len(text) + sum(map(is_wide, text)) or 1))
 
 
 def is_wide(letter: str) -> bool:
@@ -168,7 +170,7 @@ def is_wide(letter: str) -> bool:
 
 
 def wrapped(name: object, width: int) -> str:
-    """As `short`, but on two lines if it has words and they need it.
+    """Shorten a name as `short` does, but wrap it onto a second line if it needs one.
 
     >>> wrapped("biochemical control", 12).splitlines()
     ['biochemical', 'control']

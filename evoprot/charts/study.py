@@ -1,4 +1,4 @@
-"""What `evoprot.compare` found. `dataset` and `fitness` choose among those of a study."""
+"""Charts of what `evoprot.compare` found."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ from .chart import (
     dots,
     line_style,
     percent,
-    rows,
+    row_axis,
     short,
-    upright,
+    vertical_line,
     wrapped,
 )
 
@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 
 MEASURES = {"size": "panel size", "evaluations_to_target": "evaluations to the target"}
 SHAPES = "osD^v<"
-MOST_PAIRS = 15
-NAME = 40  # letters
+MAX_PAIRS = 15  # More rows do not fit in a plot.
+NAME_WIDTH = 40  # This many letters hold the name of a variant in a grid of two or three settings.
 
 
 def convergence_bands(
@@ -44,8 +44,8 @@ def convergence_bands(
     dataset: str | None = None,
     fitness: str | None = None,
 ) -> Chart:
-    """Each variant's best score against "evaluations" or "seconds": the median and quartiles."""
-    curves = _only(study.curves, axis=against, dataset=dataset, fitness=fitness)
+    """Plot the median and quartiles of each variant's best score as the runs go on."""
+    curves = _filter(study.curves, axis=against, dataset=dataset, fitness=fitness)
     word = "score" if study.maximize[curves["fitness"].iloc[0]] else "cost"
     x, y = Axis(against.capitalize(), steps=5), Axis(f"Best search {word} (not accuracy)")
     chart = Chart(x, y, legend="anywhere")
@@ -56,8 +56,8 @@ def convergence_bands(
 
 
 def ecdf(study: Study, *, dataset: str | None = None, fitness: str | None = None) -> Chart:
-    """The share of runs and targets that each variant has reached, against evaluations."""
-    table = _only(study.ecdf, dataset=dataset, fitness=fitness)
+    """Plot the fraction of runs and targets that each variant has reached, against evaluations."""
+    table = _filter(study.ecdf, dataset=dataset, fitness=fitness)
     x, y = Axis("Evaluations", is_log=True), Axis("Targets reached", 0, 1.02, format=percent)
     chart = Chart(x, y, legend="anywhere")
     for name, curve in table.groupby("variant", sort=False):
@@ -72,20 +72,20 @@ def by_generation(
     dataset: str | None = None,
     fitness: str | None = None,
 ) -> Chart:
-    """The mean of a column of the logbooks, such as "mutation_success", as the runs go on.
+    """Plot the mean of a column of the logbooks as the runs go on.
 
     Generations differ in size, so the axis counts evaluations. By default all data sets count.
     """
-    logs = _only(study.logs, fitness=fitness, **({} if dataset is None else {"dataset": dataset}))
+    logs = _filter(study.logs, fitness=fitness, **({} if dataset is None else {"dataset": dataset}))
     if column not in (columns := logs.columns.drop(RUN_COLUMNS)):
         raise unknown("column of the logs:", column, columns)
     y = Axis(short(column.replace("_", " ").capitalize()))
     chart = Chart(Axis("Evaluations", steps=5), y, legend="anywhere")
     for name, part in logs.dropna(subset=column).groupby("variant", sort=False):
-        spent, values = part["evaluations"].to_numpy(), part[column].to_numpy()
-        grid = np.linspace(spent.min(), spent.max(), GRID_POINTS)
+        evaluations, values = part["evaluations"].to_numpy(), part[column].to_numpy()
+        grid = np.linspace(evaluations.min(), evaluations.max(), GRID_POINTS)
         runs = [
-            np.interp(grid, spent[run], values[run])
+            np.interp(grid, evaluations[run], values[run])
             for run in part.groupby(RUN_COLUMNS).indices.values()
         ]
         chart.add(_curve(study, name, grid, np.mean(runs, axis=0)))
@@ -99,19 +99,20 @@ def paired_differences(
     dataset: str | None = None,
     fitness: str | None = None,
 ) -> Chart:
-    """Differences between variants with 95% intervals. Filled ones survive Holm's correction.
+    """Plot the differences between variants, with their 95% confidence intervals.
 
-    Of more than 15 pairs, those with the least p-values are drawn.
+    A filled dot is significant after Holm's correction. Of more than 15 pairs, those with the
+    smallest p-values are drawn.
     """
     measure = measure or _main_measure(study)
-    tests = _only(study.tests, measure=measure, dataset=dataset, fitness=fitness)
-    tests = tests.sort_values("p_value", kind="stable").head(MOST_PAIRS).sort_index()
+    tests = _filter(study.tests, measure=measure, dataset=dataset, fitness=fitness)
+    tests = tests.sort_values("p_value", kind="stable").head(MAX_PAIRS).sort_index()
     x = Axis(f"Difference in {in_words(measure)}")
     if measure == study.error:
         x = Axis(f"{x.label} (points)", format=lambda share: percent(share)[:-1])
     pairs = zip(tests["first"], tests["second"], strict=True)
-    names = [" \N{MINUS SIGN} ".join(short(name, NAME) for name in pair) for pair in pairs]
-    chart = Chart(x, rows("Pair of variants", names), [upright(0)])
+    names = [" \N{MINUS SIGN} ".join(short(name, NAME_WIDTH) for name in pair) for pair in pairs]
+    chart = Chart(x, row_axis("Pair of variants", names), [vertical_line(0)])
     intervals = tests[["low", "difference", "high", "better"]].to_numpy()
     for row, (low, middle, high, better) in enumerate(intervals):
         shade = GREY if pd.isna(better) else ACCENT
@@ -122,13 +123,13 @@ def paired_differences(
 
 
 def error_against_size(study: Study, *, dataset: str | None = None) -> Chart:
-    """Each variant's held-out error with its 95% interval, against its mean panel size.
+    """Plot each variant's held-out error and its confidence interval against its panel size.
 
-    A variant that selects no features is a level line.
+    A variant that selects no features is a horizontal line.
     """
     summary = study.summary.reset_index()
     summary = summary if "dataset" in summary else summary.assign(dataset=next(iter(study.folds)))
-    summary = _only(summary.dropna(subset=study.error), dataset=dataset)
+    summary = _filter(summary.dropna(subset=study.error), dataset=dataset)
     x = Axis("Markers in the panel (mean)", 0, 1.1 * summary["size"].fillna(1).max(), is_whole=True)
     chart = Chart(x, Axis(in_words(study.error).capitalize(), 0, format=percent), legend="anywhere")
     columns = ["variant", "size", study.error, "low", "high"]
@@ -148,10 +149,10 @@ def mean_ranks(
     dataset: str | None = None,
     fitness: str | None = None,
 ) -> Chart:
-    """Each variant's mean rank: over splits, runs or data sets."""
+    """Plot each variant's mean rank over splits, runs or data sets."""
     table, label = _ranks(study, measure, dataset, fitness)
     names = [wrapped(name, 24) for name in table["variant"]]
-    chart = Chart(Axis(f"{label} (1 is best)", is_whole=True), rows("Variant", names))
+    chart = Chart(Axis(f"{label} (1 is best)", is_whole=True), row_axis("Variant", names))
     for row, (name, rank) in enumerate(table[["variant", "mean_rank"]].to_numpy()):
         chart.add(Line([1, len(table)], [row, row], FAINT), _dot(study, name, rank, row))
     return chart
@@ -164,7 +165,7 @@ def critical_difference(
     dataset: str | None = None,
     fitness: str | None = None,
 ) -> Chart:
-    """Mean ranks, with a bar across each set of variants that Nemenyi's test does not part."""
+    """Plot mean ranks, with a bar across the variants that Nemenyi's test does not separate."""
     table, label = _ranks(study, measure, dataset, fitness)
     ranks, critical = table["mean_rank"].to_numpy(), table["critical_difference"].iloc[0]
     if np.isnan(critical):
@@ -173,7 +174,7 @@ def critical_difference(
             '"search_score", or compare on several data sets.'
         )
     x = Axis(f"{label} (critical difference {critical:.2f})", 0.8, len(ranks) + 0.2, steps=10)
-    chart = Chart(x, rows("Variant", [short(name, NAME) for name in table["variant"]]))
+    chart = Chart(x, row_axis("Variant", [short(name, NAME_WIDTH) for name in table["variant"]]))
     ends = np.searchsorted(ranks, ranks + critical, "right") - 1
     groups = [(n, end) for n, end in enumerate(ends) if end > max(n, ends[n - 1] if n else 0)]
     heights = -1 - 0.4 * np.arange(len(groups))
@@ -198,30 +199,30 @@ def _main_measure(study: Study) -> str:
 def _ranks(
     study: Study, measure: str | None, dataset: str | None, fitness: str | None
 ) -> tuple[pd.DataFrame, str]:
-    """The variants from best to worst, and a label for their ranks."""
+    """Return the variants from best to worst, and a label for their ranks."""
     measure = measure or _main_measure(study)
-    table = _only(study.ranks, measure=measure, dataset=dataset, fitness=fitness)
+    table = _filter(study.ranks, measure=measure, dataset=dataset, fitness=fitness)
     return table.sort_values("mean_rank", kind="stable"), f"Mean rank by {in_words(measure)}"
 
 
 def _position(study: Study, variant: Any) -> int:
-    """A variant has one colour and shape in all plots."""
+    """Return a variant's number, which gives it one colour and shape in all plots."""
     return int(study.trials["variant"].unique().tolist().index(variant))
 
 
 def _curve(study: Study, variant: Any, x: Any, y: Any) -> Line:
     style, marker = line_style(_position(study, variant)), "o" if np.ptp(x) == 0 else ""
-    return Line(x, y, *style, marker=marker, label=short(variant, NAME))
+    return Line(x, y, *style, marker=marker, label=short(variant, NAME_WIDTH))
 
 
 def _dot(study: Study, variant: str, x: float, y: float) -> Line:
     position = _position(study, variant)
     shade, shape = line_style(position)[0], SHAPES[position % len(SHAPES)]
-    return dots(x, y, shade, shape, size=7, label=short(variant, NAME))
+    return dots(x, y, shade, shape, size=7, label=short(variant, NAME_WIDTH))
 
 
-def _only(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
-    """The rows with these values. None will do where there is no choice, or a row for all."""
+def _filter(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
+    """Return the rows with these values. None means the only choice, or all data sets."""
     if table.empty:
         raise InputError("The study has no results of this kind to plot.")
     for column, value in wanted.items():

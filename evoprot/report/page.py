@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from .. import __version__
-from ..charts import outcomes
+from ..charts import performance
 from ..charts.chart import Chart
 from ..core.files import PathLike, write_whole
 from ..core.wording import cell, counted, shortened
@@ -53,4 +53,4 @@ def picture(plot: Callable[..., Chart], *data: Any, width: float = HALF, **choic
 def outcome_pictures(result: Estimates) -> dict[str, Markup]:
     """Those that the outcome's template shows."""
     known = [name for name in result.outcome.plots if result.details[name] is not None]
-    return {name: picture(getattr(outcomes, name), result) for name in known}
+    return {name: picture(getattr(performance, name), result) for name in known}

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from ..charts import assessment as held_out
-from ..charts.markers import close_up, marker_values, spectra
-from ..charts.search import clusters, convergence, has_clusters
+from ..charts import performance as held_out
+from ..charts.panel import close_up, clusters, convergence, has_clusters, marker_values, spectra
 from ..core.dataset import Dataset
 from ..core.errors import InputError
 from ..core.features import Features

@@ -6,7 +6,7 @@ from html import escape
 
 import numpy as np
 
-from ..charts.chart import GREY, INK, Band, Chart, Line, Mark, Text, is_wide, slant
+from ..charts.chart import GREY, INK, Band, Chart, Line, Mark, Text, is_wide, label_angle
 from ..core.arrays import FloatArray
 from .scale import Scale
 
@@ -42,7 +42,7 @@ def most_lines(labels: Sequence[str]) -> int:
 
 def _chart(chart: Chart, width: float, height: float) -> tuple[str, float]:
     """Its elements, and how far up they reach. The margins are what its texts need."""
-    x, y, angle = Scale(chart, "x"), Scale(chart, "y"), slant(chart.x.names)
+    x, y, angle = Scale(chart, "x"), Scale(chart, "y"), label_angle(chart.x.names)
     texts = [mark for mark in chart.marks if isinstance(mark, Text)]
     beside = [_width(one.text) + 3 * GAP for one in texts if one.relative == "x" and one.x > 1]
     x_widest, y_widest = (max([2 * FONT, *map(_width, one.labels)]) for one in (x, y))

@@ -1,3 +1,5 @@
+import inspect
+
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -112,3 +114,10 @@ def test_a_plot_that_does_not_suit_the_data_says_why(proteins, ax):
         plots.spectra(data.X, data.y, ax=ax)
     with pytest.raises(InputError, match="no clusters"):
         plots.clusters(search, ax)
+
+
+@pytest.mark.parametrize("name", plots.__all__)
+def test_each_plot_explains_its_parameters(name):
+    plot = getattr(plots, name)
+    assert plot.__doc__.startswith("Plot ")
+    assert all(f"\n{key} : " in plot.__doc__ for key in inspect.signature(plot).parameters)

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from evoprot.charts.chart import Axis, Band, Chart, Line, Text, dots, rows
+from evoprot.charts.chart import Axis, Band, Chart, Line, Text, dots, row_axis
 from evoprot.report.svg import svg
 
 
@@ -49,7 +49,7 @@ ODD = [[], [np.nan], [0, 0], [-5], [1, np.inf], [1e-30, 3e-30], [-1e30, 1e30], [
 @pytest.mark.parametrize("is_log", [False, True])
 def test_odd_values_get_distinct_ticks_and_stay_in_the_picture(values, is_log):
     marks = [Line(values, values), dots(values, values), Band(values, values, values)]
-    picture = drawn(Chart(Axis("", is_log=is_log), rows("", ["a"]), marks[1:2]))
+    picture = drawn(Chart(Axis("", is_log=is_log), row_axis("", ["a"]), marks[1:2]))
     labels = [text.text for text in picture.iter("text")]
     assert len(set(labels)) == len(labels) > 2
     text = svg([Chart(Axis("", is_log=is_log), Axis(""), marks)], 330, 230, "")
@@ -61,6 +61,6 @@ def test_odd_values_get_distinct_ticks_and_stay_in_the_picture(values, is_log):
 def test_a_name_is_text_wherever_it_stands():
     name = '</text><a href="x">&amp;'
     marks = [Line([0, 1], [0, 0], label=name), Text(0, 0, name)]
-    picture = drawn(Chart(Axis(name), rows(name, [name]), marks, "above"))
+    picture = drawn(Chart(Axis(name), row_axis(name, [name]), marks, "above"))
     assert [text.text for text in picture.iter("text")].count(name) == 5
     assert picture.get("aria-label") == '"<about>"'
