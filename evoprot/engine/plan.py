@@ -16,12 +16,14 @@ from ..core.arrays import IntArray
 from ..core.errors import InputError, listing
 from ..plugin.registry import installed
 
-POPULATIONS_IN_MEMORY = 4  # the parents, their copies, the children, and an operator's own arrays
-BYTES_OF_BOOKKEEPING = 100
+POPULATIONS_IN_MEMORY = 4  # They are the parents, their copies, the children and an operator's own.
+BYTES_OF_BOOKKEEPING = 100  # Each individual also has a score, a key, a size and its descent.
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The components and numbers of a search. Making one checks that they suit each other."""
+
     strategy: Strategy
     encoding: Encoding
     fitness: Fitness
@@ -36,17 +38,18 @@ class Plan:
 
     def __post_init__(self) -> None:
         used = [getattr(self, kind) for kind in self.strategy.uses]
-        for one in (self.strategy, *used):
-            if not isinstance(one, Selection) and not one.suits(self.encoding):
+        for part in (self.strategy, *used):
+            if not isinstance(part, Selection) and not part.suits(self.encoding):
                 raise InputError(
-                    f"The {one.label} does not suit the {self.encoding.label}{_kinds(one)}. "
-                    f"These do: {listing(self._suitable(one), most=20)}."
+                    f"The {part.label} does not suit the {self.encoding.label}{_kinds(part)}. "
+                    f"These do: {listing(self._suitable(part), most=20)}."
                 )
-        for one in (self.stop, self.strategy, *used):
-            if hasattr(one, "needs") and (lacking := sorted(one.needs() - {*self.fitness.metrics})):
-                who = f"stopping rule {one!r}" if one is self.stop else f"{one.kind} {one!r}"
+        reported = set(self.fitness.metrics)
+        for part in (self.stop, self.strategy, *used):
+            if hasattr(part, "needs") and (lacking := sorted(part.needs() - reported)):
+                kind = "stopping rule" if part is self.stop else part.kind
                 raise InputError(
-                    f"The {who} needs the metric {listing(lacking)}, but the "
+                    f"The {kind} {part!r} needs the metric {listing(lacking)}, but the "
                     f"{self.fitness.label} reports {listing(self.fitness.metrics) or 'none'}."
                 )
 
@@ -58,6 +61,7 @@ class Plan:
         ]
 
     def memory(self, space: SearchSpace) -> int:
+        """The bytes that a run over `space` needs for its populations."""
         each = self.encoding.bytes_per_individual(space) + BYTES_OF_BOOKKEEPING
         return POPULATIONS_IN_MEMORY * self.population_size * each
 
@@ -75,12 +79,12 @@ class Plan:
             )
 
 
-def _kinds(one: Operator | Strategy) -> str:
-    kinds = getattr(one, "suited", None) or one.genomes
+def _kinds(component: Operator | Strategy) -> str:
+    kinds = getattr(component, "suited", None) or component.genomes
     return f", since it is for genomes of the kind {' or '.join(map(repr, kinds))}" if kinds else ""
 
 
 def _machine_memory() -> float:
-    if not hasattr(os, "sysconf"):  # Windows, which refuses what it cannot hold by itself
+    if not hasattr(os, "sysconf"):  # Windows refuses by itself what it cannot hold.
         return math.inf
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")

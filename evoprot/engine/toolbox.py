@@ -15,9 +15,8 @@ from ..contracts.panels import Panels
 from ..contracts.population import Population
 from ..contracts.selection import Selection
 from ..core.arrays import Genomes
-from .generation import Generation
-from .offspring import as_genomes, expressed
-from .run import Run
+from .loop import Run, as_genomes, express
+from .records import Generation
 from .scoring import evaluator
 from .state import RunState
 
@@ -60,7 +59,7 @@ class _Functions(Breeder):
             self._reseed()
             if not (count := self.context.population_size if n is None else n):
                 return []
-            return self.individuals(expressed(self.context.sample(count), self.context)[0])
+            return self.individuals(express(self.context.sample(count), self.context)[0])
 
     def individual(self) -> Any:
         """One valid individual."""
@@ -96,7 +95,7 @@ class _Functions(Breeder):
         return [individuals[row] for row in rows.tolist()]
 
     def _expressed(self, individuals: Sequence[Any]) -> tuple[Genomes, Panels]:
-        return expressed(as_genomes(self.genomes(individuals), self.context), self.context)
+        return express(as_genomes(self.genomes(individuals), self.context), self.context)
 
     def _expressed_alone(self, individual: Any) -> tuple[Genomes, Panels]:
         """The genes seed their own repair, so it is the same in any thread, process or order.
@@ -106,7 +105,7 @@ class _Functions(Breeder):
         with self.lock:
             genomes = as_genomes(self.genomes([individual]), self.context)
             rng = np.random.default_rng([self.run.state.seed, zlib.crc32(genomes.tobytes())])
-            return expressed(genomes, replace(self.context, rng=rng))
+            return express(genomes, replace(self.context, rng=rng))
 
     def _scores(
         self, individuals: list[Any], genomes: Genomes, panels: Panels

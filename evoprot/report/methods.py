@@ -9,7 +9,7 @@ from ..contracts.stopping import AllOf, Combination
 from ..core.errors import listing
 from ..core.features import as_list
 from ..core.wording import counted, series
-from ..engine.deap_strategy import DeapStrategy
+from ..engine.from_deap import DeapStrategy
 from ..evaluation.analysis.result import Analysis
 from ..search.classifier import CUTOFF_FOLDS
 

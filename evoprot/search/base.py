@@ -28,8 +28,7 @@ from ..core.predictor import Predictor
 from ..core.process_state import single_threaded
 from ..core.profile import Profile
 from ..core.seeding import seed_of
-from ..engine.loop import INTERRUPTED, Loop
-from ..engine.run import Run
+from ..engine.loop import INTERRUPTED, Loop, Run
 from ..engine.scoring import evaluator
 from ..engine.state import RunState
 from ..engine.toolbox import toolbox_of

@@ -13,7 +13,7 @@ from ..contracts.population import Finding
 from ..core.arrays import BoolArray, FloatArray
 from ..core.predictor import Predictor
 from ..engine import records
-from ..engine.generation import hall_of_fame
+from ..engine.records import hall_of_fame
 from ..engine.state import RunState
 
 

@@ -19,7 +19,7 @@ from ..contracts.stopping import AnyOf, StopRule
 from ..core.errors import InputError
 from ..core.features import as_list
 from ..core.seeding import parts_of, seed_of
-from ..engine.deap_strategy import DeapStrategy
+from ..engine.from_deap import DeapStrategy
 from ..evaluation.runner import check_estimator
 from ..formats.fingerprint import fingerprint
 from ..search.base import BaseSearch
