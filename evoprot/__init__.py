@@ -27,5 +27,12 @@ def __getattr__(name: str) -> object:
     return _own(name)
 
 
+def _new(stored_name: str) -> object:
+    """An empty instance of a stored class. Pickles call this, so it keeps its name and place."""
+    from .plugin.stored import stored_class
+
+    return object.__new__(stored_class(stored_name))
+
+
 def __dir__() -> list[str]:
     return sorted(__all__)

@@ -69,6 +69,8 @@ from .core.outcomes.survival import Survival as Survival
 from .core.outer_fold import inside_outer_fold as inside_outer_fold
 from .core.predictor import Predictor as Predictor
 from .core.process_state import seeded_globals as seeded_globals
+from .core.routing import BySubject as BySubject
+from .core.routing import TakesGroups as TakesGroups
 from .core.routing import request_groups as request_groups
 from .core.seeding import seeded as seeded
 from .engine.from_deap import from_deap as from_deap
@@ -118,6 +120,8 @@ from .studies.study_file import read_study as read_study
 from .studies.variants import variants as variants
 
 __version__: str
+
+def _new(stored_name: str) -> object: ...
 
 # Built-in steps and baselines, found through their entry points.
 Align: type[Step]

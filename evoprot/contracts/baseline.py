@@ -6,9 +6,10 @@ from sklearn.base import BaseEstimator
 
 from ..core.features import Features
 from ..core.wording import snake_case
+from ..plugin.stored import PicklesByName
 
 
-class Baseline(BaseEstimator):
+class Baseline(PicklesByName, BaseEstimator):
     """A scikit-learn estimator that `assess` can score beside a search, on the same features.
 
     If it has `get_support`, the size of its panel is shown. `title` names it in tables.

@@ -13,6 +13,7 @@ from pydantic_core import core_schema
 from ..core.errors import InputError, PluginError, unknown
 from ..core.wording import snake_case
 from ..plugin.registry import installed
+from ..plugin.stored import PicklesByName
 from .parameters import Check, annotation_of, own_annotations, split_nested
 
 
@@ -21,7 +22,7 @@ def _named_by_instance(cls: type) -> bool:
 
 
 @dataclass_transform()
-class Component:
+class Component(PicklesByName):
     """Annotated class attributes are the parameters, and their annotations the checks.
 
     `name` defaults to the class's name in snake case. Run state does not belong on a component:
@@ -30,7 +31,6 @@ class Component:
 
     kind: ClassVar[str]
     name: ClassVar[str]
-    earlier_defaults: ClassVar[Mapping[str, Any]] = {}  # which None replaced, for old checkpoints
     _has_own_init: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:

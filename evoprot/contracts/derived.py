@@ -9,6 +9,7 @@ import numpy as np
 from ..core.arrays import FloatArray, IntArray, slices
 from ..core.model import Model
 from ..plugin.registry import installed
+from ..plugin.stored import model_from_data, model_to_data
 from .blame import blaming
 from .encoding import Encoding
 
@@ -75,21 +76,14 @@ class DerivedModel(Model):
         return self.model.describe(classes)
 
     def state(self) -> dict[str, Any]:
-        for part in (self.encoding, self.model):
-            if installed().provider_of(type(part)) is None:
-                raise TypeError(
-                    f"no installed plugin returns {type(part).__name__} from the hook "
-                    f"evoprot_register_{part.kind}"
-                )
-        return vars(self) | {
-            "encoding": {"name": self.encoding.name, **self.encoding.get_params(deep=False)},
-            "model": {"name": self.model.name, "state": self.model.state()},
-        }
+        encoding: Any = self.encoding  # A script's encoding has no name, and stays an object.
+        if installed().provider_of(type(encoding)):
+            encoding = {"name": encoding.name, **encoding.get_params(deep=False)}
+        return vars(self) | {"encoding": encoding, "model": model_to_data(self.model)}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        inner = installed().find("model", state["model"]["name"]).cls
-        model = inner.from_state(state["model"]["state"])
+        model = model_from_data(state["model"])
         return cls(Encoding.resolve(state["encoding"]), state["sources"], state["names"], model)
 
     def check(self, sizes: dict[str, int]) -> None:

@@ -15,9 +15,14 @@ from ..core.axis import onto
 from ..core.errors import InputError, listing
 from ..core.features import SAME_MZ, Features
 from ..core.wording import counted, snake_case
+from ..plugin.stored import STATE_KEY, PicklesVersionedState
+
+PICKLE_VERSION = 1
+# `restore` makes these attributes again, so a pickle leaves them out.
+DERIVED_ATTRIBUTES = {"input", "_output", "_passed", "feature_names_in_", "n_features_in_", "mz_"}
 
 
-class Step(TransformerMixin, BaseEstimator):
+class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
     """A scikit-learn transformer from one DataFrame to another. Implement `apply`.
 
     Keep what `learn` finds in attributes that end in "_", as arrays, numbers or text: these and the
@@ -134,10 +139,8 @@ class Step(TransformerMixin, BaseEstimator):
 
     def state(self) -> dict[str, Any]:
         """What was fitted, but for the input's names."""
-        derived = ("feature_names_in_", "n_features_in_", "mz_")
-        state = {
-            key: one for key, one in vars(self).items() if _is_fitted(key) and key not in derived
-        }
+        fitted = {key: value for key, value in vars(self).items() if _is_fitted(key)}
+        state = {key: value for key, value in fitted.items() if key not in DERIVED_ATTRIBUTES}
         return state | {"used_": np.diff(self.used_, prepend=0)}  # mostly ones, which pack well
 
     def restore(self, state: Mapping[str, Any], features: Features) -> Features:
@@ -149,6 +152,22 @@ class Step(TransformerMixin, BaseEstimator):
         self._take_in(features, used)
         self._name_output()
         return self._output
+
+    def __getstate__(self) -> dict[str, Any]:
+        if "_output" not in vars(self):  # It is not fitted.
+            return dict(vars(self))
+        state = {key: value for key, value in vars(self).items() if key not in DERIVED_ATTRIBUTES}
+        given = {"names": self.input.names, "quantity": self.input.quantity}
+        return state | {STATE_KEY: {"version": PICKLE_VERSION, **given}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if stored := self.__dict__.pop(STATE_KEY, None):
+            if stored["version"] > PICKLE_VERSION:
+                raise InputError("This step was pickled by a later evoprot. Upgrade evoprot.")
+            names = stored["names"]
+            self._take_in(Features(len(names), names, stored["quantity"]), self.used_)
+            self._name_output()
 
     def _features_of(self, X: pd.DataFrame) -> Features:
         if not isinstance(X, pd.DataFrame):

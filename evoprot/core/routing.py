@@ -28,6 +28,8 @@ class TakesGroups(BaseEstimator):
     get no groups, and one that loses its search would refuse them.
     """
 
+    __module__ = "evoprot"  # Saved estimators hold this class by its public name.
+
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         return self
 
@@ -100,14 +102,9 @@ def takes_groups(thing: Any, method: str, what: str = "groups") -> bool:
 
 
 class BySubject(BaseCrossValidator):
-    """Any splitter, made to keep groups whole: one that ignores them is given a row for each.
+    """Any splitter, made to keep groups whole: one that ignores them is given a row for each."""
 
-    >>> from sklearn.model_selection import KFold
-    >>> splits = BySubject(KFold(2)).split(np.zeros((4, 1)), [0, 1, 0, 1], list("abab"))
-    >>> [test.tolist() for _, test in splits]
-    [[0, 2], [1, 3]]
-    """
-
+    __module__ = "evoprot"  # Saved estimators hold this class by its public name.
     __metadata_request__split: ClassVar[dict[str, Any]] = {"groups": True}
 
     def __init__(self, splitter: Any) -> None:

@@ -70,8 +70,8 @@ class RunState:
         data = vars(self) | {"by_size": self.by_size.values()}
         return data | {
             **{key: list(map(asdict, data[key])) for key in FINDINGS},
-            "population": self.population and _scored_data(self.population),
-            "states": copied(self.states, lambda scored: {SCORED: _scored_data(scored)}),
+            "population": self.population and scored_to_data(self.population),
+            "states": copied(self.states, lambda scored: {SCORED: scored_to_data(scored)}),
         }
 
     @classmethod
@@ -100,7 +100,7 @@ class RunState:
             if data["evoprot"] != __version__:  # the run scores them again
                 blank = {"score": np.full(len(genomes), np.nan)}
                 return Scored.of(genomes, Panels.of([[0]] * len(genomes)), blank, True)
-            return _scored_from(stored, n_features)
+            return scored_from_data(stored, n_features)
 
         if not (population := scored_from(data["population"])):
             raise ValueError("its population is empty")
@@ -127,7 +127,7 @@ def copied(value: Any, change: Callable[[Any], Any] = lambda scored: scored) -> 
     )
 
 
-def _scored_data(scored: Scored) -> dict[str, Any]:
+def scored_to_data(scored: Scored) -> dict[str, Any]:
     return {
         "genomes": scored.genomes,
         "columns": scored.panels.columns,
@@ -137,7 +137,7 @@ def _scored_data(scored: Scored) -> dict[str, Any]:
     }
 
 
-def _scored_from(data: dict[str, Any], n_features: int) -> Scored:
+def scored_from_data(data: dict[str, Any], n_features: int) -> Scored:
     genomes, columns, values = data["genomes"], data["columns"], data["values"]
     parts = [columns, data["objectives"], *values.values()]
     is_sound = all(len(one) == len(genomes) and one.dtype.kind in "biuf" for one in parts)

@@ -1,4 +1,4 @@
-"""Versioned files, and how an older one is brought up to date."""
+"""Versioned JSON files: writing them, checking them, and bringing older ones up to date."""
 
 import json
 import zlib
@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -18,15 +19,10 @@ from .codec import Codec
 Content = dict[str, Any]
 Migration = Callable[[Content], Content]
 
-# What parsing a damaged file can raise.
+# Parsing a damaged file can raise any of these.
 DAMAGE = (
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    ArithmeticError,
-    RecursionError,
-    zlib.error,
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError),
+    *(zlib.error, BadZipFile),
 )
 
 
@@ -42,9 +38,16 @@ class Schema(BaseModel):
 
 @dataclass(frozen=True)
 class Format:
-    """`migrations[0]` turns the plain data of version 1 into that of version 2, and so on.
+    """A kind of file, with the migrations from its earlier versions.
 
-    A sealed file carries a checksum, since one changed digit would pass every other check.
+    Parameters
+    ----------
+    kind
+        The name of the format, such as "model".
+    migrations
+        The first turns the plain data of version 1 into that of version 2, and so on.
+    is_sealed
+        Whether files carry a `crc32`. One changed digit would pass every other check.
     """
 
     kind: str
@@ -56,7 +59,7 @@ class Format:
         return len(self.migrations) + 1
 
     def upgraded(self, content: Mapping[str, Any]) -> Content:
-        """The content at today's version, without its `version`. That is 1 if it has none."""
+        """Plain data at today's version, without the entry `version`, which defaults to 1."""
         content = dict(content)
         version = content.pop("version", 1)
         if type(version) is not int or version < 1:
@@ -70,38 +73,53 @@ class Format:
             content = migration(content)
         return content
 
-    def text(self, content: Mapping[str, Any], indent: int | None = None) -> bytes:
+    def text(
+        self, content: Mapping[str, Any], indent: int | None = None, codec: Codec | None = None
+    ) -> bytes:
+        """The bytes of a file that holds `content`."""
         document = {"format": f"evoprot {self.kind}", "version": self.version, **content}
-        text = json.dumps(Codec().encode(document), allow_nan=False, indent=indent).encode()
-        return b'%b, "crc32": %d}' % (text[:-1], zlib.crc32(text)) if self.is_sealed else text
+        plain = (codec or Codec()).encode(document)
+        if self.is_sealed:
+            plain["crc32"] = checksum(plain)
+        return json.dumps(plain, allow_nan=False, indent=indent).encode()
 
     @contextmanager
     def reading(
         self,
         path: PathLike,
         schema: type[Schema],
-        room: int = 0,
+        codec: Codec | None = None,
         check: Callable[[Content], None] = lambda plain: None,
     ) -> Iterator[Content]:
-        """The content of a JSON file. What the block finds amiss in it is reported as damage.
+        """Yield the content of a file. Errors inside the `with` block are reported as damage.
 
-        `room` is the bytes of arrays that it may hold whatever its size. `check` sees it as it
-        was written.
+        Parameters
+        ----------
+        path
+            The file.
+        schema
+            The types that its decoded content must have.
+        codec
+            Decodes the content. Its room for arrays grows with the size of the file.
+        check
+            Is given the plain data as they were written, and raises if they are unsound.
         """
         limits.check_bytes(str(path), size := Path(path).stat().st_size, size)
+        codec = codec or Codec(room=0)
+        codec.room += limits.most_bytes(size)
         raw = Path(path).read_bytes()
         try:
             plain = json.loads(raw)
             if not isinstance(plain, dict) or plain.get("format") != f"evoprot {self.kind}":
                 raise InputError(f"It is not an evoprot {self.kind}.")
-            seal = plain.pop("crc32", None)
-            is_intact = seal is None or seal == zlib.crc32(json.dumps(plain).encode())
+            stored_checksum = plain.pop("crc32", None)
+            is_intact = stored_checksum is None or stored_checksum == checksum(plain)
             upgraded = self.upgraded(plain | {"version": plain["version"]})
             check(plain)
-            content = Codec(room + limits.most_bytes(size)).decode(upgraded)
+            content = codec.decode(upgraded)
             schema.model_validate(content)
             yield content
-            if not is_intact:  # last, since the other checks say more of the cause
+            if not is_intact:  # This comes last, since the other checks say more of the cause.
                 raise InputError("It was damaged or edited after it was written: its crc32 fails.")
         except InputError as error:
             raise type(error)(f"{path}: {error}") from error
@@ -109,6 +127,11 @@ class Format:
             raise InputError(
                 f"{path} is damaged, or is not an evoprot {self.kind} ({_cause(error)})."
             ) from error
+
+
+def checksum(plain: Any) -> int:
+    """The CRC-32 of plain data, which does not depend on how a file is indented."""
+    return zlib.crc32(json.dumps(plain).encode())
 
 
 def _cause(error: Exception) -> str:

@@ -5,7 +5,7 @@ import io
 import logging
 import re
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, cached_property, partial
 from importlib import metadata
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -15,30 +15,48 @@ import numpy as np
 
 from ..contracts.component import Component
 from ..plugin.registry import installed
+from ..plugin.stored import stored_name
 from .introspection import contents, enclosed, is_library
 
-NOTHING_TO_TELL = (logging.Logger, io.IOBase)
+STATELESS_TYPES = (logging.Logger, io.IOBase)  # What they hold cannot change a result.
+
+Parameters = Callable[[Component], dict[str, Any]]
+
+
+def all_parameters(component: Component) -> dict[str, Any]:
+    return component.get_params(deep=False)
 
 
 def fingerprint(
-    value: Any, *, versions: bool = False, without: Collection[tuple[str, str]] = ()
+    value: Any, *, versions: bool = False, parameters: Parameters = all_parameters
 ) -> str:
-    """A digest of arrays, components, estimators and functions, nested in any way.
+    """A SHA-256 digest of arrays, components, estimators and functions, nested in any way.
 
     The user's own functions and classes count by their code, with the helpers and constants that
-    it names, as they are now. Registered components and libraries count by name, so that an upgrade
-    keeps the digest; with `versions`, their version counts too, and so does a component's code.
-    `without` lists (component, parameter) pairs to pass over.
+    it names, as they are now. Registered components and libraries count by name, so that neither
+    an upgrade nor a moved module changes the digest. Checkpoints, run records and study stores
+    hold these digests, so a change to what is digested orphans users' files.
+
+    Parameters
+    ----------
+    value
+        What to digest.
+    versions
+        Whether the version of each library and plugin counts too, and a component's code.
+    parameters
+        Gives those parameters of a component that count.
     """
     digest = hashlib.sha256()
-    for piece in _Walk(versions, without).pieces(value):
+    for piece in _Walk(versions, parameters).pieces(value):
         digest.update(ascii(piece).encode() if isinstance(piece, str) else piece)
     return digest.hexdigest()
 
 
 class _Walk:
-    def __init__(self, versions: bool, without: Collection[tuple[str, str]]) -> None:
-        self.versions, self.without = versions, without
+    """Yields the text and the bytes that stand for a value."""
+
+    def __init__(self, versions: bool, parameters: Parameters) -> None:
+        self.versions, self.parameters = versions, parameters
         self.inside: list[int] = []
         self.met: dict[int, tuple[int, Any]] = {}
         self.defined: dict[Any, int] = {}
@@ -64,8 +82,8 @@ class _Walk:
             yield from self.pieces(sorted(value.items(), key=lambda item: _text(item[0])))
         elif isinstance(value, list | tuple):
             yield f"[{len(value)}"
-            for one in value:
-                yield from self.pieces(one)
+            for item in value:
+                yield from self.pieces(item)
         elif isinstance(value, set | frozenset):
             yield from self.pieces(sorted(value, key=_text))
         elif isinstance(value, CodeType):
@@ -78,15 +96,11 @@ class _Walk:
         elif id(value) in self.met:
             yield f"again {self.met[id(value)][0]}"
         else:
-            if not hasattr(type(value), "get_params"):  # for these, a copy is as good
+            if not hasattr(type(value), "get_params"):  # An estimator and its copy count the same.
                 self.met[id(value)] = len(self.met), value
             yield from self.definition(type(value))
-            state = _state(value)
-            if isinstance(value, Component):
-                state = {key: state[key] for key in state if (value.name, key) not in self.without}
-                for key, earlier in () if self.versions else value.earlier_defaults.items():
-                    state |= {key: earlier} if state.get(key, earlier) is None else {}
-            yield from self.pieces(state)
+            is_component = isinstance(value, Component)
+            yield from self.pieces(self.parameters(value) if is_component else _state(value))
 
     def array(self, value: Any) -> Iterator[Any]:
         array = np.atleast_1d(np.asarray(value))
@@ -94,9 +108,9 @@ class _Walk:
         if array.dtype.kind in "biuf":
             yield array.dtype.str
             rows = max(1, 2**20 * len(array) // max(array.size, 1))
-            for start in range(0, len(array), rows):  # in blocks, not to copy a large matrix
+            for start in range(0, len(array), rows):  # Blocks spare a copy of a large matrix.
                 yield np.ascontiguousarray(array[start : start + rows]).ravel().data
-        elif set(map(type, items := array.tolist())) == {str}:  # names, which may be many
+        elif set(map(type, items := array.tolist())) == {str}:  # This is quick for many names.
             yield repr(items)
         else:
             yield from self.pieces(items)
@@ -112,8 +126,10 @@ class _Walk:
             elif provider:
                 yield f"{thing.kind} {thing.name}"
                 return
-        yield thing.__name__
-        is_followed = self.is_followed(module)
+        lasting_name = stored_name(thing) if isinstance(thing, type) else None
+        yield lasting_name if lasting_name and package == "evoprot" else thing.__name__
+        # A registered step or baseline counts by name, even in a checkout of its package.
+        is_followed = self.is_followed(module) and (self.versions or not lasting_name)
         if not is_followed:
             yield f"{package} {_version(package) if self.versions else ''}"
         if thing in self.defined:
@@ -132,7 +148,7 @@ class _Walk:
 
 def _state(value: Any) -> Any:
     """What tells an object from others of its class."""
-    if isinstance(value, NOTHING_TO_TELL):
+    if isinstance(value, STATELESS_TYPES):
         return None
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
@@ -143,25 +159,25 @@ def _state(value: Any) -> Any:
     if hasattr(type(value), "get_params"):
         own = getattr(value, "__dict__", {})
         learned = {key: own[key] for key in own if key.endswith("_") and key[0] != "_"}
-        return value.get_params(deep=False) | ({} if isinstance(value, Component) else learned)
+        return value.get_params(deep=False) | learned
     if wrapped := getattr(value, "__dict__", {}).get("__wrapped__"):
         return wrapped
     try:
         recipe = value.__reduce_ex__(4)
-    except Exception:  # a lock, a connection and the like
+    except Exception:  # Locks, connections and the like cannot be pickled.
         return getattr(value, "__dict__", None) or getattr(value, "__name__", None)
     if isinstance(recipe, str):
         return recipe
     parts = [list(part) if isinstance(part, Iterator) else part for part in recipe[1:]]
     if len(parts) > 1 and isinstance(state := parts[1], dict):
-        parts[1] = {key: one for key, one in state.items() if not _is_memo(type(value), str(key))}
+        parts[1] = {key: state[key] for key in state if not _is_cache(type(value), str(key))}
     return parts
 
 
-def _is_memo(cls: type, name: str) -> bool:
+def _is_cache(cls: type, name: str) -> bool:
     """Whether an attribute only remembers something that was worked out on first use."""
-    is_cache = name.startswith("_") and "cache" in name and is_library(cls.__module__)
-    return is_cache or isinstance(getattr(cls, name, None), cached_property)
+    is_named_so = name.startswith("_") and "cache" in name and is_library(cls.__module__)
+    return is_named_so or isinstance(getattr(cls, name, None), cached_property)
 
 
 def _text(value: Any) -> str:

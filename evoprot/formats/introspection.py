@@ -16,7 +16,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-IsFollowed = Callable[[str], bool]  # given a module's name: does its code count?
+IsFollowed = Callable[[str], bool]  # Says whether the code of a named module counts.
 
 
 def is_library(module: str) -> bool:
@@ -53,7 +53,7 @@ def enclosed(function: FunctionType) -> dict[str, Any]:
     """The variables that a function keeps from the call that made it."""
     values = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # not yet assigned
+        with suppress(ValueError):  # The variable is not yet assigned.
             values[name] = cell.cell_contents
     return values
 
@@ -69,17 +69,17 @@ def _is_generated(owner: Any, method: FunctionType) -> bool:
 def _outside_values(function: FunctionType, is_followed: IsFollowed) -> dict[str, Any]:
     codes = [function.__code__]
     for code in codes:
-        codes.extend(one for one in code.co_consts if isinstance(one, CodeType))
+        codes.extend(inner for inner in code.co_consts if isinstance(inner, CodeType))
     names = sorted({name for code in codes for name in code.co_names})
     values = enclosed(function)
     for code in codes:
         values |= _loaded(code, function.__globals__, is_followed)
 
     if {"eval", "globals"}.intersection(names):
-        values |= {key: one for key, one in function.__globals__.items() if key[0] != "_"}
-    if {"getattr", "vars"}.intersection(names):  # it may look up anything in a module
+        values |= {key: item for key, item in function.__globals__.items() if key[0] != "_"}
+    if {"getattr", "vars"}.intersection(names):  # It may look up anything in a module.
         return values
-    # Of a module, only what the function names: the rest may change freely.
+    # Only the members of a module that the function names count. The rest may change freely.
     pending = list(values.items())
     for label, module in pending:
         if isinstance(module, ModuleType) and is_followed(module.__name__):

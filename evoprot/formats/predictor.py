@@ -6,16 +6,15 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from ..contracts.step import Step
 from ..core.arrays import IntArray
 from ..core.covariates import Covariates, Term
 from ..core.features import Features
-from ..core.model import Model
 from ..core.norms import Norms
 from ..core.outcomes.kinds import OUTCOMES
 from ..core.predictor import Anchors, Predictor
 from ..core.profile import Profile
 from ..plugin.registry import installed
+from ..plugin.stored import model_from_data, model_to_data
 from .documents import Content, Schema
 
 MOST_FEATURES = 100_000_000
@@ -49,13 +48,6 @@ class PredictorSchema(Schema):
 
 
 def predictor_data(predictor: Predictor) -> Content:
-    for part in (*predictor.steps, predictor.model):
-        kind = "model" if part is predictor.model else "step"
-        if not isinstance(part, Model | Step) or installed().provider_of(type(part)) is None:
-            raise TypeError(
-                f"no installed plugin returns {type(part).__name__} from the hook "
-                f"evoprot_register_{kind}"
-            )
     steps, made = [], None
     for step in predictor.steps:
         features, made = _features_data(step.input, made), step.get_feature_names_out().tolist()
@@ -66,7 +58,7 @@ def predictor_data(predictor: Predictor) -> Content:
         "steps": steps,
         "features": _features_data(predictor.features, made),
         "panel": predictor.panel,
-        "model": {"name": predictor.model.name, "state": predictor.model.state()},
+        "model": model_to_data(predictor.model),
         "outcome": {"kind": predictor.outcome.kind, "state": outcome},
         "allows_missing": predictor.allows_missing,
         "profile": predictor.profile and asdict(predictor.profile),
@@ -83,7 +75,7 @@ def predictor_from(data: Content) -> Predictor:
     features = _features_from(data["features"], made)
     outcome = OUTCOMES[data["outcome"]["kind"]].restore(data["outcome"]["state"])
     panel = checked_panel(data["panel"], features.count).astype(np.intp)
-    model = installed().find("model", data["model"]["name"]).cls.from_state(data["model"]["state"])
+    model = model_from_data(data["model"])
     model.check({"markers": len(panel), "scores": outcome.n_scores})
     if profile := data["profile"]:
         profile = Profile(**profile | {key: Norms(**profile[key]) for key in ("whole", "markers")})

@@ -4,16 +4,14 @@ A file appears whole or not at all, and no file is ever changed. So studies can 
 without locks, on a network drive too.
 """
 
-import json
 import warnings
-import zlib
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
 from ..core.files import PathLike, remove_partials, require_writable, write_whole
 from .codec import Codec
-from .documents import Content, NewerFormatError, Schema
+from .documents import Content, NewerFormatError, Schema, checksum
 from .versions import TRIAL
 
 
@@ -22,6 +20,8 @@ class _Trial(Schema):
 
 
 class Store:
+    """The results of trials in `folder`, each under the key that tells its trial from others."""
+
     def __init__(self, folder: PathLike) -> None:
         self._folder = Path(folder).expanduser()
         self._unsaved: dict[str, dict[str, Any]] = {}
@@ -32,7 +32,7 @@ class Store:
         """The result under `key`. None if there is none, or if it is damaged."""
 
         def check(plain: Content) -> None:
-            if plain["checksum"] != _checksum(key, plain["result"]):
+            if plain["checksum"] != checksum([key, plain["result"]]):
                 raise ValueError("its checksum fails")
 
         try:
@@ -54,8 +54,10 @@ class Store:
         was_failing = bool(self._unsaved)
         self._unsaved[key] = result
         try:
-            for waiting, one in list(self._unsaved.items()):
-                content = {"checksum": _checksum(waiting, Codec().encode(one)), "result": one}
+            for waiting, unsaved in list(self._unsaved.items()):
+                # The checksum covers the key, so that a file under another name is not believed.
+                seal = checksum([waiting, Codec().encode(unsaved)])
+                content = {"checksum": seal, "result": unsaved}
                 write_whole(self._path(waiting), TRIAL.text(content), tidy=False)
                 del self._unsaved[waiting]
         except OSError as error:
@@ -68,7 +70,3 @@ class Store:
 
     def _path(self, key: str) -> Path:
         return self._folder / f"{key}.json"
-
-
-def _checksum(key: str, plain: Content) -> int:
-    return zlib.crc32(json.dumps([key, plain]).encode())

@@ -29,9 +29,9 @@ def read_toml(path: PathLike) -> dict[str, Any]:
 
 def _without_none(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {key: _without_none(one) for key, one in value.items()}
+        return {key: _without_none(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_without_none(one) for one in value]
+        return [_without_none(item) for item in value]
     return NONE if value is None else THE_WORD_NONE if value == NONE else value
 
 
@@ -39,7 +39,7 @@ def _with_none(value: Any) -> Any:
     if value == THE_WORD_NONE:
         return NONE
     if isinstance(value, dict):
-        return {key: _with_none(one) for key, one in value.items()}
+        return {key: _with_none(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_with_none(one) for one in value]
+        return [_with_none(item) for item in value]
     return None if value == NONE else value

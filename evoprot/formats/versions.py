@@ -4,6 +4,7 @@ To change a format, append a migration, and keep a file of the old version in `t
 migration works on plain data alone, and is never edited once it is released.
 """
 
+import re
 from typing import Any
 
 from ..core.wording import snake_case
@@ -66,6 +67,35 @@ def _checkpoint_2(old: Content) -> Content:
     }
 
 
+def _checkpoint_3(old: Content) -> Content:
+    """It lists the parameters that its digests cover. These are those of 0.1.0 and 0.2.0."""
+    table = """
+        strategy: genetic(local_search warm_up) memetic(local_search) chc(divergence) simple()
+            eda(rate share exploration) islands(count interval migrants) niching(niches overlap)
+            pareto(objectives prices default_price reference archive)
+            mu_plus_lambda(offspring) mu_comma_lambda(offspring);
+        encoding: binary_mask(density) mz_list(min_initial) ratios(min_initial pairs logged)
+            mz_windows(min_initial reach tolerance);
+        fitness: linear() least_squares() cox() estimator(estimator scoring cv)
+            knn(neighbors balanced folds)
+            leader_clustering(cluster_penalty marker_penalty radius shuffle)
+            mlp(pressure size_weight hidden_units weight_decay iterations folds);
+        selection: elitism(k scheme distinct) nsga2() tournament(size) rank(pressure) roulette()
+            boltzmann(pressure);
+        crossover: cut_splice() one_point() two_point() uniform(rate) mixed();
+        mutation: bit_flip(rate) replace_gene(rate) shift(distance rate) resize(grow) resample();
+        stop: generations(limit) evaluations(limit) time_limit(seconds) perfect(metric)
+            fitness_limit(limit) stall_generations(limit) stall_time(seconds)
+            tolerance(tolerance window)
+    """
+    parameters = {
+        f"{kind} {name}": names.split()
+        for kind, components in re.findall(r"(\w+):([^;]+)", table)
+        for name, names in re.findall(r"(\w+)\((.*?)\)", components)
+    }
+    return old | {"parameters": parameters, "digested_as": {"stop generations": {"limit": 100}}}
+
+
 def _run_2(old: Content) -> Content:
     new = _tags_2(old)
     if "preparation" in new["options"] and "estimate" in new["options"]:  # of `evoprot run`
@@ -74,14 +104,20 @@ def _run_2(old: Content) -> Content:
     return dict(new)
 
 
+def _run_3(old: Content) -> Content:
+    """It notes the type of X. The command of 0.1.0 read every table as float64."""
+    is_of_command = old["versions"].get("evoprot") == "0.1.0" and "reading" in old["options"]
+    return old | {"dtype": "float64" if is_of_command else None}
+
+
 def _trial_3(old: Content) -> Content:
     """The counts of mistakes are gone. Errors are worked out from the predictions."""
     return old | {"result": {key: value for key, value in old["result"].items() if key != "wrong"}}
 
 
 MODEL = Format("model", [_model_2], is_sealed=True)
-CHECKPOINT = Format("checkpoint", [_checkpoint_2], is_sealed=True)
-RUN = Format("run", [_run_2])
+CHECKPOINT = Format("checkpoint", [_checkpoint_2, _checkpoint_3], is_sealed=True)
+RUN = Format("run", [_run_2, _run_3])
 TRIAL = Format("trial", [_tags_2, _trial_3])
 CONFIGURATION = Format("configuration")
 STUDY = Format("study")

@@ -1,6 +1,6 @@
 """A search's settings as a plain dict, and back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ..contracts.kinds import BASES
@@ -9,7 +9,7 @@ from ..core.errors import InputError, unknown
 from ..core.files import PathLike, write_whole
 from ..core.seeding import seed_of
 from ..formats.toml import read_toml, to_toml
-from ..formats.values import decode, encode, refuse_caches
+from ..formats.values import SettingsCodec, decode, refuse_caches
 from ..formats.versions import CONFIGURATION
 from ..plugin.registry import installed
 from .base import BaseSearch
@@ -21,6 +21,18 @@ FEATURE_LISTS = ("include", "exclude", "initial_panels", "covariates")
 def to_config(search: BaseSearch) -> dict[str, Any]:
     """Every setting as plain data, with defaults spelt out so that new ones change nothing.
 
+    Parameters
+    ----------
+    search
+        A search, fitted or not, whose components all have registered names.
+
+    Returns
+    -------
+    dict
+        The configuration, which `from_config` turns into an equal search.
+
+    Examples
+    --------
     >>> from evoprot import PanelSearch
     >>> to_config(PanelSearch(selection="tournament"))["selection"]
     {'name': 'tournament', 'size': 2}
@@ -36,8 +48,11 @@ def outcome_of(search: BaseSearch) -> dict[str, str]:
     return {} if (kind := search.outcome_type.kind) == "classes" else {"outcome": kind}
 
 
-def nameable_part(settings: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+def nameable_part(
+    settings: Mapping[str, Any], codec: SettingsCodec | None = None
+) -> tuple[dict[str, Any], list[str]]:
     """The configuration without the settings that have no name, and a sentence on each of those."""
+    encode = (codec or SettingsCodec()).encode
     config: dict[str, Any] = {"version": CONFIGURATION.version}
     unnamed = []
     for key, value in settings.items():
@@ -53,8 +68,19 @@ def nameable_part(settings: Mapping[str, Any]) -> tuple[dict[str, Any], list[str
 def from_config(config: Mapping[str, Any]) -> BaseSearch:
     """The search that a configuration describes: its `recipe`, if any, changed by its other keys.
 
-    A table with a `name` replaces a component. One without changes the component that is there.
+    Parameters
+    ----------
+    config
+        Parameters of a search as plain data, and optionally `recipe`, `outcome` and `version`. A
+        table with a `name` replaces a component. One without changes the component that is there.
 
+    Returns
+    -------
+    PanelSearch, PanelRegressor or PanelSurvival
+        An unfitted search for the `outcome`, which is "classes" by default.
+
+    Examples
+    --------
     >>> from_config({"recipe": "leader", "selection": {"pressure": 1.5}}).selection
     rank(pressure=1.5)
     """
@@ -74,7 +100,8 @@ def from_config(config: Mapping[str, Any]) -> BaseSearch:
     search.set_params(**changes)
     for kind, table in partial.items():
         current = BASES[kind].resolve(getattr(search, kind)).get_params()
-        flat = _flattened(table, current)
+        plain = {key for key, value in current.items() if not hasattr(value, "get_params")}
+        flat = flattened(table, plain.__contains__)
         search.set_params(**{f"{kind}__{key}": value for key, value in flat.items()})
     settings = search.settings()
     seed_of(settings["random_state"])
@@ -83,12 +110,31 @@ def from_config(config: Mapping[str, Any]) -> BaseSearch:
 
 
 def save_config(search: BaseSearch, path: PathLike) -> None:
-    """Write every setting of a search to a TOML file."""
+    """Write every setting of a search to a TOML file.
+
+    Parameters
+    ----------
+    search
+        A search whose components all have registered names.
+    path
+        The file, which is replaced if it exists.
+    """
     write_whole(path, to_toml(to_config(search)).encode())
 
 
 def load_config(path: PathLike) -> BaseSearch:
-    """The search that a TOML file describes, as for `from_config`."""
+    """The search that a TOML file describes.
+
+    Parameters
+    ----------
+    path
+        A file with the keys that `from_config` takes.
+
+    Returns
+    -------
+    PanelSearch, PanelRegressor or PanelSurvival
+        An unfitted search.
+    """
     config = read_toml(path)
     try:
         return from_config(config)
@@ -115,20 +161,23 @@ def _refuse_misplaced(kind: str, value: Any, known: Mapping[str, Any], base: Bas
 
 
 def _is_partial(value: Any) -> bool:
-    return isinstance(value, Mapping) and "name" not in value
+    """Whether a table changes the object that is there, since it names no other."""
+    return isinstance(value, Mapping) and value.keys().isdisjoint({"name", "class"})
 
 
-def _flattened(
-    table: Mapping[str, Any], current: Mapping[str, Any], at: str = ""
+def flattened(
+    table: Mapping[str, Any], stays_whole: Callable[[str], bool], prefix: str = ""
 ) -> dict[str, Any]:
-    """Nested tables as `outer__inner` keys, except where a table is a parameter's own value."""
+    """Nested tables as keys such as `fitness__radius`.
+
+    A table is kept as one value if it names what it builds, or if `stays_whole` says so of its key.
+    """
     flat: dict[str, Any] = {}
     for key, value in table.items():
-        is_plain = at + key in current and not hasattr(current[at + key], "get_params")
-        if _is_partial(value) and not is_plain:
-            flat |= _flattened(value, current, f"{at}{key}__")
+        if _is_partial(value) and not stays_whole(prefix + key):
+            flat |= flattened(value, stays_whole, f"{prefix}{key}__")
         else:
-            flat[at + key] = value
+            flat[prefix + key] = value
     return flat
 
 
@@ -137,4 +186,4 @@ def _nested(container: type, value: Any) -> Any:
     if isinstance(value, str) or not isinstance(value, Iterable):
         return value
     items = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
-    return container(_nested(container, one) for one in items)
+    return container(_nested(container, item) for item in items)

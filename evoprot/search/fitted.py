@@ -14,10 +14,24 @@ from ..core.arrays import BoolArray, FloatArray
 from ..core.predictor import Predictor
 from ..engine import records
 from ..engine.records import hall_of_fame
-from ..engine.state import RunState
+from ..engine.state import RunState, scored_from_data, scored_to_data
+from ..formats.codec import PickleCodec
+from ..formats.documents import Content
+from ..formats.predictor import predictor_data, predictor_from
+from ..formats.versions import MODEL
+from ..plugin.stored import STATE_KEY, PicklesVersionedState
+
+# `restore` makes these attributes from a model's document, so a pickle leaves them out.
+RESTORED_ATTRIBUTES = {
+    *("predictor_", "panel_", "model_", "search_score_", "metrics_", "stand_ins_", "evidence_"),
+    *("n_features_in_", "feature_names_in_", "mz_", "classes_", "record_", "population_"),
+    *("seed_", "stop_reason_", "maximize_", "n_generations_", "n_evaluations_", "n_failed_"),
+    *("logbook_", "timings_", "hall_of_fame_", "by_size_", "alternatives_", "pareto_front_"),
+    "hypervolume_",
+}
 
 
-class FittedSearch(SelectorMixin, BaseEstimator):
+class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
     """Columns of a DataFrame are found by name or m/z, and only the panel's are needed."""
 
     predictor_: Predictor
@@ -46,6 +60,44 @@ class FittedSearch(SelectorMixin, BaseEstimator):
         self.by_size_ = dict(state.by_size)
         self.pareto_front_ = list(state.front) or records.pareto_front(state.by_size, maximize)
         self.hypervolume_ = state.history[-1].get("hypervolume")
+
+    def search_data(self) -> Content:
+        """What a model's document says of the search, apart from its settings."""
+        kept = ("search_score", "metrics", "evidence", "stop_reason", "maximize")
+        return {key: getattr(self, f"{key}_") for key in kept} | {
+            "stand_ins": [list(offers) for offers in self.stand_ins_],
+            "run": self.record_.to_data(),
+        }
+
+    def restore(self, predictor: Predictor, data: Content) -> None:
+        """Become fitted again, from a predictor and the result of `search_data`."""
+        finding = Finding(predictor.panel, data["search_score"], data["metrics"])
+        run = RunState.from_data(data["run"], predictor.features.count)
+        self.keep_predictor(predictor, finding)
+        self.keep_run(run, data["stop_reason"], data["maximize"])
+        self.stand_ins_, self.evidence_ = data["stand_ins"], data["evidence"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The parameters as they are, and the fit as the versioned document of a model."""
+        if "predictor_" not in vars(self):
+            return dict(vars(self))
+        document = {
+            "version": MODEL.version,
+            "predictor": predictor_data(self.predictor_),
+            "pipeline": None,
+            "search": self.search_data() | {"settings": {}},
+        }
+        population = scored_to_data(self.population_) if self.population_ else None
+        state = {key: value for key, value in vars(self).items() if key not in RESTORED_ATTRIBUTES}
+        return state | pickled_fit(document, population)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if stored := self.__dict__.pop(STATE_KEY, None):
+            document = PickleCodec(stored["objects"]).decode(MODEL.upgraded(stored["document"]))
+            self.restore(predictor_from(document["predictor"]), document["search"])
+            if population := stored["population"]:
+                self.population_ = scored_from_data(population, self.n_features_in_)
 
     @property
     def _predictor(self) -> Predictor:
@@ -84,3 +136,10 @@ class FittedSearch(SelectorMixin, BaseEstimator):
     def model_table_(self) -> pd.DataFrame:
         """The model's own parts, such as a leader model's clusters. Empty if it has none."""
         return pd.DataFrame(self._predictor.model.describe(self.predictor_.outcome.stratum_names))
+
+
+def pickled_fit(document: Content, population: Content | None) -> dict[str, Any]:
+    """The entry of a pickled search's state that holds its fit."""
+    codec = PickleCodec()
+    plain = codec.encode(document)
+    return {STATE_KEY: {"document": plain, "objects": codec.objects, "population": population}}

@@ -33,19 +33,37 @@ class _Record(Schema):
     versions: dict[str, str]
     outcome: dict[str, Any] | None
     options: dict[str, Any]
+    dtype: str | None
 
 
 @dataclass(frozen=True)
 class RunRecord:
-    """All that decides a run's result, so that it can be repeated."""
+    """All that decides a run's result, so that it can be repeated.
+
+    Attributes
+    ----------
+    config, seed
+        The search's configuration, and the seed that it ran with.
+    unnamed
+        A sentence on each setting that `config` lacks because it is code without a name.
+    data, dtype
+        SHA-256 digests of X, y and groups, and the type of X's values if it is known.
+    versions
+        Those of Python, the plugins used and the numerical libraries.
+    outcome
+        The markers, evaluations and stop reason, or None if the search had not been fitted.
+    options
+        The caller's own plain data, such as the options of a command.
+    """
 
     config: dict[str, Any]
-    unnamed: list[str]  # why `config` lacks a setting; empty if it is whole
+    unnamed: list[str]
     seed: int
-    data: dict[str, str]  # SHA-256 digests of X, y and groups
-    versions: dict[str, str]  # of Python, the plugins used and the numerical libraries
-    outcome: dict[str, Any] | None  # None if the search had not been fitted
-    options: dict[str, Any]  # the caller's own, such as those of a command
+    data: dict[str, str]
+    versions: dict[str, str]
+    outcome: dict[str, Any] | None
+    options: dict[str, Any]
+    dtype: str | None = None
 
     @classmethod
     def of(
@@ -58,10 +76,22 @@ class RunRecord:
         options: Mapping[str, Any] | None = None,
         also_used: Iterable[tuple[str, str]] = (),
     ) -> Self:
-        """The record of `search` on these data.
+        """The record of a search on some data.
 
-        `options` is plain data to keep with it. `also_used` lists the `(kind, name)` of plugins
-        that are no part of the search, such as a reader or a recipe.
+        Parameters
+        ----------
+        search
+            A search that is fitted, or whose `random_state` is a number.
+        X, y, groups
+            The data of the run.
+        options
+            Plain data to keep with the record.
+        also_used
+            The `(kind, name)` of plugins that are no part of the search, such as a reader.
+
+        Returns
+        -------
+        RunRecord
         """
         is_fitted = hasattr(search, "seed_")
         if not is_fitted and not isinstance(search.random_state, int | np.integer):
@@ -69,28 +99,33 @@ class RunRecord:
         seed = search.seed_ if is_fitted else seed_of(search.random_state)
         settings = search.settings() | {"random_state": seed}
         config, unnamed = nameable_part(settings | outcome_of(search))
-        registry = installed()
+        registry, components = installed(), components_in(list(settings.values()))
         providers = [
-            *(registry.provider_of(type(one)) for one in components_in(list(settings.values()))),
+            *(registry.provider_of(type(part)) for part in components),
             *(registry.find(kind, name).provider for kind, name in also_used),
             *registry.observing_providers(),
         ]
-        packages = ["python", "evoprot", *(one.package for one in providers if one), *LIBRARIES]
+        plugins = [provider.package for provider in providers if provider]
+        packages = ["python", "evoprot", *plugins, *LIBRARIES]
+        values = np.asarray(X)
         return cls(
             config=config,
             unnamed=unnamed,
             seed=seed,
-            data=_digests(X, y, groups),
+            data=_digests(X, values, y, groups),
             versions={package: _version(package) for package in packages},
             outcome=_result(search) if is_fitted else None,
             options=dict(options or {}),
+            dtype=values.dtype.name,
         )
 
     def write(self, path: PathLike) -> None:
+        """Write the record to the JSON file `path`."""
         write_whole(path, RUN.text(vars(self), indent=2))
 
     @classmethod
     def read(cls, path: PathLike) -> Self:
+        """The record in the file `path`, which any release may have written."""
         with RUN.reading(path, _Record) as content:
             return cls(**{field.name: content[field.name] for field in fields(cls)})
 
@@ -104,10 +139,11 @@ class RunRecord:
             raise InputError(" ".join([str(error), *self.changed_versions()])) from error
 
     def check_data(self, X: Any, y: Any, groups: Any = None) -> None:
-        """Refuse data that are not the run's."""
-        now = _digests(X, y, groups)
-        if now["X"] != self.data["X"] and hasattr(X, "astype") and np.asarray(X).dtype == "f4":
-            now = _digests(X.astype(float), y, groups)  # the same values, as 0.1.0 read them
+        """Raise InputError unless `X`, `y` and `groups` have the values of the run."""
+        values = np.asarray(X)
+        if (values.dtype.name, self.dtype) == ("float32", "float64"):
+            values = values.astype(float)
+        now = _digests(X, values, y, groups)
         if changed := [part for part in now if now[part] != self.data[part]]:
             raise InputError(f"These are not the data of the run: {' and '.join(changed)} changed.")
 
@@ -120,7 +156,18 @@ class RunRecord:
         ]
 
     def repeat(self, X: Any, y: Any, groups: Any = None) -> BaseSearch:
-        """Run the search again. Other data are refused; other versions or results warn."""
+        """Run the search again, with a warning if the versions or the result differ.
+
+        Parameters
+        ----------
+        X, y, groups
+            The data of the run. Other data are refused.
+
+        Returns
+        -------
+        PanelSearch, PanelRegressor or PanelSurvival
+            The fitted search.
+        """
         search = self.search()
         self.check_data(X, y, groups)
         if changes := self.changed_versions():
@@ -135,10 +182,10 @@ class RunRecord:
         return search
 
 
-def _digests(X: Any, y: Any, groups: Any) -> dict[str, str]:
-    """By content: a list, an array and a Series of the same labels are the same."""
+def _digests(X: Any, values: Any, y: Any, groups: Any) -> dict[str, str]:
+    """Only content counts: a list, an array and a Series of the same labels are the same."""
     return {
-        "X": fingerprint([np.asarray(X), as_names(X.columns) if hasattr(X, "columns") else None]),
+        "X": fingerprint([values, as_names(X.columns) if hasattr(X, "columns") else None]),
         "y": fingerprint(np.asarray(y).tolist()),
         "groups": fingerprint(np.asarray(groups).tolist()),
     }

@@ -1,5 +1,7 @@
 """Saving a fitted search as data, and loading it without running code from the file."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -9,21 +11,21 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .. import __version__
-from ..contracts.population import Finding
+from ..contracts.step import Step
 from ..core.errors import InputError
 from ..core.files import PathLike, write_whole
 from ..core.predictor import Predictor
-from ..engine.state import RunState
 from ..formats.documents import Content, Schema
+from ..formats.estimators import ModelCodec
 from ..formats.predictor import PredictorSchema, predictor_data, predictor_from
-from ..formats.values import decode
+from ..formats.values import SettingsCodec, decode
 from ..formats.versions import CONFIGURATION, MODEL
+from ..plugin.registry import installed
 from .base import BaseSearch
 from .config import nameable_part
+from .dumps import is_pickle, load_dump
 from .kinds import SEARCHES
 from .pipelines import SKIPPED
-
-USE_JOBLIB = "Use joblib.dump instead, and load only such files as you trust."
 
 
 class _Search(Schema):
@@ -39,73 +41,128 @@ class _Search(Schema):
 
 class _Model(Schema):
     predictor: PredictorSchema
-    pipeline: list[list[str | bool]] | None  # each step's name, and False for a "passthrough"
+    # Each step of a Pipeline has its name, and then True if it is the search or the predictor's
+    # next step, False if it is "passthrough", or else the transformer itself.
+    pipeline: list[Annotated[tuple[str, Any], Field(strict=False)]] | None
     search: _Search
 
 
 def save(model: BaseSearch | Pipeline, path: PathLike) -> None:
-    """Write the predictor of a fitted search, or of a Pipeline of steps and one.
+    """Write a fitted search, with its settings and history, to a versioned JSON file.
 
-    The search's settings and history go with it.
+    Scikit-learn estimators in it are kept too. Classes and functions from a script or another
+    library are kept by name, and `load` must then be told to trust them.
+
+    Parameters
+    ----------
+    model
+        A fitted search, or a Pipeline that ends in one.
+    path
+        The file, which is replaced if it exists.
     """
-    named = model.steps if isinstance(model, Pipeline) else [(None, model)]
-    if not isinstance(search := named[-1][1], BaseSearch):
-        raise InputError(f"save takes a PanelSearch, not a {type(search).__name__}. {USE_JOBLIB}")
-    check_is_fitted(search)
-    steps = [step for _, step in named[:-1] if step not in SKIPPED]
-    predictor = replace(search.predictor_, steps=tuple(steps))
-    layout = [[name, step not in SKIPPED] for name, step in named]
-    try:
-        text = MODEL.text(
-            {
-                "evoprot": __version__,
-                "markers": predictor.markers,
-                "predictor": predictor_data(predictor),
-                "pipeline": layout if isinstance(model, Pipeline) else None,
-                "search": _search_data(search),
-            }
+    named_steps = model.steps if isinstance(model, Pipeline) else [("", model)]
+    if not isinstance(search := named_steps[-1][1], BaseSearch):
+        raise InputError(
+            f"save takes a search, or a Pipeline that ends in one, not a {type(search).__name__}."
         )
+    check_is_fitted(search)
+    steps = tuple(step for _, step in named_steps if _is_registered_step(step))
+    layout = [
+        [name, False if step in SKIPPED else step is search or step in steps or step]
+        for name, step in named_steps
+    ]
+    try:
+        content = {
+            "evoprot": __version__,
+            "markers": search.predictor_.markers,
+            "predictor": predictor_data(replace(search.predictor_, steps=steps)),
+            "pipeline": layout if isinstance(model, Pipeline) else None,
+        }
+        content["search"] = search.search_data() | {"settings": _settings_data(search, content)}
+        text = MODEL.text(content, codec=ModelCodec())
     except TypeError as error:
-        raise InputError(f"This model cannot be saved as data: {error}. {USE_JOBLIB}") from error
+        raise InputError(f"This model cannot be saved: {error}.") from error
     write_whole(path, text)
 
 
-def load(path: PathLike) -> Any:
-    """What `save` wrote. It predicts without the components that the search used."""
-    with MODEL.reading(path, _Model) as content:
+def load(path: PathLike, *, trusted: Iterable[Any] = (), allow_pickle: bool = False) -> Any:
+    """Read a model that `save` wrote, in this release or an earlier one.
+
+    Parameters
+    ----------
+    path
+        The file.
+    trusted
+        Classes and functions of a script or another library that the model may use, or their
+        full names. Those of evoprot, its plugins and scikit-learn need not be listed.
+    allow_pickle
+        Whether to open a file that `joblib.dump` or `pickle` wrote, in any release. Such a file
+        can run any code as it opens, so allow only one that you trust.
+
+    Returns
+    -------
+    PanelSearch, PanelRegressor, PanelSurvival or Pipeline
+        The fitted model. It predicts without the components that the search used.
+    """
+    if is_pickle(path):
+        if allow_pickle:
+            return load_dump(path)
+        raise InputError(
+            f"{path} is a pickle, which can run any code as it opens. If you trust it, open it "
+            "with evoprot.load(path, allow_pickle=True), and keep it with evoprot.save."
+        )
+    codec = ModelCodec([trusted] if isinstance(trusted, str | type) else trusted)
+    with MODEL.reading(path, _Model, codec) as content:
         predictor = predictor_from(content["predictor"])
         parts = [*predictor.steps, _search_from(content["search"], replace(predictor, steps=()))]
-        layout = content["pipeline"] or [(None, True)]
-        if sum(is_there for _, is_there in layout) != len(parts) or not layout[-1][1]:
+        layout = content["pipeline"] or [("", True)]
+        if sum(entry is True for _, entry in layout) != len(parts) or layout[-1][1] is not True:
             raise ValueError("its steps are not those of its pipeline")
         if content["pipeline"] is None:
             return parts[0]
-        return Pipeline(
-            [(name, parts.pop(0) if is_there else "passthrough") for name, is_there in layout]
-        )
+        return Pipeline([(name, _step_from(entry, parts)) for name, entry in layout])
 
 
-def _search_data(search: BaseSearch) -> Content:
-    """Code is only noted: a refit then stops at it, as at an unknown name."""
+def _is_registered_step(step: Any) -> bool:
+    return isinstance(step, Step) and installed().provider_of(type(step)) is not None
+
+
+def _step_from(entry: Any, parts: list[Any]) -> Any:
+    if isinstance(entry, bool):
+        return parts.pop(0) if entry else "passthrough"
+    if not hasattr(entry, "fit"):
+        raise ValueError(f"a step of its pipeline is a {type(entry).__name__}")
+    return entry
+
+
+def _settings_data(search: BaseSearch, rest_of_file: Content) -> Content:
+    """The settings, with a note in place of code that predictions do not need.
+
+    Such code would only make the file harder to open. A refit stops at the note.
+    """
+
+    def needs_no_more_trust(value: Any) -> bool:
+        with suppress(TypeError, InputError):
+            needed = _trust_needed_for(value)
+            return not needed or needed <= _trust_needed_for(rest_of_file)
+        return False
+
     params = search.get_params(deep=False)
-    noted = {key: f"{getattr(one, '__name__', one)} (not saved)" for key, one in params.items()}
-    kept = ("search_score", "metrics", "evidence", "stop_reason", "maximize")
-    return {key: getattr(search, f"{key}_") for key in kept} | {
-        "settings": noted | nameable_part(params)[0],
-        "stand_ins": [list(one) for one in search.stand_ins_],
-        "run": search.record_.to_data(),
-    }
+    notes = {key: f"{getattr(item, '__name__', item)} (not saved)" for key, item in params.items()}
+    return notes | nameable_part(params, SettingsCodec(needs_no_more_trust))[0]
+
+
+def _trust_needed_for(value: Any) -> set[str]:
+    (codec := ModelCodec()).encode(value)
+    return codec.needs_trust
 
 
 def _search_from(data: Content, predictor: Predictor) -> BaseSearch:
-    count, stand_ins = predictor.features.count, data["stand_ins"]
-    columns = [column for offers in stand_ins for column, _ in offers]
-    if len(stand_ins) != len(predictor.panel) or max(columns, default=-1) >= count:
+    stand_ins = data["stand_ins"]
+    last_column = max((column for offers in stand_ins for column, _ in offers), default=-1)
+    if len(stand_ins) != len(predictor.panel) or last_column >= predictor.features.count:
         raise ValueError("its stand-ins are not those of its panel")
     search = SEARCHES[predictor.outcome.kind](**decode(CONFIGURATION.upgraded(data["settings"])))
-    finding = Finding(predictor.panel, data["search_score"], data["metrics"])
-    search.keep_predictor(predictor, finding)
-    search.keep_run(RunState.from_data(data["run"], count), data["stop_reason"], data["maximize"])
-    search.stand_ins_, search.evidence_ = stand_ins, data["evidence"]
-    str(search)  # its tables must fit the panel
+    search.restore(predictor, data)
+    str(search)  # This fails if its tables do not fit the panel.
     return search

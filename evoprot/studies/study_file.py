@@ -17,7 +17,7 @@ from ..formats.toml import read_toml
 from ..formats.values import decode, refuse_caches
 from ..formats.versions import STUDY
 from ..reading.read import read
-from ..search.config import from_config, outcome_of, to_config
+from ..search.config import flattened, from_config, outcome_of, to_config
 from .variants import variants
 
 OPTIONS = (
@@ -79,7 +79,7 @@ def _variants(
     search: dict[str, Any], grid: dict[str, Any], named: dict[str, Any], outcome: str = "classes"
 ) -> dict[str, Any]:
     base = from_config({"outcome": outcome} | search)
-    axes = {key: decode(values) for key, values in _flattened(grid).items()}
+    axes = {key: decode(values) for key, values in flattened(grid, _is_plain_setting).items()}
     estimators = variants(base, **axes) if axes else {}
     for name, value in named.items():
         if name in estimators:
@@ -91,7 +91,8 @@ def _variants(
             elif "recipe" in table:
                 estimators[name] = from_config(outcome_of(base) | table)
             else:
-                estimators[name] = from_config(to_config(base) | _flattened(table))
+                changes = flattened(table, _is_plain_setting)
+                estimators[name] = from_config(to_config(base) | changes)
         except InputError as error:
             raise InputError(f"In the variant {name!r}: {error}") from error
     if not estimators:
@@ -100,14 +101,9 @@ def _variants(
     return estimators
 
 
-def _flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Turn `fitness.radius` into `fitness__radius`. Tables with a `name` or `class` stay whole."""
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        is_change = isinstance(value, dict) and value.keys().isdisjoint({"name", "class"})
-        is_nested = is_change and (prefix or key in BASES)
-        flat |= _flattened(value, f"{prefix}{key}__") if is_nested else {prefix + key: value}
-    return flat
+def _is_plain_setting(key: str) -> bool:
+    """Whether a table under this key is a setting's own value, and changes no component."""
+    return key.partition("__")[0] not in BASES
 
 
 def _data(table: dict[str, Any], folder: Path) -> Dataset | dict[str, Dataset]:

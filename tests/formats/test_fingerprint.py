@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from deap import tools
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
@@ -145,6 +146,29 @@ def test_the_digests_in_users_checkpoints_and_records_stay_valid():
     rank = evoprot.component("selection", "rank", pressure=1.5)
     value = {"X": np.arange(6.0).reshape(2, 3), "y": ["a", 1, None], "selection": rank}
     assert fingerprint(value) == "85111c05befc12844fb0459d177e42cf587aeaf7befd38e87f74ea3818c82471"
+
+
+def test_the_digests_of_wrappers_and_of_a_users_subclass_stay_valid():
+    """These are what both releases gave. They hold names of classes, but no path of a module."""
+
+    class Mine(evoprot.Fitness):
+        weight: float = 1.0
+
+    released = {
+        "8613b2c54d28e5fa": Mine(),
+        "f753597745efc5f1": evoprot.Fitness.resolve(np.std),
+        "5931c7e5b19f848c": evoprot.from_deap(tools.cxUniform, indpb=0.4),
+        "c899cfde6c336c54": evoprot.from_deap(tools.selBest),
+        "2080296e29e19c36": evoprot.any_of("perfect", "evaluations"),
+    }
+    assert [fingerprint(value)[:16] for value in released.values()] == list(released)
+
+
+def test_a_built_in_estimator_counts_by_name_wherever_it_lies(monkeypatch):
+    before = fingerprint(evoprot.Lasso())
+    monkeypatch.setattr(evoprot.Lasso, "__module__", "evoprot_plugins.elsewhere")
+    monkeypatch.setattr(evoprot.Lasso, "added", 1, raising=False)
+    assert fingerprint(evoprot.Lasso()) == before != fingerprint(evoprot.Lasso(3))
 
 
 def test_a_cycle_ends():

@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import evoprot
 from evoprot.formats.documents import Format, Schema
@@ -47,14 +46,6 @@ def test_a_model_predicts_without_the_searchs_components(tmp_path, planted):
     assert loaded.predict(planted[0]).tolist() == search.predict(planted[0]).tolist()
     with pytest.raises(evoprot.InputError, match=r"mean_gap \(not saved\)"):
         loaded.fit(*planted)
-
-
-def test_what_is_not_data_is_refused_with_a_pointer_to_joblib(tmp_path, planted):
-    foreign_step = make_pipeline(StandardScaler(), evoprot.PanelSearch(**QUICK))
-    for model in (small_search(), foreign_step, StandardScaler()):
-        with pytest.raises(evoprot.InputError, match="joblib"):
-            evoprot.save(model.fit(*planted), tmp_path / "model.json")
-    assert not list(tmp_path.iterdir())
 
 
 leaves = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5)

@@ -9,8 +9,8 @@ import evoprot
 def evoprot_register_baseline() -> list[type[evoprot.Baseline]]:
     from .boosting import Boosting
     from .centroids import PAM
-    from .quantities import BestMarkerCox, BestMarkerRegression, LassoCox, LassoRegression
+    from .quantities import BestMarkerCox, BestMarkerRegression, Cox, LassoCox, LassoRegression
     from .sparse import BestMarker, Lasso
 
-    numbers_and_survival = [LassoRegression, BestMarkerRegression, LassoCox, BestMarkerCox]
+    numbers_and_survival = [LassoRegression, BestMarkerRegression, LassoCox, BestMarkerCox, Cox]
     return [Boosting, PAM, Lasso, BestMarker, *numbers_and_survival]

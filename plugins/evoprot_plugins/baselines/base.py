@@ -67,7 +67,8 @@ class Learner(Baseline):
     def _markers(self, X: Any) -> FloatArray:
         """Return the model's columns of X, imputed and normalised as in training."""
         check_is_fitted(self)
-        fitted = self._features
+        names = getattr(self, "feature_names_in_", None)
+        fitted = Features(self.n_features_in_, None if names is None else names.tolist())
         columns: Any = np.arange(fitted.count)
         if hasattr(X, "columns") and Features.of(X).names == fitted.names:
             fitted, columns = Features(fitted.count), slice(None)  # by position, without a copy
@@ -89,7 +90,7 @@ class Learner(Baseline):
 
     def _fit(self, X: Any, y: Any, groups: Any) -> Self:
         cohort = Cohort.of(X, y, groups, kind=self.outcome_type)
-        data, self._features = TrainingData.of(cohort), cohort.features
+        data = TrainingData.of(cohort)
         self.n_features_in_ = data.X.shape[1]
         self.__dict__.pop("feature_names_in_", None)
         if data.names is not None:

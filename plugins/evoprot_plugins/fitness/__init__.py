@@ -27,6 +27,7 @@ def evoprot_register_fitness() -> Iterator[type[evoprot.Fitness]]:
 
 @evoprot.hookimpl
 def evoprot_register_model() -> Iterator[type[evoprot.Model]]:
+    from .estimator import EstimatorModel, QuantityModel
     from .knn import KnnModel
     from .leader import LeaderModel
     from .linear import LinearModel
@@ -38,3 +39,5 @@ def evoprot_register_model() -> Iterator[type[evoprot.Model]]:
     yield MlpModel
     yield KnnModel
     yield SumModel
+    yield EstimatorModel
+    yield QuantityModel

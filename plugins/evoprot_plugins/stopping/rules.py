@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from operator import itemgetter
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import Field
 
@@ -21,8 +21,6 @@ class Generations(StopRule):
         The number of generations of offspring. With None it is 100, or fewer if the strategy
         logs that the search has `settled`.
     """
-
-    earlier_defaults: ClassVar = {"limit": DEFAULT_GENERATIONS}
 
     limit: Annotated[int, Field(ge=0)] | None = None
 

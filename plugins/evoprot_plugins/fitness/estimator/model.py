@@ -12,11 +12,13 @@ from evoprot import FloatArray, IntArray, Model, Outcome, Survival
 
 @dataclass(frozen=True, eq=False)
 class EstimatorModel(Model):
-    """A fitted estimator. As it is a foreign object, `evoprot.save` does not write it.
+    """A fitted scikit-learn estimator that tells classes apart.
 
     Without `predict_proba`, the probabilities are a softmax of the decision function or of a
     regressor's output, which ranks samples but is not calibrated. Failing that they are 0 and 1.
     """
+
+    name = "estimator"
 
     estimator: Any
     labels: NDArray[Any]
@@ -64,6 +66,8 @@ class EstimatorModel(Model):
 @dataclass(frozen=True, eq=False)
 class QuantityModel(Model):
     """A fitted regressor, or a survival model whose output a line turns into a log hazard ratio."""
+
+    name = "quantity_estimator"
 
     estimator: Any
     centre: float = 0.0
