@@ -71,7 +71,7 @@ MIN_STEP_RATIO, MIN_STEP_Z = 2, 5
 def with_replicates(cohort: Cohort, by_values: bool = True) -> Cohort:
     """Return the cohort with its replicates grouped into subjects.
 
-    Rows that share an id, or all their values, are always one subject. If the user gave no groups,
+    Rows that share an id, or all their values, are one subject. Where the user has given no groups,
     so are the rows that a column, a pattern in the ids or their similarity shows to be. A doubtful
     case raises an error that says how to settle it. With `by_values=False`, only the ids are
     compared.
@@ -111,7 +111,7 @@ def _find_subjects(cohort: Cohort, subjects: IntArray) -> dict[str, IntArray]:
 def _connected_sets(*links: IntArray) -> IntArray:
     """Number the connected sets of rows in order of appearance.
 
-    Each array links every row to one.
+    Each of the arrays names, for every row, a row that it is linked to.
     """
     ends, count = np.concatenate(links), len(links[0])
     graph = coo_array((np.ones(len(ends)), (np.arange(len(ends)) % count, ends)), (count, count))
@@ -128,10 +128,9 @@ def first_identical(values: FloatArray) -> IntArray:
     part, distinct = _spaced_columns(values, SAMPLED_COLUMNS), np.unique(first)
     # Linked genotypes agree far more often than independent columns would. That shows in distinct
     # rows that agree in half of the columns, so those are counted too.
-    by_chance, among_distinct = (
-        len(values) ** 2 / 2 * _chance_of_equal_rows(part, rows)
-        for rows in (np.arange(len(part)), distinct)
-    )
+    all_pairs = len(values) ** 2 / 2
+    by_chance = all_pairs * _chance_of_equal_rows(part, np.arange(len(part)))
+    among_distinct = all_pairs * _chance_of_equal_rows(part, distinct)
     halves = np.array_split(part, min(2, part.shape[1]), axis=1)
     in_part = min(_count_pairs(_first_equal(half, distinct)) for half in halves)
     is_beyond_chance = pairs > 5 * max(by_chance, in_part) and among_distinct < 0.05
@@ -170,8 +169,7 @@ def _count_pairs(codes: IntArray) -> int:
 
 
 def _robust_scores(values: FloatArray) -> FloatArray:
-    """Return the samples as robust z-scores of the informative features, without their overall
-    level.
+    """Return robust z-scores of the informative features, less each sample's overall level.
 
     Amounts are put on a log scale. A missing value is NaN, and so is an amount of zero.
     """
@@ -184,11 +182,8 @@ def _robust_scores(values: FloatArray) -> FloatArray:
     # In spectra, the weaker points are noise that no replicate shares.
     least = np.median(spreads) if len(spreads) > 4 * QUICK_COLUMNS else 0
     # Coarse features count only if there are many, since unrelated people agree on a few.
-    is_informative = (
-        (spreads >= least)
-        & (spreads > 0)
-        & (is_continuous | ((~is_continuous).sum() > QUICK_COLUMNS))
-    )
+    is_usable = is_continuous | ((~is_continuous).sum() > QUICK_COLUMNS)
+    is_informative = is_usable & (spreads >= least) & (spreads > 0)
     is_amount = is_amount[is_informative]
     centres = medians(sample := working(sample[:, is_informative], is_amount))
     spreads = medians(np.abs(sample - centres))
@@ -212,6 +207,7 @@ def _subjects_by_name(cohort: Cohort, points: FloatArray) -> dict[str, IntArray]
     strata, namings = cohort.outcome.strata, list(_namings(cohort))
     if not namings:
         return {}
+    # A few hundred columns are enough here, and each naming is tested against many shuffles.
     points = np.nan_to_num(points[:, :: points.shape[1] // 256 + 1])
     for stratum in np.unique(strata):
         points[strata == stratum] -= points[strata == stratum].mean(axis=0)
@@ -222,9 +218,8 @@ def _subjects_by_name(cohort: Cohort, points: FloatArray) -> dict[str, IntArray]
         is_pure = _is_pure(cohort, first)
         # Sets of equal size that each have one outcome come from a design, and not from chance.
         is_planned = is_small and is_pure and np.bincount(sizes)[2:].max() >= 0.7 * len(sizes)
-        if z > MIN_NAMING_Z and share > (
-            MIN_SHARE if is_small else MIN_SHARE_IF_LARGE if is_pure else 1
-        ):
+        min_share = MIN_SHARE if is_small else MIN_SHARE_IF_LARGE if is_pure else 1
+        if z > MIN_NAMING_Z and share > min_share:
             clear.append((z, column, first))
         elif (is_planned and column is None) or (is_small and is_pure and z > MIN_NAMING_Z):
             clear.append((0.0, column, first))
@@ -340,14 +335,12 @@ def _near_copies(points: FloatArray, ids: pd.Index, strata: IntArray) -> IntArra
     rows = np.arange(len(points))
     if len(points) < MIN_ROWS or points.shape[1] < MIN_COLUMNS:
         return rows[None]
-    max_size, max_doubtful = (
-        min(limit, len(points) // 4 + 1) for limit in (MAX_REPLICATES, MAX_DOUBTFUL_REPLICATES)
-    )
+    max_size = min(MAX_REPLICATES, len(points) // 4 + 1)
+    max_doubtful = min(MAX_DOUBTFUL_REPLICATES, len(points) // 4 + 1)
     # In a large cohort, a sample of the rows shows whether all the pairs are worth computing.
     if len(points) > 2 * SAMPLED_ROWS:
-        gaps = NeighbourGaps.of(
-            *_nearest(points, rows[:: len(points) // SAMPLED_ROWS]), max_doubtful
-        )
+        sampled = rows[:: len(points) // SAMPLED_ROWS]
+        gaps = NeighbourGaps.of(*_nearest(points, sampled), max_doubtful)
         if not ((gaps.ratios < DOUBTFUL_RATIO) & (gaps.chances < 1e-3)).sum() > 2:
             return rows[None]
     log_distances, neighbours = _nearest(points, rows)
@@ -358,18 +351,15 @@ def _near_copies(points: FloatArray, ids: pd.Index, strata: IntArray) -> IntArra
     if is_common:
         if np.median(ratios[is_close]) >= CLEAR_RATIO:
             _raise_doubt(gaps, is_close, ids)
-        is_copy = is_not_class & (ratios < 0.8)  # a narrower gap will do here
+        # Most samples have replicates, so a narrower gap is enough for the others.
+        is_copy = is_not_class & (ratios < 0.8)
     else:
         is_copy = is_close & (ratios < CLEAR_RATIO) & (chances * len(points) < 0.01)
         if is_close.mean() > 0.2 and _is_crowded(log_distances[is_not_class & ~is_copy], max_size):
             _raise_doubt(gaps, is_close, ids)
         wide = NeighbourGaps.of(log_distances, neighbours, max_doubtful)
-        is_large = np.array(
-            [len(own) > max_size and np.ptp(strata[[*own]]) == 0 for own in wide.sets]
-        )
-        is_large &= (
-            wide.are_mutual() & (wide.ratios < CLEAR_RATIO) & ~_are_strata(wide.sets, strata)
-        )
+        is_large = wide.are_mutual() & (wide.ratios < CLEAR_RATIO) & ~_are_strata(wide.sets, strata)
+        is_large &= [len(own) > max_size and np.ptp(strata[[*own]]) == 0 for own in wide.sets]
         if is_large.mean() > 0.5:
             _raise_doubt(wide, is_large, ids)
     links = np.tile(rows, (max_size, 1))
@@ -408,17 +398,13 @@ def _distances(points: FloatArray) -> Callable[[IntArray], FloatArray]:
 
 def _distances_with_missing(points: FloatArray) -> Callable[[IntArray], FloatArray]:
     """Like `_distances`, for data with missing values."""
-    is_present, filled = (~np.isnan(points)).astype(points.dtype), np.nan_to_num(points)
-    squares, counts = filled**2, is_present.sum(axis=1)
+    present, filled = (~np.isnan(points)).astype(points.dtype), np.nan_to_num(points)
+    squares, counts = filled**2, present.sum(axis=1)
     usual = 2 * squares.sum() / max(counts.sum(), 1)
 
     def between(rows: IntArray) -> FloatArray:
-        shared = is_present[rows] @ is_present.T
-        sums = (
-            squares[rows] @ is_present.T
-            + is_present[rows] @ squares.T
-            - 2 * filled[rows] @ filled.T
-        )
+        shared = present[rows] @ present.T
+        sums = squares[rows] @ present.T + present[rows] @ squares.T - 2 * filled[rows] @ filled.T
         unshared = UNSHARED_WEIGHT * (counts[rows, None] + counts - 2 * shared) + 1e-6
         return np.asarray((sums + usual * unshared) / (shared + unshared))
 

@@ -192,8 +192,7 @@ def find_decimal(blocks: Iterable[Spans]) -> tuple[str, tuple[int, str] | None]:
 
 
 def find_ambiguous_point(blocks: Iterable[tuple[Spans, IntArray]]) -> tuple[int, str] | None:
-    """Find a cell such as 1.234 whose point may separate thousands, and return its position and
-    text.
+    """Return the position and text of a cell such as 1.234, whose point may mark thousands.
 
     That is so if its column also holds a whole number such as 987, and no cell of the table has a
     clear decimal point. Each block is its cells and the number in each line. The first line is the
@@ -240,7 +239,7 @@ def as_text(value: Any) -> str:
     return str(value)
 
 
-def ambiguous_number_error(name: str, line: int, text: str) -> InputError:
+def decimal_error(name: str, line: int, text: str) -> InputError:
     return InputError(
         f"{name}, line {line}: the {'comma' if ',' in text else 'point'} in {text!r} may mark "
         f"decimals or thousands. Give the decimal mark with {option('decimal')}."

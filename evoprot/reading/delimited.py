@@ -26,7 +26,7 @@ from .cells import (
     TEXT,
     Cells,
     Spans,
-    ambiguous_number_error,
+    decimal_error,
     find_ambiguous_point,
     find_decimal,
     parse_numbers,
@@ -225,20 +225,15 @@ class Splitter:
         offset_type = np.min_scalar_type(len(self.text) + 1)
         # The three tables hold each cell's value, its kind, and where the next cell starts.
         tables = [np.empty((0, 0), dtype) for dtype in (float, np.uint8, offset_type)]
-        widths, starts, top = (
-            np.zeros(self.height, np.int32),
-            np.zeros(self.height + 1, offset_type),
-            0,
-        )
+        widths, starts = np.zeros(self.height, np.int32), np.zeros(self.height + 1, offset_type)
+        top = 0
         for line_widths, line_ends, flat in map_in_threads(parse, self.blocks):
             rows = slice(top, top + len(line_widths))
             widths[rows], starts[1:][rows] = line_widths, line_ends
             if (width := int(line_widths.max())) > tables[0].shape[1]:
                 self._check_width(width, top + int(line_widths.argmax()))
-                tables = [
-                    _widened(table, top, (self.height, width), filler)
-                    for table, filler in zip(tables, FILLERS, strict=True)
-                ]
+                widen = partial(_widened, n_filled=top, shape=(self.height, width))
+                tables = list(map(widen, tables, FILLERS))
             for table, part, filler in zip(tables, flat, FILLERS, strict=True):
                 _fill(table[rows], part, line_widths, filler)
             top = rows.stop
@@ -291,7 +286,7 @@ class Splitter:
             return mark
         widths = np.concatenate([self._split(block)[1] for block in self.blocks])
         row = int(np.searchsorted(np.cumsum(widths), doubtful[0], "right"))
-        raise ambiguous_number_error(self.name, self.lines[row], doubtful[1])
+        raise decimal_error(self.name, self.lines[row], doubtful[1])
 
     def _text_columns(self, decimal: str) -> list[int]:
         """Guess from a line in the middle which columns hold text that starts like a number.
@@ -357,7 +352,7 @@ def _lacks_corner(widths: IntArray) -> bool:
     return bool(np.isin(widths[1:], (1, widths[0] + 1)).all())
 
 
-def _widened(table: Any, n_filled: int, shape: tuple[int, int], filler: float) -> Any:
+def _widened(table: Any, filler: float, n_filled: int, shape: tuple[int, int]) -> Any:
     """Copy the first `n_filled` rows into a wider table."""
     order: Literal["C", "F"] = "F" if shape[1] < 50 else "C"  # NumPy is slow along a short axis
     wider = np.empty(shape, table.dtype, order)

@@ -13,7 +13,7 @@ from . import names
 from .cells import as_text
 from .grid import Grid
 from .options import Options, option
-from .roles import annotations_of
+from .roles import annotations_of, mark_as_own
 from .typed_tables import as_texts
 
 UNLESS_KEPT = f"{option('keep')} makes it a feature"
@@ -33,11 +33,8 @@ def excluded_by_name(
     given = {names.find(name, header) for name in options.named_columns} | {label}
     kept, ignored = {*options.keep, *options.features}, set(options.ignore)
     why = f"named like an id, annotation or outcome; {UNLESS_KEPT}"
-    reasons = {
-        column: why
-        for column in names.annotation_columns(header)
-        if not header[column][:1].isdigit() and header[column] not in kept
-    }
+    named = [column for column in names.annotation_columns(header) if header[column] not in kept]
+    reasons = {column: why for column in named if not header[column][:1].isdigit()}
     reasons |= {column: "given a role" for column, name in enumerate(header) if name in given}
     reasons |= {column: "ignored" for column, name in enumerate(header) if name in ignored}
     return dict(sorted(reasons.items()))
@@ -59,20 +56,19 @@ def excluded_by_values(data: Dataset, options: Options) -> dict[int, str]:
     # Where most columns are whole numbers, as with counts or genotypes, binary ones are features.
     are_few = len(whole) <= values.shape[1] / 2
     whole = whole[~data.X.columns[whole].isin([*options.keep, *options.features])]
-    first_of_class = None
+    leaders = None
     if data.y is not None and 1 < data.y.nunique() <= len(values) / 5:
         _, first, codes = np.unique(pd.factorize(data.y)[0], return_index=True, return_inverse=True)
-        first_of_class = first[codes]
+        # Each row is compared with the first row of its class.
+        leaders = first[codes]
     reasons: dict[int, str] = {}
     for part in (whole[block] for block in slices(len(whole), len(values), least=64)):
-        for why, holds in _patterns(values[:, part], first_of_class, are_few).items():
+        for why, holds in _patterns(values[:, part], leaders, are_few).items():
             reasons |= dict.fromkeys(part[holds].tolist(), f"{why}; {UNLESS_KEPT}")
     return reasons
 
 
-def _patterns(
-    values: FloatArray, first_of_class: IntArray | None, are_few: bool
-) -> dict[str, BoolArray]:
+def _patterns(values: FloatArray, leaders: IntArray | None, are_few: bool) -> dict[str, BoolArray]:
     """For each reason, mark the columns that it applies to."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     is_either = ((values == low) | (values == high) | np.isnan(values)).all(axis=0)
@@ -80,10 +76,8 @@ def _patterns(
         "counts the rows": (values[1:] > values[:-1]).all(axis=0),
         "coded yes or no": is_either & (low < high) & (low >= -1) & (high <= 2) & are_few,
     }
-    if first_of_class is not None:
-        patterns["repeats the label"] = (values == values[first_of_class]).all(axis=0) & (
-            low < high
-        )
+    if leaders is not None:
+        patterns["repeats the label"] = (values == values[leaders]).all(axis=0) & (low < high)
     return patterns
 
 
@@ -132,10 +126,8 @@ def _rename(data: Dataset, titles: list[str]) -> None:
 def _tidy_samples(data: Dataset) -> None:
     """Convert the annotations to text. Samples that share an id are numbered, and form a group."""
     annotations = annotations_of(data)
-    titles, columns = (
-        names.make_unique(map(str, annotations)),
-        (as_texts(column) for _, column in annotations.items()),
-    )
+    columns = (as_texts(column) for _, column in annotations.items())
+    titles = names.make_unique(map(str, annotations))
     annotations = pd.DataFrame(dict(zip(titles, columns, strict=True)), annotations.index)
     data.annotations = annotations.reindex(data.X.index) if data.X.index.is_unique else annotations
     if not data.X.index.is_unique:
@@ -159,9 +151,7 @@ def _apply_legend(data: Dataset, legend: pd.DataFrame, options: Options) -> None
     codes = data.X.columns
     details = legend.reindex(codes).fillna("").assign(code=codes)
     if data.feature_annotations is not None:
-        own = data.feature_annotations.rename(
-            columns={title: f"{title} (in the data)" for title in details}
-        )
+        own = mark_as_own(data.feature_annotations, details.columns)
         details = pd.concat([details, own], axis=1)
     data.feature_annotations = details
     # The codes stay if they are the names that a model asks for.

@@ -31,7 +31,10 @@ STRAY = re.compile(
 )
 
 
-def list_files(root: Path, archive: zipfile.ZipFile | None, options: Options) -> dict[str, Source]:
+Files = dict[str, Source]  # by their paths within the folder
+
+
+def list_files(root: Path, archive: zipfile.ZipFile | None, options: Options) -> Files:
     """Return every file by its path below `root`, in the same order on every system."""
     if archive:
         # Some programs write "./a/b" or "a\b", and readers look for "a/b".
@@ -43,10 +46,8 @@ def list_files(root: Path, archive: zipfile.ZipFile | None, options: Options) ->
         archive.NameToInfo = {str(path): member for path, member in members.items()}
         found = ((str(path), Source(path, options, archive)) for path in members)
     else:
-        found = (
-            (path_as_text(path.relative_to(root).as_posix()), Source(path, options))
-            for path in _walk(root)
-        )
+        below = (path.relative_to(root) for path in _walk(root))
+        found = ((path_as_text(path.as_posix()), Source(root / path, options)) for path in below)
     files = dict(islice(found, limits.MAX_FILES + 1))
     if len(files) > limits.MAX_FILES:
         raise InputError(f"{root} holds more than the limit of {limits.MAX_FILES:,} files.")
@@ -63,14 +64,16 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 
 def is_ignored(place: str, options: Options) -> bool:
+    """Tell whether `ignore` names this file, with or without its suffix, or one of its folders."""
     path = PurePosixPath(place)
     return not {place, path.stem, *path.parts}.isdisjoint(options.ignore)
 
 
 def read_spectra(
-    files: dict[str, Source], readers: Sequence[Reader], options: Options, forced: bool = False
-) -> tuple[Dataset | None, dict[str, Source]]:
+    files: Files, readers: Sequence[Reader], options: Options, forced: bool = False
+) -> tuple[Dataset | None, Files]:
     """Return a `Dataset` of the spectra among `files`, or None, and the remaining files."""
+    readers = list(filter(reads_spectra, readers))
 
     def parse(source: Source) -> tuple[Reader | None, list[Spectrum]]:
         source = replace(source)  # a copy, so that its cached text is freed afterwards
@@ -84,8 +87,8 @@ def read_spectra(
         return None, []
 
     stack, others, formats, notes = SpectrumStack(options), {}, set(), set()
-    found: list[tuple[PurePosixPath, str]] = []
-    spots, unwanted = [], []
+    paths: list[PurePosixPath] = []
+    suffixes, spots, unwanted = [], [], []
     parsed = map_in_threads(parse, files.values())
     for (place, source), (reader, spectra) in zip(files.items(), parsed, strict=True):
         if reader is None:
@@ -94,51 +97,50 @@ def read_spectra(
         formats.add(reader.name)
         if not spectra:
             unwanted.append(place)
-        path = reader.sample_of(PurePosixPath(place).parent / source.stem)
+        path = _sample_path(reader, place, source)
+        # A sample that is named after its folder, as Bruker's are, always shows its spot.
         is_moved = path.name != source.stem
-        for spectrum, part in zip(
-            spectra, names.make_unique(spectrum.id for spectrum in spectra), strict=True
-        ):
+        parts = names.make_unique(spectrum.id for spectrum in spectra)
+        for spectrum, part in zip(spectra, parts, strict=True):
             stack.add(spectrum, str(source))
-            found.append((path, part if len(spectra) > 1 or is_moved else ""))
+            paths.append(path)
+            suffixes.append(f":{part}" if part and (len(spectra) > 1 or is_moved) else "")
             spots.append(spectrum.spot and f"{path}:{spectrum.spot}")
             notes.add(spectrum.note)
-    if not found:
+    if not paths:
         return None, others
     X, mz, how = stack.finish()
-    data = Dataset(pd.DataFrame(X, _sample_ids(found), as_names(mz), copy=False), mz=mz)
+    data = Dataset(pd.DataFrame(X, _sample_ids(paths, suffixes), as_names(mz), copy=False), mz=mz)
     data.notes = {"Format": ", ".join(sorted(formats)), "m/z axis": how}
     if any(notes):
         data.notes["Spectra"] = "; ".join(sorted(notes - {""}))
     data.set_aside.append(SetAside("file", unwanted, "no spectrum that is wanted"))
     data.origin = Origin(readers=sorted(formats))
-    _annotate(data, [path for path, _ in found], spots)
+    _annotate(data, paths, spots)
     return data, others
 
 
+def reads_spectra(reader: Reader) -> bool:
+    return reader.overrides(Reader, "read_spectra")
+
+
 def read_samples(
-    files: dict[str, Source], readers: Sequence[Reader], options: Options
-) -> tuple[Dataset | None, dict[str, Source]]:
+    files: Files, readers: Sequence[Reader], options: Options
+) -> tuple[Dataset | None, Files]:
     """Return a `Dataset` of the tables with one sample each, or None, and the remaining files."""
-    for reader in readers:
-        tables = {
-            place: source for place, source in files.items() if reader.accepts(replace(source))
-        }
+    for reader in (reader for reader in readers if reader.one_sample):
+        tables = {place: file for place, file in files.items() if reader.accepts(replace(file))}
         if not tables:
             continue
         parts: list[Any] = [reader.read_table(replace(source)) for source in tables.values()]
-        paths = [
-            reader.sample_of(PurePosixPath(place).parent / tables[place].stem) for place in tables
-        ]
+        paths = [_sample_path(reader, place, source) for place, source in tables.items()]
         for part in parts:
             part.X.columns = names.make_unique(part.X.columns)
         fullest = max((part.X.columns for part in parts), key=len)
         for part, source in zip(parts, tables.values(), strict=True):
             if lacking := fullest.difference(part.X.columns).tolist():
                 raise source.error(f"unlike others, it lacks {listing(lacking)}. Is it cut short?")
-        X = pd.concat([part.X for part in parts]).set_axis(
-            _sample_ids([(path, "") for path in paths])
-        )
+        X = pd.concat([part.X for part in parts]).set_axis(_sample_ids(paths, [""] * len(paths)))
         data = replace(parts[0], X=X, origin=Origin(readers=[reader.name]))
         data.notes = {"Format": reader.name}
         for topic in parts[0].notes:
@@ -149,23 +151,21 @@ def read_samples(
     return None, files
 
 
-def _sample_ids(found: list[tuple[PurePosixPath, str]]) -> pd.Index:
+def _sample_path(reader: Reader, place: str, source: Source) -> PurePosixPath:
+    return reader.sample_of(PurePosixPath(place).parent / source.stem)
+
+
+def _sample_ids(paths: list[PurePosixPath], suffixes: list[str]) -> pd.Index:
     """Name the samples after their files, with the folders where needed to tell them apart."""
-    for with_folder in (False, True):
-        files = [str(path) if with_folder else path.name for path, _ in found]
-        texts = [
-            f"{file}:{part}" if part else file for file, (_, part) in zip(files, found, strict=True)
-        ]
-        ids = pd.Index(names.clean(texts))
+    for files in ([path.name for path in paths], list(map(str, paths))):
+        ids = pd.Index(names.clean([file + end for file, end in zip(files, suffixes, strict=True)]))
         if ids.is_unique:
             return ids
     raise InputError(f"The spectrum {ids[ids.duplicated()][0]!r} is there twice. Remove one copy.")
 
 
 def _annotate(data: Dataset, paths: list[PurePosixPath], spots: list[str]) -> None:
-    """Take the classes from the top-level folders, and groups from shared subfolders, files or
-    spots.
-    """
+    """Take the classes from the top-level folders. Shared subfolders, files or spots are groups."""
     shared = len(PurePosixPath(posixpath.commonpath([path.parent for path in paths])).parts)
     folders = [path.parent.parts[shared:] for path in paths]
     annotations = pd.DataFrame(
@@ -181,9 +181,6 @@ def _annotate(data: Dataset, paths: list[PurePosixPath], spots: list[str]) -> No
     n_classes = annotations["folder"].nunique() if "folder" in annotations else 1
     data.y = annotations.get("folder")
     # With fewer than three to a class, they are more likely plates or days than subjects.
-    subjects = [
-        title
-        for title in ("subfolder", "file")
-        if title in annotations and annotations[title].nunique() >= 3 * n_classes
-    ]
+    sizes = annotations.filter(["subfolder", "file"]).nunique()
+    subjects = sizes.index[sizes >= 3 * n_classes].tolist()
     data.groups = annotations[subjects[0]] if subjects else annotations.get("spot")

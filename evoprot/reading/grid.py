@@ -328,10 +328,9 @@ class Grid:
         return self._rows[row], self._columns[column]
 
     def _texts(self, row: int | slice, column: int | slice) -> pa.ChunkedArray:
-        index = zip(self._in_file(row, column), self.cells.values.shape, strict=True)
-        return self.cells.texts(
-            tuple(_positions(indices, n) if indices.ndim else indices for indices, n in index)
-        )
+        axes = zip(self._in_file(row, column), self.cells.values.shape, strict=True)
+        index = (_positions(wanted, count) if wanted.ndim else wanted for wanted, count in axes)
+        return self.cells.texts(tuple(index))
 
 
 def _ends_early(column: Grid) -> bool:

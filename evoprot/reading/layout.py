@@ -17,7 +17,7 @@ from .options import Options, option
 MAX_LINES_ABOVE_HEADER = 1000
 
 ASSUMED = "assumed"
-ASK_ORIENTATION = f"Say which with {option('samples_in')} rows or columns."
+ASK_LAYOUT = f"Say which with {option('samples_in')} rows or columns."
 # Unlike "class" or "group", these titles never describe features.
 CLINICAL_TITLES = {"diagnosis", "dx", "outcome", "disease state", "disease status", "case control"}
 # This many rows and columns show a table's character, and keep the check quick on a large one.
@@ -156,9 +156,9 @@ def find_orientation(grid: Grid, options: Options, sheet_ids: Collection[str]) -
         sign = -1 if is_tall else 1
     # A column of classes is weak evidence, since a table of lipids has a column "class" too.
     is_weak = why in (ASSUMED, "by where the classes are")
-    if sign > 0 and is_weak and (against := _reason_against_rows(grid, top)):
+    if sign > 0 and is_weak and (hint := _reason_against_rows(grid, top)):
         grid.notes["Doubt"] = (
-            f"The samples may be in rows, or in columns, since {against}. {ASK_ORIENTATION}"
+            f"The samples may be in rows, or in columns, since {hint}. {ASK_LAYOUT}"
         )
     return ("rows" if sign > 0 else "columns"), why
 
@@ -171,13 +171,9 @@ def with_names_first(grid: Grid) -> Grid:
     for column in np.flatnonzero(is_text)[::-1].tolist():
         name, *cells = grid.column(column)
         has_label = any(cell.casefold() in names.LABELS for cell in cells[:20])
-        if len(set(cells)) == len(cells) and (has_label or _names_features(name)):
+        if len(set(cells)) == len(cells) and (has_label or names.fits(name, names.FEATURE)):
             return grid.take(columns=np.r_[column, :column, column + 1 : grid.shape[1]])
     return grid
-
-
-def _names_features(title: str) -> bool:
-    return bool(names.FEATURE.fullmatch(names.words(title)))
 
 
 def _orientation_clues(
@@ -198,9 +194,7 @@ def _orientation_clues(
     yield "by the names given", more_across(given) or top[0] in given
     if sheet_ids:
         keys = set(map(names.loose_id, sheet_ids)) - {""}
-        in_side, in_top = (
-            len(keys.intersection(map(names.loose_id, texts[1:]))) for texts in (side, top)
-        )
+        in_side, in_top = (len(keys & set(map(names.loose_id, ids[1:]))) for ids in (side, top))
         yield "by the sample sheet", in_side - in_top
     yield "by where the classes are", more_across(names.LABELS - {"y"})
     yield "by the m/z values", _is_mz_axis(top[1:]) - _is_mz_axis(side[1:])
@@ -211,7 +205,7 @@ def _orientation_clues(
     rows = np.flatnonzero((numeric.T.is_mostly_text & is_named)[1:]) + 1
     # Classes differ, so a sample that reads "failed" throughout does not count.
     yield "by a row of text", -any(len(set(numeric.row(row)[1:])) > 1 for row in rows.tolist())
-    yield "by the first name", -_names_features(top[0])
+    yield "by the first name", -names.fits(top[0], names.FEATURE)
     yield "by the first name", _names_samples(top[0])
     yield "by the other columns", _describes_people(top)
 
@@ -223,32 +217,21 @@ def _describes_people(top: list[str]) -> bool:
 
 def _names_samples(title: str) -> bool:
     plain = names.words(title)
-    is_known = (
-        plain in names.LABELS or names.SAMPLE.fullmatch(plain) or names.GROUP.fullmatch(plain)
-    )
-    return bool(is_known) and plain not in ("id", "name", "unnamed 0")
+    is_known = plain in names.LABELS or names.fits(title, names.SAMPLE, names.GROUP)
+    return is_known and plain not in ("id", "name", "unnamed 0")
 
 
 def _reason_against_rows(grid: Grid, top: list[str]) -> str:
     """Return a reason to think that the rows are features, or an empty string."""
-    titles = set(map(names.words, top[:SAMPLED_LINES]))
+    sampled = top[:SAMPLED_LINES]
+    titles = set(map(names.words, sampled))
     if _describes_people(top) or titles & CLINICAL_TITLES or _is_mz_axis(top[1:]):
         return ""
-    if _names_features(top[0]):
+    if names.fits(top[0], names.FEATURE):
         return f"{top[0]!r} names features"
-    if (
-        sum(
-            bool(names.FILE_SUFFIX.search(names.split_quantity(title)[0]))
-            for title in top[:SAMPLED_LINES]
-        )
-        > 2
-    ):
+    if sum(bool(names.FILE_SUFFIX.search(names.split_quantity(text)[0])) for text in sampled) > 2:
         return "the columns are named after files"
-    details = [
-        title
-        for title in top[1:SAMPLED_LINES]
-        if names.FEATURE_DETAIL.fullmatch(names.words(title))
-    ]
+    details = [title for title in sampled[1:] if names.fits(title, names.FEATURE_DETAIL)]
     if len(details) > 1:
         return f"{details[0]!r} and {details[1]!r} describe features"
     return "its rows differ in level, as features do" if _rows_differ_in_level(grid) else ""
@@ -292,8 +275,8 @@ def transpose_samples(
     """
     header = grid.row(0)
     plain = list(map(names.words, header))
-    is_naming = np.array([bool(names.FEATURE.fullmatch(name)) for name in plain])
-    is_detail = np.array([not name or bool(names.FEATURE_DETAIL.fullmatch(name)) for name in plain])
+    is_naming = np.array([names.fits(title, names.FEATURE) for title in header])
+    is_detail = np.array([not name or names.fits(name, names.FEATURE_DETAIL) for name in plain])
     # Rows without any number, such as a row of classes, say nothing of a column's type.
     has_numbers = np.asarray(grid.is_number[:, 1:].any(axis=1))
     is_detail |= is_naming | grid.take(rows=np.r_[True, has_numbers[1:]]).is_mostly_text
@@ -318,17 +301,13 @@ def transpose_samples(
 
 
 def _one_quantity(grid: Grid, header: list[str], columns: list[int], options: Options) -> list[int]:
-    """Keep the columns of one quantity, where a tool wrote several such as "S1 area" and "S1
-    height".
-    """
+    """Keep the columns of one quantity, out of several such as "S1 area" and "S1 height"."""
     families: dict[str, list[int]] = {}
     for column in columns:
         families.setdefault(names.split_quantity(header[column])[1], []).append(column)
     families = {quantity: found for quantity, found in families.items() if quantity}
     if options.values:
-        return families[
-            names.require(options.values, families, f"quantity for {option('values')}:")
-        ]
+        return families[names.require(options.values, families, "quantity", "values")]
     families = {quantity: found for quantity, found in families.items() if len(found) > 2}
     if len(families) > 1:
         grid.notes["Doubt"] = (

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..core.errors import unknown
+from .options import option
 
 # The names below are compared with the result of `words`, which is in lower case.
 LABELS = {
@@ -109,6 +110,12 @@ def words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", canonical(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))))
 
 
+def fits(name: str, *patterns: re.Pattern[str]) -> bool:
+    """Tell whether the words of a name match any of the patterns as a whole."""
+    plain = words(name)
+    return any(pattern.fullmatch(plain) for pattern in patterns)
+
+
 def describes_samples(name: str) -> bool:
     """Tell whether a name is that of an id, an annotation or an outcome, and not a measurement.
 
@@ -118,7 +125,7 @@ def describes_samples(name: str) -> bool:
     if name.startswith("_") or not name or _WHOLE_NAME.fullmatch(name):
         return True
     parts = words(name).split() or [""]
-    if parts[-1] == "id" or SAMPLE.fullmatch(" ".join(parts)) or GROUP.fullmatch(" ".join(parts)):
+    if parts[-1] == "id" or fits(name, SAMPLE, GROUP):
         return True
     return not _OF_SAMPLES.isdisjoint(parts) and _FILLERS.issuperset(set(parts) - _OF_SAMPLES)
 
@@ -131,8 +138,7 @@ def annotation_columns(header: Sequence[str]) -> list[int]:
 
 def is_title(text: str) -> bool:
     """Tell whether a header would use this word for its ids, classes or features."""
-    plain = words(text)
-    return plain in LABELS or any(pattern.fullmatch(plain) for pattern in (SAMPLE, FEATURE, GROUP))
+    return words(text) in LABELS or fits(text, SAMPLE, FEATURE, GROUP)
 
 
 def find(wanted: str, names: Iterable[str]) -> str | None:
@@ -146,10 +152,10 @@ def find(wanted: str, names: Iterable[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def require(wanted: str, names: Iterable[str], what: str) -> str:
-    """Like `find`, but raise an error about an unknown `what` if there is no such name."""
+def require(wanted: str, names: Iterable[str], noun: str, setting: str) -> str:
+    """Like `find`, but raise an error that names the option `setting` if there is no such name."""
     if (found := find(wanted, names)) is None:
-        raise unknown(what, wanted, names)
+        raise unknown(f"{noun} for {option(setting)}:", wanted, names)
     return found
 
 

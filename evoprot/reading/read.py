@@ -20,19 +20,13 @@ from ..plugin.registry import installed
 from . import names
 from .cells import as_text
 from .features import excluded_by_values, move_to_annotations, prepare_features
-from .folder import STRAY, is_ignored, list_files, read_samples, read_spectra
+from .folder import STRAY, is_ignored, list_files, read_samples, read_spectra, reads_spectra
 from .grid import Grid
-from .layout import ASK_ORIENTATION, ASSUMED
+from .layout import ASK_LAYOUT, ASSUMED
 from .options import Options, option
 from .reader import Reader
 from .roles import HOW_TO_LABEL, NONE_FOUND, assign_roles, convert_outcome, drop_lacking
-from .samples import (
-    drop_controls_by_values,
-    drop_failed,
-    drop_named_controls,
-    keep_samples,
-    keep_where,
-)
+from .samples import drop_controls, drop_failed, drop_named_controls, keep_samples, keep_where
 from .sheet import Sheet, is_named_as_sheet, join_sheet, load_sheet, sheet_in, sheets_among
 from .source import Source, path_as_text
 from .tables import read_grid
@@ -156,11 +150,8 @@ def read(
     pa.default_memory_pool().release_unused()
     data = _finish(data, given, options, str(place))
     # The options that differ from their defaults are recorded, so that the data can be read again.
-    changed = {
-        key: value
-        for key, value in vars(options).items()
-        if value not in (getattr(Options, key), [])
-    }
+    changed = {key: value for key, value in vars(options).items() if value != getattr(Options, key)}
+    changed = {key: value for key, value in changed.items() if value != []}
     if "Counts" in data.notes:
         changed["counts"] = "cpm"
     if isinstance(reader, str):
@@ -204,21 +195,16 @@ def _read_file(
     source: Source, readers: Sequence[Reader], sheet: Sheet | None, forced: bool = False
 ) -> Dataset:
     options = source.options
-    reader = (
-        readers[0]
-        if forced
-        else next((candidate for candidate in readers if candidate.accepts(source)), None)
-    )
+    reader = next((known for known in readers if forced or known.accepts(source)), None)
     if reader is None:
         suffixes = sorted({suffix for candidate in readers for suffix in candidate.suffixes})
         raise source.error(
             f"no reader knows this kind of file. They read {', '.join(suffixes)}; "
             f"{option('reader')} chooses one."
         )
-    if _reads_spectra(reader):
-        spectra, _ = read_spectra(
-            {path_as_text(source.path.name): source}, [reader], options, forced=True
-        )
+    if reads_spectra(reader):
+        files = {path_as_text(source.path.name): source}
+        spectra, _ = read_spectra(files, [reader], options, forced=True)
         if spectra is None:
             raise source.error("there is no spectrum in it.")
         return spectra
@@ -255,13 +241,9 @@ def _read_folder(
         files.pop(Path(sheet.name).resolve().relative_to(root.resolve()).as_posix(), None)
     sheets = {place: source for place, source in files.items() if is_named_as_sheet(source)}
     rest = {place: source for place, source in files.items() if place not in sheets}
-    data, others = read_spectra(
-        rest, [reader for reader in readers if _reads_spectra(reader)], options
-    )
+    data, others = read_spectra(rest, readers, options)
     if data is None:
-        data, others = read_samples(
-            others, [reader for reader in readers if reader.one_sample], options
-        )
+        data, others = read_samples(others, readers, options)
     companions = {suffix for reader in readers for suffix in reader.companions}
     others = {place: source for place, source in others.items() if source.suffix not in companions}
     if data is not None:
@@ -281,15 +263,9 @@ def _read_folder(
         others.pop(place, None)
     if data is None:
         data = _read_file(others.popitem()[1], readers, sheet)
-    data.set_aside += [
-        SetAside("file", ignored, "ignored"),
-        SetAside("file", [*stray, *(sheets | others)], "not a spectrum"),
-    ]
+    data.set_aside.append(SetAside("file", ignored, "ignored"))
+    data.set_aside.append(SetAside("file", [*stray, *(sheets | others)], "not a spectrum"))
     return data, sheet
-
-
-def _reads_spectra(reader: Reader) -> bool:
-    return reader.overrides(Reader, "read_spectra")
 
 
 def _finish(data: Dataset, sheet: Sheet | None, options: Options, name: str) -> Dataset:
@@ -312,7 +288,7 @@ def _finish(data: Dataset, sheet: Sheet | None, options: Options, name: str) -> 
         drop_failed(data)
     assign_roles(data, options, from_sheet)
     if options.labelled and data.y is not None:
-        drop_controls_by_values(data, options)
+        drop_controls(data, options)
         drop_lacking(data, data.y)
     if options.classes:
         keep_samples(data, data.require_labels(), options.classes, "classes")
@@ -355,7 +331,7 @@ def _check_layout(data: Dataset, options: Options) -> None:
     """Withhold the label if the layout is a guess, so the data can be inspected but not used."""
     is_assumed = data.notes.get("Layout", "").endswith(f"({ASSUMED})")
     if is_assumed and data.notes.get("Label") == NONE_FOUND:
-        doubt = f"Nothing shows whether the samples are in rows or in columns. {ASK_ORIENTATION}"
+        doubt = f"Nothing shows whether the samples are in rows or in columns. {ASK_LAYOUT}"
         data.notes.setdefault("Doubt", f"{doubt} No label was found either: {HOW_TO_LABEL}.")
     if "Doubt" in data.notes:
         if options.features:
@@ -371,8 +347,8 @@ def _check_names(data: Dataset, options: Options, in_sheet: list[str]) -> None:
         known.update(part.names)
         for path in map(PurePosixPath, part.names if part.what == "file" else ()):
             known.update((path.stem, *path.parts))
-    if options.ids and not names.find(options.ids, known):
-        raise unknown(f"column for {option('ids')}:", options.ids, known)
+    if options.ids:
+        names.require(options.ids, known, "column", "ids")
     for wanted in options.ignore:
         if wanted not in known:
             raise unknown(f"name in {option('ignore')}:", wanted, [*data.X.columns, *known])

@@ -275,13 +275,11 @@ class Export(Reader):
         titles = {
             column: title
             for column, title in enumerate(header)
-            if not details.fullmatch(title) and title and not _is_among(title, own)
+            if title and not details.fullmatch(title) and not _is_among(title, own)
         }
         for pattern in map(_pattern, self.samples):
-            matches = {column: pattern.fullmatch(title) for column, title in titles.items()}
-            if found := {
-                column: match[match.lastindex or 0] for column, match in matches.items() if match
-            }:
+            matches = zip(titles, map(pattern.fullmatch, titles.values()), strict=True)
+            if found := {column: match[match.lastindex or 0] for column, match in matches if match}:
                 return found
         return {}
 
@@ -296,9 +294,8 @@ class Export(Reader):
             column = titles.index(names.letters_only(title))
             if isinstance(rule, str):
                 codes, texts = body.factorize(column)
-                found = np.array([bool(match) for match in map(_pattern(rule).fullmatch, texts)])[
-                    codes
-                ]
+                pattern = _pattern(rule)
+                found = np.array([bool(pattern.fullmatch(text)) for text in texts])[codes]
             else:
                 found = body.take(columns=[column]).values()[:, 0] > rule
             is_dropped[1:] |= found
@@ -349,13 +346,10 @@ class Export(Reader):
         X = pd.DataFrame(body.take(columns=columns).values().T, ids, features, copy=False)
         naming = (self._naming(grid) or [[0]])[0]
         others = [
-            column for column in range(len(header)) if column not in samples and [column] != naming
+            place for place in range(len(header)) if place not in samples and [place] != naming
         ]
-        details = {
-            header[column]: body.column(column)
-            for column in others
-            if KEPT_DETAILS.search(header[column])
-        }
+        kept = [column for column in others if KEPT_DETAILS.search(header[column])]
+        details = {header[column]: body.column(column) for column in kept}
         data = Dataset(X, annotations=pd.DataFrame(annotations, ids), set_aside=grid.set_aside)
         data.feature_annotations = pd.DataFrame(details, features)
         if not X.columns.is_unique:  # a protein's quantity may be repeated for each peptide
@@ -363,11 +357,9 @@ class Export(Reader):
             data.X, data.feature_annotations = X.loc[:, wanted], data.feature_annotations[wanted]
         data.notes = grid.notes | {"Layout": "samples in columns"}
         data.notes["Values"] = f"columns such as {header[columns[0]]!r}"
-        around = [
-            phrase
-            for phrase in map(names.words, header[columns[0]].split(ids[0]))
-            if len(phrase) > 3
-        ]
+        # What stands around the sample's name, such as "LFQ intensity", names the quantity.
+        phrases = map(names.words, header[columns[0]].split(ids[0]))
+        around = [phrase for phrase in phrases if len(phrase) > 3]
         if around and len(self.samples) > 1:
             data.notes["Quantity"] = around[0]
         data.set_aside += [
@@ -379,9 +371,7 @@ class Export(Reader):
     def _long(self, grid: Grid, samples: dict[int, str], options: Options) -> Dataset:
         """Read a table with a row for each sample and feature."""
         header, titles, body = grid.row(0), _titles(grid), grid.body
-        runs = [
-            titles.index(title) for title in map(names.letters_only, self.runs) if title in titles
-        ]
+        runs = [titles.index(run) for run in map(names.letters_only, self.runs) if run in titles]
         ways = [KeyColumn.of(body, header, columns[0]) for columns in self._naming(grid)]
         if not runs or not ways:
             raise grid.error(f"it needs one of {listing(self.features if runs else self.runs)}.")

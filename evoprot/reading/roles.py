@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import pandas as pd
 
@@ -44,8 +44,15 @@ def role_columns(data: Dataset, options: Options) -> pd.DataFrame:
 def assign_roles(data: Dataset, options: Options, from_sheet: Sequence[str] = ()) -> None:
     """Set the data's `y`, `groups` and `batches`. `from_sheet` lists the sample sheet's columns."""
     columns = role_columns(data, options)
-    data.groups = _find_role(data, columns, "group", options.group, names.GROUP, data.groups)
-    data.batches = _find_role(data, columns, "batch", options.batch, names.BATCH, data.batches)
+
+    def find(role: str, pattern: re.Pattern[str], default: pd.Series | None) -> pd.Series | None:
+        if (given := getattr(options, role)) is not None:
+            return unify_spellings(data, column_for(columns, role, given))
+        found = _find_role(columns, pattern, default)
+        return None if found is None else unify_spellings(data, found)
+
+    data.groups = find("group", names.GROUP, data.groups)
+    data.batches = find("batch", names.BATCH, data.batches)
     if options.label is not None:
         data.y = column_for(columns, "label", options.label)
     elif not options.labelled:
@@ -62,33 +69,25 @@ def assign_roles(data: Dataset, options: Options, from_sheet: Sequence[str] = ()
         data.batches = data.batches.fillna("unknown")
 
 
+def mark_as_own(table: pd.DataFrame, clashing: Iterable[str]) -> pd.DataFrame:
+    """Rename the data's own columns whose titles a sheet uses too."""
+    return table.rename(columns={title: f"{title} (in the data)" for title in clashing})
+
+
 def column_for(columns: pd.DataFrame, role: str, name: str) -> pd.Series:
     """Return the column that the user named for a role."""
-    return columns[names.require(name, columns, f"column for {option(role)}:")]
+    return columns[names.require(name, columns, "column", role)]
 
 
 def _find_role(
-    data: Dataset,
-    columns: pd.DataFrame,
-    role: str,
-    given: str | None,
-    pattern: re.Pattern[str],
-    default: pd.Series | None,
+    columns: pd.DataFrame, pattern: re.Pattern[str], default: pd.Series | None
 ) -> pd.Series | None:
-    """Return the column of groups or batches: the given one, or one whose title fits `pattern`."""
-    if given is not None:
-        return unify_spellings(data, column_for(columns, role, given))
-    counts = {
-        title: _n_values(columns[title])
-        for title in columns
-        if pattern.fullmatch(names.words(title))
-    }
+    """Return the column of groups or batches whose title fits `pattern`, if its values repeat."""
+    counts = {title: _n_values(columns[title]) for title in columns if names.fits(title, pattern)}
     # If several fit, the one with the fewest values keeps the most samples together.
     found = sorted((title for title in counts if counts[title] > 1), key=counts.__getitem__)
     chosen = columns[found[0]] if found else default
-    if chosen is None or _n_values(chosen) == len(chosen):
-        return None
-    return unify_spellings(data, chosen)
+    return None if chosen is None or _n_values(chosen) == len(chosen) else chosen
 
 
 def _find_label(
@@ -108,25 +107,18 @@ def _find_label(
                 f"The column {title!r}, which looks like the label, is empty. Fill it in, or "
                 f"name another with {option('label')}."
             )
-    possible = [
-        title
-        for title in columns
-        if 1 < counts[title] <= most and not names.COVARIATE.search(names.words(title))
-    ]
-    if not named and (
-        same := [title for title in obvious if names.words(title) not in WEAK_LABELS]
-    ):
+    possible = [title for title in columns if 1 < counts[title] <= most]
+    possible = [title for title in possible if not names.COVARIATE.search(names.words(title))]
+    same = [title for title in obvious if names.words(title) not in WEAK_LABELS]
+    if same and not named:
         data.notes["Label"] = (
             f"{same[0]!r} is the same for all samples. Name another with {option('label')}."
         )
         return None
     if len(chosen := [title for title in named if title in from_sheet] or named or possible) == 1:
         return columns[chosen[0]]
-    data.notes["Label"] = (
-        f"It may be any of {listing(named or possible, 10)}. Choose with {option('label')}."
-        if chosen
-        else NONE_FOUND
-    )
+    choose = f"It may be any of {listing(named or possible, 10)}. Choose with {option('label')}."
+    data.notes["Label"] = choose if chosen else NONE_FOUND
     return None
 
 
@@ -159,11 +151,8 @@ def unify_spellings(data: Dataset, column: pd.Series) -> pd.Series:
     if merged := [" = ".join(map(repr, texts)) for texts in spellings.values() if len(texts) > 1]:
         earlier = [data.notes["Spellings"]] if "Spellings" in data.notes else []
         data.notes["Spellings"] = "; ".join(earlier + merged[:10])
-    usual = {
-        text: re.sub(r"^(-?\d+)\.0+$", r"\1", texts[0])
-        for texts in spellings.values()
-        for text in texts
-    }
+    usual = {text: texts[0] for texts in spellings.values() for text in texts}
+    usual = {text: re.sub(r"^(-?\d+)\.0+$", r"\1", spelling) for text, spelling in usual.items()}
     return column.map(usual).astype(column.dtype)
 
 
@@ -212,12 +201,8 @@ def _time_beside(data: Dataset, options: Options) -> str | None:
     is_coded = {*HAD, *HAD_NOT, *YES, *NO, "2"}.issuperset(map(names.canonical, label.unique()))
     if not (is_coded and EVENT.search(names.words(str(label.name)))):
         return None
-    titles = (
-        title
-        for title in columns
-        if TIME.search(names.words(title)) and _is_measured(columns[title])
-    )
-    return next(titles, None)
+    titles = (title for title in columns if TIME.search(names.words(title)))
+    return next((title for title in titles if _is_measured(columns[title])), None)
 
 
 def _is_measured(label: pd.Series) -> bool:
@@ -228,9 +213,8 @@ def _is_measured(label: pd.Series) -> bool:
 
 
 def _numbers(column: pd.Series) -> pd.Series:
-    return pd.Series(
-        numbers_in(column, repr(column.name), len(column)), column.index, name=column.name
-    )
+    values = numbers_in(column, repr(column.name), len(column))
+    return pd.Series(values, column.index, name=column.name)
 
 
 def _add_events(data: Dataset, options: Options, event: str) -> set[str]:

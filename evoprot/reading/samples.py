@@ -25,7 +25,7 @@ CONTROL_NAMES = {
 # The words below also name arms of a study, so they count only in a column of sample types.
 CONTROL_TYPES = {BLANK: r"buffer|solvent|negative control", STANDARD: r"standard|std|plate control"}
 # Every match of those patterns contains one of these, which rules most cells out quickly.
-CONTROL_HINT = "qc|qual|pool|bla?n?k|calib"
+HINT = "qc|qual|pool|bla?n?k|calib"
 TYPE_COLUMN = re.compile(r"(.* )?(sample|file|injection) ?type|type|role")
 # A median over this many features is precise enough, and is quick on a wide table.
 SAMPLED_FEATURES = 500
@@ -77,26 +77,18 @@ def drop_named_controls(data: Dataset, options: Options) -> None:
     # Samples that the user asks for by name stay, whatever their other columns say.
     wanted = _requested_values([*options.classes, *chain(*(options.where or {}).values())])
     asked = [value for value in wanted if _control_kind(value, False, True)]
-    stays = (
-        annotations.map(names.canonical).isin(asked).any(axis=1)
-        if asked
-        else pd.Series(False, annotations.index)
-    )
+    stays = annotations.map(names.canonical).isin(asked).any(axis=1) if asked else np.False_
     for column in [*columns, data.X.index.to_series(name="")]:
         title, is_id = names.words(str(column.name)), column.name == ""
         is_type = bool(TYPE_COLUMN.fullmatch(title))
         is_trusted = is_type or title in names.LABELS or column.name == label
         is_trusted |= data.y is not None and column.name == data.y.name
-        texts = (
-            column if is_type else column[column.astype(str).str.contains(CONTROL_HINT, case=False)]
-        )
+        texts = column if is_type else column[column.astype(str).str.contains(HINT, case=False)]
         kinds = {text: _control_kind(text, is_id, is_type) for text in texts.dropna().unique()}
         for kind in sorted(set(kinds.values()) - {""}):
             rows = ((column.map(kinds) == kind) & ~stays).loc[data.X.index].to_numpy()
             if rows.any() and not rows.all() and (is_trusted or _values_agree(data, rows, kind)):
-                _drop_controls(
-                    data, rows, kind, "by id and values" if is_id else f"by {column.name!r}"
-                )
+                _set_aside(data, rows, kind, "by id and values" if is_id else f"by {column.name!r}")
 
 
 def _control_kind(text: str, is_id: bool, is_type: bool) -> str:
@@ -108,7 +100,7 @@ def _control_kind(text: str, is_id: bool, is_type: bool) -> str:
     return ""
 
 
-def drop_controls_by_values(data: Dataset, options: Options) -> None:
+def drop_controls(data: Dataset, options: Options) -> None:
     """Drop a class, or the unlabelled samples, if the values show a pooled QC or a blank."""
     assert data.y is not None
     labels = data.y.fillna("")
@@ -131,7 +123,7 @@ def drop_controls_by_values(data: Dataset, options: Options) -> None:
             _keep_if_pooled(data, rows, kind)
             drop_and_warn(data, rows, f"{kind}, {why}")
         elif kind:
-            _drop_controls(data, rows, kind, "without a class")
+            _set_aside(data, rows, kind, "without a class")
 
 
 def _control_kind_by_values(values: FloatArray, rows: BoolArray, spreads: list[FloatArray]) -> str:
@@ -172,7 +164,7 @@ def _are_codes(values: FloatArray) -> bool:
     return values.shape[1] < 50 and bool(np.isin(np.nan_to_num(values), (-1, 0, 1, 2)).all())
 
 
-def _drop_controls(data: Dataset, rows: BoolArray, kind: str, why: str) -> None:
+def _set_aside(data: Dataset, rows: BoolArray, kind: str, why: str) -> None:
     _keep_if_pooled(data, rows, kind)
     data.drop_samples(data.X.index[rows].tolist(), f"{kind}, {why}")
 
@@ -189,10 +181,8 @@ def _values_agree(data: Dataset, rows: BoolArray, kind: str) -> bool:
         filled = np.nan_to_num(values, nan=float(np.nanmin(values)))
         ours, others = filled[rows].mean(axis=0), medians(filled[~rows])
         return bool((ours < others).sum() > 3 * (ours > others).sum())
-    return (
-        rows.sum() > 1
-        and _median_ratio(_spread(values[rows]), _spread(values[~rows])) < NAMED_POOL_SPREAD
-    )
+    ratio = _median_ratio(_spread(values[rows]), _spread(values[~rows]))
+    return rows.sum() > 1 and ratio < NAMED_POOL_SPREAD
 
 
 def _some_columns(data: Dataset) -> FloatArray:

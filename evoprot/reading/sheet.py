@@ -19,7 +19,7 @@ from .cells import as_text
 from .grid import Grid
 from .layout import column_title, trim_to_table
 from .options import Options, option
-from .roles import annotations_of
+from .roles import annotations_of, mark_as_own
 from .source import Source
 from .typed_tables import WORKBOOKS
 
@@ -114,7 +114,7 @@ def _id_column(forms: dict[str, Match], name: str) -> str:
     Numbered samples also match a column that counts the rows, and joining by that would mix them
     up.
     """
-    named = [title for title in forms if names.SAMPLE.fullmatch(names.words(title))]
+    named = [title for title in forms if names.fits(title, names.SAMPLE)]
     titles = named or [title for title in forms if not title.startswith("column ")] or list(forms)
     if len({tuple(map(names.loose_id, forms[title].theirs)) for title in titles}) > 1:
         raise InputError(
@@ -151,9 +151,7 @@ def join_sheet(data: Dataset, sample_sheet: Sheet, options: Options) -> list[str
     keys, count = pd.Index(forms[title].ours), forms[title].n_joined
     sheet = sheet.set_axis(forms[title].theirs).drop_duplicates()
     is_used = sheet.index.isin(keys)
-    unused = [
-        sample for sample in sheet[title][~is_used] if sample and sample not in options.ignore
-    ]
+    unused = [row for row in sheet[title][~is_used] if row and row not in options.ignore]
     if options.labelled:
         _refuse_left_out(data.X.index[~keys.isin(sheet.index)].tolist(), unused, name)
     data.set_aside.append(SetAside("sheet row", unused, "no such sample"))
@@ -164,11 +162,8 @@ def join_sheet(data: Dataset, sample_sheet: Sheet, options: Options) -> list[str
     if not any(names.find(name, [title]) for name in options.named_columns):
         joined = joined.drop(columns=title)
     shared = own.columns.intersection(joined.columns)
-    own = own.drop(
-        columns=[column for column in shared if own[column].tolist() == joined[column].tolist()]
-    )
-    own = own.rename(columns={column: f"{column} (in the data)" for column in shared})
-    data.annotations = pd.concat([own, joined], axis=1)
+    copies = [column for column in shared if own[column].tolist() == joined[column].tolist()]
+    data.annotations = pd.concat([mark_as_own(own.drop(columns=copies), shared), joined], axis=1)
     data.notes["Joined"] = f"{name}: {count:,} of {len(ids):,} joined by {title!r}"
     return list(joined)
 
@@ -192,7 +187,7 @@ def _as_file_name(text: str) -> str:
     return _as_path(text).rpartition("/")[2]
 
 
-def _core_words(ids: Sequence[str]) -> Iterator[list[str]]:
+def _cores(ids: Sequence[str]) -> Iterator[list[str]]:
     """Yield the ids without more and more of the words that they all start or end with."""
     words = [names.dotted(text).split(".") for text in ids]
     backwards = [parts[::-1] for parts in words]
@@ -215,12 +210,8 @@ def match_ids(ids: Sequence[str], sheet: pd.DataFrame) -> dict[str, Match]:
             ours = list(map(form, ids))
             theirs = {title: list(map(form, cells)) for title, cells in columns.items()}
             yield [(title, Match(ours, keys)) for title, keys in theirs.items()]
-        yield [
-            (title, Match(keys, theirs[title])) for keys in _core_words(ids) for title in columns
-        ]
-        yield [
-            (title, Match(ours, keys)) for title in columns for keys in _core_words(columns[title])
-        ]
+        yield [(title, Match(keys, theirs[title])) for keys in _cores(ids) for title in columns]
+        yield [(title, Match(ours, keys)) for title in columns for keys in _cores(columns[title])]
 
     best: dict[str, Match] = {}
     most = 0
@@ -241,9 +232,8 @@ def near_misses(ours: Sequence[str], theirs: Sequence[str]) -> list[tuple[str, s
     >>> near_misses(["S7", "S12", "blank"], ["s007", "S13"])
     [('S7', 's007')]
     """
-    left, right = (
-        {names.loose_id(text): text for text in ids[:MAX_IDS_COMPARED]} for ids in (ours, theirs)
-    )
+    left = {names.loose_id(text): text for text in ours[:MAX_IDS_COMPARED]}
+    right = {names.loose_id(text): text for text in theirs[:MAX_IDS_COMPARED]}
     return [(left[key], right[other]) for key in left for other in right if _look_alike(key, other)]
 
 

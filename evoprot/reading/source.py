@@ -275,9 +275,8 @@ class Source:
         if self.suffix in TYPED_SUFFIXES:
             grid = self.grid().take(columns=slice(2000))
             rows = [*range(min(PREVIEW_LINES, grid.shape[0])), -1]
-            lines = [
-                "\t".join(grid.take([row], grid.take([row]).is_text[0]).row(0)) for row in rows
-            ]
+            parts = (grid.take([row]) for row in rows)
+            lines = ["\t".join(part.take(columns=part.is_text[0]).row(0)) for part in parts]
         else:
             text, starts = self._text(), [0]
             while len(starts) < PREVIEW_LINES and starts[-1] < len(text):
@@ -286,9 +285,8 @@ class Source:
             starts.append(len(text) - len(tail) + tail.rfind(b"\n", 0, -1) + 1)
             heads = (text[start : start + PREVIEW_BYTES].partition(b"\n")[0] for start in starts)
             lines = [head.decode(errors="ignore") for head in heads]
-        return [
-            set(re.split("[\t,;|]", re.sub(r"[^a-z\t,;|]+", "", line.lower()))) for line in lines
-        ]
+        letters = (re.sub(r"[^a-z\t,;|]+", "", line.lower()) for line in lines)
+        return [set(re.split("[\t,;|]", line)) for line in letters]
 
     def grid_from(self, start: int) -> Grid:
         """Split the text into cells, skipping its start.

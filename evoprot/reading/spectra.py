@@ -62,9 +62,8 @@ def validate_spectrum(spectrum: Spectrum, name: str, fill: bool = True) -> Spect
         mz, inverse, counts = np.unique(mz, return_inverse=True, return_counts=True)
         # Where rounding gave points the same m/z, those of a profile are averaged and peaks are
         # summed.
-        intensity = np.bincount(inverse, intensity) / (
-            1 if spectrum.is_profile is False else counts
-        )
+        divisor = 1 if spectrum.is_profile is False else counts
+        intensity = np.bincount(inverse, intensity) / divisor
     gaps = np.diff(mz if spectrum.is_profile else mz[:0])
     # A profile's spacing changes smoothly, so sudden jumps show where zeros were left out.
     lacks_zeros = bool((gaps[1:] > 3.5 * gaps[:-1]).sum() > 1)
@@ -135,13 +134,9 @@ class SpectrumStack:
                 raise InputError(f"{name} has no spectrum between m/z {low:g} and {high:g}.")
         measured = mz
         if self.wanted is not None:
-            values, is_covered = axes.onto(
-                self.wanted, mz, values, self.options.ppm, spectrum.is_profile
-            )
-            mz, values = (
-                self.wanted,
-                np.where(is_covered, values, 0 if spectrum.lacks_zeros else np.nan),
-            )
+            ppm, filler = self.options.ppm, 0 if spectrum.lacks_zeros else np.nan
+            values, is_covered = axes.onto(self.wanted, mz, values, ppm, spectrum.is_profile)
+            mz, values = self.wanted, np.where(is_covered, values, filler)
         elif self.options.ppm is not None:
             mz, values = axes.ppm_bins(mz, values, self.options.ppm)
         self._n_values += len(values)

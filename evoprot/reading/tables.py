@@ -15,21 +15,12 @@ from ..core import limits
 from ..core.arrays import BoolArray, IntArray
 from ..core.dataset import Dataset, SetAside
 from ..core.errors import listing
-from . import names
+from . import layout, names
 from .features import UNLESS_KEPT, excluded_by_name
 from .grid import CUT_SHORT, Grid
-from .layout import (
-    column_title,
-    find_orientation,
-    first_texts,
-    header_of,
-    require_header,
-    transpose_samples,
-    trim_to_table,
-    with_names_first,
-)
 from .options import Options, option
 
+ENDS_IN_ID = re.compile(".* id")
 # A table with more columns is taken to have one for each feature or sample, and is not pivoted.
 MAX_LONG_COLUMNS = 40
 # A column with more distinct texts was written by a program, and is not searched for typing slips.
@@ -46,49 +37,42 @@ def read_grid(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) -> 
 
     `sheet_ids` are the cells of any sample sheet, which help to recognise the samples.
     """
-    grid = trim_to_table(grid)
-    require_header(grid, options)
+    grid = layout.trim_to_table(grid)
+    layout.require_header(grid, options)
     if (long := read_long(grid, options, sheet_ids)) is not None:
         return long
-    grid = grid if grid.samples_in else with_names_first(grid)
-    samples_in, why = find_orientation(grid, options, sheet_ids)
+    grid = grid if grid.samples_in else layout.with_names_first(grid)
+    samples_in, why = layout.find_orientation(grid, options, sheet_ids)
     grid.notes["Layout"] = f"samples in {samples_in} ({why})"
     details, above = None, pd.DataFrame()
     if is_transposed := samples_in == "columns":
-        grid, details, above = transpose_samples(grid, options)
+        grid, details, above = layout.transpose_samples(grid, options)
     else:
         texts = [next(filter(None, row), "") for row in grid.above]
         grid.set_aside.append(SetAside("line", texts, "above the header"))
     grid = _without_other_rows(grid, options, samples_in.removesuffix("s"))
-    header, body = header_of(grid), grid.body
+    header, body = layout.header_of(grid), grid.body
     if is_transposed:
         header[0] = "sample"
     reasons = _not_features(grid, header, options)
     is_feature = ~np.isin(np.arange(len(header)), list(reasons))
-    titles = {column: column_title(header, column) for column in reasons}
+    titles = {column: layout.column_title(header, column) for column in reasons}
     titles = dict(zip(titles, names.make_unique(titles.values()), strict=True))
     features = list(compress(header, is_feature.tolist()))
-    annotations = pd.DataFrame(
-        {titles[column]: body.column(column) for column in titles}, range(body.shape[0])
-    )
+    texts_by_title = {title: body.column(column) for column, title in titles.items()}
+    annotations = pd.DataFrame(texts_by_title, range(body.shape[0]))
     if len(above.columns):
         above = above[~above.index.duplicated()].reindex(body.column(0))
-    values = body.take(columns=is_feature).pop_values(
-        f" Correct it, or set its feature aside with {option('ignore')}."
-    )
-    annotations.index = _pop_ids(
-        grid, annotations, options, first=titles.get(0), unnamed=not header[0]
-    )
+    advice = f" Correct it, or set its feature aside with {option('ignore')}."
+    values = body.take(columns=is_feature).pop_values(advice)
+    annotations.index = _pop_ids(grid, annotations, options, titles.get(0), unnamed=not header[0])
     if len(above.columns):
         above = above.rename(columns={title: f"{title} (above)" for title in annotations})
         annotations = pd.concat([above.set_axis(annotations.index), annotations], axis=1)
         grid.set_aside.append(SetAside("annotation", list(above), "above the header"))
     for reason in dict.fromkeys(reasons.values()):
-        aside = [
-            titles[column]
-            for column in titles
-            if reasons[column] == reason and titles[column] in annotations
-        ]
+        aside = [title for column, title in titles.items() if reasons[column] == reason]
+        aside = [title for title in aside if title in annotations]
         grid.set_aside.append(SetAside("annotation", aside, reason))
     return Dataset(
         pd.DataFrame(values, annotations.index, features, copy=False),
@@ -125,9 +109,7 @@ def _without_other_rows(grid: Grid, options: Options, what: str) -> Grid:
     end = len(first)
     # A summary must stand below the samples and only once, since "SD" also means stable disease.
     while (
-        end > 2
-        and names.SUMMARY.fullmatch(names.words(first[end - 1]))
-        and first.count(first[end - 1]) == 1
+        end > 2 and names.fits(first[end - 1], names.SUMMARY) and first.count(first[end - 1]) == 1
     ):
         end -= 1
     reasons: dict[str, BoolArray] = {
@@ -137,7 +119,7 @@ def _without_other_rows(grid: Grid, options: Options, what: str) -> Grid:
     }
     wanted = np.ones(len(first), bool)
     for why, unwanted in reasons.items():
-        grid.set_aside.append(SetAside(what, first_texts(grid.take(unwanted)), why))
+        grid.set_aside.append(SetAside(what, layout.first_texts(grid.take(unwanted)), why))
         wanted &= ~unwanted
     return grid.take(rows=wanted)
 
@@ -163,11 +145,9 @@ def _pop_ids(
     given = (options.label, options.group, options.batch, grid.label, *(options.where or ()))
     roles = {names.find(name, annotations) for name in given if name}
     free = {title: names.words(title) for title in annotations if title not in roles}
-    # A column in `certain` must hold ids, so a repeat in it is an error. One in `likely` may not.
-    certain = [title for title, name in free.items() if names.SAMPLE.fullmatch(name)]
-    likely = [
-        title for title, name in free.items() if names.GROUP.fullmatch(name) or name[-3:] == " id"
-    ]
+    # A column in `certain` must hold ids, so a repeat in it is an error. In `likely` it is not.
+    certain = [title for title in free if names.fits(title, names.SAMPLE)]
+    likely = [title for title in free if names.fits(title, names.GROUP, ENDS_IN_ID)]
     if first in free and not (free[first] in names.LABELS or names.COVARIATE.search(free[first])):
         (certain if unnamed else likely).append(first)
     if options.ids and (chosen := names.find(options.ids, annotations)):
@@ -233,25 +213,19 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
     plain = list(map(names.words, header))
     given = {names.find(name, header) for name in (*options.named_columns, *options.ignore)}
     is_text = grid.is_mostly_text
-    of_features = [
-        bool(names.FEATURE.fullmatch(name) or FEATURE_TITLE.fullmatch(name)) for name in plain
-    ]
-    of_samples = [
-        bool(names.SAMPLE.fullmatch(name) or names.GROUP.fullmatch(name)) for name in plain
-    ]
+    of_features = [names.fits(title, names.FEATURE, FEATURE_TITLE) for title in header]
+    of_samples = [names.fits(title, names.SAMPLE, names.GROUP) for title in header]
     if chosen := options.ids and names.find(options.ids, header):
         of_samples = [name == chosen for name in header]
     is_key = is_text | of_features | of_samples
     numeric = [column for column in np.flatnonzero(~is_key).tolist() if header[column] not in given]
-    measured = [
-        column for column in numeric if not names.describes_samples(header[column])
-    ] or numeric
+    measured = [column for column in numeric if not names.describes_samples(header[column])]
+    measured = measured or numeric
     named = [column for column in measured if VALUE_TITLE.fullmatch(plain[column])]
     if is_key.sum() < 2 or not (measured or options.values):
         return None
-    keys = {
-        column: KeyColumn.of(body, header, column) for column in np.flatnonzero(is_key).tolist()
-    }
+    key_columns = np.flatnonzero(is_key).tolist()
+    keys = {column: KeyColumn.of(body, header, column) for column in key_columns}
     in_sheet, wanted = set(sheet_ids), set(options.features)
 
     def evidence(pair: tuple[int, int]) -> tuple[int, int]:
@@ -292,9 +266,8 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
             f"it has a row for each {sample.title!r} and {feature.title!r}. Say which names the "
             f"samples with {option('ids')}."
         )
-    likely = [
-        column for column in varying if column in named and not re.search(r"\b[pq] ", plain[column])
-    ]
+    likely = [column for column in varying if column in named]
+    likely = [column for column in likely if not re.search(r"\b[pq] ", plain[column])]  # p-values
     return pivot(grid, sample, feature, value_column(grid, likely or varying, options))
 
 
@@ -307,6 +280,7 @@ def _form_a_matrix(sample: KeyColumn, feature: KeyColumn, by_name: bool) -> bool
     count, sizes = len(sample.codes), (len(sample.names), len(feature.names))
     if sizes[0] == 1:
         return by_name and count == sizes[1] > 1
+    # In a long table both kinds of name repeat, and at least a tenth of their pairs occur.
     if max(sizes) > 0.75 * count or sizes[0] * sizes[1] > 10 * count:
         return False
     is_there = np.zeros(sizes[0] * sizes[1], bool)
@@ -315,7 +289,7 @@ def _form_a_matrix(sample: KeyColumn, feature: KeyColumn, by_name: bool) -> bool
 
 
 def _varies_within(body: Grid, column: int, *keys: KeyColumn) -> bool:
-    """Tell whether a column is a function of none of the keys."""
+    """Tell whether, for every key, the column has several values for one of the key's names."""
     cells = body.take(columns=[column])
     if cells.is_text.any():
         codes = KeyColumn("", *body.factorize(column)).merge_spellings().codes
@@ -328,9 +302,7 @@ def value_column(grid: Grid, candidates: list[int], options: Options) -> int:
     """Return the column of values that the user chose, or else the only candidate."""
     header = grid.row(0)
     if options.values:
-        return header.index(
-            names.require(options.values, header, f"column for {option('values')}:")
-        )
+        return header.index(names.require(options.values, header, "column", "values"))
     if len(candidates) != 1:
         raise grid.error(
             f"it has a row for each sample and feature, and the values may be in any of "
@@ -374,12 +346,12 @@ def pivot(grid: Grid, sample: KeyColumn, feature: KeyColumn, column: int) -> Dat
         else:
             unused.append(title)
     index = pd.Index(sample.names, name=sample.title)
-    layout = f"a row for each {sample.title!r} and {feature.title!r}"
+    description = f"a row for each {sample.title!r} and {feature.title!r}"
     return Dataset(
         pd.DataFrame(X, index, feature.names, copy=False),
         annotations=pd.DataFrame(annotations, index),
         feature_annotations=pd.DataFrame(details, feature.names),
-        notes=grid.notes | {"Layout": layout, "Values": f"the column {header[column]!r}"},
+        notes=grid.notes | {"Layout": description, "Values": f"the column {header[column]!r}"},
         set_aside=[
             *grid.set_aside,
             SetAside("annotation", list(annotations), "they describe samples"),

@@ -18,15 +18,7 @@ from ..core import limits
 from ..core.dataset import Dataset, SetAside, as_table
 from ..core.errors import InputError, listing, unknown
 from . import names
-from .cells import (
-    NUMBER,
-    Cells,
-    Spans,
-    ambiguous_number_error,
-    as_text,
-    find_decimal,
-    parse_numbers,
-)
+from .cells import NUMBER, Cells, Spans, as_text, decimal_error, find_decimal, parse_numbers
 from .grid import Grid
 from .options import Options, option
 
@@ -36,7 +28,9 @@ VALUES_AT_ONCE = 1 << 23
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # Words in the title of a column that gives the features' names.
-LEGEND_TITLE = re.compile(r"\b(label|name|identification|identity|description|annotation)\b")
+LEGEND_TITLE = re.compile(
+    rf"\b(label|name|identification|identity|description|annotation)\b|^({names.FEATURE.pattern})"
+)
 
 
 class GridBuilder:
@@ -66,15 +60,13 @@ class GridBuilder:
             decimal, doubtful = find_decimal([Spans.of(pool)])
             if doubtful is not None:
                 row = np.argwhere(self._codes == doubtful[0])[0, 0]
-                raise ambiguous_number_error(self.name, row + 1, doubtful[1])
+                raise decimal_error(self.name, row + 1, doubtful[1])
         values, kinds = parse_numbers(Spans.of(pool), decimal)
         all_kinds = (self.values == self.values).view(np.uint8)
         all_kinds *= NUMBER
         for place in self._places:
-            self.values[place], all_kinds[place] = (
-                values[self._codes[place]],
-                kinds[self._codes[place]],
-            )
+            codes = self._codes[place]
+            self.values[place], all_kinds[place] = values[codes], kinds[codes]
 
         def texts(index: Any) -> pa.ChunkedArray:
             if (codes := self._codes[index]).all():
@@ -136,19 +128,16 @@ def _from_frames(frames: Iterator[pd.DataFrame], width: int, name: str) -> Grid:
     levels = first.index.names
     if levels == [None] and first.index.dtype.kind == "i":
         levels = []
-    index = pd.DataFrame(
-        {level: first.index.get_level_values(level) for level in range(len(levels))},
-        range(len(first)),
-    )
+    columns = {level: first.index.get_level_values(level) for level in range(len(levels))}
+    index = pd.DataFrame(columns, range(len(first)))
     index.columns = [title or "" for title in levels]
     table = GridBuilder(name, len(first) + 1, index.shape[1] + width)
     titles: list[str] = []
     for frame in chain([index, first], frames):
         is_number = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
         positions = len(titles) + np.arange(frame.shape[1])
-        table.values[1:, positions[is_number]] = frame.loc[:, is_number].to_numpy(
-            float, na_value=np.nan
-        )
+        numbers = frame.loc[:, is_number]
+        table.values[1:, positions[is_number]] = numbers.to_numpy(float, na_value=np.nan)
         for column in np.flatnonzero(~is_number).tolist():
             codes, texts = _factorize_as_text(frame.iloc[:, column])
             cells = pa.DictionaryArray.from_arrays(codes, pa.array(texts, STRING))
@@ -200,9 +189,7 @@ def read_workbook(data: bytes, name: str, options: Options) -> Grid:
             break
     # A sheet under a tenth of the size of the largest is taken for notes, and not for a rival
     # table.
-    tables = [
-        title for title in sheets if sheets[title].width > 1 and sizes[title] > sizes[chosen] / 10
-    ]
+    tables = [tab for tab in sheets if sheets[tab].width > 1 and sizes[tab] > sizes[chosen] / 10]
     if tables and not options.sheet:
         raise InputError(
             f"{name} has tables on the sheets {listing([chosen, *tables])}. "
@@ -218,9 +205,7 @@ def _has_merged(data: bytes) -> bool:
         return True
     with zipfile.ZipFile(file) as archive:
         members = [path for path in archive.namelist() if "worksheets/" in path]
-        return any(
-            member.endswith(".bin") or b"mergeCell" in archive.read(member) for member in members
-        )
+        return any(path.endswith(".bin") or b"mergeCell" in archive.read(path) for path in members)
 
 
 def _fill_merged(rows: list[list[Any]], merged: list[Any]) -> None:
@@ -238,18 +223,12 @@ def _fill_merged(rows: list[list[Any]], merged: list[Any]) -> None:
 
 
 def _legend(rows: list[list[Any]], grid: Grid) -> pd.DataFrame | None:
-    """Return a sheet as a legend if it gives names for the codes in the grid's first rows or
-    column.
+    """Return a sheet as a legend if it gives names for the codes that head the grid.
 
     The result is indexed by code, and its first column holds the names.
     """
     titles = names.make_unique(names.clean(list(map(as_text, rows[0]))))
-    plain = {title: names.words(title) for title in titles}
-    naming = [
-        title
-        for title in titles
-        if LEGEND_TITLE.search(plain[title]) or names.FEATURE.match(plain[title])
-    ]
+    naming = [title for title in titles if LEGEND_TITLE.search(names.words(title))]
     if not naming:
         return None
     table = pd.DataFrame([names.clean(list(map(as_text, row))) for row in rows[1:]], None, titles)
@@ -257,11 +236,10 @@ def _legend(rows: list[list[Any]], grid: Grid) -> pd.DataFrame | None:
     codes = {cell for edge in edges for cell in edge if re.search(r"[^\d.e+-]", cell)}
     key = max(titles, key=lambda title: table[title].isin(codes).sum())
     # A column of names holds mostly distinct words, whereas a column of classes repeats a few.
-    naming = [
-        title for title in naming if title != key and table[title].nunique() > 0.6 * len(table)
-    ]
+    naming = [title for title in naming if table[title].nunique() > 0.6 * len(table)]
     naming = [title for title in naming if table[title].str.contains("[A-Za-z]").mean() > 0.5]
+    naming = [title for title in naming if title != key]
     if not naming or not table[key].is_unique or table[key].isin(codes).mean() <= 0.5:
         return None
-    best = min(naming, key=lambda title: not re.search("label|name", plain[title]))
+    best = min(naming, key=lambda title: not re.search("label|name", names.words(title)))
     return table.set_index(key)[[best, *(title for title in titles if title not in (best, key))]]

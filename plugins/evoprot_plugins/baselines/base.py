@@ -42,9 +42,8 @@ class Learner(Baseline):
         """Return the baseline with the search's cap on features. It normalises spectra."""
         baseline = cls()
         wanted = {"normalise": features.mz is not None, "max_features": max_features}
-        baseline.set_params(
-            **{key: wanted[key] for key in baseline.get_params() if wanted.get(key)}
-        )
+        settings = {key: wanted[key] for key in baseline.get_params() if wanted.get(key)}
+        baseline.set_params(**settings)
         return baseline
 
     def fit(self, X: Any, y: Any) -> Self:

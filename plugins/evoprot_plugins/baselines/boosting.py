@@ -136,8 +136,7 @@ def _best_split(
     excess: FloatArray,
     rest: FloatArray,
 ) -> tuple[int, int]:
-    """Find the split that lowers Gini impurity most, as a feature and its last position on the
-    left.
+    """Return the feature, and its last position on the left, that lower Gini impurity most.
 
     The decrease is the sum of each class's squared excess on the left, divided by the product of
     the weights of the two sides.

@@ -70,28 +70,22 @@ class PAM(Classifier):
         centroids = _Centroids(X, y)
         self.threshold_ = self.threshold
         if self.threshold_ is None:
-            thresholds = np.linspace(
-                0, np.abs(centroids.scores).max(), N_THRESHOLDS, endpoint=False
-            )
-            self.threshold_ = self._best_threshold(
-                X, y, np.arange(len(y)) if groups is None else groups, thresholds
-            )
+            subjects = np.arange(len(y)) if groups is None else groups
+            self.threshold_ = self._tune(X, y, subjects, np.abs(centroids.scores).max())
         weights, self.intercepts_ = centroids.rule(self.threshold_)
         used = weights.any(axis=0)
         self.weights_ = weights[:, used]
         return columns[used]
 
-    def _best_threshold(
-        self, X: FloatArray, y: IntArray, subjects: IntArray, thresholds: FloatArray
-    ) -> float:
+    def _tune(self, X: FloatArray, y: IntArray, subjects: IntArray, largest: float) -> float:
         """Return the largest threshold that has the fewest balanced errors in cross-validation."""
+        thresholds = np.linspace(0, largest, N_THRESHOLDS, endpoint=False)
         n_folds = min(N_FOLDS, *(len(set(subjects[y == label])) for label in set(y)))
         if n_folds < 2:
             return 0.0
         errors, costs = np.zeros(len(thresholds)), 1 / np.bincount(y)[y]
-        for train, test in stratified_folds(
-            y, subjects, n_folds, np.random.default_rng(self.random_state)
-        ):
+        rng = np.random.default_rng(self.random_state)
+        for train, test in stratified_folds(y, subjects, n_folds, rng):
             if len(set(y[train])) <= y.max():
                 continue
             weights, intercepts = _Centroids(X[train], y[train]).rule(thresholds[:, None, None])

@@ -119,10 +119,8 @@ class LassoCox(BestMarkerCox):
 
     def _fit_scaled(self, scaled: FloatArray, outcome: Any) -> tuple[IntArray, FloatArray, float]:
         risk_sets, model = outcome.risk_sets(), super()._fit_scaled(scaled, outcome)
-        weights, slopes = (
-            np.zeros(scaled.shape[1]),
-            np.abs(products(risk_sets.martingales(), scaled)),
-        )
+        weights = np.zeros(scaled.shape[1])
+        slopes = np.abs(products(risk_sets.martingales(), scaled))
         for penalty in slopes.max() * PATH:
             candidates = np.union1d(np.flatnonzero(weights), np.flatnonzero(slopes > penalty))
             if not len(candidates):

@@ -41,10 +41,8 @@ class Lasso(Classifier):
     def _learn(self, X: FloatArray, y: IntArray, groups: IntArray | None) -> IntArray:
         scaled, centre, spread = standardised(X)
         labels = range(y.max() + 1) if y.max() > 1 else [1]
-        paths = [
-            lasso_path(scaled, (y == label) - np.mean(y == label), self.max_features)
-            for label in labels
-        ]
+        targets = ((y == label) - np.mean(y == label) for label in labels)
+        paths = [lasso_path(scaled, target, self.max_features) for target in targets]
         in_turn = [column for column in chain(*zip_longest(*paths)) if column is not None]
         columns = np.array(list(dict.fromkeys(in_turn))[: self.max_features])
         weights, intercepts = _discriminant(scaled[:, columns].astype(float), y)

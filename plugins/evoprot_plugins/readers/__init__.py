@@ -8,13 +8,10 @@ import evoprot
 
 @evoprot.hookimpl
 def evoprot_register_reader() -> "list[type[evoprot.Reader]]":
-    modules = [
-        importlib.import_module(f"{__name__}.{found.name}")
-        for found in pkgutil.iter_modules(__path__)
-    ]
+    paths = (f"{__name__}.{found.name}" for found in pkgutil.iter_modules(__path__))
     return [
         cls
-        for module in modules
+        for module in map(importlib.import_module, paths)
         for name, cls in vars(module).items()
         if isinstance(cls, type) and issubclass(cls, evoprot.Reader)
         if cls.__module__ == module.__name__ and not name.startswith("_")

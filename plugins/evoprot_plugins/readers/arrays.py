@@ -46,13 +46,10 @@ class Matlab(Reader):
         with source.parsing("a MATLAB file"):
             if content[124:128] == b"\0\1IM":
                 _check_elements(memoryview(content)[128:], source)
-            source.check_values(
-                sum(math.prod(shape) for _, shape, _ in whosmat(io.BytesIO(content)))
-            )
+            declared = whosmat(io.BytesIO(content))
+            source.check_values(sum(math.prod(shape) for _, shape, _ in declared))
             variables = loadmat(io.BytesIO(content))
-            arrays = {
-                name: _as_array(value) for name, value in variables.items() if name[:2] != "__"
-            }
+            arrays = {name: _as_array(variables[name]) for name in variables if name[:2] != "__"}
         return _from_arrays(arrays, source)
 
 
@@ -96,33 +93,22 @@ def _find_variable(names: tuple[str, ...], arrays: dict[str, Any]) -> str | None
 
 def _from_arrays(arrays: dict[str, NDArray[Any]], source: Source) -> Dataset:
     """Find the matrix among named arrays, and attach the vectors that fit it."""
-    vectors = {
-        name: array.ravel()
-        for name, array in arrays.items()
-        if array.size in array.shape and array.dtype.kind != "V"
-    }
-    matrices = {
-        name: array
-        for name, array in arrays.items()
-        if array.ndim == 2 and array.dtype.kind in "biuf"
-    }
-    tables = {
-        name: array
-        for name, array in matrices.items()
-        if name not in vectors or name.lower() == "x"
-    }
+    vectors, tables = {}, {}
+    for name, array in arrays.items():
+        if array.size in array.shape and array.dtype.kind != "V":
+            vectors[name] = array.ravel()
+        is_matrix = array.ndim == 2 and array.dtype.kind in "biuf"
+        if is_matrix and (name not in vectors or name.lower() == "x"):
+            tables[name] = array
     chosen = next(iter(tables)) if len(tables) == 1 else _find_variable(MATRIX_NAMES, tables)
     if chosen is None:
         raise source.error(f"no matrix is named X among its variables: {', '.join(arrays)}.")
     X = tables[chosen]
     vectors.pop(chosen, None)
-    label = (
-        source.options.label
-        if source.options.label in vectors
-        else _find_variable(LABEL_NAMES, vectors)
-    )
-    named_by, ids = _find_variable(FEATURE_NAMES, vectors), _find_variable(ID_NAMES, vectors)
-    sizes = [(name, axis) for name, axis in ((label, 0), (ids, 0), (named_by, 1)) if name]
+    label = source.options.label
+    label = label if label in vectors else _find_variable(LABEL_NAMES, vectors)
+    naming, ids = _find_variable(FEATURE_NAMES, vectors), _find_variable(ID_NAMES, vectors)
+    sizes = [(name, axis) for name, axis in ((label, 0), (ids, 0), (naming, 1)) if name]
 
     def fits(shape: tuple[int, ...]) -> bool:
         return all(len(vectors[name]) == shape[axis] for name, axis in sizes)
@@ -136,23 +122,17 @@ def _from_arrays(arrays: dict[str, NDArray[Any]], source: Source) -> Dataset:
     index = pd.Index(map(_text, vectors[ids])) if ids else pd.RangeIndex(1, len(X) + 1)
     if not index.is_unique:
         raise source.error(f"the sample {index[index.duplicated()][0]!r} stands twice in {ids}.")
-    columns = (
-        vectors[named_by] if named_by else np.array([f"x{column}" for column in range(X.shape[1])])
-    )
-    if named_by and named_by.lower() == "mz":
+    columns = vectors[naming] if naming else np.array([f"x{i}" for i in range(X.shape[1])])
+    if naming and naming.lower() == "mz":
         with source.parsing("m/z values"):
             names = list(map(str, columns.astype(float).tolist()))
     else:
         names = list(map(_text, columns.tolist() if columns.dtype.kind == "U" else columns))
-    annotations = pd.DataFrame(
-        {
-            name: list(map(_text, vector))
-            for name, vector in vectors.items()
-            if len(vector) == len(X) and name not in (named_by, ids)
-        },
-        index,
-    )
-    unused = [name for name in arrays if name not in (chosen, named_by, ids, *annotations)]
+    fitting = [
+        name for name in vectors if len(vectors[name]) == len(X) and name not in (naming, ids)
+    ]
+    annotations = pd.DataFrame({name: list(map(_text, vectors[name])) for name in fitting}, index)
+    unused = [name for name in arrays if name not in (chosen, naming, ids, *annotations)]
     return Dataset(
         pd.DataFrame(X, index, names, copy=False),
         annotations[label] if label else None,
@@ -217,9 +197,8 @@ def _h5_frame(group: Any) -> pd.DataFrame:
 
 def _h5_column(stored: Any) -> Any:
     if "categories" in stored.attrs:  # as anndata wrote them before 0.8
-        return pd.Categorical.from_codes(
-            stored[()], _h5_column(stored.file[stored.attrs["categories"]])
-        )
+        categories = stored.file[stored.attrs["categories"]]
+        return pd.Categorical.from_codes(stored[()], _h5_column(categories))
     if hasattr(stored, "dtype"):
         return stored.asstr()[()] if stored.dtype.kind in "OS" else stored[()]
     if "codes" in stored:

@@ -83,7 +83,7 @@ class StarCounts(Export):
 
     def accepts(self, source: Source) -> bool:
         return source.suffix in self.suffixes and any(
-            self.MARKS & cells for cells in source.preview[1:]
+            self.MARKS & row for row in source.preview[1:]
         )
 
     def sample_columns(self, grid: Grid) -> dict[int, str]:

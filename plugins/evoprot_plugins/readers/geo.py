@@ -107,14 +107,10 @@ def _characteristics(lines: list[str], source: Source) -> pd.DataFrame:
     A key need not stand on the same line for all the samples.
     """
     with source.parsing("a series matrix"):
-        rows = [
-            next(csv.reader([line], delimiter="\t"))
-            for line in lines
-            if line.startswith("!Sample_")
-        ]
-    ids = next(
-        (list(filter(None, row[1:])) for row in rows if row[0] == "!Sample_geo_accession"), []
-    )
+        lines = [line for line in lines if line.startswith("!Sample_")]
+        rows = [next(csv.reader([line], delimiter="\t")) for line in lines]
+    accessions = (row[1:] for row in rows if row[0] == "!Sample_geo_accession")
+    ids = list(filter(None, next(accessions, [])))
     columns: dict[str, dict[str, str]] = {}
     n_rows, n_keys = Counter[str](), Counter[tuple[str, str]]()
     for field, *values in rows:
@@ -142,10 +138,8 @@ def _characteristics(lines: list[str], source: Source) -> pd.DataFrame:
 
 def _classes_in_titles(annotations: pd.DataFrame) -> pd.Series | None:
     """Take the classes from titles such as "Control rep1", if no characteristic varies."""
-    varies = (
-        annotations.drop(columns=["title", "source", "source (ch2)"], errors="ignore").nunique() > 1
-    )
-    if "title" not in annotations or varies.any():
+    characteristics = annotations.drop(columns=["title", "source", "source (ch2)"], errors="ignore")
+    if "title" not in annotations or (characteristics.nunique() > 1).any():
         return None
     stems = annotations["title"].str.replace(REPLICATE, "", regex=True).rename("title stem")
     return stems if stems.nunique() > 1 and stems.value_counts().min() > 1 else None

@@ -56,12 +56,8 @@ class MsDial(Export):
         if grid.above:
             last = next(column for column, cell in enumerate(grid.above[0]) if cell)
         else:
-            details = [
-                position
-                for position, title in enumerate(header)
-                if re.search("(?i)spectrum$|^metab", title)
-            ]
-            last = max(details, default=len(header))
+            is_detail = [bool(re.search("(?i)spectrum$|^metab", title)) for title in header]
+            last = max(np.flatnonzero(is_detail).tolist(), default=len(header))
         return {
             column: header[column]
             for column in range(last + 1, len(header))
@@ -109,19 +105,16 @@ class MwTab(Export):
     def read_table(self, source: Source) -> Dataset:
         data = super().read_table(source)
         assert data.annotations is not None
-        annotations = {
-            sample: {"Factors": cell}
-            for sample, cell in data.annotations.get("Factors", {}).items()
-        }
+        in_table = data.annotations.get("Factors", {})
+        annotations = {sample: {"Factors": cell} for sample, cell in in_table.items()}
         for line in re.findall(r"(?m)^SUBJECT_SAMPLE_FACTORS\s*?\t(.*)", source.utf8().decode()):
             subject, sample, factors, more, *_ = map(str.strip, [*line.split("\t"), "", "", ""])
             annotations[sample] = {"Factors": factors, "subject": subject, **_pairs(more, ";", "=")}
+        titles: set[str] = set()
         for cells in annotations.values():
-            cells |= _pairs(cells["Factors"], "|", ":")
+            cells |= (levels := _pairs(cells["Factors"], "|", ":"))
+            titles.update(levels)
         table = pd.DataFrame.from_dict(annotations, "index").reindex(data.X.index).fillna("")
-        titles = {
-            name for cells in annotations.values() for name in _pairs(cells["Factors"], "|", ":")
-        }
         varying = [name for name in titles if name in table and table[name].nunique() > 1]
         data.y = table[varying[0] if len(varying) == 1 else "Factors"] if varying else None
         data.annotations = table

@@ -16,6 +16,7 @@ import pyarrow as pa
 from evoprot import FloatArray, Reader, Source, Spectrum
 
 Scan = dict[str, Any]
+ARRAYS = ("m/z array", "intensity array")
 # A direct infusion takes a minute or two, and a chromatographic run usually far longer.
 MAX_INFUSION_MINUTES = 5
 # In an infusion, both halves of the run see the same ions, so their spectra have a cosine near 1.
@@ -43,12 +44,7 @@ class MzML(Reader):
 
     def _spectrum(self, source: Source, scan: Scan) -> Spectrum:
         source.check_values(count := int(scan.get("defaultArrayLength") or 0))
-        mz, intensity = (
-            _decode_array(array.data, array.compression, array.dtype, count)
-            if array
-            else np.zeros(0)
-            for array in map(scan.get, ("m/z array", "intensity array"))
-        )
+        mz, intensity = (_decode_array(scan.get(name), count) for name in ARRAYS)
         spot = scan.get("spotID") or scan.get("maldi spot identifier") or ""
         is_profile = "profile spectrum" in scan or (False if "centroid spectrum" in scan else None)
         polarity = "".join(sign for sign in ("positive", "negative") if f"{sign} scan" in scan)
@@ -71,16 +67,10 @@ class MzXML(Reader):
 
     def _spectrum(self, source: Source, scan: Scan) -> Spectrum:
         source.check_values(count := int(scan.get("peaksCount") or 0))
-        mz, intensity = (
-            scan[array].decode() if count else np.zeros(0)
-            for array in ("m/z array", "intensity array")
-        )
-        spectrum = Spectrum(
-            mz,
-            intensity,
-            is_profile=not scan["centroided"] if "centroided" in scan else None,
-            polarity={"+": "positive", "-": "negative"}.get(scan.get("polarity", ""), ""),
-        )
+        mz, intensity = (scan[name].decode() if count else np.zeros(0) for name in ARRAYS)
+        is_profile = not scan["centroided"] if "centroided" in scan else None
+        polarity = {"+": "positive", "-": "negative"}.get(scan.get("polarity", ""), "")
+        spectrum = Spectrum(mz, intensity, is_profile=is_profile, polarity=polarity)
         return _named(source, spectrum, str(scan.get("id")), "", count)
 
 
@@ -144,9 +134,7 @@ def _samples(source: Source, spectra: list[Spectrum], times: list[Any]) -> Itera
         yield from spectra
         return
     for polarity in dict.fromkeys(spectrum.polarity for spectrum in spectra):
-        scans = [
-            spectrum for spectrum in spectra if spectrum.polarity == polarity and len(spectrum.mz)
-        ]
+        scans = [scan for scan in spectra if scan.polarity == polarity and len(scan.mz)]
         if np.ptp(minutes) > MAX_INFUSION_MINUTES or not _is_steady(scans):
             raise _chromatography(source)
         yield _average_scans(scans)
@@ -178,13 +166,13 @@ def _average_scans(scans: list[Spectrum]) -> Spectrum:
     return replace(fullest, mz=mz, intensity=total / len(scans), note=note)
 
 
-def _decode_array(text: str, compression: str, dtype: Any, count: int) -> FloatArray:
-    """Decode `count` numbers from base64, undoing each step that `compression` names."""
+def _decode_array(array: Any, count: int) -> FloatArray:
+    """Decode `count` numbers from base64, undoing each step that the array's compression names."""
     # No encoding takes more than this, so a corrupt file cannot unpack to more either.
-    data, max_bytes = base64.b64decode(text or ""), 17 * count + 64
-    dtype = np.dtype(dtype or float)
-    if not data:
+    max_bytes = 17 * count + 64
+    if not (data := array and base64.b64decode(array.data or "")):
         return np.zeros(0)
+    compression, dtype = array.compression, np.dtype(array.dtype or float)
     if "zlib" in compression:
         data = zlib.decompressobj().decompress(data, max_bytes)
     elif "zstd" in compression:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from typing import ClassVar
 
+import numpy as np
 import pandas as pd
 
 from evoprot import Dataset, Export, Grid, Reader, SetAside, Source
@@ -52,11 +53,8 @@ class MaxQuant(_Proteins):
         samples = super().sample_columns(grid)
         totals = [title for title in grid.row(0) if re.fullmatch("(?i)Intensity.[LH]", title)]
         for channel in (r"[LMH][\W_].+", "[LMH]") if len(totals) == 2 else ():
-            if found := {
-                column: sample
-                for column, sample in samples.items()
-                if re.fullmatch(channel, sample)
-            }:
+            found = {place: name for place, name in samples.items() if re.fullmatch(channel, name)}
+            if found:
                 return found
         return samples
 
@@ -82,9 +80,7 @@ class Perseus(_Proteins):
         kinds = notes["Type"]
         is_main = [kind in ("E", "Main") for kind in kinds]
         # Text columns come first, so that one of them names the features if no known one does.
-        order = sorted(
-            range(len(kinds)), key=lambda column: (kinds[column] != "T", is_main[column])
-        )
+        order = np.lexsort((is_main, [kind != "T" for kind in kinds]))
         rows = [not cell.startswith("#") for cell in grid.column(0)]
         table = grid.take(rows, order)
         table.nominal = [name for name, main in zip(grid.row(0), is_main, strict=True) if not main]
@@ -97,9 +93,8 @@ class Perseus(_Proteins):
         data, notes = super().read_table(source), self._notes(source.grid())
         is_main = [kind in ("E", "Main") for kind in notes.pop("Type")]
         annotations = {title[2:]: cells for title, cells in notes.items() if title[1:2] == ":"}
-        data.annotations = pd.DataFrame(annotations, range(len(is_main)))[is_main].set_axis(
-            data.X.index
-        )
+        by_column = pd.DataFrame(annotations, range(len(is_main)))
+        data.annotations = by_column[is_main].set_axis(data.X.index)
         categories = [title[2:] for title in notes if title.startswith("C:")]
         data.y = data.annotations[categories[0]] if len(categories) == 1 else None
         data.set_aside.append(SetAside("annotation", list(annotations), "they describe samples"))
@@ -246,9 +241,8 @@ class Olink(Reader):
     suffixes = Export.suffixes
 
     def accepts(self, source: Source) -> bool:
-        return source.suffix in self.suffixes and any(
-            {"olinkid", "oid"} <= cells for cells in source.preview
-        )
+        marks = {"olinkid", "oid"}
+        return source.suffix in self.suffixes and any(map(marks.issubset, source.preview))
 
     def read_table(self, source: Source) -> Dataset:
         grid = source.grid()
@@ -264,9 +258,7 @@ class Olink(Reader):
             raise grid.error("no column has an OlinkID such as OID00471.", last)
         # Two panels may measure one protein.
         titles = assays if len({assays[column] for column in columns}) == len(columns) else codes
-        details = {
-            first[row]: grid.row(row) for row in range(last + 1) if grid.row(row)[columns[-1]]
-        }
+        details = {row[0]: row for row in map(grid.row, range(last + 1)) if row[columns[-1]]}
         below = [row for row in range(last + 1, len(first)) if first[row]]
         summaries = [row for row in below if re.fullmatch(OLINK_SUMMARIES, first[row], re.I)]
         is_remark = grid.is_filled.sum(axis=1) == 1
@@ -274,12 +266,10 @@ class Olink(Reader):
         rows = [row for row in below if row not in summaries and not is_remark[row]]
         grid.take([plain.index("assay"), *rows]).require_whole(columns[-1] + 1)
         ids = [first[row] for row in rows]
-        described = {
-            column: name for column, name in enumerate(assays) if column and column not in columns
-        }
-        data = _panel(
-            grid.take(rows), ids, {column: titles[column] for column in columns}, details, described
-        )
+        others = [column for column in range(1, len(assays)) if column not in columns]
+        described = {column: assays[column] for column in others}
+        features = {column: titles[column] for column in columns}
+        data = _panel(grid.take(rows), ids, features, details, described)
         assert data.annotations is not None
         data.annotations["Olink sample type"] = list(map(_olink_type, ids))
         data.set_aside.append(SetAside("row", [first[row] for row in summaries], "no samples"))
@@ -328,15 +318,11 @@ class SomaScan(Reader):
         described = dict(enumerate(grid.row(header)[:corner]))
         if "SeqId" not in details or "SampleId" not in described.values():
             raise source.error("its table lacks the row SeqId or the column SampleId.")
-        features = {
-            column: seq_id
-            for column, seq_id in enumerate(details["SeqId"])
-            if column > corner and seq_id
-        }
+        seq_ids = enumerate(details["SeqId"])
+        features = {column: seq_id for column, seq_id in seq_ids if column > corner and seq_id}
         body = grid.take(rows=slice(header + 1, None))
-        grid.take([0, *range(header + 1, grid.shape[0])]).require_whole(
-            max(features, default=0) + 1
-        )
+        n_fields = max(features, default=0) + 1
+        grid.take([0, *range(header + 1, grid.shape[0])]).require_whole(n_fields)
         id_column = next(column for column, title in described.items() if title == "SampleId")
         del described[id_column]
         details = {title: details[title] for title in (*self.DETAILS, "SeqId") if title in details}

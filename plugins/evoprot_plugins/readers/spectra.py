@@ -82,9 +82,7 @@ def _names_mz(header: str) -> bool:
 def _named_columns(header: str) -> list[int]:
     """Return the columns of m/z and intensity, if the header also names others such as S/N."""
     titles = re.split(r"[\t,;]", header)
-    found = [
-        [column for column, title in enumerate(titles) if name.fullmatch(title)] for name in COLUMNS
-    ]
+    found = [[i for i, title in enumerate(titles) if name.fullmatch(title)] for name in COLUMNS]
     is_clear = len(titles) > 2 and all(len(places) == 1 for places in found)
     return [places[0] for places in found] if is_clear else []
 
@@ -157,9 +155,8 @@ class Bruker(Reader):
         if settings is None:
             raise source.error("its calibration is in the file acqu, which is not beside it.")
         text = settings.content().decode("latin-1")
-        acqu = {
-            key: value.strip("<> \r") for key, value in re.findall(r"##[$.]([\w ]+)=(.*)", text)
-        }
+        entries = re.findall(r"##[$.]([\w ]+)=(.*)", text)
+        acqu = {key: value.strip("<> \r") for key, value in entries}
         if acqu.get("SPType") == "2" or acqu.get("TLift", "0") not in ("0", "0.0"):
             raise source.error(
                 "this is a LIFT spectrum of fragments, which is no sample's profile."

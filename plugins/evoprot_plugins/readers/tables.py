@@ -59,9 +59,8 @@ class Arff(Reader):
         attributes, start = _header(lines, source)
         records = list(lines)
         source.check_values(len(records) * len(attributes))
-        rows = chain(
-            [[attribute.name for attribute in attributes]], _rows(records, attributes, source)
-        )
+        header = [attribute.name for attribute in attributes]
+        rows = chain([header], _rows(records, attributes, source))
         grid = Grid.from_rows(rows, str(source), ".", [start, *(number for number, _ in records)])
         grid.samples_in, grid.is_open_ended = "rows", not source.utf8().endswith((b"\n", b"}"))
         grid.nominal = nominal = [attribute.name for attribute in attributes if attribute.levels]
@@ -97,9 +96,7 @@ def _header(lines: Iterator[Line], source: Source) -> tuple[list[Attribute], int
 
 def _rows(records: list[Line], attributes: list[Attribute], source: Source) -> Iterator[list[str]]:
     """Yield each record's values as text, after checking the nominal ones."""
-    nominal = [
-        (column, attribute) for column, attribute in enumerate(attributes) if attribute.levels
-    ]
+    nominal = [(column, field) for column, field in enumerate(attributes) if field.levels]
     # What a sparse row leaves out is zero, which for a nominal attribute is its first value.
     zeros = [attribute.levels[0] if attribute.levels else "0" for attribute in attributes]
     for number, line in records:
