@@ -22,7 +22,8 @@ from scipy.io import savemat
 import evoprot
 
 from ..plugins.readers.test_geo import SOFT
-from ..plugins.readers.test_instruments import flex, mzml
+from ..plugins.readers.test_mzml import mzml
+from ..plugins.readers.test_spectra import flex
 
 INPUTS = Path(__file__).parent / "inputs"
 TOKENS = [
@@ -61,7 +62,7 @@ def damaged(data, rng):
             zipfile.ZipFile(file := io.BytesIO(), "w") as new,
         ):
             names, sizes = zip(
-                *((one.filename, one.file_size) for one in old.infolist()), strict=True
+                *((member.filename, member.file_size) for member in old.infolist()), strict=True
             )
             [chosen] = rng.choices(names, sizes)
             for name in names:

@@ -41,7 +41,6 @@ COHORTS = {
     "cohort.xls": (None, 6, 0, 20.04),
     "cohort.xlsb": (None, 6, 0, 20.04),
     "cohort.h5ad": (None, 6, 0, 20.04),
-    "two_peaks": (None, 600, 0, 50.5),
 }
 
 
@@ -65,7 +64,6 @@ def test_twelve_samples_in_two_classes(name):
         ("weights.arff", (4, 2), [2, 2]),
         ("tabs.arff", (2, 2), [1, 1]),
         ("nominal_codes.arff", (12, 1), [6, 6]),
-        ("dead_spot", (11, 600), [6, 5]),
         ("mzml/zerosup", (4, 194_687), [2, 2]),
     ],
 )
@@ -97,18 +95,10 @@ def test_what_is_no_feature_is_named_or_kept():
     assert read("tmt").X.index.tolist() == [f"{n} {plex}" for plex in "AB" for n in range(1, 7)]
 
 
-def test_a_failed_spot_stays_for_prediction():
-    assert "S04" not in read("dead_spot").X.index
-    assert not read("dead_spot", labelled=False).X.loc["S04"].any()
+def test_an_empty_spot_stays_for_prediction():
     plate = read("mzml/empty_spot.mzML", labelled=False).X
     assert plate.any(axis=1).tolist() == [True, False, True]
     assert read("mzml/empty_spot.mzML").X.equals(plate.iloc[[0, 2]])
-
-
-def test_an_unsorted_spectrum_is_sorted():
-    intensity = dict(np.loadtxt(INPUTS / "unsorted/case/S03.csv", delimiter=",", skiprows=1))
-    data = read("unsorted")
-    assert data.X.loc["S03"].tolist() == [intensity[mz] for mz in data.mz]
 
 
 @pytest.mark.parametrize("name", ["plate_two_shots_notime", "plate_two_shots_per_spot"])
@@ -122,7 +112,7 @@ def test_samples_of_an_mzml_file():
     for name in ("direct_infusion", "new_term", "trunc_zlib"):
         X = read(f"mzml/{name}.mzML").X
         assert X.shape == (1, 500) and X.columns[0] == "1000.0"
-    signs = [read("mzml/polarity.mzML", polarity=one).X for one in ("positive", "negative")]
+    signs = [read("mzml/polarity.mzML", polarity=sign).X for sign in ("positive", "negative")]
     assert [len(X) for X in signs] == [1, 1] and not signs[0].equals(signs[1])
     packed, plain = read("mzml/numpress.mzML"), read("mzml/numpress_plain_twin.mzML")
     np.testing.assert_allclose(packed.X, plain.X, rtol=1e-3)
@@ -140,7 +130,7 @@ def test_one_new_sample_is_scaled_as_it_was_among_the_others(tmp_path):
     data = read("featurecounts.txt")
     np.testing.assert_allclose(data.X.sum(axis=1), 1e6)
     lines = (INPUTS / "featurecounts.txt").read_text().splitlines()
-    (tmp_path / "new.txt").write_text("\n".join("\t".join(one.split("\t")[:7]) for one in lines))
+    (tmp_path / "new.txt").write_text("\n".join("\t".join(line.split("\t")[:7]) for line in lines))
     new = evoprot.read(tmp_path / "new.txt", features=["G0"], labelled=False)
     assert new.X.equals(data.X[:1]) and data.origin.options == {"counts": "cpm"}
     with pytest.raises(InputError, match="only the model's genes"):

@@ -1,43 +1,16 @@
-import shutil
 import subprocess
 import sys
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import evoprot
 from evoprot import InputError
+from tests.reading.examples import MZ, assert_study, text, write
 
-MZ = np.arange(1000.25, 1100, 0.5)
-
-
-def text(mz=MZ, level=1.0, header="M/Z,Intensity\n", line="{},{}\n"):
-    """A straight line, which interpolation reproduces exactly."""
-    return header + "".join(line.format(one, level * (one - 900)) for one in mz.tolist())
-
-
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return folder
-
-
-@pytest.fixture
-def study(tmp_path):
-    files = {f"{kind}/{kind[0]}{n}.csv": text(level=n) for kind in ("ill", "well") for n in (1, 2)}
-    return write(tmp_path / "study", files)
-
-
-def assert_study(data):
-    assert data.y.to_dict() == {"i1": "ill", "i2": "ill", "w1": "well", "w2": "well"}
-    np.testing.assert_array_equal(data.mz, MZ)
-    np.testing.assert_allclose(data.X, np.outer([1, 2, 1, 2], MZ - 900))
-    assert data.X.columns[0] == "1000.25"
-
-
-SAVED = {
+SAVED_SPECTRA = {
     "no header": text(header=""),
     "comments and padding": text(header="# 10 shots\n# m/z \tintensity\n", line="{}  \t{}\n"),
     "a title alone": text(header="Sample 12\n"),
@@ -51,28 +24,7 @@ SAVED = {
     "swapped": text(header="Intensity,m/z\n", line="{1},{0}\n"),
     "repeated points": text(np.repeat(MZ, 2)),
 }
-
-
-@pytest.mark.parametrize("how", SAVED)
-def test_a_spectrum_as_it_is_really_saved_reads_like_a_clean_one(study, how):
-    assert_study(evoprot.read(write(study, {"ill/i1.csv": SAVED[how]})))
-
-
-def test_stray_files_are_listed_and_a_zip_reads_like_its_folder(study):
-    strays = {
-        ".DS_Store": b"\0\1",
-        "README.txt": "1 2\n",
-        "ill/._i1.csv": b"\0",
-        "ill/plot.png": b"\x89",
-    }
-    write(study, strays)
-    archive = shutil.make_archive(study.parent / "packed", "zip", study.parent, "study")
-    for path in (study, archive):
-        assert_study(data := evoprot.read(path))
-        assert "4 files (not a spectrum)" in str(data)
-
-
-REFUSED = {
+FAULTY_SPECTRA = {
     ": the file is empty": "",
     ", line 201: this is not an m/z and an intensity": text().rpartition(",")[0],
     ", line 3: 'x' in field 2": text().replace(",100.75", ",x"),
@@ -84,9 +36,42 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("message", REFUSED)
+@pytest.fixture
+def plate(tmp_path):
+    """Writes 12 noisy spectra of 600 points in two classes, after `change` has edited each."""
+
+    def plate(change):
+        rng, mz = np.random.default_rng(0), np.linspace(2000, 2600, 600).round(3)
+        ids = [f"S{number:02}" for number in range(1, 13)]
+        X = pd.DataFrame(rng.normal(50, 3, (12, 600)).round(1), ids, mz)
+        for sample, label in zip(ids, ["case"] * 6 + ["control"] * 6, strict=True):
+            points = pd.DataFrame({"mass": mz, "intensity": X.loc[sample].to_numpy()})
+            (tmp_path / label).mkdir(exist_ok=True)
+            change(sample, points).to_csv(tmp_path / label / f"{sample}.csv", index=False)
+        return X
+
+    return plate
+
+
+def test_bins_that_are_asked_for_hold_the_sums_of_the_training_read(tmp_path):
+    mz = np.linspace(1000, 2000, 3000)
+    for number in range(2):
+        points = np.c_[mz, np.random.default_rng(number).random(len(mz))]
+        np.savetxt(tmp_path / f"{number}.csv", points, delimiter=",")
+    whole = evoprot.read(tmp_path, labelled=False, ppm=2000).X
+    some = whole.columns[[0, 40, -1]]
+    part = evoprot.read(tmp_path, labelled=False, ppm=2000, features=[*some, "3000.5"]).X
+    assert part.equals(whole[some])
+
+
+@pytest.mark.parametrize("how", SAVED_SPECTRA)
+def test_a_spectrum_as_it_is_really_saved_reads_like_a_clean_one(study, how):
+    assert_study(evoprot.read(write(study, {"ill/i1.csv": SAVED_SPECTRA[how]})))
+
+
+@pytest.mark.parametrize("message", FAULTY_SPECTRA)
 def test_a_faulty_spectrum_is_named(study, message):
-    write(study, {"ill/bad.csv": REFUSED[message]})
+    write(study, {"ill/bad.csv": FAULTY_SPECTRA[message]})
     with pytest.raises(InputError, match=f"bad.csv{message}"):
         evoprot.read(study)
     assert_study(evoprot.read(study, ignore="bad.csv"))
@@ -108,18 +93,6 @@ def test_a_new_spectrum_that_lacks_what_a_model_needs_is_named(study):
     write(study, {"ill/short.csv": text(MZ[:50])})
     with pytest.raises(InputError, match=r"short\.csv lacks m/z '1050\.25'"):
         evoprot.read(study, features=["1010.0", "1050.25"])
-
-
-def test_a_sheet_among_the_spectra_gives_the_classes(tmp_path):
-    files = {f"{n}.csv": text(level=n) for n in (1, 2, 3)}
-    data = evoprot.read(write(tmp_path, files | {"cohort.csv": "id,class\n3,1\n2,0\n1,0\n"}))
-    assert data.y.to_dict() == {"1": "0", "2": "0", "3": "1"}
-
-
-def test_a_subjects_subfolder_is_a_group(tmp_path):
-    files = {f"{c}/{p}/{n}.csv": text() for c in "ab" for p in "pqr" for n in (1, 2)}
-    data = evoprot.read(write(tmp_path, files))
-    assert (data.y["b/q/2"], data.groups["b/q/2"], data.groups.nunique()) == ("b", "b/q", 6)
 
 
 def test_peak_lists_are_binned_and_never_interpolated(tmp_path):
@@ -158,3 +131,27 @@ def test_reading_imports_neither_numba_nor_scikit_learn(study):
     assert (
         subprocess.check_output([sys.executable, "-c", code, study], text=True).strip() == "set()"
     )
+
+
+def test_the_intensity_may_stand_before_the_mz(plate, tmp_path):
+    X = plate(lambda sample, points: points.rename(columns={"mass": "mz"}).iloc[:, ::-1])
+    data = evoprot.read(tmp_path)
+    np.testing.assert_array_equal(data.X, X)
+    assert data.mz.tolist() == list(X) and data.X.columns.is_unique
+    assert data.require_labels().tolist() == ["case"] * 6 + ["control"] * 6
+
+
+def test_a_dead_spot_is_set_aside_but_stays_for_prediction(plate, tmp_path):
+    plate(lambda sample, points: points.assign(intensity=0) if sample == "S04" else points)
+    with pytest.warns(UserWarning, match="failed.*S04"):
+        data = evoprot.read(tmp_path)
+    assert (data.X.shape, data.y.value_counts().tolist()) == ((11, 600), [6, 5])
+    assert "S04" not in data.X.index
+    assert not evoprot.read(tmp_path, labelled=False).X.loc["S04"].any()
+
+
+def test_an_unsorted_spectrum_is_sorted(plate, tmp_path):
+    X = plate(lambda sample, rows: rows.sample(frac=1, random_state=0) if sample == "S03" else rows)
+    data = evoprot.read(tmp_path)
+    np.testing.assert_array_equal(data.X, X)
+    assert data.mz.tolist() == list(X)

@@ -73,7 +73,7 @@ def test_characteristics_are_matched_by_key_and_not_by_line(tmp_path_factory, sa
         + "!series_matrix_table_end\n"
     )
     data = evoprot.read(path, label="state")
-    assert list(zip(data.y, data.X["7892501"], strict=True)) == [one[::2] for one in samples]
+    assert list(zip(data.y, data.X["7892501"], strict=True)) == [sample[::2] for sample in samples]
 
 
 @pytest.fixture
