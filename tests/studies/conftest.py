@@ -21,14 +21,14 @@ def assert_same():
     """Two studies agree in all but the clock."""
     from pandas.testing import assert_frame_equal
 
-    def check(one, other):
+    def check(study, other):
         for table in ("trials", "summary", "tests", "ranks"):
-            left, right = (getattr(study, table) for study in (one, other))
+            left, right = (getattr(result, table) for result in (study, other))
             columns = left.columns.drop("seconds", errors="ignore")
             assert_frame_equal(left[columns], right[columns], check_exact=True)
-        curves = (s.curves.query("axis == 'evaluations'") for s in (one, other))
+        curves = (s.curves.query("axis == 'evaluations'") for s in (study, other))
         assert_frame_equal(*(c.reset_index(drop=True) for c in curves), check_exact=True)
-        assert one.verdict == other.verdict
+        assert study.verdict == other.verdict
 
     return check
 

@@ -33,9 +33,9 @@ def noise(*shape):
 
 
 def test_seeds_on_one_split_are_no_new_splits():
-    one, many = (judged(noise(1, 5, seeds, 2), noise(1, 5, 1, 2)) for seeds in (1, 10))
+    single, many = (judged(noise(1, 5, seeds, 2), noise(1, 5, 1, 2)) for seeds in (1, 10))
     assert many.pairs.tolist() == [5, 50]
-    assert many.p_value[0] == pytest.approx(one.p_value[0])
+    assert many.p_value[0] == pytest.approx(single.p_value[0])
 
 
 def test_runs_count_across_data_sets_of_any_scale():
@@ -83,7 +83,7 @@ def test_the_floor_is_the_same_in_any_order():
     grid |= variants(search, population_size=[8], max_features=[2], random_state=[5])
     sets = {f"set {n}": evoprot.simulate(30, 300, random_state=n) for n in range(2)}
     orders = (grid, dict(reversed(grid.items())))
-    studies = [compare(one, sets, cv=5, evaluations=400, floor=True) for one in orders]
+    studies = [compare(order, sets, cv=5, evaluations=400, floor=True) for order in orders]
     random_searches = [study.trials.query("variant == 'random search'").panel for study in studies]
     assert random_searches[0].equals(random_searches[1])
     for study in studies:

@@ -55,7 +55,7 @@ def test_variants_change_the_search_or_start_from_a_recipe(read):
 
 def test_several_data_sets(read):
     sets = "".join(f'[data.{name}]\npath = "table.csv"\nlabel = "outcome"\n' for name in "ab")
-    assert {name: one.X.shape for name, one in read(GRID + sets)["X"].items()} == {
+    assert {name: data.X.shape for name, data in read(GRID + sets)["X"].items()} == {
         "a": (60, 30),
         "b": (60, 30),
     }

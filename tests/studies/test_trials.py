@@ -179,7 +179,7 @@ def test_a_full_disk_loses_nothing(run, tmp_path, monkeypatch, assert_same):
 
     with pytest.warns(UserWarning, match="No space left") as caught:
         study = run(progress=fill_and_free)
-    assert sum("store" in str(one.message) for one in caught) == 1
+    assert sum("store" in str(warning.message) for warning in caught) == 1
     assert_same(study, resumed := run())
     assert resumed.n_reused == 4
 

@@ -34,14 +34,14 @@ def test_names(grid, names):
 def test_each_combination_is_a_copy_with_its_values():
     base = PanelSearch()
     made = variants(base, selection=["rank"], selection__pressure=[1.2, 1.8], max_features=[2, 3])
-    found = [(one.selection.pressure, one.max_features) for one in made.values()]
+    found = [(variant.selection.pressure, variant.max_features) for variant in made.values()]
     assert found == [(1.2, 2), (1.2, 3), (1.8, 2), (1.8, 3)]
     assert base.get_params() == PanelSearch().get_params()
 
 
 def test_any_estimator_can_be_varied():
     made = variants(make_pipeline(StandardScaler(), SVC()), svc__C=[0.1, 1])
-    assert {name: one[-1].C for name, one in made.items()} == {"C=0.1": 0.1, "C=1": 1}
+    assert {name: variant[-1].C for name, variant in made.items()} == {"C=0.1": 0.1, "C=1": 1}
 
 
 @pytest.mark.parametrize(

@@ -84,9 +84,9 @@ def test_the_fitness_and_the_model_both_see_window_means(spectra):
 def test_limits_hold_for_the_measured_columns(spectra, encoding, limits):
     fitted = search(encoding, min_features=limits[0], max_features=limits[1], fitness="knn")
     fitted.set_params(include=[20], exclude=[4, 22], stop=generations(2)).fit(*spectra)
-    for one in (*fitted.population_, *fitted.by_size_.values()):
-        assert limits[0] <= len(one.panel) <= limits[1] and 20 in one.panel
-        assert not {4, 22} & {*one.panel}
+    for finding in (*fitted.population_, *fitted.by_size_.values()):
+        assert limits[0] <= len(finding.panel) <= limits[1] and 20 in finding.panel
+        assert not {4, 22} & {*finding.panel}
 
 
 def test_other_panels_and_assessments_derive_their_features_too(spectra):

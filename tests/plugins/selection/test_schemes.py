@@ -120,4 +120,6 @@ def test_nsga2_drops_the_most_crowded_point_of_a_front():
 def test_nsga2_finds_the_pareto_front(planted):
     search = small_search(fitness=Overlap((1, 2, 3, 4)), selection="nsga2", mutation="resize")
     search.set_params(population_size=60, stop=generations(60)).fit(*planted)
-    assert [one.score for one in search.pareto_front_] == pytest.approx([0.99, 1.98, 2.97, 3.96])
+    assert [finding.score for finding in search.pareto_front_] == pytest.approx(
+        [0.99, 1.98, 2.97, 3.96]
+    )

@@ -102,7 +102,9 @@ def test_the_catalogue_has_parameters_defaults_and_docs(points_of):
 def test_the_built_ins_load_and_are_documented():
     found = catalogue()
     assert found.problems == []
-    assert [one.name for kind in found.components.values() for one in kind if not one.doc] == []
+    assert [
+        entry.name for kind in found.components.values() for entry in kind if not entry.doc
+    ] == []
 
 
 @pytest.mark.parametrize(
@@ -132,7 +134,7 @@ def test_installed_and_extra_observers_are_both_called(points_of):
     registry = Registry(points_of(watcher=watcher))
     answers = registry.observers([Extra()]).evoprot_run_end(context=None, reason="done")
     assert sorted(answers) == ["DONE", "done"]
-    assert [one.package for one in registry.observing_providers()] == ["watcher"]
+    assert [provider.package for provider in registry.observing_providers()] == ["watcher"]
 
 
 def test_a_faulty_observer_is_refused():
