@@ -12,6 +12,8 @@ from .charts import panel, performance, study
 from .charts.chart import Axis, Band, Chart, Line, Mark, label_angle
 from .evaluation.assessment.result import Assessment
 
+__all__: list[str] = []  # `_on_axes` adds each plot.
+
 # The plots share their parameters, so each is explained once here: its type, and its meaning.
 _PARAMETERS = {
     "result": ("Assessment or Validation", "What `evoprot.assess` or `evoprot.validate` returned."),
@@ -45,6 +47,7 @@ def _on_axes(chart: Callable[..., Chart]) -> Callable[..., Axes]:
 
     plot.__module__, plot.__signature__ = __name__, signature  # type: ignore[attr-defined]
     plot.__doc__ = _docstring(chart, signature)
+    __all__.append(chart.__name__)
     return plot
 
 
@@ -146,28 +149,3 @@ risk_groups = _on_axes(performance.risk_groups)
 roc = _on_axes(performance.roc)
 selection_frequency = _on_axes(performance.selection_frequency)
 spectra = _on_axes(panel.spectra)
-
-__all__ = [
-    "agreement",
-    "baselines",
-    "by_generation",
-    "calibration",
-    "close_up",
-    "clusters",
-    "confusion",
-    "convergence",
-    "convergence_bands",
-    "critical_difference",
-    "decision_curve",
-    "ecdf",
-    "error_against_size",
-    "error_by_size",
-    "horizon_calibration",
-    "marker_values",
-    "mean_ranks",
-    "paired_differences",
-    "risk_groups",
-    "roc",
-    "selection_frequency",
-    "spectra",
-]

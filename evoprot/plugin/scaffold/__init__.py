@@ -9,21 +9,10 @@ import jinja2
 from ... import __version__
 from ...core.errors import InputError, unknown
 from ...core.files import PathLike
-from ..registry import installed
+from ..registry import KINDS, installed
 
-BASE_NAMES = {
-    "strategy": "Strategy",
-    "encoding": "Encoding",
-    "fitness": "Fitness",
-    "selection": "Selection",
-    "crossover": "Crossover",
-    "mutation": "Mutation",
-    "stop": "StopRule",
-    "recipe": "Recipe",
-    "reader": "Reader",
-    "step": "Step",
-    "baseline": "Baseline",
-}
+# A model comes with its fitness, so it has no template of its own.
+BASE_NAMES = {kind: kind.title() for kind in KINDS if kind != "model"} | {"stop": "StopRule"}
 
 
 def new_plugin(name: str, kind: str, parent: PathLike = ".") -> Path:
@@ -69,7 +58,7 @@ def new_plugin(name: str, kind: str, parent: PathLike = ".") -> Path:
 
 
 def component_name(name: str) -> str:
-    """The name by which a new plugin's component is chosen.
+    """Return the name by which a new plugin's component is chosen.
 
     >>> component_name("evoprot-Peak-Swap")
     'peak_swap'

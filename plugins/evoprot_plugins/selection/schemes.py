@@ -139,20 +139,28 @@ def _crowded_merit(population: Population) -> FloatArray:
     result, valid = np.full(len(population), -np.inf), np.isfinite(population.merit)
     if not valid.any():
         return result
-    # Individuals of equal size and merit are one point. Points are sorted by size, then by loss.
+    # Individuals of equal size and merit are one point.
     losses, rank = np.unique(-population.merit[valid], return_inverse=True)
     points, point_of_row = np.unique(
         len(losses) * population.sizes[valid].astype(int) + rank, return_inverse=True
     )
     sizes, merit = points // len(losses), -losses[points % len(losses)]
-    fronts = moocore.pareto_rank(np.column_stack([sizes, -merit]))
-    order = np.argsort(fronts, kind="stable")
-    crowding = np.zeros(len(points))
-    for objective in (merit[order] / 2, sizes[order]):
-        crowding[order[1:-1]] += (objective[2:] - objective[:-2]) / (np.ptp(objective) or 1)
-    # An inner point has a distance of at most 2, so 3 puts the ends of a front first. Divided by
+    # The merit is halved so that its differences cannot overflow.
+    fronts, crowding = fronts_and_crowding(np.column_stack([merit / 2, -sizes]))
+    # An inner point has a distance of at most 2, so 3 keeps the ends of a front first. Divided by
     # 4, the distance never outweighs a better front.
-    boundaries = np.diff(fronts[order], prepend=-1, append=-1) != 0
-    crowding[order[boundaries[:-1] | boundaries[1:]]] = 3
-    result[valid] = (crowding / 4 - fronts)[point_of_row]
+    result[valid] = (np.minimum(crowding, 3) / 4 - fronts)[point_of_row]
     return result
+
+
+def fronts_and_crowding(objectives: FloatArray) -> tuple[IntArray, FloatArray]:
+    """Return each row's Pareto front and crowding distance, for objectives that are maximised."""
+    fronts, crowding = moocore.pareto_rank(-objectives), np.zeros(len(objectives))
+    for values in objectives.T:
+        order = np.lexsort((values, fronts))
+        is_inner = fronts[order[2:]] == fronts[order[:-2]]
+        spans = (values[order[2:]] - values[order[:-2]]) / (np.ptp(values) or 1)
+        gaps = np.full(len(order), np.inf)
+        gaps[1:-1] = np.where(is_inner, spans, np.inf)
+        crowding[order] += gaps
+    return fronts, crowding

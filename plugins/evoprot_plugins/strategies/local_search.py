@@ -50,6 +50,8 @@ class LocalSearch:
     promise: FloatArray  # Each candidate's best recent gain in any slot.
     tried: IntArray  # The move at which each candidate was last tried in each slot, or -1.
     barred_until: IntArray  # The batch until which each candidate is tabu.
+    swaps: IntArray  # The slot and the candidate of each swap in the present batch.
+    batch_rows: IntArray  # The panels of the present batch, in the form of `slots`.
     record: float  # The best merit that the local search has seen.
     batch: int  # The number of batches so far.
     move: int  # The number of moves so far.
@@ -127,9 +129,8 @@ class LocalSearch:
     def _go_to(self, panel: IntArray, context: StrategyContext) -> None:
         """Make `panel` current. Markers keep their slots, and those that get none are fixed."""
         include, slots = context.space.include, self.slots.copy()
-        free = [
-            column for column in context.rng.permutation(panel).tolist() if column not in include
-        ]
+        shuffled = context.rng.permutation(panel).tolist()
+        free = [column for column in shuffled if column not in include]
         self.fixed = np.array([*include, *free[len(slots) :]], np.int32)
         wanted = free[: len(slots)]
         is_wanted = (self.columns[:, None] == np.array(wanted, int)).any(axis=1)
@@ -148,9 +149,8 @@ class LocalSearch:
         assert best is not None
         self._go_to(best.panel, context)
         for slot in rng.permutation(len(self.slots))[: rng.integers(MAX_PERTURBATION) + 1]:
-            good = _top_indices(
-                self.promise if rng.random() < 0.5 else self.gains[slot], N_PROMISING
-            )
+            gains = self.promise if rng.random() < 0.5 else self.gains[slot]
+            good = _top_indices(gains, N_PROMISING)
             if others := sorted({*good.tolist()} - {*self.slots.tolist()}):
                 self.barred_until[self.slots[slot]] = self.batch + TABU_BATCHES
                 self.slots[slot] = others[rng.integers(len(others))]

@@ -21,6 +21,8 @@ from evoprot import (
     listing,
 )
 
+from ..selection.schemes import fronts_and_crowding
+
 Objective = str | Callable[..., float]
 
 
@@ -129,15 +131,7 @@ class Pareto(Strategy):
 
 def _truncate(scored: Scored, count: int) -> Scored:
     """Keep the best `count` panels, by Pareto front and then by crowding distance."""
-    fronts = moocore.pareto_rank(-scored.objectives)
-    crowding = np.zeros(len(scored))
-    for values in scored.objectives.T:
-        order = np.lexsort((values, fronts))
-        gaps = np.full(len(order), np.inf)
-        is_inner = fronts[order[2:]] == fronts[order[:-2]]
-        spans = (values[order[2:]] - values[order[:-2]]) / (np.ptp(values) or 1)
-        gaps[1:-1] = np.where(is_inner, spans, np.inf)
-        crowding[order] += gaps
+    fronts, crowding = fronts_and_crowding(scored.objectives)
     return scored.take(np.lexsort((-crowding, fronts))[:count])
 
 
