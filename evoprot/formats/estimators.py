@@ -83,8 +83,8 @@ class ModelCodec(Codec):
             skops.io.loads(archive, trusted=names)  # A lambda, for one, fails only when it is read.
         except (TypeError, AttributeError, ImportError, ValueError, RecursionError) as error:
             raise TypeError(
-                f"its {type(value).__name__} holds something that has no name to be found by, or "
-                f"that skops cannot keep ({error})"
+                f"skops cannot keep its {type(value).__name__} ({error}). A function or a class in "
+                "it must have a name at the top level of a module"
             ) from error
         archive = _with_nodes(archive, _name_own_class)
         names = skops.io.get_untrusted_types(data=archive)

@@ -144,7 +144,7 @@ def _todays_class(module: str, name: str) -> Any:
     is_built_in = module.startswith("evoprot_plugins.") or kinds in (["step"], ["baseline"])
     if name in MODELS:
         return stored_class(f"model {MODELS[name]}")
-    with suppress(KeyError, InputError):
+    with suppress(LookupError, InputError):
         return stored_class(f"{kinds[0]} {snake_case(name)}" if is_built_in else name)
     return None
 

@@ -32,13 +32,14 @@ RESTORED_ATTRIBUTES = {
 
 
 class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
-    """Columns of a DataFrame are found by name or m/z, and only the panel's are needed."""
+    """The attributes and methods that a search has once it is fitted."""
 
     predictor_: Predictor
     evidence_: dict[str, Any]
     stand_ins_: list[list[tuple[int, float]]]
 
     def keep_predictor(self, predictor: Predictor, finding: Finding) -> None:
+        """Set the attributes that describe the chosen panel and its model."""
         self.predictor_, self.panel_, self.model_ = predictor, predictor.panel, predictor.model
         self.search_score_, self.metrics_ = finding.score, dict(finding.metrics)
         features = predictor.features
@@ -48,6 +49,7 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
             self.feature_names_in_ = np.array(features.names, object)
 
     def keep_run(self, state: RunState, reason: str, maximize: bool) -> None:
+        """Set the attributes that describe the run, which ended for `reason`."""
         self.record_ = replace(state, generator=None, population=None, states={})
         self.population_, self.alternatives_ = state.population, list(state.alternatives)
         self.seed_, self.stop_reason_, self.maximize_ = state.seed, reason, maximize
@@ -55,7 +57,7 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
         self.n_failed_ = state.failed
         self.logbook_ = records.logbook(state.history)
         self.timings_ = np.array([row["seconds"] for row in state.history])
-        # Reversed, so that the result leads its ties.
+        # DEAP ranks a newcomer above its equals, so the best finding is inserted last.
         self.hall_of_fame_ = hall_of_fame(state.hall[::-1], maximize)
         self.by_size_ = dict(state.by_size)
         self.pareto_front_ = list(state.front) or records.pareto_front(state.by_size, maximize)
@@ -105,18 +107,52 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
         return self.predictor_
 
     def predict(self, X: Any) -> Any:
-        """The prediction for each sample, such as its likeliest class."""
+        """Predict the outcome of new samples.
+
+        Parameters
+        ----------
+        X
+            Samples x features. The columns of a DataFrame are found by name or m/z, and only the
+            panel's and the covariates are needed.
+
+        Returns
+        -------
+        ndarray
+            For each sample, its class, its number or its risk.
+        """
         return self._predictor.predict(X)
 
     def transform(self, X: Any) -> FloatArray:
-        """The panel's columns of X."""
+        """Select the panel's columns.
+
+        Parameters
+        ----------
+        X
+            Samples x features, as for `predict`.
+
+        Returns
+        -------
+        ndarray
+            Samples x markers.
+        """
         return self._predictor.measure(X)
 
     def _get_support_mask(self) -> BoolArray:
         return np.isin(np.arange(self._predictor.features.count), self.panel_)
 
     def names_of(self, columns: Any) -> list[str]:
-        """The names of some columns; x0, x1 and so on where the training data had none."""
+        """Name some columns of the training data.
+
+        Parameters
+        ----------
+        columns
+            Their positions, such as a finding's `panel`.
+
+        Returns
+        -------
+        list of str
+            Their names, or x0, x1 and so on if the training data had none.
+        """
         return self._predictor.features.labels(columns)
 
     @property
@@ -129,7 +165,7 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
         table |= self.evidence_
         table |= self.model_.describe_markers(predictor.outcome.stratum_names)
         if any(self.stand_ins_):
-            table["stand_ins"] = [self.names_of(c for c, _ in found) for found in self.stand_ins_]
+            table["stand_ins"] = [self.names_of(dict(offers)) for offers in self.stand_ins_]
         return pd.DataFrame(table, index=pd.Index(predictor.markers, name="marker"))
 
     @property

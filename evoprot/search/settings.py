@@ -1,4 +1,4 @@
-"""From PanelSearch's parameters to a checked plan."""
+"""Checking a search's parameters, and reaching those of its components as `kind__parameter`."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -37,6 +37,7 @@ def checked(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def number(key: str, value: Any) -> Any:
+    """The value of a numeric parameter, once it is checked against its range."""
     return _check(key)("A search", key, value)
 
 
@@ -46,6 +47,7 @@ def _check(key: str) -> Check:
 
 
 def plan_of(settings: Mapping[str, Any]) -> Plan:
+    """The part of the checked settings that the loop needs."""
     return Plan(**{key: settings[key] for key in Plan.__dataclass_fields__})
 
 
@@ -56,7 +58,11 @@ def nested_params(params: Mapping[str, Any]) -> dict[str, Any]:
         spec = params[kind]
         if kind == "stop" and isinstance(spec, list | tuple):
             rules = [rule for rule in spec if isinstance(rule, StopRule)]
-            inner = {f"{r.name}__{key}": one for r in rules for key, one in r.get_params().items()}
+            inner = {
+                f"{rule.name}__{key}": value
+                for rule in rules
+                for key, value in rule.get_params().items()
+            }
         else:
             inner = spec.get_params() if isinstance(spec, Component) else {}
         nested |= {f"{kind}__{key}": value for key, value in inner.items()}
@@ -70,7 +76,7 @@ def with_params(kind: str, spec: Any, params: dict[str, Any]) -> Any:
     current = nested_params(dict.fromkeys(BASES) | {kind: spec})
     absent = object()
     if all(current.get(f"{kind}__{key}", absent) is value for key, value in params.items()):
-        return spec  # scikit-learn expects `set_params(**get_params())` to keep each object
+        return spec  # scikit-learn expects `set_params(**get_params())` to keep each object.
     component = BASES[kind].resolve(spec)
     if kind == "stop" and not isinstance(component, Combination):
         # A lone rule answers to `stop__limit` and to `stop__generations__limit` alike.

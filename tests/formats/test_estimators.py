@@ -113,7 +113,7 @@ def accuracy(estimator, X, y):
 def test_what_cannot_be_saved_is_refused_and_nothing_is_written(path, tmp_path_factory):
     cached = make_pipeline(StandardScaler(), GaussianNB(), memory=str(tmp_path_factory.mktemp("c")))
     for model, message in [
-        (make_pipeline(FunctionTransformer(lambda X: X), small()).fit(X, Y), "no name"),
+        (make_pipeline(FunctionTransformer(lambda X: X), small()).fit(X, Y), "must have a name"),
         (fitted(cached), "memory"),
         (LogisticRegression().fit(X, Y), "not a LogisticRegression"),
     ]:

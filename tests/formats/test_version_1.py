@@ -10,7 +10,9 @@ import pytest
 
 import evoprot
 from evoprot.formats.store import Store
+from evoprot.formats.versions import CHECKPOINT
 from evoprot.plugin.registry import Entry, installed
+from evoprot.plugin.stored import stored_class
 from evoprot.studies.trials import Result
 from tests.toys import Watcher
 
@@ -52,6 +54,15 @@ def test_a_configuration_and_a_record_give_their_search():
     assert evoprot.load_config(FOLDER / "search.toml").settings() == search().settings()
 
 
+def test_a_record_of_the_command_takes_the_same_values_as_float32(tmp_path):
+    narrow = X.astype(np.float32)
+    evoprot.RunRecord.of(search(), narrow.astype(float), Y).write(path := tmp_path / "run.json")
+    digests = json.loads(path.read_text())["data"]
+    old = json.loads((FOLDER / "run.json").read_text())
+    path.write_text(json.dumps(old | {"data": digests, "options": {"reading": {}}}))
+    evoprot.RunRecord.read(path).check_data(narrow, Y)
+
+
 def test_a_stored_trial_is_read():
     keys = [file.name.partition(".")[0] for file in (FOLDER / "trials").iterdir()]
     results = [Result(**Store(FOLDER / "trials").get(key)) for key in keys]
@@ -75,3 +86,18 @@ def test_a_checkpoint_outlives_a_new_parameter_with_a_default(tmp_path, with_a_n
     with pytest.raises(evoprot.InputError, match="differs in mutation"):
         search().set_params(mutation__added=8).fit(X, Y, checkpoint=path)
     test_a_checkpoint_resumes(tmp_path)
+
+
+def test_a_checkpoint_of_today_outlives_a_new_parameter_too(tmp_path, request):
+    path = tmp_path / "checkpoint.json"
+    search().fit(X, Y, checkpoint=path)
+    request.getfixturevalue("with_a_new_parameter")
+    with pytest.raises(evoprot.InputError, match="differs in mutation"):
+        search().set_params(mutation__added=8).fit(X, Y, checkpoint=path)
+    assert search().fit(X, Y, checkpoint=path).n_generations_ == 3
+
+
+def test_the_built_ins_keep_the_parameters_that_released_checkpoints_cover():
+    old = json.loads((FOLDER / "checkpoint.json").read_text())
+    for name, parameters in CHECKPOINT.upgraded(old)["parameters"].items():
+        assert set(stored_class(name).parameter_names()) >= set(parameters), name

@@ -6,10 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sklearn
+from sklearn.naive_bayes import GaussianNB
 
 import evoprot
 from evoprot.formats.store import Store
 from evoprot.studies.trials import Result
+from tests.formats import make_dumps
 from tests.formats.test_version_1 import X, Y, search
 from tests.toys import Watcher
 
@@ -40,3 +43,16 @@ def test_a_stored_trial_is_read():
     keys = [file.name.partition(".")[0] for file in (FOLDER / "trials").glob("*.json")]
     results = [Result(**Store(FOLDER / "trials").get(key)) for key in keys]
     assert [result.evaluations for result in results] == [16, 16]
+
+
+def test_a_store_gives_the_trials_that_an_upgrade_leaves_valid_and_keeps_the_rest(tmp_path):
+    if sklearn.__version__ != "1.9.1":
+        pytest.skip("A trial of another version of scikit-learn runs again.")
+    store = shutil.copytree(FOLDER / "store", tmp_path / "store")
+    stored = {file: file.read_bytes() for file in store.iterdir()}
+    first, second = np.arange(12), np.arange(12, 24)
+    options = {"cv": [(first, second), (second, first)], "seeds": 1, "evaluations": 12}
+    variants = {"search": make_dumps.small(), "bayes": GaussianNB()}
+    study = evoprot.compare(variants, make_dumps.X, make_dumps.Y, store=store, **options)
+    assert study.n_reused == 2  # The search's trials are of another evoprot.
+    assert all(file.read_bytes() == content for file, content in stored.items())

@@ -1,8 +1,10 @@
 """A scikit-learn estimator's cross-validated score as a fitness.
 
-The modules that import scikit-learn load late, so that listing the plugins stays quick.
+The module that imports scikit-learn loads late, so that listing the plugins stays quick.
 """
 
+from collections.abc import Iterable
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,11 +17,14 @@ from evoprot import (
     Model,
     Outcome,
     PanelContext,
+    Split,
     TrainingData,
+    inside_outer_fold,
+    seeded,
 )
 
 from ..folds import ACCURACIES
-from .splits import splits_of, storable
+from .model import EstimatorModel, QuantityModel
 
 if TYPE_CHECKING:
     from .validation import CrossValidation
@@ -30,17 +35,22 @@ SCORINGS = {"number": "neg_mean_squared_error", "survival": None}
 class Estimator(Fitness):
     """The mean score of any scikit-learn estimator over inner folds, maximised.
 
-    `estimator` gets the panel's columns as they are, so put any scaling in a pipeline. The default
-    is a class-balanced logistic regression on standardised markers. A regressor serves for two
-    classes. `scoring` is a scorer, its name, or None for the estimator's own `score`. With
-    "accuracy" or "balanced_accuracy", both are reported as metrics. For a number those two give way
-    to the squared error, and the default is a ridge. For survival they give way to the estimator's
-    own `score`, and the default is a Cox model.
-
-    `cv` is a number of stratified folds, which is lowered for a small class and splits no group;
-    or a splitter; or (train, test) pairs of row numbers, which cannot serve inside outer folds.
     Groups go to the splitter, and every `cv` inside the estimator is made to keep them whole. Every
     `random_state` left at None is set from the run's seed.
+
+    Parameters
+    ----------
+    estimator : estimator or None
+        It gets the panel's columns as they are, so put any scaling in a pipeline. A regressor
+        serves for two classes. The default works on standardised markers: a class-balanced logistic
+        regression for classes, a ridge for a number, and a Cox model for survival.
+    scoring : str, callable or None
+        A scorer, its name, or None for the estimator's own `score`. With "accuracy" or
+        "balanced_accuracy", both are reported as metrics. Those two give way to the squared error
+        for a number, and to the estimator's own `score` for survival.
+    cv : int, splitter or iterable
+        A number of stratified folds, which is lowered for a small class and splits no group; or a
+        splitter; or (train, test) pairs of row numbers, which cannot serve inside outer folds.
     """
 
     estimator: Any = None
@@ -56,7 +66,7 @@ class Estimator(Fitness):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.cv = storable(self.cv)
+        self.cv = _reusable(self.cv)
         if self.estimator is not None and not _is_estimator(self.estimator):
             raise InputError(
                 f"The {self.label} needs a scikit-learn estimator with fit and predict, such as "
@@ -81,16 +91,15 @@ class Estimator(Fitness):
 
     @property
     def allows_missing(self) -> bool:  # type: ignore[override]
-        from .learner import allows_missing
+        from .validation import allows_missing
 
         return self.estimator is not None and allows_missing(self.estimator)
 
     def prepare(self, data: TrainingData) -> "CrossValidation":
-        from .learner import or_default
-        from .validation import CrossValidation
+        from .validation import CrossValidation, estimator_or_default
 
-        splits = splits_of(self.cv, data)
-        return CrossValidation(or_default(self.estimator, data), self.scoring, splits, data)
+        estimator = estimator_or_default(self.estimator, data)
+        return CrossValidation(estimator, self.scoring, _splits_of(self.cv, data), data)
 
     def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:
         validation: CrossValidation = context.prepared
@@ -99,10 +108,9 @@ class Estimator(Fitness):
         return validation.score(X, context.panel)
 
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> Model:
-        from .learner import Learner, or_default
-        from .model import EstimatorModel, QuantityModel
+        from .validation import Learner, estimator_or_default
 
-        learner = Learner(or_default(self.estimator, context.data), context.data)
+        learner = Learner(estimator_or_default(self.estimator, context.data), context.data)
         with learner.configured(checked=True):
             fitted = learner.fit(X, np.arange(len(y)))
         if context.data.coded_as is not None:
@@ -112,4 +120,72 @@ class Estimator(Fitness):
 
 def _is_estimator(candidate: Any) -> bool:
     methods = ("fit", "predict", "get_params", "__sklearn_tags__")
-    return not isinstance(candidate, type) and all(hasattr(candidate, one) for one in methods)
+    return not isinstance(candidate, type) and all(hasattr(candidate, name) for name in methods)
+
+
+def _reusable(cv: Any) -> Any:
+    """`cv` as a value that can be used again, compared and pickled, as a generator cannot."""
+    if isinstance(cv, Integral) and int(cv) >= 2:
+        return int(cv)
+    if hasattr(cv, "split") and not isinstance(cv, str | bytes | type):
+        return cv
+    if isinstance(cv, str | bytes) or not isinstance(cv, Iterable):
+        raise InputError(
+            f"cv is a number of folds from 2 up, a splitter or (train, test) pairs, not {cv!r}."
+        )
+    return tuple((tuple(train.tolist()), tuple(test.tolist())) for train, test in _pairs(cv))
+
+
+def _splits_of(cv: Any, data: TrainingData) -> list[Split]:
+    """The folds that a `_reusable` cv makes of the training rows."""
+    from sklearn.model_selection import PredefinedSplit
+
+    if isinstance(cv, int):
+        return data.folds(cv)
+    if isinstance(cv, tuple | PredefinedSplit) and inside_outer_fold():
+        raise InputError(
+            "cv holds fixed row numbers, which would name the wrong samples inside outer folds. "
+            "Give a number of folds or a splitter, such as GroupKFold()."
+        )
+    splits = _pairs(cv if isinstance(cv, tuple) else _drawn(cv, data))
+    for train, test in splits:
+        rows = np.concatenate([train, test])
+        if len(outside := rows[(rows < 0) | (rows >= len(data.y))]):
+            raise InputError(
+                f"cv names row {outside[0]}, but the data has {len(data.y)} rows. Splits fit only "
+                "the data that they were made for: give a number of folds or a splitter."
+            )
+        if len(shared := np.intersect1d(train, test)):
+            raise InputError(f"A split of cv both trains and tests on row {shared[0]}.")
+        if data.groups is not None and np.isin(data.groups[test], data.groups[train]).any():
+            raise InputError(
+                "cv puts samples of one group on both sides of a split, which rewards knowing the "
+                "subject. Give a number of folds, or a splitter such as StratifiedGroupKFold()."
+            )
+    return splits
+
+
+def _drawn(splitter: Any, data: TrainingData) -> list[Any]:
+    strata = data.outcome.strata
+    try:
+        return list(seeded(splitter, data.seed % 2**32).split(data.X, strata, data.groups))
+    except ValueError as error:
+        raise InputError(f"cv={splitter!r} cannot split the training data: {error}") from error
+
+
+def _pairs(splits: Iterable[Any]) -> list[Split]:
+    splits = list(splits)
+    if not splits:
+        raise InputError("cv holds no splits. If it is a generator, it has been used up.")
+    if not all(hasattr(split, "__len__") and len(split) == 2 for split in splits):
+        raise InputError("Each split in cv must be a pair: training rows and test rows.")
+    return [(_rows(train), _rows(test)) for train, test in splits]
+
+
+def _rows(part: Any) -> IntArray:
+    rows = np.asarray(part)
+    if rows.dtype == bool:
+        rows = np.flatnonzero(rows)
+    if rows.ndim != 1 or not rows.size or rows.dtype.kind not in "iu":
+        raise InputError("Each side of a split in cv must list one or more row numbers.")
+    return rows.astype(np.intp)
