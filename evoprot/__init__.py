@@ -6,7 +6,7 @@ a plugin's registration do not pay for numba or scikit-learn.
 
 import lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Built-in plugins that are scikit-learn estimators, and so are used by their class.
 _ESTIMATORS = {

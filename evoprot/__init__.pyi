@@ -48,6 +48,9 @@ from .core.cohort import Cohort as Cohort
 from .core.compiling import kernel as kernel
 from .core.dataset import Dataset as Dataset
 from .core.dataset import SetAside as SetAside
+from .core.design import Adjustment as Adjustment
+from .core.design import Units as Units
+from .core.design import with_several as with_several
 from .core.errors import EvoprotError as EvoprotError
 from .core.errors import InputError as InputError
 from .core.errors import PluginError as PluginError
@@ -69,6 +72,10 @@ from .core.outcomes.survival import Survival as Survival
 from .core.outer_fold import inside_outer_fold as inside_outer_fold
 from .core.predictor import Predictor as Predictor
 from .core.process_state import seeded_globals as seeded_globals
+from .core.ranks import FEWEST_COLUMNS as FEWEST_COLUMNS
+from .core.ranks import GAP as GAP
+from .core.ranks import score_table as score_table
+from .core.ranks import sorted_keys as sorted_keys
 from .core.routing import BySubject as BySubject
 from .core.routing import TakesGroups as TakesGroups
 from .core.routing import request_groups as request_groups

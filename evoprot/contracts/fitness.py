@@ -9,8 +9,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..core.arrays import FloatArray, IntArray
+from ..core.arrays import FloatArray, IntArray, read_only
 from ..core.cohort import Cohort
+from ..core.covariates import covariate_matrix
+from ..core.design import (
+    Units,
+    curved_terms,
+    equalised,
+    indicators,
+    propensity_strata,
+    replicate_units,
+)
 from ..core.errors import InputError, listing
 from ..core.folds import Split, inner_folds
 from ..core.model import Model
@@ -35,7 +44,8 @@ class TrainingData:
 
     `y` numbers the classes from 0, in the order of `classes`; or holds a number; or has the fields
     `event` and `time`. `groups`, if known, numbers the subjects: keep each on one side of any fold.
-    `names` are the columns' labels, if X had any.
+    `names` are the columns' labels, if X had any. `batches` numbers each row's batch, and
+    `covariates` has samples x centred terms, if the study has any and the fitness `uses_design`.
     """
 
     X: FloatArray
@@ -46,13 +56,17 @@ class TrainingData:
     names: Sequence[str] | None = None
     include: tuple[int, ...] = ()  # the columns that every panel holds
     coded_as: Outcome | None = None  # the outcome that `y` is of, unless it is classes
+    batches: IntArray | None = None
+    covariates: FloatArray | None = None
 
     @classmethod
     def of(cls, cohort: Cohort, seed: int = 0) -> Self:
         outcome, names = cohort.outcome, cohort.features.names
         labels = tuple(getattr(outcome, "labels", ()))
         coded_as = None if labels else outcome
-        return cls(cohort.values, outcome.y, cohort.groups, seed, labels, names, (), coded_as)
+        data = cls(cohort.values, outcome.y, cohort.groups, seed, labels, names, (), coded_as)
+        covariates = None if cohort.covariates is None else covariate_matrix(cohort)
+        return replace(data, batches=cohort.batches, covariates=covariates)
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -63,6 +77,33 @@ class TrainingData:
     @cached_property
     def n_classes(self) -> int:
         return int(self.y.max()) + 1
+
+    @cached_property
+    def units(self) -> Units:
+        """The sets of rows that are replicates of one measurement, and so count once."""
+        return replicate_units(self.X, self.y, self.groups)
+
+    def design_terms(self, units: Units) -> FloatArray:
+        """Return units x terms: curves of the covariates, and each unit's share in each batch."""
+        terms: list[FloatArray] = [np.empty((len(units), 0))]
+        if self.covariates is not None:
+            terms.append(curved_terms(units.means(self.covariates.T).T))
+        if self.batches is not None:
+            terms.append(units.means(indicators(self.batches).T).T)
+        return np.hstack(terms)
+
+    def without_design(self) -> Self:
+        """Return the data with nothing left in X that goes with the batches or the covariates."""
+        if self.batches is None and self.covariates is None:
+            return self
+        outcome = self.outcome
+        strata = np.zeros(len(self.y), np.intp) if self.batches is None else self.batches
+        if self.covariates is not None:
+            strata = propensity_strata(strata, curved_terms(self.covariates), outcome.targets())
+            outcome = outcome.residualize(self.covariates, self.units.weights)
+        X = read_only(equalised(self.X, strata, self.rng()))
+        coded_as = self.coded_as and outcome
+        return replace(self, X=X, y=outcome.y, coded_as=coded_as, batches=None, covariates=None)
 
     def rng(self) -> np.random.Generator:
         """A generator for what is drawn once a run, such as folds. Each call starts it anew."""
@@ -101,6 +142,10 @@ class Fitness(Component):
     default, and `poor_score` if the model cannot do well on scikit-learn's tiny test problems. A
     NaN or infinite score counts as failed, and ranks last. `outcomes` are those that it suits, of
     "classes", "number" and "survival".
+
+    Where a study has batches or covariates, a fitness gets values in which nothing goes with
+    them. Set `uses_design` to get the measured values instead, with `data.batches` and
+    `data.covariates` to allow for.
     """
 
     kind = "fitness"
@@ -111,6 +156,7 @@ class Fitness(Component):
     model_needs_prepared: ClassVar[bool] = False
     needs_raw: ClassVar[bool] = False
     poor_score: ClassVar[bool] = False
+    uses_design: ClassVar[bool] = False
 
     def suited_to(self, outcome: type[Outcome]) -> "Fitness":
         """Itself, or a copy with the defaults for this kind of outcome, or an error."""
@@ -173,7 +219,7 @@ class Fitness(Component):
         return best
 
     def evidence(self, panel: IntArray, prepared: Any, space: SearchSpace) -> Mapping[str, Any]:
-        """Optional: columns for the table of markers, such as a q-value for each."""
+        """Optional: columns for the table of markers, beside the q-values that every search has."""
         return {}
 
     def stand_ins(

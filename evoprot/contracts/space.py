@@ -61,12 +61,17 @@ class SearchSpace:
         return read_only(weights / weights.sum())
 
     @cached_property
-    def _wheel(self) -> Wheel:
-        return Wheel(self.chances)
+    def _wheel(self) -> tuple[Wheel, IntArray]:
+        """Columns lie on it by their weights, so a seed draws the same ones in any order."""
+        columns = np.arange(self.n_features, dtype=np.int32)
+        if self.proposal is not None:
+            columns = columns[np.argsort(-self.chances, kind="stable")]
+        return Wheel(self.chances[columns]), columns
 
     def draw(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> IntArray:
         """Random allowed columns, with replacement."""
-        return self._wheel.spin(rng, shape)
+        wheel, columns = self._wheel
+        return columns[wheel.spin(rng, shape)]
 
     def admits(self, masks: BoolArray, sizes: IntArray) -> BoolArray:
         """Which masks are valid as they stand."""

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .adjusting import offsets_of, shifted
 from .annotations import MISSING_TEXT, distinct_texts, numbers_of, stray_texts, typed
-from .arrays import BoolArray, FloatArray, IntArray, read_only
+from .arrays import BoolArray, FloatArray, IntArray, read_only, slices
 from .cohort import Cohort
 from .errors import InputError, listing
 from .outcomes.base import spreads_of, subject_weights
@@ -102,10 +101,11 @@ def _as_text(value: Any) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Covariates:
-    """Their part of a prediction. The panel's model sees its markers less what these explain.
+    """The covariates' part of a prediction.
 
-    `slopes` are terms x markers, on the markers' working scale. `weights` and `intercepts` give
-    the covariates' own sums, which the outcome adds to the panel's.
+    `weights` and `intercepts` give the covariates' sums, which the outcome adds to the panel's.
+    A model that knows nothing of covariates sees each marker less its regression on them. `slopes`
+    has those regressions as terms x markers, for the logarithms of the markers that are positive.
     """
 
     terms: Sequence[Term]
@@ -115,22 +115,38 @@ class Covariates:
     intercepts: FloatArray
 
     @classmethod
-    def of(cls, cohort: Cohort, panel: IntArray) -> Self:
+    def alone(cls, cohort: Cohort, n_markers: int = 0) -> Self:
+        """Fit the covariates' own model, which leaves the markers as they are."""
         terms = terms_of(cohort.covariates)
         design = design_of(terms, cohort.covariates)[0]
-        markers = cohort.values[:, panel].astype(float)
-        is_positive = are_positive(markers)
-        slopes = _slopes(_solver(design), *offsets_of(working(markers, is_positive)))
-        weights = subject_weights(cohort.subjects)
-        return cls(terms, slopes, is_positive, *cohort.outcome.regress(design, weights))
+        fit = cohort.outcome.regress(design, subject_weights(cohort.subjects))
+        return cls(terms, np.zeros((len(terms), n_markers)), np.zeros(n_markers, bool), *fit)
+
+    @classmethod
+    def beside(cls, cohort: Cohort, panel: IntArray, scores: FloatArray) -> Self:
+        """For a model of the measured markers, which gives the cohort these `scores`.
+
+        What the scores owe to the covariates is taken off their weights, so that it counts once.
+        """
+        own = cls.alone(cohort, len(panel))
+        sums = cohort.outcome.sums_of(scores)
+        slopes = cohort.outcome.slopes_on(covariate_matrix(cohort), sums)
+        # Both parts of a number have its mean. Log odds have no level to count twice.
+        level = sums.mean(axis=0) if cohort.outcome.n_scores == 1 else 0
+        return replace(own, weights=own.weights - slopes, intercepts=own.intercepts - level)
+
+    @classmethod
+    def adjusting(cls, cohort: Cohort, panel: IntArray) -> Self:
+        """For a model that was fitted `without_covariates`."""
+        slopes, is_positive = _regressions(cohort.values[:, panel], covariate_matrix(cohort))
+        return replace(cls.alone(cohort), slopes=slopes, is_positive=is_positive)
 
     @property
     def names(self) -> list[str]:
         return list(dict.fromkeys(term.name for term in self.terms))
 
     def adjusted(self, markers: FloatArray, design: FloatArray) -> FloatArray:
-        moved = working(markers, self.is_positive) - design @ self.slopes
-        return measured(moved, markers, self.is_positive)
+        return _adjusted(markers, design, self.slopes, self.is_positive)
 
     def check(self, n_markers: int, n_scores: int) -> None:
         """Raise ValueError if loaded ones do not suit their predictor."""
@@ -146,25 +162,34 @@ class Covariates:
         return np.asarray(design @ self.weights + self.intercepts)
 
 
+def covariate_matrix(cohort: Cohort) -> FloatArray:
+    """Return samples x the centred terms of a cohort that has covariates."""
+    return design_of(terms_of(cohort.covariates), cohort.covariates)[0]
+
+
 def without_covariates(cohort: Cohort) -> Cohort:
-    """With every feature, and a number to be predicted, less what the covariates explain of it."""
-    if cohort.covariates is None:
-        return cohort
-    design = design_of(terms_of(cohort.covariates), cohort.covariates)[0]
-    away, solver = (one.astype(cohort.values.dtype) for one in (-design, _solver(design)))
-    values = shifted(cohort.values, lambda offsets, gaps: away @ _slopes(solver, offsets, gaps))
+    """Take from every feature, and from a number to be predicted, what the covariates explain."""
+    design, values = covariate_matrix(cohort), np.empty_like(cohort.values)
+    for block in slices(values.shape[1], len(values), least=256):
+        part = cohort.values[:, block]
+        values[:, block] = _adjusted(part, design, *_regressions(part, design))
     outcome = cohort.outcome.residualize(design, subject_weights(cohort.subjects))
     return replace(cohort, values=read_only(values), outcome=outcome)
 
 
-def _solver(design: FloatArray) -> FloatArray:
-    """Terms x samples: what turns a column into its least-squares slopes."""
-    scale = spreads_of(design)
-    return np.asarray(np.linalg.pinv(design / scale, 1e-8) / scale[:, None])
+def _adjusted(
+    values: FloatArray, design: FloatArray, slopes: FloatArray, is_positive: BoolArray
+) -> FloatArray:
+    return measured(working(values, is_positive) - design @ slopes, values, is_positive)
 
 
-def _slopes(solver: FloatArray, offsets: FloatArray, gaps: BoolArray | None) -> FloatArray:
-    slopes = solver @ offsets
-    if gaps is not None:  # they count as average, which flattens a slope by their share
-        slopes /= np.maximum(1 - gaps.mean(axis=0), 0.5)
-    return slopes
+def _regressions(values: FloatArray, design: FloatArray) -> tuple[FloatArray, BoolArray]:
+    """Return terms x columns of least-squares slopes, and which are of a column's logarithm."""
+    is_positive, scale = are_positive(values), spreads_of(design)
+    scaled = working(values.astype(float), is_positive)
+    # Measuring from one of its values keeps rounding from giving a constant column a slope.
+    offsets, known = np.nan_to_num(scaled - np.fmax.reduce(scaled)), ~np.isnan(scaled)
+    offsets = (offsets - offsets.sum(axis=0) / np.maximum(known.sum(axis=0), 1)) * known
+    slopes = np.linalg.pinv(design / scale, 1e-8) @ offsets / scale[:, None]
+    # A gap counts as average, which flattens a slope by the share of gaps.
+    return slopes / np.maximum(known.mean(axis=0), 0.5), is_positive

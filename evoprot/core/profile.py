@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from .adjusting import paired_subjects
 from .arrays import BoolArray, FloatArray, IntArray, medians
 from .cohort import Cohort
+from .design import paired_subjects
 from .norms import Doubts, Norms
 from .scales import are_positive, working
 from .wording import counted

@@ -2,9 +2,10 @@
 
 import copy
 import warnings
-from collections.abc import Iterable, Sequence
+from collections import UserDict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -16,9 +17,9 @@ from ..contracts.encoding import Encoding
 from ..contracts.fitness import Fitness, TrainingData
 from ..contracts.parameters import split_nested
 from ..contracts.population import Finding
-from ..core.adjusting import without_nuisance
 from ..core.cohort import Cohort
-from ..core.covariates import Covariates, without_covariates
+from ..core.covariates import Covariates, covariate_matrix, without_covariates
+from ..core.design import paired_subjects
 from ..core.errors import EvoprotError, InputError, InterruptedWarning, unknown
 from ..core.features import as_list
 from ..core.files import PathLike
@@ -45,7 +46,21 @@ class _Found(NamedTuple):
     state: RunState
     reason: str
     stand_ins: list[list[tuple[int, float]]]
-    evidence: dict[str, Any]
+    evidence: Mapping[str, Any]
+
+
+class _Deferred(UserDict[str, Any]):
+    """A table that is made when it is first read. Outer folds seldom read their evidence."""
+
+    def __init__(self, make: Callable[[], dict[str, Any]]) -> None:
+        self._make = make
+
+    @cached_property
+    def data(self) -> dict[str, Any]:  # type: ignore[override]
+        return self._make()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (self.data,)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -89,24 +104,20 @@ class BaseSearch(FittedSearch):
     ) -> Self:
         """Search these rows for a panel, and fit its model. Ctrl-C keeps the best so far.
 
-        Samples with one value in `groups` stay together in inner folds. The search does not see
-        what `batches` differ by. The run is kept in the file `checkpoint`, and resumed from it if
+        Samples with one value in `groups` stay together in inner folds. Samples are compared
+        within their `batches`. The run is kept in the file `checkpoint`, and resumed from it if
         it exists. `observers` are objects with methods for the hooks that observe a run. `stats` is
         DEAP's `Statistics` or `MultiStatistics`: it sees every scored panel of each generation,
         and its results go to `logbook_`.
         """
         params = self.settings()
         cohort = self._cohort(X, y, groups, params["fitness"], batches)
-        measured = without_covariates(cohort)
         with single_threaded():
-            problem, found = self._search(
-                without_nuisance(measured), params, checkpoint, observers, stats
-            )
+            problem, found = self._search(cohort, params, checkpoint, observers, stats)
             finding, seed = problem.measured(found.best), found.state.seed
-            made = problem.predictors([found.best.panel]) if problem.cohort is cohort else []
-            if not made or problem.space.sources is not None:
-                problem = self.problem(measured, seed)  # which frees what the search prepared
-            (predictor,) = made or predictors(problem, cohort, [finding])
+            if problem.space.sources is not None or _adjusts_markers(problem.fitness, cohort):
+                problem = self._problem_of_models(cohort, seed)  # This frees what was prepared.
+            (predictor,) = predictors(problem, cohort, [finding])
         if inside_outer_fold():  # otherwise a search keeps no data
             self.models_of_ = partial(predictors, problem, cohort)
         self.keep_predictor(self._completed(predictor, cohort, seed), finding)
@@ -132,20 +143,28 @@ class BaseSearch(FittedSearch):
             return RunState.resumed(stored, plan.encoding, posed(stored["seed"]).space.n_features)
 
         if checkpoint is not None:
-            store = Checkpoint(checkpoint, _rows(cohort) | params, type(self)().settings())
+            store = Checkpoint(
+                checkpoint, _rows(cohort) | params, type(self)().settings() | {"design": None}
+            )
             state = store.read(resumed, plan.memory(self.problem(cohort, 0).space))
         state = state or RunState(seed_of(self.random_state))
         problem = posed(state.seed)
         plan.check_room(problem.space, problem.starts)
-        space = problem.guided()
-        with evaluator(plan.fitness, problem.data, problem.prepared, n_jobs) as evaluate:
+        if not inside_outer_fold():
+            _ = problem.q_values  # This comes first, so that its memory is free for the search.
+        searched = problem.as_searched()
+        space = searched.guided()
+        with evaluator(plan.fitness, searched.data, searched.prepared, n_jobs) as evaluate:
             run = Run(plan, space, evaluate, state, problem.starts)
             reason = Loop(run, installed().observers(observers), store, stats).evolve()
             if reason == INTERRUPTED and inside_outer_fold():
                 raise KeyboardInterrupt
             best = run.conclude()
         state = problem.measured_state(run.state)
-        return problem, _Found(best, state, reason, *problem.about(best.panel, space))
+        stand_ins, remarks = searched.remarks(best.panel, space)
+        table = partial(problem.evidence, best.panel, remarks)
+        evidence = _Deferred(table) if inside_outer_fold() else table()
+        return problem, _Found(best, state, reason, stand_ins, evidence)
 
     def toolbox(self, X: Any, y: Any, groups: Any = None) -> Any:
         """A DEAP `Toolbox` on these rows, with this search's encoding, fitness and operators.
@@ -156,8 +175,8 @@ class BaseSearch(FittedSearch):
         params = self.settings()
         plan, seed = settings.plan_of(params), seed_of(self.random_state)
         with single_threaded():
-            cohort = without_nuisance(without_covariates(self._cohort(X, y, groups, plan.fitness)))
-            problem = self.problem(cohort, seed).posed()
+            cohort = self._cohort(X, y, groups, plan.fitness)
+            problem = self.problem(cohort, seed).posed().as_searched()
             space, prepared = problem.guided(), problem.prepared
         n_jobs = effective_n_jobs(params["n_jobs"])
         evaluate = evaluator(plan.fitness, problem.data, prepared, n_jobs)
@@ -176,6 +195,10 @@ class BaseSearch(FittedSearch):
         parts = Encoding.resolve(self.encoding), self._fitness()
         return Problem(cohort, *parts, self.training_data(cohort, seed), space, starts)
 
+    def _problem_of_models(self, cohort: Cohort, seed: int) -> Problem:
+        is_adjusted = _adjusts_markers(self._fitness(), cohort)
+        return self.problem(without_covariates(cohort) if is_adjusted else cohort, seed)
+
     def with_panel(self, panel: Any, X: Any, y: Any, groups: Any = None) -> Self:
         """A copy of this fitted search that predicts from another panel, such as a smaller one.
 
@@ -193,7 +216,7 @@ class BaseSearch(FittedSearch):
         finding = next((one for one in found if np.array_equal(one.panel, chosen)), None)
         with single_threaded():
             finding = finding or self.problem(cohort, self.seed_).unscored(chosen)
-            problem = self.problem(without_covariates(cohort), self.seed_)
+            problem = self._problem_of_models(cohort, self.seed_)
             (predictor,) = predictors(problem, cohort, [finding])
         twin.keep_predictor(twin._completed(predictor, cohort, self.seed_), finding)
         twin.stand_ins_, twin.evidence_ = [[] for _ in predictor.panel], {}
@@ -265,16 +288,34 @@ def predictors(problem: Problem, cohort: Cohort, findings: Sequence[Finding]) ->
     found = problem.predictors_for(findings)
     if cohort.covariates is None:
         return found
-    outcome = cohort.outcome.take(slice(0))
-    return [
-        replace(one, outcome=outcome, covariates=Covariates.of(cohort, one.panel)) for one in found
-    ]
+    for number, predictor in enumerate(found):
+        if _adjusts_markers(problem.fitness, cohort):
+            covariates = Covariates.adjusting(cohort, predictor.panel)
+        else:
+            scores = predictor.apply(cohort.values[:, predictor.panel])
+            covariates = Covariates.beside(cohort, predictor.panel, scores)
+        outcome = cohort.outcome.take(slice(0))
+        found[number] = replace(predictor, outcome=outcome, covariates=covariates)
+    return found
+
+
+def _adjusts_markers(fitness: Fitness, cohort: Cohort) -> bool:
+    """Whether there are covariates, and the fitness has a model that knows nothing of them."""
+    is_unaware = fitness.overrides(Fitness, "model") and not fitness.uses_design
+    return is_unaware and cohort.covariates is not None
 
 
 def _rows(cohort: Cohort) -> dict[str, Any]:
     """What tells one training set from another, for a checkpoint."""
+    covariates = None if cohort.covariates is None else covariate_matrix(cohort)
     return {
         "X": [cohort.values, cohort.features.names],
         "y": cohort.outcome.identity(),
         "groups": cohort.groups,
+        "design": [cohort.batches, covariates] if _has_design(cohort) else None,
     }
+
+
+def _has_design(cohort: Cohort) -> bool:
+    parts = cohort.batches, cohort.covariates, paired_subjects(cohort)
+    return any(part is not None for part in parts)

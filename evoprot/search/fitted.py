@@ -1,5 +1,6 @@
 """What a fit leaves: a `Predictor`, and the record of the search that found it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -35,7 +36,7 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
     """The attributes and methods that a search has once it is fitted."""
 
     predictor_: Predictor
-    evidence_: dict[str, Any]
+    evidence_: Mapping[str, Any]
     stand_ins_: list[list[tuple[int, float]]]
 
     def keep_predictor(self, predictor: Predictor, finding: Finding) -> None:

@@ -1,6 +1,6 @@
 """What a search is run on: the columns of X, or the features that its encoding derives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,13 +14,14 @@ from ..contracts.fitness import Fitness, PanelContext, TrainingData
 from ..contracts.panels import Panels
 from ..contracts.population import Finding
 from ..contracts.space import SearchSpace
-from ..core.arrays import IntArray, read_only
+from ..core.arrays import FloatArray, IntArray, read_only
 from ..core.cohort import Cohort
 from ..core.errors import InputError, listing
 from ..core.model import Model
 from ..core.predictor import Predictor
 from ..core.process_state import seeded_globals
 from ..engine.state import RunState
+from .evidence import evidence_columns, q_values
 from .limits import derived_space
 
 
@@ -86,15 +87,34 @@ class Problem:
         with blaming(self.fitness):
             return replace(self.space, proposal=self.fitness.proposal(self.prepared))
 
-    def about(self, panel: IntArray, space: SearchSpace) -> tuple[Any, Any]:
-        """The fitness's stand-ins and evidence. Derived features have no stand-ins."""
+    def as_searched(self) -> Self:
+        """With the data that the fitness scores panels on."""
+        data = self.data if self.fitness.uses_design else self.data.without_design()
+        return self if data is self.data else replace(self, data=data)
+
+    def remarks(self, panel: IntArray, space: SearchSpace) -> tuple[Any, dict[str, Any]]:
+        """The fitness's stand-ins, and its columns for the table of markers."""
         with blaming(self.fitness):
-            evidence = dict(self.fitness.evidence(panel, self.prepared, space))
+            columns = dict(self.fitness.evidence(panel, self.prepared, space))
             if space.sources is None:
-                return self.fitness.stand_ins(panel, self.prepared, space), evidence
-        evidence.pop("fold_change", None)  # of a log ratio, say, it would mean nothing
-        evidence = {"feature": np.array(space.names, object)[panel], **evidence}
-        return [[] for _ in space.columns_of(panel)], by_marker(evidence, space.sources[panel])
+                return self.fitness.stand_ins(panel, self.prepared, space), columns
+        return [[] for _ in space.columns_of(panel)], columns
+
+    @cached_property
+    def q_values(self) -> FloatArray:
+        """For each feature, its evidence among all that the search could choose."""
+        found = np.ones(self.space.n_features)
+        found[self.space.candidates] = q_values(self.data, self.space.candidates)
+        return found
+
+    def evidence(self, panel: IntArray, remarks: Mapping[str, Any]) -> dict[str, Any]:
+        """The columns of the table of markers that do not come from the model."""
+        columns, space = evidence_columns(self.q_values[panel]) | dict(remarks), self.space
+        if space.sources is None:
+            return columns
+        columns.pop("fold_change", None)  # Of a log ratio, say, it would mean nothing.
+        names = np.array(space.names, object)[panel]
+        return by_marker({"feature": names, **columns}, space.sources[panel])
 
     def unscored(self, columns: IntArray) -> Finding:
         """Any columns as a finding, with all that the encoding derives from them."""

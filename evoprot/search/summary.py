@@ -24,7 +24,7 @@ def panel_table(search: FittedSearch) -> pd.DataFrame:
 
 
 def unconfirmed(search: FittedSearch) -> str:
-    """What to say before all else, if the fitness weighed the markers and confirmed none."""
+    """What to say before all else, if no marker is confirmed."""
     if "confirmed" in search.evidence_.get("evidence", ["confirmed"]):
         return ""
     return (

@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 
 import evoprot
+from evoprot import TrainingData
 from evoprot.core import arrays
-from evoprot.core.adjusting import without_nuisance
 from evoprot.core.cohort import Cohort
 from evoprot.core.covariates import without_covariates
+from evoprot.core.design import Adjustment
 from evoprot.core.outcomes.base import HeldOut
 from evoprot.core.outcomes.classes import Classes
 from evoprot.evaluation.replicates import with_replicates
@@ -37,18 +38,14 @@ def logged(values):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("gaps", [0, 0.1])
-def test_batches_are_centred_as_by_plain_means(rng, dtype, gaps):
-    X, y, batches = mixed(rng, dtype, gaps), rng.integers(3, size=90), rng.integers(4, size=90)
-    table, marks = logged(X), pd.DataFrame(np.eye(3)[y])
-    centred, moved = (a - a.groupby(batches).transform("mean") + a.mean() for a in (table, marks))
-    left, free = moved.var().sum() / marks.var().sum(), 1 - 3 / 90
-    middle, means = centred.mean(), centred.groupby(y).transform("mean")
-    expected = middle + (means - middle) / left**0.5 + (centred - means) / free**0.5
-
-    found = without_nuisance(Cohort.of(X, y, batches=batches)).values
-    assert found.dtype == dtype
-    assert np.allclose(logged(found), expected, atol=1e-5, equal_nan=True)
+def test_an_adjustment_leaves_the_residuals_of_a_plain_regression(rng, dtype):
+    scores, strata = rng.normal(size=(150, 90)).astype(dtype), rng.integers(4, size=90)
+    terms = np.c_[rng.normal(size=(90, 2)), strata == 1]
+    whole = np.c_[np.eye(4)[strata], terms]
+    adjustment = Adjustment.of(strata, terms)
+    found = adjustment.residuals(scores)
+    assert (found.dtype, adjustment.freedom) == (dtype, 90 - 6)
+    assert np.allclose(found, scores - scores @ whole @ np.linalg.pinv(whole), atol=1e-5)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -65,8 +62,10 @@ def test_covariates_leave_the_residuals_in_the_tables_own_precision(rng, dtype):
 def test_rounding_gives_a_constant_feature_no_trace_of_the_outcome(rng, level):
     X, y = mixed(rng, np.float32, 0.1), np.arange(90) % 2
     X["g0"] = (0 * X["g0"] + level).astype(np.float32)
-    cohort = Cohort.of(X, y, np.arange(90) // 2, rng.integers(4, size=90))
-    assert pd.Series(without_nuisance(cohort).values[:, 0]).nunique() == 1
+    X["age"], known = rng.normal(50 + 9 * y, 9), (np.arange(90) // 2, rng.integers(4, size=90))
+    cohort = Cohort.of(X, y, *known, covariates=["age"])
+    for values in (without_covariates(cohort).values, TrainingData.of(cohort).without_design().X):
+        assert pd.Series(values[:, 0]).nunique() == 1
 
 
 @pytest.mark.parametrize("order", "CF")

@@ -137,6 +137,23 @@ class Outcome:
         """What such a model leaves for a panel to learn."""
         return self
 
+    def targets(self) -> FloatArray:
+        """Return samples x columns of numbers, with which a marker would correlate."""
+        raise NotImplementedError
+
+    def slopes_on(self, design: FloatArray, values: FloatArray) -> FloatArray:
+        """Regress samples x columns on centred covariates, and return terms x columns of slopes."""
+        scale, known = spreads_of(design), self._held_fixed()
+        slopes = np.linalg.lstsq(np.c_[design / scale, known], values, 1e-8)[0]
+        return slopes[: len(scale)] / scale[:, None]
+
+    def _held_fixed(self) -> FloatArray:
+        return np.ones((len(self.y), 1))
+
+    def sums_of(self, scores: FloatArray) -> FloatArray:
+        """Return a model's scores on the scale on which `combine` adds them."""
+        return scores
+
     def combine(self, scores: FloatArray | None, sums: FloatArray) -> FloatArray:
         """The scores of such a model's `sums`, with those of a panel that adds to it."""
         raise NotImplementedError

@@ -208,8 +208,18 @@ class Classes(Outcome):
         table = np.vstack([first, np.c_[fit.coef_, fit.intercept_]])
         return table[:, :-1].T, table[:, -1]
 
+    def targets(self) -> FloatArray:
+        return np.asarray(np.eye(self.n_scores)[self.y])
+
+    def _held_fixed(self) -> FloatArray:
+        """Slopes are taken within the classes, as the model of the markers describes each class."""
+        return self.targets()
+
+    def sums_of(self, scores: FloatArray) -> FloatArray:
+        return np.asarray(np.log(np.maximum(scores, 1e-300)))
+
     def combine(self, scores: FloatArray | None, sums: FloatArray) -> FloatArray:
-        own = 0 if scores is None else np.log(np.maximum(scores, 1e-300))
+        own = 0 if scores is None else self.sums_of(scores)
         return np.asarray(softmax(sums + own, axis=1))
 
     def metrics(self, held_out: HeldOut) -> ClassMetrics:

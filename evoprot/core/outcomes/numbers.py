@@ -11,6 +11,7 @@ from sklearn.utils.validation import column_or_1d
 
 from ..arrays import FloatArray, IntArray, read_only
 from ..errors import InputError
+from ..ranks import normal_scores
 from ..wording import counted
 from .base import HeldOut, subject_weights
 from .number_metrics import NumberMetrics
@@ -69,6 +70,10 @@ class Numbers(Quantity):
 
     def lacking(self, rows: IntArray) -> str | None:
         return None if len(np.unique(self.y[rows])) > 1 else "no spread of the outcome"
+
+    def targets(self) -> FloatArray:
+        """Scores of the ranks, so that a few extreme values do not decide a test."""
+        return normal_scores(self.y[:, None]).T.astype(float)
 
     def _regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         fit = Ridge().fit(design, self.y, weights)

@@ -146,6 +146,10 @@ class Survival(Quantity):
     def lacking(self, rows: IntArray) -> str | None:
         return "no event that a sample outlasts" if _is_level(self.y[rows]) else None
 
+    def targets(self) -> FloatArray:
+        """Each sample's events less those expected by its time, as in the log-rank test."""
+        return self.risk_sets().martingales()[:, None]
+
     def _regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         return self.risk_sets(weights).cox(design, RIDGE)[:, None], np.zeros(1)
 

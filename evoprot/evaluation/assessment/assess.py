@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn import clone
 
-from ...core.adjusting import paired_subjects
+from ...core.design import paired_subjects
 from ...core.errors import InputError
 from ...core.features import as_list
 from ...core.process_state import single_threaded

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from ...contracts.step import Step
 from ...core.cohort import Cohort, split_covariates
-from ...core.covariates import design_of
+from ...core.covariates import Covariates, design_of
 from ...core.errors import InputError
 from ...core.features import as_list
 from ...core.inputs import values_of
@@ -93,8 +93,9 @@ def details_of(
 def _parts(
     estimator: Any, search: Any, cohort: Cohort, fold: Fold, X_test: Any
 ) -> dict[str, FoldResult]:
-    if not isinstance(search, BaseSearch) or (covariates := search.predictor_.covariates) is None:
+    if not isinstance(search, BaseSearch) or search.predictor_.covariates is None:
         return {}
+    covariates = Covariates.alone(cohort.take(fold.train))
     scores = cohort.outcome.combine(None, covariates.sums(design_of(covariates.terms, X_test)[0]))
     plain = clone(estimator)
     for part in parts_of(plain):

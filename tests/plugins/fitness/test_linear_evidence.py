@@ -3,15 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import evoprot
-from evoprot import PanelSearch, SearchSpace, TrainingData
-from evoprot_plugins.fitness.linear import Linear
-from evoprot_plugins.fitness.linear.evidence import FTest, q_values
+from evoprot import PanelSearch, TrainingData
 from evoprot_plugins.fitness.linear.shrinkage import kept_of_all, kept_of_each
-from evoprot_plugins.fitness.linear.subjects import Subjects
 
 SHORT = {"name": "generations", "limit": 20}
 
@@ -61,33 +57,6 @@ def test_noise_is_called_unconfirmed_before_all_else():
     assert len(search.panel_) <= 3
     assert set(search.markers_["evidence"]) == {"possible"}
     assert str(search).startswith("No marker is confirmed")
-
-
-@pytest.mark.parametrize("kind", ["normal", "factors", "mostly zero", "replicates"])
-def test_few_cohorts_of_noise_have_any_feature_that_could_be_confirmed(kind):
-    alarms = 0
-    for seed in range(30):
-        rng, y, groups = np.random.default_rng(seed), (np.arange(60) < 12).astype(int), None
-        X = rng.normal(size=(60, 300))
-        if kind == "factors":
-            X += rng.normal(size=(60, 4)) @ rng.normal(size=(4, 300))
-        elif kind == "mostly zero":
-            X = np.exp(X) * (rng.random(X.shape) < 0.1)
-        elif kind == "replicates":
-            groups = np.arange(60) // 3
-            X = X[groups] + rng.normal(0, 0.3, X.shape)
-        tests = Linear().prepare(TrainingData(X, y, groups)).tests
-        alarms += q_values(np.arange(300), tests, SearchSpace(300, 1, 10)).min() <= 0.05
-    assert alarms <= 3
-
-
-def test_q_values_are_benjamini_and_hochbergs_among_the_allowed_features():
-    statistics = np.random.default_rng(0).chisquare(2, 50) * np.linspace(1, 6, 50)
-    found = q_values(
-        np.arange(5, 50), [FTest(statistics, 2, 30)], SearchSpace(50, 1, 9, (), (0, 1))
-    )
-    expected = stats.false_discovery_control(stats.f.sf(statistics[2:] / 2, 2, 30))
-    np.testing.assert_allclose(found, expected[3:])
 
 
 def test_shrunken_effects_are_right_on_average_even_among_the_largest():
@@ -167,7 +136,7 @@ def test_groups_with_both_classes_may_be_sites_or_pairs(n_groups, replicates, n_
     rng, rows = np.random.default_rng(1), np.arange(120) // replicates
     (X, y), groups = shifted([1.5] * 3, 120), np.arange(120) // (120 // n_groups)
     X = X[rows] + rng.normal(0, 0.5, (n_groups, 500))[groups] + rng.normal(0, 0.3, X.shape)
-    assert len(Subjects.of(TrainingData(X, y[rows], groups)).y) == n_subjects
+    assert len(TrainingData(X, y[rows], groups).units) == n_subjects
 
 
 @pytest.mark.parametrize(("n_subjects", "replicates"), [(10, 1), (10, 3), (24, 3)])

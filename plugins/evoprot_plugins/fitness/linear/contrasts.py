@@ -10,7 +10,6 @@ from scipy.stats import rankdata
 from evoprot import BoolArray, FloatArray, IntArray, TrainingData
 
 from .scaling import robust_scores
-from .subjects import Subjects
 
 FEWEST_FOR_A_GAP = 20  # subjects in two classes: among fewer, a fair marker may leave one by luck
 
@@ -29,15 +28,15 @@ def first_with_gaps(panels: list[IntArray], data: TrainingData) -> IntArray | No
     )
     for panel in panels if are_apart.any() else ():
         if are_apart[:, columns.searchsorted(panel)].any(1).all():
-            subjects = np.sort(np.bincount(Subjects.of(data).y))[:2].sum()
+            subjects = np.sort(np.bincount(data.y[data.units.first_rows]))[:2].sum()
             return panel if subjects >= FEWEST_FOR_A_GAP else None
     return None
 
 
 def contrasts(panel: IntArray, data: TrainingData) -> dict[str, Any]:
     """The class that stands out most from the rest, with its AUC and its ratio of medians."""
-    X, subjects = data.X[:, panel], Subjects.of(data)
-    y, counts = subjects.y, np.bincount(subjects.y)
+    X, subjects = data.X[:, panel], data.units
+    counts = np.bincount(y := data.y[subjects.first_rows])
     ranks = rankdata(subjects.average(robust_scores(X, data.y))[0], axis=1)
     aucs = (ranks @ np.eye(len(counts))[y] / counts - (counts + 1) / 2) / (len(y) - counts)
     # Each of two classes stands out as much as the other, so the higher one is named.

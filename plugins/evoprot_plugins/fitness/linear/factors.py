@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from evoprot import FloatArray, slices
+from evoprot import FloatArray, IntArray, slices
 
 from .scaling import weighted_squares
 from .shrinkage import kept_of_all
@@ -39,6 +39,7 @@ class Factors:
     def of(cls, residuals: FloatArray, freedom: int) -> Self:
         """Rotates `residuals`, which have `freedom` degrees of freedom, in place."""
         n_samples, parts = residuals.shape[1], _parts(residuals)
+        deal_samples(residuals, len(parts))
         # Where samples outnumber the features or a part's columns, less of the covariance is noise.
         noisiness = min(parts[0].shape) / n_samples
         shares = np.concatenate([_rotate(part, noisiness) for part in parts])
@@ -92,6 +93,22 @@ class Factors:
 
 def in_parts(columns: FloatArray, most: int = SAMPLES_AT_ONCE) -> list[FloatArray]:
     return np.array_split(columns, -(-columns.shape[-1] // most), axis=-1)
+
+
+def deal_samples(rows: FloatArray, n_parts: int) -> IntArray:
+    """Reorder features x samples in place, so that its parts are alike, and return the order.
+
+    Samples are dealt in turn by their distance from the centre. So it does not matter how the
+    table was sorted, as by site or by class.
+    """
+    if n_parts == 1:
+        return np.arange(rows.shape[1])
+    blocks = slices(*rows.shape)
+    by_distance = np.sum([np.square(rows[block]).sum(0) for block in blocks], 0, float).argsort()
+    order = np.concatenate([by_distance[part::n_parts] for part in range(n_parts)])
+    for block in blocks:
+        rows[block] = rows[block].take(order, axis=1)
+    return order
 
 
 def _parts(columns: FloatArray) -> list[FloatArray]:

@@ -20,12 +20,10 @@ from evoprot import (
 
 from . import neighbours
 from .contrasts import contrasts, first_with_gaps
-from .evidence import evidence_columns, q_values
 from .model import LinearModel
 from .moments import Moments
 from .separation import separations
 from .size import worth_their_price
-from .subjects import Subjects
 
 BLIND_SHARE = 0.3  # of proposals ignore the effects: a marker may serve only to cancel noise
 LARGEST_SHARE = 0.01  # for one column: a list that draws a column twice gets shorter
@@ -40,6 +38,7 @@ class ByMoments(Fitness):
 
     allows_missing = True
     model_needs_prepared = True
+    uses_design = True
 
     def score_all(self, panels: Panels, prepared: Moments) -> dict[str, FloatArray]:
         return {"score": separations(panels.columns, prepared.geometry)}
@@ -51,7 +50,8 @@ class ByMoments(Fitness):
         given_factors = prepared.own_effects.var(1) / (geometry.own_variances + geometry.ridges)
         strengths = np.array([alone, given_factors]) ** 2 + 1e-30
         guided = (strengths / strengths.sum(1, keepdims=True)).mean(0)
-        guided = guided.clip(max=max(LARGEST_SHARE, 1 / len(guided)))
+        # The strongest columns keep their order, since draws follow it.
+        guided = guided.clip(max=max(LARGEST_SHARE, 1 / len(guided))) + 1e-3 * guided
         return np.asarray((1 - BLIND_SHARE) * guided + BLIND_SHARE / len(guided))
 
     def climber(self, prepared: Moments, space: SearchSpace) -> Climb | None:
@@ -66,9 +66,8 @@ class ByMoments(Fitness):
         return neighbours.smaller_panels(best, prepared, space)
 
     def evidence(self, panel: IntArray, prepared: Moments, space: SearchSpace) -> dict[str, Any]:
-        q = q_values(panel, prepared.tests, space)
-        columns = evidence_columns(q, self.cancels_noise(panel, prepared))
-        return columns | self.alone(panel, prepared.data)
+        roles = np.where(self.cancels_noise(panel, prepared), "cancels noise", "signal")
+        return {"role": roles.tolist(), **self.alone(panel, prepared.data)}
 
     def cancels_noise(self, panel: IntArray, prepared: Moments) -> BoolArray:
         return neighbours.cancels_noise(panel, prepared)
@@ -97,7 +96,7 @@ class Linear(ByMoments):
             means = _borrowed_means[data]
         else:
             means = _borrowed_means[data] = Moments.of(data).geometry.means
-        return LinearModel.fit(X, Subjects.of(data), means[context.panel], len(means))
+        return LinearModel.fit(X, data, means[context.panel], len(means))
 
     def final_panel(self, best: IntArray, prepared: Moments, space: SearchSpace) -> IntArray:
         panels = [*self.smaller_panels(best, prepared, space), best]

@@ -6,12 +6,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import softmax
 
-from evoprot import FloatArray, IntArray, Model, Terms
+from evoprot import FloatArray, IntArray, Model, Terms, TrainingData
 
 from ...discriminant import discriminant_weights
 from .calibration import new_noise, platt_scale
 from .scaling import class_moments, robust_scores
-from .subjects import Subjects
 
 KNOTS = 65
 
@@ -52,15 +51,21 @@ class LinearModel(Additive):
     name = "linear"
 
     @classmethod
-    def fit(cls, X: FloatArray, subjects: Subjects, effects: FloatArray, n_candidates: int) -> Self:
+    def fit(cls, X: FloatArray, data: TrainingData, effects: FloatArray, n_candidates: int) -> Self:
         """Fit to a panel's columns, which were chosen among `n_candidates` features.
 
         `effects` are the class means to believe, in units of the spread between subjects.
         """
-        y, n_subjects = subjects.y[subjects.of_rows], len(subjects.y)
+        y, subjects, n_subjects = data.y, data.units, len(data.units)
         scores, missing = robust_scores(X, y).astype(float), np.isnan(X).T
+        measured = scores
+        if data.covariates is not None:
+            # The predictor takes the same part out of this model's sums for a new sample.
+            scores = (
+                scores - (data.covariates @ data.outcome.slopes_on(data.covariates, scores.T)).T
+            )
         averages, within_subjects = subjects.average(scores)
-        means, between_subjects = class_moments(averages, subjects.y)
+        means, between_subjects = class_moments(averages, y[subjects.first_rows])
         spreads = np.sqrt(between_subjects**2 + within_subjects)[:, None]
         effects = (effects - effects.mean(1, keepdims=True)) * between_subjects[:, None] / spreads
         residuals = (scores - means[:, y]) / spreads
@@ -69,15 +74,15 @@ class LinearModel(Additive):
         intercepts = -(weights * effects).sum(0) / 2
 
         observed = (means - means.mean(1, keepdims=True)) / spreads
-        noise = new_noise(residuals, observed - effects, weights, subjects, n_candidates)
-        scale = platt_scale(effects.T[y] @ weights + intercepts + noise, subjects)
+        noise = new_noise(residuals, observed - effects, weights, data, n_candidates)
+        scale = platt_scale(effects.T[y] @ weights + intercepts + noise, data)
         weights, intercepts = scale * weights / spreads, scale * intercepts
         intercepts -= means.mean(1) @ weights
 
-        rows = np.array([_knot_rows(*marker) for marker in zip(X.T, scores, strict=True)])
+        rows = np.array([_knot_rows(*marker) for marker in zip(X.T, measured, strict=True)])
         knots = np.nan_to_num(np.take_along_axis(X.T, rows, 1).astype(float))
-        fills = (scores * missing).min(1)
-        return cls(knots, np.take_along_axis(scores, rows, 1), fills, weights, intercepts)
+        fills = (measured * missing).min(1)
+        return cls(knots, np.take_along_axis(measured, rows, 1), fills, weights, intercepts)
 
     def predict_proba(self, X: FloatArray) -> FloatArray:
         return np.asarray(softmax(self.sums(X), axis=1))

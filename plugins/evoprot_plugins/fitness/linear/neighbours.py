@@ -16,6 +16,8 @@ MARKERS_KEPT = 400  # whose covariances with the pool are not computed again
 LARGEST_REFINED = 20  # larger panels are only parts of the best one
 MOST_STAND_INS = 5
 TOLERATED_LOSS = 0.05  # of the score
+# A stand-in has at least this correlation with its marker, and more than chance would give it.
+LEAST_CORRELATION, STANDARD_ERRORS = 0.5, 2.5
 LEAST_MADE_UP = 0.5  # of what the score loses without the marker
 
 
@@ -78,12 +80,18 @@ def _smaller_panels(best: IntArray, moments: Moments, space: SearchSpace) -> lis
 def stand_ins(
     panel: IntArray, moments: Moments, space: SearchSpace
 ) -> list[list[tuple[int, float]]]:
-    """For each marker, the columns that do most of its work, and the score that each loses."""
-    geometry, pool = moments.geometry, _all(moments, space, len(panel))
-    count, found = min(MOST_STAND_INS, len(pool.columns) - len(panel)), []
+    """For each marker, the correlated columns that do most of its work, and the score they lose."""
+    geometry, pool, found = moments.geometry, _all(moments, space, len(panel)), []
+    features = geometry.components
+    lengths = np.sqrt(np.vecdot(features, features)) + 1e-12
+    correlations = (features[panel] @ features.T / lengths / lengths[panel, None])[:, pool.columns]
+    least = max(
+        LEAST_CORRELATION, np.tanh(STANDARD_ERRORS / max(len(moments.data.units) - 4, 1) ** 0.5)
+    )
     for position, bounds in enumerate(swap_bounds(panel, geometry, pool)):
-        columns = pool.columns[np.sort(bounds.argpartition(count - 1)[:count])]
-        rows = np.empty((count + 2, len(panel)), np.int32)
+        places = np.flatnonzero((abs(correlations[position]) >= least) & np.isfinite(bounds))
+        columns = pool.columns[np.sort(places[bounds[places].argsort()[:MOST_STAND_INS]])]
+        rows = np.empty((len(columns) + 2, len(panel)), np.int32)
         rows[:, :-1], rows[:, -1] = np.delete(panel, position), [panel[position], -1, *columns]
         score, without, *scores = separations(rows, geometry).tolist()
         limit = min(TOLERATED_LOSS * score, (1 - LEAST_MADE_UP) * (score - without))

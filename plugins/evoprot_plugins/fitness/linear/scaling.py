@@ -1,17 +1,24 @@
 """A scale on which skew, outliers and units matter little, but a wide gap still counts."""
 
 import numpy as np
-from scipy.special import chdtri, ndtri
+from scipy.special import chdtri
 
-from evoprot import BoolArray, FloatArray, IntArray, kernel, slices
+from evoprot import (
+    FEWEST_COLUMNS,
+    GAP,
+    BoolArray,
+    FloatArray,
+    IntArray,
+    kernel,
+    score_table,
+    slices,
+    sorted_keys,
+)
 
-FEWEST_COLUMNS = 16  # ranked at a time: fewer would waste most of each cache line
 LANES = 32  # rows of a multiple of this length leave the kernels no scalar remainder
-STEPS_PER_RANK = 8  # of the table of scores, in which columns with gaps fall between the ranks
 CLIPPED = 0.03  # of the values at each end
 LEAST_VARIANCE = 0.01  # share of a feature's variance that is always added to that within classes
 CHANCE = 0.001  # of gaps so uneven between the classes, below which they mean "too low to detect"
-GAP = 2.0**1023  # stands for a missing value, above or below all others
 
 
 def with_lanes(n_rows: int, n_columns: int) -> FloatArray:
@@ -34,35 +41,24 @@ def robust_scores(X: FloatArray, y: IntArray) -> FloatArray:
     in one class, absence is the signal, and ranks below every measured value.
     """
     n_samples, n_features = X.shape
-    steps = STEPS_PER_RANK * (n_samples + 1)
-    table = ndtri(np.arange(steps) / steps).astype(np.float32)
     clipped = min(CLIPPED, np.bincount(y).min() / 3 / n_samples)  # a rare class is no outlier
-    scores, last_bits = with_lanes(n_features, n_samples), (1 << n_samples.bit_length()) - 1
+    scores, table = with_lanes(n_features, n_samples), score_table(n_samples)
     for block in slices(n_features, n_samples, FEWEST_COLUMNS):
-        values = np.array(X[:, block].T, float, order="C")
-        if (missing := np.isnan(values)).any():
-            gaps = np.where(_gaps_depend_on_class(missing, y), -GAP, GAP)
-            values = np.where(missing, gaps, values)
-        # Each value carries its sample in its last bits, since `sort` is far faster than `argsort`.
-        bits = values.view(np.int64)
-        bits &= ~last_bits
-        bits |= np.arange(n_samples)
-        values.sort()
-        _score_rows(bits, last_bits, table, clipped, padded(scores)[block])
+        missing = np.isnan(X[:, block].T)
+        keys = sorted_keys(X[:, block], missing.any() and _gaps_depend_on_class(missing, y))
+        _score_rows(*keys, table, clipped, padded(scores)[block])
     return scores
 
 
-def standardise_within(scores: FloatArray, y: IntArray) -> tuple[FloatArray, FloatArray]:
-    """Turn each row, in place, into residuals of about unit length.
+def standardise(residuals: FloatArray, total_squares: FloatArray) -> FloatArray:
+    """Bring each row to about unit length, in place, and return its spread, which is never zero.
 
-    Returns the class means about their centre, in units of the spread within classes, and that.
+    `total_squares` are the rows' sums of squares before anything was taken out of them.
     """
-    means, spreads = class_moments(scores, y)
-    members = np.eye(means.shape[1], dtype=np.float32)[:, y]
-    for rows in slices(*scores.shape):
-        scores[rows] -= means[rows].astype(np.float32) @ members
-        scores[rows] *= (len(y) ** -0.5 / spreads[rows, None]).astype(np.float32)
-    return (means - means @ np.bincount(y)[:, None] / len(y)) / spreads[:, None], spreads
+    squares = np.vecdot(residuals, residuals) + LEAST_VARIANCE * total_squares
+    spreads = np.sqrt(squares.astype(float) / residuals.shape[1] + 1e-12)
+    residuals *= (residuals.shape[1] ** -0.5 / spreads[:, None]).astype(residuals.dtype)
+    return np.asarray(spreads)
 
 
 def weighted_squares(rows: FloatArray, weights: FloatArray) -> FloatArray:

@@ -16,6 +16,7 @@ from evoprot import (
     SearchSpace,
     Survival,
     TrainingData,
+    Units,
     subject_weights,
 )
 
@@ -71,7 +72,7 @@ class LeastSquares(ByMoments):
         )
         shares = np.ones(len(y)) if data.groups is None else subject_weights(data.groups)
         sums = terms.scores(X) @ weights
-        slope, intercept = self._line(sums, data, shares, float(np.clip(real, 0, 1)))
+        slope, intercept = self._line(sums, moments, shares, float(np.clip(real, 0, 1)))
         intercept -= slope * np.average(sums, weights=shares)
         return SumModel(*terms[:3], slope * terms.weights, np.array([intercept]))
 
@@ -98,13 +99,13 @@ class LeastSquares(ByMoments):
         return np.asarray(data.y, float)
 
     def _line(
-        self, sums: FloatArray, data: TrainingData, shares: FloatArray, real: float
+        self, sums: FloatArray, moments: Projection, shares: FloatArray, real: float
     ) -> tuple[float, float]:
         """From the sums to the model's output, as a slope and the output at their mean.
 
         Of their covariance with the target in these samples, the share `real` holds in new ones.
         """
-        return float(data.y.std()), float(np.average(data.y, weights=shares))
+        return moments.spread, float(np.average(moments.data.y, weights=shares))
 
 
 class Cox(LeastSquares):
@@ -117,7 +118,9 @@ class Cox(LeastSquares):
         return data.outcome.risk_sets().martingales()
 
     def _line(
-        self, sums: FloatArray, data: TrainingData, shares: FloatArray, real: float
+        self, sums: FloatArray, moments: Projection, shares: FloatArray, real: float
     ) -> tuple[float, float]:
-        slopes, _ = data.outcome.regress((sums - sums.mean())[:, None], shares)
-        return real * max(slopes.item(), 0.0), 0.0
+        data = moments.data
+        design = np.c_[sums, data.design_terms(Units.of(np.arange(len(sums))))]
+        slopes, _ = data.outcome.regress(design - design.mean(axis=0), shares)
+        return real * max(float(slopes[0, 0]), 0.0), 0.0

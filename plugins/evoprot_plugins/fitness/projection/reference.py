@@ -9,12 +9,11 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, logsumexp
 
 from evoprot import FloatArray, IntArray, slices
 
 from ..linear.factors import in_parts
-from .sampling import RATIOS, sample
+from .sampling import sample
 
 SHORTLIST = 400  # features that may have a large effect
 SCREENED = 0.6  # the greatest share of a second fit, of small effects alone
@@ -42,12 +41,8 @@ def reference(
 
     A sample counts as `worth` independent ones.
     """
-    # The priors count as far as the data bear them out against equal ones.
-    rows, aim = in_parts(scores)[0], in_parts(target)[0]
-    gain = _evidence(rows, aim, priors) - _evidence(rows, aim, 1.0 * (priors > 1e-9) + 1e-12)
-    priors = priors ** expit(gain + 1)
-    priors /= priors.sum()
-    axes = _axes_of(scores, priors)
+    priors = priors / priors.sum()
+    axes = _axes_of(scores, target, priors)
     whole = _posterior(scores, target, priors, axes, include, SHORTLIST, worth, rng)
     if len(axes) > 1:
         return whole
@@ -57,15 +52,6 @@ def reference(
     helped = _mixed(whole, _screened(scores, target, priors, include, worth, rng), SCREENED * doubt)
     share = doubt * float(np.interp(whole.noise, NOISY, (0, 1)))
     return _mixed(helped, _smooth(scores, target, priors, *axes[0], whole), share)
-
-
-def _evidence(scores: FloatArray, target: FloatArray, priors: FloatArray) -> float:
-    """The logarithm of the likelihood of small effects alone."""
-    ((variances, axes),) = _axes_of(scores, priors / priors.sum())
-    spreads = 1 + np.outer(RATIOS, variances)
-    squares = ((target @ axes) ** 2 / spreads).sum(1) + 1e-30
-    logs = np.log(spreads).sum(1) + len(variances) * np.log(squares)
-    return float(logsumexp(-logs / 2 - 2 * np.log1p(RATIOS)))
 
 
 def _mixed(first: Reference, second: Reference, share: float) -> Reference:
@@ -87,7 +73,7 @@ def _screened(
     rows = scores[best]
     shares = strengths[best] / strengths[best].sum()
     kept = best.searchsorted(include)
-    found = _posterior(rows, target, shares, _axes_of(rows, shares), kept, 0, worth, rng)
+    found = _posterior(rows, target, shares, _axes_of(rows, target, shares), kept, 0, worth, rng)
     return found._replace(effects=np.bincount(best, found.effects, len(scores)).astype(float))
 
 
@@ -131,7 +117,9 @@ def _posterior(
     # Features that are strong alone, or beside what all the others explain.
     strengths = np.array([products(aim), products(aim / (1 + spectrum))]) ** 2
     strengths = (strengths / (strengths.mean(1, keepdims=True) + 1e-30)).max(0)
-    large = np.union1d(np.argsort(-strengths - 2 * np.log(priors))[:shortlist], include)
+    # The sampler visits them from the strongest on, so the order of the columns does not matter.
+    ranking = np.argsort(-strengths - 2 * np.log(priors))
+    large = ranking[(np.arange(len(ranking)) < shortlist) | np.isin(ranking, include)]
     odds = np.where(np.isin(large, include), 1e9, priors[large])
     means, chances, weights, noise = sample(
         on_axes(scores[large]), aim, spectrum, np.log(odds), worth, rng
@@ -143,13 +131,15 @@ def _posterior(
     return Reference(fitted, effects, noise, min(sure @ sure / (fitted @ fitted + 1e-30), 1))
 
 
-def _axes_of(scores: FloatArray, priors: FloatArray) -> list[tuple[FloatArray, FloatArray]]:
+def _axes_of(
+    scores: FloatArray, target: FloatArray, priors: FloatArray
+) -> list[tuple[FloatArray, FloatArray]]:
     """The principal variances and axes of each part of the samples."""
     roots = np.sqrt(priors, dtype=np.float32)[:, None]
-    return [_axes(part, roots) for part in in_parts(scores)]
+    return [_axes(*parts, roots) for parts in zip(in_parts(scores), in_parts(target), strict=True)]
 
 
-def _axes(part: FloatArray, roots: FloatArray) -> tuple[FloatArray, FloatArray]:
+def _axes(part: FloatArray, target: FloatArray, roots: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Without that of the mean, which is made the largest."""
     products = np.zeros((part.shape[1],) * 2)
     for rows in slices(len(part), len(products), least=1024):
@@ -158,4 +148,8 @@ def _axes(part: FloatArray, roots: FloatArray) -> tuple[FloatArray, FloatArray]:
     products -= products.mean(0)
     products -= products.mean(1, keepdims=True)
     variances, axes = np.linalg.eigh(products + 2)
-    return variances[:-1].clip(0), axes[:, :-1].astype(np.float32)
+    # Where a design was taken out, neither the features nor the target vary. Such an axis would
+    # pass for a sample without noise.
+    is_kept = (variances > 1e-6) | (abs(target @ axes) > 1e-3)
+    is_kept[-2:] = True, False
+    return variances[is_kept].clip(0), axes[:, is_kept].astype(np.float32)

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from evoprot import FloatArray, IntArray, Terms, kernel, slices
+from evoprot import FEWEST_COLUMNS, FloatArray, IntArray, Terms, kernel, slices
 
-from ..linear.scaling import FEWEST_COLUMNS, padded, with_lanes
+from ..linear.scaling import padded, with_lanes
 
 KNOTS = 65
 BEYOND = 1  # of a marker's range in training: so far past it, a new value still counts in full

@@ -1,0 +1,270 @@
+"""The evidence for each marker: one permutation test of the measured values, for any fitness.
+
+Outcomes are permuted as the design allows: among whole subjects, within a subject who has several,
+and within batches and strata of the covariates. The statistic is computed alike for the true
+outcomes and the permuted ones, so the test holds for ties, zeros, gaps and any distribution.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import orth, qr
+from scipy.stats import false_discovery_control
+
+from ..contracts.fitness import TrainingData
+from ..core.arrays import FloatArray, IntArray, slices
+from ..core.design import (
+    Adjustment,
+    Units,
+    curved_terms,
+    indicators,
+    propensity_strata,
+    with_several,
+)
+from ..core.ranks import normal_scores, sample_keys
+
+CONFIRMED_AT = 0.05
+# The features pool their permutations, so a large table needs fewer. It gets as many as this
+# number of products pays for, within these limits.
+PRODUCTS, FEWEST_PERMUTATIONS, MOST_PERMUTATIONS = 1e8, 100, 1000
+LEANING = 1.645  # This z-score is the one-sided 5% point.
+MOST_FACTORS = 32  # More would cost time, and few tables have more that matter.
+MOST_LEADERS = 10  # Up to so many confirmed markers are held fixed for a second test.
+# Statistics are counted in bins, so that rounding breaks no tie. No round value is on an edge.
+BINS_PER_UNIT = 64 * np.pi
+ROUNDING = 1e-4  # Scores of unit variance that the design leaves smaller than this are constant.
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """One kind of comparison: between subjects, or between the samples of one subject.
+
+    `rows` are the samples that take part, and `units` those that count as one. `targets` is
+    what the design leaves of the outcome, with a row for each of its columns.
+    """
+
+    rows: IntArray
+    units: Units
+    adjustment: Adjustment
+    targets: FloatArray
+
+    @classmethod
+    def of(cls, data: TrainingData, rows: IntArray, keys: IntArray, blocks: IntArray) -> Self:
+        """Compare the units that `keys` names, within `blocks`. Both are given for all rows."""
+        units = Units.of(keys[rows])
+        targets = units.means(data.outcome.targets()[rows].T)
+        terms: FloatArray = np.empty((len(units), 0))
+        if data.covariates is not None:
+            terms = curved_terms(units.means(data.covariates[rows].T).T)
+        if data.batches is not None and with_several(data.batches[rows], blocks[rows]).any():
+            terms = np.c_[terms, units.means(indicators(data.batches[rows]).T).T]
+        strata = propensity_strata(blocks[rows][units.first_rows], terms, targets.T)
+        adjustment = Adjustment.of(strata, terms)
+        residuals = adjustment.residuals(targets)
+        return cls(rows, units, adjustment, residuals * (abs(residuals) > 1e-9))
+
+    def prepare(self, scores: FloatArray) -> FloatArray:
+        """Turn features x samples into features x units of residuals with unit variance."""
+        scores = scores if len(self.rows) == scores.shape[1] else scores[:, self.rows]
+        means, within = self.units.average(scores)
+        residuals = self.adjustment.residuals(means)
+        if np.ptp(sizes := self.units.sizes):
+            # A mean of more replicates varies less, which would show if one class had more.
+            noise = within[:, None] / np.mean(1 - 1 / sizes)
+            signal = (residuals.var(axis=1, keepdims=True) - noise * np.mean(1 / sizes)).clip(0)
+            residuals /= np.sqrt((signal + noise / sizes) / (signal + noise + 1e-30) + 1e-30)
+            residuals = self.adjustment.residuals(residuals)
+        spreads = np.sqrt(np.vecdot(residuals, residuals) / self.adjustment.freedom)[:, None]
+        residuals /= np.where(spreads > ROUNDING, spreads, np.inf)
+        return residuals
+
+    def order(self, keys: IntArray, y: Any) -> IntArray:
+        """Order the units by stratum, and by nothing that depends on how the table was sorted."""
+        outcomes = np.unique(y, return_inverse=True)[1]
+        own, of_outcome = (
+            _totals(hashes[self.rows], self.units.of_rows)
+            for hashes in (keys, _totals(keys, outcomes)[outcomes])
+        )
+        strata = self.adjustment.strata.of_rows
+        sizes = np.abs(self.targets).sum(axis=0).round(6)
+        last = outcomes[self.rows][self.units.first_rows]
+        return np.lexsort((last, sizes, of_outcome, own, strata, _totals(own, strata)[strata]))
+
+    def permuted(self, order: IntArray, count: int, rng: np.random.Generator) -> FloatArray:
+        """Return targets x labellings x units. The first labelling is the true one."""
+        strata = self.adjustment.strata.of_rows[order]
+        starts = np.cumsum(np.diff(strata, prepend=strata[0]) != 0)
+        donors = np.empty((count, len(order)), np.intp)
+        donors[:, order] = order[(starts + rng.random(donors.shape)).argsort()]
+        donors[0] = np.arange(len(order))
+        # The terms are taken out again, as they were for the true one (Freedman and Lane, 1983).
+        dealt = self.targets.astype(np.float32)[:, donors]
+        dealt = self.adjustment.residuals(dealt.reshape(-1, len(order))).reshape(dealt.shape)
+        lengths = np.linalg.norm(dealt, axis=2, keepdims=True)
+        return np.asarray(dealt * (lengths[:, :1] / (lengths + 1e-12)))
+
+    @property
+    def variances(self) -> FloatArray:
+        """For each target and unit, the variance of what a permutation deals to it."""
+        strata = self.adjustment.strata
+        variances = strata.means(self.targets**2) * strata.sizes / np.maximum(strata.sizes - 1, 1)
+        return np.asarray(variances[:, strata.of_rows], np.float32)
+
+
+def levels_of(data: TrainingData) -> list[Level]:
+    """Return those of the two levels at which the design leaves any outcomes to compare."""
+    rows = np.arange(len(data.y))
+    subjects = rows if data.groups is None else data.groups
+    blocks = np.zeros_like(rows)
+    if data.batches is not None:
+        # Subjects who were measured in several batches form a block, in which batches are terms.
+        blocks = np.where(with_several(data.batches, subjects), -1, data.batches)
+    levels = [Level.of(data, rows, subjects, blocks)]
+    if len(mixed := np.flatnonzero(with_several(data.y, subjects))):
+        levels.append(Level.of(data, mixed, data.units.of_rows, subjects))
+    return [level for level in levels if level.adjustment.freedom and level.targets.any()]
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """The main axes of the variation that features share, found without the outcome.
+
+    Removing the part `shares` of each axis leaves it as much variance as the weakest has.
+    """
+
+    axes: FloatArray  # Units x factors.
+    shares: FloatArray
+
+    @classmethod
+    def of(cls, residuals: FloatArray, order: IntArray, freedom: int) -> Self:
+        """By subspace iteration, from a random start that is dealt to the units in `order`."""
+        count = min(MOST_FACTORS, freedom // 2, len(residuals) // 2) + 1
+        axes = np.empty((len(order), count), np.float32)
+        axes[order] = np.random.default_rng(0).normal(size=axes.shape)
+        for _ in range(2):
+            axes = qr(residuals.T @ (residuals @ axes), mode="economic")[0]
+        loadings = residuals @ axes
+        variances, rotation = np.linalg.eigh(loadings.T @ loadings)
+        variances = variances.clip(1e-3 * variances[-1] + 1e-30)
+        return cls(axes @ rotation, 1 - variances[0] / variances)
+
+    def left_of(self, values: FloatArray, loadings: FloatArray) -> FloatArray:
+        """Return the share of each row's length that the factors leave."""
+        shared = loadings**2 @ self.shares / (np.vecdot(values, values) + 1e-30)
+        return np.asarray(np.sqrt(np.maximum(1 - shared, 1e-3)))
+
+
+class PermutationTest:
+    """The statistics of features, for the true outcomes and for many permutations of them."""
+
+    def __init__(self, data: TrainingData, columns: IntArray, levels: list[Level]) -> None:
+        self.X, self.columns, self.levels = data.X, columns, levels
+        self.blocks = slices(len(columns), len(data.X), least=256)
+        scores = np.empty((len(columns), len(data.X)), np.float32)
+        for block in self.blocks:
+            scores[block] = normal_scores(self._values(block))
+        keys = sample_keys(scores)
+        orders = [level.order(keys, data.y) for level in levels]
+        starts = np.cumsum([0, *map(len, orders)])
+        # The residuals take the place of the scores, if there is room, to save a copy of the table.
+        shape = len(columns), starts[-1]
+        fits = starts[-1] <= len(data.X)
+        self.residuals = scores[:, : starts[-1]] if fits else np.empty(shape, np.float32)
+        for block in self.blocks:
+            self.residuals[block] = self._prepare(scores[block])
+
+        count = int(np.clip(PRODUCTS // scores.size, FEWEST_PERMUTATIONS, MOST_PERMUTATIONS))
+        # One seed for all runs: the evidence belongs to the data, not to a search.
+        rng, ordered = np.random.default_rng(0), list(zip(levels, orders, strict=True))
+        self.targets = np.dstack([level.permuted(order, count, rng) for level, order in ordered])
+        self.variances = np.hstack([level.variances for level in levels])
+        if len(self.targets) == 2:  # Each of two classes says as much as both.
+            self.targets, self.variances = self.targets[:1], self.variances[:1]
+        order = np.hstack([start + order for start, order in zip(starts, orders, strict=False)])
+        self.freedom = sum(level.adjustment.freedom for level in levels)
+        self.factors = Factors.of(self.residuals, order, self.freedom)
+
+    def _values(self, block: slice) -> FloatArray:
+        is_whole = len(self.columns) == self.X.shape[1]
+        return self.X[:, block if is_whole else self.columns[block]]
+
+    def _prepare(self, scores: FloatArray) -> FloatArray:
+        return np.hstack([level.prepare(scores) for level in self.levels])
+
+    def _z_scores(self, residuals: FloatArray, targets: FloatArray) -> FloatArray:
+        """Targets x features x labellings."""
+        spreads = np.sqrt(self.variances @ (residuals**2).T + ROUNDING)
+        return np.asarray((residuals / spreads[..., None]) @ targets.transpose(0, 2, 1))
+
+    def statistics(self, factors: Factors) -> Iterator[FloatArray]:
+        """Yield features x labellings, a block of features at a time.
+
+        A feature's statistic is the largest of three: by itself, with its gaps taken as low values,
+        and with the `factors` removed. The last counts only where the feature leans the same way by
+        itself, so that a feature which merely cancels a marker's noise is not confirmed.
+        """
+        loadings = self.targets @ factors.axes
+        flattened = self.targets - (loadings * factors.shares) @ factors.axes.T
+        flattened /= factors.left_of(self.targets, loadings)[..., None]
+        for block in self.blocks:
+            residuals = self.residuals[block]
+            alone = self._z_scores(residuals, self.targets)
+            left = factors.left_of(residuals, residuals @ factors.axes)
+            given = self._z_scores(residuals, flattened) / left[:, None]
+            squares = np.square(given).sum(axis=0)
+            squares *= (alone * given).sum(axis=0) > LEANING * np.sqrt(squares)
+            np.maximum(squares, np.square(alone).sum(axis=0), out=squares)
+            if (has_gaps := np.isnan(values := self._values(block)).any(axis=0)).any():
+                low = self._prepare(normal_scores(values[:, has_gaps], gaps_are_low=True))
+                with_gaps = np.square(self._z_scores(low, self.targets)).sum(axis=0)
+                squares[has_gaps] = np.maximum(squares[has_gaps], with_gaps)
+            yield np.sqrt(squares)
+
+    def p_values(self, factors: Factors) -> FloatArray:
+        """Return the p-value of each feature.
+
+        The p-value is the share of all features' statistics, over all labellings, that reach its
+        own. Such p-values hold on average over the features, which is what the procedure of
+        Benjamini and Hochberg needs.
+        """
+        observed, counts = [], np.zeros(1, np.intp)
+        for statistics in self.statistics(factors):
+            bins = (statistics * BINS_PER_UNIT).astype(np.intp)
+            observed.append(bins[:, 0].copy())
+            found: Any = np.bincount(bins.ravel(), minlength=len(counts))
+            found[: len(counts)] += counts
+            counts = found
+        reaching = counts[::-1].cumsum()[::-1]
+        return np.asarray(reaching[np.concatenate(observed)] / reaching[0])
+
+
+def q_values(data: TrainingData, columns: IntArray) -> FloatArray:
+    """Return the false discovery rate at which each of these columns stands out among them.
+
+    Strong markers are noise to the test of a weaker one. So where a few are confirmed, the others
+    are tested again with those held fixed. That cannot confirm anything in a cohort of pure noise
+    that the first test did not.
+    """
+    if not (levels := levels_of(data)):
+        return np.ones(len(columns))
+    test = PermutationTest(data, columns, levels)
+    q = false_discovery_control(p := test.p_values(test.factors))
+    if 0 < len(leaders := np.flatnonzero(q <= CONFIRMED_AT)) <= min(MOST_LEADERS, test.freedom / 5):
+        axes = orth(test.residuals[leaders].T)
+        beside = test.p_values(Factors(axes, np.ones(axes.shape[1], np.float32)))
+        q = false_discovery_control(np.minimum(p, 2 * beside))
+    return np.asarray(q)
+
+
+def evidence_columns(q: FloatArray) -> dict[str, Any]:
+    """Return the columns of the table of markers that say how sure each one is."""
+    return {"evidence": np.where(q <= CONFIRMED_AT, "confirmed", "possible").tolist(), "q_value": q}
+
+
+def _totals(hashes: IntArray, codes: IntArray) -> IntArray:
+    """Sum hashes by code, exactly."""
+    totals = np.zeros(codes.max() + 1, np.uint64)
+    np.add.at(totals, codes, hashes)
+    return totals
