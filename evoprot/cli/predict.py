@@ -55,7 +55,7 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
 
     MODEL is a model.json, or the folder that holds it. The features of DATA are matched by name
     or m/z, never by position, and prepared as the training data were. A failed or foreign sample
-    gets no call, but the reason.
+    gets no call, but the reason. With a --prevalence in the run, p is the risk at that prevalence.
 
     \b
     Examples:
@@ -71,9 +71,8 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
     with terminal.progress("Predicting"):
         loaded, samples = _model_and_data(model, data, options, labelled=False)
         predictor = predictor_in(loaded)
-        profile, outcome = predictor.profile, predictor.outcome
         # Samples from before and after a treatment are no replicates.
-        are_replicates = options["group"] or (profile is not None and not profile.is_paired)
+        are_replicates = options["group"] or not predictor.profile.is_paired
         groups = samples.groups if are_replicates and not options["each_sample"] else None
         calls, unit = call(loaded, samples, groups), "sample" if groups is None else "subject"
     table = calls.rename(columns={"call": "predicted"}).reset_index(names=unit)
@@ -82,8 +81,8 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
         table["unknown"] = table["unknown"].map({True: "yes", False: "no"})
     terminal.table(table, MOST_ROWS if out else None)
     terminal.say()
-    terminal.say(f"{counted(len(table), unit)}: {outcome.tally(calls['call'])}.")
-    for heading, text in outcome.rule():
+    terminal.say(f"{counted(len(table), unit)}: {predictor.outcome.tally(calls['call'])}.")
+    for heading, text in predictor.rule():
         terminal.say(f"{heading}: {text}")
     for reason, refused in islice(table.groupby(reasons, sort=False), MOST_ROWS):
         terminal.say(f"No call for {listing(refused[unit].tolist())}: {reason}")

@@ -51,6 +51,10 @@ class DerivedModel(Model):
     def features(self, X: FloatArray) -> FloatArray:
         return derived(self.encoding, np.asarray(X), self.sources)
 
+    @property
+    def follows_class_sizes(self) -> bool:
+        return self.model.follows_class_sizes
+
     def predict_proba(self, X: FloatArray) -> FloatArray:
         return self.model.predict_proba(self.features(X))
 

@@ -47,6 +47,14 @@ class Model:
         """Whether a sample that is multiplied throughout gets the same prediction."""
         return False
 
+    @property
+    def follows_class_sizes(self) -> bool:
+        """Whether its probabilities favour the classes that were larger in training.
+
+        Otherwise they take the classes to be equally likely. A risk at a prevalence depends on it.
+        """
+        return False
+
     def predict_proba(self, X: FloatArray) -> FloatArray:
         """Samples x classes, from samples x markers. The likeliest class is the prediction."""
         raise NotImplementedError("implement predict_proba(self, X)")

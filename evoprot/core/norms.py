@@ -1,157 +1,275 @@
-"""What an ordinary sample looks like on some columns, and why another one is not."""
+"""Quality control of new samples, with limits that held-out training samples set.
 
-from collections.abc import Iterator
+Each check is one number of a sample. Its limit is the most extreme value that this number takes
+when each training subject in turn is measured against the others (conformal prediction). A new
+subject of the same population is as likely as any of those n to be the most extreme, so it fails a
+check with a chance of about 1 / (n + 1) at most, whatever the distribution. Every margin here
+widens a limit, and so can only lower that chance. No training sample fails a check.
+
+The effects of the margins are measured by `tests/benchmarks/no_calls.py`.
+"""
+
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from .arrays import BoolArray, FloatArray, medians, quantiles, slices
+from .arrays import BoolArray, FloatArray, IntArray, medians
 
-WIDE = 20  # columns, from which on their pattern tells, and blanks are no coincidence
-GROSS = np.log(10)  # beyond the limits of the level: no outlier, but another scale
-THOUSANDFOLD = np.log(400)  # give or take a sample's own level
-CLEARLY = 0.8
-LEAST_CONTRAST, FLAT = 0.3, 0.55  # of the typical values' logarithms, and a share of that
+# A margin is this many widths of the training range, over the root of the number of subjects: one
+# width for 25 subjects. That takes their false no-calls from 4% a check to well under 1% in all.
+MARGIN = 5.0
+TENFOLD = float(np.log(10))
+# Half way to a thousandfold error on a log scale. So far beyond a limit, a sample is no outlier.
+GROSS = float(np.log(1000) / 2)
+# A column with so few distinct values holds codes, such as genotypes, and its zero is no gap.
+MOST_CODES = 3
+# With fewer columns, a sample's pattern follows single markers, and so its disease.
+FEWEST_FOR_A_PATTERN = 20
 LOGARITHMS = {"log2": np.log(2), "log10": np.log(10), "natural logarithms": 1.0}
 
 
-class Doubts(NamedTuple):
-    """For each sample: why it should get no answer, or "", and whether it is plainly unusable."""
+class Failures(NamedTuple):
+    """What quality control found in each sample."""
 
-    reasons: NDArray[Any]
-    unusable: BoolArray
+    reasons: NDArray[Any]  # why it gets no call, or ""
+    is_unusable: BoolArray  # whether it is blank or grossly off, so that `predict` raises
+
+    def followed_by(self, later: "Failures") -> "Failures":
+        """The failures of both, with the `later` reason only where there is none yet."""
+        reasons = np.where(self.reasons == "", later.reasons, self.reasons)
+        return Failures(reasons, self.is_unusable | later.is_unusable)
 
 
 @dataclass(frozen=True, eq=False)
 class Norms:
-    """A sample is measured against each column's `typical` size, by the logarithm of the ratio.
+    """What an ordinary sample looks like on some columns.
 
-    Its *level* is the median of these, and its *scatter* their median distance from the level.
-    Zeros and missing values are *blank*. The limits lie well beyond what training samples show.
+    A value's size is its absolute value, and is compared with its column's typical size by the
+    logarithm of their ratio. Zeros and missing values have no size.
+
+    Attributes
+    ----------
+    typical
+        The geometric mean of each column's sizes.
+    is_signed, is_coded
+        Whether a column had a negative value, and whether it had only a few distinct ones.
+    levels
+        The limits of a sample's level, which is the median of its log ratios.
+    most_scatter
+        The limit of the median distance of its log ratios from its level.
+    least_contrast
+        The limit of the slope of its log sizes on the typical ones, which is 1 on average.
+    most_missing, most_blank, most_negative
+        The limits of the shares that `_shares` gives.
     """
 
     typical: FloatArray
     is_signed: BoolArray
+    is_coded: BoolArray
     levels: tuple[float, float]
     most_scatter: float
-    most_blank: float  # as a share of the columns
+    least_contrast: float
+    most_missing: float
+    most_blank: float
+    most_negative: float
 
     @classmethod
-    def of(cls, values: FloatArray) -> Self:
-        typical = medians(np.where(values == 0, np.nan, np.abs(values)))
-        norms = cls(typical, np.asarray((values < 0).any(axis=0)), (-np.inf, np.inf), np.inf, 1.0)
-        ratios, blank = norms._log_ratios(values), _blank_share(values)
-        if np.isnan(level := medians(ratios, axis=1)).all():
-            return norms
-        caution = 1 + 15 / len(values)  # few show less of the range
-        low, high = quantiles(level, [0.01, 0.99])
-        usual = float(medians(medians(np.abs(ratios))))  # how much one column varies
-        margin = min(caution * max(0.5 * (high - low), 1.5 * usual, 1e-3), GROSS)
-        levels = (low - margin, high + margin)
-        if values.shape[1] < WIDE:
-            return replace(norms, levels=levels, most_blank=max(float(1 + blank.max()) / 2, 0.99))
-        middle, top = quantiles(_scatter(ratios, level), [0.5, 0.98])
-        most_scatter = top + caution * max(top - middle, 0.35 * middle, 1e-3)
-        most_blank = max(float(1 + quantiles(blank, [0.9])[0]) / 2, 0.7)
-        return replace(norms, levels=levels, most_scatter=most_scatter, most_blank=most_blank)
+    def of(cls, values: FloatArray, subjects: IntArray) -> Self:
+        """The norms of training `values`, samples x columns, whose rows are of these `subjects`."""
+        logs, is_negative = log_sizes(values), values < 0
+        has_size = ~np.isnan(logs)
+        known = np.where(has_size, logs, 0)
+        counts = _sums_of_others(has_size, subjects)
+        with np.errstate(invalid="ignore"):
+            typical = known.sum(axis=0) / has_size.sum(axis=0)
+        held_out = _sums_of_others(known, subjects) / np.where(counts > 0, counts, np.nan)
+        # Both count, so that a training sample also passes when it comes again as a new one.
+        level, scatter, contrast = np.hstack([_pattern(logs, held_out), _pattern(logs, typical)])
 
-    @classmethod
-    def of_quantiles(cls, knots: FloatArray | None, count: int) -> Self:
-        """Where only each column's own distribution is known, or nothing."""
-        if knots is None:
-            return cls(np.ones(count), np.ones(count, bool), (-np.inf, np.inf), np.inf, 0.99)
-        return replace(cls.of(knots), most_scatter=np.inf)
+        # A level is never off by less than a single column commonly is: two standard deviations.
+        # The floor covers rounding where all values are the same.
+        usual = float(np.fmax(medians(medians(np.abs(logs - held_out))), 1e-3))
+        share, is_wide = _margin_share(subjects), values.shape[1] >= FEWEST_FOR_A_PATTERN
+        # The level of many columns is steady, so a tenfold margin is always enough for it.
+        levels = _limits(level, share, 3 * usual, TENFOLD if is_wide else np.inf)
+        most_scatter = _limits(scatter, share, usual / 2)[1] if is_wide else np.inf
+        least_contrast = _limits(contrast, share, 0.25)[0] if is_wide else -np.inf
+
+        is_coded = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) < MOST_CODES
+        is_unexpected = is_negative & (_sums_of_others(is_negative, subjects) == 0)
+        highest = _shares(values, is_coded, is_unexpected).max(axis=1)
+        # Gaps are common, so their limits lie half way to all. Centring makes half of the values
+        # negative, so the limit of those lies a quarter of the way.
+        most_shares = highest + (1 - highest) * [0.5, 0.5, 0.25 if is_wide else 0.5]
+        most_shares[2] = max(most_shares[2], 1 / values.shape[1])  # one value may dip below zero
+        columns = np.exp(typical), np.asarray(is_negative.any(axis=0)), is_coded
+        return cls(*columns, levels, most_scatter, least_contrast, *most_shares.tolist())
 
     def take(self, columns: BoolArray) -> Self:
-        return replace(self, typical=self.typical[columns], is_signed=self.is_signed[columns])
+        """The same limits for some of the columns."""
+        names = ("typical", "is_signed", "is_coded")
+        return replace(self, **{name: getattr(self, name)[columns] for name in names})
 
-    def doubts(self, values: FloatArray) -> Doubts:
-        level = medians(ratios := self._log_ratios(values), axis=1)
-        scatter, blank = _scatter(ratios, level), _blank_share(values)
+    def at_any_level(self) -> Self:
+        """The same norms without the check of the level."""
+        return replace(self, levels=(-np.inf, np.inf))
+
+    def qc_failures(self, values: FloatArray, noun: str = "values") -> Failures:
+        """Check each row of `values` alone. The reasons call its columns by the `noun`."""
+        level, scatter, contrast = _pattern(log_sizes(values), np.log(self.typical))
+        missing, blank, negative = _shares(values, self.is_coded, (values < 0) & ~self.is_signed)
         beyond = np.fmax(self.levels[0] - level, level - self.levels[1])
+
+        # A later reason replaces an earlier one, so the plainest come last.
         reasons = np.full(len(values), "", object)
-        is_flat = self._are_flat(ratios)
-        reasons[is_flat] = "the values span a far narrower range than in training: logarithms?"
         reasons[scatter > self.most_scatter] = (
-            "the pattern of the values is unlike any in training: another platform or calibration?"
+            f"the pattern of the {noun} is unlike any in training: another platform or calibration?"
+        )
+        reasons[contrast < self.least_contrast] = (
+            f"the {noun} that were high in training are not so here: logarithms, or rescaled?"
         )
         for row in np.flatnonzero(beyond > 0):
-            size, side = abs(level[row]), "higher" if level[row] > 0 else "lower"
-            times = f"{np.exp(size):,.{0 if size > GROSS else 1}f}"
-            reasons[row] = (
-                f"the values are {times} times {side} than in training: another unit or gain?"
-            )
-        negative = ((values < 0) & ~self.is_signed).sum(axis=1)
-        reasons[(reasons != "") & (4 * negative > (~np.isnan(values)).sum(axis=1))] = (
-            "many values are negative, and none was in training: centred, or logarithms?"
+            reasons[row] = f"the {noun} are {_times(level[row])} in training: another unit or gain?"
+        reasons[negative > self.most_negative] = (
+            f"many {noun} are negative, and none was in training: centred, or logarithms?"
         )
-        # Values near 1 to 10 hardly change their level in a logarithm, but their pattern does.
-        is_suspect = (scatter > self.most_scatter / 2) & (self.is_signed.mean() < 0.5)
-        rows = np.flatnonzero((reasons != "") | is_suspect)
-        as_they_are = np.maximum(
-            scatter[rows], 0 if values.shape[1] >= WIDE else np.ptp(self.levels) / 2
-        )
-        # A lone weak injection gets no call, but must not cost the others their predictions.
-        is_gross = (beyond > GROSS) & ((abs(level) > THOUSANDFOLD) | (np.mean(beyond > 0) > 0.5))
-        unusable = is_gross | ((blank == 1) & (self.most_blank < 1))
-        # A dim sample may fit a logarithm by chance.
-        is_plain = (values.shape[1] >= WIDE) & (beyond > np.where(is_flat, 0, GROSS / 2))
-        for part in slices(len(rows), 2 * len(LOGARITHMS) * values.shape[1]):
-            for suspect, cause in self._logarithms(values[rows[part]], as_they_are[part]):
-                row = rows[part][suspect]
-                reasons[row], unusable[row] = cause, unusable[row] | is_plain[row]
-        for row in np.flatnonzero(blank > self.most_blank):
-            reasons[row] = f"{blank[row]:.0%} of the values are missing or zero"
-        reasons[np.isnan(values).all(axis=1)] = "all values are missing"
-        return Doubts(reasons, unusable)
+        failed = np.flatnonzero(reasons != "")
+        if len(failed) and len(self.typical) >= FEWEST_FOR_A_PATTERN:
+            guesses = self._guessed_logarithms(values[failed])
+            reasons[failed] = np.where(guesses == "", reasons[failed], guesses)
+        for row in np.flatnonzero(is_blank := self.are_blank(values)):
+            share = max(missing[row], blank[row])
+            reasons[row] = f"{share:.0%} of the {noun} are missing or zero"
+        reasons[is_blank & (missing == 1)] = f"all {noun} are missing"
+        is_empty = is_blank & (np.fmax(missing, blank) == 1)
+        is_inverted = (negative > self.most_negative) & (negative == 1)
+        return Failures(reasons, (beyond > GROSS) | is_empty | is_inverted)
 
-    def _are_flat(self, ratios: FloatArray) -> BoolArray:
-        """Noise only widens a sample's range beyond that of the typical values."""
-        sizes, gaps = np.log(self.typical), np.isnan(ratios)
-        usual, gappy = np.repeat(_scatter(sizes[None]), len(ratios)), gaps.any(axis=1)
-        usual[gappy] = _scatter(np.where(gaps[gappy], np.nan, sizes))
-        is_flat = (usual > LEAST_CONTRAST) & (len(sizes) - gaps.sum(axis=1) >= WIDE)
-        is_flat[is_flat] = _scatter(ratios[is_flat] + sizes) < FLAT * usual[is_flat]
-        return np.asarray(is_flat)
+    def are_blank(self, values: FloatArray) -> BoolArray:
+        """Whether each row of `values` has too many gaps or zeros, on whatever scale it is."""
+        missing, blank, _ = _shares(values, self.is_coded, values < 0)
+        return np.asarray((missing > self.most_missing) | (blank > self.most_blank))
 
-    def _logarithms(self, values: FloatArray, misfits: FloatArray) -> Iterator[tuple[int, str]]:
-        """The samples that a logarithm, done or undone, brings clearly closer to training."""
-        tries = {}
+    def _guessed_logarithms(self, values: FloatArray) -> NDArray[Any]:
+        """For samples that failed, a logarithm that would explain it, or "". It decides nothing."""
         with np.errstate(all="ignore"):
-            logged = np.log(np.where(values > 0, values, np.nan))
+            tries = {"": values}
             for name, unit in LOGARITHMS.items():
                 tries[f"the values look like {name} of the training data's"] = np.exp(unit * values)
-                tries[f"the training data look like {name} of these values"] = logged / unit
-            # Single precision sorts twice as fast.
-            ratios = self._log_ratios(np.array([*tries.values()])).astype(np.float32)
-        if values.shape[1] >= WIDE:
-            # With a logarithm undone, any level of training will do, such as a dilute sample's.
-            # Taking one would then always seem to help, since it flattens the noise.
-            ratios[::2] -= medians(ratios[::2], axis=2).clip(*self.levels)[..., None]
-        changed = medians(np.abs(ratios), axis=2)
-        changed, causes = np.nan_to_num(changed, nan=np.inf), list(tries)
-        for row in np.flatnonzero(changed.min(axis=0) < CLEARLY * misfits):
-            yield int(row), causes[changed[:, row].argmin()]
-
-    def _log_ratios(self, values: FloatArray) -> FloatArray:
-        """NaN where a value is blank. One that has the wrong sign counts as very low."""
-        with np.errstate(all="ignore"):
-            ratios = values / self.typical
-        if self.is_signed.any():
-            ratios = np.where(self.is_signed, np.abs(ratios), ratios)
-        # Around zero, a small size says nothing.
-        np.maximum(ratios, np.where(self.is_signed, 0.02, 1e-30), out=ratios)
-        np.log(np.minimum(ratios, 1e30, out=ratios), out=ratios)
-        ratios[values == 0] = np.nan
-        return ratios
+                tries[f"the training data look like {name} of these values"] = np.log(values) / unit
+        misfits = []
+        for tried in tries.values():
+            level, scatter, _ = _pattern(log_sizes(tried), np.log(self.typical))
+            misfits.append(np.nan_to_num(np.abs(level) + scatter, nan=np.inf))
+        # A mere change of gain leaves a small scatter, which a logarithm would have to beat.
+        misfits[0] = _pattern(log_sizes(values), np.log(self.typical))[1]
+        return np.asarray(np.array(list(tries), object)[np.argmin(misfits, axis=0)])
 
 
-def _scatter(ratios: FloatArray, level: FloatArray | None = None) -> FloatArray:
-    level = medians(ratios, axis=1) if level is None else level
-    return medians(np.abs(ratios - level[:, None]), axis=1)
+def marker_limits(markers: FloatArray, subjects: IntArray) -> FloatArray:
+    """The least and the greatest size that each marker may have, as 2 x markers.
+
+    This is one check for the whole panel. A sample's number is how far its worst marker lies
+    outside the range of the other subjects, in widths of that range on a log scale. A marker with
+    negative values has no least size, and counts as a tenfold range.
+    """
+    logs, is_signed = log_sizes(markers), (markers < 0).any(axis=0)
+    highest, next_highest = _two_highest(logs, subjects)
+    lowest, next_lowest = -_two_highest(-logs, subjects)
+
+    def width(low: FloatArray, high: FloatArray) -> FloatArray:
+        # The added twofold keeps a range of tied values from having no width.
+        return np.where(is_signed, TENFOLD, high - low + np.log(2))
+
+    # Only the subject at an end of a range can lie outside that of the others.
+    above = (highest - next_highest) / width(lowest, next_highest)
+    below = np.where(is_signed, 0, (next_lowest - lowest) / width(next_lowest, highest))
+    widths = np.fmax.reduce(np.r_[above, below, _margin_share(subjects)])
+    # The sickest patient may well lie a few times beyond every training sample.
+    margins = np.fmax(widths * width(lowest, highest), TENFOLD)
+    with np.errstate(over="ignore"):
+        return np.exp([np.where(is_signed, -np.inf, lowest - margins), highest + margins])
 
 
-def _blank_share(values: FloatArray) -> FloatArray:
-    return np.asarray((np.isnan(values) | (values == 0)).mean(axis=1))
+def marker_failures(markers: FloatArray, limits: FloatArray, names: list[str]) -> Failures:
+    """Check each row of `markers` against the `marker_limits`. The reasons use their `names`."""
+    logs = log_sizes(markers)
+    with np.errstate(divide="ignore"):
+        above, below = logs - np.log(limits[1]), np.log(limits[0]) - logs
+    beyond = np.nan_to_num(np.fmax(above, below), nan=-np.inf)
+    reasons = np.full(len(markers), "", object)
+    for row in np.flatnonzero(beyond.max(axis=1) > 0):
+        worst = beyond[row].argmax()
+        side = "larger" if above[row, worst] > 0 else "smaller"
+        reasons[row] = f"{names[worst]!r} is far {side} than in any training sample: another unit?"
+    return Failures(reasons, beyond.max(axis=1) > GROSS)
+
+
+def log_sizes(values: FloatArray) -> FloatArray:
+    """The logarithms of the absolute values, with NaN for a zero, a gap or an infinite value."""
+    with np.errstate(divide="ignore"):
+        logs = np.log(np.abs(values))
+    logs[np.isinf(logs)] = np.nan
+    return np.asarray(logs)
+
+
+def _pattern(logs: FloatArray, typical: FloatArray) -> FloatArray:
+    """Each sample's level, scatter and contrast, from its log sizes and the typical ones."""
+    ratios = logs - typical
+    level = medians(ratios, axis=1)
+    ratios -= level[:, None]
+    scatter = medians(np.abs(ratios), axis=1)
+    is_known = ~np.isnan(ratios)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        centred = np.where(is_known, typical, 0)
+        centred -= centred.sum(axis=1, keepdims=True) / is_known.sum(axis=1, keepdims=True)
+        centred *= is_known
+        # Typical sizes that differ only by rounding have no slope.
+        spread = np.einsum("ij,ij->i", centred, centred) + 1e-6
+        contrast = 1 + np.einsum("ij,ij->i", centred, np.where(is_known, ratios, 0)) / spread
+    return np.array([level, scatter, contrast])
+
+
+def _shares(values: FloatArray, is_coded: BoolArray, is_unexpected: BoolArray) -> FloatArray:
+    """Each sample's shares of gaps, of gaps or zeros outside codes, and of unexpected values."""
+    is_missing = np.isnan(values)
+    blanks = ((is_missing | (values == 0)) & ~is_coded).sum(axis=1) / max((~is_coded).sum(), 1)
+    return np.array([is_missing.mean(axis=1), blanks, is_unexpected.mean(axis=1)])
+
+
+def _limits(
+    scores: FloatArray, share: float, least: float, most: float = np.inf
+) -> tuple[float, float]:
+    """The range of `scores`, widened by a `share` of it, but by `least` to `most`."""
+    if np.isnan(scores).all():
+        return -np.inf, np.inf
+    low, high = float(np.nanmin(scores)), float(np.nanmax(scores))
+    margin = min(max(share * (high - low), least), most)
+    return low - margin, high + margin
+
+
+def _margin_share(subjects: IntArray) -> float:
+    return float(MARGIN / np.sqrt(len(np.unique(subjects))))
+
+
+def _sums_of_others(values: NDArray[Any], subjects: IntArray) -> FloatArray:
+    """For each sample, the sums of the columns over the samples of all other subjects."""
+    members = csr_array((np.ones(len(subjects)), (subjects, np.arange(len(subjects)))))
+    sums = members @ values
+    return np.asarray(sums.sum(axis=0) - sums[subjects])
+
+
+def _two_highest(values: FloatArray, subjects: IntArray) -> FloatArray:
+    """Each column's highest value, and its highest among the other subjects than that one's."""
+    owners = subjects[np.where(np.isnan(values), -np.inf, values).argmax(axis=0)]
+    others = np.where(subjects[:, None] == owners, np.nan, values)
+    return np.array([np.fmax.reduce(values), np.fmax.reduce(others)])
+
+
+def _times(log_ratio: float) -> str:
+    factor = np.exp(min(abs(log_ratio), 700))
+    side = "higher" if log_ratio > 0 else "lower"
+    return f"{factor:,.{0 if factor > 10 else 1}f} times {side} than"

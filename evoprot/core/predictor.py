@@ -1,5 +1,6 @@
 """All that a prediction needs, and nothing of how it was found."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -8,24 +9,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .arrays import BoolArray, FloatArray, IntArray, medians
+from .arrays import BoolArray, FloatArray, IntArray
 from .covariates import Covariates, design_of
 from .dataset import as_table
-from .errors import InputError, PluginError, SampleError
-from .features import COUNTS, PER_MILLION, UNSCALED, Features
+from .errors import InputError, PluginError, SampleError, listing
+from .features import COUNTS, Features
 from .inputs import fitted_columns, require_width
 from .model import Model
-from .norms import Doubts, Norms
+from .norms import Failures
 from .outcomes.base import Outcome
 from .outer_fold import inside_outer_fold
 from .profile import Profile
-from .scales import measured, working
 
 OWNER = "PanelSearch"
 
 
 class Anchors(NamedTuple):
-    """Lines that bring another laboratory's values onto the training scale."""
+    """For each column of a profile, a line that brings new values onto the training scale."""
 
     offsets: FloatArray
     slopes: FloatArray
@@ -33,14 +33,16 @@ class Anchors(NamedTuple):
     n_samples: int  # that they were learned from
 
     def apply(self, values: FloatArray) -> FloatArray:
-        """For the first few, or all, of the profile's columns."""
-        is_logged = self.is_logged[: (count := values.shape[1])]
-        moved = self.offsets[:count] + self.slopes[:count] * working(values, is_logged)
-        return measured(moved, values, is_logged)
+        """Move `values`, which are the first few or all of the columns, onto the training scale."""
+        offsets, slopes, is_logged = (part[: values.shape[1]] for part in self[:3])
+        # As a factor, so that a line of offset 0 and slope 1 does not even round a value.
+        with np.errstate(all="ignore"):
+            factors = np.where(values > 0, np.exp(offsets + (slopes - 1) * np.log(values)), 1)
+            return np.where(is_logged, factors * values, offsets + slopes * values)
 
 
 class Survey(NamedTuple):
-    """New samples, whatever they hold."""
+    """What a predictor reads of new samples, before any of them is checked."""
 
     values: FloatArray  # samples x the profile's columns, of which the markers are the first
     present: BoolArray  # which of those columns the data have
@@ -53,7 +55,8 @@ class Predictor:
     """Prepares new samples, takes the panel's columns, and applies the model.
 
     `features` are the columns after the preparation, which `panel` indexes. `outcome` has no rows.
-    Models of format 1 have no `profile`.
+    A search adds the `profile` to the predictor that it keeps. Its other candidates have none, and
+    serve only to `apply`.
     """
 
     features: Features
@@ -62,24 +65,22 @@ class Predictor:
     outcome: Outcome
     allows_missing: bool
     steps: tuple[Any, ...] = ()  # fitted transformers
-    profile: Profile | None = None
+    profile: Profile = None  # type: ignore[assignment]
     anchors: Anchors | None = None
     covariates: Covariates | None = None
 
     @property
     def markers(self) -> list[str]:
+        """The names of the panel's columns."""
         return self.features.labels(self.panel)
 
     @property
     def covariate_names(self) -> list[str]:
+        """The columns that the model needs beside its markers, such as age."""
         return [] if self.covariates is None else self.covariates.names
 
-    @property
-    def quantity(self) -> str | None:
-        """What it was trained on, if known. Counts were not scaled for a model of format 1."""
-        return self.profile.quantity if self.profile else UNSCALED
-
     def prepare(self, X: Any) -> Any:
+        """The table `X` after the preparation steps."""
         return transformed(self.steps, as_table(X))
 
     def measure(self, X: Any) -> FloatArray:
@@ -90,7 +91,8 @@ class Predictor:
         return values if self.anchors is None else self.anchors.apply(values)
 
     def survey(self, prepared: Any) -> Survey:
-        columns = self.panel if self.profile is None else self.profile.columns
+        """The profile's columns and the covariates of a `prepared` table, whatever they hold."""
+        columns = self.profile.columns
         if self.features.names is None or not isinstance(prepared, pd.DataFrame):
             table, found = np.asarray(prepared), columns
             require_width(table.shape[1] if table.ndim > 1 else 1, self.features.count, OWNER)
@@ -110,47 +112,62 @@ class Predictor:
         return Survey(values, found >= 0, *design_of(terms, prepared if terms else values))
 
     def _require_quantity(self, given: str | None) -> None:
-        known = self.quantity if self.profile or given == PER_MILLION else None
-        if given and known and given != known and self.anchors is None:
-            how = f" Read them with counts={COUNTS[known]!r}." if known in COUNTS else ""
+        if given is None or self.anchors is not None:
+            return
+        known, counts = self.profile.quantity, self.profile.counts
+        is_scaled_otherwise = counts and COUNTS.get(given, counts) != counts
+        if (known and given != known) or is_scaled_otherwise:
+            known = known or next(name for name in COUNTS if COUNTS[name] == counts)
+            how = f" Read them with counts={counts!r}." if counts else ""
             raise InputError(f"The model was trained on {known}, but these data are {given}.{how}")
 
-    def levelled(self, values: FloatArray) -> FloatArray:
-        """A `survey` at the training samples' level, if the level is nothing to the model."""
-        if self.profile is None or not self.model.ignores_level:
-            return values
-        is_positive = self.profile.is_positive
-        gaps = working(values, is_positive) - self.profile.centres[-1]
-        gains = np.exp(np.nan_to_num(medians(np.where(is_positive, gaps, np.nan).T)))
-        return np.asarray(values / gains[:, None])
+    def can_score(self, markers: FloatArray) -> BoolArray:
+        """Whether the model takes each row of `markers`, which may have gaps or be infinite."""
+        is_wrong = np.isinf(markers) if self.allows_missing else ~np.isfinite(markers)
+        return np.asarray(~is_wrong.any(axis=1))
 
-    def doubts(self, survey: Survey) -> Doubts:
-        """Why samples should get no answer."""
+    def qc_failures(self, survey: Survey) -> Failures:
+        """Why each sample of a `survey` should get no call, and whether it is unusable."""
         values, present, _, faults = survey
-        markers = values[:, : len(self.panel)]
-        if self.profile is not None:
-            reasons, unusable = self.profile.doubts(self.levelled(values), present)
-        else:
-            terms = self.model.terms()  # whose knots are training quantiles
-            norms = Norms.of_quantiles(terms.knots.T if terms else None, len(self.panel))
-            reasons, unusable = norms.doubts(markers).reasons, np.zeros(len(values), bool)
-        is_unfit = (np.isinf(markers) if self.allows_missing else ~np.isfinite(markers)).any(axis=1)
-        reasons[is_unfit & (reasons == "")] = "a marker is missing or infinite"
-        return Doubts(np.where(reasons == "", faults, reasons), unusable | (faults != ""))
+        failures = self.profile.qc_failures(values, present, self.markers, self.model.ignores_level)
+        failures.is_unusable[:] &= bool(self.profile.is_enforced)
+        is_unscorable = ~self.can_score(values[:, : len(self.panel)])
+        failures.reasons[is_unscorable & (failures.reasons == "")] = (
+            "a marker is missing or infinite"
+        )
+        return failures.followed_by(Failures(faults, faults != ""))
 
     def scores(self, X: Any) -> FloatArray:
-        """Samples that are plainly unusable are an error. In outer folds they are only counted."""
+        """Samples x scores, such as the probabilities of the classes.
+
+        An unusable sample is an error, and any other that `call` would refuse gives a warning. In
+        outer folds there is neither, since the assessment counts them.
+        """
         markers = replace(self, steps=()).measure(prepared := self.prepare(X))
         if inside_outer_fold() and self.covariates is None:
             return self.apply(markers)
         survey = self.survey(prepared)
-        if not inside_outer_fold():
-            reasons, unusable = self.doubts(survey)
-            if unusable.any():
-                rows = np.array([f"row {row}" for row in range(len(markers))])
-                ids = X.index if isinstance(X, pd.DataFrame) else rows
-                raise SampleError(reasons[unusable][0].rstrip("?"), ids, unusable)
+        reasons, is_unusable = self.qc_failures(survey)
+        if not inside_outer_fold() and (is_refused := reasons != "").any():
+            rows = np.array([f"row {row}" for row in range(len(markers))])
+            ids = X.index if isinstance(X, pd.DataFrame) else rows
+            if is_unusable.any():
+                raise SampleError(reasons[is_unusable][0].rstrip("?"), ids, is_unusable)
+            warnings.warn(
+                f"Do not rely on the prediction for {listing(ids[is_refused])}: "
+                f"{reasons[is_refused][0].rstrip('?')}. evoprot.call gives such samples no call.",
+                stacklevel=3,
+            )
         return self.apply(markers, survey.design)
+
+    def unknown(self, markers: FloatArray, design: FloatArray) -> BoolArray:
+        """Whether each sample is unlike all that the model knows, if it has a method `unknown`.
+
+        `markers` and `design` are as for `apply`, so the model sees what it was fitted on.
+        """
+        if self.covariates is not None:
+            markers = self.covariates.adjusted(markers, design)
+        return np.asarray(self.model.unknown(markers))  # type: ignore[attr-defined]
 
     def apply(self, markers: FloatArray, design: FloatArray | None = None) -> FloatArray:
         """The scores of what `measure` gives. Without a `design`, covariates are at their mean."""
@@ -167,7 +184,18 @@ class Predictor:
         return scores
 
     def predict(self, X: Any) -> Any:
+        """The prediction for each row of `X`, in the form of the training outcomes."""
         return self.outcome.as_given(self.outcome.decide(self.scores(X)))
+
+    def rule(self) -> list[tuple[str, str]]:
+        """How its scores become a call, as (heading, text) lines."""
+        if self.anchors is None:
+            return self.outcome.rule()
+        recalibrated = (
+            f"on {self.anchors.n_samples:,} reference samples. Any cut-off was set in training, so "
+            "its specificity and sensitivity here are approximate until they are validated"
+        )
+        return [*self.outcome.rule(), ("Recalibrated", recalibrated)]
 
     def reading_options(self) -> dict[str, Any]:
         """The arguments with which `evoprot.read` reads new data as the training data were."""
@@ -178,15 +206,16 @@ class Predictor:
             )
         needed = self.steps[0].needed_names() if self.steps else self.markers
         options: dict[str, Any] = {
-            "features": [one for one in needed if one not in self.covariate_names]
+            "features": [name for name in needed if name not in self.covariate_names]
         }
-        options |= {"counts": COUNTS[self.quantity]} if self.quantity in COUNTS else {}
+        options |= {"counts": self.profile.counts} if self.profile.counts else {}
         for step in self.steps[::-1]:
             options |= step.reading_options()
         return options
 
 
 def transformed(steps: Iterable[Any], X: Any) -> Any:
+    """The table `X` after each of some fitted `steps` in turn."""
     for step in steps:
         X = step.transform(X) if hasattr(step, "transform") else X  # a resampler acts in fit only
     return X

@@ -1,4 +1,4 @@
-"""What a model's training data looked like. It holds no sample's id or values."""
+"""What a model's training data looked like. It holds no sample's id, and no row of values."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,111 +9,201 @@ import pandas as pd
 from .arrays import BoolArray, FloatArray, IntArray, medians
 from .cohort import Cohort
 from .design import paired_subjects
-from .norms import Doubts, Norms
+from .features import COUNTS
+from .norms import Failures, Norms, log_sizes, marker_failures, marker_limits
 from .scales import are_positive, working
-from .wording import counted
 
-BACKGROUND = 128  # columns beside the markers, by which a whole sample is judged
-MOST_ROWS = 2000  # that the norms are learned from
-LEAST_PRESENT = 0.7  # of those columns, for new data to be judged by them
+# A whole sample is judged on its markers and on a background of other columns. Every training row
+# is checked, so a tall table gets a narrower background, which keeps its fit quick.
+MOST_BACKGROUND, LEAST_BACKGROUND, BACKGROUND_VALUES = 128, 32, 128_000
+LEAST_PRESENT = 0.7  # of the background, for new data to be judged by it
 DIGEST_GROUPS, DIGEST_COLUMNS, DIGITS = 3, 4, 4
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """`columns` are the markers, and then others from all over the table.
+    """What quality control, validation and recalibration need to know of the training data.
 
-    `centres` has each stratum's medians, and last those of all samples. `spreads` are within the
-    strata, and over all. Both are on the `working` scale. `digests` let it know a training
-    sample again.
+    Attributes
+    ----------
+    columns
+        The markers, and then a background of columns from all over the table.
+    whole, markers
+        The norms of a sample on all `columns`, and on its markers alone.
+    marker_limits
+        The least and the greatest size of each marker that gets a call.
+    ranges
+        The least and the greatest value of each marker in training.
+    sizes
+        The number of samples in each stratum, and last in all.
+    centres, spreads
+        What `centres_and_spreads` gives: a row for each stratum, and a last one for all samples.
+    stratum_means
+        What `standardised_means` gives for the markers.
+    is_positive
+        Which `columns` are positive quantities, whose statistics are of their logarithms.
+    reference_columns, digests
+        Groups of `columns` in which no two samples agree by chance, and the training samples'
+        digests on them, by which these are recognised.
+    is_paired
+        Whether a subject's samples may have different outcomes, and so are no replicates.
+    quantity, counts
+        What the values are, if their file said so, and the option of `read` that scaled counts.
+    is_enforced
+        Whether `predict` raises on an unusable sample. `call` refuses it in any case.
+
+    What is unknown of the training data is NaN, and no sample fails a limit that is NaN.
     """
 
     columns: IntArray
     whole: Norms
     markers: Norms
-    ranges: FloatArray  # the markers' least and greatest values
-    most_missing: int  # markers that a training sample lacked
+    marker_limits: FloatArray
+    ranges: FloatArray
+    sizes: FloatArray
     centres: FloatArray
     spreads: FloatArray
+    stratum_means: FloatArray
     is_positive: BoolArray
-    telling: IntArray  # groups of `columns` in which no two samples agree by chance
+    reference_columns: IntArray
     digests: IntArray
-    is_paired: bool  # whether a subject's samples may have different outcomes
-    quantity: str | None  # what the values are, where their file said so
+    is_paired: bool
+    quantity: str | None
+    counts: str | None
+    is_enforced: bool = True
 
     @classmethod
-    def of(cls, cohort: Cohort, panel: IntArray) -> Self:
-        count, strata = cohort.features.count, cohort.outcome.strata
-        spaced = np.linspace(0, count - 1, min(BACKGROUND, count)).astype(np.intp)
-        taken = {*panel.tolist(), *cohort.covariate_columns}
-        columns = np.array([*panel, *(one for one in spaced.tolist() if one not in taken)], np.intp)
-        rows = np.argsort(strata, kind="stable")[:: len(strata) // MOST_ROWS + 1]
-        rows = np.union1d(rows, np.unique(strata, return_index=True)[1])
-        values = cohort.values[rows[:, None], columns].astype(float, copy=False)
-        markers = cohort.values[:, panel].astype(float, copy=False)
-        is_positive = are_positive(values)
-        telling = _telling(values)
+    def of(cls, cohort: Cohort, panel: IntArray, ignores_level: bool) -> Self:
+        """The profile of a training `cohort`, for a model of the columns in `panel`.
+
+        `ignores_level` says whether that model is blind to a factor on a whole sample.
+        """
+        count, subjects, quantity = cohort.features.count, cohort.subjects, cohort.features.quantity
+        size = np.clip(BACKGROUND_VALUES // len(cohort), LEAST_BACKGROUND, MOST_BACKGROUND)
+        spaced = np.linspace(0, count - 1, min(size, count)).astype(np.intp)
+        background = np.setdiff1d(spaced, [*panel, *cohort.covariate_columns])
+        columns = np.concatenate([panel, background]).astype(np.intp)
+        values = np.array(cohort.values[:, columns], float, order="C")
+        markers, is_positive = values[:, : len(panel)], are_positive(values)
+        strata, n_strata = cohort.outcome.strata, len(cohort.outcome.stratum_names)
+        marker_norms, reference_columns = Norms.of(markers, subjects), _reference_columns(values)
         return cls(
             columns,
-            Norms.of(values),
-            Norms.of(values[:, : len(panel)]),
+            Norms.of(values, subjects),
+            marker_norms,
+            marker_limits(levelled(markers, marker_norms) if ignores_level else markers, subjects),
             np.array([np.fmin.reduce(markers), np.fmax.reduce(markers)]),
-            int(np.isnan(markers).sum(axis=1).max()),
-            *summarised(values, strata[rows], is_positive, len(cohort.outcome.stratum_names)),
+            np.append(np.bincount(strata, minlength=n_strata), len(strata)).astype(float),
+            *centres_and_spreads(working(values, is_positive), strata, n_strata),
+            standardised_means(markers, is_positive[: len(panel)], strata, n_strata),
             is_positive,
-            telling,
-            np.unique(_digests(cohort.values[:, columns[telling]].astype(float))),
+            reference_columns,
+            np.unique(_digests(values[:, reference_columns])),
             paired_subjects(cohort) is not None,
-            cohort.features.quantity,
+            quantity,
+            COUNTS.get(quantity or ""),
         )
 
-    def doubts(self, values: FloatArray, present: BoolArray) -> Doubts:
-        """For samples x `columns`, of which the new data have those that are `present`."""
-        size = self.ranges.shape[1]
-        if present.mean() >= LEAST_PRESENT:
-            reasons, unusable = self.whole.take(present).doubts(values[:, present])
-        else:
-            reasons, unusable = self.markers.doubts(values[:, :size])
-        missing = np.isnan(values[:, :size]).sum(axis=1)
-        # Many tools write a zero for a gap.
-        blank = missing + ((values[:, :size] == 0) & (self.ranges[0] > 0)).sum(axis=1)
-        for row in np.flatnonzero((blank > max(self.most_missing, size / 2)) & (reasons == "")):
-            reasons[row] = f"{blank[row]} of {counted(size, 'marker')} missing or zero"
-        return Doubts(reasons, unusable | ((missing == size) & (self.most_missing < size)))
+    def qc_failures(
+        self, values: FloatArray, present: BoolArray, names: list[str], ignores_level: bool
+    ) -> Failures:
+        """Check each new sample alone.
 
-    def seen(self, values: FloatArray) -> BoolArray:
-        """Which of these samples were in training, as far as that can be told."""
-        digests = _digests(values[:, self.telling])
+        Parameters
+        ----------
+        values
+            Samples x `columns`.
+        present
+            Which of `columns` the new data have. With too few, only the markers are checked.
+        names
+            Of the markers, for the reasons.
+        ignores_level
+            As for `of`.
+        """
+        markers, background = values[:, : len(names)], present[len(names) :]
+        if has_background := len(background) and background.mean() >= LEAST_PRESENT:
+            norms, checked = self.whole.take(present), values[:, present]
+        else:
+            norms, checked = self.markers, markers
+        failures = (norms.at_any_level() if ignores_level else norms).qc_failures(checked)
+        if has_background:
+            is_blank = self.markers.are_blank(markers) & (failures.reasons == "")
+            failures.reasons[is_blank] = "most of the markers are missing or zero"
+            failures.is_unusable[is_blank & np.isnan(markers).all(axis=1)] = True
+        markers = levelled(markers, self.markers) if ignores_level else markers
+        return failures.followed_by(marker_failures(markers, self.marker_limits, names))
+
+    def were_in_training(self, values: FloatArray) -> BoolArray:
+        """Whether each row of `values` is a training sample, as far as that can be told."""
+        digests = _digests(values[:, self.reference_columns])
         return np.asarray((np.isin(digests, self.digests) & (digests != 0)).any(axis=1))
 
     def check(self, n_features: int, n_markers: int, n_strata: int) -> None:
-        """Raise ValueError if a loaded profile does not suit its predictor."""
+        """Raise ValueError if a loaded profile does not suit a predictor of these sizes."""
         count = len(self.columns)
-        shapes = [one.shape for one in (self.centres, self.spreads, self.is_positive, self.ranges)]
-        is_sound = shapes == [(n_strata + 1, count), (2, count), (count,), (2, n_markers)]
-        if not is_sound or self.columns.max() >= n_features:
+        expected = [
+            ((self.centres, self.spreads), (n_strata + 1, count)),
+            ((self.sizes,), (n_strata + 1,)),
+            ((self.ranges, self.marker_limits), (2, n_markers)),
+            ((self.stratum_means,), (n_strata, n_markers)),
+            ((self.is_positive, self.whole.typical), (count,)),
+        ]
+        is_sound = all(array.shape == shape for arrays, shape in expected for array in arrays)
+        if not is_sound or not 0 <= self.columns.min() <= self.columns.max() < n_features:
             raise ValueError("its profile of the training data does not suit it")
-        self.seen(np.ones((1, count)))
-        self.doubts(np.ones((1, count)), np.ones(count, bool))
-        self.markers.doubts(np.ones((1, n_markers)))
+        samples = np.ones((3, count))
+        self.were_in_training(samples)
+        for present in (np.ones(count, bool), np.arange(count) < n_markers):
+            self.qc_failures(samples, present, [""] * n_markers, ignores_level=False)
 
 
-def summarised(
-    values: FloatArray, strata: IntArray, is_positive: BoolArray, n_strata: int
+def levelled(values: FloatArray, norms: Norms) -> FloatArray:
+    """Each row of `values` divided by its level, which brings it to that of the `norms`."""
+    levels = medians(log_sizes(values) - np.log(norms.typical), axis=1)
+    return np.asarray(values / np.exp(np.nan_to_num(levels))[:, None])
+
+
+def centres_and_spreads(
+    values: FloatArray, strata: IntArray, n_strata: int
 ) -> tuple[FloatArray, FloatArray]:
-    """`centres` and `spreads`, on the working scale. A stratum without samples has NaN."""
-    scaled, centres = working(values, is_positive), np.full((n_strata + 1, values.shape[1]), np.nan)
-    for stratum in np.unique(strata):
-        centres[stratum] = medians(scaled[strata == stratum])
-    centres[-1] = medians(scaled)
-    gaps = np.isnan(scaled)
-    sums = [np.abs(scaled - one).sum(axis=0, where=~gaps) for one in (centres[strata], centres[-1])]
-    return centres, sums / np.maximum(len(gaps) - gaps.sum(axis=0), 1) * np.sqrt(np.pi / 2)
+    """The medians of the columns, and their mean distances from these as standard deviations.
+
+    Both have a row for each of the `n_strata`, which is NaN without samples, and a last for all.
+    """
+    centres, spreads = np.full((2, n_strata + 1, values.shape[1]), np.nan)
+    parts = {stratum: values[strata == stratum] for stratum in np.unique(strata)} | {-1: values}
+    for row, part in parts.items():
+        centres[row] = medians(part)
+        spreads[row] = column_means(np.abs(part - centres[row])) * np.sqrt(np.pi / 2)
+    return centres, spreads
 
 
-def _telling(values: FloatArray) -> IntArray:
+def standardised_means(
+    values: FloatArray, is_positive: BoolArray, strata: IntArray, n_strata: int
+) -> FloatArray:
+    """Strata x columns: the means, in standard deviations of all samples.
+
+    They are of the logarithms where `is_positive`, and a zero there counts as the lowest value.
+    """
+    scaled = working(values, is_positive)
+    scaled = np.where(is_positive & (values <= 0), np.fmin.reduce(scaled), scaled)
+    scaled = scaled - column_means(scaled)
+    deviations = np.sqrt(column_means(scaled**2))
+    means = [column_means(scaled[strata == stratum]) for stratum in range(n_strata)]
+    return np.asarray(means / np.where(deviations > 0, deviations, 1))
+
+
+def column_means(values: FloatArray) -> FloatArray:
+    """The mean of what each column has, or NaN. `np.nanmean` would warn of an empty one."""
+    is_known = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.where(is_known, values, 0).sum(axis=0) / is_known.sum(axis=0))
+
+
+def _reference_columns(values: FloatArray) -> IntArray:
     """Groups of the first columns that have mostly distinct values, and few gaps."""
     most = DIGEST_GROUPS * DIGEST_COLUMNS
+    values = values[:: len(values) // 2000 + 1]  # in many more rows, four digits would repeat
     for part in (values[:, : 2 * most], values):
         is_varied = (np.diff(np.sort(_rounded(part), axis=0), axis=0) != 0).mean(axis=0) > 0.5
         if len(varied := np.flatnonzero(is_varied & (np.isnan(part).mean(axis=0) < 0.2))) >= most:

@@ -6,13 +6,14 @@ from .arrays import BoolArray, FloatArray
 
 
 def are_positive(values: FloatArray) -> BoolArray:
+    """Whether each column of `values` is a positive quantity: never negative, and mostly not 0."""
     if not (are := ~(values < 0).any(axis=0)).any():
         return np.asarray(are)
     return np.asarray(are & (2 * (values > 0).sum(axis=0) > (values >= 0).sum(axis=0)))
 
 
 def working(values: FloatArray, is_positive: BoolArray) -> FloatArray:
-    """A zero of a positive quantity has no place on it, and is NaN."""
+    """`values` with the logarithm of each column that `is_positive`, where a zero becomes NaN."""
     if not is_positive.any():
         return values
     with np.errstate(all="ignore"):

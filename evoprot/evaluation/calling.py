@@ -13,10 +13,11 @@ from ..core.cohort import table_of
 from ..core.errors import InputError, SampleError, listing
 from ..core.inputs import numbered, refuse_other_order
 from ..core.predictor import Predictor, Survey
-from ..core.profile import Profile
+from ..core.profile import Profile, levelled
 from ..core.scales import working
 from ..search.pipelines import predictor_in
 
+# These only decide whether a cohort gets a warning, never whether a sample gets a call.
 FEWEST_FOR_A_COHORT = 8
 FAR = 0.75  # of a marker's spread in training
 BEYOND_CHANCE = 4  # standard errors
@@ -26,19 +27,34 @@ class Examined(NamedTuple):
     """New samples as a predictor sees them. One that could not be prepared has no values."""
 
     values: FloatArray  # samples x the profile's columns
+    design: FloatArray  # samples x the covariates' terms
     reasons: NDArray[Any]  # for giving no answer, or ""
     scores: FloatArray  # what the model says all the same, or NaN where it cannot
 
 
 def call(model: Any, X: Any, groups: Any = None) -> pd.DataFrame:
-    """A row for each sample: its `call`, and the probability of each class.
+    """Predict for new samples, and give no call to one that fails quality control.
 
-    For a number the call is that number. For survival it is the risk, beside the chance of the
-    event by the horizon.
+    Parameters
+    ----------
+    model
+        A fitted or loaded search, or a Pipeline that ends in one.
+    X
+        Samples x features, or a `Dataset`.
+    groups
+        Each sample's subject. There is then a row for each subject, from the mean scores of those
+        of its `samples` that got a call.
 
-    A failed or foreign sample has neither, but a `reason`. With `groups` there is a row for each
-    subject, from the mean scores of those of its `samples` that got a call.
+    Returns
+    -------
+    DataFrame
+        The `call` and the probability of each class, or else the `reason` for no call. If the
+        search had a `prevalence`, the probabilities are the risks at that prevalence. For a number
+        the call is that number. For survival it is the risk, beside the chance of the event by the
+        horizon.
 
+    Examples
+    --------
     >>> import evoprot
     >>> data = evoprot.simulate(40, 200, effect=3)
     >>> model = evoprot.PanelSearch(population_size=50).fit(data.X, data.y)
@@ -48,18 +64,18 @@ def call(model: Any, X: Any, groups: Any = None) -> pd.DataFrame:
     """
     predictor = predictor_in(model)
     X = table_of(X, predictor.covariate_names)
-    values, reasons, scores = examine(predictor, X)
+    values, design, reasons, scores = examine(predictor, X)
     is_called = reasons == ""
     if warning := cohort_warning(predictor, values, reasons):
         warnings.warn(warning, stacklevel=2)
     ids = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(values))
     table = pd.DataFrame(np.where(is_called[:, None], scores, np.nan), ids)
-    extra = pd.DataFrame({"reason": [one or None for one in reasons]}, ids)
+    extra = pd.DataFrame({"reason": [reason or None for reason in reasons]}, ids)
     if hasattr(predictor.model, "unknown"):
         extra["unknown"] = False
         if is_called.any():
             markers = values[is_called, : len(predictor.panel)]
-            extra.loc[is_called, "unknown"] = predictor.model.unknown(markers)
+            extra.loc[is_called, "unknown"] = predictor.unknown(markers, design[is_called])
     if groups is not None:
         refuse_other_order(X, groups, "groups")
         codes, subjects = numbered(groups, "groups", len(values))
@@ -74,26 +90,27 @@ def call(model: Any, X: Any, groups: Any = None) -> pd.DataFrame:
     calls = calls.mask(np.isnan(scores[:, 0]), None)
     calls = calls.astype(float) if outcome.n_scores == 1 else calls
     result = pd.DataFrame({"call": calls.to_numpy()}, table.index)
-    columns = {name: one.to_numpy() for name, one in extra.items()}
-    return result.assign(**columns, **outcome.score_columns(outcome.reported(scores), "p({})"))
+    columns = {name: column.to_numpy() for name, column in extra.items()}
+    reported = outcome.reported(outcome.in_use(scores))
+    return result.assign(**columns, **outcome.score_columns(reported, "p({})"))
 
 
 def examine(predictor: Predictor, X: Any) -> Examined:
-    """All that the predictor makes of new samples."""
+    """All that a `predictor` makes of the new samples `X`. No single sample makes it raise."""
     values, reasons, rows, survey = _surveyed(predictor, X)
     scores = np.full((len(values), predictor.outcome.n_scores), np.nan)
+    design = np.zeros((len(values), 0 if survey is None else survey.design.shape[1]))
     if survey is not None:
-        reasons[rows] = predictor.doubts(survey).reasons
-        markers = survey.values[:, : len(predictor.panel)]
-        is_unfit = np.isinf(markers) if predictor.allows_missing else ~np.isfinite(markers)
-        if (is_fit := ~is_unfit.any(axis=1)).any():
-            scores[rows[is_fit]] = predictor.apply(markers[is_fit], survey.design[is_fit])
-    return Examined(values, reasons, scores)
+        reasons[rows], design[rows] = predictor.qc_failures(survey).reasons, survey.design
+        markers = values[:, : len(predictor.panel)]
+        if len(rows := rows[predictor.can_score(markers[rows])]):
+            scores[rows] = predictor.apply(markers[rows], design[rows])
+    return Examined(values, design, reasons, scores)
 
 
 def unanchored_values(predictor: Predictor, X: Any) -> FloatArray:
-    """The `values` of `examine` as they were measured, in whatever quantity."""
-    profile = predictor.profile and replace(predictor.profile, quantity=None)
+    """The `values` that `examine` gives, as they were measured and in whatever quantity."""
+    profile = replace(predictor.profile, quantity=None, counts=None)
     return _surveyed(replace(predictor, anchors=None, profile=profile), X)[0]
 
 
@@ -105,8 +122,7 @@ def _surveyed(
     if X.ndim != 2 or not len(X):
         raise InputError(f"X must be samples x features, not of the shape {X.shape}.")
     rows, reasons = np.arange(len(X)), np.full(len(X), "", object)
-    width = len(predictor.panel if predictor.profile is None else predictor.profile.columns)
-    values = np.full((len(X), width), np.nan)
+    values = np.full((len(X), len(predictor.profile.columns)), np.nan)
     while len(rows):
         try:
             left = X if len(rows) == len(X) else X.take(rows, axis=0)
@@ -124,7 +140,7 @@ def shifts(profile: Profile, values: FloatArray, strata: IntArray | None = None)
     expected = profile.centres[-1 if strata is None else strata]
     with np.errstate(all="ignore"):
         return np.asarray(
-            medians(working(values, profile.is_positive) - expected) / profile.spreads[1]
+            medians(working(values, profile.is_positive) - expected) / profile.spreads[-1]
         )
 
 
@@ -140,10 +156,10 @@ def cohort_warning(
         if common.startswith(tuple(f"its {name} " for name in predictor.covariate_names)):
             advice = "Give the covariates as they were in training."
         return f"This cohort is unlike the training data: {common.rstrip('?')}. {advice}"
-    if (profile := predictor.profile) is None:
-        return None
-    levelled, (lowest, highest) = predictor.levelled(values), profile.ranges
-    moved = np.abs(shifts(profile, levelled, strata))
+    profile = predictor.profile
+    if predictor.model.ignores_level:
+        values = levelled(values, profile.whole)
+    moved = np.abs(shifts(profile, values, strata))
     # Without outcomes, a marker may move only because the cohort has more cases.
     moved = moved[len(predictor.panel) if strata is None else 0 :]
     is_far = moved[~np.isnan(moved)] > max(FAR, BEYOND_CHANCE / len(values) ** 0.5)
@@ -152,7 +168,7 @@ def cohort_warning(
             f"This cohort is shifted against the training data in {is_far.mean():.0%} of the "
             f"features checked, as by another batch, gain or normalisation. {advice}"
         )
-    usual = medians(levelled[:, : len(predictor.panel)])
+    usual, (lowest, highest) = medians(values[:, : len(predictor.panel)]), profile.ranges
     if (is_out := (usual < lowest) | (usual > highest)).any():
         names = listing(np.array(predictor.markers)[is_out].tolist())
         return f"Most values of {names} lie outside the training range: another unit? {advice}"

@@ -6,70 +6,108 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import medians
+from ..core.arrays import FloatArray, IntArray
 from ..core.cohort import table_of
 from ..core.dataset import Dataset
 from ..core.errors import InputError, listing
 from ..core.inputs import refuse_other_order
 from ..core.predictor import Anchors, Predictor
-from ..core.profile import summarised
+from ..core.profile import Profile, centres_and_spreads, column_means
 from ..core.scales import working
 from ..search.pipelines import predictor_in, steps_of
 from .calling import unanchored_values
 
 FEWEST_SAMPLES = 5
-HALF_TRUSTED = 20  # samples, at which a ratio of spreads counts half
+# A new sample lies further from the median of n others than they do themselves, and their spread
+# is itself uncertain. As in a prediction interval, a factor of 1 + 2.5 / n allows for both.
+UNCERTAINTY = 2.5
 
 
 def recalibrate(model: Any, X: Any, y: Any = None) -> Any:
     """A new model that first moves each marker onto the scale of its training data.
 
-    `X` are reference samples, measured as the coming ones will be. With their outcomes `y`, each is
-    set against its like in training, so controls alone will do. Without, they must be a mix like
-    the training samples. The weights and the cut-off stay as they are.
+    The weights and the cut-off stay as they are. Training samples as the reference change nothing.
+
+    Parameters
+    ----------
+    model
+        A fitted or loaded search, or a Pipeline that ends in one.
+    X
+        Reference samples, measured as the coming ones will be. It may be a `Dataset`.
+    y
+        Their outcomes. Each sample is then set against its like in training, so controls alone
+        will do. Without `y`, they must be a mix like the training samples.
+
+    Returns
+    -------
+    A copy of `model`.
     """
     predictor = predictor_in(model)
-    if (profile := predictor.profile) is None:
+    profile = predictor.profile
+    if np.isnan(profile.centres).all():
         raise InputError(
-            "This model is of evoprot 0.1.0, and has no profile to anchor on. Fit it again."
+            "This model knows too little of its training data to be recalibrated. Fit it again."
         )
     y = outcomes_in(X, predictor) if y is None and isinstance(X, Dataset) else y
     X = table_of(X, predictor.covariate_names)
     values = unanchored_values(predictor, X)
-    strata = (
-        np.full(len(values), -1) if y is None else predictor.outcome.of_new(y, len(values)).strata
-    )
+    values[np.isinf(values)] = np.nan
+    # The last row of a profile's statistics is that of all training samples.
+    strata = np.full(len(values), len(profile.centres) - 1)
+    if y is not None:
+        strata = predictor.outcome.of_new(y, len(values)).strata
     refuse_other_order(X, y, "y")
-    is_sound = (np.nan_to_num(values, posinf=0, neginf=0) != 0).any(axis=1)
-    values, strata = np.where(np.isinf(values), np.nan, values)[is_sound], strata[is_sound]
-    counts = (~np.isnan(values)).sum(axis=0)
-    if len(few := np.flatnonzero(counts[: len(predictor.panel)] < FEWEST_SAMPLES)):
+    is_sound = ~profile.markers.are_blank(values[:, : len(predictor.panel)])
+    _require_usable(values[is_sound, : len(predictor.panel)], predictor)
+
+    twin = copy.deepcopy(model)
+    search = steps_of(twin)[-1]
+    anchors = _anchors(profile, values[is_sound], strata[is_sound])
+    search.predictor_ = replace(search.predictor_, anchors=anchors)
+    return twin
+
+
+def _require_usable(markers: FloatArray, predictor: Predictor) -> None:
+    counts = (~np.isnan(markers)).sum(axis=0)
+    if len(few := np.flatnonzero(counts < FEWEST_SAMPLES)):
         raise InputError(
             f"Each marker needs a value in {FEWEST_SAMPLES} reference samples, but "
             f"{predictor.markers[few[0]]!r} has {counts[few[0]]}."
         )
-
-    is_logged = profile.is_positive
-    if (wrong := is_logged & (medians(values) <= 0))[: len(predictor.panel)].any():
+    is_logged = predictor.profile.is_positive[: len(counts)]
+    if (is_wrong := is_logged & (4 * (markers < 0).sum(axis=0) > counts)).any():
         raise InputError(
-            f"{predictor.markers[wrong.argmax()]!r} was a positive quantity in training, but "
+            f"{predictor.markers[is_wrong.argmax()]!r} was a positive quantity in training, but "
             "is none here. Undo any logarithm or centring first."
         )
-    _, spreads = summarised(values, strata, is_logged, len(profile.centres) - 1)
-    with np.errstate(all="ignore"):
-        ratios = profile.spreads[int(y is None)] / spreads[0]
-        # On a signed scale another unit changes the spread, and no prior says that it has not.
-        slopes = ratios ** np.where(is_logged, counts / (counts + HALF_TRUSTED), 1)
-    slopes = np.where(np.isfinite(slopes) & (slopes > 0), slopes, 1.0)
-    offsets = medians(profile.centres[strata] - slopes * working(values, is_logged))
-    anchors = Anchors(
-        np.nan_to_num(offsets), np.where(np.isnan(offsets), 1, slopes), is_logged, len(values)
-    )
 
-    twin = copy.deepcopy(model)
-    search = steps_of(twin)[-1]
-    search.predictor_ = replace(search.predictor_, anchors=anchors)
-    return twin
+
+def _anchors(profile: Profile, values: FloatArray, strata: IntArray) -> Anchors:
+    """The lines that give reference `values` the centres and spreads of their `strata` in training.
+
+    Both sides use the same statistics, stratum by stratum, so equal samples give the identity.
+    """
+    scaled, n_rows = working(values, profile.is_positive), len(profile.centres)
+    centres, spreads = (table[strata] for table in centres_and_spreads(scaled, strata, n_rows))
+    is_known = ~np.isnan(scaled + profile.centres[strata])
+
+    def mean(table: FloatArray) -> FloatArray:
+        # `table` has its stratum's row for each sample, which weighs the strata by their sizes.
+        return column_means(np.where(is_known, table, np.nan))
+
+    sizes = np.array([profile.sizes[strata], np.bincount(strata)[strata]])
+    allowances = np.nan_to_num(np.divide(*(1 + UNCERTAINTY / sizes)), nan=1)
+    with np.errstate(all="ignore"):
+        slopes = mean(allowances[:, None] * profile.spreads[strata]) / mean(spreads)
+        # Another unit leaves the spread of logarithms as it is, so a few values that differ from
+        # their median, as above a limit of detection, are little reason to change it.
+        trust = 1 - (FEWEST_SAMPLES / (is_known & (scaled != centres)).sum(axis=0)) ** 2
+        slopes **= np.where(profile.is_positive, trust.clip(0), 1)
+    slopes[~np.isfinite(slopes) | (slopes == 0) | profile.whole.is_coded] = 1
+    offsets = np.nan_to_num(mean(profile.centres[strata] - slopes * centres))
+    # Zeros stay zeros in a column of codes, and in one that is mostly zeros.
+    offsets[profile.whole.is_coded | ~(profile.is_positive | profile.whole.is_signed)] = 0
+    return Anchors(offsets, slopes, profile.is_positive, len(values))
 
 
 def outcomes_in(data: Dataset, predictor: Predictor) -> Any:

@@ -119,7 +119,7 @@ def predict_on(fitted: Any, cohort: Cohort) -> FoldResult:
         scores = cohort.outcome.scores_of(last, X, predicted)
     result = FoldResult(predicted, scores, *markers_of(fitted, cohort.features.names) or ())
     if isinstance(last, BaseSearch):
-        result.reasons = last.predictor_.doubts(last.predictor_.survey(X)).reasons
+        result.reasons = last.predictor_.qc_failures(last.predictor_.survey(X)).reasons
     return result
 
 

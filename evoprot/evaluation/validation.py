@@ -10,10 +10,10 @@ from ..core.arrays import BoolArray, FloatArray, IntArray
 from ..core.cohort import Cohort, table_of
 from ..core.dataset import Dataset
 from ..core.errors import InputError, listing, unknown
-from ..core.outcomes.base import HeldOut
+from ..core.outcomes.base import HeldOut, Outcome
 from ..core.outcomes.intervals import Estimate
 from ..core.predictor import Predictor
-from ..core.profile import summarised
+from ..core.profile import standardised_means
 from ..core.wording import counted
 from ..search.pipelines import predictor_in
 from .calling import cohort_warning, examine, shifts, unanchored_values
@@ -23,7 +23,6 @@ from .replicates import with_replicates
 from .runner import FoldResult
 
 OPTIONS = ("positive", "specificity", "prevalence", "horizon")
-MARKER_COLUMNS = ["shift", "fold_shift", "effect_in_training", "effect_here", "same_direction"]
 
 
 @dataclass(eq=False, repr=False)
@@ -39,7 +38,8 @@ class Validation(Estimates):
         headline with its interval.
     markers
         Each one's `shift` against training, in spreads and as a `fold_shift`. Its effect
-        in training and here, and whether these have the `same_direction`.
+        in training and here, in standard deviations, and whether these have the `same_direction`.
+        An effect is positive if the marker is higher in the stratum that `contrast` names first.
     seen
         The ids of the samples that were in training. They and their subjects are left out.
     """
@@ -52,7 +52,7 @@ class Validation(Estimates):
     seen: list[Any]
 
     def _design(self) -> list[tuple[str, str]]:
-        lines = [line for line in self.predictor.outcome.rule() if line[0] != "Note"]
+        lines = [line for line in self.predictor.rule() if line[0] != "Note"]
         for name, subjects, _, *estimate in self.by_batch.itertuples():
             found = "cannot be scored alone" if np.isnan(estimate[0]) else Estimate(*estimate)
             lines.append(("Batch", f"{name} ({counted(subjects, 'subject')}): {found}"))
@@ -70,10 +70,23 @@ class Validation(Estimates):
 def validate(
     model: Any, X: Any, y: Any = None, groups: Any = None, batches: Any = None, **options: Any
 ) -> Validation:
-    """Score a fitted or loaded model on new samples, with intervals by subject.
+    """Score a locked model on a new cohort, with confidence intervals by subject.
 
-    `X` may be a `Dataset`. `options` are those of `assess` on the metrics, such as `prevalence`.
+    Parameters
+    ----------
+    model
+        A fitted or loaded search, or a Pipeline that ends in one.
+    X, y, groups, batches
+        The new samples, their outcomes, subjects and sites. `X` may be a `Dataset` with all four.
+    **options
+        Those of `assess` on the metrics: `positive`, `specificity`, `prevalence` and `horizon`.
 
+    Returns
+    -------
+    Validation
+
+    Examples
+    --------
     >>> import evoprot
     >>> data = evoprot.simulate(80, 200, effect=3)
     >>> model = evoprot.PanelSearch(population_size=50).fit(data.X[:40], data.y[:40])
@@ -85,7 +98,7 @@ def validate(
         raise unknown("option of validate", key, OPTIONS)
     predictor = predictor_in(model)
     table = table_of(X, predictor.covariate_names)
-    values, reasons, scores = examine(predictor, table)
+    values, _, reasons, scores = examine(predictor, table)
     # The rows alone: the table may have columns that the model does not need, such as text.
     ids = table.index if isinstance(table, pd.DataFrame) else None
     rows = pd.DataFrame(np.where(np.isinf(values), np.nan, values), ids)
@@ -101,7 +114,7 @@ def validate(
 
     profile, notes = predictor.profile, []
     raw = values if predictor.anchors is None else unanchored_values(predictor, table)
-    is_seen = np.zeros(len(cohort), bool) if profile is None else profile.seen(raw)
+    is_seen = profile.were_in_training(raw)
     is_known, is_lost = np.isin(cohort.subjects, cohort.subjects[is_seen]), np.isnan(scores[:, 0])
     for left_out, why in (
         (is_known, "were in training, or are of a subject who was"),
@@ -116,7 +129,7 @@ def validate(
     strata = outcome.strata[tested]
     if warning := cohort_warning(predictor, values[tested], reasons[tested], strata):
         notes.insert(0, warning)
-    if profile is None or not len(profile.telling):
+    if not len(profile.reference_columns):
         notes.append("This model cannot tell whether these samples were in its training data.")
     if predictor.anchors is not None:
         notes.append(
@@ -136,7 +149,7 @@ def validate(
         notes,
         predictor,
         _by_batch(cohort, held, reasons[tested] != ""),
-        _markers(predictor, values[tested], strata),
+        _markers(predictor, outcome, values[tested], strata),
         cohort.ids[is_seen].tolist(),
     )
 
@@ -152,22 +165,40 @@ def _by_batch(cohort: Cohort, held: HeldOut, is_refused: BoolArray) -> pd.DataFr
     return pd.DataFrame(list(rows.values()), pd.Index(rows, name="batch"), columns)
 
 
-def _markers(predictor: Predictor, values: FloatArray, strata: IntArray) -> pd.DataFrame:
-    if (profile := predictor.profile) is None:
-        return pd.DataFrame(columns=MARKER_COLUMNS)
-    size, training = len(predictor.panel), profile.centres[:-1]
-    centres, spreads = summarised(values, strata, profile.is_positive, len(training))
-    # Between the two strata that each marker set furthest apart in training.
-    known = np.where(np.isnan(training), profile.centres[-1], training)
-    ends = np.sort([known.argmin(axis=0), known.argmax(axis=0)], axis=0)
-    with np.errstate(all="ignore"):
-        before, here = (
-            np.diff(np.take_along_axis(table, ends, 0), axis=0)[0] / spread
-            for table, spread in ((known, profile.spreads[0]), (centres, spreads[0]))
-        )
-        moved = shifts(profile, values, strata)
-        folds = np.where(profile.is_positive, np.exp(moved * profile.spreads[1]), np.nan)
-    columns = (one[:size] for one in (moved, folds, before, here, before * here > 0))
-    return pd.DataFrame(
-        dict(zip(MARKER_COLUMNS, columns, strict=True)), pd.Index(predictor.markers, name="marker")
+def _markers(
+    predictor: Predictor, outcome: Outcome, values: FloatArray, strata: IntArray
+) -> pd.DataFrame:
+    """The table `Validation.markers`, without those of which the model knows no training effect."""
+    profile, size, names = predictor.profile, len(predictor.panel), outcome.stratum_names
+    is_positive, moved = profile.is_positive[:size], shifts(profile, values, strata)[:size]
+    means = standardised_means(values[:, :size], is_positive, strata, len(names))
+    upper, lower = ends = _contrasts(profile.stratum_means, outcome.case_stratum)
+    before, here = (
+        np.subtract(*np.take_along_axis(table, ends, 0)) for table in (profile.stratum_means, means)
     )
+    with np.errstate(all="ignore"):
+        folds = np.where(is_positive, np.exp(moved * profile.spreads[-1, :size]), np.nan)
+    columns = {
+        "shift": moved,
+        "fold_shift": folds,
+        "effect_in_training": before,
+        "effect_here": here,
+        "same_direction": before * here > 0,
+        "contrast": [f"{names[a]} - {names[b]}" for a, b in zip(upper, lower, strict=True)],
+    }
+    table = pd.DataFrame(columns, pd.Index(predictor.markers, name="marker"))
+    return table[~np.isnan(profile.stratum_means).all(axis=0)]
+
+
+def _contrasts(means: FloatArray, case: int | None) -> IntArray:
+    """The two strata that each marker's effect is between, as 2 x markers, from their `means`.
+
+    The `case` stratum is set against the one furthest from it. Without one, they are the two that
+    lie furthest apart, with the later first, which for a number is the higher.
+    """
+    if case is None:
+        lowest = np.nan_to_num(means, nan=np.inf).argmin(axis=0)
+        return np.sort([lowest, np.nan_to_num(means, nan=-np.inf).argmax(axis=0)], axis=0)[::-1]
+    distances = np.nan_to_num(np.abs(means - means[case]))
+    distances[case] = -1
+    return np.array([np.full(means.shape[1], case), distances.argmax(axis=0)])

@@ -43,17 +43,18 @@ class PredictorSchema(Schema):
     outcome: dict[str, Any]
     allows_missing: bool
     covariates: dict[str, Any] | None
-    profile: dict[str, Any] | None
+    profile: dict[str, Any]
     anchors: tuple[np.ndarray, np.ndarray, np.ndarray, int] | None
 
 
 def predictor_data(predictor: Predictor) -> Content:
+    """The content that stores a `predictor`."""
     steps, made = [], None
     for step in predictor.steps:
         features, made = _features_data(step.input, made), step.get_feature_names_out().tolist()
         parts = {"params": step.get_params(deep=False), "features": features, "state": step.state()}
         steps.append({"name": step.name, **parts})
-    outcome = {key: one for key, one in asdict(predictor.outcome).items() if key != "y"}
+    outcome = {key: value for key, value in asdict(predictor.outcome).items() if key != "y"}
     return {
         "steps": steps,
         "features": _features_data(predictor.features, made),
@@ -61,32 +62,33 @@ def predictor_data(predictor: Predictor) -> Content:
         "model": model_to_data(predictor.model),
         "outcome": {"kind": predictor.outcome.kind, "state": outcome},
         "allows_missing": predictor.allows_missing,
-        "profile": predictor.profile and asdict(predictor.profile),
+        "profile": asdict(predictor.profile),
         "anchors": predictor.anchors,
         "covariates": predictor.covariates and asdict(predictor.covariates),
     }
 
 
 def predictor_from(data: Content) -> Predictor:
+    """The predictor that `predictor_data` stored. Parts that do not fit are a ValueError."""
     steps, made = [], None
-    for one in data["steps"]:
-        steps.append(step := installed().find("step", one["name"]).cls(**one["params"]))
-        made = step.restore(one["state"], _features_from(one["features"], made))
+    for stored in data["steps"]:
+        steps.append(step := installed().find("step", stored["name"]).cls(**stored["params"]))
+        made = step.restore(stored["state"], _features_from(stored["features"], made))
     features = _features_from(data["features"], made)
     outcome = OUTCOMES[data["outcome"]["kind"]].restore(data["outcome"]["state"])
     panel = checked_panel(data["panel"], features.count).astype(np.intp)
     model = model_from_data(data["model"])
     model.check({"markers": len(panel), "scores": outcome.n_scores})
-    if profile := data["profile"]:
-        profile = Profile(**profile | {key: Norms(**profile[key]) for key in ("whole", "markers")})
-        profile.check(features.count, len(panel), len(outcome.stratum_names))
+    norms = {key: Norms(**data["profile"][key]) for key in ("whole", "markers")}
+    profile = Profile(**data["profile"] | norms)
+    profile.check(features.count, len(panel), len(outcome.stratum_names))
     if anchors := data["anchors"] and Anchors(*data["anchors"]):
         shapes = {np.shape(part) for part in anchors[:3]}
         if shapes != {profile.columns.shape} or not np.isfinite(anchors[:2]).all():
             raise ValueError("its anchors do not suit it")
     if covariates := data["covariates"]:
         covariates = Covariates(
-            **covariates | {"terms": [Term(*one) for one in covariates["terms"]]}
+            **covariates | {"terms": [Term(*term) for term in covariates["terms"]]}
         )
         covariates.check(len(panel), outcome.n_scores)
     return Predictor(
@@ -103,6 +105,7 @@ def predictor_from(data: Content) -> Predictor:
 
 
 def checked_panel(panel: Any, n_features: int) -> IntArray:
+    """A stored `panel`, or a ValueError unless it lists distinct columns among `n_features`."""
     is_list = panel.ndim == 1 and len(panel) and panel.dtype.kind == "i"
     if (
         not is_list

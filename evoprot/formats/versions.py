@@ -7,7 +7,10 @@ migration works on plain data alone, and is never edited once it is released.
 import re
 from typing import Any
 
+import numpy as np
+
 from ..core.wording import snake_case
+from .codec import Codec
 from .documents import Content, Format
 
 
@@ -55,6 +58,98 @@ def _model_2(old: Content) -> Content:
         "search": {key: old[key] for key in of_search}
         | {"settings": old["settings"] | {"version": 1}, "evidence": {}},
     }
+
+
+def _model_3(old: Content) -> Content:
+    """Every model has a profile, with limits for each marker and spreads for each stratum."""
+    predictor, codec = old["predictor"], Codec()
+    stored = codec.decode(predictor["profile"])
+    with np.errstate(all="ignore"):
+        profile = _profile_3(stored) if stored else _unknown_profile_3(predictor)
+    return old | {"predictor": predictor | {"profile": codec.encode(profile)}}
+
+
+def _profile_3(old: Content) -> Content:
+    """The limits of version 2 stay. It had no spread of a single stratum, so those are NaN."""
+    size, overall = old["ranges"].shape[1], old["spreads"][1]
+    spreads = np.full(old["centres"].shape, np.nan)
+    spreads[-1] = overall
+    # A column of zeros and ones has a typical size of 1 or none, and no spread on a log scale.
+    typical = old["whole"]["typical"]
+    is_coded = np.isnan(typical) | ((typical == 1) & (~old["is_positive"] | (overall == 0)))
+    norms = {
+        key: old[key]
+        | {
+            "is_coded": is_coded[: len(old[key]["typical"])],
+            "least_contrast": -np.inf,
+            "most_missing": most_missing,
+            "most_negative": 0.5,
+        }
+        for key, most_missing in (
+            ("whole", old["whole"]["most_blank"]),
+            ("markers", max(old["most_missing"] / size, 0.5)),
+        )
+    }
+    if old["markers"]["is_signed"].any():  # version 2 put a floor under their sizes
+        norms["markers"]["levels"] = (-np.inf, old["markers"]["levels"][1])
+    kept = ("columns", "ranges", "centres", "is_positive", "digests", "is_paired", "quantity")
+    return {key: old[key] for key in kept} | {
+        **norms,
+        "marker_limits": _marker_limits_3(old["ranges"]),
+        "sizes": np.full(len(spreads), np.nan),
+        "spreads": spreads,
+        "stratum_means": (old["centres"][:-1] / np.where(overall > 0, overall, 1))[:, :size],
+        "reference_columns": old["telling"],
+        "counts": {"counts per million": "cpm", "unscaled counts": "raw"}.get(old["quantity"]),
+        "is_enforced": True,
+    }
+
+
+def _unknown_profile_3(predictor: Content) -> Content:
+    """Version 1 kept nothing of its training data, but for the quantiles in a linear model."""
+    codec, model = Codec(), predictor["model"]
+    panel = codec.decode(predictor["panel"])
+    size, n_classes = len(panel), len(codec.decode(predictor["outcome"]["state"]["labels"]))
+    ranges, is_coded = np.full((2, size), np.nan), np.zeros(size, bool)
+    if model["name"] == "linear":
+        knots = codec.decode(model["state"]["knots"])
+        ranges = np.array([knots.min(axis=1), knots.max(axis=1)])
+        is_coded = np.count_nonzero(np.diff(knots), axis=1) < 3
+    norms = {
+        "typical": np.ones(size),
+        "is_signed": np.ones(size, bool),
+        "is_coded": is_coded,
+        "levels": (-np.inf, np.inf),
+        "most_scatter": np.inf,
+        "least_contrast": -np.inf,
+        "most_missing": 0.99,
+        "most_blank": 0.99,
+        "most_negative": 1.0,
+    }
+    return {
+        "columns": panel,
+        "whole": norms,
+        "markers": norms,
+        "marker_limits": _marker_limits_3(ranges),
+        "ranges": ranges,
+        "sizes": np.full(n_classes + 1, np.nan),
+        "centres": np.full((n_classes + 1, size), np.nan),
+        "spreads": np.full((n_classes + 1, size), np.nan),
+        "stratum_means": np.full((n_classes, size), np.nan),
+        "is_positive": np.zeros(size, bool),
+        "reference_columns": np.empty((0, 4), np.int64),
+        "digests": np.empty(0, np.int64),
+        "is_paired": True,  # so that no samples are taken for replicates
+        "quantity": None,
+        "counts": "raw",  # nothing was scaled while reading
+        "is_enforced": False,  # its `predict` answered for every sample
+    }
+
+
+def _marker_limits_3(ranges: Any) -> Any:
+    """Without the samples, a limit lies half way to a thousandfold error on a log scale."""
+    greatest = np.abs(ranges).max(axis=0)
+    return np.array([ranges[0].clip(0) / 30, np.where(greatest > 0, 30 * greatest, np.inf)])
 
 
 def _checkpoint_2(old: Content) -> Content:
@@ -115,7 +210,7 @@ def _trial_3(old: Content) -> Content:
     return old | {"result": {key: value for key, value in old["result"].items() if key != "wrong"}}
 
 
-MODEL = Format("model", [_model_2], is_sealed=True)
+MODEL = Format("model", [_model_2, _model_3], is_sealed=True)
 CHECKPOINT = Format("checkpoint", [_checkpoint_2, _checkpoint_3], is_sealed=True)
 RUN = Format("run", [_run_2, _run_3])
 TRIAL = Format("trial", [_tags_2, _trial_3])

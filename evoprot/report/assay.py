@@ -39,7 +39,20 @@ STEPS = (
 
 
 def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataFrame:
-    """A row for each instruction and each number. `annotations` of the markers give their names."""
+    """The table from which a laboratory can work out what `evoprot.call` gives.
+
+    Parameters
+    ----------
+    model
+        A fitted or loaded search, or a Pipeline that ends in one.
+    annotations
+        A row for each feature, from which the markers get their names.
+
+    Returns
+    -------
+    DataFrame
+        A row for each instruction and each number.
+    """
     predictor = predictor_in(model)
     if predictor.anchors is not None:
         raise InputError("A recalibrated model has no assay sheet. Write that of the locked one.")
@@ -48,15 +61,17 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
     terms = (derived.model if derived and formula else predictor.model).terms()
     if terms is not None and predictor.covariates is not None:
         terms = terms._replace(intercepts=terms.intercepts + predictor.covariates.intercepts)
+    if terms is not None:
+        terms = terms._replace(intercepts=predictor.outcome.sums_in_use(terms.intercepts))
 
-    how = [one.describe() for one in predictor.steps if getattr(one, "is_applied_", False)]
+    how = [step.describe() for step in predictor.steps if getattr(step, "is_applied_", False)]
     texts = [f"Values are those after this preparation: {'; '.join(how)}."] if how else []
     if terms is None:
         texts.append("This model is no sum over its markers: apply it with 'evoprot predict'.")
     else:
         texts += [NO_CALL, *([DERIVED.format(formula)] if derived else []), *STEPS]
         texts += [*([COVARIATES] if predictor.covariates else []), predictor.outcome.link]
-    texts += [f"{heading}: {text}." for heading, text in predictor.outcome.rule()]
+    texts += [f"{heading}: {text.rstrip('.')}." for heading, text in predictor.rule()]
     rows: list[Row] = [{"item": "instruction", "value": text} for text in texts]
 
     markers = [
@@ -68,8 +83,8 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
             rows += [marker | row for row in _term(predictor, terms, position)]
     if terms and derived:
         for position, name in enumerate(derived.names):
-            sources = [markers[one]["marker"] for one in derived.sources[position]]
-            rows += [{"item": "source", "marker": name, "name": one} for one in sources]
+            sources = [markers[source]["marker"] for source in derived.sources[position]]
+            rows += [{"item": "source", "marker": name, "name": source} for source in sources]
             rows += [{"marker": name} | row for row in _term(predictor, terms, position)]
     rows += _of_covariates(predictor)
     rows += _by_class(predictor, "intercept", terms.intercepts) if terms else []
@@ -91,8 +106,8 @@ def _names(predictor: Predictor, annotations: pd.DataFrame | None) -> pd.Series:
 
 
 def _range(predictor: Predictor, position: int) -> Iterator[Row]:
-    if predictor.profile is not None:
-        for item, values in zip(("lowest", "highest"), predictor.profile.ranges, strict=True):
+    for item, values in zip(("lowest", "highest"), predictor.profile.ranges, strict=True):
+        if not np.isnan(values[position]):
             yield {"item": item, "measured": values[position]}
 
 
@@ -119,9 +134,10 @@ def _of_covariates(predictor: Predictor) -> Iterator[Row]:
 
 def _example(predictor: Predictor, terms: Terms | None, markers: list[Row]) -> Iterator[Row]:
     """A made-up sample, with the training medians of the last stratum."""
-    if (profile := predictor.profile) is None:
-        return
+    profile = predictor.profile
     last, overall = profile.centres[-2:, : len(markers)]
+    if np.isnan(overall).all():
+        return
     centres = np.where(np.isnan(last), overall, last)
     np.exp(centres, out=centres, where=profile.is_positive[: len(markers)])
     values = sample = np.array([[float(f"{value:.4g}") for value in centres]])
@@ -134,13 +150,14 @@ def _example(predictor: Predictor, terms: Terms | None, markers: list[Row]) -> I
         yield {"item": "example", **marker, "measured": measured, "value": score}
     if terms:
         yield from _by_class(predictor, "example sum", scores @ terms.weights + terms.intercepts)
-    yield from _by_class(predictor, "example result", predictor.apply(sample)[0])
+    (result,) = predictor.outcome.in_use(predictor.apply(sample))
+    yield from _by_class(predictor, "example result", result)
 
 
 def _by_class(predictor: Predictor, item: str, values: FloatArray) -> list[Row]:
     labels = getattr(predictor.outcome, "labels", [None])
     pairs = zip(labels, values, strict=True)
     return [
-        {"item": item, "class": None if one is None else str(one), "value": value}
-        for one, value in pairs
+        {"item": item, "class": None if label is None else str(label), "value": value}
+        for label, value in pairs
     ]

@@ -240,7 +240,8 @@ class BaseSearch(FittedSearch):
 
     def _completed(self, predictor: Predictor, cohort: Cohort, seed: int) -> Predictor:
         """With all that a predictor needs beyond its model."""
-        return replace(predictor, profile=Profile.of(cohort, predictor.panel))
+        profile = Profile.of(cohort, predictor.panel, predictor.model.ignores_level)
+        return replace(predictor, profile=profile)
 
     def settings(self) -> dict[str, Any]:
         """The parameters, checked, with each component as an object."""

@@ -43,7 +43,8 @@ class PanelSearch(ClassifierMixin, BaseSearch):
     covariates
         Columns of X, such as age and sex, that the model has anyway and the panel is to add to.
     positive, prevalence
-        The class to be detected, and its share where the test will be used.
+        The class to be detected, and its share where the test will be used. `evoprot.call` then
+        gives the risk at that prevalence.
     threshold
         `{"specificity": 0.95}` or `{"sensitivity": 0.9}` locks the cut-off of `predict`. It is set
         on held-out predictions, for which the search runs five more times.
@@ -85,9 +86,12 @@ class PanelSearch(ClassifierMixin, BaseSearch):
 
     def _completed(self, predictor: Predictor, cohort: Cohort, seed: int) -> Predictor:
         predictor, outcome = super()._completed(predictor, cohort, seed), cohort.outcome
-        if self.threshold is None:
-            return predictor
         assert isinstance(outcome, Classes)
+        sizes = np.bincount(outcome.y).astype(float)
+        assumed = sizes if predictor.model.follows_class_sizes else np.ones_like(sizes)
+        locked = outcome.take(slice(0)).at_prevalence(assumed)
+        if self.threshold is None:
+            return replace(predictor, outcome=locked)
         outcome.require_positive("threshold")
         aim, wanted = checked_aim(self.threshold)
         chances = self._held_out_scores(cohort, seed)[:, outcome.positive]
@@ -95,7 +99,7 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         cutoff = Cutoff.of(aim, wanted, chances[rows], cohort.subjects[rows])
         if cutoff.caveat and not inside_outer_fold():
             warnings.warn(cutoff.caveat, stacklevel=3)
-        return replace(predictor, outcome=replace(outcome.take(slice(0)), cutoff=cutoff))
+        return replace(predictor, outcome=replace(locked, cutoff=cutoff))
 
     def _held_out_scores(self, cohort: Cohort, seed: int) -> FloatArray:
         """A search's scores of its own training samples are too good to set a cut-off by."""
@@ -113,7 +117,10 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         self.classes_ = predictor.outcome.as_given(np.arange(predictor.outcome.n_scores))
 
     def predict_proba(self, X: Any) -> FloatArray:
-        """The probability of each of `classes_`, for each sample."""
+        """The model's probability of each of `classes_`, for each row of `X`.
+
+        It does not depend on `prevalence`: `evoprot.call` gives the risk at that.
+        """
         return self._predictor.scores(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -125,7 +132,8 @@ class PanelSearch(ClassifierMixin, BaseSearch):
     @available_if(lambda self: hasattr(self.model_, "unknown"))  # type: ignore[untyped-decorator]
     def predict_unknown(self, X: Any) -> BoolArray:
         """Whether each sample is unlike all that the model knows. Leader models can tell."""
-        return np.asarray(self.model_.unknown(self.transform(X)))  # type: ignore[attr-defined]
+        predictor = self._predictor
+        return predictor.unknown(self.transform(X), predictor.survey(predictor.prepare(X)).design)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

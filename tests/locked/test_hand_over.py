@@ -47,10 +47,16 @@ def test_from_a_run_to_a_laboratory(cli, refusal):  # noqa: F811
     sheet, model = pd.read_csv("out/assay.csv"), evoprot.load("out/model.json")
     X.loc["s1-0", model[-1].markers_.index[0]] = np.nan
     chances = X.apply(lambda sample: by_the_sheet(sheet, sample), axis=1)
-    bare = model[-1].predictor_
-    assert np.allclose(chances[model.classes_], bare.apply(bare.measure(X)), atol=1e-3)
+    calls = evoprot.call(model, X)
+    is_called = calls["call"].notna()
+    assert is_called.mean() > 0.9
+    assert np.allclose(chances["case"][is_called], calls["p(case)"][is_called], atol=1e-3)
     (cut_off,) = sheet.query("item == 'cut-off'")["value"].astype(float)
     assert ((chances["case"] > cut_off) == (model.predict(X) == "case")).all()
+    said = f"if its p > {cut_off:.4g}, which was set for a specificity of 90%"
+    assert said in cli("predict", "out", "second.csv").stdout
+    page = " ".join(Path("out/report.html").read_text().split()).replace("&gt;", ">")
+    assert said in page and "highest probability" not in page
     example = by_the_sheet(sheet, sheet.query("item == 'example'").set_index("marker")["measured"])
     shown = sheet.query("item == 'example result'")["value"].astype(float)
     assert example.tolist() == pytest.approx(shown.tolist(), abs=1e-3)
@@ -62,7 +68,8 @@ def test_from_a_run_to_a_laboratory(cli, refusal):  # noqa: F811
     write("far.csv", X * 100, y)
     assert "40 without a call" in cli("predict", "out", "far.csv").stdout
     cli("recalibrate", "out", "far.csv", "-o", "ours.json")
-    assert "without a call" not in cli("predict", "ours.json", "far.csv").stdout
+    printed = cli("predict", "ours.json", "far.csv").stdout
+    assert "without a call" not in printed and "Recalibrated: on 40" in printed
     assert "recalibrated" in cli("validate", "ours.json", "far.csv").stdout
 
     X.assign(patient=np.arange(40) % 20).to_csv("replicates.csv", index_label="id")
@@ -79,8 +86,10 @@ def test_reference_samples_that_are_all_controls_are_not_taken_for_a_mix(model, 
 
 
 def test_one_marker_in_another_unit_is_named(model, new):
-    with pytest.warns(UserWarning, match="'P0' lie outside the training range"):
+    with pytest.warns(UserWarning, match="'P0' is far larger"):
         evoprot.call(model, new[0].assign(P0=new[0]["P0"] * 1000))
+    with pytest.warns(UserWarning, match="'P0' lie outside the training range"):
+        evoprot.call(model, new[0].assign(P0=new[0]["P0"] * 8))
 
 
 def test_replicates_are_found_among_the_markers_alone(model, new):

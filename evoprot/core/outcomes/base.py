@@ -91,6 +91,11 @@ class Outcome:
     def stratum_names(self) -> list[str]:
         raise NotImplementedError
 
+    @property
+    def case_stratum(self) -> int | None:
+        """The stratum that a test is to detect, if there is one. Effects are of it."""
+        return None
+
     def lacking(self, rows: IntArray) -> str | None:
         """What keeps these rows from being learned from or tested on, if anything."""
         raise NotImplementedError
@@ -113,6 +118,14 @@ class Outcome:
     def reported(self, scores: FloatArray) -> FloatArray:
         """A model's scores as tables show them, and as `HeldOut` has them."""
         return scores
+
+    def in_use(self, scores: FloatArray) -> FloatArray:
+        """A model's scores for the population in which it will be used, as `call` takes them."""
+        return scores
+
+    def sums_in_use(self, sums: FloatArray) -> FloatArray:
+        """An additive model's sums, moved so that the `link` turns them into scores `in_use`."""
+        return sums
 
     def predictions_of(self, fitted: Any, X: Any) -> NDArray[Any]:
         """What any fitted scikit-learn estimator predicts."""

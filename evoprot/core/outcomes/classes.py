@@ -25,7 +25,11 @@ from .quantity import are_many_numbers
 
 @dataclass(frozen=True, eq=False)
 class Classes(Outcome):
-    """`y` numbers the `labels` from 0. Scores are probabilities, or at least rank the samples."""
+    """`y` numbers the `labels` from 0. Scores are probabilities, or at least rank the samples.
+
+    `odds_factor` turns a model's odds of the positive class into those at the `prevalence`. The
+    `cutoff` and `decide` work on the model's own probabilities, so it changes no call.
+    """
 
     labels: NDArray[Any]
     positive: int | None = None  # None: each in turn
@@ -33,6 +37,7 @@ class Classes(Outcome):
     prevalence: float | None = None
     cutoff: Cutoff | None = None
     is_guessed: bool = False  # whether neither the user nor the names said which is positive
+    odds_factor: float | None = None
 
     kind = noun = strata_noun = "classes"
     stratum_noun = "class"
@@ -71,6 +76,10 @@ class Classes(Outcome):
             raise ValueError("its positive class is none of its classes")
         if cutoff and not -1 < cutoff.value <= 1:
             raise ValueError("its cut-off is no probability")
+        if outcome.odds_factor is not None and not (
+            outcome.prevalence and 0 < outcome.odds_factor < np.inf
+        ):
+            raise ValueError("its odds do not suit its prevalence")
         if outcome.labels.ndim != 1 or not 1 < len(set(outcome.labels)) == len(outcome.labels):
             raise ValueError("the classes must be two or more, and distinct")
         return outcome
@@ -115,7 +124,26 @@ class Classes(Outcome):
             judged.require_positive("prevalence")
         return judged
 
+    def at_prevalence(self, class_shares: FloatArray) -> Self:
+        """With the `odds_factor`, by Bayes' rule, for a model that assumes these `class_shares`."""
+        if self.prevalence is None:
+            return self
+        assumed = class_shares[self.positive] / class_shares.sum()
+        factor = self.prevalence / (1 - self.prevalence) * (1 - assumed) / assumed
+        return replace(self, odds_factor=float(factor))
+
+    def in_use(self, scores: FloatArray) -> FloatArray:
+        if self.odds_factor is None:
+            return scores
+        weighted = scores * np.exp(self.sums_in_use(np.zeros(self.n_scores)))
+        return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
+
+    def sums_in_use(self, sums: FloatArray) -> FloatArray:
+        is_positive = np.arange(self.n_scores) == self.positive
+        return np.asarray(sums + is_positive * np.log(self.odds_factor or 1))
+
     def require_positive(self, purpose: str) -> int:
+        """The positive class's number. If it was only guessed, an error names the `purpose`."""
         if self.positive is None or self.is_guessed:
             raise InputError(
                 f"A {purpose} is of the positive class. Say which of {listing(self.stratum_names)} "
@@ -143,6 +171,10 @@ class Classes(Outcome):
     def stratum_names(self) -> list[str]:
         return [str(label) for label in self.labels]
 
+    @property
+    def case_stratum(self) -> int | None:
+        return self.positive
+
     def lacking(self, rows: IntArray) -> str | None:
         counts = np.bincount(self.y[rows], minlength=self.n_scores)
         return None if counts.all() else f"no sample of {self.stratum_names[counts.argmin()]!r}"
@@ -158,11 +190,16 @@ class Classes(Outcome):
         return np.where(scores[:, self.positive] > self.cutoff.value, self.positive, others)
 
     def constants(self) -> list[dict[str, Any]]:
-        if self.cutoff is None or self.positive is None:
+        if (value := self._cutoff_in_use()) is None:
             return []
-        return [
-            {"item": "cut-off", "class": self.labels[self.positive], "value": self.cutoff.value}
-        ]
+        return [{"item": "cut-off", "class": self.labels[self.positive], "value": value}]
+
+    def _cutoff_in_use(self) -> float | None:
+        """The probability `in_use` above which a sample is positive, if one alone decides that."""
+        if self.cutoff is None and (self.odds_factor is None or self.n_scores > 2):
+            return None
+        value, factor = self.cutoff.value if self.cutoff else 0.5, self.odds_factor
+        return value if factor is None else value * factor / (value * factor + 1 - value)
 
     def tally(self, calls: pd.Series) -> str:
         counts = [
@@ -171,10 +208,24 @@ class Classes(Outcome):
         return ", ".join([*counts, super().tally(calls)] if calls.isna().any() else counts)
 
     def rule(self) -> list[tuple[str, str]]:
-        if self.cutoff is None or self.positive is None:
-            return [("Call", "the class with the highest probability")]
-        call = ("Call", f"{self.stratum_names[self.positive]!r} if its {self.cutoff}")
-        return [call, ("Note", self.cutoff.caveat)] if self.cutoff.caveat else [call]
+        name, value = repr(self.stratum_names[self.positive or 0]), self._cutoff_in_use()
+        call = "the class with the highest probability"
+        if self.cutoff is not None:
+            aim = f"{self.cutoff.aim} of {100 * self.cutoff.wanted:g}%"
+            call = f"{name} if its p > {value:.4g}, which was set for a {aim}"
+        elif value is not None:
+            # Of two equally likely classes, `decide` takes the first.
+            call = f"{name} if its p {'>' if self.positive else '>='} {value:.4g}"
+        elif self.odds_factor is not None:
+            call += f", once that of {name} is divided by {self.odds_factor:.4g}"
+        lines = [("Call", call)]
+        if self.odds_factor and self.prevalence:
+            lines.append(("Risk", f"p is the risk at a prevalence of {100 * self.prevalence:g}%"))
+        elif self.prevalence:
+            lines.append(("Risk", "p is not adjusted to the prevalence, so it is not the risk"))
+        if self.cutoff and self.cutoff.caveat:
+            lines.append(("Note", self.cutoff.caveat))
+        return lines
 
     def as_given(self, predictions: IntArray | None = None) -> NDArray[Any]:
         return self.labels[self.y if predictions is None else predictions]
@@ -231,11 +282,11 @@ class Classes(Outcome):
     def split_errors(self, trials: Iterable[HeldOut]) -> pd.DataFrame:
         """If a split lacks a class, all go by the mean counts: their mean is the pooled error."""
         metrics = list(map(self.metrics, trials))
-        right, tested = np.transpose([one.tally for one in metrics], (1, 0, 2))
+        right, tested = np.transpose([trial.tally for trial in metrics], (1, 0, 2))
         counts = tested if tested.all() else tested.mean(axis=0, keepdims=True)
         shares = (tested - right) / np.where(counts > 0, counts, np.inf)
         balanced = shares.sum(axis=1) / np.count_nonzero(counts, axis=1)
-        plain = [1 - one.accuracy().estimate for one in metrics]
+        plain = [1 - trial.accuracy().estimate for trial in metrics]
         return pd.DataFrame({"balanced_error": balanced, "error": plain})
 
     @property

@@ -26,7 +26,10 @@ class Cutoff:
 
     @classmethod
     def of(cls, aim: str, wanted: float, chances: FloatArray, subjects: IntArray) -> Self:
-        """A new subject is as likely to fall in any of the m + 1 gaps between m known ones."""
+        """The cut-off at which the `aim` is `wanted`, from held-out `chances` of these `subjects`.
+
+        A new subject is as likely to fall in any of the m + 1 gaps between m known ones.
+        """
         sign = 1 if aim == "specificity" else -1
         order, count = np.argsort(sign * chances, kind="stable"), len(np.unique(subjects))
         below = subject_weights(subjects)[order].cumsum()
@@ -36,6 +39,7 @@ class Cutoff:
 
     @property
     def caveat(self) -> str | None:
+        """What to expect instead, if there were too few subjects for the aim."""
         if self.n_subjects >= (needed := math.ceil(self.wanted / (1 - self.wanted) - 1e-9)):
             return None
         who = "controls" if self.aim == "specificity" else "cases"
@@ -45,11 +49,9 @@ class Cutoff:
             f"{self.n_subjects / (self.n_subjects + 1):.0%}."
         )
 
-    def __str__(self) -> str:
-        return f"p > {self.value:.4g}, for a {self.aim} of {100 * self.wanted:g}%"
-
 
 def checked_aim(threshold: Any) -> tuple[str, float]:
+    """The aim and the wanted share in a search's `threshold`, or an error that explains it."""
     if isinstance(threshold, Mapping) and len(threshold) == 1:
         ((aim, wanted),) = threshold.items()
         if aim in AIMS and isinstance(wanted, Real) and 0 < float(wanted) < 1:

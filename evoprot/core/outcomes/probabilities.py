@@ -13,6 +13,7 @@ RISKS = np.geomspace(0.002, 0.6, 80)
 
 
 def are_probabilities(scores: FloatArray) -> bool:
+    """Whether each row of `scores` is a distribution over the classes."""
     return bool(scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1))
 
 
@@ -64,7 +65,7 @@ def decision_curve(
     counts = (
         np.bincount(passed[side], weights[side], len(RISKS) + 1) for side in (is_case, ~is_case)
     )
-    hits, alarms = (one[::-1].cumsum()[-2::-1] / one.sum() for one in counts)
+    hits, alarms = (side[::-1].cumsum()[-2::-1] / side.sum() for side in counts)
     harm = (1 - prevalence) * RISKS / (1 - RISKS)
     benefits = {"panel": prevalence * hits - harm * alarms, "all": prevalence - harm}
     return pd.DataFrame(benefits, pd.Index(RISKS, name="risk"))

@@ -143,6 +143,10 @@ class Survival(Quantity):
     def stratum_names(self) -> list[str]:
         return sorted(set(self.names))
 
+    @property
+    def case_stratum(self) -> int:
+        return self.stratum_names.index(self.names[1])  # the early events
+
     def lacking(self, rows: IntArray) -> str | None:
         return "no event that a sample outlasts" if _is_level(self.y[rows]) else None
 

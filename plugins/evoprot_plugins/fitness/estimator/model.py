@@ -24,6 +24,11 @@ class EstimatorModel(Model):
     labels: NDArray[Any]
     regresses: bool
 
+    @property
+    def follows_class_sizes(self) -> bool:
+        params = self.estimator.get_params().items()
+        return not any(key.endswith("class_weight") and value for key, value in params)
+
     def predict(self, X: FloatArray) -> IntArray:
         """The number of the class that the estimator itself predicts."""
         predicted = np.ravel(self.estimator.predict(X))

@@ -74,6 +74,10 @@ class KnnModel(Model):
     neighbors: int
     divisors: FloatArray
 
+    @property
+    def follows_class_sizes(self) -> bool:
+        return bool(np.ptp(self.divisors) == 0)
+
     def predict_proba(self, X: FloatArray) -> FloatArray:
         asked = standardise(*whole(X), np.array(self.scaling), padded(X.shape[1]))
         known = np.array(self.known, np.float32, order="C")

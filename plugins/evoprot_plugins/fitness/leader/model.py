@@ -27,6 +27,10 @@ class LeaderModel(Model):
     votes: IntArray
     radius: float
 
+    @property
+    def follows_class_sizes(self) -> bool:
+        return True
+
     def predict_proba(self, X: FloatArray) -> FloatArray:
         # One imagined member of each class keeps a cluster of two from claiming certainty.
         votes = self.votes[self._distances(X).argmin(axis=1)] + 1.0
