@@ -31,6 +31,13 @@ def medians(values: FloatArray, axis: int = 0) -> FloatArray:
     return np.asarray(ordered[*before, (count - 1) // 2] / 2 + ordered[*before, count // 2] / 2)
 
 
+def column_means(values: FloatArray) -> FloatArray:
+    """The mean of what each column has, or NaN. `np.nanmean` would warn of an empty one."""
+    is_known = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.where(is_known, values, 0).sum(axis=0) / is_known.sum(axis=0))
+
+
 def quantiles(values: FloatArray, shares: list[float]) -> FloatArray:
     """As `np.nanquantile` of one row, which is ten times slower on a few values."""
     if not len(known := np.sort(values[~np.isnan(values)])):

@@ -16,17 +16,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from .arrays import BoolArray, FloatArray, IntArray, medians
+from .arrays import BoolArray, FloatArray, IntArray, column_means, medians
 
 # A margin is this many widths of the training range, over the root of the number of subjects: one
-# width for 25 subjects. That takes their false no-calls from 4% a check to well under 1% in all.
-MARGIN = 5.0
+# width for 16 subjects. On public cohorts, the margins take false no-calls to 0.1% of the samples.
+MARGIN = 4.0
 TENFOLD = float(np.log(10))
 # Half way to a thousandfold error on a log scale. So far beyond a limit, a sample is no outlier.
 GROSS = float(np.log(1000) / 2)
+LEAST_VARIATION = 0.075  # so that a sample's level may always differ by a quarter
+RARE = 1e-4  # a chance that stays small even if the columns are correlated
 # A column with so few distinct values holds codes, such as genotypes, and its zero is no gap.
 MOST_CODES = 3
-# With fewer columns, a sample's pattern follows single markers, and so its disease.
+# With fewer values, a sample's pattern follows single markers, and so its disease.
 FEWEST_FOR_A_PATTERN = 20
 LOGARITHMS = {"log2": np.log(2), "log10": np.log(10), "natural logarithms": 1.0}
 
@@ -61,7 +63,7 @@ class Norms:
     most_scatter
         The limit of the median distance of its log ratios from its level.
     least_contrast
-        The limit of the slope of its log sizes on the typical ones, which is 1 on average.
+        The limit of the logarithm of how far its log sizes spread, which a logarithm flattens.
     most_missing, most_blank, most_negative
         The limits of the shares that `_shares` gives.
     """
@@ -83,30 +85,42 @@ class Norms:
         has_size = ~np.isnan(logs)
         known = np.where(has_size, logs, 0)
         counts = _sums_of_others(has_size, subjects)
-        with np.errstate(invalid="ignore"):
-            typical = known.sum(axis=0) / has_size.sum(axis=0)
+        typical = column_means(logs)
         held_out = _sums_of_others(known, subjects) / np.where(counts > 0, counts, np.nan)
         # Both count, so that a training sample also passes when it comes again as a new one.
         level, scatter, contrast = np.hstack([_pattern(logs, held_out), _pattern(logs, typical)])
 
-        # A level is never off by less than a single column commonly is: two standard deviations.
-        # The floor covers rounding where all values are the same.
-        usual = float(np.fmax(medians(medians(np.abs(logs - held_out))), 1e-3))
-        share, is_wide = _margin_share(subjects), values.shape[1] >= FEWEST_FOR_A_PATTERN
-        # The level of many columns is steady, so a tenfold margin is always enough for it.
-        levels = _limits(level, share, 3 * usual, TENFOLD if is_wide else np.inf)
-        most_scatter = _limits(scatter, share, usual / 2)[1] if is_wide else np.inf
-        least_contrast = _limits(contrast, share, 0.25)[0] if is_wide else -np.inf
+        is_signed = is_negative.any(axis=0)
+        # How far a single value commonly lies from its typical size. The floor covers ties.
+        usual = float(np.fmax(medians(column_means(np.abs(logs - held_out))), LEAST_VARIATION))
+        both = np.tile(subjects, 2)
+        if np.median(has_size.sum(axis=1)) >= FEWEST_FOR_A_PATTERN:
+            # The level of many values is steady, so a tenfold margin is always enough for it.
+            levels = _limits(level, both, 3 * usual, TENFOLD)
+        else:
+            # That of a few is not, and sizes around zero, or between zeros, easily change tenfold.
+            is_erratic = is_signed.any() or (values == 0).any()
+            levels = _limits(level, both, max(3 * usual, TENFOLD * is_erratic))
+        most_scatter = _limits(scatter, both, usual)[1]
+        least_contrast = _limits(contrast, both, np.log(1.5))[0]
 
         is_coded = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) < MOST_CODES
         is_unexpected = is_negative & (_sums_of_others(is_negative, subjects) == 0)
-        highest = _shares(values, is_coded, is_unexpected).max(axis=1)
-        # Gaps are common, so their limits lie half way to all. Centring makes half of the values
-        # negative, so the limit of those lies a quarter of the way.
-        most_shares = highest + (1 - highest) * [0.5, 0.5, 0.25 if is_wide else 0.5]
-        most_shares[2] = max(most_shares[2], 1 / values.shape[1])  # one value may dip below zero
-        columns = np.exp(typical), np.asarray(is_negative.any(axis=0)), is_coded
-        return cls(*columns, levels, most_scatter, least_contrast, *most_shares.tolist())
+        missing, blank, negative = _shares(values, is_coded, is_unexpected).max(axis=1).tolist()
+        # Where zeros are common and columns few, a sample may be all zeros by chance.
+        may_be_zero = (values[:, ~is_coded] == 0).mean(axis=0).prod() > RARE
+        return cls(
+            np.exp(typical),
+            np.asarray(is_signed),
+            is_coded,
+            levels,
+            most_scatter,
+            least_contrast,
+            most_missing=(missing + 1) / 2,
+            most_blank=1.0 if may_be_zero else (blank + 1) / 2,
+            # Centring makes half of the values negative, while noise may do so to one of them.
+            most_negative=max(negative + (1 - negative) / 4, 1.5 / len(is_coded)),
+        )
 
     def take(self, columns: BoolArray) -> Self:
         """The same limits for some of the columns."""
@@ -117,8 +131,8 @@ class Norms:
         """The same norms without the check of the level."""
         return replace(self, levels=(-np.inf, np.inf))
 
-    def qc_failures(self, values: FloatArray, noun: str = "values") -> Failures:
-        """Check each row of `values` alone. The reasons call its columns by the `noun`."""
+    def qc_failures(self, values: FloatArray) -> Failures:
+        """Check each row of `values` alone."""
         level, scatter, contrast = _pattern(log_sizes(values), np.log(self.typical))
         missing, blank, negative = _shares(values, self.is_coded, (values < 0) & ~self.is_signed)
         beyond = np.fmax(self.levels[0] - level, level - self.levels[1])
@@ -126,15 +140,15 @@ class Norms:
         # A later reason replaces an earlier one, so the plainest come last.
         reasons = np.full(len(values), "", object)
         reasons[scatter > self.most_scatter] = (
-            f"the pattern of the {noun} is unlike any in training: another platform or calibration?"
+            "the pattern of the values is unlike any in training: another platform or calibration?"
         )
         reasons[contrast < self.least_contrast] = (
-            f"the {noun} that were high in training are not so here: logarithms, or rescaled?"
+            "the values span a far narrower range than in training: logarithms?"
         )
         for row in np.flatnonzero(beyond > 0):
-            reasons[row] = f"the {noun} are {_times(level[row])} in training: another unit or gain?"
+            reasons[row] = f"the values are {_times(level[row])} in training: another unit or gain?"
         reasons[negative > self.most_negative] = (
-            f"many {noun} are negative, and none was in training: centred, or logarithms?"
+            "many values are negative, and none was in training: centred, or logarithms?"
         )
         failed = np.flatnonzero(reasons != "")
         if len(failed) and len(self.typical) >= FEWEST_FOR_A_PATTERN:
@@ -142,8 +156,8 @@ class Norms:
             reasons[failed] = np.where(guesses == "", reasons[failed], guesses)
         for row in np.flatnonzero(is_blank := self.are_blank(values)):
             share = max(missing[row], blank[row])
-            reasons[row] = f"{share:.0%} of the {noun} are missing or zero"
-        reasons[is_blank & (missing == 1)] = f"all {noun} are missing"
+            reasons[row] = f"{share:.0%} of the values are missing or zero"
+        reasons[is_blank & (missing == 1)] = "all values are missing"
         is_empty = is_blank & (np.fmax(missing, blank) == 1)
         is_inverted = (negative > self.most_negative) & (negative == 1)
         return Failures(reasons, (beyond > GROSS) | is_empty | is_inverted)
@@ -172,40 +186,37 @@ class Norms:
 def marker_limits(markers: FloatArray, subjects: IntArray) -> FloatArray:
     """The least and the greatest size that each marker may have, as 2 x markers.
 
-    This is one check for the whole panel. A sample's number is how far its worst marker lies
-    outside the range of the other subjects, in widths of that range on a log scale. A marker with
-    negative values has no least size, and counts as a tenfold range.
+    A new subject lies above all of n others with a chance of 1 / (n + 1) at most, and likewise
+    below. So the limits are the range of the training `markers`, with margins that depend on the
+    number of `subjects`. A marker with negative values has no least size, since it passes zero.
     """
     logs, is_signed = log_sizes(markers), (markers < 0).any(axis=0)
-    highest, next_highest = _two_highest(logs, subjects)
-    lowest, next_lowest = -_two_highest(-logs, subjects)
-
-    def width(low: FloatArray, high: FloatArray) -> FloatArray:
-        # The added twofold keeps a range of tied values from having no width.
-        return np.where(is_signed, TENFOLD, high - low + np.log(2))
-
-    # Only the subject at an end of a range can lie outside that of the others.
-    above = (highest - next_highest) / width(lowest, next_highest)
-    below = np.where(is_signed, 0, (next_lowest - lowest) / width(next_lowest, highest))
-    widths = np.fmax.reduce(np.r_[above, below, _margin_share(subjects)])
-    # The sickest patient may well lie a few times beyond every training sample.
-    margins = np.fmax(widths * width(lowest, highest), TENFOLD)
+    lowest, highest = np.fmin.reduce(logs), np.fmax.reduce(logs)
+    # The added twofold keeps a range of tied values from having no width.
+    widths = np.where(is_signed, TENFOLD, highest - lowest + np.log(2))
+    margins = _margin_shares(logs, subjects) * widths
+    # The sickest patient may lie several times above every training sample, and a value near the
+    # limit of detection even further below.
+    least = np.where(is_signed, -np.inf, lowest - np.fmax(margins, GROSS))
     with np.errstate(over="ignore"):
-        return np.exp([np.where(is_signed, -np.inf, lowest - margins), highest + margins])
+        return np.exp([least, highest + np.fmax(margins, TENFOLD)])
 
 
 def marker_failures(markers: FloatArray, limits: FloatArray, names: list[str]) -> Failures:
     """Check each row of `markers` against the `marker_limits`. The reasons use their `names`."""
     logs = log_sizes(markers)
     with np.errstate(divide="ignore"):
-        above, below = logs - np.log(limits[1]), np.log(limits[0]) - logs
+        log_limits = np.log(limits)
+    above, below = logs - log_limits[1], log_limits[0] - logs
     beyond = np.nan_to_num(np.fmax(above, below), nan=-np.inf)
     reasons = np.full(len(markers), "", object)
     for row in np.flatnonzero(beyond.max(axis=1) > 0):
         worst = beyond[row].argmax()
         side = "larger" if above[row, worst] > 0 else "smaller"
         reasons[row] = f"{names[worst]!r} is far {side} than in any training sample: another unit?"
-    return Failures(reasons, beyond.max(axis=1) > GROSS)
+    # For a marker of a very wide range, even a gross step is only an outlier.
+    spans = np.nan_to_num(log_limits[1] - log_limits[0], posinf=0)
+    return Failures(reasons, (beyond > np.maximum(GROSS, spans / 3)).any(axis=1))
 
 
 def log_sizes(values: FloatArray) -> FloatArray:
@@ -220,17 +231,12 @@ def _pattern(logs: FloatArray, typical: FloatArray) -> FloatArray:
     """Each sample's level, scatter and contrast, from its log sizes and the typical ones."""
     ratios = logs - typical
     level = medians(ratios, axis=1)
-    ratios -= level[:, None]
-    scatter = medians(np.abs(ratios), axis=1)
-    is_known = ~np.isnan(ratios)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        centred = np.where(is_known, typical, 0)
-        centred -= centred.sum(axis=1, keepdims=True) / is_known.sum(axis=1, keepdims=True)
-        centred *= is_known
-        # Typical sizes that differ only by rounding have no slope.
-        spread = np.einsum("ij,ij->i", centred, centred) + 1e-6
-        contrast = 1 + np.einsum("ij,ij->i", centred, np.where(is_known, ratios, 0)) / spread
-    return np.array([level, scatter, contrast])
+    scatter = medians(np.abs(ratios - level[:, None]), axis=1)
+    distances = np.abs(logs.T - column_means(logs.T))
+    # The floor keeps values that are all the same from having a contrast of minus infinity.
+    contrast = np.log(np.maximum(column_means(distances), 0.01))
+    has_pattern = (~np.isnan(ratios)).sum(axis=1) >= FEWEST_FOR_A_PATTERN
+    return np.array([level, *np.where(has_pattern, [scatter, contrast], np.nan)])
 
 
 def _shares(values: FloatArray, is_coded: BoolArray, is_unexpected: BoolArray) -> FloatArray:
@@ -241,32 +247,32 @@ def _shares(values: FloatArray, is_coded: BoolArray, is_unexpected: BoolArray) -
 
 
 def _limits(
-    scores: FloatArray, share: float, least: float, most: float = np.inf
+    scores: FloatArray, subjects: IntArray, least: float, most: float = np.inf
 ) -> tuple[float, float]:
-    """The range of `scores`, widened by a `share` of it, but by `least` to `most`."""
+    """The range of the `scores` of these `subjects`, with a margin of `least` to `most`."""
     if np.isnan(scores).all():
         return -np.inf, np.inf
     low, high = float(np.nanmin(scores)), float(np.nanmax(scores))
+    share = float(_margin_shares(scores[:, None], subjects)[0])
     margin = min(max(share * (high - low), least), most)
     return low - margin, high + margin
 
 
-def _margin_share(subjects: IntArray) -> float:
-    return float(MARGIN / np.sqrt(len(np.unique(subjects))))
+def _margin_shares(values: FloatArray, subjects: IntArray) -> FloatArray:
+    """Each column's margin in widths of its range, by the number of subjects who have a value."""
+    counts = np.count_nonzero(_sums_by_subject(~np.isnan(values), subjects), axis=0)
+    return np.asarray(MARGIN / np.sqrt(np.maximum(counts, 1)))
+
+
+def _sums_by_subject(values: NDArray[Any], subjects: IntArray) -> FloatArray:
+    members = csr_array((np.ones(len(subjects)), (subjects, np.arange(len(subjects)))))
+    return np.asarray(members @ values)
 
 
 def _sums_of_others(values: NDArray[Any], subjects: IntArray) -> FloatArray:
     """For each sample, the sums of the columns over the samples of all other subjects."""
-    members = csr_array((np.ones(len(subjects)), (subjects, np.arange(len(subjects)))))
-    sums = members @ values
+    sums = _sums_by_subject(values, subjects)
     return np.asarray(sums.sum(axis=0) - sums[subjects])
-
-
-def _two_highest(values: FloatArray, subjects: IntArray) -> FloatArray:
-    """Each column's highest value, and its highest among the other subjects than that one's."""
-    owners = subjects[np.where(np.isnan(values), -np.inf, values).argmax(axis=0)]
-    others = np.where(subjects[:, None] == owners, np.nan, values)
-    return np.array([np.fmax.reduce(values), np.fmax.reduce(others)])
 
 
 def _times(log_ratio: float) -> str:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from .arrays import BoolArray, FloatArray, IntArray, medians
+from .arrays import BoolArray, FloatArray, IntArray, column_means, medians
 from .cohort import Cohort
 from .design import paired_subjects
 from .features import COUNTS
@@ -34,10 +34,8 @@ class Profile:
         The least and the greatest size of each marker that gets a call.
     ranges
         The least and the greatest value of each marker in training.
-    sizes
-        The number of samples in each stratum, and last in all.
-    centres, spreads
-        What `centres_and_spreads` gives: a row for each stratum, and a last one for all samples.
+    centres, spreads, n_varying
+        What `summarised` gives: a row for each stratum, and a last one for all samples.
     stratum_means
         What `standardised_means` gives for the markers.
     is_positive
@@ -60,9 +58,9 @@ class Profile:
     markers: Norms
     marker_limits: FloatArray
     ranges: FloatArray
-    sizes: FloatArray
     centres: FloatArray
     spreads: FloatArray
+    n_varying: FloatArray
     stratum_means: FloatArray
     is_positive: BoolArray
     reference_columns: IntArray
@@ -93,8 +91,7 @@ class Profile:
             marker_norms,
             marker_limits(levelled(markers, marker_norms) if ignores_level else markers, subjects),
             np.array([np.fmin.reduce(markers), np.fmax.reduce(markers)]),
-            np.append(np.bincount(strata, minlength=n_strata), len(strata)).astype(float),
-            *centres_and_spreads(working(values, is_positive), strata, n_strata),
+            *summarised(working(values, is_positive), strata, n_strata),
             standardised_means(markers, is_positive[: len(panel)], strata, n_strata),
             is_positive,
             reference_columns,
@@ -142,8 +139,7 @@ class Profile:
         """Raise ValueError if a loaded profile does not suit a predictor of these sizes."""
         count = len(self.columns)
         expected = [
-            ((self.centres, self.spreads), (n_strata + 1, count)),
-            ((self.sizes,), (n_strata + 1,)),
+            ((self.centres, self.spreads, self.n_varying), (n_strata + 1, count)),
             ((self.ranges, self.marker_limits), (2, n_markers)),
             ((self.stratum_means,), (n_strata, n_markers)),
             ((self.is_positive, self.whole.typical), (count,)),
@@ -163,19 +159,28 @@ def levelled(values: FloatArray, norms: Norms) -> FloatArray:
     return np.asarray(values / np.exp(np.nan_to_num(levels))[:, None])
 
 
-def centres_and_spreads(
+def summarised(
     values: FloatArray, strata: IntArray, n_strata: int
-) -> tuple[FloatArray, FloatArray]:
-    """The medians of the columns, and their mean distances from these as standard deviations.
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Three tables with a row for each of the `n_strata`, and a last row for all samples.
 
-    Both have a row for each of the `n_strata`, which is NaN without samples, and a last for all.
+    Returns
+    -------
+    centres
+        The medians of the columns of `values`, or NaN for a stratum without samples.
+    spreads
+        The mean distances from these, scaled to be standard deviations for normal values.
+    n_varying
+        How many values differ from their median, and so bear on the spread.
     """
-    centres, spreads = np.full((2, n_strata + 1, values.shape[1]), np.nan)
+    centres, spreads, n_varying = np.full((3, n_strata + 1, values.shape[1]), np.nan)
     parts = {stratum: values[strata == stratum] for stratum in np.unique(strata)} | {-1: values}
     for row, part in parts.items():
         centres[row] = medians(part)
-        spreads[row] = column_means(np.abs(part - centres[row])) * np.sqrt(np.pi / 2)
-    return centres, spreads
+        distances = np.abs(part - centres[row])
+        spreads[row] = column_means(distances) * np.sqrt(np.pi / 2)
+        n_varying[row] = (distances > 0).sum(axis=0)
+    return centres, spreads, n_varying
 
 
 def standardised_means(
@@ -191,13 +196,6 @@ def standardised_means(
     deviations = np.sqrt(column_means(scaled**2))
     means = [column_means(scaled[strata == stratum]) for stratum in range(n_strata)]
     return np.asarray(means / np.where(deviations > 0, deviations, 1))
-
-
-def column_means(values: FloatArray) -> FloatArray:
-    """The mean of what each column has, or NaN. `np.nanmean` would warn of an empty one."""
-    is_known = ~np.isnan(values)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.where(is_known, values, 0).sum(axis=0) / is_known.sum(axis=0))
 
 
 def _reference_columns(values: FloatArray) -> IntArray:

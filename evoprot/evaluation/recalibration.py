@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import FloatArray, IntArray
+from ..core.arrays import FloatArray, IntArray, column_means
 from ..core.cohort import table_of
 from ..core.dataset import Dataset
 from ..core.errors import InputError, listing
 from ..core.inputs import refuse_other_order
 from ..core.predictor import Anchors, Predictor
-from ..core.profile import Profile, centres_and_spreads, column_means
+from ..core.profile import Profile, summarised
 from ..core.scales import working
 from ..search.pipelines import predictor_in, steps_of
 from .calling import unanchored_values
@@ -88,17 +88,17 @@ def _anchors(profile: Profile, values: FloatArray, strata: IntArray) -> Anchors:
     Both sides use the same statistics, stratum by stratum, so equal samples give the identity.
     """
     scaled, n_rows = working(values, profile.is_positive), len(profile.centres)
-    centres, spreads = (table[strata] for table in centres_and_spreads(scaled, strata, n_rows))
+    centres, spreads, n_varying = (table[strata] for table in summarised(scaled, strata, n_rows))
     is_known = ~np.isnan(scaled + profile.centres[strata])
 
     def mean(table: FloatArray) -> FloatArray:
         # `table` has its stratum's row for each sample, which weighs the strata by their sizes.
         return column_means(np.where(is_known, table, np.nan))
 
-    sizes = np.array([profile.sizes[strata], np.bincount(strata)[strata]])
+    sizes = np.maximum([profile.n_varying[strata], n_varying], 1)
     allowances = np.nan_to_num(np.divide(*(1 + UNCERTAINTY / sizes)), nan=1)
     with np.errstate(all="ignore"):
-        slopes = mean(allowances[:, None] * profile.spreads[strata]) / mean(spreads)
+        slopes = mean(allowances * profile.spreads[strata]) / mean(spreads)
         # Another unit leaves the spread of logarithms as it is, so a few values that differ from
         # their median, as above a limit of detection, are little reason to change it.
         trust = 1 - (FEWEST_SAMPLES / (is_known & (scaled != centres)).sum(axis=0)) ** 2

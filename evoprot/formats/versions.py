@@ -96,7 +96,7 @@ def _profile_3(old: Content) -> Content:
     return {key: old[key] for key in kept} | {
         **norms,
         "marker_limits": _marker_limits_3(old["ranges"]),
-        "sizes": np.full(len(spreads), np.nan),
+        "n_varying": np.full(spreads.shape, np.nan),
         "spreads": spreads,
         "stratum_means": (old["centres"][:-1] / np.where(overall > 0, overall, 1))[:, :size],
         "reference_columns": old["telling"],
@@ -132,7 +132,7 @@ def _unknown_profile_3(predictor: Content) -> Content:
         "markers": norms,
         "marker_limits": _marker_limits_3(ranges),
         "ranges": ranges,
-        "sizes": np.full(n_classes + 1, np.nan),
+        "n_varying": np.full((n_classes + 1, size), np.nan),
         "centres": np.full((n_classes + 1, size), np.nan),
         "spreads": np.full((n_classes + 1, size), np.nan),
         "stratum_means": np.full((n_classes, size), np.nan),

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 import evoprot
 from evoprot.core.outcomes.cutoff import Cutoff
@@ -54,3 +55,22 @@ def test_the_slope_and_the_net_benefit_of_known_probabilities():
     curve = decision_curve(np.where(hits, 0.9999999, 1e-7), hits, ones, 0.1, 0.5)
     assert np.allclose(curve["panel"], 0.1)
     assert np.interp(0.1, curve.index, curve["all"]) == pytest.approx(0, abs=1e-3)
+
+
+@pytest.mark.parametrize("fitness", ["linear", "logistic"])
+def test_call_gives_the_risk_at_the_prevalence_whatever_the_share_in_training(fitness):
+    def cohort(n_cases, n_controls, seed):
+        y = np.repeat(["case", "control"], [n_cases, n_controls])
+        return np.random.default_rng(seed).normal(size=(len(y), 2)) + (y == "case")[:, None], y
+
+    if fitness == "logistic":
+        fitness = {"name": "estimator", "estimator": LogisticRegression()}
+    search = quick(fitness=fitness, min_features=2, max_features=2, prevalence=0.05)
+    model, (X, y) = search.fit(*cohort(900, 300, 0)), cohort(1000, 19_000, 1)
+    calls = evoprot.call(model, X)
+    risks = calls["p(case)"]
+    assert risks.mean() == pytest.approx(0.05, abs=0.01)
+    assert (y[risks > 0.3] == "case").mean() == pytest.approx(risks[risks > 0.3].mean(), abs=0.08)
+    (cut_off,) = evoprot.assay_sheet(model).query("item == 'cut-off'")["value"]
+    assert ((risks > cut_off) == (calls["call"] == "case")).all()
+    assert (calls["call"] == model.predict(X)).all()

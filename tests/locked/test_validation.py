@@ -87,3 +87,19 @@ def test_the_second_chemotherapy_cohort_is_shifted_until_recalibrated(real_data)
 def test_given_splits_count_only_the_subjects_that_they_hold_out(new):
     result = evoprot.assess(quick(), *new, cv=[(range(40), range(40, 60))])
     assert (result.n_subjects, result.n_samples) == (20, 20)
+
+
+@pytest.mark.parametrize("names", [("case", "control"), ("tumour", "normal")])
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_marker_that_is_higher_in_cases_has_a_positive_effect(names, binary):
+    def cohort(seed):
+        X, y = amounts(80, seed)
+        X["P1"] = 1 / X["P1"]
+        X = 1.0 * (X.quantile(0.8) < X) if binary else X
+        return X, y.map(dict(zip(("case", "control"), names, strict=True)))
+
+    model = quick(include=["P0", "P1"], positive=names[0]).fit(*cohort(0))
+    markers = evoprot.validate(model, *cohort(1)).markers.loc[["P0", "P1"]]
+    signs = np.sign(markers[["effect_in_training", "effect_here"]])
+    assert signs.to_numpy().tolist() == [[1, 1], [-1, -1]]
+    assert set(markers["contrast"]) == {" - ".join(names)}
