@@ -14,7 +14,7 @@ from ..core.outcomes.base import Metrics, Outcome
 from ..core.outcomes.intervals import Estimate
 from ..core.wording import printable
 from .folds import Fold
-from .runner import FoldResult, held_out
+from .runner import FoldResult, pooled
 
 
 @dataclass(eq=False, repr=False)
@@ -93,7 +93,7 @@ class Estimates:
 def prediction_table(
     cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]
 ) -> pd.DataFrame:
-    tested, outcome = held_out(cohort, folds, results), cohort.outcome
+    tested, outcome = pooled(cohort, folds, results), cohort.outcome
     reasons = np.concatenate(
         [
             np.full(len(one.predicted), "", object) if one.reasons is None else one.reasons

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import is_regressor
@@ -16,7 +17,6 @@ from ..core.arrays import FloatArray
 from ..core.cohort import Cohort
 from ..core.errors import InputError
 from ..core.outcomes.base import HeldOut, Metrics
-from ..core.outcomes.intervals import WORTH_ABOVE, worth
 from ..core.outcomes.kinds import kind_of
 from ..core.outer_fold import outer_fold
 from ..core.predictor import transformed
@@ -33,14 +33,29 @@ Progress = Callable[[int, int], object]  # done, in all
 
 @dataclass(eq=False)
 class FoldResult:
-    """Small, since it comes back from a worker: the fitted estimator stays there."""
+    """What one fold's model did. It is small, since the fitted estimator stays in its worker.
+
+    Attributes
+    ----------
+    predicted, scores
+        The predictions for the fold's test rows, and the scores behind them.
+    markers, n_features
+        The features that the model uses, if it selects any, and how many it chose them among.
+    seconds
+        How long the fit took.
+    reasons
+        For each test row, why it would get no call, or "".
+    on_training
+        By metric, the model's value on its own training rows, where that was measured.
+    """
 
     predicted: NDArray[Any]
     scores: FloatArray
     markers: list[str] | None = None
-    n_features: int = 0  # that the markers were chosen among
-    seconds: float = 0.0  # of the fit
-    reasons: NDArray[Any] | None = None  # why a sample would get no call, or ""
+    n_features: int = 0
+    seconds: float = 0.0
+    reasons: NDArray[Any] | None = None
+    on_training: dict[str, float] = field(default_factory=dict)
 
 
 def check_estimator(estimator: Any) -> None:
@@ -123,23 +138,49 @@ def predict_on(fitted: Any, cohort: Cohort) -> FoldResult:
     return result
 
 
-def held_out(cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]) -> HeldOut:
-    """The results of some folds, pooled."""
-    rows = np.concatenate([fold.test for fold in folds])
+def training_estimates(
+    train: Cohort, predicted: NDArray[Any], scores: FloatArray | None = None
+) -> dict[str, float]:
+    """A model's headline on its own training rows and, given `scores`, every other metric too."""
+    outcome, rows = train.outcome, np.arange(len(train))
+    recalled = HeldOut(rows, train.subjects, 0 * rows, predicted)
+    if scores is None:
+        return {outcome.metric: outcome.metrics(recalled).headline().estimate}
+    return dict(outcome.metrics(replace(recalled, scores=scores)).summary()["estimate"])
+
+
+def pooled(cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]) -> HeldOut:
+    """The predictions of some folds, joined."""
+    rows, sizes = np.concatenate([fold.test for fold in folds]), [len(fold.test) for fold in folds]
     return HeldOut(
         rows,
         cohort.subjects[rows],
-        np.repeat([fold.repeat for fold in folds], [len(fold.test) for fold in folds]),
+        np.repeat([fold.repeat for fold in folds], sizes),
         np.concatenate([result.predicted for result in results]),
         np.concatenate([result.scores for result in results]),
-        worth(len(rows) / len(np.unique(rows))),
-        WORTH_ABOVE,
-        np.repeat([fold.number for fold in folds], [len(fold.test) for fold in folds]),
+        np.repeat([fold.number for fold in folds], sizes),
     )
 
 
 def metrics_of(cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]) -> Metrics:
-    pooled = held_out(cohort, folds, results)
-    if lacking := cohort.outcome.lacking(pooled.rows):
+    """The metrics of some folds' results.
+
+    Their intervals are for the model of the whole cohort, if any result has `on_training`.
+    """
+    outcome, held = cohort.outcome, pooled(cohort, folds, results)
+    if lacking := outcome.lacking(held.rows):
         raise InputError(f"The folds test {lacking}.")
-    return cohort.outcome.metrics(pooled)
+    metrics = outcome.metrics(held)
+    if not (measured := [result.on_training for result in results if result.on_training]):
+        return metrics
+    on_training = dict(pd.DataFrame(measured).mean())
+    error, training_error = metrics.error().estimate, 1 - on_training[outcome.metric]
+    trained = np.mean([len(np.unique(cohort.subjects[fold.train])) for fold in folds])
+    held = replace(
+        held,
+        # Where no held-out prediction is wrong, nothing shows that the models are stable.
+        overfitting=float(np.fmax(1 - training_error / error, 0)) if error > 0 else 1.0,
+        on_training=on_training,
+        held_out_share=float(1 - trained / cohort.n_subjects),
+    )
+    return outcome.metrics(held)

@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binomtest, norm
 from sklearn import metrics
 
-from evoprot import InputError
+from evoprot import InputError, PanelSearch, assess
 from evoprot.core.cohort import Cohort
 from evoprot.core.outcomes.base import HeldOut
 from evoprot.core.outcomes.classes import Classes
@@ -57,16 +58,40 @@ def test_neither_replicates_nor_repeats_count_as_subjects(rows, repeats):
     assert np.allclose(copied.summary(), plain.summary())
 
 
-def test_intervals_allow_for_cross_validation():
+@pytest.mark.parametrize(
+    ("on_training", "size", "gain"),
+    [(0.7, 40, 0), (0.8, 40, 0), (0.9, 40 / 1.5, 0.02), (1, 20, 0.04)],
+)
+def test_intervals_allow_for_as_much_overfitting_as_there_is(on_training, size, gain):
     cohort = Cohort.of(np.arange(40)[:, None], np.arange(40) % 2)
-    predicted, plain = cohort.outcome.y ^ (np.arange(40) < 8), wilson(0.8, 40)
-    once, repeated = (
-        metrics_of(cohort, folds, [FoldResult(predicted[one.test], []) for one in folds]).headline()
-        for folds in (outer_folds(cohort, 5), outer_folds(cohort))
-    )
-    assert once.low < repeated.low < plain.low
-    assert plain.high < repeated.high < once.high
-    assert repeated == pytest.approx((0.8, wilson(0.8, 40 / 1.13).low, wilson(0.8, 24 / 1.13).high))
+    predicted, folds = cohort.outcome.y ^ (np.arange(40) < 8), outer_folds(cohort)
+    results = [
+        FoldResult(predicted[fold.test], [], on_training={"balanced_accuracy": on_training})
+        for fold in folds
+    ]
+    _, low, high = wilson(0.8, size)
+    assert metrics_of(cohort, folds, results).headline() == pytest.approx((0.8, low, high + gain))
+
+
+def test_every_interval_of_an_assessment_allows_for_overfitting():
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame(rng.normal(size=(40, 300))).add_prefix("p"), np.arange(40) % 2
+    search = PanelSearch(min_features=4, max_features=5, covariates="age")
+    result = assess(search, X.assign(age=rng.normal(size=40)), y, cv=4, baselines=["lasso"])
+    rows = [result.headline, result.baselines.iloc[0, :3], 1 - result.by_size.iloc[-1, [0, 2, 1]]]
+    for estimate, low, high in [*rows, result.added_value.loc["panel alone"]]:
+        assert low < wilson(estimate, 30).low and high > wilson(estimate, 30).high + 0.03
+
+
+def test_five_controls_cannot_vouch_for_a_threshold_of_high_specificity():
+    rng, truth, rows = np.random.default_rng(0), np.repeat([0, 1], [5, 40]), np.arange(45)
+    outcome, covered = Classes(truth, np.arange(2), 1, 0.95), 0
+    for _ in range(200):
+        scores = np.outer(rng.normal(size=45) + 1.5 * truth, [-1, 1])
+        held = HeldOut(rows, rows, 0 * rows, scores.argmax(1), scores)
+        _, low, high = outcome.metrics(held).ranking(1)[1]
+        covered += low <= norm.cdf(1.5 - norm.ppf(0.95)) <= high
+    assert covered >= 0.9 * 200
 
 
 @pytest.mark.parametrize("hits", [0, 7, 24])

@@ -2,26 +2,29 @@
 
     python -m tests.benchmarks.calibration [noise] [permutations] [coverage] [donors] [audit]
 
-All five take about eight minutes of one core. `--jobs` shares them out.
+All five take about twenty minutes of one core. `--jobs` shares them out.
 """
 
 import argparse
 import itertools
+import warnings
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
-from sklearn.metrics import roc_auc_score
+from sklearn import clone
 
 import evoprot
+from evoprot.core.outcomes.base import HeldOut
+from evoprot.core.outer_fold import outer_fold
 from evoprot.evaluation.parallel import run_tasks
 
 from .common import data_folder
 
-# Subjects in each class, and samples of each subject.
-DESIGNS = [((12, 12), 1), ((30, 10), 1), ((15, 15), 3), ((30, 30), 1), ((60, 60), 1)]
-EFFECTS = [0.5, 0.9, 1.4, 2.4]  # of each marker, in standard deviations
-N_FEATURES, N_MARKERS, FRESH = 200, 5, 2000
+EFFECTS = [0.5, 0.9, 1.4, 2.4]  # of the markers, in standard deviations
+N_FEATURES, MARKERS, FRESH = 200, [0, 5, 10, 15, 20], 6000
 
 
 def each(function, tasks, options):
@@ -67,64 +70,135 @@ def permutations(options):
         print(f"Null cohorts with p <= {level}: {test.statistic:.3f} ({low:.3f} to {high:.3f})")
 
 
-def draw(rng, sizes, replicates, effect):
-    """Features that correlate in blocks of five, and one marker in each of the first blocks."""
-    y = np.repeat([0, 1], sizes)
-    blocks = rng.normal(size=(len(y), N_FEATURES // 5)).repeat(5, axis=1)
-    X = 0.6 * blocks + 0.8 * rng.normal(size=blocks.shape)
-    X[:, : 5 * N_MARKERS : 5] += effect * y[:, None]
-    groups = np.arange(len(y)).repeat(replicates)
-    if replicates > 1:
-        X = X[groups] + 0.4 * rng.normal(size=(len(groups), N_FEATURES))
-    return X, y[groups], groups
+def features(rng, count):
+    """Standard normal features that correlate in blocks of five."""
+    blocks = rng.normal(size=(count, N_FEATURES // 5)).repeat(5, axis=1)
+    return 0.6 * blocks + 0.8 * rng.normal(size=blocks.shape)
 
 
-def truth(model, X, y):
-    right, scores = model.predict(X) == y, model.predict_proba(X)[:, 1]
-    return {
-        "balanced_accuracy": right.mean(),
-        "sensitivity": right[y == 1].mean(),
-        "specificity": right[y == 0].mean(),
-        "auc": roc_auc_score(y, scores),
-        "sensitivity_at_specificity": np.mean(scores[y == 1] > np.quantile(scores[y == 0], 0.9)),
-    }
+def classes(rng, effect, scale, sizes):
+    """Two classes differ in five markers. Of more, each has two markers of its own."""
+    y = np.repeat(np.arange(len(sizes)), np.multiply(sizes, scale))
+    X = features(rng, len(y))
+    if len(sizes) == 2:
+        X[:, MARKERS] += effect * y[:, None]
+    else:
+        X[np.arange(len(y))[:, None], 10 * y[:, None] + [0, 5]] += 2 * effect
+    return X, y
+
+
+def counts(rng, effect, scale, sizes):
+    X, y = classes(rng, effect, scale, sizes)
+    return rng.poisson(np.exp(X)), y
+
+
+def number(rng, effect, scale, size, shape=lambda rng, normal: normal):
+    """The outcome is a function of a standard normal value, of which the markers explain a part."""
+    X = features(rng, size * scale)
+    signal = effect * X[:, MARKERS[:3]].sum(axis=1) / 3**0.5
+    return X, shape(rng, (signal + rng.normal(size=len(X))) / np.hypot(effect, 1))
+
+
+def survival(rng, effect, scale, size, follow_up=2.5):
+    X = features(rng, size * scale)
+    time = rng.exponential(np.exp(-effect * X[:, MARKERS[:3]].sum(axis=1) / 3**0.5))
+    end = rng.uniform(0, 2 * follow_up, len(X))
+    return X, pd.DataFrame({"event": time <= end, "time": np.minimum(time, end)})
+
+
+def log_normal(rng, normal):
+    return np.exp(normal)
+
+
+def poisson(rng, normal):
+    return rng.poisson(np.exp(1 + 0.7 * normal)).astype(float)
+
+
+class Design(NamedTuple):
+    """`make(rng, effect, scale)` gives X and y for `scale` times the design's subjects."""
+
+    search: Any
+    make: Any
+    replicates: int = 1
+
+    def draw(self, rng, effect, scale=1):
+        X, y = self.make(rng, effect, scale)
+        groups = np.arange(len(y)).repeat(self.replicates)
+        if self.replicates > 1:
+            X = X[groups] + 0.4 * rng.normal(size=(len(groups), N_FEATURES))
+        return X, y.take(groups), groups
+
+
+CLASSIFIER, REGRESSOR = evoprot.PanelSearch(), evoprot.PanelRegressor()
+SURVIVAL = evoprot.PanelSurvival()
+DESIGNS = {
+    "5 + 5": Design(CLASSIFIER, partial(classes, sizes=(5, 5))),
+    "12 + 12": Design(CLASSIFIER, partial(classes, sizes=(12, 12))),
+    "30 + 30": Design(CLASSIFIER, partial(classes, sizes=(30, 30))),
+    "72 + 8": Design(CLASSIFIER, partial(classes, sizes=(72, 8))),
+    "250 + 250": Design(CLASSIFIER, partial(classes, sizes=(250, 250))),
+    "8 classes of 6": Design(CLASSIFIER, partial(classes, sizes=(6,) * 8)),
+    "3 classes of 15": Design(CLASSIFIER, partial(classes, sizes=(15,) * 3)),
+    "15 + 15, in triplicate": Design(CLASSIFIER, partial(classes, sizes=(15, 15)), 3),
+    "30 + 15, counts": Design(CLASSIFIER, partial(counts, sizes=(30, 15))),
+    "number, 10": Design(REGRESSOR, partial(number, size=10)),
+    "number, 40": Design(REGRESSOR, partial(number, size=40)),
+    "number, 30 in triplicate": Design(REGRESSOR, partial(number, size=30), 3),
+    "number, 400": Design(REGRESSOR, partial(number, size=400)),
+    "log-normal, 60": Design(REGRESSOR, partial(number, size=60, shape=log_normal)),
+    "log-normal, 200": Design(REGRESSOR, partial(number, size=200, shape=log_normal)),
+    "count, 60": Design(REGRESSOR, partial(number, size=60, shape=poisson)),
+    "survival, 40": Design(SURVIVAL, partial(survival, size=40)),
+    "survival, 80, few events": Design(SURVIVAL, partial(survival, size=80, follow_up=0.15)),
+    "survival, 300": Design(SURVIVAL, partial(survival, size=300)),
+}
+
+
+@lru_cache(len(EFFECTS))
+def population(name, effect):
+    """Enough fresh samples to show a model's true performance, one of each subject."""
+    design, rng = DESIGNS[name], np.random.default_rng([*name.encode(), int(10 * effect)])
+    size = FRESH * (5 if name.startswith("log-normal") else 1)  # Its errors have a long tail.
+    X, y, _ = design.draw(rng, effect, size // len(design.make(rng, effect, 1)[1]))
+    return X[:: design.replicates].astype(np.float32), y[:: design.replicates]
+
+
+def true_metrics(model, outcome, X, y):
+    outcome, rows = outcome.of_new(y, len(X)), np.arange(len(X))
+    with outer_fold():
+        predicted = outcome.predictions_of(model, X)
+        scores = outcome.scores_of(model, X, predicted)
+    return outcome.metrics(HeldOut(rows, rows, 0 * rows, predicted, scores)).summary()["estimate"]
 
 
 def covered_cohort(rng, scenario):
-    (sizes, replicates), effect = scenario
-    X, y, groups = draw(rng, sizes, replicates, effect)
-    result = evoprot.assess(evoprot.PanelSearch(), X, y, groups)
-    fresh = draw(rng, (FRESH // replicates,) * 2, replicates, effect)[:2]
-    parts = [slice(None), *(fold.train for fold in result.folds.folds[:3])]
-    models = [evoprot.PanelSearch().fit(X[rows], y[rows], groups[rows]) for rows in parts]
-    truths = pd.DataFrame([truth(model, *fresh) for model in models])
-    table = result.summary.assign(final=truths.iloc[0], in_folds=truths.iloc[1:].mean()).dropna()
-    design = f"{sizes[0]} + {sizes[1]}" + f" x {replicates}" * (replicates > 1)
-    return table.assign(design=design, effect=effect).reset_index()
-
-
-def coverage_of(rows):
-    """`narrower` is the procedure's coverage by intervals a fifth narrower."""
-    low, high = (rows.estimate + 0.8 * (end - rows.estimate) for end in (rows.low, rows.high))
-    return pd.Series(
-        {
-            "truth": rows.procedure.mean(),
-            "procedure": rows.procedure.between(rows.low, rows.high).mean(),
-            "final model": rows.final.between(rows.low, rows.high).mean(),
-            "width": (rows.high - rows.low).mean(),
-            "narrower": rows.procedure.between(low, high).mean(),
-        }
-    )
+    """The intervals of `assess`, and of `validate` on a second cohort, beside the truth."""
+    name, effect = scenario
+    design = DESIGNS[name]
+    cohort = design.draw(rng, effect)
+    result, model = evoprot.assess(design.search, *cohort), clone(design.search).fit(*cohort)
+    second = evoprot.validate(model, *design.draw(rng, effect))
+    truth = true_metrics(model, result.outcome, *population(name, effect))
+    tables = {"assess": result.summary, "validate": second.summary}
+    tables = {key: table.assign(truth=truth, design=name) for key, table in tables.items()}
+    return pd.concat(tables, names=["test"]).dropna().reset_index()
 
 
 def coverage(options):
-    scenarios = itertools.cycle(itertools.product(DESIGNS, EFFECTS))
-    table = pd.concat(each(covered_cohort, itertools.islice(scenarios, options.cohorts), options))
-    table["procedure"] = table.groupby(["metric", "design", "effect"]).in_folds.transform("mean")
-    print(f"Coverage on {options.cohorts} cohorts")
-    print(table.groupby("metric").apply(coverage_of).round(3))
-    for key in ("design", "effect"):
-        print(table[table.metric == "balanced_accuracy"].groupby(key).apply(coverage_of).round(3))
+    scenarios = [
+        (name, EFFECTS[number % len(EFFECTS)])
+        for name in DESIGNS
+        for number in range(options.cohorts // 2)
+    ]
+    with warnings.catch_warnings(action="ignore"):
+        table = pd.concat(each(covered_cohort, scenarios, options))
+    table["covered"] = table.truth.between(table.low - 1e-9, table.high + 1e-9)
+    table["width"] = table.high - table.low
+    print(f"Coverage of the final model and median width, on {options.cohorts // 2} cohorts each")
+    for keys in (["design", "metric"], ["metric"]):
+        groups = table.groupby([*keys, "test"], sort=False)
+        found = groups.agg({"covered": "mean", "width": "median"}).unstack(sort=False)
+        print(found.round(3).to_string())
 
 
 def donors(options):

@@ -1,6 +1,6 @@
 """Panels for a number and for survival: `python -m tests.benchmarks.outcomes [PART ...]`.
 
-The parts are errors, concordance, external, intervals and speed. Needs abess and scikit-survival.
+The parts are errors, concordance, external and speed. Needs abess and scikit-survival.
 """
 
 import sys
@@ -14,7 +14,6 @@ from sksurv.linear_model import CoxnetSurvivalAnalysis
 from sksurv.util import Surv
 
 import evoprot
-from evoprot.core.outcomes.base import HeldOut
 from evoprot.core.outer_fold import outer_fold
 from tests.outcomes import cohorts
 
@@ -22,7 +21,6 @@ from .common import cohort, data_folder, seconds
 from .rivals import SIZE, standardised
 
 SEEDS = range(4000, 4030)
-COHORTS = 100
 
 
 def load(name):
@@ -124,25 +122,6 @@ def external():
     print(f"Lasso Cox: {index(lasso_cox(X, y, new), truth):.3f}")
 
 
-def intervals():
-    """The truth is how well the model of the whole cohort does on 2,000 new samples."""
-    print("| Outcome | Samples | Effect | Mean estimate | Mean truth | Coverage of each metric |")
-    for kind in cohorts.SEARCHES:
-        for samples, effect in ((60, 0), (40, 1), (120, 0.3), (120, 1)):
-            made, rows = partial(cohorts.cohort, kind, features=100, effect=effect), []
-            (new, truth), every = made(2000, seed=10**6), np.arange(2000)
-            for seed in range(COHORTS):
-                X, y = made(samples, seed=SEEDS[0] + seed)
-                result = evoprot.assess(cohorts.search(kind), X, y, cv=5)
-                model = cohorts.search(kind).fit(X, y)
-                with outer_fold():
-                    held = HeldOut(every, every, 0 * every, model.predict(new))
-                real = result.outcome.of_new(truth, 2000).metrics(held).summary()
-                covers = real["estimate"].between(result.summary["low"], result.summary["high"])
-                rows.append([result.headline.estimate, real["estimate"].iloc[0], *covers])
-            print(f"| {kind} | {samples} | {effect} |", *np.mean(rows, axis=0).round(3), flush=True)
-
-
 def speed():
     print("| Shape | Classes | A number | Survival |")
     for shape in ((24, 76), (120, 2000), (253, 15_154), (500, 2000), (2000, 2000), (8000, 2000)):
@@ -159,5 +138,5 @@ def speed():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ["errors", "concordance", "external", "intervals", "speed"]:
+    for part in sys.argv[1:] or ["errors", "concordance", "external", "speed"]:
         globals()[part]()

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.stats import spearmanr
+from scipy.stats import chi2, lmoment, spearmanr
 from sklearn.metrics import r2_score, root_mean_squared_error
 from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis
 from sksurv.linear_model.coxph import BreslowEstimator
@@ -11,6 +11,7 @@ from sksurv.nonparametric import kaplan_meier_estimator
 
 import evoprot
 from evoprot.core.outcomes.base import HeldOut
+from evoprot.core.outcomes.number_metrics import l_skewness
 from evoprot_plugins.baselines.quantities import LassoCox
 from tests.outcomes.cohorts import cohort, search
 
@@ -91,6 +92,31 @@ def test_metrics_of_a_number():
     )
     assert found["estimate"].tolist() == pytest.approx(theirs)
     assert (found["low"] < found["estimate"]).all() and (found["estimate"] < found["high"]).all()
+
+
+def test_l_skewness():
+    values = np.sort(np.random.default_rng(0).lognormal(size=30))
+    assert l_skewness(values + 1e6) == pytest.approx(lmoment(values, 3))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_intervals_hold_for_a_skewed_number(sign):
+    """The outcome is log-normal, and the model gives its mean at the half that it can know."""
+    rng, covered = np.random.default_rng(0), 0
+    error = np.e**2 - np.e**1.5
+    truth = [1 - error / (np.e**2 - np.e), error**0.5]
+    for known, unknown in rng.normal(0, 0.5**0.5, (300, 2, 60)):
+        outcome = evoprot.Numbers.of(sign * np.exp(known + unknown), 60)
+        found = metrics(outcome, sign * np.exp(known + 0.25))
+        _, low, high = np.transpose([found.headline(), found.rmse()])
+        covered += (low <= truth) & (truth <= high)
+    assert min(covered) >= 0.93 * 300
+
+
+def test_the_error_of_a_normal_number_has_nearly_the_exact_interval():
+    errors = np.random.default_rng(0).normal(size=400)
+    estimate, *bounds = metrics(evoprot.Numbers.of(errors, 400), np.zeros(400)).rmse()
+    assert bounds == pytest.approx(estimate * np.sqrt(400 / chi2.ppf([0.975, 0.025], 400)), 0.015)
 
 
 def test_replicates_narrow_no_interval(kind):

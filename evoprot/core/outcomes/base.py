@@ -198,20 +198,83 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """An entry for each time that a sample was tested."""
+    """Predictions for samples that a model did not learn from, with an entry for each test.
+
+    The defaults describe one fixed model. Cross-validation tests other models than the final one,
+    which learns from every subject, and the last three fields let the intervals allow for that.
+
+    Attributes
+    ----------
+    rows, subjects, repeats
+        For each entry, its row of the cohort, its subject, and its repeat of the cross-validation.
+    predicted, scores
+        For each entry, the model's prediction and the scores behind it.
+    folds
+        For each entry, which model made it, if there were several.
+    overfitting
+        The share of the held-out error that the models do not make on their own training rows. It
+        is near 0 where the cohort is ample, and 1 where a model learns its rows by heart.
+    on_training
+        By metric, the models' mean value on their own training rows, where that was measured.
+    held_out_share
+        The share of the subjects that a model did not learn from.
+    """
 
     rows: IntArray
     subjects: IntArray
     repeats: IntArray
     predicted: NDArray[Any]
     scores: FloatArray = field(default_factory=lambda: np.empty(0))
-    worth: float = 1.0  # of a subject, in independent ones
-    worth_above: float = 1.0  # the share of that for an upper bound
-    folds: IntArray | None = None  # which model made each prediction, if there were several
+    folds: IntArray | None = None
+    overfitting: float = 0.0
+    on_training: Mapping[str, float] = field(default_factory=dict)
+    held_out_share: float = 0.0
+
+    @property
+    def effective_sample_fraction(self) -> float:
+        """How many independent subjects one subject counts for.
+
+        In cross-validation each of two subjects helps to predict the other, so the luck of a pair
+        counts twice. That doubles the variance for a model that is made of such luck alone, and
+        leaves it as it is for a model that no single subject sways.
+        """
+        return 1 / (1 + self.overfitting)
+
+    def with_learning_gain(self, found: Estimate, metric: str = "") -> Estimate:
+        """Raise an upper bound by what the final model may gain from its additional subjects.
+
+        A model's shortfall from the best possible one shrinks about as one over its number of
+        subjects, and the best possible is no better than a model seems on its training rows. So the
+        gain is at most the held-out share of the gap between those rows and the held-out ones.
+
+        Parameters
+        ----------
+        found
+            The estimate of a metric whose best value is 1.
+        metric
+            Its name. If it was not measured on the training rows, it overfits as the headline does.
+        """
+        gap = self.overfitting * (1 - found.estimate)
+        if metric in self.on_training:
+            gap = np.fmax(self.on_training[metric] - found.estimate, 0)
+        return found._replace(high=float(np.minimum(found.high + self.held_out_share * gap, 1)))
+
+    def method(self) -> str:
+        """A sentence on how the intervals allow for cross-validation, with a space before it."""
+        if not self.held_out_share:
+            return ""
+        return (
+            f" To allow for cross-validation, each subject counted as "
+            f"{self.effective_sample_fraction:.2f} of an independent one, and upper bounds were "
+            f"raised by {self.held_out_share:.0%} of the gap between training and held-out samples."
+        )
 
     def take(self, entries: Any) -> "HeldOut":
-        arrays = {name: one for name, one in vars(self).items() if isinstance(one, np.ndarray)}
-        return replace(self, **{name: one[entries] for name, one in arrays.items()})
+        """Some of the entries, given as a mask or as positions."""
+        arrays = {
+            name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(self, **{name: array[entries] for name, array in arrays.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -237,7 +300,7 @@ class Metrics(ABC):
         """The outcome's `metric`."""
 
     @abstractmethod
-    def given(self, design: FloatArray) -> Estimate:
+    def adjusted_for(self, design: FloatArray) -> Estimate:
         """The headline among samples that are alike in `design`, which has a row for each entry.
 
         NaN if the outcome follows from that alone.

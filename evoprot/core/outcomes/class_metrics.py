@@ -12,13 +12,13 @@ from sklearn.linear_model import LogisticRegression
 
 from ..arrays import BoolArray, FloatArray, IntArray
 from .base import Metrics, subject_weights
+from .concordance import mean_share
 from .intervals import (
     UNKNOWN,
     Estimate,
     area_interval,
     as_table,
     mean_interval,
-    overall_interval,
     threshold_interval,
     wilson,
 )
@@ -76,16 +76,13 @@ class ClassMetrics(Metrics):
         """The balanced accuracy."""
         right, tested = self.tally
         # A subject with samples in several classes is still one subject.
-        return mean_interval(
-            right / tested,
-            tested / tested.sum() * self._size(self.truth >= 0),
-            self.held.worth_above,
-        )
+        sizes = tested / tested.sum() * self._size(self.truth >= 0)
+        return self.held.with_learning_gain(mean_interval(right / tested, sizes))
 
     def accuracy(self) -> Estimate:
-        return overall_interval(
-            *self.rate(self.held.predicted == self.truth, self.truth >= 0), self.held.worth_above
-        )
+        """The share of the subjects that were predicted rightly."""
+        found = wilson(*self.rate(self.held.predicted == self.truth, self.truth >= 0))
+        return self.held.with_learning_gain(found, "accuracy")
 
     def sensitivity(self, positive: int) -> Estimate:
         return wilson(*self.rate(self.held.predicted == positive, self.truth == positive))
@@ -117,13 +114,11 @@ class ClassMetrics(Metrics):
         """The AUC, and the sensitivity at the fixed specificity."""
         curves, is_case = self.curves(positive), self.truth == positive
         sizes = self._size(is_case), self._size(~is_case)
-        return area_interval(
-            self.auc([positive]), *sizes, self.held.worth_above
-        ), threshold_interval(
+        return area_interval(self.auc([positive]), *sizes), threshold_interval(
             lambda alarms: float(mean_curve(curves, alarms)), 1 - self.fixed_specificity, *sizes
         )
 
-    def given(self, design: FloatArray) -> Estimate:
+    def adjusted_for(self, design: FloatArray) -> Estimate:
         """Each sample weighs by how easily it could be of another class (Li and Li, 2019)."""
         held, count, weights = self.held, len(self.labels), self.weights
         heavy = 30 * self.balanced_weights  # for a light penalty, as scikit-learn is dropping `C`
@@ -138,7 +133,8 @@ class ClassMetrics(Metrics):
             np.square(np.bincount(held.subjects, weights * (self.truth == one))).sum()
             for one in range(count)
         ]
-        return mean_interval(rates, held.worth * totals**2 / squares, held.worth_above)
+        sizes = held.effective_sample_fraction * totals**2 / squares
+        return held.with_learning_gain(mean_interval(rates, sizes))
 
     def within_subjects(self) -> Estimate:
         held = self.held
@@ -157,11 +153,7 @@ class ClassMetrics(Metrics):
             rivals = both.transform("size") - own.transform("size")
             pairs += np.bincount(subjects[rows], is_one * rivals, count)
         by_subject = right[pairs > 0] / pairs[pairs > 0]
-        if not len(by_subject):
-            return UNKNOWN
-        return overall_interval(
-            float(by_subject.mean()), held.worth * len(by_subject), held.worth_above
-        )
+        return mean_share(held, by_subject)
 
     def secondary(self) -> dict[str, float]:
         return {"auc": self.auc(self._positives)}
@@ -177,11 +169,12 @@ class ClassMetrics(Metrics):
         ]
         rows = {"balanced_accuracy": self.headline(), "accuracy": self.accuracy()}
         names = ("sensitivity", "specificity", "auc", "sensitivity_at_specificity")
-        rows |= dict(zip(names, np.mean(each, axis=0), strict=True))
+        for name, values in zip(names, np.mean(each, axis=0), strict=True):
+            rows[name] = self.held.with_learning_gain(Estimate(*values), name)
         if self.positive is None:
             rows["sensitivity"] = rows["balanced_accuracy"]
         elif self.prevalence is not None:
-            cases, controls, *_ = each[0]
+            cases, controls = rows["sensitivity"], rows["specificity"]
             rows["ppv"] = predictive_value(cases, controls, self.prevalence)
             rows["npv"] = predictive_value(controls, cases, 1 - self.prevalence)
         return as_table(rows)
@@ -238,17 +231,17 @@ class ClassMetrics(Metrics):
         positive = "Each class was the positive one in turn."
         if self.positive is not None:
             positive = f"The positive class was {self.labels[self.positive]}."
-        size = (
-            " and an effective size that allows for cross-validation" if self.held.worth < 1 else ""
-        )
-        return f"Intervals are Wilson's at 95%, with the subject as the unit{size}. {positive}"
+        intervals = "Intervals are Wilson's at 95%, with the subject as the unit."
+        return f"{intervals}{self.held.method()} {positive}"
 
     @property
     def _positives(self) -> Sequence[int]:
         return range(len(self.labels)) if self.positive is None else [self.positive]
 
     def _size(self, among: BoolArray) -> float:
-        return self.held.worth * np.count_nonzero(np.bincount(self.held.subjects[among]))
+        """How many independent subjects these entries count for."""
+        subjects = np.count_nonzero(np.bincount(self.held.subjects[among]))
+        return self.held.effective_sample_fraction * subjects
 
 
 def mean_curve(curves: Sequence[Curve], alarms: FloatArray | float) -> FloatArray:

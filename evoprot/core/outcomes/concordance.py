@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import BoolArray, FloatArray, IntArray
 from ..compiling import kernel
 from .base import HeldOut, subject_weights
-from .intervals import UNKNOWN, Estimate, overall_interval
+from .intervals import UNKNOWN, Estimate, wilson
 
 
 def pair_counts(
@@ -41,7 +41,7 @@ def concordance(
     # Few subjects may agree by luck. They count for no more than they would under guessing.
     most = min(3 * len(np.unique(held.subjects[event])), 2.25 * np.count_nonzero(comparable))
     size = 1 / max(variance / (index * (1 - index) + 1e-12), 1 / most)
-    return overall_interval(index, held.worth * size, held.worth_above)
+    return wilson(index, held.effective_sample_fraction * size)
 
 
 def within_subjects(
@@ -50,9 +50,15 @@ def within_subjects(
     blocks = held.subjects * (held.repeats.max() + 1) + held.repeats
     counts = pair_counts(time, event, risk, np.ones(len(risk)), blocks)
     concordant, comparable = (np.bincount(held.subjects, one) for one in counts)
-    if not len(shares := concordant[comparable > 0] / comparable[comparable > 0]):
+    return mean_share(held, concordant[comparable > 0] / comparable[comparable > 0])
+
+
+def mean_share(held: HeldOut, shares: FloatArray) -> Estimate:
+    """The mean of each subject's share of concordant pairs, with its interval."""
+    if not len(shares):
         return UNKNOWN
-    return overall_interval(float(shares.mean()), held.worth * len(shares), held.worth_above)
+    size = held.effective_sample_fraction * len(shares)
+    return held.with_learning_gain(wilson(float(shares.mean()), size))
 
 
 def _ranks(values: FloatArray | IntArray) -> IntArray:

@@ -1,4 +1,7 @@
-"""95% intervals: Wilson's, on a number of subjects that allows for cross-validation."""
+"""95% confidence intervals for one fixed model, from the number of subjects that tested it.
+
+What cross-validation adds to them is in `HeldOut`.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -6,13 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
 
-Z = 1.959964
-# Of the subjects, for an upper bound: the model of them all tends to beat those of the folds.
-WORTH_ABOVE = 0.6
+TAIL = 0.025  # The chance that the truth lies beyond either end of an interval.
+Z = 1.959964  # The normal quantile that leaves that tail.
 
 
 class Estimate(NamedTuple):
+    """A value with its 95% confidence interval."""
+
     estimate: float
     low: float
     high: float
@@ -25,25 +30,18 @@ UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
 def complement(of: Estimate) -> Estimate:
+    """One less the estimate, which turns an accuracy into an error and back."""
     return Estimate(1 - of.estimate, 1 - of.high, 1 - of.low)
 
 
 def as_table(rows: Mapping[str, Any]) -> pd.DataFrame:
+    """A table with a row for each metric, and the columns `estimate`, `low` and `high`."""
     index = pd.Index(rows, name="metric")
     return pd.DataFrame(np.array(list(rows.values())), index, Estimate._fields)
 
 
-def worth(rounds: float) -> float:
-    """How many independent subjects one counts for, if cross-validation tests it `rounds` times.
-
-    Folds share their training rows, so hits vary more than a binomial's, and repeats average out
-    only the luck of the split. The constants come from `tests/benchmarks/calibration.py`.
-    """
-    return 1 / (1.05 + 0.4 / rounds)
-
-
 def wilson(rate: float, size: float) -> Estimate:
-    """Wilson's score interval.
+    """Wilson's score interval for a `rate` that was seen among `size` independent subjects.
 
     >>> [round(value, 3) for value in wilson(0.9, 20)]
     [0.9, 0.699, 0.972]
@@ -54,31 +52,33 @@ def wilson(rate: float, size: float) -> Estimate:
     return Estimate(rate, min(max(low, 0.0), rate), max(min(high, 1.0), rate))
 
 
-def overall_interval(rate: float, size: float, above: float) -> Estimate:
-    """For its upper bound, only the share `above` of the subjects counts."""
-    return wilson(rate, size)._replace(high=wilson(rate, above * size).high)
-
-
-def mean_interval(rates: ArrayLike, counts: ArrayLike, above: float) -> Estimate:
-    """For the plain mean of rates, each seen on its own count of subjects."""
+def mean_interval(rates: ArrayLike, counts: ArrayLike) -> Estimate:
+    """The interval of the plain mean of `rates`, each seen on its own count of subjects."""
     size = np.size(counts) ** 2 / np.reciprocal(counts, dtype=float).sum()
-    return overall_interval(float(np.asarray(rates).mean()), float(size), above)
+    return wilson(float(np.asarray(rates).mean()), float(size))
 
 
-def area_interval(area: float, cases: float, controls: float, above: float) -> Estimate:
-    """For an AUC, with Hanley and McNeil's variance in Newcombe's symmetric form."""
+def area_interval(area: float, cases: float, controls: float) -> Estimate:
+    """The interval of an AUC, with Hanley and McNeil's variance in Newcombe's symmetric form."""
     shape = (1 - area) / (2 - area) + area / (1 + area)
-    return overall_interval(
-        area, cases * controls / (1 + ((cases + controls) / 2 - 1) * shape), above
-    )
+    return wilson(area, cases * controls / (1 + ((cases + controls) / 2 - 1) * shape))
 
 
 def threshold_interval(
     curve: Callable[[float], float], alarms: float, cases: float, controls: float
 ) -> Estimate:
-    """For a point of a ROC curve: the cases' doubt and the threshold's add in quadrature."""
+    """The interval of the sensitivity that a ROC `curve` has at a rate of false `alarms`.
+
+    The cases leave the sensitivity in doubt, and the controls the threshold. The two doubts are
+    independent, and add in quadrature.
+    """
     hits, low, high = wilson(curve(alarms), cases)
     _, strict, lenient = wilson(alarms, controls)
-    below = np.hypot(hits - low, hits - curve(strict))
+    # The curve shows nothing beyond the highest control. A threshold that may lie further out is
+    # taken to lose cases as it would if both classes were normal, with one spread.
+    beyond = max(ndtri(1 / (controls + 1)) - ndtri(strict), 0)
+    last = (curve(strict) * cases + 0.5) / (cases + 1)
+    unseen = last - ndtr(ndtri(last) - beyond)
+    below = np.linalg.norm([hits - low, hits - curve(strict), unseen])
     above = np.hypot(high - hits, curve(lenient) - hits)
     return Estimate(hits, max(float(hits - below), 0.0), min(float(hits + above), 1.0))

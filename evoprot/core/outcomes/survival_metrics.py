@@ -35,7 +35,8 @@ class SurvivalMetrics(Metrics):
         return folds
 
     def headline(self) -> Estimate:
-        return concordance(self.held, self.time, self.event, self.held.predicted, self.blocks)
+        found = concordance(self.held, self.time, self.event, self.held.predicted, self.blocks)
+        return self.held.with_learning_gain(found)
 
     def auc(self) -> Estimate:
         """Events by the horizon against those who outlast it, weighed up for the censored."""
@@ -43,15 +44,18 @@ class SurvivalMetrics(Metrics):
         followed = np.r_[1, sets.kaplan_meier()][sets.steps]
         is_case, is_control = self.event & (self.time <= self.horizon), self.time > self.horizon
         weights = np.where(is_case, 1 / followed, is_control)
-        return concordance(
+        found = concordance(
             self.held, 1.0 * is_control, is_case, self.held.predicted, self.blocks, weights
         )
+        return self.held.with_learning_gain(found, "auc")
 
-    def given(self, design: FloatArray) -> Estimate:
+    def adjusted_for(self, design: FloatArray) -> Estimate:
         """Pairs are taken within the categories, which are the design's first columns."""
         alike = self.blocks * design.shape[1] + (design == 1).argmax(axis=1)
         risk = unexplained(self.held.predicted, design)
-        return concordance(self.held, self.time, self.event, risk, alike)
+        return self.held.with_learning_gain(
+            concordance(self.held, self.time, self.event, risk, alike)
+        )
 
     def within_subjects(self) -> Estimate:
         return within_subjects(self.held, self.time, self.event, self.held.predicted)
@@ -103,5 +107,5 @@ class SurvivalMetrics(Metrics):
             "Concordance is Harrell's, over pairs that one model scored. The AUC sets events up to "
             f"time {self.horizon:g} against later ones, with inverse probability of censoring "
             "weights. Intervals are Wilson's at 95%, at the effective size of the subjects' "
-            "jackknife."
+            f"jackknife.{self.held.method()}"
         )

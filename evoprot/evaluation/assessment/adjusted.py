@@ -7,29 +7,29 @@ import numpy as np
 import pandas as pd
 
 from ...core.cohort import Cohort
-from ...core.outcomes.base import HeldOut
+from ...core.outcomes.base import HeldOut, Metrics
 from ...core.outcomes.intervals import Estimate, Z
 from ..auditing.annotations import categories, linked
 from ..folds import Fold
-from ..runner import held_out
-from .details import COVARIATES_ALONE, FoldDetails
+from ..runner import metrics_of
+from .details import BOTH, COVARIATES_ALONE, FoldDetails
 
 RESAMPLES = 100
 MOST_RESAMPLED = 2000  # subjects: the error among more follows from it
 
 
-def adjusted_table(cohort: Cohort, held: HeldOut) -> pd.DataFrame:
+def adjusted_table(cohort: Cohort, metrics: Metrics) -> pd.DataFrame:
     """The headline among samples alike in each annotation, or batch, that goes with the outcome."""
     if cohort.batches is not None:
         known = pd.DataFrame(index=cohort.ids) if cohort.annotations is None else cohort.annotations
         batches = [f"batch {number}" for number in cohort.batches]
         cohort = replace(cohort, annotations=known.assign(**{"the batch": batches}))
-    metrics, rows = cohort.outcome.metrics(held), {}
+    rows = {}
     for name, (values, _) in linked(cohort).items():
         design = np.eye((bins := categories(values)).max() + 1)[bins]
         if values.dtype.kind == "f":  # or the outcomes could still differ within a bin
             design = np.c_[design, 10 * (values.rank(pct=True) - 0.5).fillna(0)]
-        rows[name] = metrics.given(design[held.rows])
+        rows[name] = metrics.adjusted_for(design[metrics.held.rows])
     return pd.DataFrame(
         list(rows.values()), pd.Index(rows, name="annotation"), Estimate._fields, float
     )
@@ -39,24 +39,21 @@ def added_value_table(
     cohort: Cohort, folds: Sequence[Fold], details: Sequence[FoldDetails], seed: int
 ) -> pd.DataFrame:
     """Covariates alone, a panel found without them, both, and what the panel adds to them."""
-    results = {name: [one.parts[name] for one in details] for name in details[0].parts}
-    if not results:
+    if not details[0].parts:
         return pd.DataFrame(columns=Estimate._fields, dtype=float)
-    held = {name: held_out(cohort, folds, one) for name, one in results.items()}
-    held["both"] = held_out(cohort, folds, [one.result for one in details])
-    # By one rule, since the covariates alone have no locked cut-off.
-    held = {
-        key: replace(one, predicted=cohort.outcome.decide(one.scores)) for key, one in held.items()
+    metrics = {
+        name: metrics_of(cohort, folds, [fold.parts[name] for fold in details])
+        for name in details[0].parts
     }
-    rows = {name: cohort.outcome.metrics(one).headline() for name, one in held.items()}
+    rows = {name: part.headline() for name, part in metrics.items()}
 
-    gain, both = rows["both"].estimate - rows[COVARIATES_ALONE].estimate, held["both"]
-    margin = Z * np.hypot(
-        _gain_error(cohort, both, held[COVARIATES_ALONE], seed), 1 / cohort.n_subjects
-    )
-    rows["added value"] = Estimate(
-        gain, gain - margin / both.worth**0.5, gain + margin / both.worth**0.5
-    )
+    both, plain = metrics[BOTH].held, metrics[COVARIATES_ALONE].held
+    gain = rows[BOTH].estimate - rows[COVARIATES_ALONE].estimate
+    # Two models may agree on every subject by luck, so the error is at least one subject's share.
+    error = np.hypot(_gain_error(cohort, both, plain, seed), 1 / cohort.n_subjects)
+    margin = Z * error / both.effective_sample_fraction**0.5
+    learning = both.held_out_share * both.overfitting * (1 - rows[BOTH].estimate)
+    rows["added value"] = Estimate(gain, gain - margin, gain + margin + learning)
     return pd.DataFrame(list(rows.values()), pd.Index(rows, name="model"), Estimate._fields)
 
 

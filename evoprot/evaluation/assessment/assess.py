@@ -18,7 +18,7 @@ from ...search.base import BaseSearch
 from ..estimates import prediction_table
 from ..folds import outer_folds
 from ..parallel import run_tasks
-from ..runner import Progress, check_estimator, cohort_for, held_out, metrics_of, run_fold
+from ..runner import Progress, check_estimator, cohort_for, metrics_of, run_fold
 from . import tables
 from .adjusted import added_value_table, adjusted_table
 from .details import Baselines, FoldDetails, baselines_of, details_of
@@ -140,7 +140,7 @@ def assess(
         stability=stability_of(panels, offered, cohort) if panels else None,
         by_size=tables.size_table(cohort, folds.folds, details),
         baselines=tables.baseline_table(cohort, folds.folds, details),
-        adjusted=adjusted_table(cohort, held_out(cohort, folds.folds, results)),
+        adjusted=adjusted_table(cohort, metrics),
         added_value=added_value_table(cohort, folds.folds, details, seed),
         within_subjects=None if paired_subjects(cohort) is None else metrics.within_subjects(),
         p_value=p_value(observed, null) if null else None,

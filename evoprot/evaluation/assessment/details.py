@@ -8,12 +8,13 @@ import numpy as np
 from sklearn.base import clone
 
 from ...contracts.step import Step
+from ...core.arrays import FloatArray
 from ...core.cohort import Cohort, split_covariates
 from ...core.covariates import Covariates, design_of
 from ...core.errors import InputError
 from ...core.features import as_list
 from ...core.inputs import values_of
-from ...core.outcomes.base import HeldOut
+from ...core.outcomes.base import Outcome
 from ...core.outer_fold import outer_fold
 from ...core.predictor import transformed
 from ...core.seeding import parts_of
@@ -21,12 +22,19 @@ from ...plugin.registry import installed
 from ...search.base import BaseSearch
 from ...search.pipelines import search_in, steps_of
 from ..folds import Fold
-from ..runner import FoldResult, check_estimator, fit_copy, predict_on, run_fold, run_split
+from ..runner import (
+    FoldResult,
+    check_estimator,
+    fit_copy,
+    predict_on,
+    run_split,
+    training_estimates,
+)
 from .preparing import Preparation
 
 # Every size up to 20, and then ever fewer.
 CAPS = np.unique(np.r_[1:21, np.geomspace(20, 20 * 2**16, 49).round()]).astype(int)
-COVARIATES_ALONE, PANEL_ALONE = "covariates alone", "panel alone"
+COVARIATES_ALONE, PANEL_ALONE, BOTH = "covariates alone", "panel alone", "both"
 TRAINING, SEARCH, TUNING = "training rows", "search's own score", "best tuning score"
 
 
@@ -67,15 +75,23 @@ def baselines_of(baselines: Any, estimator: Any, cohort: Cohort) -> Baselines:
 def details_of(
     preparation: Preparation, raw: Cohort, given: Fold, baselines: Baselines
 ) -> FoldDetails:
+    """Fit the estimator and the baselines in the fold `given` of the unprepared cohort."""
     estimator, (cohort, fold) = preparation.rest, preparation.for_fold(raw, given)
     train, test = cohort.take(fold.train), cohort.take(fold.test)
     fitted, result = run_split(estimator, train, test, fold)
     *steps, last = steps_of(fitted)
+    # One repeat shows well enough how far the models overfit, which is all that the intervals need.
+    outcome, is_first = cohort.outcome, fold.repeat == 0
     with outer_fold():
-        prepared = [transformed(steps, part.X) for part in (train, test)]
-        claims = _claims(fitted, train, prepared[0])
-        by_size = _by_size(last, train, prepared[1]) if isinstance(last, BaseSearch) else {}
-        parts = _parts(estimator, last, cohort, fold, prepared[1])
+        X_train, X_test = prepared = [transformed(steps, part.X) for part in (train, test)]
+        recalled = outcome.predictions_of(last, X_train)
+        scores = outcome.scores_of(last, X_train, recalled) if is_first else None
+        result.on_training = training_estimates(train, recalled, scores)
+        claims = _claims(fitted, outcome, result.on_training[outcome.metric])
+        by_size, parts = {}, {}
+        if isinstance(last, BaseSearch):
+            by_size = _by_size(last, train, X_train if is_first else None, X_test)
+            parts = _parts(estimator, last, cohort, fold, X_train, X_test)
         if baselines.models and baselines.share_features:
             train, test = (
                 part.with_X(_as_searched(fitted, part.X, X))
@@ -83,29 +99,54 @@ def details_of(
             )
     if baselines.models and not baselines.share_features:
         train, test = raw.take(given.train), raw.take(given.test)
-    rivals = {
-        name: predict_on(fit_copy(model, train, fold.seed), test)
-        for name, model in baselines.models.items()
-    }
+    rivals = {}
+    for name, model in baselines.models.items():
+        rival = fit_copy(model, train, fold.seed)
+        rivals[name] = predict_on(rival, test)
+        if is_first:
+            with outer_fold():
+                recalled = outcome.predictions_of(rival, train.X)
+            rivals[name].on_training = training_estimates(train, recalled)
     return FoldDetails(result, claims, by_size, rivals, parts)
 
 
 def _parts(
-    estimator: Any, search: Any, cohort: Cohort, fold: Fold, X_test: Any
+    estimator: Any, search: BaseSearch, cohort: Cohort, fold: Fold, X_train: Any, X_test: Any
 ) -> dict[str, FoldResult]:
-    if not isinstance(search, BaseSearch) or search.predictor_.covariates is None:
+    """The results of the covariates alone, of a panel that was found without them, and of both.
+
+    All three decide by the outcome's plain rule, since the covariates alone have no locked cut-off.
+    """
+    if search.predictor_.covariates is None:
         return {}
     covariates = Covariates.alone(cohort.take(fold.train))
-    scores = cohort.outcome.combine(None, covariates.sums(design_of(covariates.terms, X_test)[0]))
-    plain = clone(estimator)
+    outcome, plain = cohort.outcome, clone(estimator)
     for part in parts_of(plain):
         if isinstance(part, BaseSearch):
             part.set_params(covariates=())
     measured = cohort.with_X(cohort.X.drop(columns=covariates.names))
-    return {
-        COVARIATES_ALONE: FoldResult(cohort.outcome.decide(scores), scores),
-        PANEL_ALONE: run_fold(plain, measured, fold)[1],
+    train, test = measured.take(fold.train), measured.take(fold.test)
+    panel = fit_copy(plain, train, fold.seed)
+    designs = (design_of(covariates.terms, X)[0] for X in (X_train, X_test))
+    scores = {
+        COVARIATES_ALONE: [outcome.combine(None, covariates.sums(design)) for design in designs],
+        PANEL_ALONE: [_scores(outcome, panel, part.X) for part in (train, test)],
+        BOTH: [_scores(outcome, search, X) for X in (X_train, X_test)],
     }
+    return {
+        name: FoldResult(
+            outcome.decide(tested),
+            tested,
+            on_training=training_estimates(train, outcome.decide(recalled)),
+        )
+        for name, (recalled, tested) in scores.items()
+    }
+
+
+def _scores(outcome: Outcome, fitted: Any, X: Any) -> FloatArray:
+    """The scores from which the outcome decides: the classes' probabilities, or the one value."""
+    predicted = outcome.predictions_of(fitted, X)
+    return outcome.scores_of(fitted, X, predicted) if outcome.n_scores > 1 else predicted[:, None]
 
 
 def _as_searched(fitted: Any, raw: Any, prepared: Any) -> Any:
@@ -124,11 +165,9 @@ def _as_searched(fitted: Any, raw: Any, prepared: Any) -> Any:
     return X.iloc[:, kept] if hasattr(X, "iloc") else X[:, kept]
 
 
-def _claims(fitted: Any, train: Cohort, prepared: Any) -> dict[tuple[str, str], float]:
-    outcome, rows = train.outcome, np.arange(len(train))
-    recalled = outcome.predictions_of(steps_of(fitted)[-1], prepared)
-    apparent = outcome.metrics(HeldOut(rows, train.subjects, 0 * rows, recalled))
-    claims = {(TRAINING, outcome.metric): apparent.headline().estimate}
+def _claims(fitted: Any, outcome: Outcome, on_training: float) -> dict[tuple[str, str], float]:
+    """What a fit says of its own performance, by source and metric."""
+    claims = {(TRAINING, outcome.metric): on_training}
     if search := search_in(fitted):
         for metric in search.metrics_.keys() & outcome.training_metrics:
             claims[SEARCH, metric] = search.metrics_[metric]
@@ -138,20 +177,30 @@ def _claims(fitted: Any, train: Cohort, prepared: Any) -> dict[tuple[str, str], 
     return claims
 
 
-def _by_size(search: BaseSearch, train: Cohort, X_test: Any) -> dict[int, FoldResult]:
-    """For each of `CAPS` in the range that was visited, the largest found panel within it."""
-    # Taken away, which frees what the fit prepared. A fit on another thread kept nothing.
+def _by_size(
+    search: BaseSearch, train: Cohort, X_train: Any | None, X_test: Any
+) -> dict[int, FoldResult]:
+    """For each of `CAPS` in the range that was visited, the largest found panel within it.
+
+    With `X_train`, each is also scored on the training rows.
+    """
+    # Taking this away frees what the fit prepared. A fit on another thread kept nothing.
     if (models_of := search.__dict__.pop("models_of_", None)) is None:
         return {}
-    found = search.by_size_
-    results = {}
-    test = split_covariates(X_test, search.covariates)[0]
-    test = values_of(test, allow_missing=True)[0]
+    found, decide = search.by_size_, train.outcome.decide
     caps = CAPS[np.searchsorted(CAPS, min(found)) : np.searchsorted(CAPS, max(found)) + 1]
-    findings = [found[max(size for size in found if size <= cap)] for cap in caps]
-    predictors = models_of(findings)
-    design = search.predictor_.survey(X_test).design
-    for cap, predictor in zip(caps, predictors, strict=True):
-        scores = predictor.apply(test[:, predictor.panel], design)
-        results[int(cap)] = FoldResult(train.outcome.decide(scores), scores, predictor.markers)
-    return results
+    predictors = models_of([found[max(size for size in found if size <= cap)] for cap in caps])
+
+    def scores_on(X: Any) -> list[FloatArray]:
+        values = values_of(split_covariates(X, search.covariates)[0], allow_missing=True)[0]
+        design = search.predictor_.survey(X).design
+        return [predictor.apply(values[:, predictor.panel], design) for predictor in predictors]
+
+    results = [
+        FoldResult(decide(scores), scores, predictor.markers)
+        for predictor, scores in zip(predictors, scores_on(X_test), strict=True)
+    ]
+    if X_train is not None:
+        for result, scores in zip(results, scores_on(X_train), strict=True):
+            result.on_training = training_estimates(train, decide(scores))
+    return dict(zip(caps.tolist(), results, strict=True))
