@@ -158,5 +158,6 @@ def test_a_tuner_inside_the_estimator_fitness_keeps_subjects_whole(form):
     assert len(SEEN) > 4 and not any(SEEN)
     SEEN.clear()
     evoprot.assess(search, X, donors % 2, donors, cv=2)
-    # Only the look at each fold's training rows, for its optimism, meets known donors.
-    assert sum(map(bool, SEEN)) == 2
+    # Known donors are met only where a fold measures its overfitting on its training rows: for the
+    # predictions, for their scores, and for the panel of the one size.
+    assert sum(map(bool, SEEN)) == 2 * 3

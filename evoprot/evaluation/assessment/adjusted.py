@@ -27,8 +27,11 @@ def adjusted_table(cohort: Cohort, metrics: Metrics) -> pd.DataFrame:
     rows = {}
     for name, (values, _) in linked(cohort).items():
         design = np.eye((bins := categories(values)).max() + 1)[bins]
-        if values.dtype.kind == "f":  # or the outcomes could still differ within a bin
-            design = np.c_[design, 10 * (values.rank(pct=True) - 0.5).fillna(0)]
+        if values.dtype.kind == "f":
+            # Within a bin, the outcome may still follow the number or its rank. These columns are
+            # given a wide spread, so that the penalty of a logistic model hardly shrinks them.
+            trends = pd.concat([values, values.rank()], axis=1)
+            design = np.c_[design, 3 * ((trends - trends.mean()) / trends.std()).fillna(0)]
         rows[name] = metrics.adjusted_for(design[metrics.held.rows])
     return pd.DataFrame(
         list(rows.values()), pd.Index(rows, name="annotation"), Estimate._fields, float
