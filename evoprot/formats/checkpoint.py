@@ -27,6 +27,7 @@ class _Checkpoint(Schema):
     identity: dict[str, list[str]]  # The digests that each setting has had in the run.
     parameters: dict[str, list[str]]  # The parameters that each component had, by stored name.
     digested_as: dict[str, dict[str, Any]]  # The values that stood for None in those digests.
+    unverifiable: list[str]  # With a design, its digests of these are of values that are gone.
     state: dict[str, Any]
 
 
@@ -71,10 +72,12 @@ class Checkpoint:
             stored = {name: [fingerprint(value)] for name, value in self._defaults.items()}
             stored |= content["identity"]
             as_written = partial(_parameters_as_written, content)
+            skipped = content["unverifiable"] if self._identity.get("design") else []
             changed = [
                 name
                 for name, value in self._identity.items()
-                if self._digests[name][0] not in stored[name]
+                if name not in skipped
+                and self._digests[name][0] not in stored[name]
                 and fingerprint(value, parameters=as_written) not in stored[name]
             ]
             if changed:
@@ -91,7 +94,7 @@ class Checkpoint:
         if (start := time.perf_counter()) < self._next_write:
             return
         content = {"identity": self._digests, "parameters": self._parameters, "digested_as": {}}
-        text = CHECKPOINT.text(content | {"state": state()})
+        text = CHECKPOINT.text(content | {"unverifiable": [], "state": state()})
         if self._stamp() != self._last_seen:  # Reading raises if another run has written there.
             self.read(dict, self._room)
         write_whole(self._path, text)

@@ -188,7 +188,12 @@ def _checkpoint_3(old: Content) -> Content:
         for kind, components in re.findall(r"(\w+):([^;]+)", table)
         for name, names in re.findall(r"(\w+)\((.*?)\)", components)
     }
-    return old | {"parameters": parameters, "digested_as": {"stop generations": {"limit": 100}}}
+    return old | {
+        "parameters": parameters,
+        "digested_as": {"stop generations": {"limit": 100}},
+        # Batches, pairs and covariates were taken out of X and y before these were digested.
+        "unverifiable": ["X", "y", "design"],
+    }
 
 
 def _run_2(old: Content) -> Content:

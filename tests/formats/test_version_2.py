@@ -33,6 +33,13 @@ def test_a_checkpoint_resumes(tmp_path):
     assert ran == [2, 3]
 
 
+def test_a_checkpoint_of_a_run_with_batches_resumes_and_then_knows_them(tmp_path):
+    path, batches = shutil.copy(FOLDER / "batches.json", tmp_path), np.arange(len(X)) // 4
+    assert search().fit(X, Y, batches=batches, checkpoint=path).n_generations_ == 3
+    with pytest.raises(evoprot.InputError, match="differs in design"):
+        search().fit(X, Y, batches=np.arange(len(X)) // 6, checkpoint=path)
+
+
 def test_a_record_gives_its_search():
     record = evoprot.RunRecord.read(FOLDER / "run.json")
     record.check_data(X, Y)
