@@ -81,7 +81,13 @@ class Predictor:
 
     def prepare(self, X: Any) -> Any:
         """The table `X` after the preparation steps."""
-        return transformed(self.steps, as_table(X))
+        table, first = as_table(X), self.steps[0] if self.steps else None
+        # Our steps find their columns by name, but those of scikit-learn want them in order.
+        wants_order = hasattr(first, "feature_names_in_") and not hasattr(first, "needed_names")
+        if wants_order and isinstance(table, pd.DataFrame):
+            wanted = Features.named(self.steps[0].feature_names_in_)
+            table = table.take(Features.of(table).locate(wanted), axis=1)
+        return transformed(self.steps, table)
 
     def measure(self, X: Any) -> FloatArray:
         """Samples x markers. The columns of a DataFrame are found by name or m/z."""
@@ -199,18 +205,22 @@ class Predictor:
 
     def reading_options(self) -> dict[str, Any]:
         """The arguments with which `evoprot.read` reads new data as the training data were."""
-        if self.features.names is None:
+        needed: Any = self.features.names and self.markers
+        if self.steps:  # A step of scikit-learn's needs every column that it was fitted on.
+            first = self.steps[0]
+            seen = getattr(first, "feature_names_in_", None)
+            needed = first.needed_names() if hasattr(first, "needed_names") else seen
+        if needed is None:
             raise InputError(
                 "This model was fitted without feature names, so no file can be matched to it. "
                 "Fit it on a DataFrame."
             )
-        needed = self.steps[0].needed_names() if self.steps else self.markers
         options: dict[str, Any] = {
             "features": [name for name in needed if name not in self.covariate_names]
         }
         options |= {"counts": self.profile.counts} if self.profile.counts else {}
         for step in self.steps[::-1]:
-            options |= step.reading_options()
+            options |= getattr(step, "reading_options", dict)()
         return options
 
 

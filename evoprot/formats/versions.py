@@ -20,7 +20,7 @@ def _tags_2(data: Any) -> Any:
         return list(map(_tags_2, data))
     if not isinstance(data, dict):
         return data
-    table = {key: _tags_2(one) for key, one in data.items()}
+    table = {key: _tags_2(item) for key, item in data.items()}
     for tag in table.keys() & {"$array", "$packed"}:
         return {tag: [table[tag], table["dtype"], table["shape"]]}
     return {"$pairs": table["$dict"]} if "$dict" in table else table
@@ -34,7 +34,7 @@ def _model_2(old: Content) -> Content:
     """The predictor was parted from the search that found it, and steps are named as plugins."""
     old = _tags_2(old)
     pipeline, steps = old["pipeline"], []
-    for step in [one for one in pipeline["steps"] if one["class"]] if pipeline else ():
+    for step in [step for step in pipeline["steps"] if step["class"]] if pipeline else ():
         state = dict(step["fitted"])
         names, count = state.pop("feature_names_in_", None), state.pop("n_features_in_")
         features = names and {"count": count, "names": names["$array"][0]}
@@ -52,7 +52,7 @@ def _model_2(old: Content) -> Content:
         },
         "pipeline": pipeline
         and [
-            *([one["name"], bool(one["class"])] for one in pipeline["steps"]),
+            *([step["name"], bool(step["class"])] for step in pipeline["steps"]),
             [pipeline["last"], True],
         ],
         "search": {key: old[key] for key in of_search}
@@ -157,7 +157,7 @@ def _checkpoint_2(old: Content) -> Content:
     state = _tags_2(old["state"])
     population = {"genomes": state.pop("genomes")}  # it is scored again
     return {
-        "identity": {key: [one] for key, one in old["identity"].items()},
+        "identity": {key: [digest] for key, digest in old["identity"].items()},
         "state": state | {"evoprot": "0.1.0", "population": population, "states": {}},
     }
 

@@ -3,6 +3,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import evoprot
 
@@ -21,6 +23,16 @@ def test_features_are_matched_by_name_and_missing_ones_are_named(run, cli, refus
     frame.drop(columns="CRP").to_csv("short.csv", index=False)
     assert "'CRP'" in refusal("predict", "results/model.json", "short.csv")
     assert "not an evoprot model" in refusal("predict", "results/run.json", "new.csv")
+
+
+def test_a_model_with_parts_of_scikit_learn_predicts(cli, table):
+    data = evoprot.read(table)
+    search = evoprot.PanelSearch(fitness="estimator", population_size=2).set_params(stop__limit=0)
+    evoprot.save(model := make_pipeline(StandardScaler(), search).fit(data.X, data.y), "model.json")
+    frame = pd.read_csv(table)
+    frame[["sample", *data.X.columns[::-1]]].to_csv("new.csv", index=False)
+    cli("predict", "model.json", "new.csv", "--out", "p.csv")
+    np.testing.assert_allclose(pd.read_csv("p.csv").iloc[:, 2:4], model.predict_proba(data.X))
 
 
 def test_a_long_list_is_printed_whole_and_names_stay_text(run, cli, table):
