@@ -91,9 +91,10 @@ def _estimate(analysis: Analysis) -> str:
     if len(result.baselines):
         sentences.append(f"Baselines on the same folds: {series(list(result.baselines.index))}.")
     if result.p_value is not None:
+        within = "" if analysis.data.batches is None else " within each batch"
         sentences.append(
             f"The procedure was repeated on {counted(len(result.null_scores), 'permutation')} of "
-            f"the outcomes (p = {result.p_value:.3g})."
+            f"the outcomes{within} (p = {result.p_value:.3g})."
         )
     if analysis.control is not None:
         sentences.append(

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
 
@@ -32,6 +33,17 @@ def test_a_subject_with_several_labels_shuffles_its_own():
 def test_labels_stay_in_a_batch_that_is_held_out():
     labels = permuted([0, 0, 0, 0, 0, 1, 0, 0, 1, 1, 1, 1], None, np.repeat([0, 1], 6))
     assert (labels[:, :6].sum(axis=1) == 1).all()
+
+
+def test_a_difference_between_declared_batches_alone_gives_no_small_p():
+    site = np.repeat([0, 1], 30)
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 4)) + 3 * site[:, None])
+    y = pd.Series(site ^ (np.arange(60) % 6 == 0))
+    declared, unknown = (
+        evoprot.assess(GaussianNB(), evoprot.Dataset(X, y, batches=batches), cv=3, permutations=39)
+        for batches in (pd.Series(site), None)
+    )
+    assert unknown.p_value < 0.05 < declared.p_value
 
 
 def test_a_real_effect_gets_the_least_p(planted, quick):

@@ -15,14 +15,14 @@ from ...core.errors import InputError
 from ..folds import Fold, Folds, outer_folds
 
 LEVEL = 0.05
-MOST_DRAWS = 100  # to find labels that leave every fold each class to learn from
+MOST_DRAWS = 100  # Labels are drawn again until every fold has each class to learn from.
 
 
 @dataclass(frozen=True, eq=False)
 class Shuffler:
     """Deals the labels anew: among subjects, or within a subject who carries several.
 
-    Where batches are held out, labels stay in their batch.
+    Labels stay in their batch, so that a difference between batches alone gives no small p.
     """
 
     cohort: Cohort
@@ -36,22 +36,23 @@ class Shuffler:
         y, subjects, batches = self.cohort.outcome.y, self.cohort.subjects, self.cohort.batches
         first = first_with_id(subjects)
         is_mixed = np.isin(subjects, subjects[y != y[first]])
-        block = batches[first] if self.by_batch and batches is not None else 0
+        block = batches[first] if batches is not None else 0
         block = np.where(is_mixed, -1 - subjects, block)
         units = np.where(is_mixed, np.arange(len(y)), subjects)
-        for one in np.unique(block):
-            rows = np.flatnonzero(block == one)
+        for number in np.unique(block):
+            rows = np.flatnonzero(block == number)
             _, leaders, unit = np.unique(units[rows], return_index=True, return_inverse=True)
             yield rows, rows[leaders], unit
 
     def series(self) -> Iterator[IntArray]:
-        """Subjects x rows, of those with as many repeated measures: they also swap them whole."""
+        """Yield subjects x rows for each set of subjects with equally many repeated measures.
+
+        Such subjects also swap their whole series of outcomes with each other.
+        """
         cohort, alike = self.cohort, defaultdict(list)
         for rows, leaders, _ in () if cohort.outcome.is_compared_in_pairs else self.blocks():
             if len(leaders) > len(set(cohort.subjects[rows])):
-                batches = (
-                    cohort.batches[rows] if self.by_batch and cohort.batches is not None else ()
-                )
+                batches = () if cohort.batches is None else cohort.batches[rows]
                 alike[len(rows), *batches].append(rows)
         return map(np.array, alike.values())
 
@@ -88,9 +89,10 @@ class Shuffler:
         # Renaming classes of equal size poses the same problem.
         ways //= math.factorial(len(distinct)) if is_symmetric else 1
         if ways < 1 / LEVEL:
+            within = "" if self.cohort.batches is None else " within their batches"
             return (
-                f"These subjects can be labelled in only {ways} different ways, so the cohort is "
-                f"too small for the permutation test to reach p = {LEVEL}."
+                f"These subjects can be labelled in only {ways} different ways{within}, so the "
+                f"cohort is too small for the permutation test to reach p = {LEVEL}."
             )
         if permutations + 1 < 1 / LEVEL:
             return f"With {permutations} permutations, p cannot reach {LEVEL}: use 19 or more."
@@ -112,4 +114,4 @@ class Shuffler:
 
 def p_value(observed: tuple[float, ...], null: Sequence[tuple[float, ...]]) -> float:
     """The share of all labellings, the true one among them, that do at least as well as it."""
-    return (1 + sum(one >= observed for one in null)) / (1 + len(null))
+    return (1 + sum(statistic >= observed for statistic in null)) / (1 + len(null))
