@@ -93,11 +93,12 @@ class Estimates:
 def prediction_table(
     cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]
 ) -> pd.DataFrame:
+    """A row for each test of a sample: where it was tested, its truth, and the prediction."""
     tested, outcome = pooled(cohort, folds, results), cohort.outcome
     reasons = np.concatenate(
         [
-            np.full(len(one.predicted), "", object) if one.reasons is None else one.reasons
-            for one in results
+            np.full(len(result.predicted), "", object) if result.reasons is None else result.reasons
+            for result in results
         ]
     )
     return pd.DataFrame(
@@ -110,6 +111,6 @@ def prediction_table(
             **outcome.take(tested.rows).truth_columns(),
             "predicted": outcome.as_given(tested.predicted),
             **outcome.score_columns(tested.scores, "score_{}"),
-            "no_call": [one or None for one in reasons],
+            "no_call": [reason or None for reason in reasons],
         }
     ).sort_values(["repeat", "row"], ignore_index=True)

@@ -59,6 +59,7 @@ class FoldResult:
 
 
 def check_estimator(estimator: Any) -> None:
+    """Raise an `InputError` unless this is an estimator that can be fitted anew in each fold."""
     if isinstance(estimator, FrozenEstimator):
         raise InputError("A frozen estimator learns nothing anew, so no fold would be held out.")
     # On the class, since a meta-estimator may hide `predict` until it is fitted.
@@ -71,7 +72,7 @@ def check_estimator(estimator: Any) -> None:
 def cohort_for(
     estimator: Any, X: Any, y: Any, groups: Any = None, batches: Any = None, annotations: Any = None
 ) -> Cohort:
-    """The rows with the kind of outcome that the estimator predicts. Replicates are found."""
+    """Check the data for the kind of outcome that the estimator predicts, and find replicates."""
     searches = [part for part in parts_of(estimator) if isinstance(part, BaseSearch)]
     if searches:
         kind, covariates = searches[-1].outcome_type, searches[-1].covariates
@@ -84,18 +85,20 @@ def cohort_for(
     return replace(cohort, outcome=cohort.outcome.with_options(**options))
 
 
-def run_fold(estimator: Any, cohort: Cohort, fold: Fold, **watching: Any) -> tuple[Any, FoldResult]:
-    """A copy of the estimator that saw the fold's training rows alone, and its test."""
-    return run_split(estimator, cohort.take(fold.train), cohort.take(fold.test), fold, **watching)
+def run_fold(
+    estimator: Any, cohort: Cohort, fold: Fold, **fit_params: Any
+) -> tuple[Any, FoldResult]:
+    """Fit a copy of the estimator on the fold's training rows, and return it with its test."""
+    return run_split(estimator, cohort.take(fold.train), cohort.take(fold.test), fold, **fit_params)
 
 
 def run_split(
-    estimator: Any, train: Cohort, test: Cohort, fold: Fold, **watching: Any
+    estimator: Any, train: Cohort, test: Cohort, fold: Fold, **fit_params: Any
 ) -> tuple[Any, FoldResult]:
-    """The same, on the fold's rows as they were taken already."""
+    """Do what `run_fold` does, on training and test rows that were taken already."""
     start = time.perf_counter()
     try:
-        fitted = fit_copy(estimator, train, fold.seed, **watching)
+        fitted = fit_copy(estimator, train, fold.seed, **fit_params)
     except Exception as error:
         error.add_note(f"This arose in outer fold {fold.number}, on {len(train)} training rows.")
         raise
@@ -103,10 +106,10 @@ def run_split(
     return fitted, replace(predict_on(fitted, test), seconds=seconds)
 
 
-def fit_copy(estimator: Any, cohort: Cohort, seed: int, **watching: Any) -> Any:
+def fit_copy(estimator: Any, cohort: Cohort, seed: int, **fit_params: Any) -> Any:
     """A fitted copy in which unset seeds are `seed`, and every inner fold keeps subjects whole.
 
-    `watching` are `observers` and `stats` for the search's `fit`.
+    `fit_params` are `observers` and `stats` for the search's `fit`.
     """
     model = seeded(estimator, seed)
     routed = (
@@ -114,8 +117,9 @@ def fit_copy(estimator: Any, cohort: Cohort, seed: int, **watching: Any) -> Any:
     )
     if cohort.batches is not None and takes_batches(model):
         routed["batches"] = cohort.batches
-    if watching and (search := search_in(model)):  # no metadata, so a Pipeline would not route them
-        search.fit = partial(search.fit, **watching)  # type: ignore[method-assign]
+    # These are no metadata of the samples, so a Pipeline would not route them.
+    if fit_params and (search := search_in(model)):
+        search.fit = partial(search.fit, **fit_params)  # type: ignore[method-assign]
     with (
         outer_fold(),
         single_threaded(),
@@ -126,6 +130,7 @@ def fit_copy(estimator: Any, cohort: Cohort, seed: int, **watching: Any) -> Any:
 
 
 def predict_on(fitted: Any, cohort: Cohort) -> FoldResult:
+    """Apply a fitted estimator to a cohort, and note its markers and any reasons for a no-call."""
     *steps, last = steps_of(fitted)
     steps, last = (steps, last) if isinstance(last, BaseSearch) else ([], fitted)
     with outer_fold():

@@ -6,7 +6,7 @@ import pytest
 
 import evoprot
 from evoprot.core.features import Features
-from evoprot.evaluation.analysis.memory import affordable
+from evoprot.evaluation.analysis.analyse import affordable
 from evoprot.evaluation.folds import outer_folds
 
 

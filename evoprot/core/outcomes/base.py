@@ -1,4 +1,4 @@
-"""What every kind of outcome must say."""
+"""The base classes of a kind of outcome: its values, its held-out predictions and its metrics."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -20,24 +20,42 @@ class Outcome:
 
     A model gives *scores*, with `n_scores` columns. `decide` makes *predictions* of them, in the
     form of `y`, and `as_given` turns those back into the user's own form.
+
+    Attributes
+    ----------
+    kind
+        The name by which files and options refer to this kind of outcome.
+    noun, stratum_noun, strata_noun
+        Words for messages, as in "a panel for {noun}", "in each {stratum_noun}" and "it tells the
+        {strata_noun} apart".
+    is_compared_in_pairs
+        Whether a search looks only within subjects, where these have several outcomes.
+    default_fitness, default_baselines
+        Registered names. The default fitness's model also serves a fitness that has none.
+    metric, error
+        The name of the headline, where higher is better, and of the error that studies compare.
+    training_metrics
+        The metrics that a fit may claim for itself, with that of scikit-learn's `score` first.
+    link
+        A sentence on how the sums of an assay sheet become scores.
+    plots
+        The functions in `evoprot.plots` that apply. Each draws the detail that has its name.
     """
 
     y: NDArray[Any]
 
     kind: ClassVar[str]
-    noun: ClassVar[str]  # the kind, to follow "for"
-    stratum_noun: ClassVar[str]  # to follow "each"
-    strata_noun: ClassVar[str] = "outcomes"  # what differs, if a feature tells the strata apart
-    is_compared_in_pairs: ClassVar[bool] = False  # whether a search looks only within subjects
-    default_fitness: ClassVar[str]  # whose model also serves a fitness that has none
+    noun: ClassVar[str]
+    stratum_noun: ClassVar[str]
+    strata_noun: ClassVar[str] = "outcomes"
+    is_compared_in_pairs: ClassVar[bool] = False
+    default_fitness: ClassVar[str]
     default_baselines: ClassVar[tuple[str, ...]]
-    metric: ClassVar[str]  # the headline, where higher is better
-    error: ClassVar[str]  # what variants are compared by
-    training_metrics: ClassVar[
-        tuple[str, ...]
-    ]  # that a fit may claim; scikit-learn's `score` first
-    link: ClassVar[str]  # how the sums of an assay sheet become scores
-    plots: ClassVar[tuple[str, ...]]  # in `evoprot.plots`, each of the detail of its name
+    metric: ClassVar[str]
+    error: ClassVar[str]
+    training_metrics: ClassVar[tuple[str, ...]]
+    link: ClassVar[str]
+    plots: ClassVar[tuple[str, ...]]
 
     @classmethod
     def of(cls, y: Any, n_samples: int) -> Self:
@@ -54,16 +72,16 @@ class Outcome:
         raise NotImplementedError
 
     def with_options(self, **options: Any) -> Self:
-        """With those options of `assess` that bear on its metrics. None leaves one as it is."""
+        """A copy with those options of `assess` that bear on its metrics. None changes nothing."""
         return self
 
     @property
     def caveat(self) -> str | None:
-        """What had to be assumed about it."""
+        """A note on what had to be assumed about the outcome, if anything."""
         return None
 
     def tally(self, calls: pd.Series) -> str:
-        """A few words on many predictions, as the user writes them."""
+        """Summarise many predictions in a few words. `calls` are in the user's form."""
         return f"{calls.isna().sum():,} without a call"
 
     def rule(self) -> list[tuple[str, str]]:
@@ -89,6 +107,7 @@ class Outcome:
 
     @property
     def stratum_names(self) -> list[str]:
+        """The name of each of the `strata`."""
         raise NotImplementedError
 
     @property
@@ -102,9 +121,11 @@ class Outcome:
 
     @property
     def n_scores(self) -> int:
+        """How many scores a model gives for a sample."""
         raise NotImplementedError
 
     def decide(self, scores: FloatArray) -> NDArray[Any]:
+        """Turn samples x scores into predictions, in the form of `y`."""
         raise NotImplementedError
 
     def as_given(self, predictions: NDArray[Any] | None = None) -> NDArray[Any]:
@@ -132,6 +153,7 @@ class Outcome:
         raise NotImplementedError
 
     def scores_of(self, fitted: Any, X: Any, predictions: NDArray[Any]) -> FloatArray:
+        """Samples x scores from a fitted scikit-learn estimator, which made these `predictions`."""
         return predictions[:, None]
 
     def score_columns(self, scores: FloatArray, title: str) -> dict[str, FloatArray]:
@@ -147,7 +169,7 @@ class Outcome:
         raise NotImplementedError
 
     def residualize(self, design: FloatArray, weights: FloatArray) -> Self:
-        """What such a model leaves for a panel to learn."""
+        """The outcome less what a plain model on `design` explains, for a panel to learn."""
         return self
 
     def targets(self) -> FloatArray:
@@ -172,6 +194,7 @@ class Outcome:
         raise NotImplementedError
 
     def metrics(self, held_out: "HeldOut") -> "Metrics":
+        """The metrics of these predictions, whose `rows` are rows of this outcome."""
         raise NotImplementedError
 
     def split_errors(self, trials: Iterable["HeldOut"]) -> pd.DataFrame:
@@ -185,6 +208,7 @@ class Outcome:
 
     @property
     def metric_name(self) -> str:
+        """The `metric` in words."""
         return self.metric.replace("_", " ")
 
     def shown(self, value: float, rough: bool = False) -> str:
@@ -285,6 +309,7 @@ class Metrics(ABC):
 
     @cached_property
     def weights(self) -> FloatArray:
+        """Each entry's share of its subject."""
         return subject_weights(self.held.subjects)
 
     def error(self) -> Estimate:
@@ -292,7 +317,7 @@ class Metrics(ABC):
         return complement(self.headline())
 
     def statistic(self) -> tuple[float, ...]:
-        """What the permutation test ranks by."""
+        """What the permutation test ranks by. Later values break ties."""
         return (self.headline().estimate,)
 
     @abstractmethod
@@ -337,5 +362,5 @@ def subject_weights(subjects: IntArray) -> FloatArray:
 
 
 def spreads_of(design: FloatArray) -> FloatArray:
-    """What brings its centred columns onto one scale."""
+    """Each centred column's standard deviation, or 1 for a column of zeros."""
     return np.where(design.any(axis=0), design.std(axis=0), 1)

@@ -31,13 +31,24 @@ from .probabilities import (
 )
 
 Curve = tuple[FloatArray, FloatArray]  # 1 - specificity, sensitivity
-LEAST_OVERLAP = 1.5  # subjects of a class that could as well be of another
+# An adjusted estimate needs this many subjects in each class that could as well be of another.
+LEAST_OVERLAP = 1.5
 ROC_GRID = np.linspace(0, 1, 201)
 
 
 @dataclass(frozen=True, eq=False)
 class ClassMetrics(Metrics):
-    """`truth` has the class of each entry of `held`. Without a `positive` one, each is in turn."""
+    """The metrics of predicted classes.
+
+    Attributes
+    ----------
+    truth, labels
+        The number of each entry's true class, and the name of each class.
+    positive
+        The number of the class that sensitivity refers to. If None, each class is positive in turn.
+    fixed_specificity, prevalence
+        The specificity at which a sensitivity is given, and the prevalence for predictive values.
+    """
 
     truth: IntArray
     labels: list[Any]
@@ -58,6 +69,7 @@ class ClassMetrics(Metrics):
 
     @property
     def balanced_weights(self) -> FloatArray:
+        """The `weights`, scaled so that every class has the same total."""
         return np.asarray(self.weights * self.tally[1].mean() / self.tally[1][self.truth])
 
     @cached_property
@@ -85,9 +97,11 @@ class ClassMetrics(Metrics):
         return self.held.with_learning_gain(found, "accuracy")
 
     def sensitivity(self, positive: int) -> Estimate:
+        """The share of the class `positive` that was called so, as for a fixed model."""
         return wilson(*self.rate(self.held.predicted == positive, self.truth == positive))
 
     def specificity(self, positive: int) -> Estimate:
+        """The share of the other classes that was not called `positive`, as for a fixed model."""
         return wilson(*self.rate(self.held.predicted != positive, self.truth != positive))
 
     def curves(self, positive: int) -> list[Curve]:
@@ -98,7 +112,8 @@ class ClassMetrics(Metrics):
         parts = [held.repeats == repeat for repeat in np.unique(held.repeats)]
         parts = [part for part in parts if 0 < is_case[part].mean() < 1] or [held.repeats >= 0]
         curves = [
-            _curve(held.scores[one, positive], is_case[one], held.subjects[one]) for one in parts
+            _curve(held.scores[part, positive], is_case[part], held.subjects[part])
+            for part in parts
         ]
         return self._curves.setdefault(positive, curves)
 
@@ -119,9 +134,13 @@ class ClassMetrics(Metrics):
         )
 
     def adjusted_for(self, design: FloatArray) -> Estimate:
-        """Each sample weighs by how easily it could be of another class (Li and Li, 2019)."""
+        """The balanced accuracy with overlap weights (Li and Li, 2019).
+
+        Each sample weighs by how easily it could be of another class, given its row of `design`.
+        """
         held, count, weights = self.held, len(self.labels), self.weights
-        heavy = 30 * self.balanced_weights  # for a light penalty, as scikit-learn is dropping `C`
+        # Heavy weights make the penalty light, without the `C` that scikit-learn is dropping.
+        heavy = 30 * self.balanced_weights
         fit = LogisticRegression(solver="newton-cholesky").fit(design, self.truth, heavy)
         chances = fit.predict_proba(design).clip(1e-9)
         weights = weights / chances[np.arange(len(weights)), self.truth] / (1 / chances).sum(axis=1)
@@ -130,8 +149,8 @@ class ClassMetrics(Metrics):
             return UNKNOWN
         rates = np.bincount(self.truth, weights * (held.predicted == self.truth)) / totals
         squares = [
-            np.square(np.bincount(held.subjects, weights * (self.truth == one))).sum()
-            for one in range(count)
+            np.square(np.bincount(held.subjects, weights * (self.truth == label))).sum()
+            for label in range(count)
         ]
         sizes = held.effective_sample_fraction * totals**2 / squares
         return held.with_learning_gain(mean_interval(rates, sizes))
@@ -141,17 +160,17 @@ class ClassMetrics(Metrics):
         subjects = np.unique(held.subjects, return_inverse=True)[1]
         blocks, count = subjects * (held.repeats.max() + 1) + held.repeats, subjects.max() + 1
         right, pairs = np.zeros(count), np.zeros(count)
-        for one, other in combinations(range(len(self.labels)), 2):
+        for label, other in combinations(range(len(self.labels)), 2):
             # Mann and Whitney's count: a sample's rank, less that among its own class.
-            rows = np.flatnonzero((self.truth == one) | (self.truth == other))
-            leads, is_one = (
-                pd.Series(held.scores[rows, one] - held.scores[rows, other]),
-                self.truth[rows] == one,
+            rows = np.flatnonzero((self.truth == label) | (self.truth == other))
+            leads, is_label = (
+                pd.Series(held.scores[rows, label] - held.scores[rows, other]),
+                self.truth[rows] == label,
             )
-            both, own = leads.groupby(blocks[rows]), leads.groupby(2 * blocks[rows] + is_one)
-            right += np.bincount(subjects[rows], is_one * (both.rank() - own.rank()), count)
+            both, own = leads.groupby(blocks[rows]), leads.groupby(2 * blocks[rows] + is_label)
+            right += np.bincount(subjects[rows], is_label * (both.rank() - own.rank()), count)
             rivals = both.transform("size") - own.transform("size")
-            pairs += np.bincount(subjects[rows], is_one * rivals, count)
+            pairs += np.bincount(subjects[rows], is_label * rivals, count)
         by_subject = right[pairs > 0] / pairs[pairs > 0]
         return mean_share(held, by_subject)
 
@@ -164,8 +183,8 @@ class ClassMetrics(Metrics):
 
     def summary(self) -> pd.DataFrame:
         each = [
-            (self.sensitivity(one), self.specificity(one), *self.ranking(one))
-            for one in self._positives
+            (self.sensitivity(label), self.specificity(label), *self.ranking(label))
+            for label in self._positives
         ]
         rows = {"balanced_accuracy": self.headline(), "accuracy": self.accuracy()}
         names = ("sensitivity", "specificity", "auc", "sensitivity_at_specificity")
@@ -181,7 +200,10 @@ class ClassMetrics(Metrics):
 
     def details(self) -> dict[str, Any]:
         axes = (pd.Index(self.labels, name=name) for name in ("truth", "predicted"))
-        roc = {self.labels[one]: mean_curve(self.curves(one), ROC_GRID) for one in self._positives}
+        roc = {
+            self.labels[label]: mean_curve(self.curves(label), ROC_GRID)
+            for label in self._positives
+        }
         return {
             "classes": self.labels,
             "positive": None if self.positive is None else self.labels[self.positive],
@@ -201,8 +223,8 @@ class ClassMetrics(Metrics):
         if not are_probabilities(held.scores):
             return found
         pooled = (
-            np.concatenate([held.scores[:, one] for one in self._positives]),
-            np.concatenate([self.truth == one for one in self._positives]),
+            np.concatenate([held.scores[:, label] for label in self._positives]),
+            np.concatenate([self.truth == label for label in self._positives]),
             np.tile(self.balanced_weights, len(self._positives)),
         )
         found |= {

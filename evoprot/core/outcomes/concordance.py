@@ -31,9 +31,13 @@ def concordance(
     blocks: IntArray,
     weights: FloatArray | float = 1.0,
 ) -> Estimate:
-    """Harrell's index, with Wilson's interval at the size that the subjects' jackknife gives."""
+    """Harrell's index, with Wilson's interval at the size that the subjects' jackknife gives.
+
+    Each array has a value for each entry of `held`. Pairs are taken within `blocks`, and each
+    counts by the product of its `weights`. The result is NaN if no pair is comparable.
+    """
     counts = pair_counts(time, event, risk, weights * subject_weights(held.subjects), blocks)
-    concordant, comparable = (np.bincount(held.subjects, one) for one in counts)
+    concordant, comparable = (np.bincount(held.subjects, count) for count in counts)
     if not comparable.sum() > 0:
         return UNKNOWN
     index = float(np.clip(concordant.sum() / comparable.sum(), 0, 1))
@@ -47,9 +51,10 @@ def concordance(
 def within_subjects(
     held: HeldOut, time: FloatArray, event: BoolArray, risk: FloatArray
 ) -> Estimate:
+    """How often the `risk` puts two samples of one subject in the order of their times."""
     blocks = held.subjects * (held.repeats.max() + 1) + held.repeats
     counts = pair_counts(time, event, risk, np.ones(len(risk)), blocks)
-    concordant, comparable = (np.bincount(held.subjects, one) for one in counts)
+    concordant, comparable = (np.bincount(held.subjects, count) for count in counts)
     return mean_share(held, concordant[comparable > 0] / comparable[comparable > 0])
 
 

@@ -14,7 +14,8 @@ from .hazards import RiskSets, stepwise
 from .intervals import UNKNOWN, Estimate, as_table, wilson
 from .number_metrics import unexplained
 
-FEWEST_IN_A_FOLD = 5  # samples, for pairs to be taken within folds
+# Folds with fewer samples than this hold too few pairs, so pairs are taken across them.
+FEWEST_IN_A_FOLD = 5
 GROUPS = ("low risk", "middle risk", "high risk")
 
 
@@ -35,6 +36,7 @@ class SurvivalMetrics(Metrics):
         return folds
 
     def headline(self) -> Estimate:
+        """Harrell's concordance."""
         found = concordance(self.held, self.time, self.event, self.held.predicted, self.blocks)
         return self.held.with_learning_gain(found)
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
@@ -32,10 +33,14 @@ from ..auditing.finding import Audit
 from ..folds import outer_folds, usual_repeats
 from ..noise import negative_control
 from ..runner import Progress, cohort_for
-from .memory import affordable
 from .result import Analysis
 
 StageProgress = Callable[[str, float, float], object]  # the stage, how much is done, and of what
+
+# A run may take this many times the memory of its matrix in float32, and this many bytes more.
+MEMORY_IN_MATRICES, SPARE_BYTES = 4, 1e9
+# These were measured: the libraries, a worker, and what a run and a fold keep of each feature.
+LIBRARY_BYTES, WORKER_BYTES, FEATURE_BYTES, FOLD_FEATURE_BYTES = 3.5e8, 4e7, 200, 350
 
 
 def analyse(
@@ -54,6 +59,8 @@ def analyse(
 
     Parameters
     ----------
+    data
+        What `evoprot.read` returns.
     search
         By default the one for the kind of outcome. Its seed is that of the folds too.
     preparation
@@ -66,6 +73,13 @@ def analyse(
     progress, on_panel
         `progress(stage, done, total)` is told how far each stage is, and `on_panel` gets the
         fitted Pipeline before the longer work begins.
+    n_jobs
+        How many cores to use. With -1, as many as have room for their folds in memory.
+
+    Returns
+    -------
+    Analysis
+        The fitted `model`, its `assessment`, the `audit`, and the `answer` in words.
 
     >>> import evoprot
     >>> analysis = analyse(evoprot.simulate(40, 400, effect=3), cv=2, repeats=1, baselines=False)
@@ -131,6 +145,7 @@ def analyse(
 def steps_for(
     features: Features, search: BaseSearch, preparation: Sequence[Step] | Mapping[str, Any] | None
 ) -> list[Step]:
+    """The preparation steps of a run, from the argument `preparation` of `analyse`."""
     if not isinstance(preparation, Mapping | None):
         if not all(isinstance(step, Step) for step in preparation):
             raise InputError("Each step of the preparation is an evoprot.Step.")
@@ -147,14 +162,34 @@ def steps_for(
     if named and options.setdefault("peaks", False):
         raise InputError("Each fold finds its own --peaks, so none can be included or excluded.")
     steps = preparation_steps(mz, search, **options)
-    if steps and any(isinstance(one, int) for one in named):
+    if steps and any(isinstance(name, int) for name in named):
         raise InputError("In include and exclude, write each m/z with a decimal point.")
     return steps
 
 
+def affordable(n_jobs: int | None, cohort: Cohort, has_steps: bool) -> int | None:
+    """How many folds may run at once. A negative `n_jobs` gives as many as memory has room for."""
+    if not isinstance(n_jobs, int) or n_jobs >= 0:
+        return n_jobs
+    matrix, as_float32, features = (
+        cohort.values.nbytes,
+        4 * cohort.values.size,
+        cohort.features.count,
+    )
+    in_use = LIBRARY_BYTES + matrix * (1 + 2 * has_steps) + FEATURE_BYTES * features
+    # A fold copies its rows, and the fitness makes scores of those that it learns from.
+    # Taking out batches or covariates, or averaging replicates, makes another copy.
+    copies = 1 + any(
+        part is not None for part in (cohort.groups, cohort.batches, cohort.covariates)
+    )
+    per_fold = WORKER_BYTES + copies * matrix + 1.2 * as_float32 + FOLD_FEATURE_BYTES * features
+    room = MEMORY_IN_MATRICES * as_float32 + SPARE_BYTES - in_use
+    return max(min(int(effective_n_jobs(n_jobs)), int(room // per_fold)), 1)
+
+
 def _refuse_odd_features(findings: Audit, settled: list[Any]) -> None:
     """An outcome among the features would make every figure wrong."""
-    for finding in [one for one in findings if one.kind == "odd_feature"]:
+    for finding in [found for found in findings if found.kind == "odd_feature"]:
         if set(finding.figures["features"]) <= set(settled):
             findings.remove(finding)
         elif finding.severity == "serious":

@@ -9,7 +9,7 @@ from ...core.errors import listing
 from ..assessment.details import COVARIATES_ALONE
 from ..assessment.result import Assessment
 
-NOTABLE = 0.05  # a fall of the headline that is worth a sentence
+NOTABLE = 0.05  # An annotation that lowers the headline by this much leads the answer.
 
 
 def leading_figure(result: Assessment, unaided: Assessment | None) -> tuple[float, str]:
@@ -29,11 +29,13 @@ def _lowered(result: Assessment) -> pd.DataFrame:
 
 
 def _inseparable(result: Assessment) -> list[str]:
+    """The annotations from which the outcome follows, so that nothing can be adjusted for them."""
     adjusted = result.adjusted["estimate"]
     return list(adjusted.index[adjusted.isna()]) if result.beats_chance else []
 
 
 def conclusions(result: Assessment, unaided: Assessment | None) -> Iterator[str]:
+    """Yield the answer's sentences. `unaided` is the assessment without the user's own markers."""
     outcome, headline = result.outcome, result.headline
 
     def shown(estimate: Any) -> str:

@@ -36,23 +36,28 @@ class _Options(Schema):
 
 
 def record_of(analysis: Analysis) -> RunRecord:
-    """Steps are kept as they ran, so that new defaults change no repeat."""
+    """The record from which an analysis can be repeated.
+
+    Steps are kept as they ran, so that new defaults change no repeat.
+    """
     data, steps = analysis.data, analysis.predictor.steps
     options = {
         "data": data.origin.path,
         "reading": dict(data.origin.options),
-        "preparation": [{"name": one.name, "params": one.get_params(deep=False)} for one in steps],
+        "preparation": [
+            {"name": step.name, "params": step.get_params(deep=False)} for step in steps
+        ],
         "estimate": encode(analysis.estimate),
         "notes": list(analysis.notes),
     }
     parts = [
         *(("reader", name) for name in data.origin.readers),
-        *(("step", one.name) for one in steps),
+        *(("step", step.name) for step in steps),
     ]
     used = [
         (kind, name)
         for kind, name in parts
-        if name in (one.name for one in installed().entries(kind))
+        if name in (entry.name for entry in installed().entries(kind))
     ]
     return RunRecord.of(
         analysis.search,
@@ -72,6 +77,7 @@ class Repeat:
 
     @classmethod
     def read(cls, file: Path) -> Self:
+        """Read the record of an `evoprot run`, given its folder or its `run.json`."""
         record = RunRecord.read(file / "run.json" if file.is_dir() else file)
         try:
             options = _Options.model_validate(record.options)
@@ -84,20 +90,22 @@ class Repeat:
         return cls(record)
 
     def arguments(self) -> dict[str, Any]:
-        """Those of `analyse`."""
+        """The arguments of `analyse` that the run had."""
         steps = [
-            component("step", one["name"], **one["params"])
-            for one in self.record.options["preparation"]
+            component("step", step["name"], **step["params"])
+            for step in self.record.options["preparation"]
         ]
         estimate = decode(self.record.options["estimate"])
         return {"search": self.record.search(), "preparation": steps, **estimate}
 
     def check_data(self, data: Dataset) -> None:
+        """Refuse data that are not the run's, and warn if the software's versions differ."""
         self.record.check_data(data.X, data.y, _design(data, self.record.search()))
         if changes := self.record.changed_versions():
             warnings.warn(f"The result may differ. {' '.join(changes)}", stacklevel=2)
 
     def check_result(self, analysis: Analysis) -> None:
+        """Give the repeat the run's notes, and warn if its result differs."""
         analysis.notes[:0] = self.record.options["notes"]
         if record_of(analysis).outcome != self.record.outcome:
             warnings.warn(
@@ -110,5 +118,5 @@ class Repeat:
 def _design(data: Dataset, search: BaseSearch) -> Any:
     """Groups, batches and covariates as one, since each decides the result."""
     added = table_of(data, search.covariates).iloc[:, data.X.shape[1] :]
-    others = [one for one in (data.batches, *(added[name] for name in added)) if one is not None]
+    others = [part for part in (data.batches, *(added[name] for name in added)) if part is not None]
     return [*others, *([] if data.groups is None else [data.groups])] if others else data.groups

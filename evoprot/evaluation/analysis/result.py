@@ -64,12 +64,14 @@ class Analysis:
 
     @property
     def source(self) -> str:
+        """The name of the data, for a title."""
         if isinstance(self.data, Simulation):
             return "Simulated spectra"
         return Path(self.data.origin.path or "").name
 
     @property
     def n_candidates(self) -> int:
+        """How many features the panel was chosen among."""
         return self.predictor.features.count - len(self.predictor.covariate_names)
 
     @property
@@ -126,18 +128,22 @@ class Analysis:
 
     @property
     def unconfirmed(self) -> str:
+        """A sentence on the markers that the evidence does not confirm, if there are any."""
         return unconfirmed(self.search)
 
     @property
     def figure(self) -> tuple[float, str]:
+        """The one figure that a reader takes away, and what it is."""
         return leading_figure(self.assessment, self.unaided)
 
     @property
     def answer(self) -> str:
+        """How well the procedure predicts, in a few sentences."""
         return " ".join(conclusions(self.assessment, self.unaided))
 
     @property
     def against_baselines(self) -> str:
+        """A sentence that sets the best baseline beside the headline, if there are baselines."""
         if (baselines := self.assessment.baselines).empty:
             return ""
         outcome, (_, low, high) = self.assessment.outcome, self.assessment.headline

@@ -20,7 +20,6 @@ from ..folds import outer_folds
 from ..parallel import run_tasks
 from ..runner import Progress, check_estimator, cohort_for, metrics_of, run_fold
 from . import tables
-from .adjusted import added_value_table, adjusted_table
 from .details import Baselines, FoldDetails, baselines_of, details_of
 from .permutation import Shuffler, p_value
 from .preparing import Preparation
@@ -67,8 +66,11 @@ def assess(
 
     Parameters
     ----------
+    estimator
+        Any scikit-learn estimator, fitted or not.
     X, y
-        Or a `Dataset` as `X`, which brings its labels and groups.
+        Samples x features, and the outcome. Or a `Dataset` as `X`, which brings its own outcome,
+        groups, batches and annotations.
     groups
         The subject behind each sample. Without it, replicates are looked for.
     cv, repeats
@@ -93,6 +95,11 @@ def assess(
         give `{name: estimator}`, which get X as it is.
     random_state, n_jobs, progress
         One seed gives one result for any `n_jobs`. `progress(done, total)` is told of the fits.
+
+    Returns
+    -------
+    Assessment
+        The estimates, with 95% confidence intervals for the model that is fitted on all of `X`.
 
     >>> import evoprot
     >>> data = evoprot.simulate(40, 500, effect=3)
@@ -119,7 +126,7 @@ def assess(
     )
     details, null = fits.run(permutations, n_jobs, progress or (lambda done, total: None))
 
-    results, first = [one.result for one in details], shuffler.tested()
+    results, first = [fold.result for fold in details], shuffler.tested()
     metrics = metrics_of(cohort, folds.folds, results)
     panels = [result.markers for result in results if result.markers is not None]
     offered = max(result.n_features for result in results)
@@ -140,8 +147,8 @@ def assess(
         stability=stability_of(panels, offered, cohort) if panels else None,
         by_size=tables.size_table(cohort, folds.folds, details),
         baselines=tables.baseline_table(cohort, folds.folds, details),
-        adjusted=adjusted_table(cohort, metrics),
-        added_value=added_value_table(cohort, folds.folds, details, seed),
+        adjusted=tables.adjusted_table(cohort, metrics),
+        added_value=tables.added_value_table(cohort, folds.folds, details, seed),
         within_subjects=None if paired_subjects(cohort) is None else metrics.within_subjects(),
         p_value=p_value(observed, null) if null else None,
         null_scores=np.array([statistic[0] for statistic in null]),
@@ -177,6 +184,7 @@ class _Fits:
         return [results[task] for task in own], [results[task] for task in null]
 
     def do(self, task: tuple[str, int]) -> Any:
+        """Run one task, which is a fold or a permutation with its number."""
         (kind, number), shuffler = task, self.shuffler
         if kind == "fold":
             return details_of(
@@ -184,11 +192,12 @@ class _Fits:
             )
         cohort, folds = shuffler.draw(number)
         prepared = (self.preparation.for_fold(cohort, fold) for fold in folds)
-        results = [run_fold(self.preparation.rest, *one)[1] for one in prepared]
+        results = [run_fold(self.preparation.rest, *split)[1] for split in prepared]
         return metrics_of(cohort, folds, results).statistic()
 
 
 def has_chosen_markers(search: Any) -> bool:
+    """Whether this is a search that was given markers, whose choice no fold can test."""
     return isinstance(search, BaseSearch) and bool(
         as_list(search.include) or as_list(search.initial_panels)
     )

@@ -46,15 +46,29 @@ class Baselines(NamedTuple):
 
 
 class FoldDetails(NamedTuple):
+    """All that an assessment keeps of one fold.
+
+    Attributes
+    ----------
+    result
+        What the estimator itself did.
+    claims
+        What it said of its own performance, by source and metric.
+    by_size, baselines
+        What its best panel did under each cap on the size, and what each baseline did.
+    parts
+        For a search with covariates, what these did alone, a panel alone, and both.
+    """
+
     result: FoldResult
-    claims: dict[tuple[str, str], float]  # by source and metric
-    by_size: dict[int, FoldResult]  # by cap on the panel
+    claims: dict[tuple[str, str], float]
+    by_size: dict[int, FoldResult]
     baselines: dict[str, FoldResult]
-    parts: dict[str, FoldResult]  # of a search with covariates, each alone
+    parts: dict[str, FoldResult]
 
 
 def baselines_of(baselines: Any, estimator: Any, cohort: Cohort) -> Baselines:
-    """From the argument of `assess`."""
+    """Check the argument `baselines` of `assess`, and make the estimators that it names."""
     if isinstance(baselines, Mapping):
         for model in baselines.values():
             check_estimator(model)
@@ -62,12 +76,15 @@ def baselines_of(baselines: Any, estimator: Any, cohort: Cohort) -> Baselines:
     if isinstance(baselines, bool | np.bool_ | None):
         baselines = cohort.outcome.default_baselines if baselines else ()
     if not isinstance(baselines, list | tuple) or not all(
-        isinstance(one, str) for one in baselines
+        isinstance(name, str) for name in baselines
     ):
         raise InputError(
             f"baselines is True, False, a list of names or {{name: classifier}}, not {baselines!r}."
         )
-    caps = [None, *(one.max_features for one in parts_of(estimator) if isinstance(one, BaseSearch))]
+    caps = [
+        None,
+        *(part.max_features for part in parts_of(estimator) if isinstance(part, BaseSearch)),
+    ]
     classes = [installed().find("baseline", name).cls for name in baselines]
     return Baselines({cls.title: cls.beside(cohort.features, caps[-1]) for cls in classes}, True)
 

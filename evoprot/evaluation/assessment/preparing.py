@@ -39,6 +39,7 @@ class Preparation:
 
     @classmethod
     def of(cls, estimator: Any, cohort: Cohort) -> Self:
+        """Split off the estimator's leading steps, and run those that folds may share."""
         named = estimator.steps[:-1] if type(estimator) is Pipeline else []
         steps = list(takewhile(_is_plain, (step for _, step in named)))
         shared, X, by_mean = list[_Shared](), cohort.X, True

@@ -11,9 +11,10 @@ from ...core.arrays import BoolArray, FloatArray, IntArray
 from ...core.cohort import Cohort
 from ...core.features import Features
 
-CORRELATED = 0.8  # features this alike are one marker, wherever they lie
-PEAK_WIDTH = 0.005  # as a share of m/z
-CORRELATED_ON_A_PEAK = 0.4
+CORRELATED = 0.8  # Features with this correlation are one marker, wherever they lie.
+PEAK_WIDTH = 0.005  # Features within this share of their m/z may lie on one peak.
+CORRELATED_ON_A_PEAK = 0.4  # There, this correlation is enough.
+# A sample's overall level is taken from this many features, where there are as many.
 FEATURES_FOR_A_LEVEL = 100
 
 

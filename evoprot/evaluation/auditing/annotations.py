@@ -24,7 +24,7 @@ BINS = 5  # of a number, for an effect that does not only rise or fall
 
 def variables(cohort: Cohort) -> tuple[dict[str, pd.Series], list[str]]:
     """The annotations that can be tested, and the names of those that cannot, such as free text."""
-    truths = [typed(pd.Series(one)) for one in cohort.outcome.truth_columns().values()]
+    truths = [typed(pd.Series(truth)) for truth in cohort.outcome.truth_columns().values()]
     known, others, most = {}, [], min(MOST_CATEGORIES, cohort.n_subjects / 3)
     for name, column in () if cohort.annotations is None else cohort.annotations.items():
         values = typed(column).reset_index(drop=True)
@@ -81,6 +81,7 @@ def _chi_squared(table: FloatArray) -> float:
 
 
 def annotation_confounding(cohort: Cohort, known: dict[str, pd.Series]) -> Iterator[AuditFinding]:
+    """Yield a warning if any of the `known` annotations goes with the outcome."""
     if found := linked(cohort, known):
         names = list(found)
         yield AuditFinding(
