@@ -21,6 +21,8 @@ PICKLE_VERSION = 1
 # `restore` makes these attributes again, so a pickle leaves them out.
 DERIVED_ATTRIBUTES = {"input", "_output", "_passed", "feature_names_in_", "n_features_in_", "mz_"}
 
+RANKING_COLUMNS = 256  # So many tell rows apart, at a small part of the cost of all.
+
 
 class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
     """A scikit-learn transformer from one DataFrame to another. Implement `apply`.
@@ -44,8 +46,9 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
     # Whether all folds are likely to fit it alike, so that `assess` may apply it once for them.
     is_fixed: ClassVar[bool] = False
     # All that `keep` and `learn` need of the training rows, which spares each fold a copy of them:
-    # their "mean", as one row unless there are gaps, or at most so many, evenly spread.
-    learns_from: ClassVar[Literal["all", "mean"] | int] = "all"
+    # their "mean" as one row, the means of two "halves" as two, or at most so many, evenly spread.
+    # If there are gaps, the rows come in place of their means.
+    learns_from: ClassVar[Literal["all", "mean", "halves"] | int] = "all"
     is_linear: ClassVar[bool] = False  # whether the mean of its outputs is its output for the mean
     keeps_shape: ClassVar[bool] = True  # whether its output is still spectra that can be drawn
 
@@ -80,6 +83,7 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         return {}
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
+        """Learn from the samples in the DataFrame `X`, and return the step. `y` is not used."""
         return self.fit_rows(X, None)
 
     def fit_rows(self, X: pd.DataFrame, rows: IntArray | None) -> Self:
@@ -101,6 +105,7 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        """The prepared samples of `X`, as a new DataFrame with the same index."""
         return self.transform_table(X, copy=True)
 
     def transform_table(self, X: pd.DataFrame, copy: bool) -> pd.DataFrame:
@@ -117,7 +122,7 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
             values = self.apply(values, X.index)
         if copy and values.base is not None:
             values = np.array(values)
-        if len(self._passed):  # which may be text
+        if len(self._passed):  # These columns may be text.
             passed = X.iloc[:, given.locate(self.input.take(self._passed))]
             table = pd.concat([pd.DataFrame(values, X.index, copy=False), passed], axis=1)
             return self._output.label(table)
@@ -129,6 +134,7 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         return np.array(self._output.names, object)
 
     def needed_names(self) -> list[str]:
+        """The names of the columns that `transform` must be given."""
         return self.input.labels([*self.used_, *self._passed])
 
     def needs(self) -> str:
@@ -141,11 +147,11 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         """What was fitted, but for the input's names."""
         fitted = {key: value for key, value in vars(self).items() if _is_fitted(key)}
         state = {key: value for key, value in fitted.items() if key not in DERIVED_ATTRIBUTES}
-        return state | {"used_": np.diff(self.used_, prepend=0)}  # mostly ones, which pack well
+        return state | {"used_": np.diff(self.used_, prepend=0)}  # Mostly ones pack well.
 
     def restore(self, state: Mapping[str, Any], features: Features) -> Features:
         """The inverse of `state`, for a step that was fitted on `features`. Returns its output."""
-        self.__dict__.update({key: one for key, one in state.items() if _is_fitted(key)})
+        self.__dict__.update({key: value for key, value in state.items() if _is_fitted(key)})
         used = np.cumsum(state["used_"])
         if used.min() < 0 or type(state["is_applied_"]) is not bool:
             raise ValueError(f"the step {self.name!r} was not fitted so")
@@ -178,10 +184,12 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
     def _to_learn_from(self, values: FloatArray, rows: IntArray | None) -> FloatArray:
         if self.learns_from == "mean":
             return mean_or_rows(values, rows)
-        if isinstance(self.learns_from, int):
-            rows = np.arange(len(values)) if rows is None else rows
-            rows = rows[:: len(rows) // self.learns_from + 1]
-        return values if rows is None else values[rows]
+        if self.learns_from == "all":
+            return values if rows is None else values[rows]
+        rows = _ranked(values, np.arange(len(values)) if rows is None else rows)
+        if self.learns_from == "halves":
+            return _means_of_halves(values, rows)
+        return values[rows[:: len(rows) // self.learns_from + 1]]
 
     def _take_in(self, features: Features, used: IntArray) -> None:
         self.input, self.used_, self.mz_ = features, used, features.numbers[used]
@@ -208,7 +216,7 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
             return _columns(X, closest)
         values, known = onto(self.mz_, mz, _columns(X, given.points))
         within = (mz >= self.mz_[0]) & (mz <= self.mz_[-1])
-        if is_there.sum() > 0.9 * within.sum():  # the same axis, so a gap is a lost column
+        if is_there.sum() > 0.9 * within.sum():  # On the same axis, a gap is a lost column.
             known &= is_there | (self.mz_ < mz[0]) | (self.mz_ > mz[-1])
         if not known.all():
             missing = self.input.labels(self.used_[~known])
@@ -224,6 +232,22 @@ def mean_or_rows(values: FloatArray, rows: IntArray | None) -> FloatArray:
     if np.isfinite(sums).all():
         return np.asarray(sums[None].astype(float) / counts.sum())
     return values if rows is None else values[rows]
+
+
+def _ranked(values: FloatArray, rows: IntArray) -> IntArray:
+    """`rows` by their sum over some columns, so that the order they came in changes nothing."""
+    some_columns = values[:, :: values.shape[1] // RANKING_COLUMNS + 1]
+    return rows[np.argsort(np.nansum(some_columns[rows], axis=1, dtype=float))]
+
+
+def _means_of_halves(values: FloatArray, rows: IntArray) -> FloatArray:
+    """The mean of each of two random halves of `rows`. With gaps, or just one row, those rows."""
+    if len(rows) < 2:
+        return values[rows]
+    drawn = np.random.default_rng(0).permutation(rows)
+    halves = (mean_or_rows(values, drawn[start::2]) for start in (0, 1))
+    means = np.array([half.mean(axis=0, dtype=float) for half in halves])
+    return means if np.isfinite(means).all() else values[rows]
 
 
 def _is_fitted(attribute: str) -> bool:

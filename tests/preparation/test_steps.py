@@ -2,15 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from pybaselines import Baseline
-from scipy import signal
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import evoprot
 from evoprot import InputError
+from evoprot.evaluation.analysis.analyse import steps_for
 from evoprot.plugin.registry import installed
-from evoprot_plugins.steps.matching import stretched
-from evoprot_plugins.steps.peaks import peak_width, prominent_peaks
+from evoprot_plugins.steps.align import stretched
 
 MZ = np.linspace(1000.5, 1400.5, 801)
 PEAKS = [1100.5, 1300.5]
@@ -208,20 +207,56 @@ def test_stretching_is_linear_interpolation(count):
     assert np.allclose(gains, np.sqrt(expected[:, :: count // 4000 + 1].clip(0)).mean(axis=1) ** 2)
 
 
-@pytest.mark.parametrize("half_window", [2, 10, 70])
-def test_smoothing_is_that_of_scipy(half_window):
-    X = evoprot.simulate(4, 300).X
-    expected = signal.savgol_filter(X, 2 * half_window + 1, 2, axis=1, mode="nearest")
-    assert np.allclose(evoprot.Smooth(half_window).fit_transform(X), expected)
+def comb(n_points, width, noise, n_peaks=60, n_samples=8):
+    """Spectra of Gaussian peaks that are `width` points wide, and the positions of those."""
+    rng, points = np.random.default_rng(0), np.arange(n_points)
+    places = (np.arange(n_peaks) + rng.uniform(0.3, 0.7, n_peaks)) * n_points / n_peaks
+    shapes = np.exp(-(((points - places[:, None]) / (width / 2.355)) ** 2) / 2)
+    heights = rng.lognormal(1.8, 0.4, n_peaks) * rng.lognormal(0, 0.25, (n_samples, n_peaks))
+    falling = 1 + 3 * np.exp(-5 * points / n_points)  # The baseline, and the noise with it.
+    values = heights @ shapes + falling * (1 + noise * rng.normal(size=(n_samples, n_points)))
+    return pd.DataFrame(values, columns=np.geomspace(1000, 20_000, n_points)), places
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_peaks_and_their_widths_are_those_of_scipy(seed):
-    rng = np.random.default_rng(seed)
-    mean = rng.normal(size=rng.integers(20, 2000)).cumsum().round(seed % 3 * 4)  # with plateaus
-    apart = rng.integers(1, 12)
-    expected = signal.find_peaks(mean, prominence=1.5, distance=apart)[0]
-    assert prominent_peaks(mean, 1.5, apart).tolist() == expected.tolist()
-    found = signal.find_peaks(mean, prominence=0, width=0, wlen=max(25, len(mean) // 20))[1]
-    widths = found["widths"][np.argsort(found["prominences"])[-20:]]
-    assert peak_width(mean) == pytest.approx(np.median(widths))
+@pytest.mark.parametrize("is_smoothed", [False, True])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (3000, 10, 0.1),
+        (60_000, 200, 0.1),
+        (60_000, 200, 1.5),
+        (60_000, 15, 0.2),
+        (30_000, 100, 0.5, 4),
+        (30_000, 40, 0.1, 60, 1),
+        (30_000, 40, 0),
+    ],
+    ids=str,
+)
+def test_the_true_peaks_are_found_at_any_density_width_and_noise(shape, is_smoothed):
+    X, places = comb(*shape)
+    X = evoprot.Smooth().fit_transform(X) if is_smoothed else X
+    peaks = evoprot.DetectPeaks().fit(X).peaks_
+    assert np.abs(peaks - places[:, None]).min(axis=1).max() < shape[1] / 2
+    assert len(peaks) <= len(places) + 3
+
+
+@pytest.mark.parametrize("step", [evoprot.Align(), evoprot.DetectPeaks(snr=1)], ids=repr)
+def test_the_order_of_the_training_rows_changes_nothing(step):
+    X = evoprot.simulate(90, 2000).X
+    shuffled = clone(step).fit(X.sample(frac=1, random_state=0))
+    pd.testing.assert_frame_equal(shuffled.transform(X), step.fit_transform(X), rtol=1e-9)
+
+
+def test_a_gap_in_another_row_does_not_change_the_peaks():
+    X, rows = comb(3000, 10, 0.5)[0], np.arange(6)
+    whole = evoprot.DetectPeaks(snr=1).fit_rows(X, rows).peaks_
+    X.iloc[7, 0] = np.nan
+    assert np.array_equal(evoprot.DetectPeaks(snr=1).fit_rows(X, rows).peaks_, whole)
+
+
+def test_an_upper_limit_alone_keeps_the_matrix_noise_out():
+    features = evoprot.Features.named(np.linspace(0.5, 20_000, 2000))
+    first = [
+        steps_for(features, evoprot.PanelSearch(), {"mz_max": high})[0] for high in (9000, 900)
+    ]
+    assert [(step.low, step.high) for step in first] == [("noise", 9000), (None, 900)]

@@ -151,7 +151,8 @@ def steps_for(
             raise InputError("Each step of the preparation is an evoprot.Step.")
         return list(preparation)
     options, mz = dict(preparation or {}), features.mz
-    is_cut = not options.keys().isdisjoint({"mz_min", "mz_max"})
+    # An upper limit alone keeps the cut, unless it asks for the light end itself.
+    is_cut = "mz_min" in options or (options.get("mz_max") or np.inf) <= USUAL_EDGE
     if (
         not is_cut
         and mz is not None

@@ -8,11 +8,8 @@ import evoprot
 @evoprot.hookimpl
 def evoprot_register_step() -> list[type[evoprot.Step]]:
     from .align import Align
-    from .bin import PpmBins
-    from .cut import MzRange
-    from .detect_peaks import DetectPeaks
-    from .normalise import Normalise
-    from .remove_baseline import RemoveBaseline
-    from .smooth import Smooth
+    from .axis import MzRange, PpmBins
+    from .intensities import Normalise, RemoveBaseline, Smooth
+    from .peaks import DetectPeaks
 
     return [MzRange, Smooth, RemoveBaseline, Align, PpmBins, Normalise, DetectPeaks]
