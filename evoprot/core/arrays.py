@@ -33,6 +33,8 @@ def medians(values: FloatArray, axis: int = 0) -> FloatArray:
 
 def column_means(values: FloatArray) -> FloatArray:
     """The mean of what each column has, or NaN. `np.nanmean` would warn of an empty one."""
+    if len(values) and not np.isnan(sums := values.sum(axis=0)).any():
+        return np.asarray(sums / len(values))
     is_known = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
         return np.asarray(np.where(is_known, values, 0).sum(axis=0) / is_known.sum(axis=0))

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 from .arrays import BoolArray, FloatArray, IntArray, column_means, medians
 
@@ -265,7 +265,10 @@ def _margin_shares(values: FloatArray, subjects: IntArray) -> FloatArray:
 
 
 def _sums_by_subject(values: NDArray[Any], subjects: IntArray) -> FloatArray:
-    members = csr_array((np.ones(len(subjects)), (subjects, np.arange(len(subjects)))))
+    count = len(subjects)
+    members = csc_array(
+        (np.ones(count), subjects, np.arange(count + 1)), (subjects.max() + 1, count)
+    )
     return np.asarray(members @ values)
 
 

@@ -14,7 +14,7 @@ import evoprot
 
 from .common import data_folder
 
-SPLITS = 3
+SPLITS = 6
 SEARCHES = {
     "classes": evoprot.PanelSearch,
     "number": evoprot.PanelRegressor,
@@ -114,8 +114,8 @@ def main():
             X = make_pipeline(*evoprot.preparation_steps(mz, mz_min="noise")).fit_transform(X)
         for form, table in forms(X):
             found = [shares(table, y, groups, kind, seed) for seed in range(SPLITS)]
-            rows[form, name] = 100 * pd.DataFrame(found).mean()
-    table = pd.DataFrame(rows).T.sort_index()
+            rows[form, name] = (100 * pd.DataFrame(found).mean()).to_dict()
+    table = pd.DataFrame.from_dict(rows, orient="index").sort_index()
     print(table.round(1).to_string(), end="\n\nMeans\n")
     print(table.groupby(level=0).mean().round(2).to_string(), end="\n\nWorst\n")
     print(table[["training", "ordinary", "markers alone"]].groupby(level=0).max().round(2))
