@@ -101,7 +101,8 @@ class Norms:
             # That of a few is not, and sizes around zero, or between zeros, easily change tenfold.
             is_erratic = is_signed.any() or (values == 0).any()
             levels = _limits(level, both, max(3 * usual, TENFOLD * is_erratic))
-        most_scatter = _limits(scatter, both, usual)[1]
+        # These margins leave room for a noisy sample, and a logarithm still exceeds them.
+        most_scatter = _limits(scatter, both, usual / 2)[1]
         least_contrast = _limits(contrast, both, np.log(1.5))[0]
 
         is_coded = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) < MOST_CODES
@@ -116,6 +117,7 @@ class Norms:
             levels,
             most_scatter,
             least_contrast,
+            # Gaps are common, so their limits lie half way from the worst in training to all.
             most_missing=(missing + 1) / 2,
             most_blank=1.0 if may_be_zero else (blank + 1) / 2,
             # Centring makes half of the values negative, while noise may do so to one of them.

@@ -140,7 +140,9 @@ def validate(
     cohort, predicted = replace(cohort, outcome=outcome), predictor.outcome.decide(scores[tested])
     reported = outcome.reported(scores[tested])
     held = HeldOut(tested, cohort.subjects[tested], 0 * tested, predicted, reported)
-    result = FoldResult(predicted, reported, reasons=reasons[tested])
+    # The table shows what `call` gives, on the scale on which the cut-off is stated.
+    shown = outcome.reported(predictor.outcome.in_use(scores[tested]))
+    result = FoldResult(predicted, shown, reasons=reasons[tested])
     predictions = prediction_table(cohort, [Fold(0, 0, tested[:0], tested, 0)], [result])
     return Validation(
         outcome,

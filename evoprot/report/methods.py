@@ -15,30 +15,42 @@ from ..search.classifier import CUTOFF_FOLDS
 
 
 def methods(analysis: Analysis) -> list[str]:
-    """Paragraphs on the preparation, the search, and the estimate."""
+    """Three paragraphs on an `analysis`: its preparation, its search, and its estimate."""
     return [_preparation(analysis), _search(analysis), _estimate(analysis)]
 
 
 def _preparation(analysis: Analysis) -> str:
     steps = [step for step in analysis.predictor.steps if getattr(step, "is_applied_", True)]
     if not steps:
-        return _adjusted(analysis) or "The values went to the search as they were read."
-    done = (one.describe() if isinstance(one, Step) else _named(one) for one in steps)
+        return _design(analysis) or "The values went to the search as they were read."
+    done = (step.describe() if isinstance(step, Step) else _named(step) for step in steps)
     left = counted(analysis.n_candidates, "candidate feature")
-    return f"Preparation: {'; '.join(done)}. This left {left}. {_adjusted(analysis)}".strip()
+    return f"Preparation: {'; '.join(done)}. This left {left}. {_design(analysis)}".strip()
 
 
-def _adjusted(analysis: Analysis) -> str:
-    sentences = []
-    if names := analysis.predictor.covariate_names:
+def _design(analysis: Analysis) -> str:
+    """How covariates, batches and pairs entered the search and the model."""
+    sentences, parts = [], []
+    uses_design = analysis.search.settings()["fitness"].uses_design
+    if (covariates := analysis.predictor.covariates) is not None:
+        parts.append("the covariates")
         sentences.append(
-            f"The model also has the covariates {listing(names, 30)}, whose gaps count as the "
-            "training mean. Each feature was taken less its regression on these."
+            f"The model also has the covariates {listing(covariates.names, 30)}, whose gaps count "
+            "as the training mean."
         )
+        if covariates.slopes.any():
+            sentences.append("It takes each marker less its regression on these.")
     if (batches := analysis.data.batches) is not None:
-        sentences.append(f"For the search, each of {batches.nunique():,} batches was centred.")
-    if analysis.assessment.within_subjects is not None:
-        sentences.append("For the search, paired subjects were moved toward the common mean.")
+        parts.append(counted(batches.nunique(), "batch"))
+    if uses_design and analysis.assessment.within_subjects is not None:
+        parts.append("the pairing of samples")
+    if parts and uses_design:
+        sentences.append(f"The search allowed for {series(parts)}, as terms of its model.")
+    elif parts:
+        sentences.append(
+            "For the search, each feature's values were dealt out again by rank, so that they had "
+            f"the same distribution in every stratum of {series(parts)}."
+        )
     return " ".join(sentences)
 
 
@@ -111,5 +123,5 @@ def _named(value: Any) -> str:
     if not isinstance(value, Component) or isinstance(value, FunctionComponent | DeapStrategy):
         return " ".join(str(value).split())
     given = value.get_params(deep=False).items()
-    params = [f"{key} = {_named(one)}" for key, one in given if one is not None]
+    params = [f"{key} = {_named(param)}" for key, param in given if param is not None]
     return f"{value.name} ({', '.join(params)})" if params else value.name

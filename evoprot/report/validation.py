@@ -21,7 +21,7 @@ def write_validation_report(path: PathLike, validation: Validation, source: str 
 
 
 def marker_table(validation: Validation) -> pd.DataFrame:
-    """`markers` for reading."""
+    """The `markers` of a `validation`, with headings and words for a reader."""
     table = validation.markers.rename(columns=lambda name: name.replace("_", " "))
     table["same direction"] = np.where(table["same direction"], "yes", "no")
     return table.dropna(axis=1, how="all").reset_index()
