@@ -1,4 +1,4 @@
-"""A default fit beside abess, 0.1.0 and boosting, on made-up and real data."""
+"""A default fit beside abess and boosting, on made-up and real data."""
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -7,7 +7,6 @@ import evoprot
 
 from .common import cohort, half_split, ovarian, seconds, show
 from .panel_error import cohort as real_cohort
-from .release import in_release
 from .rivals import boosting
 
 TUNED = [(100, 1500), (250, 15_000), (2000, 5000), (20_000, 3000)]
@@ -38,14 +37,10 @@ def abess_fit(name):
 
 
 def main():
-    print("| Data | Default | abess | Times as fast | 0.1.0 | Times as fast |")
+    print("| Data | Default | abess | Times as fast |")
     for name in TUNED + UNTUNED + REAL:
-        ours, peers = (
-            default_fit(name),
-            (abess_fit(name), in_release("linear", "default_fit", name)),
-        )
-        cells = (f"{theirs:.3g} s | {theirs / ours:.2g}" for theirs in peers)
-        print(f"| {name} | {ours:.3g} s |", " | ".join(cells), "|", flush=True)
+        ours, theirs = default_fit(name), abess_fit(name)
+        print(f"| {name} | {ours:.3g} s | {theirs:.3g} s | {theirs / ours:.2g} |", flush=True)
     X, y, _ = ovarian()
     train, _ = half_split(y, 0)
     X, y = (X / X.mean(1, keepdims=True))[train], y[train]

@@ -239,14 +239,11 @@ def large(scratch):
 
 def start():
     """As `run` meets it: in a new process, which has imported pandas and scikit-learn."""
-    pythons = {"now": sys.executable, "0.1.0": os.environ.get("EVOPROT_RELEASE")}
-    print("\n| Imports and first read | Version | Time |\n|---|---|---|")
+    print("\n| Imports and first read | Time |\n|---|---|")
     for name, label in (("ovarian-8-7-02", ""), ("files/Alzheimer.xlsx", ALZHEIMER)):
-        for version, python in filter(lambda item: item[1], pythons.items()):
-            flags = ["-I"] if python != sys.executable else []
-            command = [python, *flags, "-W", "ignore", "-c", START, data_folder() / name, label]
-            times = [float(subprocess.check_output(command)) for _ in range(3)]
-            print(f"| {name} | {version} | {np.median(times):.2f} s |", flush=True)
+        command = [sys.executable, "-W", "ignore", "-c", START, data_folder() / name, label]
+        times = [float(subprocess.check_output(command)) for _ in range(3)]
+        print(f"| {name} | {np.median(times):.2f} s |", flush=True)
 
 
 def main():

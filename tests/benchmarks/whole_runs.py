@@ -1,4 +1,4 @@
-"""`evoprot run` beside that of 0.1.0, in turns, each in a new process and on all cores."""
+"""The time of `evoprot run`, each in a new process and on all cores."""
 
 import subprocess
 import sys
@@ -6,8 +6,7 @@ import tempfile
 
 import numpy as np
 
-from .common import data_folder, seconds, show
-from .release import released_python
+from .common import data_folder, seconds
 
 ROUNDS = 3
 
@@ -22,19 +21,16 @@ def main():
     }
     with tempfile.TemporaryDirectory() as folder:
 
-        def taken(python, arguments):
-            command = [python, "-m", "evoprot", *arguments, "--overwrite", "--out"]
-            command.append("new" if python == sys.executable else "old")
+        def taken(arguments):
+            command = [sys.executable, "-m", "evoprot", *arguments, "--overwrite", "--out", "out"]
             options = {"check": True, "capture_output": True, "cwd": folder}
             return seconds(lambda: subprocess.run(command, **options), 1, warm_up=False)
 
-        pythons = sys.executable, released_python()
         for job, arguments in jobs.items():  # the median leaves out a first round that compiles
-            rounds = [[taken(python, arguments) for python in pythons] for _ in range(ROUNDS)]
-            ours, theirs = np.median(rounds, axis=0)
-            show(job, ours, "0.1.0", theirs)
-        permuted = taken(sys.executable, ["run", spectra, "--permutations", "99"])
-        show("`run`, ovarian, 99 permutations", permuted, "0.1.0, without any", theirs)
+            median = np.median([taken(arguments) for _ in range(ROUNDS)])
+            print(f"| {job} | {median:.3g} s |", flush=True)
+        permuted = taken(["run", spectra, "--permutations", "99"])
+        print(f"| `run`, ovarian, 99 permutations | {permuted:.3g} s |")
 
 
 if __name__ == "__main__":
