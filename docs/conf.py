@@ -10,9 +10,24 @@ sys.path.insert(0, str(Path(__file__).parent))
 project = "evoprot"
 release = evoprot.__version__
 
-extensions = ["myst_parser", "component_reference"]
+extensions = [
+    "myst_parser",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.autosummary",
+    "sphinx.ext.napoleon",
+    "api_reference",
+    "component_reference",
+]
 exclude_patterns = ["_build"]
 myst_heading_anchors = 3
+
+default_role = "code"  # Docstrings put names in single backticks, as Markdown does.
+autodoc_typehints = "none"  # The docstrings give the types in words.
+autodoc_member_order = "bysource"
+autosummary_generate = False
+napoleon_google_docstring = False
+napoleon_use_ivar = True
+napoleon_use_rtype = False
 
 html_theme = "furo"
 html_title = f"evoprot {release}"

@@ -1,4 +1,4 @@
-"""The manual's Python blocks run, page by page, and its first three pages work as typed."""
+"""The manual's Python blocks run, page by page, and its three tutorials work as typed."""
 
 import os
 import re
@@ -31,7 +31,7 @@ def python_in(name):
 
 
 @pytest.mark.parametrize(
-    "name", [one for one in PAGES if python_in(one) and one not in FIRST_PAGES]
+    "name", [page for page in PAGES if python_in(page) and page not in FIRST_PAGES]
 )
 def test_the_python_blocks_of_a_page_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
