@@ -23,10 +23,12 @@ myst_heading_anchors = 3
 
 default_role = "code"  # Docstrings put names in single backticks, as Markdown does.
 autodoc_typehints = "none"  # The docstrings give the types in words.
-autodoc_member_order = "bysource"
+autodoc_default_options = {"undoc-members": True}
 autosummary_generate = False
 napoleon_google_docstring = False
-napoleon_use_ivar = True
+# These two keep an entry that explains several names, such as "include, exclude", in one piece.
+napoleon_use_param = False
+napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_rtype = False
 
 html_theme = "furo"
