@@ -75,6 +75,12 @@ def _members(cls: type) -> list[str]:
     ]
 
 
+def _protect_colons(app: Any, what: str, name: str, obj: Any, options: Any, lines: Any) -> None:
+    """Start with an empty comment, or napoleon takes the words before a colon for a type."""
+    if what == "property":
+        lines[:0] = ["..", ""]
+
+
 def _warn_of_missing_names(app: Any, env: Any) -> None:
     documented = env.get_domain("py").objects
     for name, _ in public_objects():
@@ -88,6 +94,7 @@ def _reference_pages(app: Any, env: Any, *changes: Any) -> list[str]:
 
 def setup(app: Any) -> dict[str, bool]:
     app.add_directive("public", Public)
+    app.connect("autodoc-process-docstring", _protect_colons, priority=0)
     app.connect("env-updated", _warn_of_missing_names)
     # These pages change with `__all__`, which Sphinx does not watch.
     app.connect("env-get-outdated", _reference_pages)

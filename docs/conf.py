@@ -25,6 +25,7 @@ default_role = "code"  # Docstrings put names in single backticks, as Markdown d
 autodoc_typehints = "none"  # The docstrings give the types in words.
 autodoc_default_options = {"undoc-members": True}
 autosummary_generate = False
+napoleon_attr_annotations = False  # They would show internal module paths.
 napoleon_google_docstring = False
 # These two keep an entry that explains several names, such as "include, exclude", in one piece.
 napoleon_use_param = False
