@@ -50,6 +50,7 @@ from .core.dataset import Dataset as Dataset
 from .core.dataset import SetAside as SetAside
 from .core.design import Adjustment as Adjustment
 from .core.design import Units as Units
+from .core.design import variance_ratio as variance_ratio
 from .core.design import with_several as with_several
 from .core.errors import EvoprotError as EvoprotError
 from .core.errors import InputError as InputError

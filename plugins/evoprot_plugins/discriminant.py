@@ -10,9 +10,21 @@ def discriminant_weights(
 ) -> FloatArray:
     """Solve for `effects` with Ledoit and Wolf's estimate of the residuals' covariance.
 
-    Both have a row for each marker, and the residuals a mean variance of about 1. The matrix is
-    never formed, since a panel may have thousands of markers. Give `n_subjects` if some samples
-    are replicates.
+    The covariance matrix is never formed, since a panel may have thousands of markers.
+
+    Parameters
+    ----------
+    effects : ndarray of shape (n_markers, n_classes)
+        The class means.
+    residuals : ndarray of shape (n_markers, n_samples)
+        The samples less their class means, scaled to a mean variance of about 1.
+    n_subjects : int, optional
+        The number of independent samples, if some are replicates.
+
+    Returns
+    -------
+    ndarray of shape (n_markers, n_classes)
+        The weights of the discriminant.
     """
     n_markers, n_samples = residuals.shape
     n_subjects = n_subjects or n_samples

@@ -1,59 +1,49 @@
-"""Standardising a panel's columns by the training rows alone, for the compiled learners."""
-
-from dataclasses import dataclass
-from typing import Self
+"""Compiled standard scores (z-scores), whose mean and scale come from the training rows alone."""
 
 import numpy as np
 
-from evoprot import FloatArray, IntArray, Split, TrainingData, kernel
+from evoprot import FloatArray, IntArray, kernel
 
-from .folds import held_out_counts
-
-_FARTHEST = 1e6  # standard deviations; keeps a wild new value from overflowing float32
-
-
-@dataclass(frozen=True, eq=False)
-class FoldedData:
-    """What a compiled learner prepares once a run. `n_tested` counts held-out samples by class."""
-
-    features: FloatArray
-    y: IntArray
-    splits: list[Split]
-    n_tested: IntArray
-
-    @classmethod
-    def of(cls, data: TrainingData, n_folds: int) -> Self:
-        splits = data.folds(n_folds)
-        return cls(by_feature(data.X), data.y, splits, held_out_counts(data.y, splits))
+_MAX_SCORE = 1e6  # Clipping here keeps an extreme new value from overflowing float32.
 
 
 def by_feature(X: FloatArray) -> FloatArray:
-    """Features x samples, in the one array type for which the kernels are compiled."""
+    """Transpose to features x samples, in the array type for which the kernels are compiled."""
     return np.array(X.T, np.float64, order="C")
 
 
-def whole(X: FloatArray) -> tuple[FloatArray, IntArray, IntArray]:
-    """The kernels' `features, panel, rows` that stand for all of `X`."""
+def select_all(X: FloatArray) -> tuple[FloatArray, IntArray, IntArray]:
+    """Return the kernel arguments `features, panel, rows` that select all of `X`."""
     return by_feature(X), np.arange(X.shape[1], dtype=np.int32), np.arange(len(X))
 
 
-@kernel(fastmath=True)
+@kernel(fastmath={"reassoc", "contract"})
+def _mean_and_std(values: FloatArray) -> tuple[float, float]:
+    """Return the mean and the standard deviation. A missing value counts as the mean."""
+    # Measuring from one of the values makes a constant feature's deviation exactly 0.
+    origin, count, total, squares = 0.0, 0, 0.0, 0.0
+    for origin in values:
+        if not np.isnan(origin):
+            break
+    for i in range(len(values)):
+        is_measured = not np.isnan(values[i])
+        offset = values[i] - origin if is_measured else 0.0
+        count, total, squares = count + is_measured, total + offset, squares + offset * offset
+    if not count:
+        return 0.0, 0.0
+    return origin + total / count, np.sqrt(max(squares - total**2 / count, 0.0) / len(values))
+
+
+@kernel()
 def learn_scaling(features: FloatArray, panel: IntArray, rows: IntArray) -> FloatArray:
-    """Each marker's mean and 1 / standard deviation, which is 0 for a constant marker."""
-    scaling = np.empty((len(panel), 2))
+    """Return each marker's mean and 1 / standard deviation, which is 0 for a constant marker."""
+    scaling, values = np.empty((len(panel), 2)), np.empty(len(rows))
     for marker in range(len(panel)):
-        values = features[panel[marker]]
-        # Measuring from one of the values makes a constant marker's spread exactly 0.
-        origin = values[rows[0]]
-        total, squares = 0.0, 0.0
+        feature = features[panel[marker]]
         for i in range(len(rows)):
-            offset = values[np.uint64(rows[i])] - origin
-            total += offset
-            squares += offset * offset
-        mean = total / len(rows)
-        variance = squares / len(rows) - mean * mean
-        scaling[marker, 0] = origin + mean
-        scaling[marker, 1] = variance**-0.5 if variance > 0 else 0.0
+            values[i] = feature[np.uint64(rows[i])]
+        mean, std = _mean_and_std(values)
+        scaling[marker, 0], scaling[marker, 1] = mean, 1 / std if std else 0.0
     return scaling
 
 
@@ -61,14 +51,29 @@ def learn_scaling(features: FloatArray, panel: IntArray, rows: IntArray) -> Floa
 def standardise(
     features: FloatArray, panel: IntArray, rows: IntArray, scaling: FloatArray, height: int
 ) -> FloatArray:
-    """Markers x samples as float32, with rows of ones below them up to `height`."""
+    """Return markers x samples of float32 scores, padded with rows of ones up to `height`."""
     scaled = np.empty((height, len(rows)), np.float32)
     for marker in range(len(panel)):
         values, mean, factor = features[panel[marker]], scaling[marker, 0], scaling[marker, 1]
         for i in range(len(rows)):
             value = (values[np.uint64(rows[i])] - mean) * factor
-            scaled[marker, i] = min(max(value, -_FARTHEST), _FARTHEST)
+            scaled[marker, i] = min(max(value, -_MAX_SCORE), _MAX_SCORE)
     for extra in range(len(panel), height):
         for i in range(len(rows)):
             scaled[extra, i] = 1
     return scaled
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def standardise_all(features: FloatArray, out: FloatArray) -> FloatArray:
+    """Write all standard scores to `out`, and return the means and the standard deviations.
+
+    Missing values and constant features score 0.
+    """
+    moments = np.empty((2, len(features)))
+    for feature, values in enumerate(features):
+        mean, std = _mean_and_std(values)
+        moments[0, feature], moments[1, feature], factor = mean, std, 1 / std if std else 0.0
+        for i in range(len(values)):
+            out[feature, i] = 0 if np.isnan(values[i]) else (values[i] - mean) * factor
+    return moments

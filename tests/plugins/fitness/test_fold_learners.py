@@ -79,7 +79,7 @@ def test_units_offsets_and_layout_change_nothing(name, planted):
 def test_a_score_does_not_depend_on_the_other_panels(name, planted):
     fitness, panels = evoprot.component("fitness", name), [[0, 1, 2, 4, 5], [3], [6, 17]]
     together = fitness.score_all(Panels.of(panels), fitness.prepare(TrainingData(*planted)))
-    assert together["score"].tolist() == [scores(name, *planted, one)["score"] for one in panels]
+    assert together["score"].tolist() == [scores(name, *planted, row)["score"] for row in panels]
 
 
 @compiled

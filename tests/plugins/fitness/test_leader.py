@@ -22,7 +22,7 @@ def naive_clusters(X):
         if best <= limit:
             nearest = np.argmin(distances)
             members[nearest].append(sample)
-            centroids[nearest] = np.mean([points[one] for one in members[nearest]], axis=0)
+            centroids[nearest] = np.mean([points[row] for row in members[nearest]], axis=0)
         else:
             members.append([sample])
             centroids.append(point)
@@ -79,7 +79,7 @@ def test_it_agrees_where_most_samples_start_a_cluster():
     got, twins = scores(X, y, panels), [naive_clusters(X[:, panel]) for panel in panels]
     assert got["clusters"].min() < 64 < 128 < got["clusters"].max()
     assert got["clusters"].tolist() == [len(members) for members, *_ in twins]
-    correct = [sum(np.bincount(y[one]).max() for one in members) for members, *_ in twins]
+    correct = [sum(np.bincount(y[rows]).max() for rows in members) for members, *_ in twins]
     assert np.allclose(got["accuracy"] * 161, correct)
 
 
@@ -104,7 +104,7 @@ def test_the_model_has_the_clusters_that_were_scored():
     members, centroids, _ = naive_clusters(X)
     model = search.fit(X, y).model_
     np.testing.assert_allclose(model.centroids, centroids)
-    assert model.votes.tolist() == [np.bincount(y[one], minlength=3).tolist() for one in members]
+    assert model.votes.tolist() == [np.bincount(y[rows], minlength=3).tolist() for rows in members]
     assert len(search.model_table_) == search.metrics_["clusters"] == len(members)
 
 

@@ -5,9 +5,13 @@ from scipy.special import log_softmax
 
 import evoprot
 from evoprot import PanelContext, Panels, TrainingData
-from evoprot_plugins.fitness.mlp import Mlp
-from evoprot_plugins.fitness.mlp.network import initial_weights, loss_and_gradient
-from evoprot_plugins.fitness.mlp.training import minimise, trained_weights
+from evoprot_plugins.fitness.mlp import (
+    Mlp,
+    initial_weights,
+    loss_and_gradient,
+    minimise,
+    train_network,
+)
 
 
 def task_of(n_samples, n_markers, n_hidden, n_classes, decay):
@@ -61,7 +65,7 @@ def test_a_wide_panel_reaches_the_same_loss_in_the_span_of_its_samples():
     task, rng = task_of(20, 500, 10, 2, decay=0.02), np.random.default_rng(1)
     direct = initial_weights(501, 10, 2, rng)
     minimise(direct, task, 200)
-    in_span = trained_weights(task, 2, 200, rng)
+    in_span = train_network(task, 2, 200, rng)
     assert naive_loss(in_span, task) == pytest.approx(naive_loss(direct, task), rel=0.02)
 
 
@@ -95,6 +99,6 @@ def test_the_error_is_that_of_held_out_samples():
 def test_the_recipe_classifies_four_tumours_with_any_number_of_threads(real_data):
     stored = np.load(real_data / "suite" / "srbct.npz")
     X, y = stored["X"], stored["y"]
-    one, two = (evoprot.recipe("mlp", n_jobs=n).fit(X[::2], y[::2]) for n in (1, 2))
-    assert one.score(X[1::2], y[1::2]) > 0.85
-    np.testing.assert_array_equal(one.predict_proba(X), two.predict_proba(X))
+    serial, threaded = (evoprot.recipe("mlp", n_jobs=n).fit(X[::2], y[::2]) for n in (1, 2))
+    assert serial.score(X[1::2], y[1::2]) > 0.85
+    np.testing.assert_array_equal(serial.predict_proba(X), threaded.predict_proba(X))

@@ -1,10 +1,13 @@
-"""The fitness `linear`."""
+"""The fitness `linear`: its score, its choice of the panel's size, and its table of markers."""
 
+from collections.abc import Sequence
 from functools import partial
+from itertools import combinations
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy.stats import rankdata
 
 from evoprot import (
     BoolArray,
@@ -18,23 +21,32 @@ from evoprot import (
     TrainingData,
 )
 
-from . import neighbours
-from .contrasts import contrasts, first_with_gaps
+from . import local_search
 from .model import LinearModel
 from .moments import Moments
+from .scores import robust_scores
 from .separation import separations
-from .size import worth_their_price
 
-BLIND_SHARE = 0.3  # of proposals ignore the effects: a marker may serve only to cancel noise
-LARGEST_SHARE = 0.01  # for one column: a list that draws a column twice gets shorter
-MOST_CLASSES_CLIMBED = 12  # a swap is scored for each pair of classes
+UNIFORM_SHARE = 0.3  # This share of draws ignores effects, as a marker may only cancel noise.
+MAX_PROBABILITY = 0.01  # This caps a column's chance, since a panel that draws it twice shrinks.
+MAX_CLASSES_CLIMBED = 12  # A swap is scored for each pair of classes, which gets too slow beyond.
+
+# If all markers of a full panel are equally strong, the last adds 1 / size of the signal. Its
+# penalty is this multiple of that, so a panel is full only if the data call for it.
+SIZE_PENALTY = 1.12
+# A full panel has `max_size` markers, within these limits, so that an extreme cap does not make
+# markers free or unaffordable.
+FULL_SIZES = (10, 50)
+RAMP = 10  # The penalty rises from 0 over this many markers, so a small panel grows easily.
+MIN_SIGNAL = 0.3  # A signal well below this predicts nothing, so raising it earns no marker.
+MIN_SUBJECTS_FOR_A_GAP = 20  # In two classes with fewer, a fair marker may leave a gap by luck.
 
 # Other fitnesses borrow the model, for several panels of the same data.
 _borrowed_means: WeakKeyDictionary[TrainingData, FloatArray] = WeakKeyDictionary()
 
 
-class ByMoments(Fitness):
-    """Scores panels from the `Moments` that `prepare` gives, whatever the kind of outcome."""
+class MomentFitness(Fitness):
+    """The base of fitnesses that score panels from `Moments`, for any kind of outcome."""
 
     allows_missing = True
     model_needs_prepared = True
@@ -44,46 +56,46 @@ class ByMoments(Fitness):
         return {"score": separations(panels.columns, prepared.geometry)}
 
     def proposal(self, prepared: Moments) -> FloatArray:
-        """Favours features that are strong alone, and those that are so given the factors."""
+        """Favour the features that are strong alone, or strong given the common factors."""
         geometry = prepared.geometry
         alone = geometry.means.var(1)
         given_factors = prepared.own_effects.var(1) / (geometry.own_variances + geometry.ridges)
         strengths = np.array([alone, given_factors]) ** 2 + 1e-30
         guided = (strengths / strengths.sum(1, keepdims=True)).mean(0)
         # The strongest columns keep their order, since draws follow it.
-        guided = guided.clip(max=max(LARGEST_SHARE, 1 / len(guided))) + 1e-3 * guided
-        return np.asarray((1 - BLIND_SHARE) * guided + BLIND_SHARE / len(guided))
+        guided = guided.clip(max=max(MAX_PROBABILITY, 1 / len(guided))) + 1e-3 * guided
+        return np.asarray((1 - UNIFORM_SHARE) * guided + UNIFORM_SHARE / len(guided))
 
     def climber(self, prepared: Moments, space: SearchSpace) -> Climb | None:
-        is_other_score = self.overrides(ByMoments, "score_all")
-        if is_other_score or prepared.geometry.means.shape[1] > MOST_CLASSES_CLIMBED:
+        is_other_score = self.overrides(MomentFitness, "score_all")
+        if is_other_score or prepared.geometry.means.shape[1] > MAX_CLASSES_CLIMBED:
             return None
-        return partial(neighbours.climb, moments=prepared, space=space)
+        return partial(local_search.climb, moments=prepared, space=space)
 
     def smaller_panels(
         self, best: IntArray, prepared: Moments, space: SearchSpace
     ) -> list[IntArray]:
-        return neighbours.smaller_panels(best, prepared, space)
+        return local_search.smaller_panels(best, prepared, space)
 
     def evidence(self, panel: IntArray, prepared: Moments, space: SearchSpace) -> dict[str, Any]:
         roles = np.where(self.cancels_noise(panel, prepared), "cancels noise", "signal")
-        return {"role": roles.tolist(), **self.alone(panel, prepared.data)}
+        return {"role": roles.tolist(), **self.univariate_columns(panel, prepared.data)}
 
     def cancels_noise(self, panel: IntArray, prepared: Moments) -> BoolArray:
-        return neighbours.cancels_noise(panel, prepared)
+        return local_search.cancels_noise(panel, prepared)
 
-    def alone(self, panel: IntArray, data: TrainingData) -> dict[str, Any]:
-        """Columns on what each marker shows by itself."""
+    def univariate_columns(self, panel: IntArray, data: TrainingData) -> dict[str, Any]:
+        """Return columns for the table of markers, on what each marker shows by itself."""
         raise NotImplementedError
 
     def stand_ins(
         self, panel: IntArray, prepared: Moments, space: SearchSpace
     ) -> list[list[tuple[int, float]]]:
-        return neighbours.stand_ins(panel, prepared, space)
+        return local_search.stand_ins(panel, prepared, space)
 
 
-class Linear(ByMoments):
-    """How far apart a regularised linear discriminant on the markers sets the classes."""
+class Linear(MomentFitness):
+    """How well a regularised linear discriminant on the markers separates the classes."""
 
     def prepare(self, data: TrainingData) -> Moments:
         return Moments.of(data)
@@ -100,11 +112,85 @@ class Linear(ByMoments):
 
     def final_panel(self, best: IntArray, prepared: Moments, space: SearchSpace) -> IntArray:
         panels = [*self.smaller_panels(best, prepared, space), best]
-        if (clean := first_with_gaps(panels, prepared.data)) is not None:
-            return clean  # more markers could raise only the score
+        if (clean := first_separating_panel(panels, prepared.data)) is not None:
+            return clean  # More markers would raise the score, but not the accuracy.
         signals = separations(Panels.of(panels).columns, prepared.geometry) ** 2
-        # Several classes share the markers out among them, so they cost less.
-        return worth_their_price(panels, signals, space, (prepared.data.n_classes - 1) ** -0.5)
+        # Several classes share the markers out among them, so the penalty is lower.
+        return choose_size(panels, signals, space, (prepared.data.n_classes - 1) ** -0.5)
 
-    def alone(self, panel: IntArray, data: TrainingData) -> dict[str, Any]:
-        return contrasts(panel, data)
+    def univariate_columns(self, panel: IntArray, data: TrainingData) -> dict[str, Any]:
+        return _class_contrasts(panel, data)
+
+
+def choose_size(
+    panels: Sequence[IntArray],
+    signals: FloatArray,
+    space: SearchSpace,
+    relative_penalty: float = 1.0,
+) -> IntArray:
+    """Return the panel with the best log signal, less a penalty for its size.
+
+    A signal is a squared distance over the noise. A marker's penalty is the share by which it must
+    raise the signal, and `relative_penalty` is 1 for two classes. Dropping markers by a test of
+    each gave 6% more error on real cohorts, and a quarter more with many weak markers.
+    """
+    sizes = np.array([len(panel) for panel in panels])
+    first = sizes.clip(max=RAMP)
+    units = first**2 / (2 * RAMP) + sizes - first
+    costs = relative_penalty * SIZE_PENALTY * units / np.clip(space.max_size, *FULL_SIZES)
+    return panels[int(np.argmax(np.log(MIN_SIGNAL + signals) - costs))]
+
+
+def first_separating_panel(panels: list[IntArray], data: TrainingData) -> IntArray | None:
+    """Return the first panel that has, for every two classes, a gap wider than either."""
+    columns = np.unique(np.concatenate(panels))
+    X = data.X[:, columns]
+    values = [X[data.y == label] for label in range(data.n_classes)]
+    spans = [np.array([rows.min(0), rows.max(0)], float) for rows in values]
+    are_apart = np.array(
+        [
+            np.maximum(span[0] - other[1], other[0] - span[1]) > np.ptp([span, other], 1).max(0)
+            for span, other in combinations(spans, 2)
+        ]
+    )
+    for panel in panels if are_apart.any() else ():
+        if are_apart[:, columns.searchsorted(panel)].any(1).all():
+            subjects = np.sort(np.bincount(data.y[data.units.first_rows]))[:2].sum()
+            return panel if subjects >= MIN_SUBJECTS_FOR_A_GAP else None
+    return None
+
+
+def _class_contrasts(panel: IntArray, data: TrainingData) -> dict[str, Any]:
+    """Return the class that stands out most in each marker, with its AUC and fold change."""
+    X, subjects = data.X[:, panel], data.units
+    counts = np.bincount(y := data.y[subjects.first_rows])
+    ranks = rankdata(subjects.average(robust_scores(X, data.y))[0], axis=1)
+    aucs = (ranks @ np.eye(len(counts))[y] / counts - (counts + 1) / 2) / (len(y) - counts)
+    # Each of two classes stands out as much as the other, so the higher one is named.
+    labels = (aucs if len(counts) == 2 else abs(aucs - 0.5)).argmax(1)
+    auc = aucs[np.arange(len(panel)), labels]
+
+    is_measured = ~np.isnan(X.T)
+    with np.errstate(invalid="ignore"):  # A subject without a measured value stays missing.
+        values = subjects.means(np.where(is_measured, X.T, 0).astype(float)) / subjects.means(
+            is_measured.astype(float)
+        )
+    names = data.outcome.stratum_names
+    return {
+        "alone": [
+            f"{'higher' if area > 0.5 else 'lower'} in {names[label]}" if area != 0.5 else "level"
+            for area, label in zip(auc, labels, strict=True)
+        ],
+        "auc": np.maximum(auc, 1 - auc),
+        "fold_change": np.array(
+            [_fold_change(row, y == label) for row, label in zip(values, labels, strict=True)]
+        ),
+    }
+
+
+def _fold_change(values: FloatArray, inside: BoolArray) -> float:
+    """Return the ratio of the medians, or NaN if a value is negative or a side has none."""
+    ours, others = (values[side & ~np.isnan(values)] for side in (inside, ~inside))
+    if (values < 0).any() or not (len(ours) and len(others) and (usual := np.median(others))):
+        return np.nan
+    return float(np.median(ours) / usual)

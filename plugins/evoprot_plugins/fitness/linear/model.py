@@ -1,27 +1,25 @@
-"""The predictor: a shrunken linear discriminant on the scores of a panel's markers."""
+"""The predictor: a shrunken linear discriminant on the markers' scores, with Platt scaling."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 from evoprot import FloatArray, IntArray, Model, Terms, TrainingData
 
 from ...discriminant import discriminant_weights
-from .calibration import new_noise, platt_scale
-from .scaling import class_moments, robust_scores
+from .scores import normalise_residuals, robust_scores
 
-KNOTS = 65
+KNOTS = (
+    65  # A marker's curve has 64 straight pieces, so a model's size does not grow with the data.
+)
 
 
 @dataclass(eq=False)
 class Additive(Model):
-    """Maps each marker's value to a score, and adds these up with weights for each output.
-
-    A marker's row of `knots` holds training values, and its row of `levels` their scores.
-    `fills` are the scores of missing values.
-    """
+    """Maps each marker's value to a score along a curve, and adds the scores up with weights."""
 
     shapes: ClassVar = {
         "knots": "markers knots",
@@ -46,7 +44,19 @@ class Additive(Model):
 
 @dataclass(eq=False)
 class LinearModel(Additive):
-    """The sums are log odds, with the classes taken to be equally likely."""
+    """A linear discriminant. Its sums are log odds, with all classes taken to be equally likely.
+
+    Parameters
+    ----------
+    knots, levels : ndarray of shape (n_markers, n_knots)
+        Training values of each marker, and their scores. Other values are interpolated.
+    fills : ndarray of shape (n_markers,)
+        The score of a missing value.
+    weights : ndarray of shape (n_markers, n_classes)
+        The log odds for one unit of score.
+    intercepts : ndarray of shape (n_classes,)
+        The log odds where all scores are 0.
+    """
 
     name = "linear"
 
@@ -54,18 +64,22 @@ class LinearModel(Additive):
     def fit(cls, X: FloatArray, data: TrainingData, effects: FloatArray, n_candidates: int) -> Self:
         """Fit to a panel's columns, which were chosen among `n_candidates` features.
 
-        `effects` are the class means to believe, in units of the spread between subjects.
+        `effects` are the shrunken class means, in units of the spread between subjects. The
+        covariance is Ledoit and Wolf's, since the search's factor model predicted little better.
         """
         y, subjects, n_subjects = data.y, data.units, len(data.units)
         scores, missing = robust_scores(X, y).astype(float), np.isnan(X).T
         measured = scores
         if data.covariates is not None:
             # The predictor takes the same part out of this model's sums for a new sample.
-            scores = (
-                scores - (data.covariates @ data.outcome.slopes_on(data.covariates, scores.T)).T
-            )
+            slopes = data.outcome.slopes_on(data.covariates, scores.T)
+            scores = scores - (data.covariates @ slopes).T
         averages, within_subjects = subjects.average(scores)
-        means, between_subjects = class_moments(averages, y[subjects.first_rows])
+        classes = y[subjects.first_rows]
+        means = averages @ np.eye(data.n_classes)[classes] / np.bincount(classes)
+        between_subjects = normalise_residuals(
+            averages - means[:, classes], np.vecdot(averages, averages)
+        )
         spreads = np.sqrt(between_subjects**2 + within_subjects)[:, None]
         effects = (effects - effects.mean(1, keepdims=True)) * between_subjects[:, None] / spreads
         residuals = (scores - means[:, y]) / spreads
@@ -74,7 +88,7 @@ class LinearModel(Additive):
         intercepts = -(weights * effects).sum(0) / 2
 
         observed = (means - means.mean(1, keepdims=True)) / spreads
-        noise = new_noise(residuals, observed - effects, weights, data, n_candidates)
+        noise = out_of_sample_noise(residuals, observed - effects, weights, data, n_candidates)
         scale = platt_scale(effects.T[y] @ weights + intercepts + noise, data)
         weights, intercepts = scale * weights / spreads, scale * intercepts
         intercepts -= means.mean(1) @ weights
@@ -95,7 +109,7 @@ class LinearModel(Additive):
 
 
 def _knot_rows(values: FloatArray, scores: FloatArray) -> IntArray:
-    """Measured rows in ascending order: all of a few, or else at even steps of the score."""
+    """Return measured rows in ascending order: all if few, else at even steps of the score."""
     rows = values.argsort()[: max(np.count_nonzero(~np.isnan(values)), 1)]
     if len(rows) <= KNOTS:
         places = np.linspace(0, len(rows) - 1, min(KNOTS, len(values))).round().astype(int)
@@ -103,3 +117,46 @@ def _knot_rows(values: FloatArray, scores: FloatArray) -> IntArray:
         steps = np.linspace(scores[rows[0]], scores[rows[-1]], KNOTS)
         places = np.searchsorted(scores[rows], steps).clip(max=len(rows) - 1)
     return np.asarray(rows[places])
+
+
+def out_of_sample_noise(
+    residuals: FloatArray,
+    shrunk_away: FloatArray,
+    weights: FloatArray,
+    data: TrainingData,
+    n_candidates: int,
+) -> FloatArray:
+    """Return rows x classes of the model's residuals, widened to their variance in new samples.
+
+    Choosing k of p features fits about k log(p / k) degrees of freedom of noise. The part of each
+    observed effect that was `shrunk_away` is noise too, which the residuals lack.
+    """
+    (n_markers, n_scores), n_subjects = weights.shape, len(data.units)
+    selection_freedom = n_markers * np.log(max(n_candidates / n_markers, 1))
+    inflation = (n_subjects + selection_freedom) / max(n_subjects - n_scores, 1)
+    noise = residuals.T @ weights
+    variance = np.average((noise**2).sum(1), weights=data.units.weights)
+    lost_variance = (shrunk_away[:, data.y[data.units.first_rows]] ** 2).mean(1) @ (weights**2).sum(
+        1
+    )
+    return np.asarray(noise * np.sqrt(inflation + lost_variance / (variance + 1e-300)))
+
+
+def platt_scale(log_odds: FloatArray, data: TrainingData) -> float:
+    """Return the factor, up to 1, that gives the `log_odds` the least balanced log loss.
+
+    This is Platt scaling. A prior of half an error (Jeffreys's) keeps the probabilities away from 0
+    and 1.
+    """
+    y, counts = data.y, np.bincount(data.y[data.units.first_rows])
+    smoothing = 0.5 / (len(data.units) + 1)
+    targets = np.where(np.eye(len(counts))[y], 1 - smoothing, smoothing / (len(counts) - 1))
+    targets *= (data.units.weights / counts[y])[:, None]
+    below_top = np.ascontiguousarray((log_odds - log_odds.max(1, keepdims=True)).T)
+    weights, target_sum = targets.sum(1), (targets.T * below_top).sum()
+    found = minimize_scalar(
+        lambda scale: weights @ np.log(np.exp(scale * below_top).sum(0)) - scale * target_sum,
+        bounds=(0, 1),
+        options={"xatol": 1e-3},
+    )
+    return float(found.x)

@@ -1,21 +1,34 @@
-"""The compiled score: how far apart the classes lie on a panel."""
+"""The compiled score of a panel, which is how far apart the classes lie, and of all its swaps.
 
-from typing import NamedTuple
+A swap replaces one marker with a column from a pool. All swaps are scored at once from the inverse
+of the panel's covariance. Loops over the pool are innermost and in single precision, so that they
+vectorise. Plain loops also compile far sooner than NumPy's methods, which a first run waits for.
+"""
+
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from evoprot import FloatArray, IntArray, kernel
 
-TAIL = 4  # errors fall as this power of the squared distance: real classes have heavy tails
-FAST = {"reassoc", "contract"}
+TAIL = 4  # Errors fall as this power of the squared distance, since real classes have heavy tails.
+MIN_GAIN = 1e-6  # A swap must lower the bound by this share, since less may be rounding.
+FAST = {"reassoc", "contract"}  # These fast-math flags allow vectorising, and keep infinities.
 
 
 class Geometry(NamedTuple):
-    """Features in rows, with unit variance between the subjects of a class.
+    """The features' covariance and class means, in units of their spread within a class.
 
-    `components`, `shares` and `own_variances` are those of `Factors`. For a new sample, what is a
-    feature's own is multiplied by `stretches`, and `ridges` is added to its variance. `means` has
-    the posterior mean of each class.
+    Attributes
+    ----------
+    components, shares, own_variances
+        The factor model, as in `Factors`.
+    stretches
+        For new samples, these multiply the part of each feature that the factors leave.
+    ridges
+        These are added to the features' variances.
+    means
+        Features x classes of posterior means.
     """
 
     components: FloatArray
@@ -27,7 +40,7 @@ class Geometry(NamedTuple):
 
 
 def separations(columns: IntArray, geometry: Geometry) -> FloatArray:
-    """The score of each row of `columns`, which ends at its first -1.
+    """Return the score of each row of `columns`, which ends at its first -1.
 
     For two classes it is the Mahalanobis distance between their means. For more, it is a soft
     minimum over the pairs: the one distance that has their mean bound on the error. That is
@@ -38,24 +51,24 @@ def separations(columns: IntArray, geometry: Geometry) -> FloatArray:
 
 
 @kernel(fastmath=FAST, inline="always")
-def covariance(geometry: Geometry, one: int, other: int) -> float:
-    """Of two features, without the ridge."""
+def covariance(geometry: Geometry, first: int, second: int) -> float:
+    """Return the covariance of two features, without the ridge."""
     components, shares, own_variances, stretches, _, _ = geometry
-    i, j, whole, common = np.uintp(one), np.uintp(other), np.float32(0), np.float32(0)
+    i, j, total, common = np.uintp(first), np.uintp(second), np.float32(0), np.float32(0)
     for axis in range(len(shares)):
         product = components[i, axis] * components[j, axis]
-        whole += product
+        total += product
         common += product * shares[axis]
-    # The fifth power of the remaining correlation wipes out what chance gives, but not a copy's.
+    # The fifth power of the remaining correlation removes chance correlations, but keeps a copy's.
     # Unlike a threshold, it leaves the matrix positive definite.
-    own = float(whole - common)
+    own = float(total - common)
     squared = own**2 / (own_variances[i] * own_variances[j] + 1e-12)
     return float(common + own * stretches[i] * stretches[j] * min(squared, 1.0) ** 2)
 
 
 @kernel(fastmath=FAST)
 def _bounds(columns: IntArray, geometry: Geometry) -> FloatArray:
-    """Whitens the class means by a Cholesky factor, which grows by a row for each marker."""
+    """Return each panel's error bound, by a Cholesky factor that grows marker by marker."""
     (count, width), means = columns.shape, geometry.means
     n_classes = means.shape[1]
     bounds, inverse_diagonal = np.empty(count), np.empty(width)
@@ -85,11 +98,221 @@ def _bounds(columns: IntArray, geometry: Geometry) -> FloatArray:
             size += 1
 
         total = 0.0
-        for one in range(n_classes):
-            for other in range(one):
+        for label in range(n_classes):
+            for other in range(label):
                 squared = 0.0
                 for m in range(size):
-                    squared += (whitened[one, m] - whitened[other, m]) ** 2
+                    squared += (whitened[label, m] - whitened[other, m]) ** 2
                 total += (1 + squared / (8 * TAIL)) ** -TAIL
         bounds[row] = total / (n_classes * (n_classes - 1) / 2)
     return bounds
+
+
+class Pool(NamedTuple):
+    """The columns that may be swapped into a panel, with a cache of their covariances.
+
+    Attributes
+    ----------
+    columns, variances, means
+        The columns, their variances, and classes x columns of their means.
+    rows, used
+        The first `used[0]` rows hold the columns' covariances with markers that were met before.
+    places, row_of
+        For each feature, its position in `columns` and its row in `rows`, or -1.
+    """
+
+    columns: IntArray
+    variances: FloatArray
+    means: FloatArray
+    rows: FloatArray
+    used: IntArray
+    places: IntArray
+    row_of: IntArray
+
+    @classmethod
+    def of(cls, geometry: Geometry, columns: IntArray, n_rows: int) -> Self:
+        places, row_of = np.full((2, len(geometry.means)), -1, np.int32)
+        places[columns] = np.arange(len(columns))
+        means = np.array(geometry.means[columns].T, np.float32, order="C")
+        rows = np.empty((n_rows + 1, len(columns)), np.float32)
+        used = np.zeros(1, np.int32)
+        return cls(columns.astype(np.int32), rows[0], means, rows[1:], used, places, row_of)
+
+
+def hill_climb(
+    panels: IntArray, size: int, fixed: int, geometry: Geometry, pool: Pool
+) -> tuple[IntArray, int]:
+    """Fill each panel up to `size` by the best additions, then improve it by the best swaps.
+
+    Additions unique (forward selection) gave a higher error on spectra. The first `fixed` markers
+    stay. Returns the panels, and how many were scored on the way.
+    """
+    ends = np.full((len(panels), size), -1, np.int32)
+    ends[:, : panels.shape[1]] = panels
+    slopes, bounds = _scratch_arrays(size, pool)
+    # Positive floats have the same order as their bits, and a minimum of integers vectorises.
+    return ends, _climb(ends, fixed, geometry, pool, slopes, bounds, bounds.view(np.int32))
+
+
+def swap_bounds(panel: IntArray, geometry: Geometry, pool: Pool) -> FloatArray:
+    """Return markers x columns: the error bound with that column in that marker's place."""
+    slopes, bounds = _scratch_arrays(len(panel), pool)
+    _try_slots(panel.astype(np.int32), 0, len(panel), geometry, pool, slopes, bounds)
+    return bounds
+
+
+def _scratch_arrays(size: int, pool: Pool) -> tuple[FloatArray, FloatArray]:
+    count = len(pool.columns)
+    return np.empty((size + 2, count), np.float32), np.empty((size, count), np.float32)
+
+
+@kernel()
+def _climb(
+    panels: IntArray,
+    fixed: int,
+    geometry: Geometry,
+    pool: Pool,
+    slopes: FloatArray,
+    bounds: FloatArray,
+    bits: IntArray,
+) -> int:
+    (size, count), scored = bounds.shape, 0
+    for row in range(len(panels)):
+        panel = panels[row]
+        # The panel has `held` markers. The last swap put a column into `slot`, in place of
+        # `removed`.
+        held, slot, place, removed, before = 0, 0, 0, -1, np.inf
+        while held < size and panel[held] >= 0:
+            held += 1
+        while fixed < size:
+            first, stop = (held, held + 1) if held < size else (fixed, size)
+            own = _try_slots(panel[:held], first, stop, geometry, pool, slopes, bounds)
+            if removed >= 0 and not own < before:  # Rounding misjudged the last swap.
+                panel[slot] = removed
+                break
+            scored += (stop - first) * count
+            lowest = np.int32(2**31 - 1)
+            for i in range(first, stop):
+                low = lowest
+                for c in range(count):
+                    low = min(low, bits[i, c])
+                if low < lowest:
+                    lowest, slot = low, i
+            for place in range(count):
+                if bits[slot, place] == lowest:
+                    break
+            if not bounds[slot, place] < (np.inf if held < size else own * (1 - MIN_GAIN)):
+                break
+            before, removed, held = own, panel[slot], max(held, slot + 1)
+            panel[slot] = pool.columns[place]
+    return scored
+
+
+@kernel(fastmath=FAST)
+def _try_slots(
+    panel: IntArray,
+    first: int,
+    stop: int,
+    geometry: Geometry,
+    pool: Pool,
+    slopes: FloatArray,
+    bounds: FloatArray,
+) -> float:
+    """Fill rows `first` to `stop` of `bounds`, and return the bound of the panel as it is.
+
+    The slot after the panel's last stands for adding a column. Each column is regressed on the
+    panel, which leaves residual `variances` and `gaps` between the class means. Removing a marker
+    gives some of both back, and the new gap adds to the distance.
+    """
+    size, count, single = len(panel), len(pool.columns), np.float32
+    _fill_rows(panel, geometry, pool)
+    inverse, variances, gaps = _inverse(panel, geometry), slopes[-1], slopes[-2]
+    for c in range(count):
+        variances[c] = pool.variances[c]
+    for i in range(size):
+        slope, row = slopes[i], pool.rows[pool.row_of[panel[i]]]
+        for c in range(count):
+            slope[c] = 0
+        for j in range(size):
+            weight, other = single(inverse[i, j]), pool.rows[pool.row_of[panel[j]]]
+            for c in range(count):
+                slope[c] += weight * other[c]
+        for c in range(count):
+            variances[c] -= slope[c] * row[c]
+
+    for i in range(first, stop):
+        for c in range(count):
+            bounds[i, c] = 0
+    own, means = 0.0, geometry.means
+    for label in range(means.shape[1]):
+        for other_label in range(label):
+            squared, weights = 0.0, np.empty(size + 1)
+            for c in range(count):
+                gaps[c] = pool.means[label, c] - pool.means[other_label, c]
+            weights[size] = 0
+            for i in range(size):
+                weights[i] = 0
+                for j in range(size):
+                    weights[i] += inverse[i, j] * (
+                        means[panel[j], label] - means[panel[j], other_label]
+                    )
+                squared += weights[i] * (means[panel[i], label] - means[panel[i], other_label])
+                weight, row = single(weights[i]), pool.rows[pool.row_of[panel[i]]]
+                for c in range(count):
+                    gaps[c] -= weight * row[c]
+            own += (1 + squared / (8 * TAIL)) ** -TAIL
+            for i in range(first, stop):
+                unique, slope = (1 / inverse[i, i], slopes[i]) if i < size else (0.0, gaps)
+                base = single(8 * TAIL + squared - weights[i] ** 2 * unique)
+                shift, spread, out = single(weights[i] * unique), single(unique), bounds[i]
+                for c in range(count):
+                    variance = max(variances[c] + spread * slope[c] * slope[c], single(1e-6))
+                    gap = gaps[c] + shift * slope[c]
+                    out[c] += (single(8 * TAIL) * variance / (base * variance + gap * gap)) ** TAIL
+    for marker in panel:
+        for i in range(first, stop if pool.places[marker] >= 0 else first):
+            bounds[i, pool.places[marker]] = np.inf
+    return own
+
+
+@kernel(fastmath=FAST, no_cpython_wrapper=True)
+def _inverse(panel: IntArray, geometry: Geometry) -> FloatArray:
+    """Invert the panel's covariance by Gauss-Jordan elimination, which needs no pivoting here."""
+    size = len(panel)
+    matrix = np.empty((size, size))
+    for i in range(size):
+        for j in range(i + 1):
+            matrix[i, j] = matrix[j, i] = covariance(geometry, panel[i], panel[j])
+        matrix[i, i] += geometry.ridges[panel[i]]
+    for pivot in range(size):
+        scale, matrix[pivot, pivot] = 1 / matrix[pivot, pivot], 1
+        for j in range(size):
+            matrix[pivot, j] *= scale
+        for i in range(size):
+            if i != pivot:
+                weight, matrix[i, pivot] = matrix[i, pivot], 0
+                for j in range(size):
+                    matrix[i, j] -= weight * matrix[pivot, j]
+    return matrix
+
+
+@kernel(fastmath=FAST, no_cpython_wrapper=True)
+def _fill_rows(panel: IntArray, geometry: Geometry, pool: Pool) -> None:
+    """Cache the pool's covariances with the panel's markers. A full cache is emptied first."""
+    if pool.used[0] + len(panel) > len(pool.rows):
+        for feature in range(len(pool.row_of)):
+            pool.row_of[feature] = -1
+        pool.used[0] = 0
+    start, count, new = pool.used[0], 0, np.empty(len(panel), np.int32)
+    for marker in panel:
+        if pool.row_of[marker] < 0:
+            pool.row_of[marker], new[count] = start + count, marker
+            count += 1
+    pool.used[0] += count
+    # The pool is the outer loop, so that its values are read from memory only once.
+    for place in range(len(pool.columns) if count or not start else 0):
+        column = pool.columns[place]
+        if not start:
+            pool.variances[place] = covariance(geometry, column, column) + geometry.ridges[column]
+        for i in range(count):
+            pool.rows[start + i, place] = covariance(geometry, new[i], column)

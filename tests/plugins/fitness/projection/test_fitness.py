@@ -3,21 +3,8 @@ import pytest
 
 import evoprot
 from evoprot_plugins.fitness.projection import LeastSquares
-from evoprot_plugins.fitness.projection.reference import reference
+from evoprot_plugins.fitness.projection.fitness import _intraclass_correlation
 from tests.outcomes.cohorts import cohort
-
-
-@pytest.mark.parametrize(
-    ("samples", "effects", "most"), [(100, 2, 0.15), (100, 60, 0.75), (600, 5, 0.1)]
-)
-def test_the_reference_is_nearer_the_truth_than_its_target(samples, effects, most):
-    rng = np.random.default_rng(0)
-    scores = rng.standard_normal((60, samples), np.float32)
-    scores -= scores.mean(axis=1, keepdims=True)
-    truth = scores[:effects].sum(axis=0) * (0.7 / effects) ** 0.5
-    target = truth + rng.normal(0, 0.3**0.5, samples)
-    found = reference(scores, target - target.mean(), np.ones(60), np.empty(0, int), 1.0, rng)
-    assert np.mean((found.fitted - truth) ** 2) < most * 0.3
 
 
 @pytest.mark.parametrize("size", [1, 6, 40])
@@ -31,3 +18,18 @@ def test_scores_and_weights_are_those_of_a_ridge(size):
     assert found**2 == pytest.approx([explained], rel=1e-4)
     weights = np.linalg.solve(covariance + np.diag(moments.model_ridges[panel]), aims)
     assert moments.weights(panel) == pytest.approx(weights, abs=1e-4)
+
+
+@pytest.mark.parametrize("share", [0, 0.3, 0.8, 1])
+def test_the_intraclass_correlation_is_the_share_of_variance_between_subjects(share):
+    rng, subjects = np.random.default_rng(0), np.repeat(np.arange(60), [2, 3, 4] * 20)
+    values = share**0.5 * rng.normal(size=(100, 60))[:, subjects]
+    values += (1 - share) ** 0.5 * rng.normal(size=values.shape)
+    values = np.vstack([values, np.zeros((150, 180))])  # Constant features must not count.
+    found = _intraclass_correlation(values, evoprot.Units.of(subjects))
+    assert found == pytest.approx(share, abs=0.03)
+
+
+@pytest.mark.parametrize("subjects", [np.zeros(9, int), np.arange(9)])
+def test_one_group_or_single_samples_have_no_intraclass_correlation(subjects):
+    assert _intraclass_correlation(np.arange(9.0)[None], evoprot.Units.of(subjects)) == 0

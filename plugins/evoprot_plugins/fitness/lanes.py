@@ -64,7 +64,7 @@ if_less, if_equal = _choice("<"), _choice("==")
 
 @intrinsic
 def splat(_, value):
-    """One number in every lane."""
+    """Return a vector with the same number in every lane."""
 
     def emit(context, builder, signature, args):
         number = context.cast(builder, args[0], value, types.float32)
@@ -87,7 +87,7 @@ def any_equal(_, left, right):
 
 @intrinsic
 def bits_of(_, values):
-    """An integer with bit `i` set if some lane holds `i`. Lanes hold whole numbers."""
+    """Return an integer with bit `i` set if some lane holds `i`. Lanes hold whole numbers."""
 
     def emit(context, builder, signature, args):
         words = ir.VectorType(ir.IntType(64), WIDTH)
@@ -103,7 +103,7 @@ def bits_of(_, values):
 
 @intrinsic
 def lowest_bit(_, bits):
-    """The position of the lowest bit that is set."""
+    """Return the position of the lowest bit that is set."""
 
     def emit(context, builder, signature, args):
         return builder.cttz(args[0], cgutils.true_bit)
@@ -122,7 +122,7 @@ def _row(builder, start, row):
 
 @intrinsic
 def load(_, array, row):
-    """A row of a float32 array that is WIDTH wide."""
+    """Load a row of a float32 array that is WIDTH wide."""
 
     def emit(context, builder, signature, args):
         start = _start(context, builder, signature, args)
@@ -133,6 +133,8 @@ def load(_, array, row):
 
 @intrinsic
 def store(_, array, row, value):
+    """Write a row of a float32 array that is WIDTH wide."""
+
     def emit(context, builder, signature, args):
         start = _start(context, builder, signature, args)
         builder.store(args[2], _row(builder, start, args[1]), align=4)
