@@ -1,10 +1,9 @@
-"""The default's size, evidence and probabilities where the truth is known, beside 0.1.0's."""
+"""The default's size, evidence and probabilities where the truth is known."""
 
 import argparse
 
 import numpy as np
 import pandas as pd
-from joblib import Memory
 from scipy.special import ndtri
 from scipy.stats import rankdata
 from sklearn.pipeline import make_pipeline
@@ -13,7 +12,6 @@ import evoprot
 
 from .common import half_split
 from .panel_error import balanced, cohort
-from .release import in_release
 
 BACKGROUNDS = ["mtbls404", "singh", "ovarian-hires", "tox-171"]
 RELATED = 0.4  # a feature this correlated with a planted one can cancel its noise, so is not false
@@ -40,8 +38,8 @@ def planted(seeds, count, shift):
             related = (abs(unit.T @ unit[:, true]) / len(y) > RELATED).any(1)
             train, test = half_split(y, seed)
             search = fitted(X[train], y[train], seed)
-            panel, evidence = search.panel_, search.markers_.get("evidence", "possible")
-            confirmed = panel[np.broadcast_to(evidence == "confirmed", len(panel))]
+            panel, evidence = search.panel_, search.markers_["evidence"].to_numpy()
+            confirmed = panel[evidence == "confirmed"]
             predicted = search.model_.predict_proba(X[test][:, panel]).argmax(1)
             yield {
                 "error %": 100 * balanced(predicted != y[test], y[test]),
@@ -60,9 +58,8 @@ def demo(seeds):
     for seed in seeds:
         data = evoprot.simulate(random_state=seed)
         steps = evoprot.preparation_steps(data.mz)
-        search = make_pipeline(*steps, evoprot.PanelSearch(random_state=seed)).fit(data.X, data.y)[
-            -1
-        ]
+        pipeline = make_pipeline(*steps, evoprot.PanelSearch(random_state=seed))
+        search = pipeline.fit(data.X, data.y)[-1]
         found, size = len(data.found(search.markers_["mz"])), len(search.panel_)
         yield {
             "markers": size,
@@ -90,12 +87,12 @@ def noise(seeds, n_subjects, replicates, n_features):
         rng, groups = np.random.default_rng(seed), np.repeat(np.arange(n_subjects), replicates)
         X = rng.normal(size=(n_subjects, n_features))[groups]
         new = rng.normal(size=(200, n_features))
-        X, new = (one + rng.normal(0, 0.3, one.shape) for one in (X, new))
+        X, new = (rows + rng.normal(0, 0.3, rows.shape) for rows in (X, new))
         search = fitted(X, groups % 2, seed, groups)
         yield {
             "% with p > 0.9": 100 * (search.predict_proba(new).max(1) > 0.9).mean(),
             "markers": len(search.panel_),
-            "any confirmed": "confirmed" in list(search.markers_.get("evidence", [])),
+            "any confirmed": "confirmed" in list(search.markers_["evidence"]),
         }
 
 
@@ -107,24 +104,17 @@ CASES = {
 }
 
 
-def means(kind, seeds, case):
-    return pd.DataFrame(globals()[kind](seeds, *case)).mean().to_dict()
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", default=list(CASES))
     parser.add_argument("--seeds", type=int, default=40)
     parser.add_argument("--first-seed", type=int, default=2000)
-    parser.add_argument("--store", help="a folder that keeps the results of 0.1.0 between runs")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
-    released = Memory(options.store, verbose=0).cache(in_release)
     for kind in options.kinds:
         for case in CASES[kind]:
-            ours = means(kind, seeds, case)
-            theirs = released("known_markers", "means", kind, seeds, case)
-            cells = (f"{key} {ours[key]:.3f} ({theirs[key]:.3f})" for key in ours)
+            means = pd.DataFrame(globals()[kind](seeds, *case)).mean()
+            cells = (f"{key} {mean:.3f}" for key, mean in means.items())
             print(kind, case, "; ".join(cells), flush=True)
 
 

@@ -1,4 +1,4 @@
-"""Held-out error and calibration of the default, of 0.1.0 and of rivals, on the same splits."""
+"""Held-out error and calibration of the default and of rivals, on the same splits."""
 
 import argparse
 import warnings
@@ -15,14 +15,11 @@ import evoprot
 
 from . import rivals
 from .common import data_folder, half_split, ovarian
-from .release import in_release
 
-# The method and its constants were chosen on the first sets. Earlier ones were tried on the second.
-TUNED = "ovarian arcene singh alon mtbls404 st000369 srbct tox-171 sorlie"
-SEEN = "ovarian-hires golub alzheimer"
-UNTUNED = "subramanian mtbls547 mtbls90 st001047 su maldi-species"
-GROUPS = {"tuned": TUNED, "held back": f"{SEEN} {UNTUNED}", "never tuned on": UNTUNED}
-GROUPS = {"all": f"{TUNED} {SEEN} {UNTUNED}", **GROUPS}
+SETS = "ovarian arcene singh alon mtbls404 st000369 srbct tox-171 sorlie ovarian-hires golub"
+SETS += " alzheimer subramanian mtbls547 mtbls90 st001047 su maldi-species"
+# The last six sets had the least influence on the method and its constants.
+GROUPS = {"all": SETS.split(), "last six": SETS.split()[-6:]}
 STANDARDISED = ["lasso", "abess", "svm_rfe"]
 METHODS = {
     "linear": evoprot.PanelSearch,
@@ -68,7 +65,7 @@ def log_loss(probabilities, y, slope=1):
 
 
 def trials(name, method, seeds):
-    """For each split, the error in %, the markers used, the log loss and the calibration slope."""
+    """For each split, the error in %, the markers used and the calibration slope."""
     warnings.filterwarnings("ignore", module="sklearn|abess")
     X, y, subjects = cohort(name)
     first_rows = np.unique(subjects, return_index=True)[1]
@@ -78,26 +75,20 @@ def trials(name, method, seeds):
             np.concatenate([np.flatnonzero(subjects == subject) for subject in half])
             for half in half_split(y[first_rows], seed)
         )
-        model, loss, slope = METHODS[method](), np.nan, np.nan
+        model, slope = METHODS[method](), np.nan
         if method == "linear":
             model.set_params(random_state=seed).fit(X[train], y[train], groups=subjects[train])
             # Through the model, since a search refuses a failed sample and every method gets all.
             probabilities = model.model_.predict_proba(X[test][:, model.panel_])
             predicted, loss_at = probabilities.argmax(1), partial(log_loss, probabilities, y[test])
-            loss, slope = loss_at(1), minimize_scalar(loss_at, bounds=(0, 5)).x
+            slope = minimize_scalar(loss_at, bounds=(0, 5)).x
         else:
             predicted = model.fit(X[train], y[train]).predict(X[test])
         error = 100 * balanced(predicted != y[test], y[test])
         boosted = method == "boosting"
         markers = np.flatnonzero(model[-1].feature_importances_) if boosted else model.panel_
-        results.append((error, len(markers), loss, slope))
-    return pd.DataFrame(results, columns=["error", "markers", "loss", "slope"]).to_dict("list")
-
-
-def rival_trials(name, method, seeds):
-    if method == "0.1.0":
-        return in_release("panel_error", "trials", name, "linear", seeds)
-    return trials(name, method, seeds)
+        results.append((error, len(markers), slope))
+    return pd.DataFrame(results, columns=["error", "markers", "slope"]).to_dict("list")
 
 
 def standard_error(values):
@@ -124,33 +115,31 @@ def main():
     parser.add_argument("--store", help="a folder that keeps the rivals' results between runs")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.splits)
-    stored = Memory(options.store, verbose=0).cache(rival_trials)
-    others, found = ["0.1.0", *STANDARDISED, "lasso on ranks"], {}
+    stored = Memory(options.store, verbose=0).cache(trials)
+    others, found = [*STANDARDISED, "lasso on ranks"], {}
 
     def table(measure, method, names):
-        return np.array([found[name, method][measure] for name in names.split()])
+        return np.array([found[name, method][measure] for name in names])
 
-    print("| Set | Markers | Default |", " | ".join(others), "| Log loss over 0.1.0's | Slope |")
-    for name in GROUPS["all"].split():
+    print("| Set | Markers | Default |", " | ".join(others), "| Slope |")
+    for name in GROUPS["all"]:
         found |= {(name, method): stored(name, method, seeds) for method in others}
         found[name, "linear"] = ours = trials(name, "linear", seeds)
         errors = np.array(ours["error"])
         cells = [f"{np.mean(ours['markers']):.1f}", f"{errors.mean():.2f}"]
-        cells += [beside(errors, table("error", method, name)[0]) for method in others]
-        cells.append(f"{np.mean(ours['loss']) / table('loss', '0.1.0', name).mean():.2f}")
+        cells += [beside(errors, table("error", method, [name])[0]) for method in others]
         print(f"| {name} |", " | ".join(cells), f"| {np.median(ours['slope']):.2f} |", flush=True)
 
     for group, names in GROUPS.items():
         errors = table("error", "linear", names)
         cells = [f"{table('markers', 'linear', names).mean():.2f}", f"{gmean(errors.mean(1)):.2f}"]
         cells += [ratio(errors, table("error", method, names)) for method in others]
-        cells.append(ratio(table("loss", "linear", names), table("loss", "0.1.0", names)))
-        slopes = [np.median(table("slope", method, names)) for method in ("linear", "0.1.0")]
-        print(f"| Ratio, {group} |", " | ".join(cells), f"| {slopes[0]:.2f} |")
-        before = table("error", "0.1.0", names).mean()
-        print(f"  mean error {errors.mean():.2f}; 0.1.0 has {before:.2f} and slope {slopes[1]:.2f}")
+        slope = np.median(table("slope", "linear", names))
+        print(f"| Ratio, {group} |", " | ".join(cells), f"| {slope:.2f} |")
+        means = (f"{method} {table('error', method, names).mean():.1f}" for method in others)
+        print(f"  mean error {errors.mean():.1f};", ", ".join(means))
     boosted = stored("ovarian", "boosting", seeds)
-    error = beside(table("error", "linear", "ovarian")[0], np.array(boosted["error"]))
+    error = beside(table("error", "linear", ["ovarian"])[0], np.array(boosted["error"]))
     print(f"Boosting on ovarian: {error}, with {np.mean(boosted['markers']):.1f} markers")
 
 
