@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
+from itertools import chain
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..formats.predictor import checked_panel
 from .records import COLUMNS, History
 
 FINDINGS = ("hall", "by_size", "alternatives", "front")
-SCORED = "$scored"  # marks a `Scored` within a component's state
+SCORED = "$scored"  # This key marks a `Scored` within a component's state.
 
 
 class _Finding(Schema):
@@ -67,6 +68,7 @@ class RunState:
     evoprot: str = __version__
 
     def to_data(self) -> dict[str, Any]:
+        """The state as plain data and arrays, for a checkpoint or a saved search."""
         data = vars(self) | {"by_size": self.by_size.values()}
         return data | {
             **{key: list(map(asdict, data[key])) for key in FINDINGS},
@@ -79,14 +81,14 @@ class RunState:
         """The records alone. Raises ValueError and the like if the data are damaged."""
         _State.model_validate(data)
         found: dict[str, Any] = {
-            key: tuple(Finding(**one) for one in data.get(key, ())) for key in FINDINGS
+            key: tuple(Finding(**stored) for stored in data.get(key, ())) for key in FINDINGS
         }
-        for finding in (one for findings in found.values() for one in findings):
+        for finding in chain.from_iterable(found.values()):
             checked_panel(finding.panel, n_features)
         if any(not row.keys() >= {*COLUMNS, "seconds"} for row in data["history"]):
             raise ValueError("a row of the history lacks a column")
-        found["by_size"] = {len(one.panel): one for one in found["by_size"]}
-        plain = {one.name: data[one.name] for one in fields(cls) if one.name in data}
+        found["by_size"] = {len(finding.panel): finding for finding in found["by_size"]}
+        plain = {own.name: data[own.name] for own in fields(cls) if own.name in data}
         return cls(**(plain | found | dict[str, Any](population=None, states={})))
 
     @classmethod
@@ -97,7 +99,7 @@ class RunState:
 
         def scored_from(stored: dict[str, Any]) -> Scored:
             _check_genomes(genomes := stored["genomes"], encoding, n_features)
-            if data["evoprot"] != __version__:  # the run scores them again
+            if data["evoprot"] != __version__:  # The run will score them again.
                 blank = {"score": np.full(len(genomes), np.nan)}
                 return Scored.of(genomes, Panels.of([[0]] * len(genomes)), blank, True)
             return scored_from_data(stored, n_features)
@@ -114,9 +116,9 @@ def copied(value: Any, change: Callable[[Any], Any] = lambda scored: scored) -> 
     if isinstance(value, Mapping) and SCORED in value:
         return change(value[SCORED])
     if isinstance(value, Mapping):
-        return {key: copied(one, change) for key, one in value.items() if str(key)[:1] != "_"}
+        return {key: copied(item, change) for key, item in value.items() if str(key)[:1] != "_"}
     if type(value) in (list, tuple):
-        return type(value)(copied(one, change) for one in value)
+        return type(value)(copied(item, change) for item in value)
     if isinstance(value, np.ndarray):
         return value.copy()
     if value is None or isinstance(value, bool | int | float | str | np.generic):
@@ -140,7 +142,7 @@ def scored_to_data(scored: Scored) -> dict[str, Any]:
 def scored_from_data(data: dict[str, Any], n_features: int) -> Scored:
     genomes, columns, values = data["genomes"], data["columns"], data["values"]
     parts = [columns, data["objectives"], *values.values()]
-    is_sound = all(len(one) == len(genomes) and one.dtype.kind in "biuf" for one in parts)
+    is_sound = all(len(part) == len(genomes) and part.dtype.kind in "biuf" for part in parts)
     is_sound &= (columns.ndim, data["objectives"].ndim, values["score"].ndim) == (2, 2, 1)
     is_sound &= columns.dtype == np.int32 and columns.max(initial=0) < n_features
     if not is_sound or type(data["maximize"]) is not bool:
