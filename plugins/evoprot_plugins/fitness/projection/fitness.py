@@ -26,10 +26,15 @@ from evoprot import (
     variance_ratio,
 )
 
-from ..linear.covariance import SAMPLES_AT_ONCE, interleave_samples, split_samples
 from ..linear.fitness import MomentFitness, choose_size
 from ..linear.model import Additive
-from ..linear.moments import Moments, covariate_terms
+from ..linear.moments import (
+    SAMPLES_AT_ONCE,
+    Moments,
+    covariate_terms,
+    interleave_samples,
+    split_samples,
+)
 from ..linear.scores import padded
 from ..linear.separation import Geometry, separations
 from .reference import fit_reference

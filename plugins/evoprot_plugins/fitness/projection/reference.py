@@ -12,7 +12,7 @@ import numpy as np
 
 from evoprot import FloatArray, IntArray, kernel, slices
 
-from ..linear.covariance import split_samples
+from ..linear.moments import split_samples
 
 SHORTLIST = 400  # Only this many features may have a large effect, which bounds the sampler's time.
 SWEEPS, BURN_IN = 120, 20  # Only posterior means are needed, so a short chain serves.
