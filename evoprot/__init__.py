@@ -20,8 +20,8 @@ __all__ += [name for names in _ESTIMATORS.values() for name in names]
 def __getattr__(name: str) -> object:
     for kind, names in _ESTIMATORS.items():
         if name in names:
-            from .core.wording import snake_case
             from .plugin.registry import installed
+            from .utils.wording import snake_case
 
             return installed().find(kind, snake_case(name)).cls
     return _own(name)

@@ -49,3 +49,8 @@ def scheduler():
         silence_logs=logging.CRITICAL,
     ) as cluster:
         yield cluster.scheduler_address
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

@@ -9,8 +9,8 @@ from unicodedata import east_asian_width
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import FloatArray
-from ..core.wording import printable, shortened
+from ..utils.arrays import FloatArray
+from ..utils.wording import printable, shortened
 
 # Okabe and Ito's colours, which readers with any common colour blindness tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import FloatArray, IntArray, quantiles
-from ..core.errors import InputError
-from ..core.features import Features
+from ..data.features import Features
 from ..search.base import BaseSearch
+from ..utils.arrays import FloatArray, IntArray, quantiles
+from ..utils.errors import InputError
 from .chart import (
     GREY,
     INK,

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError
-from ..core.features import Features
+from ..data.features import Features
 from ..evaluation.assessment.result import Assessment
 from ..evaluation.estimates import Estimates
+from ..utils.errors import InputError
 from .chart import (
     ACCENT,
     FAINT,

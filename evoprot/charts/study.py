@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError, listing, unknown
 from ..studies.convergence import ALL_DATASETS, GRID_POINTS, RUN_COLUMNS
 from ..studies.hypotheses import SCORE
+from ..utils.errors import InputError, listing, unknown
 from .chart import (
     ACCENT,
     FAINT,

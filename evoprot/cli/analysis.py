@@ -4,8 +4,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from ..core.dataset import Dataset
-from ..core.wording import counted
+from ..data.dataset import Dataset
 from ..evaluation.analysis.analyse import analyse
 from ..evaluation.analysis.repeating import Repeat
 from ..evaluation.analysis.result import Analysis, named_panel
@@ -13,6 +12,7 @@ from ..report.output import Destination
 from ..report.run import publish
 from ..search.base import BaseSearch
 from ..search.summary import unconfirmed
+from ..utils.wording import counted
 from . import terminal
 
 MOST_ROWS = 25

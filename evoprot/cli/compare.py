@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from ..core.errors import EvoprotError
-from ..core.files import write_whole
 from ..report.output import STUDY_FILES, Destination, write_csv
+from ..utils.errors import EvoprotError
+from ..utils.files import write_whole
 from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, option, reading
 from .starting import importing
 

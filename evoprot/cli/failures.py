@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 
 import click
 
-from ..core.errors import EvoprotError
-from ..core.wording import printable
+from ..utils.errors import EvoprotError
+from ..utils.wording import printable
 from .options import as_flags
 
 INTERRUPTED_STATUS = 130  # as shells report Ctrl-C

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..core.errors import InputError, unknown
+from ..utils.errors import InputError, unknown
 from .starting import importing
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..core.errors import InputError, listing
-from ..core.files import require_writable
-from ..core.wording import counted
 from ..report.output import VALIDATION_FILES, Destination, write_csv, write_estimates
+from ..utils.errors import InputError, listing
+from ..utils.files import require_writable
+from ..utils.wording import counted
 from .options import (
     FILES,
     OUTPUT,
@@ -28,7 +28,7 @@ from .options import (
 from .starting import importing
 
 if TYPE_CHECKING:
-    from ..core.dataset import Dataset
+    from ..data.dataset import Dataset
 
 MOST_ROWS = 20  # in the terminal, when a file gets them all
 OVERWRITE = option("--overwrite", is_flag=True, help="Replace that file if it exists.")

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from ..core.errors import InputError
 from ..report.output import RUN_FILES, Destination
+from ..utils.errors import InputError
 from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, metrics, option, reading
 from .starting import importing
 
@@ -94,10 +94,10 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
         options["out"], "evoprot-results", RUN_FILES, options["overwrite"]
     ) as out:
         with importing():
-            from ..contracts.fitness import UnsuitedError
-            from ..core.outcomes.kinds import kind_of
             from ..evaluation.analysis.repeating import Repeat
             from ..evaluation.parallel import cluster
+            from ..outcomes.kinds import kind_of
+            from ..search.fitness import UnsuitedError
             from . import settings, terminal
             from .analysis import run_aloud
 

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from sklearn import clone
 
-from ..core.dataset import Dataset
-from ..core.errors import InputError
-from ..core.features import Features
-from ..core.seeding import seed_of
+from ..data.dataset import Dataset
+from ..data.features import Features
 from ..evaluation.analysis.analyse import steps_for
 from ..evaluation.assessment.stability import PEAK_WIDTH
 from ..formats.toml import read_toml
 from ..formats.values import decode
 from ..search.base import BaseSearch
 from ..search.config import from_config
+from ..utils.errors import InputError
+from ..utils.seeding import seed_of
 
 Options = dict[str, Any]
 

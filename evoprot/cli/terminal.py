@@ -15,14 +15,14 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from ..core.errors import SetAsideWarning
-from ..core.wording import cell, printable
+from ..utils.errors import SetAsideWarning
+from ..utils.wording import cell, printable
 from .options import as_flags, past_results
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..core.dataset import Dataset
+    from ..data.dataset import Dataset
 
 WIDTH_IN_A_PIPE = 120
 SECONDS_BETWEEN_DRAWINGS = 0.25  # of a progress bar

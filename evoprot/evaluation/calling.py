@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.arrays import FloatArray, IntArray, medians
-from ..core.cohort import table_of
-from ..core.errors import InputError, SampleError, listing
-from ..core.inputs import numbered, refuse_other_order
-from ..core.predictor import Predictor, Survey
-from ..core.profile import Profile, levelled
-from ..core.scales import working
+from ..cohort.cohort import table_of
+from ..data.inputs import numbered, refuse_other_order
+from ..data.scales import working
+from ..model.predictor import Predictor, Survey
+from ..model.profile import Profile, levelled
 from ..search.pipelines import predictor_in
+from ..utils.arrays import FloatArray, IntArray, medians
+from ..utils.errors import InputError, SampleError, listing
 
 # These only decide whether a cohort gets a warning, never whether a sample gets a call.
 FEWEST_FOR_A_COHORT = 8

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from ..core.cohort import Cohort
-from ..core.errors import listing
-from ..core.outcomes.base import Metrics, Outcome
-from ..core.outcomes.intervals import Estimate
-from ..core.wording import printable
+from ..cohort.cohort import Cohort
+from ..outcomes.base import Metrics, Outcome
+from ..outcomes.intervals import Estimate
+from ..utils.errors import listing
+from ..utils.wording import printable
 from .folds import Fold
 from .runner import FoldResult, pooled
 

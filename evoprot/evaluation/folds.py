@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.arrays import IntArray
-from ..core.cohort import Cohort
-from ..core.errors import InputError
-from ..core.folds import Split, samples_by_stratum, stratified_folds
-from ..core.routing import BySubject
-from ..core.seeding import seeded
-from ..core.wording import counted
+from ..cohort.cohort import Cohort
+from ..cohort.folds import Split, samples_by_stratum, stratified_folds
+from ..cohort.routing import BySubject
+from ..utils.arrays import IntArray
+from ..utils.errors import InputError
+from ..utils.seeding import seeded
+from ..utils.wording import counted
 
 FOLDS = 5
 REPEATS = 5

@@ -15,7 +15,7 @@ from multiprocessing.pool import ExceptionWithTraceback  # type: ignore[attr-def
 from pathlib import Path
 from typing import Any
 
-from ..core.process_state import single_threaded
+from ..utils.process_state import single_threaded
 
 
 def can_fork() -> bool:

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import BoolArray
-from ..core.cohort import Cohort
-from ..core.errors import InputError
-from ..core.features import Features
-from ..core.matrix_noise import noise_columns
-from ..core.outcomes.kinds import kind_of
+from ..cohort.cohort import Cohort
+from ..data.features import Features
+from ..data.matrix_noise import noise_columns
+from ..outcomes.kinds import kind_of
 from ..search.kinds import SEARCHES
+from ..utils.arrays import BoolArray
+from ..utils.errors import InputError
 from .assessment.assess import assess
 from .assessment.result import Assessment
 from .runner import cohort_for

@@ -16,8 +16,8 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
 
-from ..core.errors import EvoprotError, InputError
-from ..core.process_state import claiming_workers, single_threaded
+from ..utils.errors import EvoprotError, InputError
+from ..utils.process_state import claiming_workers, single_threaded
 from .forks import in_forks
 
 Task = TypeVar("Task")

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import FloatArray, IntArray, column_means
-from ..core.cohort import table_of
-from ..core.dataset import Dataset
-from ..core.errors import InputError, listing
-from ..core.inputs import refuse_other_order
-from ..core.predictor import Anchors, Predictor
-from ..core.profile import Profile, summarised
-from ..core.scales import working
+from ..cohort.cohort import table_of
+from ..data.dataset import Dataset
+from ..data.inputs import refuse_other_order
+from ..data.scales import working
+from ..model.predictor import Anchors, Predictor
+from ..model.profile import Profile, summarised
 from ..search.pipelines import predictor_in, steps_of
+from ..utils.arrays import FloatArray, IntArray, column_means
+from ..utils.errors import InputError, listing
 from .calling import unanchored_values
 
 FEWEST_SAMPLES = 5

@@ -13,20 +13,19 @@ from sklearn import config_context
 from sklearn.base import is_regressor
 from sklearn.frozen import FrozenEstimator
 
-from ..core.arrays import FloatArray
-from ..core.cohort import Cohort
-from ..core.errors import InputError
-from ..core.outcomes.base import HeldOut, Metrics
-from ..core.outcomes.kinds import kind_of
-from ..core.outer_fold import outer_fold
-from ..core.predictor import transformed
-from ..core.process_state import single_threaded
-from ..core.routing import request_groups, takes_batches
-from ..core.seeding import parts_of, seeded
+from ..cohort.cohort import Cohort
+from ..cohort.replicates import with_replicates
+from ..cohort.routing import request_groups, takes_batches
+from ..model.predictor import transformed
+from ..outcomes.base import HeldOut, Metrics
+from ..outcomes.kinds import kind_of
 from ..search.base import BaseSearch
 from ..search.pipelines import markers_of, search_in, steps_of
+from ..utils.arrays import FloatArray
+from ..utils.errors import InputError
+from ..utils.process_state import outer_fold, single_threaded
+from ..utils.seeding import parts_of, seeded
 from .folds import Fold
-from .replicates import with_replicates
 
 Progress = Callable[[int, int], object]  # done, in all
 

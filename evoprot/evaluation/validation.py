@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import BoolArray, FloatArray, IntArray
-from ..core.cohort import Cohort, table_of
-from ..core.dataset import Dataset
-from ..core.errors import InputError, listing, unknown
-from ..core.outcomes.base import HeldOut, Outcome
-from ..core.outcomes.intervals import Estimate
-from ..core.predictor import Predictor
-from ..core.profile import standardised_means
-from ..core.wording import counted
+from ..cohort.cohort import Cohort, table_of
+from ..cohort.replicates import with_replicates
+from ..data.dataset import Dataset
+from ..model.predictor import Predictor
+from ..model.profile import standardised_means
+from ..outcomes.base import HeldOut, Outcome
+from ..outcomes.intervals import Estimate
 from ..search.pipelines import predictor_in
+from ..utils.arrays import BoolArray, FloatArray, IntArray
+from ..utils.errors import InputError, listing, unknown
+from ..utils.wording import counted
 from .calling import cohort_warning, examine, shifts, unanchored_values
 from .estimates import Estimates, prediction_table
 from .folds import Fold
-from .replicates import with_replicates
 from .runner import FoldResult
 
 OPTIONS = ("positive", "specificity", "prevalence", "horizon")

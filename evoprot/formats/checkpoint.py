@@ -8,12 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..contracts.component import Component, components_in
-from ..core.errors import InputError
-from ..core.files import PathLike, write_whole
+from ..evolve.component import Component, components_in
+from ..evolve.parameters import Schema
 from ..plugin.stored import stored_name
+from ..utils.errors import InputError
+from ..utils.files import PathLike, write_whole
 from .codec import Codec
-from .documents import Content, Schema
+from .documents import Content
 from .fingerprint import fingerprint
 from .versions import CHECKPOINT
 

@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core import limits
+from ..utils import limits
 
 LONGEST_READABLE_ARRAY = 500  # Longer arrays of numbers are compressed.
 DTYPE = re.compile(r"[<>|=]?([biufO]\d?|[US]\d{1,6})|bool|u?int\d*|float\d*|object|str")

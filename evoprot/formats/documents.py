@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import ValidationError
 
-from ..core import limits
-from ..core.errors import InputError
-from ..core.files import PathLike
+from ..evolve.parameters import Schema
+from ..utils import limits
+from ..utils.errors import InputError
+from ..utils.files import PathLike
 from .codec import Codec
 
 Content = dict[str, Any]
@@ -28,12 +29,6 @@ DAMAGE = (
 
 class NewerFormatError(InputError):
     """A later release wrote the file."""
-
-
-class Schema(BaseModel):
-    """The types in a document, once it is decoded."""
-
-    model_config = ConfigDict(strict=True, arbitrary_types_allowed=True, defer_build=True)
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
-from ..core.errors import InputError, listing
 from ..plugin.stored import PicklesByName, stored_class, stored_name
+from ..utils.errors import InputError, listing
 from .codec import Codec
 from .values import refuse_caches
 

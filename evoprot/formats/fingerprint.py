@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..contracts.component import Component
+from ..evolve.component import Component
 from ..plugin.registry import installed
 from ..plugin.stored import stored_name
 from .introspection import contents, enclosed, is_library

@@ -6,16 +6,17 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from ..core.arrays import IntArray
-from ..core.covariates import Covariates, Term
-from ..core.features import Features
-from ..core.norms import Norms
-from ..core.outcomes.kinds import OUTCOMES
-from ..core.predictor import Anchors, Predictor
-from ..core.profile import Profile
+from ..data.features import Features
+from ..evolve.parameters import Schema
+from ..evolve.space import checked_panel
+from ..model.covariates import Covariates, Term
+from ..model.model import model_from_data, model_to_data
+from ..model.norms import Norms
+from ..model.predictor import Anchors, Predictor
+from ..model.profile import Profile
+from ..outcomes.kinds import OUTCOMES
 from ..plugin.registry import installed
-from ..plugin.stored import model_from_data, model_to_data
-from .documents import Content, Schema
+from .documents import Content
 
 MOST_FEATURES = 100_000_000
 
@@ -102,18 +103,6 @@ def predictor_from(data: Content) -> Predictor:
         anchors,
         covariates,
     )
-
-
-def checked_panel(panel: Any, n_features: int) -> IntArray:
-    """A stored `panel`, or a ValueError unless it lists distinct columns among `n_features`."""
-    is_list = panel.ndim == 1 and len(panel) and panel.dtype.kind == "i"
-    if (
-        not is_list
-        or len(set(panel)) < len(panel)
-        or not 0 <= panel.min() <= panel.max() < n_features
-    ):
-        raise ValueError(f"a panel must list distinct columns among {n_features:,}")
-    return np.asarray(panel)
 
 
 def _features_data(features: Features, made: list[str] | None) -> Content | None:

@@ -8,10 +8,11 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError
-from ..core.files import PathLike, remove_partials, require_writable, write_whole
+from ..evolve.parameters import Schema
+from ..utils.errors import InputError
+from ..utils.files import PathLike, remove_partials, require_writable, write_whole
 from .codec import Codec
-from .documents import Content, NewerFormatError, Schema, checksum
+from .documents import Content, NewerFormatError, checksum
 from .versions import TRIAL
 
 

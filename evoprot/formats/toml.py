@@ -7,8 +7,8 @@ from typing import Any
 
 import tomli_w
 
-from ..core.errors import InputError
-from ..core.files import PathLike
+from ..utils.errors import InputError
+from ..utils.files import PathLike
 
 NONE = "None"
 THE_WORD_NONE = {"text": NONE}

@@ -16,9 +16,9 @@ import sklearn
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 
-from ..contracts.component import Component
-from ..core.errors import InputError, unknown
+from ..evolve.component import Component
 from ..plugin.registry import installed
+from ..utils.errors import InputError, unknown
 from .codec import Codec
 from .documents import DAMAGE
 from .fingerprint import fingerprint

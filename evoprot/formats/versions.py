@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.wording import snake_case
+from ..utils.wording import snake_case
 from .codec import Codec
 from .documents import Content, Format
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from ..core.errors import PluginError
+from ..utils.errors import PluginError
 from .registry import KINDS, Entry, Provider, Registry, installed
 
 BOUNDS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}

@@ -9,7 +9,7 @@ from typing import Any
 
 import pluggy
 
-from ..core.errors import InputError, PluginError, unknown
+from ..utils.errors import InputError, PluginError, unknown
 from . import hookspecs
 
 HOOKS = [name for name in vars(hookspecs) if name.startswith("evoprot_")]

@@ -6,12 +6,11 @@ evoprot itself is known by its class name. To rename such a class, give it the a
 """
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, Self, SupportsIndex
 
 import evoprot
 
-from ..core.model import Model
 from .registry import KINDS, installed
 
 STATE_KEY = "evoprot_state"  # The entry of a pickled state that holds the versioned part.
@@ -65,19 +64,3 @@ class PicklesVersionedState(PicklesByName):
         twin = memo[id(self)] = object.__new__(type(self))
         vars(twin).update(copy.deepcopy(vars(self), memo))
         return twin
-
-
-def model_to_data(model: Model) -> dict[str, Any]:
-    """A model's registered name and state. A script's model has no name, and stays whole."""
-    if installed().provider_of(type(model)) is None:
-        return {"name": "", "state": {"object": model}}
-    return {"name": model.name, "state": model.state()}
-
-
-def model_from_data(data: Mapping[str, Any]) -> Model:
-    """The inverse of `model_to_data`."""
-    name, state = data["name"], data["state"]
-    model = installed().find("model", name).cls.from_state(state) if name else state["object"]
-    if not isinstance(model, Model):
-        raise TypeError(f"its model is a {type(model).__name__}")
-    return model

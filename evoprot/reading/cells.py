@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core.annotations import MISSING
-from ..core.arrays import BoolArray, FloatArray, IntArray
-from ..core.errors import InputError
+from ..data.annotations import MISSING
+from ..utils.arrays import BoolArray, FloatArray, IntArray
+from ..utils.errors import InputError
 from .options import option
 
 # Each space of padding costs a pass over all cells. A cell with more takes the slow path.

@@ -18,9 +18,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core import limits
-from ..core.arrays import IntArray
-from ..core.errors import InputError
+from ..utils import limits
+from ..utils.arrays import IntArray
+from ..utils.errors import InputError
 from .cells import (
     EMPTY,
     TEXT,

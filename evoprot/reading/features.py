@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import BoolArray, FloatArray, IntArray, slices
-from ..core.dataset import Dataset, SetAside
-from ..core.errors import InputError
-from ..core.features import Features
+from ..data.dataset import Dataset, SetAside
+from ..data.features import Features
+from ..utils.arrays import BoolArray, FloatArray, IntArray, slices
+from ..utils.errors import InputError
 from . import names
 from .cells import as_text
 from .grid import Grid

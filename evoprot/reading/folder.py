@@ -11,10 +11,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..core import limits
-from ..core.dataset import Dataset, Origin, SetAside
-from ..core.errors import InputError, listing
-from ..core.features import as_names
+from ..data.dataset import Dataset, Origin, SetAside
+from ..data.features import as_names
+from ..utils import limits
+from ..utils.errors import InputError, listing
 from . import names
 from .delimited import map_in_threads
 from .features import prepare_features

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from ..core.arrays import BoolArray, FloatArray, IntArray, slices
-from ..core.dataset import SetAside
-from ..core.errors import InputError
+from ..data.dataset import SetAside
+from ..utils.arrays import BoolArray, FloatArray, IntArray, slices
+from ..utils.errors import InputError
 from .cells import EMPTY, NUMBER, TEXT, Cells
 from .delimited import Lines, Splitter, Text, UnusualQuotes, csv_rows, single_spaced
 from .names import clean

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import BoolArray, IntArray
-from ..core.dataset import SetAside
-from ..core.errors import listing
-from ..core.features import Features
+from ..data.dataset import SetAside
+from ..data.features import Features
+from ..utils.arrays import BoolArray, IntArray
+from ..utils.errors import listing
 from . import names
 from .grid import Grid
 from .options import Options, option

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core.errors import unknown
+from ..utils.errors import unknown
 from .options import option
 
 # The names below are compared with the result of `words`, which is in lower case.

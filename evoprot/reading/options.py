@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..core.errors import InputError, unknown
+from ..utils.errors import InputError, unknown
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..core.dataset import Dataset, Origin, SetAside
-from ..core.errors import InputError, SetAsideWarning, listing, unknown
-from ..core.features import PER_MILLION, UNSCALED, Features, as_names
-from ..core.files import PathLike
+from ..data.dataset import Dataset, Origin, SetAside
+from ..data.features import PER_MILLION, UNSCALED, Features, as_names
 from ..plugin.registry import installed
+from ..utils.errors import InputError, SetAsideWarning, listing, unknown
+from ..utils.files import PathLike
 from . import names
 from .cells import as_text
 from .features import excluded_by_values, move_to_annotations, prepare_features

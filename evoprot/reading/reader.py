@@ -8,10 +8,10 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ..contracts.component import Component
-from ..core.arrays import BoolArray
-from ..core.dataset import Dataset, SetAside
-from ..core.errors import listing
+from ..data.dataset import Dataset, SetAside
+from ..evolve.component import Component
+from ..utils.arrays import BoolArray
+from ..utils.errors import listing
 from . import names
 from .grid import Grid
 from .layout import annotations_above, trim_to_table

@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable, Sequence
 
 import pandas as pd
 
-from ..core.annotations import MISSING_TEXT
-from ..core.arrays import BoolArray
-from ..core.dataset import Dataset
-from ..core.errors import InputError, SetAsideWarning, listing, unknown
-from ..core.outcomes.events import HAD, HAD_NOT, NO, YES, events_in
-from ..core.outcomes.quantity import are_many_numbers, numbers_in
+from ..data.annotations import MISSING_TEXT
+from ..data.dataset import Dataset
+from ..outcomes.events import HAD, HAD_NOT, NO, YES, events_in
+from ..outcomes.quantity import are_many_numbers, numbers_in
+from ..utils.arrays import BoolArray
+from ..utils.errors import InputError, SetAsideWarning, listing, unknown
 from . import names
 from .options import Options, option
 

@@ -7,9 +7,9 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import BoolArray, FloatArray, medians
-from ..core.dataset import Dataset
-from ..core.errors import InputError, unknown
+from ..data.dataset import Dataset
+from ..utils.arrays import BoolArray, FloatArray, medians
+from ..utils.errors import InputError, unknown
 from . import names
 from .options import Options, option
 from .roles import annotations_of, column_for, drop_and_warn, role_columns

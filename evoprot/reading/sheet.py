@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ..core.dataset import Dataset, SetAside
-from ..core.errors import InputError, listing
-from ..core.files import PathLike
+from ..data.dataset import Dataset, SetAside
+from ..utils.errors import InputError, listing
+from ..utils.files import PathLike
 from . import names
 from .cells import as_text
 from .grid import Grid

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..core.arrays import FloatArray
-from ..core.dataset import Dataset
-from ..core.errors import InputError
-from ..core.features import as_names
+from ..data.dataset import Dataset
+from ..data.features import as_names
+from ..utils.arrays import FloatArray
+from ..utils.errors import InputError
 
 # The range is typical of linear MALDI-TOF spectra of serum.
 MZ_RANGE = (1500.5, 20_000.0)

@@ -12,8 +12,8 @@ from functools import cached_property
 from pathlib import Path, PurePath, PurePosixPath
 from typing import BinaryIO
 
-from ..core import limits
-from ..core.errors import EvoprotError, InputError
+from ..utils import limits
+from ..utils.errors import EvoprotError, InputError
 from .delimited import Text, TextOnDisk, end_of_line, find_separator
 from .grid import Grid, split_text
 from .layout import trim_to_table

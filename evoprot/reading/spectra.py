@@ -6,11 +6,11 @@ from dataclasses import KW_ONLY, dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..core import axis as axes
-from ..core import limits
-from ..core.arrays import FloatArray, IntArray
-from ..core.errors import InputError, listing
-from ..core.features import Features
+from ..data import axis as axes
+from ..data.features import Features
+from ..utils import limits
+from ..utils.arrays import FloatArray, IntArray
+from ..utils.errors import InputError, listing
 from .options import Options, option
 
 # The most points of a profile once its zeros are restored. FT-ICR has up to a third of this.

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core import limits
-from ..core.arrays import BoolArray, IntArray
-from ..core.dataset import Dataset, SetAside
-from ..core.errors import listing
+from ..data.dataset import Dataset, SetAside
+from ..utils import limits
+from ..utils.arrays import BoolArray, IntArray
+from ..utils.errors import listing
 from . import layout, names
 from .features import UNLESS_KEPT, excluded_by_name
 from .grid import CUT_SHORT, Grid

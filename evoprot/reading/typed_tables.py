@@ -14,9 +14,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core import limits
-from ..core.dataset import Dataset, SetAside, as_table
-from ..core.errors import InputError, listing, unknown
+from ..data.dataset import Dataset, SetAside, as_table
+from ..utils import limits
+from ..utils.errors import InputError, listing, unknown
 from . import names
 from .cells import NUMBER, Cells, Spans, as_text, decimal_error, find_decimal, parse_numbers
 from .grid import Grid

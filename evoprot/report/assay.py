@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..contracts.derived import DerivedModel
-from ..core.arrays import FloatArray
-from ..core.errors import InputError
-from ..core.model import Terms
-from ..core.predictor import Predictor
+from ..model.derived import DerivedModel
+from ..model.model import Terms
+from ..model.predictor import Predictor
 from ..search.pipelines import predictor_in
+from ..utils.arrays import FloatArray
+from ..utils.errors import InputError
 
 COLUMNS = ["item", "marker", "name", "class", "measured", "value"]
 Row = dict[str, Any]

@@ -3,15 +3,15 @@
 from typing import Any
 
 from .. import __version__
-from ..contracts.component import Component, FunctionComponent
-from ..contracts.step import Step
-from ..contracts.stopping import AllOf, Combination
-from ..core.errors import listing
-from ..core.features import as_list
-from ..core.wording import counted, series
-from ..engine.from_deap import DeapStrategy
+from ..data.features import as_list
 from ..evaluation.analysis.result import Analysis
+from ..evolve.component import Component, FunctionComponent
+from ..evolve.from_deap import DeapStrategy
+from ..evolve.stopping import AllOf, Combination
+from ..model.step import Step
 from ..search.classifier import CUTOFF_FOLDS
+from ..utils.errors import listing
+from ..utils.wording import counted, series
 
 
 def methods(analysis: Analysis) -> list[str]:

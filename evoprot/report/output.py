@@ -10,9 +10,9 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from ..core.errors import InputError, listing
-from ..core.files import require_writable, unwritable, write_whole
-from ..core.wording import series
+from ..utils.errors import InputError, listing
+from ..utils.files import require_writable, unwritable, write_whole
+from ..utils.wording import series
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,9 +12,9 @@ from markupsafe import Markup
 from .. import __version__
 from ..charts import performance
 from ..charts.chart import Chart
-from ..core.files import PathLike, write_whole
-from ..core.wording import cell, counted, shortened
 from ..evaluation.estimates import Estimates
+from ..utils.files import PathLike, write_whole
+from ..utils.wording import cell, counted, shortened
 from .svg import most_lines, svg
 
 THIRD, HALF, WIDE = 216, 331, 684  # widths on the page, in points

@@ -12,17 +12,17 @@ from markupsafe import Markup
 
 from ..charts import performance as held_out
 from ..charts.panel import close_up, clusters, convergence, has_clusters, marker_values, spectra
-from ..core.dataset import Dataset
-from ..core.errors import InputError
-from ..core.features import Features
-from ..core.files import PathLike
-from ..core.wording import printable
+from ..data.dataset import Dataset
+from ..data.features import Features
 from ..evaluation.analysis.repeating import record_of
 from ..evaluation.analysis.result import Analysis, annotations
 from ..evaluation.assessment.result import Assessment
 from ..evaluation.auditing import audit
 from ..search.base import BaseSearch
 from ..search.saving import save
+from ..utils.errors import InputError
+from ..utils.files import PathLike
+from ..utils.wording import printable
 from .assay import assay_sheet
 from .methods import methods
 from .output import RUN_FILES, Destination, write_csv, write_estimates

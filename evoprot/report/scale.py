@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..charts.chart import Axis, Band, Chart, Line
-from ..core.arrays import FloatArray
+from ..utils.arrays import FloatArray
 
 MARGIN = 0.05  # around the data, where an axis has no limit
 

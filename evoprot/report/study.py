@@ -6,11 +6,11 @@ import pandas as pd
 
 from ..charts import study as charts
 from ..charts.study import in_words
-from ..core.files import PathLike
 from ..studies.convergence import ALL_DATASETS, LOGGED_RATES
 from ..studies.hypotheses import SCORE
 from ..studies.study import Study
 from ..studies.summary import DESIGN, FAILED
+from ..utils.files import PathLike
 from .page import HALF, WIDE, picture, write_page
 
 MOST_TESTS = 60

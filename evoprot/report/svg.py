@@ -7,7 +7,7 @@ from html import escape
 import numpy as np
 
 from ..charts.chart import GREY, INK, Band, Chart, Line, Mark, Text, is_wide, label_angle
-from ..core.arrays import FloatArray
+from ..utils.arrays import FloatArray
 from .scale import Scale
 
 FONT, LEADING, TICK, GAP = 9, 11, 3.5, 4  # in points, as is all that follows

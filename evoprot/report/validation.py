@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ..core.files import PathLike
 from ..evaluation.validation import Validation
+from ..utils.files import PathLike
 from .page import outcome_pictures, write_page
 
 

@@ -13,29 +13,28 @@ from joblib import effective_n_jobs
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from ..contracts.encoding import Encoding
-from ..contracts.fitness import Fitness, TrainingData
-from ..contracts.parameters import split_nested
-from ..contracts.population import Finding
-from ..core.cohort import Cohort
-from ..core.covariates import Covariates, covariate_matrix, without_covariates
-from ..core.design import paired_subjects
-from ..core.errors import EvoprotError, InputError, InterruptedWarning, unknown
-from ..core.features import as_list
-from ..core.files import PathLike
-from ..core.outcomes.base import Outcome
-from ..core.outer_fold import inside_outer_fold
-from ..core.predictor import Predictor
-from ..core.process_state import single_threaded
-from ..core.profile import Profile
-from ..core.seeding import seed_of
-from ..engine.loop import INTERRUPTED, Loop, Run
-from ..engine.scoring import evaluator
-from ..engine.state import RunState
-from ..engine.toolbox import toolbox_of
+from ..cohort.cohort import Cohort
+from ..cohort.design import paired_subjects
+from ..data.features import as_list
+from ..evolve.encoding import Encoding
+from ..evolve.loop import INTERRUPTED, Loop, Run
+from ..evolve.parameters import split_nested
+from ..evolve.population import Finding
+from ..evolve.scoring import evaluator
+from ..evolve.state import RunState
+from ..evolve.toolbox import toolbox_of
 from ..formats.checkpoint import Checkpoint
+from ..model.covariates import Covariates, covariate_matrix, without_covariates
+from ..model.predictor import Predictor
+from ..model.profile import Profile
+from ..outcomes.base import Outcome
 from ..plugin.registry import installed
+from ..utils.errors import EvoprotError, InputError, InterruptedWarning, unknown
+from ..utils.files import PathLike
+from ..utils.process_state import inside_outer_fold, single_threaded
+from ..utils.seeding import seed_of
 from . import settings, summary
+from .fitness import Fitness, TrainingData
 from .fitted import FittedSearch
 from .limits import search_space, starting_panels
 from .problem import Problem
@@ -175,7 +174,7 @@ class BaseSearch(FittedSearch):
         params = self.settings()
         plan, seed = settings.plan_of(params), seed_of(self.random_state)
         with single_threaded():
-            cohort = self._cohort(X, y, groups, plan.fitness)
+            cohort = self._cohort(X, y, groups, params["fitness"])
             problem = self.problem(cohort, seed).posed().as_searched()
             space, prepared = problem.guided(), problem.prepared
         n_jobs = effective_n_jobs(params["n_jobs"])

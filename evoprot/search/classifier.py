@@ -9,15 +9,15 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length
 
-from ..contracts.population import Finding
-from ..core.arrays import BoolArray, FloatArray
-from ..core.cohort import Cohort
-from ..core.folds import inner_folds
-from ..core.outcomes.base import Outcome
-from ..core.outcomes.classes import Classes
-from ..core.outcomes.cutoff import Cutoff, checked_aim
-from ..core.outer_fold import inside_outer_fold, outer_fold
-from ..core.predictor import Predictor
+from ..cohort.cohort import Cohort
+from ..cohort.folds import inner_folds
+from ..evolve.population import Finding
+from ..model.predictor import Predictor
+from ..outcomes.base import Outcome
+from ..outcomes.classes import Classes
+from ..outcomes.cutoff import Cutoff, checked_aim
+from ..utils.arrays import BoolArray, FloatArray
+from ..utils.process_state import inside_outer_fold, outer_fold
 from .base import BaseSearch
 
 CUTOFF_FOLDS = 5

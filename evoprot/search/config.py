@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ..contracts.kinds import BASES
-from ..contracts.stopping import AnyOf
-from ..core.errors import InputError, unknown
-from ..core.files import PathLike, write_whole
-from ..core.seeding import seed_of
+from ..evolve.stopping import AnyOf
 from ..formats.toml import read_toml, to_toml
 from ..formats.values import SettingsCodec, decode, refuse_caches
 from ..formats.versions import CONFIGURATION
 from ..plugin.registry import installed
+from ..utils.errors import InputError, unknown
+from ..utils.files import PathLike, write_whole
+from ..utils.seeding import seed_of
 from .base import BaseSearch
+from .components import BASES
 from .recipes import recipe, search_for
 
 FEATURE_LISTS = ("include", "exclude", "initial_panels", "covariates")

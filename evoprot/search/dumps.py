@@ -15,14 +15,15 @@ from joblib.numpy_pickle import NumpyUnpickler
 from joblib.numpy_pickle_utils import _validate_fileobject_and_memmap as decompressed
 from sklearn.base import BaseEstimator
 
-from ..contracts.component import Component
-from ..contracts.step import Step
-from ..core.errors import InputError
-from ..core.files import PathLike
-from ..core.wording import snake_case
+from ..evolve.component import Component
 from ..formats.documents import Content
 from ..formats.versions import MODEL
-from ..plugin.stored import STATE_KEY, model_to_data, stored_class
+from ..model.model import model_to_data
+from ..model.step import Step
+from ..plugin.stored import STATE_KEY, stored_class
+from ..utils.errors import InputError
+from ..utils.files import PathLike
+from ..utils.wording import snake_case
 from .base import BaseSearch
 from .fitted import pickled_fit
 

@@ -13,9 +13,7 @@ import numpy as np
 from scipy.linalg import orth, qr
 from scipy.stats import false_discovery_control
 
-from ..contracts.fitness import TrainingData
-from ..core.arrays import FloatArray, IntArray, slices
-from ..core.design import (
+from ..cohort.design import (
     Adjustment,
     Units,
     curved_terms,
@@ -23,7 +21,9 @@ from ..core.design import (
     propensity_strata,
     with_several,
 )
-from ..core.ranks import normal_scores, sample_keys
+from ..utils.arrays import FloatArray, IntArray, slices
+from ..utils.ranks import normal_scores, sample_keys
+from .fitness import TrainingData
 
 CONFIRMED_AT = 0.05
 # The features pool their permutations, so a large table needs fewer. It gets as many as this

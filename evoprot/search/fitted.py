@@ -10,17 +10,17 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..contracts.population import Finding
-from ..core.arrays import BoolArray, FloatArray
-from ..core.predictor import Predictor
-from ..engine import records
-from ..engine.records import hall_of_fame
-from ..engine.state import RunState, scored_from_data, scored_to_data
+from ..evolve import records
+from ..evolve.population import Finding
+from ..evolve.records import hall_of_fame
+from ..evolve.state import RunState, scored_from_data, scored_to_data
 from ..formats.codec import PickleCodec
 from ..formats.documents import Content
 from ..formats.predictor import predictor_data, predictor_from
 from ..formats.versions import MODEL
+from ..model.predictor import Predictor
 from ..plugin.stored import STATE_KEY, PicklesVersionedState
+from ..utils.arrays import BoolArray, FloatArray
 
 # `restore` makes these attributes from a model's document, so a pickle leaves them out.
 RESTORED_ATTRIBUTES = {

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..contracts.encoding import Encoding
-from ..contracts.space import SearchSpace
-from ..core.arrays import IntArray
-from ..core.errors import InputError, listing
-from ..core.features import Features
+from ..data.features import Features
+from ..evolve.encoding import Encoding
+from ..evolve.space import SearchSpace
+from ..utils.arrays import IntArray
+from ..utils.errors import InputError, listing
 
 
 def search_space(
@@ -29,7 +29,9 @@ def search_space(
         left = " that are not excluded" if excluded else ""
         raise InputError(f"min_features={smallest}, but X has only {available} feature(s){left}.")
     sizes = max(smallest, len(included)), min(largest or available, available)
-    return SearchSpace(features.count, *sizes, included, excluded, names=features.names)
+    return SearchSpace(
+        features.count, *sizes, included, excluded, names=features.names, mz=features.mz
+    )
 
 
 def starting_panels(features: Features, panels: Any, space: SearchSpace) -> list[IntArray]:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from ..core.errors import InputError
-from ..core.predictor import Predictor
+from ..model.predictor import Predictor
+from ..utils.errors import InputError
 from .base import BaseSearch
 
 SKIPPED = (None, "passthrough")

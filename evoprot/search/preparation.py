@@ -4,14 +4,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..contracts.fitness import Fitness
-from ..contracts.kinds import component
-from ..contracts.step import Step
-from ..core.arrays import FloatArray
-from ..core.axis import is_profile
-from ..core.errors import InputError
+from ..data.axis import is_profile
+from ..model.step import Step
+from ..utils.arrays import FloatArray
+from ..utils.errors import InputError
 from . import recipes
 from .base import BaseSearch
+from .components import component
+from .fitness import Fitness
 
 FEWEST_POINTS = 500  # of a spectrum that the defaults suit
 

@@ -7,21 +7,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..contracts.blame import blaming
-from ..contracts.derived import DerivedModel, by_marker, derived
-from ..contracts.encoding import Encoding
-from ..contracts.fitness import Fitness, PanelContext, TrainingData
-from ..contracts.panels import Panels
-from ..contracts.population import Finding
-from ..contracts.space import SearchSpace
-from ..core.arrays import FloatArray, IntArray, read_only
-from ..core.cohort import Cohort
-from ..core.errors import InputError, listing
-from ..core.model import Model
-from ..core.predictor import Predictor
-from ..core.process_state import seeded_globals
-from ..engine.state import RunState
+from ..cohort.cohort import Cohort
+from ..evolve.component import blaming
+from ..evolve.encoding import Encoding
+from ..evolve.fitness import PanelContext
+from ..evolve.population import Finding
+from ..evolve.space import Panels, SearchSpace
+from ..evolve.state import RunState
+from ..model.derived import DerivedModel, by_marker, derived
+from ..model.model import Model
+from ..model.predictor import Predictor
+from ..utils.arrays import FloatArray, IntArray, read_only
+from ..utils.errors import InputError, listing
+from ..utils.process_state import seeded_globals
 from .evidence import evidence_columns, q_values
+from .fitness import Fitness, TrainingData
 from .limits import derived_space
 
 
@@ -120,7 +120,9 @@ class Problem:
         """Any columns as a finding, with all that the encoding derives from them."""
         count = self.space.n_features
         others = tuple(np.setdiff1d(np.arange(count), columns).tolist())
-        alone = SearchSpace(count, 1, len(columns), exclude=others, names=self.space.names)
+        alone = SearchSpace(
+            count, 1, len(columns), exclude=others, names=self.space.names, mz=self.space.mz
+        )
         return Finding(columns, np.nan, sources=self.sources_in(alone))
 
     def measured(self, finding: Finding) -> Finding:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..contracts.recipe import Recipe
-from ..core.errors import unknown
+from ..evolve.component import Recipe
+from ..utils.errors import unknown
 from .base import BaseSearch
 from .kinds import SEARCHES
 

@@ -10,15 +10,15 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from ..contracts.component import components_in
-from ..core.errors import InputError
-from ..core.features import as_names
-from ..core.files import PathLike, write_whole
-from ..core.seeding import seed_of
-from ..formats.documents import Schema
+from ..data.features import as_names
+from ..evolve.component import components_in
+from ..evolve.parameters import Schema
 from ..formats.fingerprint import fingerprint
 from ..formats.versions import RUN
 from ..plugin.registry import installed
+from ..utils.errors import InputError
+from ..utils.files import PathLike, write_whole
+from ..utils.seeding import seed_of
 from .base import BaseSearch
 from .config import from_config, nameable_part, outcome_of
 

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 from sklearn.base import RegressorMixin
 
-from ..core.outcomes.base import Outcome
-from ..core.outcomes.numbers import Numbers
+from ..outcomes.base import Outcome
+from ..outcomes.numbers import Numbers
 from .base import BaseSearch
 
 

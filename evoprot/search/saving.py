@@ -11,16 +11,17 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .. import __version__
-from ..contracts.step import Step
-from ..core.errors import InputError
-from ..core.files import PathLike, write_whole
-from ..core.predictor import Predictor
-from ..formats.documents import Content, Schema
+from ..evolve.parameters import Schema
+from ..formats.documents import Content
 from ..formats.estimators import ModelCodec
 from ..formats.predictor import PredictorSchema, predictor_data, predictor_from
 from ..formats.values import SettingsCodec, decode
 from ..formats.versions import CONFIGURATION, MODEL
+from ..model.predictor import Predictor
+from ..model.step import Step
 from ..plugin.registry import installed
+from ..utils.errors import InputError
+from ..utils.files import PathLike, write_whole
 from .base import BaseSearch
 from .config import nameable_part
 from .dumps import is_pickle, load_dump

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from ..contracts.component import Component
-from ..contracts.kinds import BASES
-from ..contracts.parameters import Check, Count, Probability
-from ..contracts.stopping import Combination, StopRule
-from ..core.errors import InputError, unknown
-from ..engine.plan import Plan
+from ..evolve.component import Component
+from ..evolve.parameters import Check, Count, Probability
+from ..evolve.plan import Plan
+from ..evolve.stopping import Combination, StopRule
+from ..utils.errors import InputError, unknown
+from .components import BASES
 
 VARIATIONS = ("sequential", "split")
 NUMBERS: dict[str, Any] = {

@@ -4,7 +4,7 @@ from html import escape
 
 import pandas as pd
 
-from ..core.wording import cell, counted, printable, shortened
+from ..utils.wording import cell, counted, printable, shortened
 from .fitted import FittedSearch
 
 MOST_ROWS = 20

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from ..core.cohort import Cohort
-from ..core.covariates import design_of
-from ..core.errors import InputError
-from ..core.outcomes.base import Outcome, subject_weights
-from ..core.outcomes.survival import Survival
-from ..core.predictor import Predictor
+from ..cohort.cohort import Cohort
+from ..model.covariates import design_of
+from ..model.predictor import Predictor
+from ..outcomes.base import Outcome, subject_weights
+from ..outcomes.survival import Survival
+from ..utils.errors import InputError
 from .base import BaseSearch
 
 

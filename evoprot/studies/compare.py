@@ -8,20 +8,20 @@ from typing import Any
 
 from sklearn import clone
 
-from ..contracts.component import Component
-from ..core.dataset import Dataset
-from ..core.errors import InputError, listing
-from ..core.features import as_list
-from ..core.files import PathLike
-from ..core.seeding import parts_of, seed_of
-from ..core.wording import counted
+from ..data.dataset import Dataset
+from ..data.features import as_list
 from ..evaluation.folds import outer_folds
 from ..evaluation.runner import Progress, cohort_for
+from ..evolve.component import Component
 from ..formats.store import Store
 from ..plugin.registry import installed
 from ..search.base import BaseSearch
 from ..search.classifier import PanelSearch
 from ..search.settings import plan_of
+from ..utils.errors import InputError, listing
+from ..utils.files import PathLike
+from ..utils.seeding import parts_of, seed_of
+from ..utils.wording import counted
 from . import convergence
 from .convergence import ALL_DATASETS
 from .hypotheses import (

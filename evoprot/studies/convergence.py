@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import FloatArray
+from ..utils.arrays import FloatArray
 
 ALL_DATASETS = "all data sets"
 LOGGED_RATES = ["diversity", "crossover_success", "mutation_success", "hypervolume"]

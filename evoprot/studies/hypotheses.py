@@ -14,9 +14,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import FloatArray
-from ..core.errors import InputError, unknown
-from ..core.wording import counted
+from ..utils.arrays import FloatArray
+from ..utils.errors import InputError, unknown
+from ..utils.wording import counted
 from . import statistics
 from .convergence import ALL_DATASETS
 from .statistics import PairedTest, corrected_t, holm, mean_rank_p, signed_rank

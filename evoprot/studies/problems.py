@@ -9,12 +9,12 @@ import pandas as pd
 from pydantic import Field
 from scipy.special import ndtri
 
-from ..contracts.fitness import Fitness, TrainingData
-from ..contracts.panels import Panels, masks_of
-from ..core.arrays import BoolArray, FloatArray, IntArray
-from ..core.cohort import Cohort
-from ..core.errors import InputError, unknown
+from ..cohort.cohort import Cohort
+from ..evolve.space import Panels, masks_of
 from ..reading.simulate import Simulation
+from ..search.fitness import Fitness, TrainingData
+from ..utils.arrays import BoolArray, FloatArray, IntArray
+from ..utils.errors import InputError, unknown
 
 # Twelve markers divide evenly into the pairs and triples that some problems need.
 PANEL_SIZE = 12

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from ..core.arrays import FloatArray
+from ..utils.arrays import FloatArray
 
 ALPHA = 0.05
 # Up to this many rows, the chi-squared approximation to Friedman's statistic is poor.

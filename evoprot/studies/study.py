@@ -14,10 +14,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.errors import unknown
-from ..core.files import PathLike, require_writable, write_whole
-from ..core.wording import printable
 from ..evaluation.folds import Folds
+from ..utils.errors import unknown
+from ..utils.files import PathLike, require_writable, write_whole
+from ..utils.wording import printable
 from . import convergence
 from .hypotheses import decides
 

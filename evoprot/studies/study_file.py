@@ -6,18 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_type_hints
 
-from ..contracts.fitness import UnsuitedError
-from ..contracts.kinds import BASES
-from ..contracts.parameters import Check
-from ..core.dataset import Dataset
-from ..core.errors import InputError, unknown
-from ..core.files import PathLike
-from ..core.outcomes.kinds import kind_of
+from ..data.dataset import Dataset
+from ..evolve.parameters import Check
 from ..formats.toml import read_toml
 from ..formats.values import decode, refuse_caches
 from ..formats.versions import STUDY
+from ..outcomes.kinds import kind_of
 from ..reading.read import read
+from ..search.components import BASES
 from ..search.config import flattened, from_config, outcome_of, to_config
+from ..search.fitness import UnsuitedError
+from ..utils.errors import InputError, unknown
+from ..utils.files import PathLike
 from .variants import variants
 
 OPTIONS = (

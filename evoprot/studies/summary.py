@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..core.errors import listing
-from ..core.wording import printable
 from ..evaluation.assessment.stability import nogueira
+from ..utils.errors import listing
+from ..utils.wording import printable
 from .convergence import LOGGED_RATES
 from .hypotheses import BOUNDED_ERRORS, SCORE, SPEED, FoldSizes, Hypotheses
 from .problems import RECOVERY_COLUMNS

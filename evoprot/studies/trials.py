@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core.cohort import Cohort
-from ..core.outcomes.base import HeldOut
-from ..core.seeding import parts_of, seeded
+from ..cohort.cohort import Cohort
 from ..evaluation.folds import Fold, Folds
 from ..evaluation.parallel import CRASH, run_tasks
 from ..evaluation.runner import Progress, run_fold
 from ..formats.fingerprint import fingerprint
 from ..formats.store import Store
+from ..outcomes.base import HeldOut
 from ..search.base import BaseSearch
 from ..search.pipelines import search_in
+from ..utils.seeding import parts_of, seeded
 from . import convergence
 from .problems import Problem, Scorer, recovery
 from .variants import Variant

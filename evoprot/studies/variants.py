@@ -11,20 +11,19 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from ..contracts.component import Component, FunctionComponent
-from ..contracts.encoding import Encoding
-from ..contracts.kinds import BASES
-from ..contracts.recipe import Recipe
-from ..contracts.stopping import AnyOf, StopRule
-from ..core.errors import InputError
-from ..core.features import as_list
-from ..core.seeding import parts_of, seed_of
-from ..engine.from_deap import DeapStrategy
+from ..data.features import as_list
 from ..evaluation.runner import check_estimator
+from ..evolve.component import Component, FunctionComponent, Recipe
+from ..evolve.encoding import Encoding
+from ..evolve.from_deap import DeapStrategy
+from ..evolve.stopping import AnyOf, StopRule
 from ..formats.fingerprint import fingerprint
 from ..search.base import BaseSearch
 from ..search.classifier import PanelSearch
+from ..search.components import BASES
 from ..search.pipelines import search_in, steps_of
+from ..utils.errors import InputError
+from ..utils.seeding import parts_of, seed_of
 from .problems import SUITE_FITNESS, Problem
 
 RANDOM_SEARCH = "random search"

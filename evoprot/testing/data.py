@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from ..contracts.baseline import Baseline
-from ..contracts.kinds import component
-from ..contracts.step import Step
-from ..core.errors import InputError
-from ..core.files import PathLike
-from ..core.outcomes.classes import Classes
 from ..evaluation.assessment.assess import assess
 from ..formats.codec import Codec
+from ..model.baseline import Baseline
+from ..model.step import Step
+from ..outcomes.classes import Classes
 from ..reading.read import read
 from ..reading.reader import Reader
 from ..reading.simulate import simulate
 from ..reading.source import Source
+from ..search.components import component
+from ..utils.errors import InputError
+from ..utils.files import PathLike
 from .harness import check_repeatable, must_succeed, require
 from .samples import (
     make_data,

@@ -8,17 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from ..contracts.fitness import Fitness, PanelContext, TrainingData
-from ..contracts.panels import Panels
-from ..core.arrays import FloatArray, read_only
-from ..core.cohort import Cohort
-from ..core.errors import InputError
-from ..core.outcomes.kinds import OUTCOMES
-from ..engine.scoring import as_row
+from ..cohort.cohort import Cohort
+from ..evolve.fitness import PanelContext
+from ..evolve.scoring import as_row
+from ..evolve.space import Panels
+from ..outcomes.kinds import OUTCOMES
 from ..plugin.registry import installed
 from ..search.base import BaseSearch
+from ..search.fitness import Fitness, TrainingData
 from ..search.kinds import SEARCHES
 from ..search.saving import load, save
+from ..utils.arrays import FloatArray, read_only
+from ..utils.errors import InputError
 from .harness import check_repeatable, must_succeed, pickle_for_worker, require
 from .samples import N_MARKERS, N_SAMPLES, make_data, with_outcome
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..contracts.context import Context
-from ..contracts.derived import derived
-from ..contracts.encoding import Encoding
-from ..contracts.fitness import TrainingData
-from ..contracts.space import SearchSpace
-from ..contracts.variation import Crossover, Mutation, Operator
-from ..core.arrays import FloatArray, Genomes, IntArray
-from ..core.cohort import Cohort
+from ..cohort.cohort import Cohort
+from ..evolve.context import Context
+from ..evolve.encoding import Encoding
+from ..evolve.operators import Crossover, Mutation, Operator
+from ..evolve.space import SearchSpace
+from ..model.derived import derived
+from ..search.fitness import TrainingData
+from ..utils.arrays import FloatArray, Genomes, IntArray
 from .harness import MAX_STANDARD_ERRORS, check_repeatable, must_succeed, require
 from .samples import (
     LOOSE_LIMITS,

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed, parallel_config, wrap_non_picklable_objects
 
-from ..contracts.component import Component
-from ..core.errors import EvoprotError, listing
-from ..core.process_state import seeded_globals, single_threaded
+from ..evolve.component import Component
 from ..formats.fingerprint import fingerprint
+from ..utils.errors import EvoprotError, listing
+from ..utils.process_state import seeded_globals, single_threaded
 
 # A difference of fewer standard errors than this is put down to chance. The limit is high so that
 # a correct component practically never fails.

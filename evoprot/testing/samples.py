@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..contracts.context import Context
-from ..contracts.encoding import Encoding
-from ..contracts.fitness import Fitness
-from ..contracts.panels import Panels
-from ..core.arrays import FloatArray, IntArray
-from ..core.errors import InputError
-from ..core.outcomes.base import Outcome
+from ..evolve.context import Context
+from ..evolve.encoding import Encoding
+from ..evolve.space import Panels
+from ..outcomes.base import Outcome
 from ..plugin.hookspecs import hookimpl
 from ..search.classifier import PanelSearch
+from ..search.fitness import Fitness
+from ..utils.arrays import FloatArray, IntArray
+from ..utils.errors import InputError
 
 # The data are small so that a check takes a moment.
 N_SAMPLES, N_FEATURES = 60, 24

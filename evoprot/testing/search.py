@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from ..contracts.breeding import checked_indices
-from ..contracts.context import Context
-from ..contracts.recipe import Recipe
-from ..contracts.selection import Selection
-from ..contracts.stopping import StopRule
-from ..contracts.strategy import Strategy
-from ..core.arrays import FloatArray, IntArray
+from ..evolve.breeding import checked_indices
+from ..evolve.component import Recipe
+from ..evolve.context import Context
+from ..evolve.operators import Selection
+from ..evolve.stopping import StopRule
+from ..evolve.strategy import Strategy
 from ..plugin.hookspecs import hookimpl
 from ..search.classifier import PanelSearch
+from ..utils.arrays import FloatArray, IntArray
 from .harness import MAX_STANDARD_ERRORS, check_repeatable, must_succeed, require
 from .samples import (
     LOOSE_LIMITS,

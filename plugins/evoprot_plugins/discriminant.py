@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evoprot import FloatArray
+from evoprot.utils import FloatArray
 
 
 def discriminant_weights(

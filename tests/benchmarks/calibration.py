@@ -17,9 +17,9 @@ from scipy.stats import binomtest
 from sklearn import clone
 
 import evoprot
-from evoprot.core.outcomes.base import HeldOut
-from evoprot.core.outer_fold import outer_fold
 from evoprot.evaluation.parallel import run_tasks
+from evoprot.outcomes.base import HeldOut
+from evoprot.utils.process_state import outer_fold
 
 from .common import data_folder
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import evoprot
-from evoprot.evaluation.replicates import with_replicates
+from evoprot.cohort.replicates import with_replicates
 
 from .common import data_folder
 from .no_calls import cohorts

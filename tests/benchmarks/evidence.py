@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import evoprot
-from tests.design.nulls import DESIGNS, OUTCOMES, VALUES, null_cohort, smallest_q
+from tests.search.nulls import DESIGNS, OUTCOMES, VALUES, null_cohort, smallest_q
 
 from .common import data_folder, half_split
 from .known_markers import BACKGROUNDS, background

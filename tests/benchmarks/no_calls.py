@@ -82,7 +82,7 @@ def shares(X, y, groups, kind, seed):
     search = SEARCHES[kind](population_size=50, stop={"name": "generations", "limit": 3})
     cohort = evoprot.Cohort.of(X, y, groups, kind=search.outcome_type)
     rng = np.random.default_rng(seed)
-    train, test = evoprot.stratified_folds(cohort.outcome.strata, cohort.subjects, 2, rng)[0]
+    train, test = evoprot.cohort.stratified_folds(cohort.outcome.strata, cohort.subjects, 2, rng)[0]
     model = search.fit(X.iloc[train], y.iloc[train], cohort.subjects[train])
     # Only these columns are read, and leaving out the others saves time.
     X = X.iloc[:, model.predictor_.profile.columns]

@@ -14,7 +14,7 @@ from sksurv.linear_model import CoxnetSurvivalAnalysis
 from sksurv.util import Surv
 
 import evoprot
-from evoprot.core.outer_fold import outer_fold
+from evoprot.utils.process_state import outer_fold
 from tests.outcomes import cohorts
 
 from .common import cohort, data_folder, seconds
@@ -104,7 +104,7 @@ def concordance():
 
 
 def index(risk, y):
-    return evoprot.Survival.of(y, len(y)).concordance(risk)
+    return evoprot.outcomes.Survival.of(y, len(y)).concordance(risk)
 
 
 def external():

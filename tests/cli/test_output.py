@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from evoprot import InputError
-from evoprot.core.files import write_whole
 from evoprot.report.output import Destination, write_csv
+from evoprot.utils.files import write_whole
 
 
 def contents(folder):
@@ -84,7 +84,7 @@ def test_a_drive_without_locks_takes_results_from_one_run_at_a_time(tmp_path, mo
 KILLED = """
 import os
 from pathlib import Path
-from evoprot.core.files import write_whole
+from evoprot.utils.files import write_whole
 from evoprot.report.output import Destination
 
 with Destination(Path("results"), ["a"]) as out, out.writing() as folder:

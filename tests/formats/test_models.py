@@ -9,7 +9,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from sklearn.pipeline import make_pipeline
 
 import evoprot
-from evoprot.formats.documents import Format, Schema
+from evoprot.evolve.parameters import Schema
+from evoprot.formats.documents import Format
 from tests.toys import generations, mean_gap, outcome, small_search
 
 DATA = evoprot.simulate(30, 600, n_classes=3)

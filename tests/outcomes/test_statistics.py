@@ -10,15 +10,15 @@ from sksurv.metrics import concordance_index_censored, cumulative_dynamic_auc
 from sksurv.nonparametric import kaplan_meier_estimator
 
 import evoprot
-from evoprot.core.outcomes.base import HeldOut
-from evoprot.core.outcomes.number_metrics import l_skewness
+from evoprot.outcomes.base import HeldOut
+from evoprot.outcomes.number_metrics import l_skewness
 from evoprot_plugins.baselines.quantities import LassoCox
 from tests.outcomes.cohorts import cohort, search
 
 
 def survival(seed=0, **options):
     X, y = cohort("survival", seed=seed, **options)
-    return X, evoprot.Survival.of(y.assign(time=y["time"].round()), len(y))
+    return X, evoprot.outcomes.Survival.of(y.assign(time=y["time"].round()), len(y))
 
 
 def metrics(outcome, predicted, subjects=None, folds=None):
@@ -49,7 +49,7 @@ def test_risks_of_different_folds_are_never_compared():
 
 def test_auc_at_the_horizon():
     X, y = cohort("survival")
-    outcome = evoprot.Survival.of(y.assign(time=y["time"] + np.arange(90) / 1e4), 90)
+    outcome = evoprot.outcomes.Survival.of(y.assign(time=y["time"] + np.arange(90) / 1e4), 90)
     risk = X["g0"].to_numpy()
     theirs = cumulative_dynamic_auc(outcome.y, outcome.y, risk, [outcome.horizon])[1]
     assert metrics(outcome, risk).auc().estimate == pytest.approx(theirs)
@@ -84,7 +84,7 @@ def test_the_lasso_cox_baseline_follows_coxnets_path():
 def test_metrics_of_a_number():
     X, y = cohort("number")
     predicted = (50 + 10 * X["g0"]).to_numpy()
-    found = metrics(evoprot.Numbers.of(y, 90), predicted).summary()
+    found = metrics(evoprot.outcomes.Numbers.of(y, 90), predicted).summary()
     theirs = (
         r2_score(y, predicted),
         root_mean_squared_error(y, predicted),
@@ -106,7 +106,7 @@ def test_intervals_hold_for_a_skewed_number(sign):
     error = np.e**2 - np.e**1.5
     truth = [1 - error / (np.e**2 - np.e), error**0.5]
     for known, unknown in rng.normal(0, 0.5**0.5, (300, 2, 60)):
-        outcome = evoprot.Numbers.of(sign * np.exp(known + unknown), 60)
+        outcome = evoprot.outcomes.Numbers.of(sign * np.exp(known + unknown), 60)
         found = metrics(outcome, sign * np.exp(known + 0.25))
         _, low, high = np.transpose([found.headline(), found.rmse()])
         covered += (low <= truth) & (truth <= high)
@@ -115,7 +115,7 @@ def test_intervals_hold_for_a_skewed_number(sign):
 
 def test_the_error_of_a_normal_number_has_nearly_the_exact_interval():
     errors = np.random.default_rng(0).normal(size=400)
-    estimate, *bounds = metrics(evoprot.Numbers.of(errors, 400), np.zeros(400)).rmse()
+    estimate, *bounds = metrics(evoprot.outcomes.Numbers.of(errors, 400), np.zeros(400)).rmse()
     assert bounds == pytest.approx(estimate * np.sqrt(400 / chi2.ppf([0.975, 0.025], 400)), 0.015)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import evoprot
 from evoprot import InputError, PluginError
-from evoprot.contracts import component
+from evoprot.evolve import component
 from evoprot.plugin.catalogue import Parameter, catalogue
 from evoprot.plugin.registry import Registry
 

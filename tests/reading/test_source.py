@@ -6,7 +6,7 @@ import pytest
 
 import evoprot
 from evoprot import InputError
-from evoprot.core import limits
+from evoprot.utils import limits
 from tests.reading.examples import FEATURES
 
 

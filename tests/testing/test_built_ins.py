@@ -3,8 +3,8 @@ from deap import tools
 
 import evoprot
 from evoprot import testing
-from evoprot.contracts.kinds import BASES
 from evoprot.plugin.registry import installed
+from evoprot.search.components import BASES
 
 NEED_ARGUMENTS = {name: {"rules": ["perfect", "evaluations"]} for name in ("all_of", "any_of")}
 BUILT_INS = [

@@ -11,21 +11,21 @@ from joblib import effective_n_jobs
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from ...contracts.context import Context
-from ...contracts.step import Step
-from ...contracts.stopping import StopRule
-from ...core.cohort import Cohort
-from ...core.dataset import Dataset
-from ...core.errors import InputError, InterruptedWarning
-from ...core.features import Features, as_list
-from ...core.matrix_noise import PROFILES_REACH, USUAL_EDGE, noise_columns
-from ...core.outcomes.kinds import kind_of
-from ...core.seeding import seed_of
-from ...engine.loop import INTERRUPTED
+from ...cohort.cohort import Cohort
+from ...data.dataset import Dataset
+from ...data.features import Features, as_list
+from ...data.matrix_noise import PROFILES_REACH, USUAL_EDGE, noise_columns
+from ...evolve.context import Context
+from ...evolve.loop import INTERRUPTED
+from ...evolve.stopping import StopRule
+from ...model.step import Step
+from ...outcomes.kinds import kind_of
 from ...plugin.hookspecs import hookimpl
 from ...search.base import BaseSearch
 from ...search.kinds import SEARCHES
 from ...search.preparation import preparation_steps
+from ...utils.errors import InputError, InterruptedWarning
+from ...utils.seeding import seed_of
 from ..assessment.assess import assess, has_chosen_markers
 from ..assessment.result import Assessment
 from ..auditing import audit

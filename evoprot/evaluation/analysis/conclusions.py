@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ...core.errors import listing
+from ...utils.errors import listing
 from ..assessment.details import COVARIATES_ALONE
 from ..assessment.result import Assessment
 

@@ -8,16 +8,16 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
-from ...contracts.kinds import component
-from ...core.cohort import table_of
-from ...core.dataset import Dataset
-from ...core.errors import InputError
-from ...formats.documents import Schema
+from ...cohort.cohort import table_of
+from ...data.dataset import Dataset
+from ...evolve.parameters import Schema
 from ...formats.values import decode, encode
 from ...plugin.registry import installed
 from ...reading.read import read
 from ...search.base import BaseSearch
+from ...search.components import component
 from ...search.record import RunRecord
+from ...utils.errors import InputError
 from ..assessment.assess import assess
 from .result import Analysis
 

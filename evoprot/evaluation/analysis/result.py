@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import FloatArray
-from ...core.cohort import table_of
-from ...core.dataset import Dataset
-from ...core.errors import InputError
-from ...core.features import Features
-from ...core.wording import counted, series
+from ...cohort.cohort import table_of
+from ...data.dataset import Dataset
+from ...data.features import Features
 from ...reading.simulate import Simulation
 from ...search.base import BaseSearch
 from ...search.pipelines import predictor_in, steps_of
 from ...search.summary import panel_table, unconfirmed
+from ...utils.arrays import FloatArray
+from ...utils.errors import InputError
+from ...utils.wording import counted, series
 from ..assessment.result import Assessment
 from ..assessment.stability import PEAK_WIDTH
 from ..auditing.finding import Audit

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from sklearn import clone
 
-from ...core.design import paired_subjects
-from ...core.errors import InputError
-from ...core.features import as_list
-from ...core.process_state import single_threaded
-from ...core.seeding import parts_of, seed_of
+from ...cohort.design import paired_subjects
+from ...data.features import as_list
 from ...search.base import BaseSearch
+from ...utils.errors import InputError
+from ...utils.process_state import single_threaded
+from ...utils.seeding import parts_of, seed_of
 from ..estimates import prediction_table
 from ..folds import outer_folds
 from ..parallel import run_tasks

@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from ...contracts.step import Step
-from ...core.arrays import FloatArray
-from ...core.cohort import Cohort, split_covariates
-from ...core.covariates import Covariates, design_of
-from ...core.errors import InputError
-from ...core.features import as_list
-from ...core.inputs import values_of
-from ...core.outcomes.base import Outcome
-from ...core.outer_fold import outer_fold
-from ...core.predictor import transformed
-from ...core.seeding import parts_of
+from ...cohort.cohort import Cohort, split_covariates
+from ...data.features import as_list
+from ...data.inputs import values_of
+from ...model.covariates import Covariates, design_of
+from ...model.predictor import transformed
+from ...model.step import Step
+from ...outcomes.base import Outcome
 from ...plugin.registry import installed
 from ...search.base import BaseSearch
 from ...search.pipelines import search_in, steps_of
+from ...utils.arrays import FloatArray
+from ...utils.errors import InputError
+from ...utils.process_state import outer_fold
+from ...utils.seeding import parts_of
 from ..folds import Fold
 from ..runner import (
     FoldResult,

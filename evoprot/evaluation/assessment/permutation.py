@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import IntArray
-from ...core.cohort import Cohort, first_with_id
-from ...core.errors import InputError
+from ...cohort.cohort import Cohort, first_with_id
+from ...utils.arrays import IntArray
+from ...utils.errors import InputError
 from ..folds import Fold, Folds, outer_folds
 
 LEVEL = 0.05

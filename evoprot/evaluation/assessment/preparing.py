@@ -9,13 +9,13 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from ...contracts.step import Step, mean_or_rows
-from ...core.arrays import IntArray
-from ...core.cohort import Cohort
-from ...core.errors import InputError
-from ...core.features import Features
-from ...core.process_state import single_threaded
+from ...cohort.cohort import Cohort
+from ...data.features import Features
 from ...formats.fingerprint import fingerprint
+from ...model.step import Step, mean_or_rows
+from ...utils.arrays import IntArray
+from ...utils.errors import InputError
+from ...utils.process_state import single_threaded
 from ..folds import Fold
 
 

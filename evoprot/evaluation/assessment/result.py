@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import FloatArray
-from ...core.outcomes.intervals import Estimate
-from ...core.wording import counted
+from ...outcomes.intervals import Estimate
+from ...utils.arrays import FloatArray
+from ...utils.wording import counted
 from ..estimates import Estimates
 from ..folds import Folds
 from .stability import Stability

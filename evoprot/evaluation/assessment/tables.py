@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ...core.cohort import Cohort
-from ...core.outcomes.base import HeldOut, Metrics
-from ...core.outcomes.intervals import Estimate, Z
+from ...cohort.cohort import Cohort
+from ...outcomes.base import HeldOut, Metrics
+from ...outcomes.intervals import Estimate, Z
 from ..auditing.annotations import categories, linked
 from ..folds import Fold
 from ..runner import FoldResult, metrics_of

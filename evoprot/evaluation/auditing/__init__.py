@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ...core.cohort import Cohort
-from ...core.errors import InputError, listing
-from ...core.matrix_noise import noise_columns
-from ...core.outcomes.kinds import kind_of
-from ...core.wording import counted
-from ..replicates import with_replicates
+from ...cohort.cohort import Cohort
+from ...cohort.replicates import with_replicates
+from ...data.matrix_noise import noise_columns
+from ...outcomes.kinds import kind_of
+from ...utils.errors import InputError, listing
+from ...utils.wording import counted
 from .annotations import annotation_confounding, variables
 from .confounding import batch_confounding, missingness
 from .duplicates import duplicates, found_replicates

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from ...core.annotations import numbers_of, stray_texts, typed
-from ...core.arrays import FloatArray, IntArray
-from ...core.cohort import Cohort
-from ...core.errors import listing
-from ...core.folds import samples_by_stratum
+from ...cohort.cohort import Cohort
+from ...cohort.folds import samples_by_stratum
+from ...data.annotations import numbers_of, stray_texts, typed
+from ...utils.arrays import FloatArray, IntArray
+from ...utils.errors import listing
 from .finding import AuditFinding
 from .separation import rank_tests
 from .units import first_rows

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.stats import hypergeom
 
-from ...core.arrays import FloatArray, slices
-from ...core.cohort import Cohort, first_with_id
-from ...core.errors import listing
+from ...cohort.cohort import Cohort, first_with_id
+from ...utils.arrays import FloatArray, slices
+from ...utils.errors import listing
 from .finding import LEVEL, AuditFinding
 from .separation import MOST_NAMES, rank_tests
 from .units import by_subject, first_rows

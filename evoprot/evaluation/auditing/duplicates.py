@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from ...core.arrays import IntArray
-from ...core.cohort import Cohort, first_with_id
-from ...core.errors import listing
-from ..replicates import first_identical
+from ...cohort.cohort import Cohort, first_with_id
+from ...cohort.replicates import first_identical
+from ...utils.arrays import IntArray
+from ...utils.errors import listing
 from .finding import AuditFinding
 
 RARELY = 0.1

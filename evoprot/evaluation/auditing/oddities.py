@@ -5,9 +5,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from ...core.arrays import BoolArray, FloatArray, medians, quantiles, slices
-from ...core.cohort import Cohort
-from ...core.errors import listing
+from ...cohort.cohort import Cohort
+from ...utils.arrays import BoolArray, FloatArray, medians, quantiles, slices
+from ...utils.errors import listing
 from .finding import LEVEL, AuditFinding
 from .separation import feature_tests
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import chdtrc, gammaln
 
-from ...core.arrays import BoolArray, FloatArray, IntArray, slices
-from ...core.cohort import Cohort
-from ...core.errors import listing
+from ...cohort.cohort import Cohort
+from ...utils.arrays import BoolArray, FloatArray, IntArray, slices
+from ...utils.errors import listing
 from .finding import LEVEL, AuditFinding
 from .units import by_subject
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import FloatArray, IntArray
-from ...core.cohort import Cohort
+from ...cohort.cohort import Cohort
+from ...utils.arrays import FloatArray, IntArray
 
 
 def first_rows(cohort: Cohort) -> IntArray:

@@ -7,8 +7,8 @@ from pathlib import Path
 import jinja2
 
 from ... import __version__
-from ...core.errors import InputError, unknown
-from ...core.files import PathLike
+from ...utils.errors import InputError, unknown
+from ...utils.files import PathLike
 from ..registry import KINDS, installed
 
 # A model comes with its fitness, so it has no template of its own.

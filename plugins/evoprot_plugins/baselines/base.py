@@ -7,20 +7,10 @@ from scipy.special import fdtri, softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from evoprot import (
-    Baseline,
-    BoolArray,
-    Classes,
-    Cohort,
-    Features,
-    FloatArray,
-    IntArray,
-    Outcome,
-    TrainingData,
-    fitted_columns,
-    kernel,
-    medians,
-)
+from evoprot import Baseline, Cohort, Features, Outcome, TrainingData, kernel
+from evoprot.data import fitted_columns
+from evoprot.outcomes import Classes
+from evoprot.utils import BoolArray, FloatArray, IntArray, medians
 
 ALPHA = 0.05  # the conventional family-wise error rate
 # A small study may have no significant feature, and the baselines still need some to work with.

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from evoprot import BoolArray, FloatArray, IntArray, kernel, slices
+from evoprot import kernel
+from evoprot.utils import BoolArray, FloatArray, IntArray, slices
 
 from .base import Classifier, screened
 

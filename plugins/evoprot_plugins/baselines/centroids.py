@@ -4,7 +4,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from evoprot import FloatArray, IntArray, stratified_folds
+from evoprot.cohort import stratified_folds
+from evoprot.utils import FloatArray, IntArray
 
 from .base import Classifier, class_moments, screened
 

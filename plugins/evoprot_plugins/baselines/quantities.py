@@ -6,7 +6,9 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.linear_model import RidgeCV
 
-from evoprot import FloatArray, IntArray, Numbers, Outcome, Survival, TrainingData
+from evoprot import Outcome, TrainingData
+from evoprot.outcomes import Numbers, Survival
+from evoprot.utils import FloatArray, IntArray
 
 from .base import Learner
 from .sparse import lasso_path, products, standardised

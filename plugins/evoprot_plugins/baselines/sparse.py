@@ -5,7 +5,7 @@ from itertools import chain, zip_longest
 import numpy as np
 from scipy.stats import rankdata
 
-from evoprot import FloatArray, IntArray
+from evoprot.utils import FloatArray, IntArray
 
 from ..discriminant import discriminant_weights
 from .base import Classifier, class_moments, f_statistics, strongest

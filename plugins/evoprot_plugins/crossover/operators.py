@@ -2,17 +2,8 @@
 
 import numpy as np
 
-from evoprot import (
-    BoolArray,
-    Context,
-    Crossover,
-    FloatArray,
-    Genomes,
-    IntArray,
-    Probability,
-    coin_flips,
-    kernel,
-)
+from evoprot import Context, Crossover, Probability, kernel
+from evoprot.utils import BoolArray, FloatArray, Genomes, IntArray, coin_flips
 
 # Masks are crossed in blocks of this many bits, so that the temporary arrays stay in the cache.
 BITS_PER_BLOCK = 2**18

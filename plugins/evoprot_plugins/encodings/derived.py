@@ -6,16 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from evoprot import (
-    Count,
-    Fitness,
-    FloatArray,
-    InputError,
-    IntArray,
-    NonNegative,
-    SearchSpace,
-    TrainingData,
-)
+from evoprot import Count, Fitness, InputError, NonNegative, SearchSpace, TrainingData
+from evoprot.utils import FloatArray, IntArray
 
 from .direct import MzList
 

@@ -4,18 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from evoprot import (
-    Context,
-    Count,
-    Encoding,
-    Genomes,
-    IntArray,
-    Panels,
-    Probability,
-    SearchSpace,
-    coin_flips,
-    masks_of,
-)
+from evoprot import Context, Count, Encoding, Panels, Probability, SearchSpace
+from evoprot.evolve import masks_of
+from evoprot.utils import Genomes, IntArray, coin_flips
 
 # The first masks hold at most this fraction of `max_features` on average, so most need no repair.
 INITIAL_FILL = 0.75

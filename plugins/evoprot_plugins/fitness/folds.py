@@ -7,7 +7,9 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from evoprot import FloatArray, IntArray, Split, TrainingData
+from evoprot import TrainingData
+from evoprot.cohort import Split
+from evoprot.utils import FloatArray, IntArray
 
 from .standardising import by_feature
 

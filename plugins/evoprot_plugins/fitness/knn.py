@@ -6,17 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from evoprot import (
-    Count,
-    Fitness,
-    FloatArray,
-    IntArray,
-    Model,
-    PanelContext,
-    Panels,
-    TrainingData,
-    kernel,
-)
+from evoprot import Count, Fitness, Model, PanelContext, Panels, TrainingData, kernel
+from evoprot.utils import FloatArray, IntArray
 
 from . import standardising
 from .folds import ACCURACIES, FoldCount, FoldedData, accuracies, balanced_mean

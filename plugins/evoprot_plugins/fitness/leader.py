@@ -12,19 +12,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from evoprot import (
-    BoolArray,
-    Fitness,
-    FloatArray,
-    IntArray,
-    Model,
-    NonNegative,
-    PanelContext,
-    Panels,
-    TrainingData,
-    kernel,
-    slices,
-)
+from evoprot import Fitness, Model, NonNegative, PanelContext, Panels, TrainingData, kernel
+from evoprot.utils import BoolArray, FloatArray, IntArray, slices
 
 from . import lanes
 from .lanes import (

@@ -11,18 +11,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from evoprot import (
-    Count,
-    Fitness,
-    FloatArray,
-    IntArray,
-    Model,
-    NonNegative,
-    PanelContext,
-    Panels,
-    TrainingData,
-    kernel,
-)
+from evoprot import Count, Fitness, Model, NonNegative, PanelContext, Panels, TrainingData, kernel
+from evoprot.utils import FloatArray, IntArray
 
 from .folds import ACCURACIES, FoldCount, FoldedData, accuracies, balanced_mean
 from .standardising import learn_scaling, select_all, standardise

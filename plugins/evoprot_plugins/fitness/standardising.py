@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from evoprot import FloatArray, IntArray, kernel
+from evoprot import kernel
+from evoprot.utils import FloatArray, IntArray
 
 _MAX_SCORE = 1e6  # Clipping here keeps an extreme new value from overflowing float32.
 

@@ -2,17 +2,9 @@
 
 import numpy as np
 
-from evoprot import (
-    Context,
-    Count,
-    Genomes,
-    IntArray,
-    Mutation,
-    Panels,
-    Probability,
-    coin_flips,
-    masks_of,
-)
+from evoprot import Context, Count, Mutation, Panels, Probability
+from evoprot.evolve import masks_of
+from evoprot.utils import Genomes, IntArray, coin_flips
 
 
 class GeneMutation(Mutation):

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from evoprot import Dataset, Reader, SetAside, Source
+from evoprot import Dataset, Reader, Source
+from evoprot.data import SetAside
 
 # The usual names of the variables in public data sets, from the most to the least likely.
 MATRIX_NAMES = ("x", "data", "fea", "obs", "intensities", "y")

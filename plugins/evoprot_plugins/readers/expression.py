@@ -7,7 +7,8 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from evoprot import Dataset, Export, Grid, Reader, SetAside, Source
+from evoprot import Dataset, Export, Grid, Reader, Source
+from evoprot.data import SetAside
 
 # The rows in which STAR and HTSeq count the reads that belong to no gene.
 COUNTERS = "N_(unmapped|multimapping|noFeature|ambiguous)|__[a-z_]+"

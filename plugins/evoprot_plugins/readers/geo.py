@@ -13,7 +13,8 @@ from typing import Any
 
 import pandas as pd
 
-from evoprot import Dataset, Grid, InputError, Reader, SetAside, Source
+from evoprot import Dataset, Grid, InputError, Reader, Source
+from evoprot.data import SetAside
 
 ACCESSION = r"GDS\d+|GSE\d+(-GPL\d+)?"
 TABLE_BEGIN = re.compile(rb"^!(dataset|series_matrix)_table_begin.*\n?", re.MULTILINE)

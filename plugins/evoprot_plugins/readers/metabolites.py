@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from evoprot import Dataset, Export, Grid, SetAside, Source
+from evoprot import Dataset, Export, Grid, Source
+from evoprot.data import SetAside
 
 
 class MZmine(Export):

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from evoprot import FloatArray, Reader, Source, Spectrum
+from evoprot import Reader, Source, Spectrum
+from evoprot.utils import FloatArray
 
 Scan = dict[str, Any]
 ARRAYS = ("m/z array", "intensity array")

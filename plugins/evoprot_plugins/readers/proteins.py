@@ -7,7 +7,8 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from evoprot import Dataset, Export, Grid, Reader, SetAside, Source
+from evoprot import Dataset, Export, Grid, Reader, Source
+from evoprot.data import SetAside
 
 RAW_FILE = r"(.+\.(?:raw|d|mzml|wiff|dia))"
 MAXQUANT_FLAGS = dict.fromkeys(

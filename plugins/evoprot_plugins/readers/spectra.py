@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 import numpy as np
 import pyarrow as pa
 
-from evoprot import FloatArray, Grid, Reader, Source, Spectrum
+from evoprot import Grid, Reader, Source, Spectrum
+from evoprot.utils import FloatArray
 
 # A line that starts with a number, but not one such as "10 shots" or "2024-05-01".
 POINT = re.compile(

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field
 from scipy.stats import rankdata
 
-from evoprot import Context, Count, FloatArray, IntArray, NonNegative, Population, Selection, Wheel
+from evoprot import Context, Count, NonNegative, Population, Selection
+from evoprot.utils import FloatArray, IntArray, Wheel
 
 
 class Tournament(Selection):

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
-from evoprot import FloatArray, InputError, kernel
+from evoprot import InputError, kernel
+from evoprot.utils import FloatArray
 
 from .peaks import WindowStep, peak_width
 

@@ -5,7 +5,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from evoprot import BoolArray, Features, FloatArray, InputError, Step, noise_edge, ppm_bins
+from evoprot import Features, InputError, Step
+from evoprot.data import noise_edge, ppm_bins
+from evoprot.utils import BoolArray, FloatArray
 
 
 class MzRange(Step):

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.signal import savgol_filter
 
-from evoprot import FloatArray, SampleError, Step, unknown
+from evoprot import SampleError, Step
+from evoprot.utils import FloatArray, unknown
 
 from .peaks import WindowStep
 

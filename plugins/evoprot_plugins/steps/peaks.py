@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage, signal, stats
 
-from evoprot import Features, FloatArray, InputError, IntArray, SampleError, Step
+from evoprot import Features, InputError, SampleError, Step
+from evoprot.utils import FloatArray, IntArray
 
 FEWEST_POINTS = 5  # A peak is wide if it has so many points at half its height.
 MEASURED_PEAKS = 20  # The width is that of so many of the most prominent peaks.

@@ -12,4 +12,4 @@ def evoprot_register_stop() -> list[type[evoprot.StopRule]]:
     budgets = [rules.Evaluations, rules.Generations, rules.TimeLimit]
     goals = [rules.FitnessLimit, rules.Perfect]
     stalls = [rules.StallGenerations, rules.StallTime, rules.Tolerance]
-    return [evoprot.AllOf, evoprot.AnyOf, *budgets, *goals, *stalls]
+    return [evoprot.evolve.AllOf, evoprot.evolve.AnyOf, *budgets, *goals, *stalls]

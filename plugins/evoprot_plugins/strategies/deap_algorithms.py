@@ -5,16 +5,9 @@ from typing import Any
 import numpy as np
 from deap import algorithms
 
-from evoprot import (
-    Breeder,
-    Count,
-    InputError,
-    Scored,
-    Selection,
-    Strategy,
-    StrategyContext,
-    seeded_globals,
-)
+from evoprot import Count, InputError, Scored, Selection, Strategy, StrategyContext
+from evoprot.evolve import Breeder
+from evoprot.utils import seeded_globals
 
 
 class DeapAlgorithm(Strategy):

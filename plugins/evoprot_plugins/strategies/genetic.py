@@ -11,17 +11,15 @@ from pydantic import Field
 from evoprot import (
     Count,
     Encoding,
-    FloatArray,
-    Genomes,
     InputError,
-    IntArray,
     Offspring,
     Probability,
     Scored,
     Strategy,
     StrategyContext,
-    join_genomes,
 )
+from evoprot.evolve import join_genomes
+from evoprot.utils import FloatArray, Genomes, IntArray
 
 from .local_search import BEST_OPTIMUM, MAX_SLOTS, LocalSearch, has_free_slots
 

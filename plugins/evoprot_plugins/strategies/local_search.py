@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from evoprot import BoolArray, FloatArray, Genomes, IntArray, Scored, StrategyContext, kernel
+from evoprot import Scored, StrategyContext, kernel
+from evoprot.utils import BoolArray, FloatArray, Genomes, IntArray
 
 # The table of gains has a row for each slot and a column for each candidate. These two limits keep
 # it small enough to explore in a run, and to scan for every batch.

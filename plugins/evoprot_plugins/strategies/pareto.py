@@ -11,15 +11,14 @@ from pydantic import Field
 from evoprot import (
     Count,
     Features,
-    FloatArray,
     InputError,
     NonNegative,
     Scored,
     SearchSpace,
     Strategy,
     StrategyContext,
-    listing,
 )
+from evoprot.utils import FloatArray, listing
 
 from ..selection.schemes import fronts_and_crowding
 

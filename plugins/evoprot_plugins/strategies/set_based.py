@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from evoprot import BoolArray, IntArray, Probability, Scored, Strategy, StrategyContext, Wheel
+from evoprot import Probability, Scored, Strategy, StrategyContext
+from evoprot.utils import BoolArray, IntArray, Wheel
 
 
 class Chc(Strategy):

@@ -28,7 +28,7 @@ from sklearn.tree import ExtraTreeClassifier
 
 import evoprot
 from evoprot import InputError, PanelContext, TrainingData
-from evoprot.core.outer_fold import outer_fold
+from evoprot.utils.process_state import outer_fold
 from evoprot_plugins.fitness.estimator import Estimator
 
 PANEL = np.array([0, 2, 5])

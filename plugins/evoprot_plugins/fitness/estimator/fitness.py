@@ -9,19 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evoprot import (
-    Fitness,
-    FloatArray,
-    InputError,
-    IntArray,
-    Model,
-    Outcome,
-    PanelContext,
-    Split,
-    TrainingData,
-    inside_outer_fold,
-    seeded,
-)
+from evoprot import Fitness, InputError, Model, Outcome, PanelContext, TrainingData
+from evoprot.cohort import Split
+from evoprot.utils import FloatArray, IntArray, inside_outer_fold, seeded
 
 from ..folds import ACCURACIES
 from .model import EstimatorModel, QuantityModel

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from evoprot import FloatArray, IntArray, Model, Outcome, Survival
+from evoprot import Model, Outcome
+from evoprot.outcomes import Survival
+from evoprot.utils import FloatArray, IntArray
 
 
 @dataclass(frozen=True, eq=False)

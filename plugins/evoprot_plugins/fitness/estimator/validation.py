@@ -16,7 +16,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
-from evoprot import FloatArray, InputError, IntArray, Split, TrainingData, request_groups, seeded
+from evoprot import InputError, TrainingData
+from evoprot.cohort import Split, request_groups
+from evoprot.utils import FloatArray, IntArray, seeded
 
 from ...baselines.quantities import Cox
 from ..folds import accuracies, held_out_counts

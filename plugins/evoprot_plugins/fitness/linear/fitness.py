@@ -9,17 +9,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.stats import rankdata
 
-from evoprot import (
-    BoolArray,
-    Climb,
-    Fitness,
-    FloatArray,
-    IntArray,
-    PanelContext,
-    Panels,
-    SearchSpace,
-    TrainingData,
-)
+from evoprot import Fitness, PanelContext, Panels, SearchSpace, TrainingData
+from evoprot.evolve import Climb
+from evoprot.utils import BoolArray, FloatArray, IntArray
 
 from . import local_search
 from .model import LinearModel

@@ -4,7 +4,8 @@ from typing import cast
 
 import numpy as np
 
-from evoprot import BoolArray, IntArray, Panels, SearchSpace
+from evoprot import Panels, SearchSpace
+from evoprot.utils import BoolArray, IntArray
 
 from .moments import Moments
 from .separation import Geometry, Pool, hill_climb, separations, swap_bounds

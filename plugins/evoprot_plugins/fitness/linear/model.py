@@ -7,7 +7,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from evoprot import FloatArray, IntArray, Model, Terms, TrainingData
+from evoprot import Model, TrainingData
+from evoprot.model import Terms
+from evoprot.utils import FloatArray, IntArray
 
 from ...discriminant import discriminant_weights
 from .scores import normalise_residuals, robust_scores

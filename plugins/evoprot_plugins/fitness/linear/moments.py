@@ -12,7 +12,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import softmax
 
-from evoprot import Adjustment, FloatArray, IntArray, TrainingData, slices, with_several
+from evoprot import TrainingData
+from evoprot.cohort import Adjustment, with_several
+from evoprot.utils import FloatArray, IntArray, slices
 
 from .scores import normalise_residuals, padded, robust_scores, weighted_squares
 from .separation import Geometry

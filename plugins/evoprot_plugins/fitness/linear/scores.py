@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.special import chdtri
 
-from evoprot import (
+from evoprot import kernel
+from evoprot.utils import (
     FEWEST_COLUMNS,
     GAP,
     BoolArray,
     FloatArray,
     IntArray,
-    kernel,
     score_table,
     slices,
     sorted_keys,

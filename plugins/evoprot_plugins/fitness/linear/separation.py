@@ -9,7 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from evoprot import FloatArray, IntArray, kernel
+from evoprot import kernel
+from evoprot.utils import FloatArray, IntArray
 
 TAIL = 4  # Errors fall as this power of the squared distance, since real classes have heavy tails.
 MIN_GAIN = 1e-6  # A swap must lower the bound by this share, since less may be rounding.

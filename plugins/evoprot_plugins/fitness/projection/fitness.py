@@ -11,20 +11,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from evoprot import (
-    Adjustment,
-    BoolArray,
-    FloatArray,
-    IntArray,
-    PanelContext,
-    Panels,
-    SearchSpace,
-    Survival,
-    TrainingData,
-    Units,
-    subject_weights,
-    variance_ratio,
-)
+from evoprot import PanelContext, Panels, SearchSpace, TrainingData
+from evoprot.cohort import Adjustment, Units, variance_ratio
+from evoprot.outcomes import Survival, subject_weights
+from evoprot.utils import BoolArray, FloatArray, IntArray
 
 from ..linear.fitness import MomentFitness, choose_size
 from ..linear.model import Additive

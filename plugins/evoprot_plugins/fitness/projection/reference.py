@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evoprot import FloatArray, IntArray, kernel, slices
+from evoprot import kernel
+from evoprot.utils import FloatArray, IntArray, slices
 
 from ..linear.moments import split_samples
 

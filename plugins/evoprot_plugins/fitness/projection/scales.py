@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from evoprot import FEWEST_COLUMNS, FloatArray, IntArray, Terms, slices
+from evoprot.model import Terms
+from evoprot.utils import FEWEST_COLUMNS, FloatArray, IntArray, slices
 
 from ..linear.model import KNOTS
 from ..linear.scores import padded, padded_zeros

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -161,5 +163,9 @@ def test_a_checkpoint_of_a_hundred_generations_resumes_under_the_default(tmp_pat
     X, y = cohort()
     hundred = evoprot.component("stop", "generations", limit=100)
     first = PanelSearch(stop=hundred).fit(X, y, checkpoint=tmp_path / "c")
+    # A hundred generations were the default once, and such files have an older format.
+    content = json.loads((tmp_path / "c").read_text())
+    old = {key: content[key] for key in ("format", "identity", "state")}
+    (tmp_path / "c").write_text(json.dumps(old | {"version": 2}))
     again = PanelSearch().fit(X, y, checkpoint=tmp_path / "c")
     assert again.n_generations_ == 100 and again.panel_.tolist() == first.panel_.tolist()

@@ -10,7 +10,7 @@ from tests.outcomes.cohorts import cohort
 @pytest.mark.parametrize("size", [1, 6, 40])
 def test_scores_and_weights_are_those_of_a_ridge(size):
     X, y = cohort("number", 20, 50)
-    data = evoprot.TrainingData.of(evoprot.Cohort.of(X, y, kind=evoprot.Numbers))
+    data = evoprot.TrainingData.of(evoprot.Cohort.of(X, y, kind=evoprot.outcomes.Numbers))
     moments, panel = LeastSquares().prepare(data), np.arange(size)
     covariance, aims = X.corr().to_numpy()[:size, :size], moments.geometry.means[panel, 0]
     explained = aims @ np.linalg.solve(covariance + np.diag(moments.geometry.ridges[panel]), aims)
@@ -26,10 +26,10 @@ def test_the_intraclass_correlation_is_the_share_of_variance_between_subjects(sh
     values = share**0.5 * rng.normal(size=(100, 60))[:, subjects]
     values += (1 - share) ** 0.5 * rng.normal(size=values.shape)
     values = np.vstack([values, np.zeros((150, 180))])  # Constant features must not count.
-    found = _intraclass_correlation(values, evoprot.Units.of(subjects))
+    found = _intraclass_correlation(values, evoprot.cohort.Units.of(subjects))
     assert found == pytest.approx(share, abs=0.03)
 
 
 @pytest.mark.parametrize("subjects", [np.zeros(9, int), np.arange(9)])
 def test_one_group_or_single_samples_have_no_intraclass_correlation(subjects):
-    assert _intraclass_correlation(np.arange(9.0)[None], evoprot.Units.of(subjects)) == 0
+    assert _intraclass_correlation(np.arange(9.0)[None], evoprot.cohort.Units.of(subjects)) == 0

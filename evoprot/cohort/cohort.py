@@ -1,0 +1,171 @@
+"""The user's rows, checked and converted once."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.dataset import Dataset, as_table
+from ..data.features import Features, as_list
+from ..data.inputs import numbered, refuse_other_order, values_of
+from ..outcomes.base import Outcome
+from ..outcomes.classes import Classes
+from ..utils.arrays import FloatArray, IntArray, read_only, rows_of
+from ..utils.errors import InputError, require_length
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Samples by features, and all that is known of each sample.
+
+    `subjects` and `batches` are numbered from 0. `grouped_by` says what ties rows into subjects,
+    and is empty if nothing does.
+    """
+
+    values: FloatArray
+    features: Features
+    outcome: Outcome
+    subjects: IntArray
+    ids: pd.Index
+    grouped_by: tuple[str, ...] = ()
+    batches: IntArray | None = None
+    batch_names: tuple[str, ...] = ()
+    annotations: pd.DataFrame | None = None
+    covariates: pd.DataFrame | None = None  # columns of X, which hold zeros in `values`
+    is_settled: bool = False  # whether undeclared replicates have been looked for
+
+    @classmethod
+    def of(
+        cls,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        batches: Any = None,
+        *,
+        annotations: pd.DataFrame | None = None,
+        covariates: Any = (),
+        kind: type[Outcome] | Outcome = Classes,
+        allow_missing: bool = True,
+    ) -> "Cohort":
+        """From arrays or tables, or from a `Dataset` as `X`, which fills in what is not given.
+
+        `kind` is a kind of outcome, or a model's own outcome, to code `y` as that is.
+        """
+        if isinstance(X, Cohort):
+            return X._with_batches(batches)
+        if isinstance(X, Dataset):
+            y = X.require_labels() if y is None else y
+            if (label := getattr(y, "name", None)) in as_list(covariates):
+                raise InputError(f"{label!r} is the outcome, so it cannot be a covariate.")
+            groups = X.groups if groups is None else groups
+            batches = X.batches if batches is None else batches
+            annotations = X.annotations if annotations is None else annotations
+            X = table_of(X, covariates)
+        X, known = split_covariates(as_table(X), covariates)
+        values, features = values_of(X, allow_missing)
+        if y is None:
+            raise InputError("A search requires y to be passed, but the target y is None.")
+        count = len(values)
+        outcome = kind.of_new(y, count) if isinstance(kind, Outcome) else kind.of(y, count)
+        subjects = np.arange(count) if groups is None else numbered(groups, "groups", count)[0]
+        refuse_other_order(X, y, "y")
+        refuse_other_order(X, groups, "groups")
+        ids = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(count)
+        grouped_by = () if groups is None else ("groups",)
+        if annotations is not None:
+            in_use = [getattr(role, "name", None) for role in (y, groups, batches)]
+            in_use += as_list(covariates)
+            annotations = _by_sample(pd.DataFrame(annotations), ids, "annotations")
+            annotations = annotations.drop(columns=in_use, errors="ignore").rename(columns=str)
+        cohort = cls(read_only(values), features, outcome, subjects, ids, grouped_by)
+        return replace(cohort, annotations=annotations, covariates=known)._with_batches(batches)
+
+    def _with_batches(self, batches: Any) -> "Cohort":
+        if batches is None:
+            return self
+        codes, names = pd.factorize(_by_sample(pd.Series(batches), self.ids, "batches"))
+        if (codes < 0).any():
+            raise InputError(f"batches has a missing value (NaN) in row {codes.argmin()}.")
+        return replace(self, batches=codes, batch_names=tuple(map(str, names)))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: IntArray) -> "Cohort":
+        """A copy of some rows. Subjects and batches keep their numbers."""
+        return replace(
+            self,
+            values=rows_of(self.values, rows),
+            outcome=self.outcome.take(rows),
+            subjects=self.subjects[rows],
+            ids=self.ids[rows],
+            batches=None if self.batches is None else self.batches[rows],
+            annotations=None if self.annotations is None else self.annotations.iloc[rows],
+            covariates=None if self.covariates is None else self.covariates.iloc[rows],
+        )
+
+    def with_X(self, X: Any) -> "Cohort":
+        """The same samples with other features, such as prepared ones."""
+        names = [] if self.covariates is None else [one for one in self.covariates if one in X]
+        X, known = split_covariates(X, names)
+        values, features = values_of(X, allow_missing=True)
+        return replace(self, values=read_only(values), features=features, covariates=known)
+
+    @property
+    def n_subjects(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.subjects)))
+
+    @property
+    def X(self) -> Any:
+        """The values as an estimator takes them: a DataFrame, if the user gave one."""
+        X = self.features.frame(self.values, self.ids)
+        if self.covariates is None:
+            return X
+        return X.assign(**{name: one.to_numpy() for name, one in self.covariates.items()})
+
+    @property
+    def covariate_columns(self) -> tuple[int, ...]:
+        names = () if self.covariates is None else list(self.covariates)
+        return self.features.find(names, "covariates")
+
+    @property
+    def groups(self) -> IntArray | None:
+        return self.subjects if self.grouped_by else None
+
+
+def table_of(data: Any, covariates: Any) -> Any:
+    """The X of a `Dataset`, with those of its annotations that are covariates. Else `data`."""
+    if not isinstance(data, Dataset):
+        return data
+    known = pd.DataFrame() if data.annotations is None else data.annotations
+    added = [name for name in as_list(covariates) if name in known and name not in data.X]
+    return data.X.assign(**{name: known[name] for name in added}) if added else data.X
+
+
+def split_covariates(X: Any, covariates: Any) -> tuple[Any, pd.DataFrame | None]:
+    if not as_list(covariates):
+        return X, None
+    if not isinstance(X, pd.DataFrame):
+        raise InputError("Covariates are found by name, so X must be a DataFrame.")
+    features = Features.of(X)
+    names = features.labels(features.find(covariates, "covariates"))
+    X = X.set_axis(features.index, axis=1)
+    # In single precision, so that they do not widen the other columns.
+    return X.assign(**{name: np.zeros(len(X), np.float32) for name in names}), X[names]
+
+
+def _by_sample(table: Any, ids: pd.Index, what: str) -> Any:
+    """A Series or DataFrame in the order of the samples, if it names them."""
+    require_length(table, what, len(ids))
+    if pd.api.types.is_numeric_dtype(ids) or table.index.equals(ids):
+        return table
+    return table.loc[ids] if set(table.index.tolist()) == set(ids.tolist()) else table
+
+
+def first_with_id(ids: Any) -> IntArray:
+    """For each row, the first that has its id. A missing id matches none."""
+    codes, _ = pd.factorize(ids)
+    codes = np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return first[inverse]

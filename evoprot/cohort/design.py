@@ -1,0 +1,231 @@
+"""The design of a study: its subjects, batches and covariates, as strata and as terms.
+
+No value is changed by its label. A test compares samples within strata, and a model takes the
+design's terms out of scores that were made from the values as they were measured.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from ..utils.arrays import FloatArray, IntArray, slices
+from ..utils.ranks import normal_scores
+from .cohort import Cohort, first_with_id
+
+FEWEST_PAIRED = 0.25  # With a smaller share of paired samples, the pairs are taken for slips.
+FEATURES_TRIED = 200  # So many features show how alike the samples of a subject are.
+# Samples that share a group and an outcome are replicates if such sets vary this many times more
+# than independent samples would. Chance gives 1, with a standard error of up to 0.1.
+REPLICATE_RATIO = 1.25
+NEGLIGIBLE = 1e-6  # A direction with this share of a term's length is only rounding.
+HIGHEST_POWER, SAMPLES_PER_TERM = 3, 10  # These limit the curve that is fitted to a covariate.
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Sets of samples that count once, such as the replicates of a subject.
+
+    Attributes
+    ----------
+    of_rows
+        The number of each row's unit.
+    first_rows, sizes
+        For each unit, its first row and how many rows it has.
+    """
+
+    of_rows: IntArray
+    first_rows: IntArray
+    sizes: IntArray
+
+    @classmethod
+    def of(cls, keys: IntArray) -> Self:
+        """Make one unit of all rows that share a key. Single rows keep their order."""
+        _, first, numbers, sizes = np.unique(keys, True, True, True)
+        if len(first) == len(keys):
+            first = numbers = np.arange(len(keys))
+        return cls(numbers, first, sizes)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def weights(self) -> FloatArray:
+        """Each row's share of its unit."""
+        return np.asarray(1 / self.sizes[self.of_rows])
+
+    @cached_property
+    def _shares(self) -> Any:
+        rows = np.arange(len(self.of_rows))
+        return csc_array((self.weights, (rows, self.of_rows)))
+
+    def means(self, values: FloatArray) -> FloatArray:
+        """Turn features x rows into features x units. Without replicates, nothing is copied."""
+        if len(self) == len(self.of_rows):
+            return values
+        means = np.empty((len(values), len(self)), values.dtype)
+        shares = self._shares.astype(values.dtype)
+        for block in slices(len(values), values.shape[1], least=64):
+            means[block] = values[block] @ shares
+        return means
+
+    def average(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return the `means`, and each feature's mean variance within the units."""
+        if (means := self.means(values)) is values:
+            return values, np.zeros(len(values))
+        squares = np.einsum("ij,ij,j->i", values, values, self.weights.astype(values.dtype))
+        return means, (squares - np.vecdot(means, means)).clip(0) / len(self)
+
+
+@dataclass(frozen=True, eq=False)
+class Adjustment:
+    """Takes the mean of each stratum out of scores, and then their regression on some terms."""
+
+    strata: Units
+    basis: FloatArray  # Samples x terms, orthonormal and centred within the strata.
+
+    @classmethod
+    def of(cls, strata: IntArray, terms: FloatArray) -> Self:
+        """From each sample's stratum, and samples x terms. Redundant terms are dropped."""
+        centring = cls(Units.of(strata), terms[:, :0])
+        lengths = np.linalg.norm(terms, axis=0)
+        centred = centring.residuals((terms / np.where(lengths > 0, lengths, 1)).T)
+        _, singular, axes = np.linalg.svd(centred, full_matrices=False)
+        return cls(centring.strata, axes[singular > NEGLIGIBLE].T)
+
+    @property
+    def freedom(self) -> int:
+        """The degrees of freedom that the residuals have."""
+        return len(self.basis) - len(self.strata) - len(self.basis.T)
+
+    @property
+    def leverages(self) -> FloatArray:
+        """For each sample, the share of its noise that the adjustment takes with it."""
+        return np.asarray(self.strata.weights + np.square(self.basis).sum(axis=1))
+
+    def residuals(self, values: FloatArray, out: FloatArray | None = None) -> FloatArray:
+        """Return what the design does not explain of features x samples. `out` may be `values`."""
+        out = np.empty(values.shape, values.dtype) if out is None else out
+        basis = self.basis.astype(values.dtype)
+        for block in slices(len(values), values.shape[1], least=64):
+            if len(self.strata) == 1:
+                means = values[block].mean(axis=1, keepdims=True)
+            else:
+                means = self.strata.means(values[block])[:, self.strata.of_rows]
+            np.subtract(values[block], means, out=out[block])
+            if basis.size:
+                out[block] -= out[block] @ basis @ basis.T
+        return out
+
+
+def indicators(codes: IntArray) -> FloatArray:
+    """Return samples x distinct codes, with a 1 where the sample has that code."""
+    return np.asarray(codes[:, None] == np.unique(codes), float)
+
+
+def with_several(labels: Any, groups: IntArray) -> Any:
+    """Return which rows are of a group whose rows differ in `labels`."""
+    return np.isin(groups, groups[labels != labels[first_with_id(groups)]])
+
+
+def paired_subjects(cohort: Cohort) -> IntArray | None:
+    """The subject of each sample that is one of a pair or matched set, and -1 for the others."""
+    is_paired = with_several(cohort.outcome.y, cohort.subjects)
+    return np.where(is_paired, cohort.subjects, -1) if is_paired.mean() >= FEWEST_PAIRED else None
+
+
+def replicate_units(X: FloatArray, y: Any, groups: IntArray | None) -> Units:
+    """Find the rows that repeat a measurement: those that share a group and an outcome.
+
+    A group with several outcomes may also be a site, whose samples are separate subjects. So there
+    the rows are one unit only if they are more alike than their group and their outcome explain.
+    """
+    rows = np.arange(len(y))
+    if groups is None:
+        return Units.of(rows)
+    outcomes = np.unique(y, return_inverse=True)[1]
+    keys, is_mixed = groups * len(rows) + outcomes, with_several(y, groups)
+    if len(units := Units.of(keys[is_mixed])) < is_mixed.sum():
+        scores = normal_scores(X[is_mixed, :: X.shape[1] // FEATURES_TRIED + 1])
+        terms = indicators(outcomes[is_mixed]) if y.dtype.kind == "i" else np.empty((0, 0))
+        known = Adjustment.of(groups[is_mixed], terms.reshape(is_mixed.sum(), -1))
+        if variance_ratio(scores, units, known) < REPLICATE_RATIO:
+            keys = np.where(is_mixed, -1 - rows, keys)
+    return Units.of(keys)
+
+
+def variance_ratio(scores: FloatArray, units: Units, known: Adjustment) -> float:
+    """Return how many times more the units vary than independent samples would, beyond `known`.
+
+    It is the F statistic of an analysis of variance, pooled over the features.
+    """
+    inner = Adjustment(units, known.basis[:, :0])
+    within, total = (float(np.square(part.residuals(scores)).sum()) for part in (inner, known))
+    if known.freedom <= inner.freedom:
+        return np.inf
+    between = (total - within) / (known.freedom - inner.freedom)
+    return between / max(within / inner.freedom, 1e-12)
+
+
+def curved_terms(covariates: FloatArray) -> FloatArray:
+    """Add powers of each numeric covariate's ranks, as far as the samples can fit them."""
+    numeric = covariates[:, [len(np.unique(column)) > 2 for column in covariates.T]]
+    affordable = len(covariates) // max(SAMPLES_PER_TERM * numeric.shape[1], 1) - 1
+    ranks = np.tanh(normal_scores(numeric).T.astype(float))
+    powers = range(1, min(HIGHEST_POWER, affordable) + 1)
+    return np.hstack([covariates, *(ranks**power for power in powers)])
+
+
+def propensity_strata(blocks: IntArray, terms: FloatArray, targets: FloatArray) -> IntArray:
+    """Split each block into strata within which the terms say little more of the outcome.
+
+    Samples with one expected outcome are comparable however a feature depends on the terms
+    (Rosenbaum and Rubin, 1983). Blocks are halved along that expectation while both halves keep
+    the square root of the number of samples, so that bias and the loss of power both vanish in a
+    large cohort.
+    """
+    basis, smallest = Adjustment.of(blocks, terms).basis, len(blocks) ** 0.5
+    strata = np.unique(blocks, return_inverse=True)[1]
+    if not basis.size:
+        return strata
+    expected, sizes = basis @ (basis.T @ targets), np.bincount(strata)
+    waiting = [np.flatnonzero(strata == block) for block in np.flatnonzero(sizes >= 2 * smallest)]
+    while waiting:
+        rows = waiting.pop()
+        upper = _upper_half(expected[rows], targets.std())
+        if min(upper.sum(), (~upper).sum()) >= smallest:
+            strata[rows[upper]] = strata.max() + 1
+            waiting += [rows[upper], rows[~upper]]
+    return strata
+
+
+def _upper_half(points: FloatArray, scale: float) -> Any:
+    """Cut along the main axis, near the middle and never between equal points."""
+    centred = points - points.mean(axis=0)
+    places = centred @ np.linalg.svd(centred, full_matrices=False)[2][0]
+    gaps = np.diff(ordered := np.sort(places))
+    # Of two cuts that are equally near the middle, the wider gap wins, whichever way the axis runs.
+    distances = abs(np.arange(1, len(places)) - len(places) / 2) - gaps / (4 * gaps.sum() + 1e-300)
+    distances[gaps <= NEGLIGIBLE * scale] = np.inf
+    return places > ordered[distances.argmin() if np.isfinite(distances.min()) else -1]
+
+
+def equalised(X: FloatArray, strata: IntArray, rng: np.random.Generator) -> FloatArray:
+    """Deal out each column's values again, so that every stratum has the same distribution.
+
+    A sample keeps its rank within its stratum, and ties are broken at random. Afterwards no
+    feature can tell the strata apart, whether they differed in level, in zeros or in gaps.
+    """
+    dealt, (_, strata, sizes) = np.empty_like(X), np.unique(strata, False, True, True)
+    members = np.split(np.argsort(strata, kind="stable"), sizes.cumsum()[:-1])
+    for block in slices(X.shape[1], len(X), least=64):
+        values = np.nan_to_num(X[:, block].T, nan=-np.inf)
+        quantiles = rng.random(values.shape)
+        for rows in members:
+            ranks = np.lexsort((rng.random((len(values), len(rows))), values[:, rows])).argsort()
+            quantiles[:, rows] = (ranks + quantiles[:, rows]) / len(rows)
+        np.put_along_axis(values, quantiles.argsort(), np.sort(values), axis=1)
+        dealt[:, block] = np.where(np.isinf(values), np.nan, values).T
+    return dealt

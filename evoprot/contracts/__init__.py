@@ -1,1 +1,0 @@
-"""What each kind of component must do, and what it is given to do it with."""

@@ -1,1 +1,0 @@
-"""The central types (`Cohort`, `Outcome`, `Predictor`), and what all other parts build on."""

@@ -1,1 +1,0 @@
-"""What is to be predicted. Each kind has a module, and no other code asks which kind it has."""

@@ -1,0 +1,122 @@
+"""Checks on X, y and groups, with errors that name the cause."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_array, column_or_1d
+
+from ..utils.arrays import FloatArray, IntArray, read_only, slices
+from ..utils.errors import InputError, listing, require_length
+from .dataset import as_table
+from .features import Features
+
+FLOATS = [np.float64, np.float32]
+
+
+def values_of(X: Any, allow_missing: bool) -> tuple[FloatArray, Features]:
+    """X as floats, without a copy where it is floats already, and its columns."""
+    values = _floats(X := as_table(X))
+    features = Features.of(X if hasattr(X, "columns") else values)
+    _require_finite(values, allow_missing, features, range(features.count))
+    return values, features
+
+
+def _floats(X: Any) -> FloatArray:
+    values = _frame_values(X) if isinstance(X, pd.DataFrame) else X
+    if isinstance(values, np.ma.MaskedArray):  # scikit-learn would read what lies under the mask
+        values = np.where(np.ma.getmaskarray(values), np.nan, values.data)
+    if type(values) is np.ndarray and values.dtype in FLOATS and values.ndim == 2 and values.size:
+        return values
+    return np.asarray(check_array(values, dtype=FLOATS, ensure_all_finite=False))
+
+
+def _require_finite(
+    values: FloatArray, allow_missing: bool, features: Features, columns: Any
+) -> None:
+    """`values` are these `columns` of the features."""
+    are_wrong = np.isinf if allow_missing else lambda part: ~np.isfinite(part)
+    lines = values.T if values.flags.f_contiguous else values
+    if not any(are_wrong(lines[part]).any() for part in slices(*lines.shape)):
+        return
+    row, column = np.unravel_index(are_wrong(values).argmax(), values.shape)
+    name = repr(features.names[columns[column]]) if features.names else columns[column]
+    if np.isinf(values[row, column]):
+        raise InputError(f"X has an infinite value in row {row}, column {name}.")
+    raise InputError(
+        f"X has a missing value (NaN) in row {row}, column {name}. This fitness takes no missing "
+        "values; the default one does."
+    )
+
+
+def fitted_columns(
+    X: Any, fitted: Features, columns: Any, allow_missing: bool, owner: str
+) -> FloatArray:
+    """Some of the `fitted` features in new data: by name or m/z, or else by their position."""
+    X = as_table(X)
+    if fitted.names is not None and hasattr(X, "columns"):
+        given = Features.of(X)
+        found = columns if given.names == fitted.names else given.locate(fitted.take(columns))
+        values = _floats(X.take(found, axis=1) if hasattr(X, "iloc") else np.asarray(X)[:, found])
+        _require_finite(values, allow_missing, given, found)
+        return values
+    values, given = values_of(X, allow_missing)
+    require_width(given.count, fitted.count, owner)
+    if fitted.names is not None:
+        warnings.warn(
+            f"X does not have valid feature names, but {owner} was fitted with feature names. Its "
+            "columns are taken to be in the order of the fit.",
+            stacklevel=4,
+        )
+    return values[:, columns]
+
+
+def require_width(given: int, fitted: int, owner: str) -> None:
+    if given != fitted:
+        raise InputError(
+            f"X has {given} features, but {owner} is expecting {fitted} features as input."
+        )
+
+
+def _frame_values(X: pd.DataFrame) -> Any:
+    if (values := X.to_numpy()).dtype.kind in "biuf":
+        return values
+    others = X.select_dtypes(exclude=["number", "bool"])
+    if wrong := [name for name, column in others.items() if not _holds_numbers(column)]:
+        raise InputError(f"These columns of X do not hold numbers: {listing(wrong)}.")
+    return X.to_numpy(float, na_value=np.nan)
+
+
+def _holds_numbers(column: Any) -> bool:
+    try:
+        column.to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError):
+        return False
+    return bool(column.dtype.kind != "M")  # dates would pass as numbers, and become markers
+
+
+def numbered(values: Any, what: str, rows: int) -> tuple[IntArray, Any]:
+    """Each value's number among the sorted distinct ones, and those."""
+    if isinstance(values, list | tuple) and len(set(map(type, values))) > 1:
+        values = pd.Series(values).to_numpy()  # NumPy would turn 1 and NaN beside text into text
+    array = np.asarray(values)
+    array = array if array.ndim == 1 else column_or_1d(array, warn=True)
+    require_length(array, what, rows)
+    try:
+        codes, distinct = pd.factorize(array, sort=True)
+    except TypeError:  # labels without an order
+        codes, distinct = pd.factorize(array)
+    if (codes < 0).any():
+        raise InputError(f"{what} has a missing value (NaN) in row {codes.argmin()}.")
+    return read_only(codes.astype(np.intp)), np.asarray(distinct, array.dtype)
+
+
+def refuse_other_order(X: Any, labels: Any, what: str) -> None:
+    if not isinstance(X, pd.DataFrame) or not isinstance(labels, pd.Series | pd.DataFrame):
+        return
+    by_name = not pd.api.types.is_numeric_dtype(X.index)
+    if by_name and not X.index.equals(labels.index) and set(X.index) == set(labels.index):
+        raise InputError(
+            f"X and {what} list the same samples in different orders. Use {what}.loc[X.index]."
+        )

@@ -1,1 +1,0 @@
-"""The evolutionary loop. It knows the contracts, and no component or recipe by name."""

@@ -1,0 +1,5 @@
+"""The evolutionary framework: contracts for plugins, the loop, and the bridges to DEAP."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

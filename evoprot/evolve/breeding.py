@@ -1,0 +1,199 @@
+"""The search's encoding and operators, as a strategy uses them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from operator import attrgetter
+from typing import Any, Literal
+
+import numpy as np
+
+from ..utils.arrays import Genomes, IntArray, read_only
+from ..utils.errors import InputError
+from .component import Component, blaming
+from .context import Context
+from .encoding import Encoding
+from .operators import Crossover, Mutation, Selection
+from .population import Population
+from .space import join_genomes
+
+LARGE = 2**22  # So many bytes of genomes are not copied just to be candidates.
+# Components share all of a context but its last fields: the population, its genomes and the state.
+_SHARED = [field.name for field in fields(Context)][:-3]
+_shared_of = attrgetter(*_SHARED)
+
+
+@dataclass(frozen=True, eq=False)
+class Offspring:
+    """New genomes and their descent. Return it from `generate`, and operators learn their fate.
+
+    Attributes
+    ----------
+    genomes : array
+        One genome a row.
+    parents : array of int
+        Two rows of `context.population` for each of the first genomes.
+    crossed, mutated : arrays of int
+        The rows of each operator's children in the order in which it made them, with -1 for a
+        child that was dropped.
+    """
+
+    genomes: Genomes
+    parents: IntArray
+    crossed: IntArray
+    mutated: IntArray
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StrategyContext(Context):
+    """A `Context` with the search's settings, and checked calls of its operators.
+
+    `population` is empty until generation 0 is scored. `climb` takes rows of columns to better
+    panels by the fitness's own local search, and counts its evaluations. These are many, so it is
+    None where a rule limits them, as it is if the fitness has no `climber`.
+    """
+
+    encoding: Encoding
+    population: Population
+    selection: Selection
+    crossover: Crossover
+    mutation: Mutation
+    crossover_rate: float
+    mutation_rate: float
+    variation: Literal["sequential", "split"]
+    population_size: int
+    starts: list[IntArray]  # These are the `initial_panels` that `sample` has yet to give.
+    states: Mapping[str, dict[Any, Any]]  # Each kind of component has its own.
+    climb: Callable[[IntArray], IntArray] | None = None
+
+    def given_to(self, component: Component, population: Population | None = None) -> Context:
+        """The context of one of the search's other components."""
+        seen = population or self.population or None
+        genomes = None if seen is None else read_only(seen.genomes)
+        return Context(*_shared_of(self), seen, genomes, self.states[component.kind])  # type: ignore[call-arg]
+
+    def sample(self, count: int) -> Genomes:
+        """`count` genomes: the search's `initial_panels` if any are left, then random ones."""
+        starts, self.starts[:] = self.starts[:count], self.starts[count:]
+        parts = [self.encode(starts)] if starts else []
+        if lacking := count - len(starts):
+            with blaming(self.encoding):
+                parts.append(self.encoding.sample_all(lacking, self.given_to(self.encoding)))
+        return join_genomes(parts)
+
+    def encode(self, panels: Any) -> Genomes:
+        """A genome for each row of columns. Negative entries are padding."""
+        with blaming(self.encoding):
+            return self.encoding.encode_all(panels, self.space)
+
+    def select(self, count: int, among: Population | None = None) -> IntArray:
+        """The rows of `count` parents in the population, or in `among`. Neighbours are paired."""
+        among = among or self.population
+        with blaming(self.selection):
+            chosen = self.selection.select(among.merit, count, self.given_to(self.selection, among))
+            return checked_indices(chosen, count, len(among))
+
+    def survivors(self, candidates: Population, count: int) -> IntArray:
+        """The rows of up to `count` of the old and then the young, in the selection's order."""
+        count = min(count, len(candidates))
+        with blaming(self.selection):
+            chosen = self.selection.survive(candidates, count, self.given_to(self.selection))
+            return checked_indices(chosen, count, len(candidates))
+
+    def survive(self, old: Population, young: Population, count: int) -> Population:
+        """The next population, as the selection picks it."""
+        replaces = len(young) == count and not self.selection.overrides(Selection, "survive")
+        if not old or replaces:  # Nothing needs to be copied.
+            return young
+        if young.genomes.nbytes < LARGE or old.genomes.shape[1] != young.genomes.shape[1]:
+            return (candidates := old + young).take(self.survivors(candidates, count))
+        # Large genomes are left out of the candidates, so that only the survivors' are copied.
+        candidates = replace(old, genomes=old.genomes[:, :0])
+        candidates += replace(young, genomes=young.genomes[:, :0])
+        rows, genomes = self.survivors(candidates, count), [*old.genomes, *young.genomes]
+        return replace(candidates.take(rows), genomes=np.array([genomes[row] for row in rows]))
+
+    def cross(self, first: Genomes, second: Genomes) -> tuple[Genomes, Genomes]:
+        """Two children of each pair of rows. Give it copies."""
+        if not len(first):
+            return first, second
+        crossover = self._suiting(self.crossover)
+        with blaming(crossover):
+            firsts, seconds = crossover.cross_all(first, second, self.given_to(crossover))
+            return self._like(firsts, first), self._like(seconds, second)
+
+    def mutate(self, genomes: Genomes) -> Genomes:
+        """A mutant of each row. Give it a copy."""
+        if not len(genomes):
+            return genomes
+        mutation = self._suiting(self.mutation)
+        with blaming(mutation):
+            return self._like(mutation.mutate_all(genomes, self.given_to(mutation)), genomes)
+
+    def breed(self, count: int, parents: IntArray | None = None) -> Offspring:
+        """`count` children by the search's `variation`, of `parents` or of those it selects."""
+        parents = self.select(count + count % 2) if parents is None else parents
+        pairs, is_split = len(parents) // 2, self.variation == "split"
+        if is_split:  # Rates that add up to more than 1 are taken as shares.
+            rates = np.array([self.crossover_rate, self.mutation_rate])
+            crossed, mutants, _ = 2 * self.rng.multinomial(pairs, [*rates / max(rates.sum(), 1), 0])
+        else:
+            crossed = 2 * self.rng.binomial(pairs, self.crossover_rate)
+        first, second, rest = parents[0:crossed:2], parents[1:crossed:2], parents[crossed:]
+        descent = np.concatenate([first, second, rest, second, first, rest]).reshape(2, -1).T
+        copies, rows = partial(self.population.genomes.take, axis=0), np.arange(len(parents))
+        crosses, mutated = rows[:crossed], rows
+        if is_split:
+            mutated = rows[crossed : crossed + mutants]
+            others = [self.mutate(copies(rest[:mutants])), copies(rest[mutants:])]
+            children = join_genomes([*self.cross(copies(first), copies(second)), *others])
+        else:
+            children = join_genomes([*self.cross(copies(first), copies(second)), copies(rest)])
+            if self.mutation_rate == 1:
+                children = self.mutate(children)
+            else:  # The mutants move to the front.
+                chosen = self.rng.random(len(children)) < self.mutation_rate
+                children = join_genomes([self.mutate(children[chosen]), children[~chosen]])
+                order = np.argsort(~chosen, kind="stable")
+                descent, mutated = descent[order], rows[: chosen.sum()]
+                crosses = np.argsort(order)[:crossed]
+        if count < len(parents):
+            crosses, mutated = (np.where(made < count, made, -1) for made in (crosses, mutated))
+        return Offspring(children[:count], descent[:count], crosses, mutated)
+
+    def _suiting(self, operator: Any) -> Any:
+        if not operator.suits(self.encoding):
+            raise InputError(f"The {operator.label} does not suit the {self.encoding.label}.")
+        return operator
+
+    def _like(self, made: Genomes, given: Genomes) -> Genomes:
+        """`made`, if it is a population of the same kind as `given`."""
+        made, are_lists = np.asarray(made), self.encoding.genome == "indices"
+        if (
+            made.ndim != 2
+            or len(made) != len(given)
+            or not (are_lists or made.shape == given.shape)
+        ):
+            raise ValueError(f"it made genomes of shape {made.shape} from ones of {given.shape}")
+        if are_lists:
+            check_columns(made, self.space.n_features)
+        # A mask of 0 and 1 is a mask, but fractions in a genome of whole numbers would be lost.
+        casting: Any = "unsafe" if given.dtype == bool else "same_kind"
+        return made.astype(given.dtype, casting=casting, copy=False)
+
+
+def check_columns(lists: Genomes, n_features: int) -> None:
+    if lists.dtype.kind not in "iu":
+        raise ValueError(f"column indices are whole numbers, not {lists.dtype}")
+    if lists.max(initial=0) >= n_features:
+        raise ValueError(f"column {lists.max()} does not exist: X has {n_features}")
+
+
+def checked_indices(chosen: Any, count: int, among: int) -> IntArray:
+    indices = np.asarray(chosen)
+    if indices.shape != (count,) or indices.dtype.kind not in "iu":
+        given = f"{indices.dtype} of shape {indices.shape}"
+        raise ValueError(f"it must return {count} whole numbers, not {given}")
+    if indices.min() < 0 or indices.max() >= among:
+        raise ValueError(f"it must return indices from 0 to {among - 1}")
+    return indices

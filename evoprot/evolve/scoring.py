@@ -1,0 +1,191 @@
+"""Scoring a generation: in batches on threads, or one panel at a time in worker processes."""
+
+import hashlib
+import math
+import time
+from collections import OrderedDict
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed, parallel_config
+
+from ..utils.arrays import IntArray, read_only
+from ..utils.errors import PluginError, listing
+from ..utils.process_state import claiming_workers, seeded_globals
+from .component import failure
+from .fitness import BaseFitness, Data, PanelContext
+from .space import Panels
+
+Scores = dict[str, Any]  # The "score" and each metric, with a row for each panel.
+
+CACHED_PANELS = 50_000  # The scores of so many panels take a few tens of megabytes.
+SECONDS_PER_BATCH = 0.1  # This is how soon a time limit or Ctrl-C takes effect.
+SECONDS_WORTH_A_THREAD = 2e-4  # Handing over less work than this costs more than it saves.
+
+
+class Evaluator(ExitStack):
+    """Scores panels in order. Its threads or worker processes last until it is closed.
+
+    Several threads may call it at once if each gives it a single panel, which needs no workers.
+    """
+
+    def __init__(self, fitness: BaseFitness, data: Data, prepared: Any, n_jobs: int) -> None:
+        super().__init__()
+        self.fitness, self.data, self.prepared, self.n_jobs = fitness, data, prepared, n_jobs
+        self.interrupted = False
+        self._workers: Any = None
+
+    def _keep(self, workers: Any) -> None:
+        self._workers = self.enter_context(workers)
+        self.callback(setattr, self, "_workers", None)
+
+    def __call__(self, panels: Panels, deadline: float = math.inf) -> Scores:
+        """The scores of at least one panel: of all, unless the deadline or Ctrl-C comes first."""
+        parts: list[Scores] = []
+        try:
+            for part in self.parts(panels, deadline):
+                parts.append(part)
+        except KeyboardInterrupt:
+            if not parts:
+                raise
+            self.interrupted = True
+        scores = _joined(parts)
+        scores["score"] = np.where(np.isfinite(scores["score"]), scores["score"], np.nan)
+        return scores
+
+    def parts(self, panels: Panels, deadline: float) -> Iterator[Scores]:
+        """Yield the scores of consecutive panels, until all are scored or time is up."""
+        raise NotImplementedError
+
+
+def evaluator(fitness: BaseFitness, data: Data, prepared: Any, n_jobs: int) -> Evaluator:
+    """The evaluator that suits a fitness: for whole batches if it has a `score_all`."""
+    kind = _InBatches if fitness.overrides(BaseFitness, "score_all") else _OneByOne
+    return kind(fitness, data, prepared, n_jobs)
+
+
+class _InBatches(Evaluator):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._seconds_each = SECONDS_PER_BATCH / self.n_jobs
+
+    def parts(self, panels: Panels, deadline: float) -> Iterator[Scores]:
+        done = 0
+        while done < len(panels) and (not done or time.perf_counter() < deadline):
+            count = max(self.n_jobs, int(SECONDS_PER_BATCH / self._seconds_each))
+            batch, start = panels.take(slice(done, done + count)), time.perf_counter()
+            yield self._on_threads(batch)
+            self._seconds_each = max(time.perf_counter() - start, 1e-6) / len(batch)
+            done += len(batch)
+
+    def _on_threads(self, panels: Panels) -> Scores:
+        threads = min(self.n_jobs, len(panels))
+        if threads == 1 or self._seconds_each * len(panels) < SECONDS_WORTH_A_THREAD:
+            return self._score(panels)
+        edges = [len(panels) * i // threads for i in range(threads + 1)]
+        own, *shares = (panels.take(slice(*edges[i : i + 2])) for i in range(threads))
+        if self._workers is None:
+            self._keep(ThreadPoolExecutor(self.n_jobs - 1))
+        futures = [self._workers.submit(self._score, share) for share in shares]
+        return _joined([self._score(own), *(future.result() for future in futures)])
+
+    def _score(self, panels: Panels) -> Scores:
+        try:
+            answer = self.fitness.score_all(panels, self.prepared)
+            return _checked(self.fitness, answer, len(panels))
+        except Exception as error:
+            if len(panels) == 1:
+                raise _failure_on(self.fitness, error, panels[0], self.data) from error
+            for row in range(len(panels)):  # Find the panel that the error should name.
+                self._score(panels.take(slice(row, row + 1)))
+            raise failure(self.fitness, error) from error
+
+
+class _OneByOne(Evaluator):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._cache: OrderedDict[bytes, Scores] = OrderedDict()
+
+    def parts(self, panels: Panels, deadline: float) -> Iterator[Scores]:
+        keys = [hashlib.blake2b(panel.tobytes(), digest_size=16).digest() for panel in panels]
+        known = {key: cached for key in keys if (cached := self._cache.get(key))}
+        new = {key: panel for key, panel in zip(keys, panels, strict=True) if key not in known}
+        fresh = self._score_each(list(new.values()), deadline)
+        for key in keys:
+            if key not in known:
+                if (scores := next(fresh, None)) is None:
+                    return
+                known[key] = self._cache[key] = scores
+                if len(self._cache) > CACHED_PANELS:
+                    self._cache.popitem(last=False)
+            yield known[key]
+        next(fresh, None)  # This lets joblib see that the round is over.
+
+    def _score_each(self, panels: list[IntArray], deadline: float) -> Iterator[Scores]:
+        in_time = takewhile(
+            lambda panel: panel is panels[0] or time.perf_counter() < deadline, panels
+        )
+        score = partial(score_one, self.fitness, self.data, self.prepared)
+        if self.n_jobs == 1 or len(panels) < 2 or not self._has_workers(deadline):
+            return map(score, in_time)
+        results: Iterator[Scores] = self._workers(map(delayed(score), in_time))
+        return results
+
+    def _has_workers(self, deadline: float) -> bool:
+        """Start the worker processes, unless they run already or another thread has them."""
+        with ExitStack() as claim:
+            if self._workers is None and claim.enter_context(claiming_workers()):
+                self.push(claim.pop_all())
+                # Under a time limit, no work is handed out in advance.
+                lazy = {} if math.isinf(deadline) else {"batch_size": 1, "pre_dispatch": "n_jobs"}
+                with parallel_config("loky", inner_max_num_threads=1):
+                    self._keep(Parallel(self.n_jobs, return_as="generator", **lazy))
+        return self._workers is not None
+
+
+def score_one(fitness: BaseFitness, data: Data, prepared: Any, panel: IntArray) -> Scores:
+    """One panel's scores as arrays of length 1, the same in any process and order."""
+    context = PanelContext(read_only(panel), data, prepared)
+    try:
+        with seeded_globals(context.seed):
+            answer = fitness.score(data.X[:, panel], data.y, context)
+        named = answer if isinstance(answer, Mapping) else {"score": answer}
+        return _checked(fitness, {name: as_row(value) for name, value in named.items()}, 1)
+    except Exception as error:
+        raise _failure_on(fitness, error, panel, data) from error
+
+
+def as_row(value: Any) -> Any:
+    """One panel's number, or its array of them, as the values of a batch of one."""
+    return np.ravel(value) if np.size(value) == 1 else np.asarray(value)[None]
+
+
+def _checked(fitness: BaseFitness, answer: Mapping[str, Any], count: int) -> Scores:
+    expected = ("score", *fitness.metrics)
+    if not isinstance(answer, Mapping) or answer.keys() != set(expected):
+        given = list(answer) if isinstance(answer, Mapping) else type(answer).__name__
+        raise ValueError(f"by its `metrics` it must return {list(expected)}, not {given}")
+    scores = {name: np.asarray(answer[name]) for name in expected}
+    for name, values in scores.items():
+        shape = values.shape if name == "score" else values.shape[:1]
+        if shape != (count,) or values.dtype.kind not in "biuf":
+            what = "one number" if name == "score" else "one number or array"
+            raise ValueError(f"{name!r} must be {what} for each panel, not {values!r:.80}")
+    scores["score"] = scores["score"].astype(float, copy=False)
+    return scores
+
+
+def _joined(parts: list[Scores]) -> Scores:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _failure_on(fitness: BaseFitness, error: Exception, panel: IntArray, data: Data) -> PluginError:
+    where = f" on the panel {panel[:40].tolist()}" + ("..." if len(panel) > 40 else "")
+    if data.names is not None:
+        where += f" ({listing([data.names[column] for column in panel], most=20)})"
+    return failure(fitness, error, where)

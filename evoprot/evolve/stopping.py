@@ -1,0 +1,144 @@
+"""The contract of a stopping rule, and the two ways to combine rules."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+
+from ..utils.errors import unknown
+from .component import Component, FunctionComponent
+from .context import Context
+from .parameters import split_nested
+
+
+class StopRule(Component):
+    """Ends a run. Implement `check`."""
+
+    kind = "stop"
+
+    def check(self, context: Context) -> str | bool | None:
+        """After each generation: the reason to stop, or None. True stands for the rule's name."""
+        raise NotImplementedError("implement check(self, context)")
+
+    def reason(self, context: Context) -> str | None:
+        """The verdict of `check` as text."""
+        verdict = self.check(context)
+        return None if not verdict else verdict if isinstance(verdict, str) else self.name
+
+    def needs(self) -> set[str]:
+        """The metrics that the fitness must report for this rule to work."""
+        return set()
+
+    def budget(self, population_size: int) -> float:
+        """The evaluations after which this rule is sure to fire, a fitness's own climbs aside.
+
+        `compare` replaces such rules.
+        """
+        return math.inf
+
+    def evaluations_left(self, context: Context) -> float:
+        """Lets a rule cut the coming generation short. `check` must then fire."""
+        return math.inf
+
+    def seconds_left(self, context: Context) -> float:
+        """Lets a rule end the coming generation between evaluations. `check` must then fire."""
+        return math.inf
+
+    @classmethod
+    def resolve(cls, spec: Any) -> Any:
+        """As for any component. A list stands for any of its rules."""
+        return AnyOf(tuple(spec)) if isinstance(spec, list | tuple) else super().resolve(spec)
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any]) -> "StopRule":
+        return FunctionStopRule(function)
+
+
+class FunctionStopRule(FunctionComponent, StopRule):
+    called_with = ("context",)
+
+    def check(self, context: Context) -> Any:
+        return self.function(context)
+
+
+class Combination(StopRule):
+    """Rules whose parameters are reached by name, as in `generations__limit`."""
+
+    rules: Annotated[tuple[StopRule, ...], Field(min_length=1)]
+
+    def needs(self) -> set[str]:
+        return set().union(*(rule.needs() for rule in self.rules))
+
+    def _each(self, context: Context) -> Iterator[tuple[StopRule, Context]]:
+        return ((rule, context.within(str(place))) for place, rule in enumerate(self.rules))
+
+    def _names(self) -> set[str]:
+        nested = (rule._names() for rule in self.rules if isinstance(rule, Combination))
+        return {rule.name for rule in self.rules}.union(*nested)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params: dict[str, Any] = {"rules": self.rules}
+        for rule in self.rules if deep else ():
+            params |= {f"{rule.name}__{key}": one for key, one in rule.get_params().items()}
+        return params
+
+    def replace(self, **params: Any) -> Self:
+        direct, nested = split_nested(params)
+        for key in direct.keys() - {"rules"}:
+            raise unknown("parameter of these stopping rules:", key, self.get_params())
+        base = type(self)(direct.get("rules", self.rules))
+        for name in nested.keys() - base._names():
+            raise unknown("rule among those of this search:", name, base._names())
+
+        def changed(rule: StopRule) -> StopRule:
+            own = nested.get(rule.name, {})
+            if isinstance(rule, Combination):
+                inner = rule._names()
+                own = own | {key: params[key] for key in params if key.split("__")[0] in inner}
+            return rule.replace(**own)
+
+        return type(self)(tuple(map(changed, base.rules)))
+
+
+class AnyOf(Combination):
+    """Stops when one of `rules` fires, and gives its reason."""
+
+    def check(self, context: Context) -> str | None:
+        return next(filter(None, (rule.reason(own) for rule, own in self._each(context))), None)
+
+    def budget(self, population_size: int) -> float:
+        return min(rule.budget(population_size) for rule in self.rules)
+
+    def evaluations_left(self, context: Context) -> float:
+        return min(rule.evaluations_left(own) for rule, own in self._each(context))
+
+    def seconds_left(self, context: Context) -> float:
+        return min(rule.seconds_left(own) for rule, own in self._each(context))
+
+
+class AllOf(Combination):
+    """Stops when all of `rules` fire at once, and gives every reason."""
+
+    def check(self, context: Context) -> str | None:
+        reasons = [reason for rule, own in self._each(context) if (reason := rule.reason(own))]
+        return " and ".join(reasons) if len(reasons) == len(self.rules) else None
+
+    def budget(self, population_size: int) -> float:
+        return max(rule.budget(population_size) for rule in self.rules)
+
+    def evaluations_left(self, context: Context) -> float:
+        return max(rule.evaluations_left(own) for rule, own in self._each(context))
+
+    def seconds_left(self, context: Context) -> float:
+        return max(rule.seconds_left(own) for rule, own in self._each(context))
+
+
+def any_of(*rules: Any) -> StopRule:
+    """A rule that fires when one of `rules` does. A list of rules means the same."""
+    return AnyOf(rules)
+
+
+def all_of(*rules: Any) -> StopRule:
+    """A rule that fires when all of `rules` do."""
+    return AllOf(rules)

@@ -1,0 +1,1 @@
+from .model import Terms as Terms

@@ -1,0 +1,116 @@
+"""The contract of the model that predicts from a panel."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ..plugin.registry import installed
+from ..utils.arrays import FloatArray
+from ..utils.errors import PluginError
+from ..utils.wording import snake_case
+
+
+class Terms(NamedTuple):
+    """A model as a sum. A marker's row of `knots` and of `levels` map its values to scores."""
+
+    knots: FloatArray
+    levels: FloatArray
+    fills: FloatArray  # the scores of missing values
+    weights: FloatArray  # markers x outputs
+    intercepts: FloatArray
+
+    def scores(self, X: FloatArray) -> FloatArray:
+        scores = np.transpose(list(map(np.interp, X.T, self.knots, self.levels)))
+        return np.where(np.isnan(X), self.fills, scores)
+
+
+class Model:
+    """Predicts from the panel's columns alone. Implement `predict_proba`, or else `scores`.
+
+    To opt in to `evoprot.save`, return the class from an installed package's hook
+    `evoprot_register_model`. A dataclass of arrays, numbers and text needs nothing more; other
+    classes override `state` and `from_state`. `shapes` names the axes of its arrays, such as
+    `{"weights": "markers scores"}`: a file in which they disagree or are not finite is refused.
+    """
+
+    kind: ClassVar[str] = "model"
+    name: ClassVar[str]
+    shapes: ClassVar[Mapping[str, str]] = {}
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = snake_case(cls.__name__)
+
+    @property
+    def ignores_level(self) -> bool:
+        """Whether a sample that is multiplied throughout gets the same prediction."""
+        return False
+
+    @property
+    def follows_class_sizes(self) -> bool:
+        """Whether its probabilities favour the classes that were larger in training.
+
+        Otherwise they take the classes to be equally likely. A risk at a prevalence depends on it.
+        """
+        return False
+
+    def predict_proba(self, X: FloatArray) -> FloatArray:
+        """Samples x classes, from samples x markers. The likeliest class is the prediction."""
+        raise NotImplementedError("implement predict_proba(self, X)")
+
+    def scores(self, X: FloatArray) -> FloatArray:
+        """The probabilities; or in one column, the predicted number or the log hazard ratio."""
+        return self.predict_proba(X)
+
+    def describe_markers(self, classes: list[str]) -> Mapping[str, Any]:
+        """Columns for the table of markers, such as a weight for each."""
+        return {}
+
+    def describe(self, classes: list[str]) -> Mapping[str, Any]:
+        """Columns for a table of the model's own parts, such as its clusters."""
+        return {}
+
+    def terms(self) -> Terms | None:
+        """Optional: the model as a sum over its markers, for the assay sheet."""
+        return None
+
+    def state(self) -> dict[str, Any]:
+        """All that `from_state` needs."""
+        if not dataclasses.is_dataclass(self):
+            raise PluginError(
+                f"To be saved, the model {self.name!r} must be a dataclass, or have its own "
+                "`state` and `from_state`."
+            )
+        return {one.name: getattr(self, one.name) for one in dataclasses.fields(self) if one.init}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        return cls(**state)
+
+    def check(self, sizes: dict[str, int]) -> None:
+        """Raise ValueError if a loaded state is unsound. `sizes` has "markers" and "scores"."""
+        for name, axes in self.shapes.items():
+            array = np.asarray(getattr(self, name))
+            if array.dtype.kind not in "iuf" or not array.size or not np.isfinite(array).all():
+                raise ValueError(f"the model's {name} must be finite numbers")
+            expected = tuple(map(sizes.setdefault, axes.split(), array.shape))
+            if array.ndim != len(axes.split()) or array.shape != expected:
+                raise ValueError(f"the model's {name} must be {' x '.join(axes.split()) or 'one'}")
+
+
+def model_to_data(model: Model) -> dict[str, Any]:
+    """A model's registered name and state. A script's model has no name, and stays whole."""
+    if installed().provider_of(type(model)) is None:
+        return {"name": "", "state": {"object": model}}
+    return {"name": model.name, "state": model.state()}
+
+
+def model_from_data(data: Mapping[str, Any]) -> Model:
+    """The inverse of `model_to_data`."""
+    name, state = data["name"], data["state"]
+    model = installed().find("model", name).cls.from_state(state) if name else state["object"]
+    if not isinstance(model, Model):
+        raise TypeError(f"its model is a {type(model).__name__}")
+    return model

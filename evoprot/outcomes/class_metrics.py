@@ -1,0 +1,280 @@
+"""How well classes were predicted. Every subject weighs alike."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+
+from ..utils.arrays import BoolArray, FloatArray, IntArray
+from .base import Metrics, subject_weights
+from .concordance import mean_share
+from .intervals import (
+    UNKNOWN,
+    Estimate,
+    area_interval,
+    as_table,
+    mean_interval,
+    threshold_interval,
+    wilson,
+)
+from .probabilities import (
+    are_probabilities,
+    calibration_curve,
+    calibration_slope,
+    decision_curve,
+    predictive_value,
+)
+
+Curve = tuple[FloatArray, FloatArray]  # 1 - specificity, sensitivity
+# An adjusted estimate needs this many subjects in each class that could as well be of another.
+LEAST_OVERLAP = 1.5
+ROC_GRID = np.linspace(0, 1, 201)
+
+
+@dataclass(frozen=True, eq=False)
+class ClassMetrics(Metrics):
+    """The metrics of predicted classes.
+
+    Attributes
+    ----------
+    truth, labels
+        The number of each entry's true class, and the name of each class.
+    positive
+        The number of the class that sensitivity refers to. If None, each class is positive in turn.
+    fixed_specificity, prevalence
+        The specificity at which a sensitivity is given, and the prevalence for predictive values.
+    """
+
+    truth: IntArray
+    labels: list[Any]
+    positive: int | None
+    fixed_specificity: float
+    prevalence: float | None = None
+    _curves: dict[int, list[Curve]] = field(default_factory=dict, init=False, repr=False)
+
+    def rate(self, hits: BoolArray, among: BoolArray) -> tuple[float, float]:
+        """The mean over subjects of their share of hits, and what those subjects count for."""
+        weights = subject_weights(self.held.subjects[among])
+        return float(np.average(hits[among], weights=weights)), self._size(among)
+
+    @cached_property
+    def weights(self) -> FloatArray:
+        """A subject counts once in each of its classes."""
+        return subject_weights(self.held.subjects * len(self.labels) + self.truth)
+
+    @property
+    def balanced_weights(self) -> FloatArray:
+        """The `weights`, scaled so that every class has the same total."""
+        return np.asarray(self.weights * self.tally[1].mean() / self.tally[1][self.truth])
+
+    @cached_property
+    def confusion(self) -> FloatArray:
+        """True x predicted classes, in subjects."""
+        count = len(self.labels)
+        cells = np.bincount(self.truth * count + self.held.predicted, self.weights, count**2)
+        return np.asarray(cells, float).reshape(count, count)
+
+    @property
+    def tally(self) -> tuple[FloatArray, FloatArray]:
+        """For each class, the subjects that were right, and those that were tested."""
+        return self.confusion.diagonal(), self.confusion.sum(axis=1)
+
+    def headline(self) -> Estimate:
+        """The balanced accuracy."""
+        right, tested = self.tally
+        # A subject with samples in several classes is still one subject.
+        sizes = tested / tested.sum() * self._size(self.truth >= 0)
+        return self.held.with_learning_gain(mean_interval(right / tested, sizes))
+
+    def accuracy(self) -> Estimate:
+        """The share of the subjects that were predicted rightly."""
+        found = wilson(*self.rate(self.held.predicted == self.truth, self.truth >= 0))
+        return self.held.with_learning_gain(found, "accuracy")
+
+    def sensitivity(self, positive: int) -> Estimate:
+        """The share of the class `positive` that was called so, as for a fixed model."""
+        return wilson(*self.rate(self.held.predicted == positive, self.truth == positive))
+
+    def specificity(self, positive: int) -> Estimate:
+        """The share of the other classes that was not called `positive`, as for a fixed model."""
+        return wilson(*self.rate(self.held.predicted != positive, self.truth != positive))
+
+    def curves(self, positive: int) -> list[Curve]:
+        """The ROC curve of each repeat, whose folds are pooled: a small one may hold one class."""
+        if positive in self._curves:
+            return self._curves[positive]
+        held, is_case = self.held, self.truth == positive
+        parts = [held.repeats == repeat for repeat in np.unique(held.repeats)]
+        parts = [part for part in parts if 0 < is_case[part].mean() < 1] or [held.repeats >= 0]
+        curves = [
+            _curve(held.scores[part, positive], is_case[part], held.subjects[part])
+            for part in parts
+        ]
+        return self._curves.setdefault(positive, curves)
+
+    def auc(self, labels: Iterable[int]) -> float:
+        """The mean area under the ROC curves of these classes."""
+        areas = [
+            np.mean([np.trapezoid(hits, alarms) for alarms, hits in self.curves(label)])
+            for label in labels
+        ]
+        return min(float(np.mean(areas)), 1.0)
+
+    def ranking(self, positive: int) -> tuple[Estimate, Estimate]:
+        """The AUC, and the sensitivity at the fixed specificity."""
+        curves, is_case = self.curves(positive), self.truth == positive
+        sizes = self._size(is_case), self._size(~is_case)
+        return area_interval(self.auc([positive]), *sizes), threshold_interval(
+            lambda alarms: float(mean_curve(curves, alarms)), 1 - self.fixed_specificity, *sizes
+        )
+
+    def adjusted_for(self, design: FloatArray) -> Estimate:
+        """The balanced accuracy with overlap weights (Li and Li, 2019).
+
+        Each sample weighs by how easily it could be of another class, given its row of `design`.
+        """
+        held, count, weights = self.held, len(self.labels), self.weights
+        # Heavy weights make the penalty light, without the `C` that scikit-learn is dropping.
+        heavy = 30 * self.balanced_weights
+        fit = LogisticRegression(solver="newton-cholesky").fit(design, self.truth, heavy)
+        chances = fit.predict_proba(design).clip(1e-9)
+        weights = weights / chances[np.arange(len(weights)), self.truth] / (1 / chances).sum(axis=1)
+        totals = np.bincount(self.truth, weights)
+        if totals.min() < LEAST_OVERLAP:
+            return UNKNOWN
+        rates = np.bincount(self.truth, weights * (held.predicted == self.truth)) / totals
+        squares = [
+            np.square(np.bincount(held.subjects, weights * (self.truth == label))).sum()
+            for label in range(count)
+        ]
+        sizes = held.effective_sample_fraction * totals**2 / squares
+        return held.with_learning_gain(mean_interval(rates, sizes))
+
+    def within_subjects(self) -> Estimate:
+        held = self.held
+        subjects = np.unique(held.subjects, return_inverse=True)[1]
+        blocks, count = subjects * (held.repeats.max() + 1) + held.repeats, subjects.max() + 1
+        right, pairs = np.zeros(count), np.zeros(count)
+        for label, other in combinations(range(len(self.labels)), 2):
+            # Mann and Whitney's count: a sample's rank, less that among its own class.
+            rows = np.flatnonzero((self.truth == label) | (self.truth == other))
+            leads, is_label = (
+                pd.Series(held.scores[rows, label] - held.scores[rows, other]),
+                self.truth[rows] == label,
+            )
+            both, own = leads.groupby(blocks[rows]), leads.groupby(2 * blocks[rows] + is_label)
+            right += np.bincount(subjects[rows], is_label * (both.rank() - own.rank()), count)
+            rivals = both.transform("size") - own.transform("size")
+            pairs += np.bincount(subjects[rows], is_label * rivals, count)
+        by_subject = right[pairs > 0] / pairs[pairs > 0]
+        return mean_share(held, by_subject)
+
+    def secondary(self) -> dict[str, float]:
+        return {"auc": self.auc(self._positives)}
+
+    def statistic(self) -> tuple[float, float]:
+        """Balanced accuracy, and the AUC to break its many ties in a small cohort."""
+        return round(self.headline().estimate, 9), round(self.auc(range(len(self.labels))), 9)
+
+    def summary(self) -> pd.DataFrame:
+        each = [
+            (self.sensitivity(label), self.specificity(label), *self.ranking(label))
+            for label in self._positives
+        ]
+        rows = {"balanced_accuracy": self.headline(), "accuracy": self.accuracy()}
+        names = ("sensitivity", "specificity", "auc", "sensitivity_at_specificity")
+        for name, values in zip(names, np.mean(each, axis=0), strict=True):
+            rows[name] = self.held.with_learning_gain(Estimate(*values), name)
+        if self.positive is None:
+            rows["sensitivity"] = rows["balanced_accuracy"]
+        elif self.prevalence is not None:
+            cases, controls = rows["sensitivity"], rows["specificity"]
+            rows["ppv"] = predictive_value(cases, controls, self.prevalence)
+            rows["npv"] = predictive_value(controls, cases, 1 - self.prevalence)
+        return as_table(rows)
+
+    def details(self) -> dict[str, Any]:
+        axes = (pd.Index(self.labels, name=name) for name in ("truth", "predicted"))
+        roc = {
+            self.labels[label]: mean_curve(self.curves(label), ROC_GRID)
+            for label in self._positives
+        }
+        return {
+            "classes": self.labels,
+            "positive": None if self.positive is None else self.labels[self.positive],
+            "fixed_specificity": self.fixed_specificity,
+            "confusion": pd.DataFrame(self.confusion, *axes),
+            "roc": pd.DataFrame(roc, pd.Index(ROC_GRID, name="1 - specificity")),
+            "prevalence": self.prevalence,
+            **self._of_probabilities(),
+        }
+
+    def _of_probabilities(self) -> dict[str, Any]:
+        """Every class weighs alike, as the built-in models take them to be equally likely."""
+        held, count = self.held, len(self.labels)
+        found: dict[str, Any] = dict.fromkeys(
+            ("calibration", "calibration_slope", "decision_curve")
+        )
+        if not are_probabilities(held.scores):
+            return found
+        pooled = (
+            np.concatenate([held.scores[:, label] for label in self._positives]),
+            np.concatenate([self.truth == label for label in self._positives]),
+            np.tile(self.balanced_weights, len(self._positives)),
+        )
+        found |= {
+            "calibration": calibration_curve(*pooled),
+            "calibration_slope": calibration_slope(*pooled),
+        }
+        if self.prevalence is not None:
+            found["decision_curve"] = decision_curve(*pooled, self.prevalence, 1 / count)
+        return found
+
+    def describe(self) -> list[tuple[str, str]]:
+        headings = {
+            "auc": "AUC",
+            "ppv": f"PPV at {100 * (self.prevalence or 0):g}% prev.",
+            "npv": f"NPV at {100 * (self.prevalence or 0):g}% prev.",
+            "sensitivity_at_specificity": f"Sens. at {100 * self.fixed_specificity:g}% spec.",
+        }
+        lines = [
+            (headings.get(name, name.replace("_", " ").capitalize()), str(Estimate(*row)))
+            for name, *row in self.summary().itertuples()
+        ]
+        case = "each in turn" if self.positive is None else repr(str(self.labels[self.positive]))
+        return [*lines, ("Positive class", case)]
+
+    def method(self) -> str:
+        positive = "Each class was the positive one in turn."
+        if self.positive is not None:
+            positive = f"The positive class was {self.labels[self.positive]}."
+        intervals = "Intervals are Wilson's at 95%, with the subject as the unit."
+        return f"{intervals}{self.held.method()} {positive}"
+
+    @property
+    def _positives(self) -> Sequence[int]:
+        return range(len(self.labels)) if self.positive is None else [self.positive]
+
+    def _size(self, among: BoolArray) -> float:
+        """How many independent subjects these entries count for."""
+        subjects = np.count_nonzero(np.bincount(self.held.subjects[among]))
+        return self.held.effective_sample_fraction * subjects
+
+
+def mean_curve(curves: Sequence[Curve], alarms: FloatArray | float) -> FloatArray:
+    """The mean sensitivity at these rates of false alarms; on a vertical step, its top."""
+    return np.asarray(np.mean([np.interp(alarms + 1e-12, *curve) for curve in curves], axis=0))
+
+
+def _curve(scores: FloatArray, is_case: BoolArray, subjects: IntArray) -> Curve:
+    weights = subject_weights(2 * subjects + is_case)
+    _, level = np.unique(-scores, return_inverse=True)
+    alarms, hits = (
+        np.r_[0, np.bincount(level, weights * side).cumsum()] for side in (~is_case, is_case)
+    )
+    return alarms / alarms[-1], hits / hits[-1]

@@ -1,0 +1,30 @@
+"""Every kind of outcome, and which one a `y` is."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.dataset import Dataset
+from .base import Outcome
+from .classes import Classes
+from .numbers import Numbers
+from .quantity import are_many_numbers
+from .survival import Survival
+
+OUTCOMES: dict[str, type[Outcome]] = {one.kind: one for one in (Classes, Numbers, Survival)}
+
+
+def kind_of(y: Any, X: Any = None, regresses: bool = False) -> type[Outcome]:
+    """Two columns are survival, many distinct numbers a number, and all else is classes.
+
+    Without a `y`, a `Dataset` as `X` has one. To an estimator that `regresses`, a grade is a
+    number too.
+    """
+    y = X.y if y is None and isinstance(X, Dataset) else y
+    values = np.asarray(y)
+    if values.dtype.names or "time" in getattr(y, "columns", ()):
+        return Survival
+    is_graded = regresses and len(pd.unique(values.ravel())) > 2
+    is_graded |= getattr(y, "attrs", {}).get("outcome") == Numbers.kind  # as the user told `read`
+    return Numbers if is_graded or are_many_numbers(values.ravel()) else Classes

@@ -1,0 +1,188 @@
+"""The fitness as plugins write it: on a cohort's training data, and with a model to predict."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ..cohort.cohort import Cohort
+from ..cohort.design import (
+    Units,
+    curved_terms,
+    equalised,
+    indicators,
+    propensity_strata,
+    replicate_units,
+)
+from ..cohort.folds import Split, inner_folds
+from ..evolve.component import FunctionComponent
+from ..evolve.fitness import BaseFitness, PanelContext
+from ..evolve.space import SearchSpace
+from ..model.covariates import covariate_matrix
+from ..model.model import Model
+from ..outcomes.base import Outcome
+from ..outcomes.classes import Classes
+from ..outcomes.kinds import OUTCOMES
+from ..plugin.registry import installed
+from ..utils.arrays import FloatArray, IntArray, read_only
+from ..utils.errors import InputError, listing
+
+
+class UnsuitedError(InputError):
+    """A fitness is not for this kind of outcome."""
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingData:
+    """The training rows, read-only. `X` is float32 or float64, in either memory order.
+
+    `y` numbers the classes from 0, in the order of `classes`; or holds a number; or has the fields
+    `event` and `time`. `groups`, if known, numbers the subjects: keep each on one side of any fold.
+    `names` are the columns' labels, if X had any. `batches` numbers each row's batch, and
+    `covariates` has samples x centred terms, if the study has any and the fitness `uses_design`.
+    """
+
+    X: FloatArray
+    y: IntArray
+    groups: IntArray | None = None
+    seed: int = 0
+    classes: tuple[Any, ...] = ()
+    names: Sequence[str] | None = None
+    include: tuple[int, ...] = ()  # the columns that every panel holds
+    coded_as: Outcome | None = None  # the outcome that `y` is of, unless it is classes
+    batches: IntArray | None = None
+    covariates: FloatArray | None = None
+
+    @classmethod
+    def of(cls, cohort: Cohort, seed: int = 0) -> Self:
+        outcome, names = cohort.outcome, cohort.features.names
+        labels = tuple(getattr(outcome, "labels", ()))
+        coded_as = None if labels else outcome
+        data = cls(cohort.values, outcome.y, cohort.groups, seed, labels, names, (), coded_as)
+        covariates = None if cohort.covariates is None else covariate_matrix(cohort)
+        return replace(data, batches=cohort.batches, covariates=covariates)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        if self.coded_as is not None:
+            return replace(self.coded_as, y=self.y)
+        return Classes(self.y, np.array(self.classes or range(self.n_classes)))
+
+    @cached_property
+    def n_classes(self) -> int:
+        return int(self.y.max()) + 1
+
+    @cached_property
+    def units(self) -> Units:
+        """The sets of rows that are replicates of one measurement, and so count once."""
+        return replicate_units(self.X, self.y, self.groups)
+
+    def design_terms(self, units: Units) -> FloatArray:
+        """Return units x terms: curves of the covariates, and each unit's share in each batch."""
+        terms: list[FloatArray] = [np.empty((len(units), 0))]
+        if self.covariates is not None:
+            terms.append(curved_terms(units.means(self.covariates.T).T))
+        if self.batches is not None:
+            terms.append(units.means(indicators(self.batches).T).T)
+        return np.hstack(terms)
+
+    def without_design(self) -> Self:
+        """Return the data with nothing left in X that goes with the batches or the covariates."""
+        if self.batches is None and self.covariates is None:
+            return self
+        outcome = self.outcome
+        strata = np.zeros(len(self.y), np.intp) if self.batches is None else self.batches
+        if self.covariates is not None:
+            strata = propensity_strata(strata, curved_terms(self.covariates), outcome.targets())
+            outcome = outcome.residualize(self.covariates, self.units.weights)
+        X = read_only(equalised(self.X, strata, self.rng()))
+        coded_as = self.coded_as and outcome
+        return replace(self, X=X, y=outcome.y, coded_as=coded_as, batches=None, covariates=None)
+
+    def rng(self) -> np.random.Generator:
+        """A generator for what is drawn once a run, such as folds. Each call starts it anew."""
+        return np.random.default_rng([self.seed, 1])
+
+    def folds(self, most: int) -> list[Split]:
+        """Stratified (train, test) pairs that keep each group whole; fewer for a small class."""
+        return inner_folds(self.outcome, self.groups, most, self.rng())
+
+
+class Fitness(BaseFitness):
+    """Scores a panel. Implement `score`, or for speed `score_all`.
+
+    Declare the direction in `maximize`, and in `metrics` the names reported beside the score.
+    A metric is a number or an array of one length, such as `errors` with one for each sample.
+    Set `allows_missing` if NaN in X is fine, `needs_raw` if spectra must not be prepared by
+    default, and `poor_score` if the model cannot do well on scikit-learn's tiny test problems. A
+    NaN or infinite score counts as failed, and ranks last. `outcomes` are those that it suits, of
+    "classes", "number" and "survival".
+
+    Where a study has batches or covariates, a fitness gets values in which nothing goes with
+    them. Set `uses_design` to get the measured values instead, with `data.batches` and
+    `data.covariates` to allow for.
+    """
+
+    outcomes: ClassVar[tuple[str, ...]] = ("classes",)
+    allows_missing: ClassVar[bool] = False
+    model_needs_prepared: ClassVar[bool] = False
+    needs_raw: ClassVar[bool] = False
+    poor_score: ClassVar[bool] = False
+    uses_design: ClassVar[bool] = False
+
+    def suited_to(self, outcome: type[Outcome]) -> "Fitness":
+        """Itself, or a copy with the defaults for this kind of outcome, or an error."""
+        if outcome.kind not in self.outcomes:
+            entries = installed().entries(self.kind)
+            others = [one.name for one in entries if outcome.kind in one.cls.outcomes]
+            raise UnsuitedError(
+                f"The {self.label} is not for {outcome.noun}. These are: {listing(others, 20)}."
+            )
+        return self
+
+    def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> Model:
+        """The model that predicts from a panel; by default that of the default fitness.
+
+        Models are also built outside a run. They get `context.prepared` only if the fitness sets
+        `model_needs_prepared`.
+        """
+        return Fitness.resolve(context.data.outcome.default_fitness).model(X, y, context)
+
+    def evidence(self, panel: IntArray, prepared: Any, space: SearchSpace) -> Mapping[str, Any]:
+        """Optional: columns for the table of markers, beside the q-values that every search has."""
+        return {}
+
+    def stand_ins(
+        self, panel: IntArray, prepared: Any, space: SearchSpace
+    ) -> list[list[tuple[int, float]]]:
+        """Optional: for each marker, `(column, loss of score)` of its best replacements."""
+        return [[] for _ in panel]
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any]) -> "Fitness":
+        return FunctionFitness(function)
+
+
+class FunctionFitness(FunctionComponent, Fitness):
+    """`f(X, y)`, or `f(X, y, context)`: a third argument that is required, or has that name."""
+
+    outcomes = tuple(OUTCOMES)
+
+    def __post_init__(self) -> None:
+        third: list[inspect.Parameter] = []
+        with suppress(ValueError):  # a compiled function may have no signature
+            third = list(inspect.signature(self.function).parameters.values())[2:3]
+        asks = any(
+            one.name == "context"
+            or (one.kind is one.POSITIONAL_OR_KEYWORD and one.default is one.empty)
+            for one in third
+        )
+        self.called_with = ("X", "y", "context") if asks else ("X", "y")  # type: ignore[misc]
+        super().__post_init__()
+
+    def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:
+        return self.function(*(X, y, context)[: len(self.called_with)])

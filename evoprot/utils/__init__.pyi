@@ -1,0 +1,17 @@
+from .arrays import BoolArray as BoolArray
+from .arrays import FloatArray as FloatArray
+from .arrays import Genomes as Genomes
+from .arrays import IntArray as IntArray
+from .arrays import medians as medians
+from .arrays import slices as slices
+from .chance import Wheel as Wheel
+from .chance import coin_flips as coin_flips
+from .errors import listing as listing
+from .errors import unknown as unknown
+from .process_state import inside_outer_fold as inside_outer_fold
+from .process_state import seeded_globals as seeded_globals
+from .ranks import FEWEST_COLUMNS as FEWEST_COLUMNS
+from .ranks import GAP as GAP
+from .ranks import score_table as score_table
+from .ranks import sorted_keys as sorted_keys
+from .seeding import seeded as seeded
