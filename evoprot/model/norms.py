@@ -6,7 +6,7 @@ subject of the same population is as likely as any of those n to be the most ext
 check with a chance of about 1 / (n + 1) at most, whatever the distribution. Every margin here
 widens a limit, and so can only lower that chance. No training sample fails a check.
 
-The effects of the margins are measured by `tests/benchmarks/no_calls.py`.
+The effects of the margins are measured by `tests/benchmarks/accuracy/no_calls.py`.
 """
 
 from dataclasses import dataclass, replace

@@ -32,9 +32,9 @@ def preparation_steps(
     """The steps for data with the axis `mz`, unfitted and in their order.
 
     An option left at None takes its default, and 0, False or "none" turns it off. The defaults,
-    which predict best in tests/benchmarks/preparation.py, are for whole spectra: not for tables of
-    peaks, nor for a recipe or search whose fitness needs raw intensities. For spectra the first
-    step is always an `MzRange`, which puts new spectra on the training axis.
+    which predict best in tests/benchmarks/accuracy/preparation.py, are for whole spectra: not for
+    tables of peaks, nor for a recipe or search whose fitness needs raw intensities. For spectra
+    the first step is always an `MzRange`, which puts new spectra on the training axis.
 
     >>> preparation_steps(np.linspace(1000, 2000, 5000), "leader", mz_min=1500)
     [MzRange(low=1500)]

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 
 def data_folder():
@@ -21,6 +22,29 @@ def ovarian(mz_min=1500.0):
     data = evoprot.read(data_folder() / "ovarian-8-7-02")
     keep = data.mz > mz_min
     return data.X.to_numpy()[:, keep], (np.asarray(data.y) != "Control").astype(int), data.mz[keep]
+
+
+def numbered(labels):
+    return np.unique(np.asarray(labels, str), return_inverse=True)[1]
+
+
+def real_cohort(name):
+    """The matrix, the classes and each row's subject."""
+    if name == "ovarian":
+        X, y, _ = ovarian()
+        return X / X.mean(1, keepdims=True), y, np.arange(len(y))
+    if name == "alzheimer":
+        label = "_primary biochemical AD classification"
+        table = pd.read_excel(data_folder() / "files/Alzheimer.xlsx", engine="calamine")
+        table = table[table[label].notna()]
+        X = table.filter(regex="^[^_]").to_numpy(float)
+        return X, numbered(table[label]), np.arange(len(X))
+    stored = np.load(data_folder() / "suite" / f"{name}.npz")
+    X, y = stored["X"], numbered(stored["y"])
+    if "groups" in stored:  # raw spectra, in replicates
+        return X / X.mean(1, keepdims=True), y, numbered(stored["groups"])
+    # abess refuses nearly constant features, so no method gets them.
+    return X[:, (np.nanmedian(X, 0) != X).mean(0) > 0.2], y, np.arange(len(y))
 
 
 def half_split(y, seed):

@@ -1,8 +1,8 @@
 """Reading against the bare library call, its growth with size, and the memory of binning.
 
-`python -m tests.benchmarks.reading [JOB ...]`, with words from the jobs' names. Each file has over
-50 MB, and is also read at a tenth of that. The jobs `start` and `memory` need the public data,
-and `large`, which runs only by name, 5 GB of disk.
+`python -m tests.benchmarks.speed.reading [JOB ...]`, with words from the jobs' names. Each file
+has over 50 MB, and is also read at a tenth of that. The jobs `start` and `memory` need the public
+data, and `large`, which runs only by name, 5 GB of disk.
 """
 
 import base64
@@ -22,7 +22,7 @@ from pyarrow import parquet as pq
 
 import evoprot
 
-from .common import data_folder, seconds
+from ..common import data_folder, seconds
 
 MEASURE = """
 import resource, sys, time, evoprot

@@ -26,7 +26,8 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 import evoprot
-from tests.benchmarks.common import data_folder, seconds, show
+
+from ..common import data_folder, seconds, show
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 import evoprot
 
-from .common import data_folder, half_split
+from ..common import data_folder, half_split
 
 SPLITS, COHORTS = 20, 100
 

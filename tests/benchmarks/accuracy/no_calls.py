@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 import evoprot
 
-from .common import data_folder
+from ..common import data_folder
 
 SPLITS = 6
 SEARCHES = {

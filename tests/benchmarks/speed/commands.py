@@ -14,7 +14,7 @@ from sklearn.model_selection import cross_validate
 
 import evoprot
 
-from .common import SHAPES, cohort, data_folder, seconds, show
+from ..common import SHAPES, cohort, data_folder, seconds, show
 
 STUDY = """
 cv = 5

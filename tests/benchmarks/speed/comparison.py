@@ -1,6 +1,6 @@
 """What `compare` adds to its fits, what a second worker gains, and the driver's memory.
 
-python -m tests.benchmarks.comparison [speed] [memory]
+python -m tests.benchmarks.speed.comparison [speed] [memory]
 """
 
 import sys
@@ -14,7 +14,7 @@ from sklearn import clone
 import evoprot
 from evoprot.evaluation.parallel import cluster
 
-from .common import seconds
+from ..common import seconds
 
 
 def one_second_search(data):

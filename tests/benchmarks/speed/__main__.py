@@ -1,4 +1,7 @@
-"""Runs every speed benchmark, each in a new process: `python -m tests.benchmarks [NAME ...]`."""
+"""Runs every speed benchmark, each in a new process.
+
+python -m tests.benchmarks.speed [NAME ...]
+"""
 
 import subprocess
 import sys
@@ -21,4 +24,4 @@ NAMES = [
 
 for name in sys.argv[1:] or NAMES:
     print(f"\n## {name}", flush=True)
-    subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}"], check=True)
+    subprocess.run([sys.executable, "-m", f"tests.benchmarks.speed.{name}"], check=True)

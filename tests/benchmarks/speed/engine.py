@@ -4,8 +4,8 @@ import numpy as np
 
 import evoprot
 
+from ..common import data_folder, half_split, ovarian, seconds, show
 from . import plain_deap
-from .common import data_folder, half_split, ovarian, seconds, show
 
 
 class Trivial(evoprot.Fitness):

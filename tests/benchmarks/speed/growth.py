@@ -7,7 +7,7 @@ from pathlib import Path
 
 import evoprot
 
-from .common import cohort
+from ..common import cohort
 
 SHAPES = [(253, 15_154), (2500, 15_154), (253, 150_000)]
 SHORT = {"stop": {"name": "evaluations", "limit": 600}}

@@ -13,8 +13,8 @@ from scipy.stats import gmean
 
 import evoprot
 
-from . import rivals
-from .common import data_folder, half_split, ovarian
+from .. import rivals
+from ..common import half_split, real_cohort
 
 SETS = "ovarian arcene singh alon mtbls404 st000369 srbct tox-171 sorlie ovarian-hires golub"
 SETS += " alzheimer subramanian mtbls547 mtbls90 st001047 su maldi-species"
@@ -32,29 +32,6 @@ METHODS = {
 }
 
 
-def numbered(labels):
-    return np.unique(np.asarray(labels, str), return_inverse=True)[1]
-
-
-def cohort(name):
-    """The matrix, the classes and each row's subject."""
-    if name == "ovarian":
-        X, y, _ = ovarian()
-        return X / X.mean(1, keepdims=True), y, np.arange(len(y))
-    if name == "alzheimer":
-        label = "_primary biochemical AD classification"
-        table = pd.read_excel(data_folder() / "files/Alzheimer.xlsx", engine="calamine")
-        table = table[table[label].notna()]
-        X = table.filter(regex="^[^_]").to_numpy(float)
-        return X, numbered(table[label]), np.arange(len(X))
-    stored = np.load(data_folder() / "suite" / f"{name}.npz")
-    X, y = stored["X"], numbered(stored["y"])
-    if "groups" in stored:  # raw spectra, in replicates
-        return X / X.mean(1, keepdims=True), y, numbered(stored["groups"])
-    # abess refuses nearly constant features, so no method gets them.
-    return X[:, (np.nanmedian(X, 0) != X).mean(0) > 0.2], y, np.arange(len(y))
-
-
 def balanced(values, y):
     return np.mean(np.bincount(y, values) / np.bincount(y))
 
@@ -67,7 +44,7 @@ def log_loss(probabilities, y, slope=1):
 def trials(name, method, seeds):
     """For each split, the error in %, the markers used and the calibration slope."""
     warnings.filterwarnings("ignore", module="sklearn|abess")
-    X, y, subjects = cohort(name)
+    X, y, subjects = real_cohort(name)
     first_rows = np.unique(subjects, return_index=True)[1]
     results = []
     for seed in seeds:

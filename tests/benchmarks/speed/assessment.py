@@ -1,4 +1,4 @@
-"""How long an honest estimate takes: `python -m tests.benchmarks.assessment`."""
+"""How long an honest estimate takes: `python -m tests.benchmarks.speed.assessment`."""
 
 import numpy as np
 from sklearn.ensemble import AdaBoostClassifier
@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 import evoprot
 
-from .common import data_folder, seconds, show
+from ..common import data_folder, seconds, show
 
 
 def main():

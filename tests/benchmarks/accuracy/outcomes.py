@@ -1,4 +1,4 @@
-"""Panels for a number and for survival: `python -m tests.benchmarks.outcomes [PART ...]`.
+"""Panels for a number and for survival: `python -m tests.benchmarks.accuracy.outcomes [PART ...]`.
 
 The parts are errors, concordance, external and speed. Needs abess and scikit-survival.
 """
@@ -17,8 +17,8 @@ import evoprot
 from evoprot.utils.process_state import outer_fold
 from tests.outcomes import cohorts
 
-from .common import cohort, data_folder, seconds
-from .rivals import SIZE, standardised
+from ..common import cohort, data_folder, seconds
+from ..rivals import SIZE, standardised
 
 SEEDS = range(4000, 4030)
 

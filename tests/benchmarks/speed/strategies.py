@@ -1,6 +1,6 @@
 """How often the default search finds the best panel known, and what derived features do.
 
-`python -m tests.benchmarks.strategies [best [SET ...] | toolbox | ratios]`
+`python -m tests.benchmarks.speed.strategies [best [SET ...] | toolbox | ratios]`
 """
 
 import random
@@ -12,9 +12,8 @@ from deap import algorithms, tools
 
 import evoprot
 
+from ..common import half_split, ovarian, real_cohort, show
 from . import plain_deap
-from .common import half_split, ovarian, show
-from .panel_error import cohort
 
 SEVEN = ["ovarian", "ovarian-hires", "arcene", "singh", "golub", "alon", "mtbls404"]
 PLAIN = {"name": "genetic", "local_search": 0}
@@ -30,7 +29,7 @@ def best_score(X, y, seed, **settings):
 def best_known(names):
     large = {"population_size": 1000, "stop": {"name": "evaluations", "limit": TIMES * 20_200}}
     for name in names:
-        X, y, _ = cohort(name)
+        X, y, _ = real_cohort(name)
         best_score(X, y, 0)
         runs = []
         for seed in range(10):

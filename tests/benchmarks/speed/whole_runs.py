@@ -6,7 +6,7 @@ import tempfile
 
 import numpy as np
 
-from .common import data_folder, seconds
+from ..common import data_folder, seconds
 
 ROUNDS = 3
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 import evoprot
 
+from ..common import cohort, seconds
 from .commands import python
-from .common import cohort, seconds
 
 SHAPES = [(100, 1_500), (100, 50_000), (20_000, 300)]
 TRAINING = 200

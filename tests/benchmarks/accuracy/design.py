@@ -10,7 +10,7 @@ import pandas as pd
 import evoprot
 from evoprot.cohort.replicates import with_replicates
 
-from .common import data_folder
+from ..common import data_folder
 from .no_calls import cohorts
 
 RUNS = 200

@@ -1,7 +1,7 @@
 """Whether markers are confirmed where there are none, and found where there are, under any design.
 
-python -m tests.benchmarks.evidence null [classes 4-classes number survival] --cohorts 200
-python -m tests.benchmarks.evidence power
+python -m tests.benchmarks.accuracy.evidence null [classes 4-classes number survival] --cohorts 200
+python -m tests.benchmarks.accuracy.evidence power
 """
 
 import argparse
@@ -13,7 +13,7 @@ import pandas as pd
 import evoprot
 from tests.search.nulls import DESIGNS, OUTCOMES, VALUES, null_cohort, smallest_q
 
-from .common import data_folder, half_split
+from ..common import data_folder, half_split
 from .known_markers import BACKGROUNDS, background
 
 

@@ -1,6 +1,6 @@
 """The manual's study: every built-in strategy and selection scheme, on the suite and on real sets.
 
-python -m tests.benchmarks.operator_study [STORE]
+python -m tests.benchmarks.accuracy.operator_study [STORE]
 
 It prints the tables of docs/choosing-operators.md, and draws its picture. Stop it at any time: the
 same command goes on from the trials in STORE.
@@ -17,11 +17,11 @@ import evoprot
 from evoprot import PanelSearch, compare, plots, variants
 from evoprot.plugin.registry import installed
 
-from .common import data_folder
+from ..common import data_folder
 
 SETS = ("alon", "golub", "singh", "srbct", "sorlie", "mtbls404", "arcene")
 SECONDS = 0.15
-PICTURE = Path(__file__).parents[2] / "docs" / "operators.png"
+PICTURE = Path(__file__).parents[3] / "docs" / "operators.png"
 
 
 def real_sets(names=SETS):

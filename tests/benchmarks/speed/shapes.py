@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import evoprot
 
-from .common import SHAPES, cohort, seconds
+from ..common import SHAPES, cohort, seconds
 
 FITNESSES = ["linear", "leader_clustering", "knn", "mlp", "estimator"]
 SECONDS_PER_CELL = 0.5

@@ -1,6 +1,6 @@
 """How often `compare` calls identical searches different, and how often it finds one 2% worse.
 
-python -m tests.benchmarks.false_alarms [one|several|power] [STUDIES] [FIRST]
+python -m tests.benchmarks.accuracy.false_alarms [one|several|power] [STUDIES] [FIRST]
 """
 
 import sys

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from .common import cohort
+from ..common import cohort
 
 SHAPES = ["50000x3000", "100x850000"]
 OUTCOMES = {

@@ -5,9 +5,8 @@ from threadpoolctl import threadpool_limits
 
 import evoprot
 
-from .common import cohort, half_split, ovarian, seconds, show
-from .panel_error import cohort as real_cohort
-from .rivals import boosting
+from ..common import cohort, half_split, ovarian, real_cohort, seconds, show
+from ..rivals import boosting
 
 TUNED = [(100, 1500), (250, 15_000), (2000, 5000), (20_000, 3000)]
 UNTUNED = [(60, 50_000), (500, 8000), (1000, 20_000), (6000, 600), (400, 6000, 4)]

@@ -1,7 +1,9 @@
 """Which preparation of raw spectra predicts best, with the default search, and what it costs.
 
 Each figure is the held-out balanced error in %, over stratified half splits that keep a subject's
-replicates together. `python -m tests.benchmarks.preparation [SPLITS]`; 0 splits only times it.
+replicates together. With 0 splits the preparation is only timed.
+
+python -m tests.benchmarks.accuracy.preparation [SPLITS]
 """
 
 import sys
@@ -14,7 +16,7 @@ import evoprot
 from evoprot.evaluation.assessment.preparing import Preparation
 from evoprot.evaluation.folds import outer_folds
 
-from .common import data_folder, half_split, seconds, show
+from ..common import data_folder, half_split, seconds, show
 
 COHORTS = {
     "ovarian > 1500": "ovarian-8-7-02",

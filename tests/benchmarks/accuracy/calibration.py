@@ -1,8 +1,9 @@
 """Whether `assess` tells the truth, on cohorts where the truth is known.
 
-    python -m tests.benchmarks.calibration [noise] [permutations] [coverage] [donors] [audit]
+    python -m tests.benchmarks.accuracy.calibration [PART ...]
 
-All five take about twenty minutes of one core. `--jobs` shares them out.
+The parts are noise, permutations, coverage, donors and audit. All five take about twenty minutes
+of one core. `--jobs` shares them out.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from evoprot.evaluation.parallel import run_tasks
 from evoprot.outcomes.base import HeldOut
 from evoprot.utils.process_state import outer_fold
 
-from .common import data_folder
+from ..common import data_folder
 
 EFFECTS = [0.5, 0.9, 1.4, 2.4]  # of the markers, in standard deviations
 N_FEATURES, MARKERS, FRESH = 200, [0, 5, 10, 15, 20], 6000

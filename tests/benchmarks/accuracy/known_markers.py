@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 
 import evoprot
 
-from .common import half_split
-from .panel_error import balanced, cohort
+from ..common import half_split, real_cohort
+from .panel_error import balanced
 
 BACKGROUNDS = ["mtbls404", "singh", "ovarian-hires", "tox-171"]
 RELATED = 0.4  # a feature this correlated with a planted one can cancel its noise, so is not false
@@ -22,7 +22,7 @@ def fitted(X, y, seed, groups=None):
 
 
 def background(name):
-    X = cohort(name)[0]
+    X = real_cohort(name)[0]
     return ndtri(rankdata(X, axis=0) / (len(X) + 1))
 
 
