@@ -48,7 +48,7 @@ from .evolve.stopping import all_of as all_of
 from .evolve.stopping import any_of as any_of
 from .evolve.strategy import Strategy as Strategy
 from .model.baseline import Baseline as Baseline
-from .model.derived import DerivedModel as DerivedModel
+from .model.model import DerivedModel as DerivedModel
 from .model.model import Model as Model
 from .model.predictor import Predictor as Predictor
 from .model.step import Step as Step

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..data.dataset import Dataset, as_table
 from ..data.features import Features, as_list
-from ..data.inputs import numbered, refuse_other_order, values_of
+from ..data.inputs import encode_labels, refuse_other_order, values_of
 from ..outcomes.base import Outcome
 from ..outcomes.classes import Classes
 from ..utils.arrays import FloatArray, IntArray, read_only, rows_of
@@ -68,7 +68,7 @@ class Cohort:
             raise InputError("A search requires y to be passed, but the target y is None.")
         count = len(values)
         outcome = kind.of_new(y, count) if isinstance(kind, Outcome) else kind.of(y, count)
-        subjects = np.arange(count) if groups is None else numbered(groups, "groups", count)[0]
+        subjects = np.arange(count) if groups is None else encode_labels(groups, "groups", count)[0]
         refuse_other_order(X, y, "y")
         refuse_other_order(X, groups, "groups")
         ids = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(count)

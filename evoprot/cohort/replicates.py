@@ -17,8 +17,8 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ..data.annotations import typed
-from ..data.scales import working
+from ..data.annotations import parse_column
+from ..data.scales import log_if_positive
 from ..utils.arrays import BoolArray, FloatArray, IntArray, medians, slices
 from ..utils.errors import InputError, listing
 from .cohort import Cohort, first_with_id
@@ -185,11 +185,11 @@ def _robust_scores(values: FloatArray) -> FloatArray:
     is_usable = is_continuous | ((~is_continuous).sum() > QUICK_COLUMNS)
     is_informative = is_usable & (spreads >= least) & (spreads > 0)
     is_amount = is_amount[is_informative]
-    centres = medians(sample := working(sample[:, is_informative], is_amount))
+    centres = medians(sample := log_if_positive(sample[:, is_informative], is_amount))
     spreads = medians(np.abs(sample - centres))
     points = np.empty((len(values), len(centres)), np.float32)
     for rows in slices(*values.shape):
-        part = working(values[rows, is_informative].astype(np.float32), is_amount)
+        part = log_if_positive(values[rows, is_informative].astype(np.float32), is_amount)
         with np.errstate(all="ignore"):
             part = ((part - centres) / spreads).clip(-5, 5)
             if len(centres) > QUICK_COLUMNS / 4:
@@ -240,7 +240,7 @@ def _subjects_by_name(cohort: Cohort, points: FloatArray) -> dict[str, IntArray]
 def _namings(cohort: Cohort) -> Iterator[tuple[str | None, Any, IntArray, IntArray]]:
     """Yield each naming that makes enough sets: its column, values, first mates and set sizes."""
     table = pd.DataFrame() if cohort.annotations is None else cohort.annotations
-    columns = ((name, typed(column).to_numpy()) for name, column in table.items())
+    columns = ((name, parse_column(column).to_numpy()) for name, column in table.items())
     for column, names in chain(columns, ((None, codes) for codes in _parts_of(cohort.ids))):
         first = first_with_id(names)
         sizes = np.unique(first, return_counts=True)[1]

@@ -32,7 +32,7 @@ DATES = {
 }
 
 
-def typed(column: pd.Series) -> pd.Series:
+def parse_column(column: pd.Series) -> pd.Series:
     """Read a column as numbers if it holds only numbers or dates, and otherwise as text.
 
     Parameters
@@ -45,9 +45,9 @@ def typed(column: pd.Series) -> pd.Series:
     pandas.Series
         Floats or strings, with NaN for each missing value.
 
-    >>> typed(pd.Series(["1,5", "n.d.", "2"])).tolist()
+    >>> parse_column(pd.Series(["1,5", "n.d.", "2"])).tolist()
     [1.5, nan, 2.0]
-    >>> typed(pd.Series(["None", "mild", "#N/A"])).tolist()
+    >>> parse_column(pd.Series(["None", "mild", "#N/A"])).tolist()
     ['None', 'mild', nan]
     """
     numbers, is_text = numbers_of(column)

@@ -24,7 +24,7 @@ def bins_of(mz: FloatArray, ppm: int) -> IntArray:
     return np.asarray(np.floor(np.log(mz) / np.log1p(ppm * 1e-6)), np.int64)
 
 
-def centres(bins: IntArray, ppm: int) -> FloatArray:
+def bin_centres(bins: IntArray, ppm: int) -> FloatArray:
     """The bins' m/z values, to ten digits."""
     exact = np.exp((bins + 0.5) * np.log1p(ppm * 1e-6))
     scale = 10.0 ** (9 - np.floor(np.log10(exact)))
@@ -36,7 +36,7 @@ def ppm_of(mz: FloatArray) -> int | None:
 
     Names thus tell sums from raw points, and no model is given the one for the other.
 
-    >>> ppm_of(centres(np.array([17000, 19876]), 400)), ppm_of(np.array([2760.67, 3497.55]))
+    >>> ppm_of(bin_centres(np.array([17000, 19876]), 400)), ppm_of(np.array([2760.67, 3497.55]))
     (400, None)
     """
     if len(mz) < 2 or mz.min() <= 0:
@@ -48,7 +48,7 @@ def ppm_of(mz: FloatArray) -> int | None:
     return int(fitting[0]) + 1 if len(fitting) else None
 
 
-def summed(mz: FloatArray, values: FloatArray, ppm: int) -> tuple[IntArray, FloatArray]:
+def sum_into_bins(mz: FloatArray, values: FloatArray, ppm: int) -> tuple[IntArray, FloatArray]:
     """The bins that hold a point of the ascending `mz`, and the sums along the last axis."""
     positive = np.searchsorted(mz, 0, side="right")
     bins = bins_of(mz[positive:], ppm)
@@ -58,11 +58,11 @@ def summed(mz: FloatArray, values: FloatArray, ppm: int) -> tuple[IntArray, Floa
 
 def ppm_bins(mz: FloatArray, values: FloatArray, ppm: int) -> tuple[FloatArray, FloatArray]:
     """Spectra on the ascending `mz`, summed into bins: the bins' centres, and the sums."""
-    bins, sums = summed(mz, values, ppm)
-    return centres(bins, ppm), sums
+    bins, sums = sum_into_bins(mz, values, ppm)
+    return bin_centres(bins, ppm), sums
 
 
-def onto(
+def resample(
     axis: FloatArray,
     mz: FloatArray,
     values: FloatArray,
@@ -80,7 +80,7 @@ def onto(
     margin = END_TOLERANCE * np.abs(axis)
     covered = (axis >= mz[0] - margin) & (axis <= mz[-1] + margin)
     if ppm:
-        bins, sums = summed(mz, values, ppm)
+        bins, sums = sum_into_bins(mz, values, ppm)
         wanted = bins_of(axis, ppm)
         found = np.searchsorted(bins, wanted).clip(max=len(bins) - 1)
         covered |= bins[found] == wanted  # a wide bin's centre may lie beyond the last point

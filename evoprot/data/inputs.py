@@ -96,7 +96,7 @@ def _holds_numbers(column: Any) -> bool:
     return bool(column.dtype.kind != "M")  # dates would pass as numbers, and become markers
 
 
-def numbered(values: Any, what: str, rows: int) -> tuple[IntArray, Any]:
+def encode_labels(values: Any, what: str, rows: int) -> tuple[IntArray, Any]:
     """Each value's number among the sorted distinct ones, and those."""
     if isinstance(values, list | tuple) and len(set(map(type, values))) > 1:
         values = pd.Series(values).to_numpy()  # NumPy would turn 1 and NaN beside text into text

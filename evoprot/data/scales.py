@@ -12,7 +12,7 @@ def are_positive(values: FloatArray) -> BoolArray:
     return np.asarray(are & (2 * (values > 0).sum(axis=0) > (values >= 0).sum(axis=0)))
 
 
-def working(values: FloatArray, is_positive: BoolArray) -> FloatArray:
+def log_if_positive(values: FloatArray, is_positive: BoolArray) -> FloatArray:
     """`values` with the logarithm of each column that `is_positive`, where a zero becomes NaN."""
     if not is_positive.any():
         return values
@@ -20,7 +20,7 @@ def working(values: FloatArray, is_positive: BoolArray) -> FloatArray:
         return np.where(is_positive, np.log(np.where(values > 0, values, np.nan)), values)
 
 
-def measured(moved: FloatArray, original: FloatArray, is_positive: BoolArray) -> FloatArray:
+def exp_if_positive(moved: FloatArray, original: FloatArray, is_positive: BoolArray) -> FloatArray:
     """Back from the working scale, on which `original` was moved."""
     with np.errstate(over="ignore"):
         return np.where(is_positive, np.where(original <= 0, original, np.exp(moved)), moved)

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..cohort.cohort import table_of
-from ..data.inputs import numbered, refuse_other_order
-from ..data.scales import working
+from ..data.inputs import encode_labels, refuse_other_order
+from ..data.scales import log_if_positive
 from ..model.predictor import Predictor, Survey
 from ..model.profile import Profile, levelled
 from ..search.pipelines import predictor_in
@@ -78,7 +78,7 @@ def call(model: Any, X: Any, groups: Any = None) -> pd.DataFrame:
             extra.loc[is_called, "unknown"] = predictor.unknown(markers, design[is_called])
     if groups is not None:
         refuse_other_order(X, groups, "groups")
-        codes, subjects = numbered(groups, "groups", len(values))
+        codes, subjects = encode_labels(groups, "groups", len(values))
         by_subject = table.groupby(names := pd.Index(subjects[codes], name="subject"), sort=False)
         extra = extra.groupby(names, sort=False).agg(
             {"reason": "first", "unknown": "any"} if "unknown" in extra else "first"
@@ -140,7 +140,7 @@ def shifts(profile: Profile, values: FloatArray, strata: IntArray | None = None)
     expected = profile.centres[-1 if strata is None else strata]
     with np.errstate(all="ignore"):
         return np.asarray(
-            medians(working(values, profile.is_positive) - expected) / profile.spreads[-1]
+            medians(log_if_positive(values, profile.is_positive) - expected) / profile.spreads[-1]
         )
 
 

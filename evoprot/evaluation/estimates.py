@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
-from ..outcomes.base import Metrics, Outcome
-from ..outcomes.intervals import Estimate
+from ..outcomes.base import Outcome
+from ..outcomes.metrics import Estimate, Metrics
 from ..utils.errors import listing
 from ..utils.wording import printable
 from .folds import Fold

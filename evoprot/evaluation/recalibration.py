@@ -9,7 +9,7 @@ import numpy as np
 from ..cohort.cohort import table_of
 from ..data.dataset import Dataset
 from ..data.inputs import refuse_other_order
-from ..data.scales import working
+from ..data.scales import log_if_positive
 from ..model.predictor import Anchors, Predictor
 from ..model.profile import Profile, summarised
 from ..search.pipelines import predictor_in, steps_of
@@ -87,7 +87,7 @@ def _anchors(profile: Profile, values: FloatArray, strata: IntArray) -> Anchors:
 
     Both sides use the same statistics, stratum by stratum, so equal samples give the identity.
     """
-    scaled, n_rows = working(values, profile.is_positive), len(profile.centres)
+    scaled, n_rows = log_if_positive(values, profile.is_positive), len(profile.centres)
     centres, spreads, n_varying = (table[strata] for table in summarised(scaled, strata, n_rows))
     is_known = ~np.isnan(scaled + profile.centres[strata])
 

@@ -17,8 +17,8 @@ from ..cohort.cohort import Cohort
 from ..cohort.replicates import with_replicates
 from ..cohort.routing import request_groups, takes_batches
 from ..model.predictor import transformed
-from ..outcomes.base import HeldOut, Metrics
 from ..outcomes.kinds import kind_of
+from ..outcomes.metrics import HeldOut, Metrics
 from ..search.base import BaseSearch
 from ..search.pipelines import markers_of, search_in, steps_of
 from ..utils.arrays import FloatArray

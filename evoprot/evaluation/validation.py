@@ -11,8 +11,8 @@ from ..cohort.replicates import with_replicates
 from ..data.dataset import Dataset
 from ..model.predictor import Predictor
 from ..model.profile import standardised_means
-from ..outcomes.base import HeldOut, Outcome
-from ..outcomes.intervals import Estimate
+from ..outcomes.base import Outcome
+from ..outcomes.metrics import Estimate, HeldOut
 from ..search.pipelines import predictor_in
 from ..utils.arrays import BoolArray, FloatArray, IntArray
 from ..utils.errors import InputError, listing, unknown

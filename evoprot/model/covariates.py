@@ -10,9 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..cohort.cohort import Cohort
-from ..data.annotations import MISSING_TEXT, distinct_texts, numbers_of, stray_texts, typed
-from ..data.scales import are_positive, measured, working
-from ..outcomes.base import spreads_of, subject_weights
+from ..data.annotations import MISSING_TEXT, distinct_texts, numbers_of, parse_column, stray_texts
+from ..data.scales import are_positive, exp_if_positive, log_if_positive
+from ..outcomes.base import spreads_of
+from ..outcomes.metrics import subject_weights
 from ..utils.arrays import BoolArray, FloatArray, IntArray, read_only, slices
 from ..utils.errors import InputError, listing
 
@@ -37,7 +38,7 @@ def terms_of(table: pd.DataFrame) -> list[Term]:
     """
     terms = []
     for name, column in table.items():
-        if (values := typed(column).dropna().to_numpy()).dtype.kind == "f":
+        if (values := parse_column(column).dropna().to_numpy()).dtype.kind == "f":
             low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
             margin = BEYOND * (high - low) if low < high else np.inf
             centre = float(values.mean()) if len(values) else 0.0
@@ -180,13 +181,15 @@ def without_covariates(cohort: Cohort) -> Cohort:
 def _adjusted(
     values: FloatArray, design: FloatArray, slopes: FloatArray, is_positive: BoolArray
 ) -> FloatArray:
-    return measured(working(values, is_positive) - design @ slopes, values, is_positive)
+    return exp_if_positive(
+        log_if_positive(values, is_positive) - design @ slopes, values, is_positive
+    )
 
 
 def _regressions(values: FloatArray, design: FloatArray) -> tuple[FloatArray, BoolArray]:
     """Return terms x columns of least-squares slopes, and which are of a column's logarithm."""
     is_positive, scale = are_positive(values), spreads_of(design)
-    scaled = working(values.astype(float), is_positive)
+    scaled = log_if_positive(values.astype(float), is_positive)
     # Measuring from one of its values keeps rounding from giving a constant column a slope.
     offsets, known = np.nan_to_num(scaled - np.fmax.reduce(scaled)), ~np.isnan(scaled)
     offsets = (offsets - offsets.sum(axis=0) / np.maximum(known.sum(axis=0), 1)) * known

@@ -9,7 +9,7 @@ import pandas as pd
 from ..cohort.cohort import Cohort
 from ..cohort.design import paired_subjects
 from ..data.features import COUNTS
-from ..data.scales import are_positive, working
+from ..data.scales import are_positive, log_if_positive
 from ..utils.arrays import BoolArray, FloatArray, IntArray, column_means, medians
 from .norms import Failures, Norms, log_sizes, marker_failures, marker_limits
 
@@ -91,7 +91,7 @@ class Profile:
             marker_norms,
             marker_limits(levelled(markers, marker_norms) if ignores_level else markers, subjects),
             np.array([np.fmin.reduce(markers), np.fmax.reduce(markers)]),
-            *summarised(working(values, is_positive), strata, n_strata),
+            *summarised(log_if_positive(values, is_positive), strata, n_strata),
             standardised_means(markers, is_positive[: len(panel)], strata, n_strata),
             is_positive,
             reference_columns,
@@ -190,7 +190,7 @@ def standardised_means(
 
     They are of the logarithms where `is_positive`, and a zero there counts as the lowest value.
     """
-    scaled = working(values, is_positive)
+    scaled = log_if_positive(values, is_positive)
     scaled = np.where(is_positive & (values <= 0), np.fmin.reduce(scaled), scaled)
     scaled = scaled - column_means(scaled)
     deviations = np.sqrt(column_means(scaled**2))

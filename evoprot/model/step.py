@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.axis import onto
+from ..data.axis import resample
 from ..data.features import SAME_MZ, Features
 from ..plugin.stored import STATE_KEY, PicklesVersionedState
 from ..utils.arrays import BoolArray, FloatArray, IntArray, read_only
@@ -214,7 +214,7 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         is_there = np.isclose(given.numbers[closest], self.mz_, rtol=SAME_MZ, atol=0)
         if is_there.all():
             return _columns(X, closest)
-        values, known = onto(self.mz_, mz, _columns(X, given.points))
+        values, known = resample(self.mz_, mz, _columns(X, given.points))
         within = (mz >= self.mz_[0]) & (mz <= self.mz_[-1])
         if is_there.sum() > 0.9 * within.sum():  # On the same axis, a gap is a lost column.
             known &= is_there | (self.mz_ < mz[0]) | (self.mz_ > mz[-1])

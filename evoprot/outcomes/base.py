@@ -1,17 +1,17 @@
 """The base classes of a kind of outcome: its values, its held-out predictions and its metrics."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..data.annotations import parse_column
 from ..utils.arrays import FloatArray, IntArray, read_only
-from .intervals import Estimate, complement
+from ..utils.errors import InputError, require_length
+from .metrics import HeldOut, Metrics
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,11 +193,11 @@ class Outcome:
         """The scores of such a model's `sums`, with those of a panel that adds to it."""
         raise NotImplementedError
 
-    def metrics(self, held_out: "HeldOut") -> "Metrics":
+    def metrics(self, held_out: HeldOut) -> Metrics:
         """The metrics of these predictions, whose `rows` are rows of this outcome."""
         raise NotImplementedError
 
-    def split_errors(self, trials: Iterable["HeldOut"]) -> pd.DataFrame:
+    def split_errors(self, trials: Iterable[HeldOut]) -> pd.DataFrame:
         """A row for each of a variant's trials, which tested one split each: its `error` first."""
         raise NotImplementedError
 
@@ -220,147 +220,78 @@ class Outcome:
         return self.noun
 
 
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """Predictions for samples that a model did not learn from, with an entry for each test.
-
-    The defaults describe one fixed model. Cross-validation tests other models than the final one,
-    which learns from every subject, and the last three fields let the intervals allow for that.
-
-    Attributes
-    ----------
-    rows, subjects, repeats
-        For each entry, its row of the cohort, its subject, and its repeat of the cross-validation.
-    predicted, scores
-        For each entry, the model's prediction and the scores behind it.
-    folds
-        For each entry, which model made it, if there were several.
-    overfitting
-        The share of the held-out error that the models do not make on their own training rows. It
-        is near 0 where the cohort is ample, and 1 where a model learns its rows by heart.
-    on_training
-        By metric, the models' mean value on their own training rows, where that was measured.
-    held_out_share
-        The share of the subjects that a model did not learn from.
-    """
-
-    rows: IntArray
-    subjects: IntArray
-    repeats: IntArray
-    predicted: NDArray[Any]
-    scores: FloatArray = field(default_factory=lambda: np.empty(0))
-    folds: IntArray | None = None
-    overfitting: float = 0.0
-    on_training: Mapping[str, float] = field(default_factory=dict)
-    held_out_share: float = 0.0
-
-    @property
-    def effective_sample_fraction(self) -> float:
-        """How many independent subjects one subject counts for.
-
-        In cross-validation each of two subjects helps to predict the other, so the luck of a pair
-        counts twice. That doubles the variance for a model that is made of such luck alone, and
-        leaves it as it is for a model that no single subject sways.
-        """
-        return 1 / (1 + self.overfitting)
-
-    def with_learning_gain(self, found: Estimate, metric: str = "") -> Estimate:
-        """Raise an upper bound by what the final model may gain from its additional subjects.
-
-        A model's shortfall from the best possible one shrinks about as one over its number of
-        subjects, and the best possible is no better than a model seems on its training rows. So the
-        gain is at most the held-out share of the gap between those rows and the held-out ones.
-
-        Parameters
-        ----------
-        found
-            The estimate of a metric whose best value is 1.
-        metric
-            Its name. If it was not measured on the training rows, it overfits as the headline does.
-        """
-        gap = self.overfitting * (1 - found.estimate)
-        if metric in self.on_training:
-            gap = np.fmax(self.on_training[metric] - found.estimate, 0)
-        return found._replace(high=float(np.minimum(found.high + self.held_out_share * gap, 1)))
-
-    def method(self) -> str:
-        """A sentence on how the intervals allow for cross-validation, with a space before it."""
-        if not self.held_out_share:
-            return ""
-        return (
-            f" To allow for cross-validation, each subject counted as "
-            f"{self.effective_sample_fraction:.2f} of an independent one, and upper bounds were "
-            f"raised by {self.held_out_share:.0%} of the gap between training and held-out samples."
-        )
-
-    def take(self, entries: Any) -> "HeldOut":
-        """Some of the entries, given as a mask or as positions."""
-        arrays = {
-            name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
-        }
-        return replace(self, **{name: array[entries] for name, array in arrays.items()})
-
-
-@dataclass(frozen=True, eq=False)
-class Metrics(ABC):
-    """Estimates from held-out predictions, in which every subject weighs alike."""
-
-    held: HeldOut
-
-    @cached_property
-    def weights(self) -> FloatArray:
-        """Each entry's share of its subject."""
-        return subject_weights(self.held.subjects)
-
-    def error(self) -> Estimate:
-        """The outcome's `error`."""
-        return complement(self.headline())
-
-    def statistic(self) -> tuple[float, ...]:
-        """What the permutation test ranks by. Later values break ties."""
-        return (self.headline().estimate,)
-
-    @abstractmethod
-    def headline(self) -> Estimate:
-        """The outcome's `metric`."""
-
-    @abstractmethod
-    def adjusted_for(self, design: FloatArray) -> Estimate:
-        """The headline among samples that are alike in `design`, which has a row for each entry.
-
-        NaN if the outcome follows from that alone.
-        """
-
-    @abstractmethod
-    def within_subjects(self) -> Estimate:
-        """How often two samples of one subject with different outcomes are put in order."""
-
-    @abstractmethod
-    def secondary(self) -> dict[str, float]:
-        """What stands beside the headline of a baseline."""
-
-    @abstractmethod
-    def summary(self) -> pd.DataFrame:
-        """Each metric with its interval."""
-
-    @abstractmethod
-    def details(self) -> dict[str, Any]:
-        """Further attributes of an `Assessment`."""
-
-    @abstractmethod
-    def describe(self) -> list[tuple[str, str]]:
-        """The summary as (heading, text) lines."""
-
-    @abstractmethod
-    def method(self) -> str:
-        """How the estimates were made, for the methods of a report."""
-
-
-def subject_weights(subjects: IntArray) -> FloatArray:
-    """For each row, its share of its subject."""
-    return 1 / np.bincount(subjects)[subjects]
-
-
 def spreads_of(design: FloatArray) -> FloatArray:
     """Each centred column's standard deviation, or 1 for a column of zeros."""
     return np.where(design.any(axis=0), design.std(axis=0), 1)
+
+
+FEW, MOST_NUMBERED = 10, 20  # distinct numbers: up to the first they may be grades, then codes
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity(Outcome):
+    def with_options(self, **options: Any) -> Self:
+        for name in ("positive", "prevalence", "horizon"):
+            if options.get(name) is not None:
+                raise InputError(f"{name}= (--{name}) means nothing for {self.noun}.")
+        return self
+
+    @property
+    def n_scores(self) -> int:
+        return 1
+
+    def decide(self, scores: FloatArray) -> FloatArray:
+        return scores[:, 0]
+
+    def as_given(self, predictions: FloatArray | None = None) -> NDArray[Any]:
+        return self.y if predictions is None else predictions
+
+    def predictions_of(self, fitted: Any, X: Any) -> FloatArray:
+        return np.asarray(fitted.predict(X), float).ravel()
+
+    def combine(self, scores: FloatArray | None, sums: FloatArray) -> FloatArray:
+        return sums if scores is None else scores + sums
+
+    def tally(self, calls: pd.Series) -> str:
+        known = calls.dropna()
+        parts = [f"from {known.min():.4g} to {known.max():.4g}"] if len(known) else []
+        return ", ".join([*parts, super().tally(calls)] if calls.isna().any() else parts)
+
+    def shown(self, value: float, rough: bool = False) -> str:
+        return f"{round(value, 2):zg}" if rough else f"{value:z.2f}"
+
+
+def complete_column(column: pd.Series, what: str, n_samples: int) -> pd.Series:
+    """A part of the user's `y`, as numbers if it holds them, and without gaps."""
+    require_length(column, what, n_samples)
+    if (gaps := (values := parse_column(column)).isna()).any():
+        raise InputError(
+            f"{what} is missing (NaN) or infinite in {gaps.sum():,} of {n_samples:,} samples, "
+            f"first in row {gaps.argmax()}. Leave out the samples whose outcome is unknown."
+        )
+    return values
+
+
+def numbers_in(column: pd.Series, what: str, n_samples: int) -> FloatArray:
+    values = complete_column(column, what, n_samples)
+    # `parse_column` would count a date's days from 1970.
+    is_text = column.astype(str).str.match(r"\d{4}-\d\d-") if column.dtype.kind in "OM" else False
+    if values.dtype.kind != "f" or np.any(is_text):
+        row = pd.to_numeric(column.astype(str), errors="coerce").isna().argmax()
+        raise InputError(f"{what} must hold numbers, but has {column.iloc[row]!r} in row {row}.")
+    return np.array(values, float)
+
+
+def are_many_numbers(y: NDArray[Any]) -> bool:
+    """Whether these are rather measurements than grades, or the numbers of classes.
+
+    >>> are_many_numbers(np.arange(60) % 4), are_many_numbers(np.arange(60) % 30)
+    (False, True)
+    """
+    if pd.api.types.infer_dtype(y) not in ("integer", "floating", "mixed-integer-float"):
+        return False
+    values, counts = np.unique(y[pd.notna(y)].astype(float), return_counts=True)
+    if len(values) > FEW:
+        are_codes = (np.diff(values) == 1).all() and counts.min() > 2
+        return len(values) > MOST_NUMBERED or not are_codes
+    return len(values) > max(len(y) // 2, 2 if (values != values.round()).any() else FEW // 2)

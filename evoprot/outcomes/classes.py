@@ -1,7 +1,10 @@
-"""An outcome that is one of a few classes."""
+"""A cut-off on the positive class's probability, locked at a specificity or a sensitivity."""
 
+import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from numbers import Real
 from typing import Any, Self
 
@@ -11,16 +14,63 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
-from ..data.inputs import numbered
+from ..data.inputs import encode_labels
 from ..utils.arrays import FloatArray, IntArray
 from ..utils.errors import InputError, listing, unknown
 from ..utils.process_state import inside_outer_fold
 from ..utils.wording import counted
-from .base import HeldOut, Outcome
+from .base import Outcome, are_many_numbers
 from .class_metrics import ClassMetrics
-from .cutoff import Cutoff
-from .positive import is_evident, positive_class
-from .quantity import are_many_numbers
+from .metrics import HeldOut, subject_weights
+
+AIMS = ("specificity", "sensitivity")
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """A sample is positive if its probability is above `value`."""
+
+    aim: str
+    wanted: float
+    value: float
+    n_subjects: int  # controls, or for a sensitivity cases, whose held-out scores set it
+
+    @classmethod
+    def of(cls, aim: str, wanted: float, chances: FloatArray, subjects: IntArray) -> Self:
+        """The cut-off at which the `aim` is `wanted`, from held-out `chances` of these `subjects`.
+
+        A new subject is as likely to fall in any of the m + 1 gaps between m known ones.
+        """
+        sign = 1 if aim == "specificity" else -1
+        order, count = np.argsort(sign * chances, kind="stable"), len(np.unique(subjects))
+        below = subject_weights(subjects)[order].cumsum()
+        place = min(int(np.searchsorted(below, wanted * (count + 1) - 1e-9)), len(order) - 1)
+        value = chances[order[place]]
+        return cls(aim, wanted, float(value if sign > 0 else np.nextafter(value, -1)), count)
+
+    @property
+    def caveat(self) -> str | None:
+        """What to expect instead, if there were too few subjects for the aim."""
+        if self.n_subjects >= (needed := math.ceil(self.wanted / (1 - self.wanted) - 1e-9)):
+            return None
+        who = "controls" if self.aim == "specificity" else "cases"
+        return (
+            f"There are too few {who} to lock a {self.aim} of {100 * self.wanted:g}%: that takes "
+            f"{needed}. The cut-off lies at the most extreme of these {self.n_subjects}, so expect "
+            f"{self.n_subjects / (self.n_subjects + 1):.0%}."
+        )
+
+
+def checked_aim(threshold: Any) -> tuple[str, float]:
+    """The aim and the wanted share in a search's `threshold`, or an error that explains it."""
+    if isinstance(threshold, Mapping) and len(threshold) == 1:
+        ((aim, wanted),) = threshold.items()
+        if aim in AIMS and isinstance(wanted, Real) and 0 < float(wanted) < 1:
+            return aim, float(wanted)
+    raise InputError(
+        f'threshold is {{"specificity": share}} or {{"sensitivity": share}}, with a share between '
+        f"0 and 1, not {threshold!r}."
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +102,7 @@ class Classes(Outcome):
 
     @classmethod
     def of(cls, y: Any, n_samples: int) -> Self:
-        codes, labels = numbered(y, "y", n_samples)
+        codes, labels = encode_labels(y, "y", n_samples)
         if labels.dtype.kind in "fc" and not np.isfinite(labels).all():
             raise InputError("y has an infinite value.")
         if not inside_outer_fold() and are_many_numbers(labels[codes]):
@@ -86,7 +136,7 @@ class Classes(Outcome):
 
     def of_new(self, y: Any, n_samples: int) -> Self:
         """A file has as text what the training data may have had as numbers."""
-        codes, labels = numbered(y, "y", n_samples)
+        codes, labels = encode_labels(y, "y", n_samples)
         known = {_spelling(label): code for code, label in enumerate(self.labels.tolist())}
         known |= {label: code for code, label in enumerate(self.labels.tolist())}
         found = [known.get(label, known.get(_spelling(label))) for label in labels.tolist()]
@@ -304,3 +354,58 @@ class Classes(Outcome):
 
 def _spelling(label: Any) -> str:
     return str(label).casefold().removesuffix(".0")
+
+
+CONTROLS = {
+    *("control", "ctrl", "ctr", "ctl", "cntrl", "con", "normal", "norm", "healthy", "well"),
+    *("unaffected", "hc", "nc", "cn", "hv"),
+}
+MILD = {
+    *("benign", "negative", "neg", "false", "absent", "wt", "wild", "wildtype", "untreated"),
+    *("sham", "mock", "placebo", "vehicle", "baseline", "reference", "susceptible", "sensitive"),
+    *("uninfected", "noncancer", "nontumor", "nontumour", "nonresponder", "none", "alive"),
+    *("hd", "he", "nl", "nat", "pre", "before"),
+}
+CODES = ({"0", "1"}, {"-1", "1"}, {"no", "yes"}, {"n", "y"}, {"s", "r"})
+NEGATIONS = {"non", "not", "no", "without"}
+
+
+def positive_class(classes: Any, given: Any = None) -> int | None:
+    """The number of the positive class. Among more than two there is none unless it is given.
+
+    Of two, it is the one that sounds less like a control, or else the later one, as 1 and True are.
+
+    >>> positive_class(["cancer", "normal"]), positive_class(["non-tumour", "tumour"])
+    (0, 1)
+    """
+    labels = list(classes)
+    names = [str(label) for label in labels]
+    if given is not None:
+        if given in labels:
+            return labels.index(given)
+        if str(given) in names:
+            return names.index(str(given))
+        raise unknown("positive class", given, names)
+    if len(labels) > 2:
+        return None
+    return int(_sounds_like_control(names[0]) >= _sounds_like_control(names[1]))
+
+
+def is_evident(classes: Any) -> bool:
+    """Whether the names of two classes leave no doubt which is the control.
+
+    >>> is_evident(["cancer", "normal"]), is_evident([0, 1]), is_evident(["CRC", "HD"])
+    (True, True, False)
+    """
+    names = {str(label).casefold().removesuffix(".0") for label in classes}
+    one, other = (_sounds_like_control(str(label)) for label in classes)
+    is_spelt_out = all(len(name) > 2 for name in names) or 2 in (one, other)
+    return names in CODES or (one != other and is_spelt_out)
+
+
+def _sounds_like_control(name: str) -> int:
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    for before, word in pairwise(["", *words]):
+        if word.removesuffix("s") in CONTROLS:
+            return -1 if before in NEGATIONS else 2
+    return int(NEGATIONS.isdisjoint(words) == (not MILD.isdisjoint(words) or name == "S"))

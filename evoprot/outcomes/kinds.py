@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
-from .base import Outcome
+from .base import Outcome, are_many_numbers
 from .classes import Classes
 from .numbers import Numbers
-from .quantity import are_many_numbers
 from .survival import Survival
 
 OUTCOMES: dict[str, type[Outcome]] = {one.kind: one for one in (Classes, Numbers, Survival)}

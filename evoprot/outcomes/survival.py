@@ -1,21 +1,184 @@
-"""An outcome that is the time to an event, which some samples had not had when last seen."""
+"""Kaplan and Meier's curve, and Cox's model with Breslow's handling of ties."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.optimize import Bounds, minimize
 
-from ..utils.arrays import FloatArray, IntArray, read_only
-from ..utils.errors import InputError
-from .base import HeldOut
-from .events import events_in
-from .hazards import RiskSets, stepwise
-from .quantity import Quantity, numbers_in
-from .survival_metrics import SurvivalMetrics
+from ..utils.arrays import BoolArray, FloatArray, IntArray, read_only
+from ..utils.errors import InputError, listing
+from .base import Quantity, complete_column, numbers_in
+from .metrics import (
+    UNKNOWN,
+    Estimate,
+    HeldOut,
+    Metrics,
+    as_table,
+    concordance,
+    wilson,
+    within_subjects,
+)
+from .numbers import unexplained
+
+
+@dataclass(frozen=True, eq=False)
+class RiskSets:
+    """Who is still followed at each of the distinct `times`. `steps` has each sample's own."""
+
+    times: FloatArray
+    steps: IntArray
+    event: BoolArray
+    weights: FloatArray
+
+    @classmethod
+    def of(cls, time: FloatArray, event: BoolArray, weights: FloatArray | None = None) -> Self:
+        times, steps = np.unique(time, return_inverse=True)
+        return cls(times, steps, event, np.ones(len(time)) if weights is None else weights)
+
+    def at_risk(self, risk: FloatArray | float = 0.0) -> FloatArray:
+        leaving = np.bincount(self.steps, self.weights * np.exp(risk))
+        return np.asarray(leaving[::-1].cumsum()[::-1] + 1e-300)
+
+    def hazards(self, risk: FloatArray | float = 0.0) -> FloatArray:
+        """At each time, that of a sample whose log hazard ratio, or `risk`, is 0."""
+        return np.asarray(np.bincount(self.steps, self.weights * self.event) / self.at_risk(risk))
+
+    def kaplan_meier(self) -> FloatArray:
+        return np.cumprod(1 - self.hazards()).clip(0)
+
+    def martingales(self, risk: FloatArray | float = 0.0) -> FloatArray:
+        """Each sample's events, less those expected of it."""
+        return np.asarray(self.event - np.exp(risk) * self.hazards(risk).cumsum()[self.steps])
+
+    def cox(
+        self, X: FloatArray, ridge: float = 0.0, lasso: float = 0.0, start: FloatArray | None = None
+    ) -> FloatArray:
+        """The weights of the columns that maximise the partial likelihood, less the penalties."""
+        # Each weight is the difference of two positive ones, on which the lasso is smooth.
+        X = np.hstack([X, -X])
+
+        def loss(weights: FloatArray) -> tuple[float, FloatArray]:
+            risk = X @ weights
+            risk = (risk - risk.max()).clip(-600)
+            fit = (self.weights * self.event) @ (risk - np.log(self.at_risk(risk))[self.steps])
+            slopes = (self.weights * self.martingales(risk)) @ X
+            return weights @ (lasso + ridge * weights / 2) - fit, lasso + ridge * weights - slopes
+
+        start = np.zeros(X.shape[1]) if start is None else np.r_[start, -start].clip(0)
+        found = minimize(loss, start, jac=True, bounds=Bounds(0), tol=1e-10).x
+        return np.asarray(np.subtract(*np.split(found, 2)))
+
+
+def stepwise(times: FloatArray, levels: FloatArray, at: FloatArray, first: float) -> FloatArray:
+    """A curve that is `first` until it steps to each of `levels` at its time."""
+    return np.asarray(np.r_[first, levels][np.searchsorted(times, at, "right")])
+
+
+# Folds with fewer samples than this hold too few pairs, so pairs are taken across them.
+FEWEST_IN_A_FOLD = 5
+GROUPS = ("low risk", "middle risk", "high risk")
+
+
+@dataclass(frozen=True, eq=False)
+class SurvivalMetrics(Metrics):
+    """`held` predicts risks, and its score is the chance of the event by the `horizon`, or NaN."""
+
+    time: FloatArray
+    event: BoolArray
+    horizon: float
+
+    @cached_property
+    def blocks(self) -> IntArray:
+        """Each fold's model has a scale of its own, so only its own risks are compared."""
+        folds = self.held.folds
+        if folds is None or len(folds) < FEWEST_IN_A_FOLD * len(np.unique(folds)):
+            return self.held.repeats
+        return folds
+
+    def headline(self) -> Estimate:
+        """Harrell's concordance."""
+        found = concordance(self.held, self.time, self.event, self.held.predicted, self.blocks)
+        return self.held.with_learning_gain(found)
+
+    def auc(self) -> Estimate:
+        """Events by the horizon against those who outlast it, weighed up for the censored."""
+        sets = RiskSets.of(self.time, ~self.event, self.weights)
+        followed = np.r_[1, sets.kaplan_meier()][sets.steps]
+        is_case, is_control = self.event & (self.time <= self.horizon), self.time > self.horizon
+        weights = np.where(is_case, 1 / followed, is_control)
+        found = concordance(
+            self.held, 1.0 * is_control, is_case, self.held.predicted, self.blocks, weights
+        )
+        return self.held.with_learning_gain(found, "auc")
+
+    def adjusted_for(self, design: FloatArray) -> Estimate:
+        """Pairs are taken within the categories, which are the design's first columns."""
+        alike = self.blocks * design.shape[1] + (design == 1).argmax(axis=1)
+        risk = unexplained(self.held.predicted, design)
+        return self.held.with_learning_gain(
+            concordance(self.held, self.time, self.event, risk, alike)
+        )
+
+    def within_subjects(self) -> Estimate:
+        return within_subjects(self.held, self.time, self.event, self.held.predicted)
+
+    def secondary(self) -> dict[str, float]:
+        return {"auc": self.auc().estimate}
+
+    def summary(self) -> pd.DataFrame:
+        return as_table({"c_index": self.headline(), "auc": self.auc()})
+
+    def details(self) -> dict[str, Any]:
+        """The groups are the thirds of the risk within each fold."""
+        risks = pd.Series(self.held.predicted).groupby(self.blocks)
+        thirds = ((risks.rank() - 0.5) / risks.transform("size") * len(GROUPS)).to_numpy(int)
+        curves, calibration = {}, {}
+        for third in np.unique(thirds):
+            own, name = thirds == third, GROUPS[third]
+            sets = RiskSets.of(self.time[own], self.event[own], self.weights[own])
+            curve = {"survival": sets.kaplan_meier(), "at_risk": sets.at_risk()}
+            curves[name] = pd.DataFrame(curve, pd.Index(sets.times, name="time"))
+            chance = np.average(self.held.scores[own, 0], weights=sets.weights)
+            calibration[name] = chance, *self._observed(sets)
+        table = pd.DataFrame(calibration, ["predicted", "observed", "low", "high"]).T.dropna()
+        return {
+            "horizon": self.horizon,
+            "risk_groups": pd.concat(curves, names=["group"]),
+            "horizon_calibration": table if len(table) else None,
+        }
+
+    def _observed(self, sets: RiskSets) -> Estimate:
+        """The share with the event by the horizon, among those whose state then is known."""
+        if self.horizon > self.time.max():
+            return UNKNOWN
+        free = stepwise(sets.times, sets.kaplan_meier(), np.array(self.horizon), first=1)
+        is_known = sets.event | (sets.times[sets.steps] >= self.horizon)
+        return wilson(1 - float(free), max(float(sets.weights @ is_known), 1))
+
+    def describe(self) -> list[tuple[str, str]]:
+        auc = self.auc()
+        found = "needs events by then, and samples followed longer" if np.isnan(auc[0]) else auc
+        return [
+            ("Concordance", str(self.headline())),
+            (f"AUC at {self.horizon:g}", str(found)),
+            ("Events", f"in {len(np.unique(self.held.subjects[self.event])):,} subjects"),
+        ]
+
+    def method(self) -> str:
+        return (
+            "Concordance is Harrell's, over pairs that one model scored. The AUC sets events up to "
+            f"time {self.horizon:g} against later ones, with inverse probability of censoring "
+            "weights. Intervals are Wilson's at 95%, at the effective size of the subjects' "
+            f"jackknife.{self.held.method()}"
+        )
+
 
 FEWEST_IN_A_STRATUM = 6
 RIDGE = 1.0  # on a few standardised columns, which may order the events perfectly
@@ -191,3 +354,28 @@ def _records(y: Any, n_samples: int) -> NDArray[Any]:
             "the start of each subject's follow-up."
         )
     return read_only(records)
+
+
+# These say so themselves, whatever their column is called.
+HAD = {"dead", "deceased", "died", "death", "event", "relapse", "relapsed", "recurred"}
+HAD |= {"recurrence", "progressed", "progression"}
+HAD_NOT = {"alive", "living", "censored", "no event", "diseasefree", "disease free"}
+HAD_NOT |= {f"no {word}" for word in HAD}
+# These answer their column's title, which may ask the opposite.
+YES, NO = {"1", "yes", "y", "true"}, {"0", "no", "n", "false"}
+OPPOSITE = re.compile(r"cens|cnsr|alive|living|survived|survivor|free$", re.IGNORECASE)
+
+
+def events_in(column: pd.Series, n_samples: int) -> BoolArray:
+    values = complete_column(column, "The event", n_samples)
+    codes, found = pd.factorize(values)
+    # cBioPortal writes "1:DECEASED".
+    words = [re.sub(r"^\d:|\.0$", "", str(one)).casefold() for one in found]
+    is_plain = not OPPOSITE.search(str(column.name))
+    if not (set(words) <= HAD | HAD_NOT or (is_plain and set(words) <= YES | NO)):
+        raise InputError(
+            f"{column.name!r} holds {listing(sorted(words))}, which leaves open who had the "
+            f"event. Say which value means it, as in event= (--event) '{column.name}={max(words)}' "
+            "when reading, or give True for an event and False for a censored time."
+        )
+    return np.asarray(np.isin(words, list(HAD | YES))[codes])

@@ -9,8 +9,8 @@ import pandas as pd
 
 from ..data.annotations import MISSING_TEXT
 from ..data.dataset import Dataset
-from ..outcomes.events import HAD, HAD_NOT, NO, YES, events_in
-from ..outcomes.quantity import are_many_numbers, numbers_in
+from ..outcomes.base import are_many_numbers, numbers_in
+from ..outcomes.survival import HAD, HAD_NOT, NO, YES, events_in
 from ..utils.arrays import BoolArray
 from ..utils.errors import InputError, SetAsideWarning, listing, unknown
 from . import names

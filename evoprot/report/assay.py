@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..model.derived import DerivedModel
-from ..model.model import Terms
+from ..model.model import DerivedModel, Terms
 from ..model.predictor import Predictor
 from ..search.pipelines import predictor_in
 from ..utils.arrays import FloatArray

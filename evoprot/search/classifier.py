@@ -14,8 +14,7 @@ from ..cohort.folds import inner_folds
 from ..evolve.population import Finding
 from ..model.predictor import Predictor
 from ..outcomes.base import Outcome
-from ..outcomes.classes import Classes
-from ..outcomes.cutoff import Cutoff, checked_aim
+from ..outcomes.classes import Classes, Cutoff, checked_aim
 from ..utils.arrays import BoolArray, FloatArray
 from ..utils.process_state import inside_outer_fold, outer_fold
 from .base import BaseSearch

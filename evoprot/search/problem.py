@@ -14,8 +14,7 @@ from ..evolve.fitness import PanelContext
 from ..evolve.population import Finding
 from ..evolve.space import Panels, SearchSpace
 from ..evolve.state import RunState
-from ..model.derived import DerivedModel, by_marker, derived
-from ..model.model import Model
+from ..model.model import DerivedModel, Model, by_marker, derive_features
 from ..model.predictor import Predictor
 from ..utils.arrays import FloatArray, IntArray, read_only
 from ..utils.errors import InputError, listing
@@ -58,7 +57,7 @@ class Problem:
         sources = np.concatenate([space.sources, *also])
         labels = np.array(features.readable(range(features.count)), object)
         names = list(map(self.encoding.feature_name, labels[sources].tolist()))
-        X = read_only(derived(self.encoding, self.data.X, sources))
+        X = read_only(derive_features(self.encoding, self.data.X, sources))
         if np.isinf(X).any() or (not self.fitness.allows_missing and np.isnan(X).any()):
             faulty = [names[one] for one in np.flatnonzero(~np.isfinite(X).all(axis=0))]
             raise InputError(

@@ -9,7 +9,8 @@ import pandas as pd
 from ..cohort.cohort import Cohort
 from ..model.covariates import design_of
 from ..model.predictor import Predictor
-from ..outcomes.base import Outcome, subject_weights
+from ..outcomes.base import Outcome
+from ..outcomes.metrics import subject_weights
 from ..outcomes.survival import Survival
 from ..utils.errors import InputError
 from .base import BaseSearch

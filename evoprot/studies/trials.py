@@ -14,7 +14,7 @@ from ..evaluation.parallel import CRASH, run_tasks
 from ..evaluation.runner import Progress, run_fold
 from ..formats.fingerprint import fingerprint
 from ..formats.store import Store
-from ..outcomes.base import HeldOut
+from ..outcomes.metrics import HeldOut
 from ..search.base import BaseSearch
 from ..search.pipelines import search_in
 from ..utils.seeding import parts_of, seeded

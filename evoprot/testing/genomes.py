@@ -10,7 +10,7 @@ from ..evolve.context import Context
 from ..evolve.encoding import Encoding
 from ..evolve.operators import Crossover, Mutation, Operator
 from ..evolve.space import SearchSpace
-from ..model.derived import derived
+from ..model.model import derive_features
 from ..search.fitness import TrainingData
 from ..utils.arrays import FloatArray, Genomes, IntArray
 from .harness import MAX_STANDARD_ERRORS, check_repeatable, must_succeed, require
@@ -67,7 +67,7 @@ def _exercise_derived(encoding: Encoding, space: SearchSpace) -> list[Any]:
     data = TrainingData.of(Cohort.of(*make_data()))
     with must_succeed(encoding, "to derive features", DERIVED_ADVICE):
         sources = np.asarray(encoding.sources(space, data))
-        whole, part = (derived(encoding, rows, sources) for rows in (data.X, data.X[:3]))
+        whole, part = (derive_features(encoding, rows, sources) for rows in (data.X, data.X[:3]))
     require(
         np.allclose(whole[:3], part),
         encoding,

@@ -13,8 +13,8 @@ from evoprot.cohort.cohort import Cohort
 from evoprot.cohort.design import Adjustment
 from evoprot.cohort.replicates import with_replicates
 from evoprot.model.covariates import without_covariates
-from evoprot.outcomes.base import HeldOut
 from evoprot.outcomes.classes import Classes
+from evoprot.outcomes.metrics import HeldOut
 from evoprot.utils import arrays
 
 

@@ -8,10 +8,8 @@ from evoprot import InputError, PanelSearch, assess
 from evoprot.cohort.cohort import Cohort
 from evoprot.evaluation.folds import outer_folds
 from evoprot.evaluation.runner import FoldResult, metrics_of
-from evoprot.outcomes.base import HeldOut
-from evoprot.outcomes.classes import Classes
-from evoprot.outcomes.intervals import wilson
-from evoprot.outcomes.positive import positive_class
+from evoprot.outcomes.classes import Classes, positive_class
+from evoprot.outcomes.metrics import HeldOut, wilson
 
 
 def simulated(n_classes, rows=slice(None), repeats=None, positive=None, specificity=0.9):

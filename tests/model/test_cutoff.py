@@ -4,8 +4,8 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import evoprot
-from evoprot.outcomes.cutoff import Cutoff
-from evoprot.outcomes.probabilities import calibration_slope, decision_curve
+from evoprot.outcomes.class_metrics import calibration_slope, decision_curve
+from evoprot.outcomes.classes import Cutoff
 from tests.model.conftest import amounts, quick
 
 

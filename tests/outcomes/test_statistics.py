@@ -10,8 +10,8 @@ from sksurv.metrics import concordance_index_censored, cumulative_dynamic_auc
 from sksurv.nonparametric import kaplan_meier_estimator
 
 import evoprot
-from evoprot.outcomes.base import HeldOut
-from evoprot.outcomes.number_metrics import l_skewness
+from evoprot.outcomes.metrics import HeldOut
+from evoprot.outcomes.numbers import l_skewness
 from evoprot_plugins.baselines.quantities import LassoCox
 from tests.outcomes.cohorts import cohort, search
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...outcomes.intervals import Estimate
+from ...outcomes.metrics import Estimate
 from ...utils.arrays import FloatArray
 from ...utils.wording import counted
 from ..estimates import Estimates

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...cohort.cohort import Cohort
-from ...outcomes.base import HeldOut, Metrics
-from ...outcomes.intervals import Estimate, Z
+from ...outcomes.metrics import Estimate, HeldOut, Metrics, Z
 from ..auditing.annotations import categories, linked
 from ..folds import Fold
 from ..runner import FoldResult, metrics_of

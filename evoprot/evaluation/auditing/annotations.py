@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 
 from ...cohort.cohort import Cohort
 from ...cohort.folds import samples_by_stratum
-from ...data.annotations import numbers_of, stray_texts, typed
+from ...data.annotations import numbers_of, parse_column, stray_texts
 from ...utils.arrays import FloatArray, IntArray
 from ...utils.errors import listing
 from .finding import AuditFinding
@@ -24,10 +24,10 @@ BINS = 5  # of a number, for an effect that does not only rise or fall
 
 def variables(cohort: Cohort) -> tuple[dict[str, pd.Series], list[str]]:
     """The annotations that can be tested, and the names of those that cannot, such as free text."""
-    truths = [typed(pd.Series(truth)) for truth in cohort.outcome.truth_columns().values()]
+    truths = [parse_column(pd.Series(truth)) for truth in cohort.outcome.truth_columns().values()]
     known, others, most = {}, [], min(MOST_CATEGORIES, cohort.n_subjects / 3)
     for name, column in () if cohort.annotations is None else cohort.annotations.items():
-        values = typed(column).reset_index(drop=True)
+        values = parse_column(column).reset_index(drop=True)
         if values.dtype.kind != "f" and stray_texts(column):  # The texts count as gaps.
             values = pd.Series(numbers_of(column)[0])
         if (

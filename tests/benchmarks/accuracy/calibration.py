@@ -19,7 +19,7 @@ from sklearn import clone
 
 import evoprot
 from evoprot.evaluation.parallel import run_tasks
-from evoprot.outcomes.base import HeldOut
+from evoprot.outcomes.metrics import HeldOut
 from evoprot.utils.process_state import outer_fold
 
 from ..common import data_folder
