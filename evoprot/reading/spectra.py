@@ -135,7 +135,7 @@ class SpectrumStack:
         measured = mz
         if self.wanted is not None:
             ppm, filler = self.options.ppm, 0 if spectrum.lacks_zeros else np.nan
-            values, is_covered = axes.onto(self.wanted, mz, values, ppm, spectrum.is_profile)
+            values, is_covered = axes.resample(self.wanted, mz, values, ppm, spectrum.is_profile)
             mz, values = self.wanted, np.where(is_covered, values, filler)
         elif self.options.ppm is not None:
             mz, values = axes.ppm_bins(mz, values, self.options.ppm)
