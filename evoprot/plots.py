@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from .charts import panel, performance, study
 from .charts.chart import Axis, Band, Chart, Line, Mark, label_angle
-from .evaluation.assessment.result import Assessment
+from .evaluation.assessment import Assessment
 
 __all__: list[str] = []  # `_on_axes` adds each plot.
 

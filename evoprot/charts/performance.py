@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..data.features import Features
-from ..evaluation.assessment.result import Assessment
+from ..evaluation.assessment import Assessment
 from ..evaluation.estimates import Estimates
 from ..utils.errors import InputError
 from .chart import (

@@ -4,11 +4,10 @@ import click
 
 from .. import __version__
 from .compare import compare
-from .failures import Commands
-from .inspect import inspect
 from .plugins import new_plugin, plugins
 from .predict import predict, recalibrate, validate
-from .run import demo, run
+from .process import Commands
+from .run import demo, inspect, run
 
 
 @click.group(

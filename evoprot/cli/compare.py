@@ -9,7 +9,7 @@ from ..report.output import STUDY_FILES, Destination, write_csv
 from ..utils.errors import EvoprotError
 from ..utils.files import write_whole
 from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, option, reading
-from .starting import importing
+from .process import importing
 
 STORE = Group(
     "Options",

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..utils.errors import InputError, unknown
-from .starting import importing
+from .process import importing
 
 if TYPE_CHECKING:
     from ..plugin.catalogue import Description

@@ -25,7 +25,7 @@ from .options import (
     past_results,
     reading,
 )
-from .starting import importing
+from .process import importing
 
 if TYPE_CHECKING:
     from ..data.dataset import Dataset
@@ -152,7 +152,7 @@ def recalibrate(model: Path, data: str, out: Path, overwrite: bool, **options: A
     """
     _require_free(out, overwrite, "model.json")
     with importing():
-        from ..evaluation.recalibration import outcomes_in, recalibrate
+        from ..evaluation.calling import outcomes_in, recalibrate
         from ..search.pipelines import predictor_in
         from ..search.saving import save
         from . import terminal

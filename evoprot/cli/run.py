@@ -9,7 +9,7 @@ import click
 from ..report.output import RUN_FILES, Destination
 from ..utils.errors import InputError
 from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, metrics, option, reading
-from .starting import importing
+from .process import importing
 
 COUNT = {"type": int, "metavar": "N"}
 
@@ -94,12 +94,11 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
         options["out"], "evoprot-results", RUN_FILES, options["overwrite"]
     ) as out:
         with importing():
-            from ..evaluation.analysis.repeating import Repeat
+            from ..evaluation.analysis import Repeat
             from ..evaluation.parallel import cluster
             from ..outcomes.kinds import kind_of
             from ..search.fitness import UnsuitedError
-            from . import settings, terminal
-            from .analysis import run_aloud
+            from . import analysis, terminal
 
         files, earlier = reading(options), Repeat.read(repeat) if repeat else None
         if earlier:
@@ -109,14 +108,14 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
             arguments = earlier.arguments()
         else:
             with suppress(UnsuitedError):  # first: a misspelt name is found quickly
-                settings.search_of(searching, "survival" if "time" in files else "classes")
-            preparation = settings.preparation_of(preparing, files.get("ppm"))
+                analysis.search_of(searching, "survival" if "time" in files else "classes")
+            preparation = analysis.preparation_of(preparing, files.get("ppm"))
             dataset = terminal.read(data, files)
-            search = settings.search_of(searching, kind_of(dataset.y).kind)
-            search.set_params(**settings.features_of(searching, dataset, search, preparation))
+            search = analysis.search_of(searching, kind_of(dataset.y).kind)
+            search.set_params(**analysis.features_of(searching, dataset, search, preparation))
             arguments = {"search": search, "preparation": preparation, **estimate}
         with cluster(options["scheduler"]):
-            run_aloud(dataset, arguments | {"n_jobs": options["jobs"]}, out, earlier)
+            analysis.run_aloud(dataset, arguments | {"n_jobs": options["jobs"]}, out, earlier)
 
 
 @command(OUTPUT, Group(SEARCH.heading, RECIPE, SEED))
@@ -132,8 +131,25 @@ def demo(out: Path | None, overwrite: bool, **options: Any) -> None:
     """
     with Destination.choose(out, "evoprot-demo", RUN_FILES, overwrite) as destination:
         with importing():
-            from . import settings, terminal
-            from .analysis import run_aloud
+            from . import analysis, terminal
 
-        search = settings.search_of(SEARCH.given(options))
-        run_aloud(terminal.read(None, {}), {"search": search, "n_jobs": -1}, destination)
+        search = analysis.search_of(SEARCH.given(options))
+        analysis.run_aloud(terminal.read(None, {}), {"search": search, "n_jobs": -1}, destination)
+
+
+@command(ROLES, FILES)
+@click.argument("data")
+def inspect(data: str, **options: Any) -> None:
+    """Show how DATA is understood, before you search it.
+
+    DATA is a table, a folder or zip file of spectra, or a GEO accession. This prints its shape,
+    classes, groups and missing values, and what was set aside and why.
+
+    \b
+    Examples:
+      evoprot inspect spectra/
+      evoprot inspect proteinGroups.txt --samples samples.csv --label diagnosis
+    """
+    from . import terminal
+
+    terminal.dataset(terminal.read(data, reading(options)))

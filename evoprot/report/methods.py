@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import __version__
 from ..data.features import as_list
-from ..evaluation.analysis.result import Analysis
+from ..evaluation.analysis_result import Analysis
 from ..evolve.component import Component, FunctionComponent
 from ..evolve.from_deap import DeapStrategy
 from ..evolve.stopping import AllOf, Combination

@@ -14,10 +14,10 @@ from ..charts import performance as held_out
 from ..charts.panel import close_up, clusters, convergence, has_clusters, marker_values, spectra
 from ..data.dataset import Dataset
 from ..data.features import Features
-from ..evaluation.analysis.repeating import record_of
-from ..evaluation.analysis.result import Analysis, annotations
-from ..evaluation.assessment.result import Assessment
-from ..evaluation.auditing import audit
+from ..evaluation.analysis import record_of
+from ..evaluation.analysis_result import Analysis, annotations
+from ..evaluation.assessment import Assessment
+from ..evaluation.audit import audit
 from ..search.base import BaseSearch
 from ..search.saving import save
 from ..utils.errors import InputError

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..evaluation.assessment.stability import nogueira
+from ..evaluation.stability import nogueira
 from ..utils.errors import listing
 from ..utils.wording import printable
 from .convergence import LOGGED_RATES

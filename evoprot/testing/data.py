@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from ..evaluation.assessment.assess import assess
+from ..evaluation.assessment import assess
 from ..formats.codec import Codec
 from ..model.baseline import Baseline
 from ..model.step import Step

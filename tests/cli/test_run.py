@@ -179,8 +179,8 @@ def test_a_model_that_cannot_be_saved_costs_nothing_else(run, table, monkeypatch
 @pytest.mark.parametrize(
     "where",
     [
-        "evaluation.analysis.analyse._Watcher.evoprot_generation_end",
-        "evaluation.analysis.analyse.assess",
+        "evaluation.analysis._Watcher.evoprot_generation_end",
+        "evaluation.analysis.assess",
         "report.run.save",
     ],
 )

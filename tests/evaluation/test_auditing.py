@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import kruskal
 
 import evoprot
-from evoprot.evaluation.auditing.separation import rank_tests
+from evoprot.evaluation.findings import rank_tests
 
 
 @pytest.fixture

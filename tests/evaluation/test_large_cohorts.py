@@ -6,7 +6,7 @@ import pytest
 
 import evoprot
 from evoprot.data.features import Features
-from evoprot.evaluation.analysis.analyse import affordable
+from evoprot.evaluation.analysis import affordable
 from evoprot.evaluation.folds import outer_folds
 
 

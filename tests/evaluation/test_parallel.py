@@ -14,8 +14,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import evoprot
-from evoprot.cli.starting import NO_IDLE_THREADS
-from evoprot.evaluation import forks
+from evoprot.cli.process import NO_IDLE_THREADS
+from evoprot.evaluation import parallel
 from evoprot.evaluation.parallel import cluster, run_tasks
 from tests.toys import mean_gap, small_search
 
@@ -25,7 +25,7 @@ def workers(request, monkeypatch):
     """Two workers for `run_tasks(..., n_jobs=2)`."""
     if request.param == "forks" and sys.platform != "linux":
         pytest.skip("Only Linux forks.")
-    monkeypatch.setattr(forks, "can_fork", lambda: request.param == "forks")
+    monkeypatch.setattr(parallel, "can_fork", lambda: request.param == "forks")
     address = request.getfixturevalue("scheduler") if request.param == "dask" else None
     with cluster(address):
         yield request.param
@@ -136,7 +136,7 @@ only_linux = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux fork
 
 UNLISTED_THREAD = """
 import ctypes, threading
-from evoprot.evaluation.forks import can_fork
+from evoprot.evaluation.parallel import can_fork
 print(can_fork())
 libc = ctypes.CDLL(None)
 libc.pthread_create(ctypes.byref(ctypes.c_ulong()), None, libc.pause, None)
@@ -187,7 +187,7 @@ def test_the_command_forks_its_workers_while_it_shows_progress(tmp_path):
 @only_linux
 def test_forks_end_with_their_parent():
     code = (
-        "import time; from evoprot.evaluation.forks import in_forks\n"
+        "import time; from evoprot.evaluation.parallel import in_forks\n"
         "for _ in in_forks(time.sleep, 2, iter([0, 100, 100]), []): print(flush=True)"
     )
     with alone(code) as parent:
@@ -203,6 +203,6 @@ def test_threads_of_a_worker_can_fit(monkeypatch):
         with ThreadPoolExecutor(1) as pool:
             return pool.submit(evoprot.PanelSearch().fit, data.X, data.y).result().panel_.tolist()
 
-    monkeypatch.setattr(forks, "can_fork", lambda: True)
+    monkeypatch.setattr(parallel, "can_fork", lambda: True)
     data = evoprot.simulate(30, 100)
     assert dict(run_tasks(fit_on_a_thread, data, [0], n_jobs=2)) == {0: fit_on_a_thread(data, 0)}

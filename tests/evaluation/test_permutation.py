@@ -5,8 +5,8 @@ from sklearn.naive_bayes import GaussianNB
 
 import evoprot
 from evoprot.cohort.cohort import Cohort
-from evoprot.evaluation.assessment.permutation import Shuffler
 from evoprot.evaluation.folds import outer_folds
+from evoprot.evaluation.permutation import Shuffler
 
 
 def permuted(y, groups, batches=None):

@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import evoprot
-from evoprot.evaluation.assessment.preparing import Preparation
 from evoprot.evaluation.folds import outer_folds
+from evoprot.evaluation.preparing import Preparation
 
 
 class Centre(evoprot.Step):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from evoprot.cohort.cohort import Cohort
-from evoprot.evaluation.assessment.stability import nogueira, stability_of
+from evoprot.evaluation.stability import nogueira, stability_of
 
 
 def test_nogueira_follows_its_definition():

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 import evoprot
 from evoprot import InputError
-from evoprot.cli.inspect import inspect
+from evoprot.cli.run import inspect
 
 pytestmark = pytest.mark.filterwarnings("ignore:Set aside")
 

@@ -12,7 +12,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import evoprot
-from evoprot.evaluation.analysis.result import Analysis
+from evoprot.evaluation.analysis_result import Analysis
 from evoprot.report.methods import methods
 from tests.outcomes.cohorts import SEARCHES, cohort, search
 

@@ -13,8 +13,8 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 
 import evoprot
-from evoprot.evaluation.assessment.preparing import Preparation
 from evoprot.evaluation.folds import outer_folds
+from evoprot.evaluation.preparing import Preparation
 
 from ..common import data_folder, half_split, seconds, show
 

@@ -23,7 +23,7 @@ def main():
 
     assess(cv=2, baselines=True)
     splits = [(fold.train, fold.test) for fold in assess().folds]
-    # In turns. Workers are forks only under `NO_IDLE_THREADS` of evoprot/cli/starting.py.
+    # In turns. Workers are forks only under `NO_IDLE_THREADS` of evoprot/cli/process.py.
     pairs = [[once(lambda n=n: assess(n_jobs=n)) for n in (1, 2)] for _ in range(7)]
     serial, both = np.median(pairs, axis=0)
 

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 
 import evoprot
 from evoprot import InputError
-from evoprot.evaluation.analysis.analyse import steps_for
+from evoprot.evaluation.analysis import steps_for
 from evoprot.plugin.registry import installed
 from evoprot_plugins.steps.align import stretched
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...cohort.cohort import Cohort
-from ...data.features import Features
-from ...utils.arrays import BoolArray, FloatArray, IntArray
+from ..cohort.cohort import Cohort
+from ..data.features import Features
+from ..utils.arrays import BoolArray, FloatArray, IntArray
 
 CORRELATED = 0.8  # Features with this correlation are one marker, wherever they lie.
 PEAK_WIDTH = 0.005  # Features within this share of their m/z may lie on one peak.

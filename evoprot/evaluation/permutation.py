@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ...cohort.cohort import Cohort, first_with_id
-from ...utils.arrays import IntArray
-from ...utils.errors import InputError
-from ..folds import Fold, Folds, outer_folds
+from ..cohort.cohort import Cohort, first_with_id
+from ..utils.arrays import IntArray
+from ..utils.errors import InputError
+from .folds import Fold, Folds, outer_folds
 
 LEVEL = 0.05
 MOST_DRAWS = 100  # Labels are drawn again until every fold has each class to learn from.

@@ -1,11 +1,14 @@
-"""How a command ends when something is wrong: with one or two lines, and a non-zero status."""
+"""A quicker start for commands that need the large libraries."""
 
 import _thread
 import atexit
 import gc
+import os
 import sys
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import click
@@ -13,6 +16,27 @@ import click
 from ..utils.errors import EvoprotError
 from ..utils.wording import printable
 from .options import as_flags
+
+# These libraries start idle threads as they are imported. A process with other threads cannot
+# fork, and each of its workers would spend about two seconds on imports of its own.
+NO_IDLE_THREADS = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "NUMEXPR_NUM_THREADS": "1",
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
+}
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """What imports make is no garbage, yet searching it takes a tenth of a short command."""
+    os.environ.update(NO_IDLE_THREADS)
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()  # so that later collections pass it over
+        gc.enable()
+
 
 INTERRUPTED_STATUS = 130  # as shells report Ctrl-C
 

@@ -9,14 +9,14 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from ...cohort.cohort import Cohort
-from ...data.features import Features
-from ...formats.fingerprint import fingerprint
-from ...model.step import Step, mean_or_rows
-from ...utils.arrays import IntArray
-from ...utils.errors import InputError
-from ...utils.process_state import single_threaded
-from ..folds import Fold
+from ..cohort.cohort import Cohort
+from ..data.features import Features
+from ..formats.fingerprint import fingerprint
+from ..model.step import Step, mean_or_rows
+from ..utils.arrays import IntArray
+from ..utils.errors import InputError
+from ..utils.process_state import single_threaded
+from .folds import Fold
 
 
 class _Shared(NamedTuple):

@@ -1,1 +1,0 @@
-"""`analyse`: all that `evoprot run` finds out about a data set."""

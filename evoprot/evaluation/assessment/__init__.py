@@ -1,1 +1,0 @@
-"""`assess`: nested cross-validation of a whole procedure."""

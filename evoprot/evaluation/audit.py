@@ -1,0 +1,322 @@
+"""Checks on the data for what cross-validation cannot see."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
+
+import numpy as np
+from scipy.special import gammaln
+
+from ..cohort.cohort import Cohort, first_with_id
+from ..cohort.replicates import first_identical, with_replicates
+from ..data.matrix_noise import noise_columns
+from ..outcomes.kinds import kind_of
+from ..utils.arrays import BoolArray, FloatArray, IntArray, medians, quantiles, slices
+from ..utils.errors import InputError, listing
+from ..utils.wording import counted
+from .confounding import annotation_confounding, batch_confounding, missingness, variables
+from .findings import LEVEL, MOST_NAMES, SEVERITIES, Audit, AuditFinding, by_subject, rank_tests
+
+
+def audit(
+    X: Any, y: Any = None, groups: Any = None, batches: Any = None, annotations: Any = None
+) -> Audit:
+    """Look for reasons why the outcomes might differ that are not biology. Gravest first.
+
+    Give the whole of each spectrum, with any region that the search leaves out, and in
+    `annotations` a table of all else that is known of the samples. `X` may be a `Dataset`.
+
+    >>> import evoprot
+    >>> data = evoprot.simulate(40, 500)
+    >>> len(audit(data.X, data.y))
+    0
+    >>> [finding.kind for finding in audit(data.X, data.y, batches=data.y)]
+    ['batch']
+    """
+    given = Cohort.of(X, y, groups, batches, annotations=annotations, kind=kind_of(y, X))
+    findings = []
+    try:
+        cohort = with_replicates(given)
+    except InputError as doubt:
+        cohort = with_replicates(given, by_values=False)
+        findings.append(AuditFinding("replicates", "serious", str(doubt), {}))
+    noise = np.flatnonzero(noise_columns(cohort.features, cohort.values))
+    known, untestable = variables(cohort)
+    findings += [
+        *noise_separation(cohort, noise),
+        *batch_confounding(cohort),
+        *annotation_confounding(cohort, known),
+        *odd_features(cohort),
+        *missingness(cohort),
+        *failed_samples(cohort),
+        *duplicates(cohort),
+        *found_replicates(cohort),
+        *perfect_separation(cohort),
+    ]
+    result = Audit(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
+    result.checked, result.unchecked = _scope(cohort, len(noise) > 0, list(known), untestable)
+    return result
+
+
+def _scope(
+    cohort: Cohort, has_noise: bool, known: list[str], others: list[str]
+) -> tuple[list[str], list[str]]:
+    checked = [
+        "replicates, copies and failed samples",
+        "missing values",
+        "features that give the outcome away",
+    ]
+    unchecked = []
+    if has_noise:
+        checked.append("the matrix noise")
+    if cohort.batches is not None:
+        checked.append(counted(len(cohort.batch_names), "batch"))
+    if known:
+        checked.append(
+            f"whether {listing(known, 8)} go{'es' if len(known) == 1 else ''} with the outcome"
+        )
+    if cohort.covariates is not None:
+        checked.append(f"what the panel adds to {listing(list(cohort.covariates))}")
+    if others:
+        unchecked.append(f"{listing(others)}, for too many different texts or too few values")
+    if not (known or others) and cohort.batches is None and cohort.covariates is None:
+        unchecked.append(
+            "confounding by age, sex, site or order of runs, of which the data say nothing"
+        )
+    return checked, [*unchecked, "any flaw that all the samples share, or that no column records"]
+
+
+GLANCE = 8  # rows of each stratum
+BY_CHANCE = 0.05  # perfect features to expect of noise, above which they are not worth a word
+
+
+def feature_tests(cohort: Cohort, columns: IntArray) -> tuple[FloatArray, FloatArray]:
+    """`rank_tests` of some features, by subject."""
+    parts = (cohort.values[:, columns[part]] for part in slices(len(columns), len(cohort), 16))
+    p, areas = zip(*(rank_tests(*by_subject(cohort, part)) for part in parts), strict=True)
+    return np.hstack(p), np.hstack(areas)
+
+
+def noise_separation(cohort: Cohort, noise: IntArray) -> Iterator[AuditFinding]:
+    if cohort.features.mz is None or not len(noise):
+        return
+    p, areas = feature_tests(cohort, noise)
+    mz, areas = cohort.features.mz[noise], (np.abs(areas - 0.5) + 0.5).max(axis=0)
+    if not (differing := np.flatnonzero(p * len(p) < LEVEL)).size:
+        return
+    best = differing[areas[differing].argmax()]
+    strong = differing[areas[differing] >= 0.9 * areas[best]]
+    lightest = strong[mz[strong].argmin()]
+    also = f", and m/z {mz[lightest]:.2f} has {areas[lightest]:.2f}" if lightest != best else ""
+    yield AuditFinding(
+        "matrix_noise",
+        "serious",
+        f"The {cohort.outcome.strata_noun} differ at {len(differing):,} of {len(p):,} points up to "
+        f"m/z {mz.max():,.0f}, where the signal is mostly matrix noise: m/z {mz[best]:.2f} alone "
+        f"has an AUC of {areas[best]:.2f}{also}. They may have been handled or measured "
+        "differently, which would affect heavier masses too.",
+        {
+            "n_points": len(p),
+            "n_differing": len(differing),
+            "mz": float(mz[best]),
+            "auc": float(areas[best]),
+            "p_value": float(p[best] * len(p)),
+            "lightest_mz": float(mz[lightest]),
+            "lightest_auc": float(areas[lightest]),
+        },
+    )
+
+
+def perfect_separation(cohort: Cohort) -> Iterator[AuditFinding]:
+    """Features on which no two strata overlap, unless chance explains that in so few subjects."""
+    values, strata = cohort.values, cohort.outcome.strata
+    members = [np.flatnonzero(strata == one) for one in np.unique(strata)]
+    # A few rows show an overlap in nearly every feature.
+    suspects = np.flatnonzero(~_overlap(values, [rows[:GLANCE] for rows in members]))
+    names = []
+    for part in slices(len(suspects), len(values), 16):
+        apart = suspects[part][~_overlap(values[:, suspects[part]], members)]
+        means, codes = by_subject(cohort, values[:, apart])
+        counts = np.eye(codes.max() + 1)[codes].T @ ~np.isnan(means)
+        orders = gammaln(len(members) + 1) + gammaln(counts + 1).sum(axis=0)
+        chance = np.exp(orders - gammaln(counts.sum(axis=0) + 1))
+        is_telling = counts.all(axis=0) & (chance * values.shape[1] < BY_CHANCE)
+        names += cohort.features.labels(apart[is_telling])
+    if names:
+        subject = "separates" if len(names) == 1 else "each separate"
+        yield AuditFinding(
+            "perfect_separation",
+            "warning",
+            f"{listing(names, 3)} {subject} the {cohort.outcome.strata_noun} perfectly. Check "
+            "that this is a measurement, and not the outcome, an id or a date in another form.",
+            {"n_features": len(names), "features": names[:MOST_NAMES]},
+        )
+
+
+def _overlap(values: FloatArray, members: Sequence[IntArray]) -> BoolArray:
+    """For each column, whether the ranges of any two of these sets of rows meet."""
+    lows, highs = (
+        np.sort([extreme.reduce(values[rows]) for rows in members], axis=0)
+        for extreme in (np.fmin, np.fmax)
+    )
+    return np.asarray((highs[:-1] >= lows[1:]).any(axis=0))
+
+
+EDGE = 5  # columns at either end of the table, where outcomes and covariates get pasted
+FEWEST_FEATURES, FEWEST_SAMPLES = 20, 5
+ODD, PLAINLY_ODD = 6, 15  # robust standard deviations among the features
+RARE = 0.02  # of the features, that may share a kind for it to be odd
+LEADING = 3
+MOST_ROWS = 200  # that show a column's scale
+
+
+def odd_features(cohort: Cohort) -> Iterator[AuditFinding]:
+    """Those of another scale or kind that are also among the best single markers."""
+    features = cohort.features
+    if features.mz is not None or features.count < FEWEST_FEATURES:
+        return
+    rows = slice(None, None, len(cohort) // MOST_ROWS + 1)
+    values, strata = cohort.values[rows], cohort.outcome.strata[rows]
+    # A strong marker is off the scale in one stratum only, or only when the strata are pooled.
+    sets = [strata == one for one in np.flatnonzero(np.bincount(strata) >= FEWEST_SAMPLES)]
+    scales, is_whole = np.empty((len(sets) + 1, 2, features.count)), np.empty(features.count, bool)
+    for columns in slices(features.count, len(values)):
+        part = np.ascontiguousarray(values[:, columns])
+        scales[..., columns] = [_scale(part), *(_scale(part[own]) for own in sets)]
+        is_whole[columns] = ~(np.floor(part) < part).any(axis=0)
+    oddness = np.fmin.reduce([_oddness(*one) for one in scales])
+    if is_whole.sum() <= max(RARE * features.count, 2):
+        oddness[is_whole] = np.fmax(oddness[is_whole], ODD)
+    position = np.arange(features.count)
+    is_at_edge = np.minimum(position, position[::-1]) < EDGE
+    is_odd = oddness >= np.where(is_at_edge, ODD, PLAINLY_ODD)
+    # A table of two kinds of measurement has no odd one out.
+    if not is_odd.any() or (oddness >= ODD).sum() > max(RARE * features.count, EDGE):
+        return
+    if feature_tests(cohort, np.flatnonzero(is_odd))[0].min() >= LEVEL:
+        return
+    p = feature_tests(cohort, position)[0]
+    leads = is_odd & (p <= np.sort(p)[LEADING - 1]) & (p < LEVEL)
+    for at_edge, severity in ((True, "serious"), (False, "warning")):
+        if names := features.labels(np.flatnonzero(leads & (is_at_edge == at_edge))):
+            yield AuditFinding(
+                "odd_feature",
+                cast(Any, severity),
+                f"{listing(names)} is on another scale than the other features, and tells the "
+                "outcome about as well as any. If it is an outcome, such as a follow-up time, set "
+                "it aside with ignore= (--ignore). Give a covariate with "
+                "covariates= (--covariate), and a true measurement with keep= (--keep).",
+                {"features": names},
+            )
+
+
+def _scale(values: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Each column's median, and the logarithm of the mean distance from it."""
+    distances = np.abs(values - (centres := medians(values)))
+    with np.errstate(all="ignore"):
+        return centres, np.log(np.fmax(distances, 0, out=distances).mean(axis=0))
+
+
+def _oddness(centres: FloatArray, spreads: FloatArray) -> FloatArray:
+    # Amounts differ by factors, and logarithms or scores by differences.
+    are_amounts = np.mean(centres > 0) > 0.95 and np.exp(medians(spreads)) > 0.2 * medians(centres)
+    places = np.log(np.where(centres > 0, centres, np.nan)) if are_amounts else centres
+    return np.fmax(
+        _outlying(spreads, 0.2), _outlying(places, 0.5 if are_amounts else np.exp(medians(spreads)))
+    )
+
+
+def _outlying(values: FloatArray, least: Any) -> FloatArray:
+    values = np.where(np.isfinite(values), values, np.nan)
+    distances = np.abs(values - medians(values))
+    # By a high quantile too, since real features have long tails.
+    middle, high = quantiles(distances, [0.5, 0.9])
+    usual = np.nan_to_num(np.fmax(1.48 * middle, high / 1.64))
+    return np.asarray(distances / np.fmax(usual, least + 1e-300))
+
+
+def failed_samples(cohort: Cohort) -> Iterator[AuditFinding]:
+    values = cohort.values
+    is_blank = _are_flat(values[:, :: values.shape[1] // FEWEST_FEATURES + 1])
+    for row in np.flatnonzero(is_blank):
+        is_blank[row] = _are_flat(values[row])
+    if cohort.features.count >= FEWEST_FEATURES and 0 < is_blank.mean() < 0.5:
+        ids = [str(one) for one in cohort.ids[is_blank]]
+        yield AuditFinding(
+            "failed_samples",
+            "warning",
+            f"There is no signal at all in {listing(ids)}. Leave failed samples out.",
+            {"samples": ids},
+        )
+
+
+def _are_flat(rows: FloatArray) -> BoolArray:
+    return np.asarray(~(np.fmax.reduce(rows, axis=-1) > np.fmin.reduce(rows, axis=-1)))
+
+
+RARELY = 0.1
+
+
+def duplicates(cohort: Cohort) -> Iterator[AuditFinding]:
+    y, copy_of, namesake_of = (
+        cohort.outcome.y,
+        first_identical(cohort.values),
+        first_with_id(cohort.ids),
+    )
+    copies: set[tuple[int, ...]] = set()
+    # One id under two labels may be a subject before and after, but one spectrum cannot be.
+    for what, first, gravity in (
+        ("identical values", copy_of, "serious"),
+        ("the same id", namesake_of, "warning"),
+    ):
+        sets = [rows for rows in _sets(first) if tuple(rows) not in copies]
+        copies, mixed = set(map(tuple, sets)), set(first[y != y[first]].tolist())
+        for conflicting in (True, False):
+            if some := [rows for rows in sets if (rows[0] in mixed) == conflicting]:
+                yield _finding(cohort, some, what, gravity if conflicting else "note")
+
+
+def _sets(first: IntArray) -> list[list[int]]:
+    sets = defaultdict(list)
+    for row, leader in enumerate(first.tolist()):
+        sets[leader].append(row)
+    return [rows for rows in sets.values() if len(rows) > 1]
+
+
+def _ids(cohort: Cohort, sets: list[list[int]]) -> list[list[str]]:
+    ids = cohort.ids.tolist()
+    return [[str(ids[row]) for row in rows] for rows in sets]
+
+
+def _finding(cohort: Cohort, sets: list[list[int]], what: str, severity: Any) -> AuditFinding:
+    conflicting, ids = severity != "note", _ids(cohort, sets)
+    count = "One set of samples has" if len(sets) == 1 else f"{len(sets):,} sets of samples have"
+    example = f"{'' if len(sets) == 1 else 'such as '}{listing(list(dict.fromkeys(ids[0])), 3)}"
+    advice = "Check their labels." if conflicting else "Each set counts as one subject."
+    labels = " but different labels" if conflicting else ""
+    return AuditFinding(
+        "duplicates",
+        severity,
+        f"{count} {what}{labels} ({example}). {advice}",
+        {"samples": ids, "rows": sets, "different_labels": conflicting},
+    )
+
+
+def found_replicates(cohort: Cohort) -> Iterator[AuditFinding]:
+    """Subjects that nobody declared, and those with two outcomes where the others have one."""
+    y, first = cohort.outcome.y, first_with_id(cohort.subjects)
+    if ways := [
+        one for one in cohort.grouped_by if one not in ("groups", "repeated ids", "identical rows")
+    ]:
+        sets = _ids(cohort, _sets(first))
+        yield AuditFinding(
+            "replicates",
+            "note",
+            f"By {ways[0]}, the {len(cohort):,} samples are of {cohort.n_subjects:,} subjects: "
+            f"{listing(sets[0], 3)}, for one. Each is kept whole, and counts once.",
+            {"samples": sets},
+        )
+    mixed = set(first[y != y[first]].tolist())
+    if "groups" in cohort.grouped_by and 0 < len(mixed) <= max(RARELY * cohort.n_subjects, 1):
+        subjects = [rows for rows in _sets(first) if rows[0] in mixed]
+        yield _finding(cohort, subjects, "the same subject", "warning")
