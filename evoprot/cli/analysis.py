@@ -18,7 +18,7 @@ from ..report.output import Destination
 from ..report.run import publish
 from ..search.base import BaseSearch
 from ..search.config import from_config
-from ..search.summary import unconfirmed
+from ..search.fitted import unconfirmed
 from ..utils.errors import InputError
 from ..utils.seeding import seed_of
 from ..utils.wording import counted

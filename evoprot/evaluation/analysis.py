@@ -29,10 +29,10 @@ from ..plugin.hookspecs import hookimpl
 from ..plugin.registry import installed
 from ..reading.read import read
 from ..search.base import BaseSearch
-from ..search.components import component
-from ..search.kinds import SEARCHES
+from ..search.config import RunRecord
+from ..search.estimators import SEARCHES
 from ..search.preparation import preparation_steps
-from ..search.record import RunRecord
+from ..search.settings import component
 from ..utils.errors import InputError, InterruptedWarning
 from ..utils.seeding import seed_of
 from .analysis_result import Analysis
@@ -96,7 +96,7 @@ def analyse(
     search = SEARCHES[kind_of(data.y).kind]() if search is None else clone(search)
     seed = seed_of(search.random_state)
     search.set_params(random_state=seed, n_jobs=1)
-    for key in search.outcome_options().keys() & options.keys():
+    for key in search._outcome_options().keys() & options.keys():
         search.set_params(**{key: options.pop(key)})  # so that the model keeps it
     cohort = cohort_for(search, data, None, np.arange(len(data.X)) if independent else None)
     tell = progress or (lambda *_: None)

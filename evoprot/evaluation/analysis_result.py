@@ -14,8 +14,8 @@ from ..data.dataset import Dataset
 from ..data.features import Features
 from ..reading.simulate import Simulation
 from ..search.base import BaseSearch
+from ..search.fitted import panel_table, unconfirmed
 from ..search.pipelines import predictor_in, steps_of
-from ..search.summary import panel_table, unconfirmed
 from ..utils.arrays import FloatArray
 from ..utils.errors import InputError, listing
 from ..utils.wording import counted, series

@@ -16,7 +16,7 @@ from ..data.matrix_noise import noise_columns
 from ..outcomes.kinds import kind_of
 from ..outcomes.metrics import Estimate
 from ..search.base import BaseSearch
-from ..search.kinds import SEARCHES
+from ..search.estimators import SEARCHES
 from ..utils.arrays import BoolArray, FloatArray
 from ..utils.errors import InputError
 from ..utils.process_state import single_threaded
@@ -217,7 +217,7 @@ def assess(
     cohort, estimator = replace(cohort, outcome=outcome), clone(estimator)
     for search in (part for part in parts_of(estimator) if isinstance(part, BaseSearch)):
         search.set_params(**search.settings())  # as objects, which travel to any worker
-        if search.outcome_options().get("positive", 0) is None:
+        if search._outcome_options().get("positive", 0) is None:
             search.set_params(positive=positive)  # for its cut-off
     folds = outer_folds(cohort, cv, seed, repeats, by_batch=batches is not None)
     shuffler = Shuffler(cohort, folds, _reusable(cv), batches is not None, seed)

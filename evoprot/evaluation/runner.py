@@ -80,7 +80,7 @@ def cohort_for(
     cohort = with_replicates(
         Cohort.of(X, y, groups, batches, covariates=covariates, kind=kind, annotations=annotations)
     )
-    options = searches[-1].outcome_options() if searches else {}
+    options = searches[-1]._outcome_options() if searches else {}
     return replace(cohort, outcome=cohort.outcome.with_options(**options))
 
 

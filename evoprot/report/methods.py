@@ -9,7 +9,7 @@ from ..evolve.component import Component, FunctionComponent
 from ..evolve.from_deap import DeapStrategy
 from ..evolve.stopping import AllOf, Combination
 from ..model.step import Step
-from ..search.classifier import CUTOFF_FOLDS
+from ..search.estimators import CUTOFF_FOLDS
 from ..utils.errors import listing
 from ..utils.wording import counted, series
 

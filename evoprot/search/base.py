@@ -10,7 +10,6 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from ..cohort.cohort import Cohort
@@ -33,14 +32,13 @@ from ..utils.errors import EvoprotError, InputError, InterruptedWarning, unknown
 from ..utils.files import PathLike
 from ..utils.process_state import inside_outer_fold, single_threaded
 from ..utils.seeding import seed_of
-from . import settings, summary
+from . import settings
 from .fitness import Fitness, TrainingData
 from .fitted import FittedSearch
-from .limits import search_space, starting_panels
-from .problem import Problem
+from .problem import Problem, search_space, starting_panels
 
 
-class _Found(NamedTuple):
+class _SearchResult(NamedTuple):
     best: Finding
     state: RunState
     reason: str
@@ -48,7 +46,7 @@ class _Found(NamedTuple):
     evidence: Mapping[str, Any]
 
 
-class _Deferred(UserDict[str, Any]):
+class _LazyTable(UserDict[str, Any]):
     """A table that is made when it is first read. Outer folds seldom read their evidence."""
 
     def __init__(self, make: Callable[[], dict[str, Any]]) -> None:
@@ -67,7 +65,7 @@ class BaseSearch(FittedSearch):
     """The search for any kind of outcome. `PanelSearch` explains its parameters."""
 
     outcome_type: ClassVar[type[Outcome]]
-    # Under metadata routing, these arrive without being asked for.
+    # With scikit-learn's metadata routing, these arrive without `set_fit_request`.
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": True, "batches": True}
 
     strategy: Any = "genetic"
@@ -101,27 +99,46 @@ class BaseSearch(FittedSearch):
         observers: Iterable[object] = (),
         stats: Any = None,
     ) -> Self:
-        """Search these rows for a panel, and fit its model. Ctrl-C keeps the best so far.
+        """Search the training samples for a panel, and fit its model.
 
-        Samples with one value in `groups` stay together in inner folds. Samples are compared
-        within their `batches`. The run is kept in the file `checkpoint`, and resumed from it if
-        it exists. `observers` are objects with methods for the hooks that observe a run. `stats` is
-        DEAP's `Statistics` or `MultiStatistics`: it sees every scored panel of each generation,
-        and its results go to `logbook_`.
+        Ctrl-C ends the search early, and keeps the best panel so far.
+
+        Parameters
+        ----------
+        X
+            Samples x features, as a DataFrame or an array.
+        y
+            The outcome of each sample.
+        groups
+            The subject of each sample. A subject's samples stay together in inner folds.
+        batches
+            The batch of each sample. Samples are compared within their batch.
+        checkpoint
+            A file that the run is kept in. If it exists, the run resumes from it.
+        observers
+            Callbacks: objects with methods for the hooks that observe a run.
+        stats
+            DEAP's `Statistics` or `MultiStatistics`. It sees every scored panel of each generation,
+            and its results go to `logbook_`.
+
+        Returns
+        -------
+        self
+            The fitted search.
         """
         params = self.settings()
         cohort = self._cohort(X, y, groups, params["fitness"], batches)
         with single_threaded():
             problem, found = self._search(cohort, params, checkpoint, observers, stats)
-            finding, seed = problem.measured(found.best), found.state.seed
+            finding, seed = problem.finding_in_columns(found.best), found.state.seed
             if problem.space.sources is not None or _adjusts_markers(problem.fitness, cohort):
-                problem = self._problem_of_models(cohort, seed)  # This frees what was prepared.
+                problem = self._problem_for_models(cohort, seed)  # This frees what was prepared.
             (predictor,) = predictors(problem, cohort, [finding])
-        if inside_outer_fold():  # otherwise a search keeps no data
+        if inside_outer_fold():  # Anywhere else, a fitted search keeps no data.
             self.models_of_ = partial(predictors, problem, cohort)
-        self.keep_predictor(self._completed(predictor, cohort, seed), finding)
+        self._set_predictor(self._complete_predictor(predictor, cohort, seed), finding)
         self.stand_ins_, self.evidence_ = found.stand_ins, found.evidence
-        self.keep_run(found.state, found.reason, problem.fitness.maximize)
+        self._set_run(found.state, found.reason, problem.fitness.maximize)
         if found.reason == INTERRUPTED:
             message = "The search was interrupted, and keeps its best panel so far."
             warnings.warn(message, InterruptedWarning, stacklevel=2)
@@ -134,74 +151,102 @@ class BaseSearch(FittedSearch):
         checkpoint: PathLike | None,
         observers: Iterable[object],
         stats: Any,
-    ) -> tuple[Problem, _Found]:
+    ) -> tuple[Problem, _SearchResult]:
+        """Run the evolutionary loop, from the checkpoint if there is one."""
         plan, n_jobs = settings.plan_of(params), effective_n_jobs(params.pop("n_jobs"))
-        posed, store, state = cache(lambda seed: self.problem(cohort, seed).posed()), None, None
+        problem_for, store, state = (
+            cache(lambda seed: self._problem(cohort, seed).with_derived_features()),
+            None,
+            None,
+        )
 
         def resumed(stored: dict[str, Any]) -> RunState:
-            return RunState.resumed(stored, plan.encoding, posed(stored["seed"]).space.n_features)
+            return RunState.resumed(
+                stored, plan.encoding, problem_for(stored["seed"]).space.n_features
+            )
 
         if checkpoint is not None:
             store = Checkpoint(
-                checkpoint, _rows(cohort) | params, type(self)().settings() | {"design": None}
+                checkpoint,
+                _training_set(cohort) | params,
+                type(self)().settings() | {"design": None},
             )
-            state = store.read(resumed, plan.memory(self.problem(cohort, 0).space))
+            state = store.read(resumed, plan.memory(self._problem(cohort, 0).space))
         state = state or RunState(seed_of(self.random_state))
-        problem = posed(state.seed)
+        problem = problem_for(state.seed)
         plan.check_room(problem.space, problem.starts)
         if not inside_outer_fold():
             _ = problem.q_values  # This comes first, so that its memory is free for the search.
-        searched = problem.as_searched()
-        space = searched.guided()
+        searched = problem.adjusted_for_design()
+        space = searched.space_with_proposal()
         with evaluator(plan.fitness, searched.data, searched.prepared, n_jobs) as evaluate:
             run = Run(plan, space, evaluate, state, problem.starts)
             reason = Loop(run, installed().observers(observers), store, stats).evolve()
             if reason == INTERRUPTED and inside_outer_fold():
                 raise KeyboardInterrupt
             best = run.conclude()
-        state = problem.measured_state(run.state)
-        stand_ins, remarks = searched.remarks(best.panel, space)
-        table = partial(problem.evidence, best.panel, remarks)
-        evidence = _Deferred(table) if inside_outer_fold() else table()
-        return problem, _Found(best, state, reason, stand_ins, evidence)
+        state = problem.state_in_columns(run.state)
+        stand_ins, from_fitness = searched.describe_panel(best.panel, space)
+        table = partial(problem.evidence, best.panel, from_fitness)
+        evidence = _LazyTable(table) if inside_outer_fold() else table()
+        return problem, _SearchResult(best, state, reason, stand_ins, evidence)
 
     def toolbox(self, X: Any, y: Any, groups: Any = None) -> Any:
-        """A DEAP `Toolbox` on these rows, with this search's encoding, fitness and operators.
+        """Make a DEAP `Toolbox` with this search's encoding, fitness and operators.
 
-        It has `individual`, `population`, `evaluate`, `map`, `select`, `mate`, `mutate`, `clone`,
-        and `panel`, which gives an individual's columns. `map` scores a generation at once.
+        Parameters
+        ----------
+        X, y, groups
+            The training data, as for `fit`.
+
+        Returns
+        -------
+        deap.base.Toolbox
+            It has `individual`, `population`, `evaluate`, `select`, `mate`, `mutate` and `clone`.
+            Its `map` scores a generation at once, and `panel` gives an individual's columns.
         """
         params = self.settings()
         plan, seed = settings.plan_of(params), seed_of(self.random_state)
         with single_threaded():
             cohort = self._cohort(X, y, groups, params["fitness"])
-            problem = self.problem(cohort, seed).posed().as_searched()
-            space, prepared = problem.guided(), problem.prepared
+            problem = self._problem(cohort, seed).with_derived_features().adjusted_for_design()
+            space, prepared = problem.space_with_proposal(), problem.prepared
         n_jobs = effective_n_jobs(params["n_jobs"])
         evaluate = evaluator(plan.fitness, problem.data, prepared, n_jobs)
         return toolbox_of(Run(plan, space, evaluate, RunState(seed), problem.starts))
 
-    def problem(self, cohort: Cohort, seed: int) -> Problem:
-        """What this search is run on."""
-        sizes = (
-            settings.number(key, getattr(self, key)) for key in ("min_features", "max_features")
-        )
+    def _problem(self, cohort: Cohort, seed: int) -> Problem:
+        """Combine the training data with this search's limits on a panel."""
+        min_size = settings.number("min_features", self.min_features)
+        max_size = settings.number("max_features", self.max_features)
         if set(cohort.covariate_columns) & set(cohort.features.find(self.include, "include")):
             raise InputError("A covariate is in the model anyway, so it cannot be in include too.")
         exclude = [*as_list(self.exclude), *cohort.covariate_columns]
-        space = search_space(cohort.features, next(sizes), next(sizes), self.include, exclude)
+        space = search_space(cohort.features, min_size, max_size, self.include, exclude)
         starts = starting_panels(cohort.features, self.initial_panels, space)
-        parts = Encoding.resolve(self.encoding), self._fitness()
-        return Problem(cohort, *parts, self.training_data(cohort, seed), space, starts)
+        data = replace(TrainingData.of(cohort, seed), include=space.include)
+        encoding = Encoding.resolve(self.encoding)
+        return Problem(cohort, encoding, self._fitness(), data, space, starts)
 
-    def _problem_of_models(self, cohort: Cohort, seed: int) -> Problem:
+    def _problem_for_models(self, cohort: Cohort, seed: int) -> Problem:
+        """Return the problem that models are fitted to, whose values may be covariate-adjusted."""
         is_adjusted = _adjusts_markers(self._fitness(), cohort)
-        return self.problem(without_covariates(cohort) if is_adjusted else cohort, seed)
+        return self._problem(without_covariates(cohort) if is_adjusted else cohort, seed)
 
     def with_panel(self, panel: Any, X: Any, y: Any, groups: Any = None) -> Self:
-        """A copy of this fitted search that predicts from another panel, such as a smaller one.
+        """Copy this fitted search, with a model of another panel, such as a smaller one.
 
-        Give the rows of the fit again: a search keeps none.
+        Parameters
+        ----------
+        panel
+            The features, each a position, a name or an m/z value.
+        X, y, groups
+            The training data again, since a search does not keep them.
+
+        Returns
+        -------
+        PanelSearch, PanelRegressor or PanelSurvival
+            A fitted search that predicts from `panel`.
         """
         check_is_fitted(self)
         fitness = self._fitness()
@@ -212,12 +257,12 @@ class BaseSearch(FittedSearch):
         twin, chosen = copy.copy(self), np.array(columns, np.int32)
         found = [*self.by_size_.values(), *self.pareto_front_, *self.alternatives_]
         found += [individual.finding for individual in self.hall_of_fame_]
-        finding = next((one for one in found if np.array_equal(one.panel, chosen)), None)
+        finding = next((known for known in found if np.array_equal(known.panel, chosen)), None)
         with single_threaded():
-            finding = finding or self.problem(cohort, self.seed_).unscored(chosen)
-            problem = self._problem_of_models(cohort, self.seed_)
+            finding = finding or self._problem(cohort, self.seed_).unscored_finding(chosen)
+            problem = self._problem_for_models(cohort, self.seed_)
             (predictor,) = predictors(problem, cohort, [finding])
-        twin.keep_predictor(twin._completed(predictor, cohort, self.seed_), finding)
+        twin._set_predictor(twin._complete_predictor(predictor, cohort, self.seed_), finding)
         twin.stand_ins_, twin.evidence_ = [[] for _ in predictor.panel], {}
         return twin
 
@@ -227,31 +272,57 @@ class BaseSearch(FittedSearch):
     def _cohort(self, X: Any, y: Any, groups: Any, fitness: Fitness, batches: Any = None) -> Cohort:
         options: Any = {"kind": self.outcome_type, "allow_missing": fitness.allows_missing}
         cohort = Cohort.of(X, y, groups, batches, covariates=self.covariates, **options)
-        return replace(cohort, outcome=cohort.outcome.with_options(**self.outcome_options()))
+        return replace(cohort, outcome=cohort.outcome.with_options(**self._outcome_options()))
 
-    def training_data(self, cohort: Cohort, seed: int) -> TrainingData:
-        included = cohort.features.find(self.include, "include")
-        return replace(TrainingData.of(cohort, seed), include=included)
-
-    def outcome_options(self) -> dict[str, Any]:
-        """The parameters that belong to the outcome, and so to any assessment of this search."""
+    def _outcome_options(self) -> dict[str, Any]:
+        """Return the parameters that belong to the outcome. An assessment uses them too."""
         return {}
 
-    def _completed(self, predictor: Predictor, cohort: Cohort, seed: int) -> Predictor:
-        """With all that a predictor needs beyond its model."""
+    def _complete_predictor(self, predictor: Predictor, cohort: Cohort, seed: int) -> Predictor:
+        """Add what a predictor needs beyond its model, such as limits for quality control."""
         profile = Profile.of(cohort, predictor.panel, predictor.model.ignores_level)
         return replace(predictor, profile=profile)
 
     def settings(self) -> dict[str, Any]:
-        """The parameters, checked, with each component as an object."""
+        """Check the parameters, and return them with each component as an object.
+
+        Returns
+        -------
+        dict
+            The value of each parameter, by its name.
+        """
         return settings.checked(self.get_params(deep=False) | {"fitness": self._fitness()})
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters, as in scikit-learn.
+
+        Parameters
+        ----------
+        deep
+            Whether to add those of components that are given as objects, as `kind__parameter`.
+
+        Returns
+        -------
+        dict
+            The value of each parameter, by its name.
+        """
         params: dict[str, Any] = super().get_params(deep=False)
         return params | settings.nested_params(params) if deep else params
 
     def set_params(self, **params: Any) -> Self:
-        """As in scikit-learn. A name is resolved first, so `fitness__cluster_penalty` works."""
+        """Change parameters, as in scikit-learn.
+
+        Parameters
+        ----------
+        **params
+            The new values. A key such as `fitness__cluster_penalty` reaches into a component, even
+            one that was given by its name.
+
+        Returns
+        -------
+        self
+            The changed search.
+        """
         direct, nested = split_nested(params)
         current = self.get_params(deep=False)
         for key in (direct.keys() | nested.keys()) - current.keys():
@@ -261,30 +332,25 @@ class BaseSearch(FittedSearch):
         self.__dict__.update(direct)
         return self
 
-    def __str__(self) -> str:
-        return summary.as_text(self) if hasattr(self, "panel_") else repr(self)
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        html = summary.as_html(self) if hasattr(self, "panel_") else estimator_html_repr(self)
-        return {"text/plain": str(self), "text/html": html}
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self._declares("allows_missing")
+        tags.input_tags.allow_nan = self._fitness_declares("allows_missing")
         return tags
 
-    def _declares(self, trait: str) -> bool:
+    def _fitness_declares(self, trait: str) -> bool:
         try:
             return bool(getattr(Fitness.resolve(self.fitness), trait))
-        except EvoprotError:  # `fit` will say what is wrong
+        except EvoprotError:  # `fit` will say what is wrong.
             return False
 
 
 def predictors(problem: Problem, cohort: Cohort, findings: Sequence[Finding]) -> list[Predictor]:
-    """A new sample comes with its covariates, but without its pair or a known batch."""
+    """Make a predictor of each finding, which allows for the cohort's covariates.
+
+    Pairs and batches are left out, since a new sample comes without them.
+    """
     found = problem.predictors_for(findings)
     if cohort.covariates is None:
         return found
@@ -305,8 +371,8 @@ def _adjusts_markers(fitness: Fitness, cohort: Cohort) -> bool:
     return is_unaware and cohort.covariates is not None
 
 
-def _rows(cohort: Cohort) -> dict[str, Any]:
-    """What tells one training set from another, for a checkpoint."""
+def _training_set(cohort: Cohort) -> dict[str, Any]:
+    """Return what tells one training set from another, for a checkpoint."""
     covariates = None if cohort.covariates is None else covariate_matrix(cohort)
     return {
         "X": [cohort.values, cohort.features.names],

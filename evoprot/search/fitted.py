@@ -1,13 +1,15 @@
-"""What a fit leaves: a `Predictor`, and the record of the search that found it."""
+"""A fitted search: its attributes, its predictions, its summary, and how it is pickled."""
 
 from collections.abc import Mapping
 from dataclasses import replace
+from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from ..evolve import records
@@ -21,8 +23,14 @@ from ..formats.versions import MODEL
 from ..model.predictor import Predictor
 from ..plugin.stored import STATE_KEY, PicklesVersionedState
 from ..utils.arrays import BoolArray, FloatArray
+from ..utils.wording import cell, counted, printable, shortened
 
-# `restore` makes these attributes from a model's document, so a pickle leaves them out.
+# These keep the summary to one screen.
+MOST_ROWS = 20
+MOST_STAND_INS = 3
+CAUTION = "A search's own score overstates its accuracy: evoprot.assess measures that."
+
+# `_restore` makes these attributes from a model's document, so a pickle leaves them out.
 RESTORED_ATTRIBUTES = {
     *("predictor_", "panel_", "model_", "search_score_", "metrics_", "stand_ins_", "evidence_"),
     *("n_features_in_", "feature_names_in_", "mz_", "classes_", "record_", "population_"),
@@ -39,7 +47,7 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
     evidence_: Mapping[str, Any]
     stand_ins_: list[list[tuple[int, float]]]
 
-    def keep_predictor(self, predictor: Predictor, finding: Finding) -> None:
+    def _set_predictor(self, predictor: Predictor, finding: Finding) -> None:
         """Set the attributes that describe the chosen panel and its model."""
         self.predictor_, self.panel_, self.model_ = predictor, predictor.panel, predictor.model
         self.search_score_, self.metrics_ = finding.score, dict(finding.metrics)
@@ -49,7 +57,7 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
         if features.names is not None:
             self.feature_names_in_ = np.array(features.names, object)
 
-    def keep_run(self, state: RunState, reason: str, maximize: bool) -> None:
+    def _set_run(self, state: RunState, reason: str, maximize: bool) -> None:
         """Set the attributes that describe the run, which ended for `reason`."""
         self.record_ = replace(state, generator=None, population=None, states={})
         self.population_, self.alternatives_ = state.population, list(state.alternatives)
@@ -64,7 +72,7 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
         self.pareto_front_ = list(state.front) or records.pareto_front(state.by_size, maximize)
         self.hypervolume_ = state.history[-1].get("hypervolume")
 
-    def search_data(self) -> Content:
+    def _search_data(self) -> Content:
         """What a model's document says of the search, apart from its settings."""
         kept = ("search_score", "metrics", "evidence", "stop_reason", "maximize")
         return {key: getattr(self, f"{key}_") for key in kept} | {
@@ -72,12 +80,12 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
             "run": self.record_.to_data(),
         }
 
-    def restore(self, predictor: Predictor, data: Content) -> None:
-        """Become fitted again, from a predictor and the result of `search_data`."""
+    def _restore(self, predictor: Predictor, data: Content) -> None:
+        """Become fitted again, from a predictor and the result of `_search_data`."""
         finding = Finding(predictor.panel, data["search_score"], data["metrics"])
         run = RunState.from_data(data["run"], predictor.features.count)
-        self.keep_predictor(predictor, finding)
-        self.keep_run(run, data["stop_reason"], data["maximize"])
+        self._set_predictor(predictor, finding)
+        self._set_run(run, data["stop_reason"], data["maximize"])
         self.stand_ins_, self.evidence_ = data["stand_ins"], data["evidence"]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -88,7 +96,7 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
             "version": MODEL.version,
             "predictor": predictor_data(self.predictor_),
             "pipeline": None,
-            "search": self.search_data() | {"settings": {}},
+            "search": self._search_data() | {"settings": {}},
         }
         population = scored_to_data(self.population_) if self.population_ else None
         state = {key: value for key, value in vars(self).items() if key not in RESTORED_ATTRIBUTES}
@@ -98,7 +106,7 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
         self.__dict__.update(state)
         if stored := self.__dict__.pop(STATE_KEY, None):
             document = PickleCodec(stored["objects"]).decode(MODEL.upgraded(stored["document"]))
-            self.restore(predictor_from(document["predictor"]), document["search"])
+            self._restore(predictor_from(document["predictor"]), document["search"])
             if population := stored["population"]:
                 self.population_ = scored_from_data(population, self.n_features_in_)
 
@@ -174,9 +182,66 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
         """The model's own parts, such as a leader model's clusters. Empty if it has none."""
         return pd.DataFrame(self._predictor.model.describe(self.predictor_.outcome.stratum_names))
 
+    def __str__(self) -> str:
+        return _as_text(self) if hasattr(self, "panel_") else repr(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        html = _as_html(self) if hasattr(self, "panel_") else estimator_html_repr(self)
+        return {"text/plain": str(self), "text/html": html}
+
 
 def pickled_fit(document: Content, population: Content | None) -> dict[str, Any]:
     """The entry of a pickled search's state that holds its fit."""
     codec = PickleCodec()
     plain = codec.encode(document)
     return {STATE_KEY: {"document": plain, "objects": codec.objects, "population": population}}
+
+
+def panel_table(search: FittedSearch) -> pd.DataFrame:
+    """`markers_` for reading: the names come first, and positions are left out."""
+    features = search.predictor_.features
+    table = search.markers_.drop(columns=["column", "mz", "stand_ins"], errors="ignore")
+    if any(search.stand_ins_):
+        best = (dict(offers[:MOST_STAND_INS]) for offers in search.stand_ins_)
+        table["stand-ins"] = [features.readable(columns) for columns in best]
+    table.insert(0, "marker" if features.mz is None else "m/z", features.readable(search.panel_))
+    return table.reset_index(drop=True)
+
+
+def unconfirmed(search: FittedSearch) -> str:
+    """Return the warning that opens a summary if no marker is confirmed, or else no text."""
+    if "confirmed" in search.evidence_.get("evidence", ["confirmed"]):
+        return ""
+    return (
+        "No marker is confirmed. A search of this many features could have found each by chance, "
+        "so they are leads at most."
+    )
+
+
+def _as_text(search: FittedSearch) -> str:
+    table = _shown(search).map(lambda text: shortened(text, 40)).to_string(index=False)
+    lines = unconfirmed(search), _opening(search), table, _effort(search), CAUTION
+    return "\n".join(filter(None, lines))
+
+
+def _as_html(search: FittedSearch) -> str:
+    table = _shown(search).to_html(index=False, border=0)
+    opening = f"{unconfirmed(search)} {_opening(search)}".strip()
+    return f"<p>{escape(opening)}</p>{table}<p>{escape(_effort(search))} {CAUTION}</p>"
+
+
+def _shown(search: FittedSearch) -> pd.DataFrame:
+    return panel_table(search).head(MOST_ROWS).map(cell)
+
+
+def _opening(search: FittedSearch) -> str:
+    size, aim = len(search.panel_), printable(search.predictor_.outcome.describe())
+    cut = f" (the first {MOST_ROWS}; markers_ has all)" if size > MOST_ROWS else ""
+    return f"A panel of {size:,} among {counted(search.n_features_in_, 'feature')}, for {aim}{cut}:"
+
+
+def _effort(search: FittedSearch) -> str:
+    return (
+        f"Scored {counted(search.n_evaluations_, 'panel')} in "
+        f"{counted(search.n_generations_, 'generation')}; stopped by {search.stop_reason_!r}."
+    )

@@ -8,10 +8,10 @@ from ..data.axis import is_profile
 from ..model.step import Step
 from ..utils.arrays import FloatArray
 from ..utils.errors import InputError
-from . import recipes
+from . import estimators
 from .base import BaseSearch
-from .components import component
 from .fitness import Fitness
+from .settings import component
 
 FEWEST_POINTS = 500  # of a spectrum that the defaults suit
 
@@ -48,7 +48,7 @@ def preparation_steps(
     low, high = -np.inf if mz_min in (None, "noise") else mz_min, mz_max or np.inf
     inside = mz[(low <= mz) & (mz <= high)]
     are_spectra = len(mz) >= FEWEST_POINTS and is_profile(np.sort(mz))
-    search = recipes.recipe(recipe) if isinstance(recipe, str) else recipe
+    search = estimators.recipe(recipe) if isinstance(recipe, str) else recipe
     needs_raw = Fitness.resolve(search.fitness).needs_raw
     by_default = are_spectra and len(inside) >= FEWEST_POINTS and not needs_raw
 

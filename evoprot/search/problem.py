@@ -1,5 +1,6 @@
-"""What a search is run on: the columns of X, or the features that its encoding derives."""
+"""What a search runs on: the data, the limits on a panel, and any derived features."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..cohort.cohort import Cohort
+from ..data.features import Features
 from ..evolve.component import blaming
 from ..evolve.encoding import Encoding
 from ..evolve.fitness import PanelContext
@@ -21,12 +23,15 @@ from ..utils.errors import InputError, listing
 from ..utils.process_state import seeded_globals
 from .evidence import evidence_columns, q_values
 from .fitness import Fitness, TrainingData
-from .limits import derived_space
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`data`, `space` and `starts` are in terms of the derived features, if there are any."""
+    """The data and the limits of one search.
+
+    If the encoding derives features, such as ratios, `with_derived_features` gives a problem whose
+    `data`, `space` and `starts` are in terms of those. `cohort` always has the columns of X.
+    """
 
     cohort: Cohort
     encoding: Encoding
@@ -35,8 +40,8 @@ class Problem:
     space: SearchSpace
     starts: list[IntArray]
 
-    def sources_in(self, space: SearchSpace) -> IntArray | None:
-        """The features that the encoding derives from the columns that a space allows."""
+    def _sources(self, space: SearchSpace) -> IntArray | None:
+        """Ask the encoding which features it derives from the columns that a space allows."""
         with blaming(self.encoding):
             if (offered := self.encoding.sources(space, self.data)) is None:
                 return None
@@ -48,51 +53,53 @@ class Problem:
             raise InputError(f"The {self.encoding.label} can make nothing of the allowed columns.")
         return np.asarray(sources)
 
-    def posed(self, also: Sequence[IntArray] = ()) -> Self:
-        """With the encoding's features in place of the columns, and after them those in `also`."""
-        if (sources := self.sources_in(self.space)) is None:
+    def with_derived_features(self, extra: Sequence[IntArray] = ()) -> Self:
+        """Replace the columns by the encoding's features, followed by those in `extra`."""
+        if (sources := self._sources(self.space)) is None:
             return self
-        features, space = self.cohort.features, derived_space(self.space, sources, self.encoding)
+        features, space = self.cohort.features, _derived_space(self.space, sources, self.encoding)
         assert space.sources is not None
-        sources = np.concatenate([space.sources, *also])
+        sources = np.concatenate([space.sources, *extra])
         labels = np.array(features.readable(range(features.count)), object)
         names = list(map(self.encoding.feature_name, labels[sources].tolist()))
         X = read_only(derive_features(self.encoding, self.data.X, sources))
         if np.isinf(X).any() or (not self.fitness.allows_missing and np.isnan(X).any()):
-            faulty = [names[one] for one in np.flatnonzero(~np.isfinite(X).all(axis=0))]
+            faulty = [names[column] for column in np.flatnonzero(~np.isfinite(X).all(axis=0))]
             raise InputError(
                 f"The {self.encoding.label} derives values that the {self.fitness.label} cannot "
                 f"take, in {listing(faulty)}."
             )
-        starts: Any = [np.flatnonzero(np.isin(sources, one).all(axis=1)) for one in self.starts]
+        starts: Any = [np.flatnonzero(np.isin(sources, panel).all(axis=1)) for panel in self.starts]
         if not all(map(len, starts)):
             raise InputError(
                 f"The {self.encoding.label} derives nothing from one of initial_panels."
             )
+        mz = Features(len(names), tuple(names)).mz
         return replace(
             self,
             data=replace(self.data, X=X, names=names, include=space.include),
-            space=replace(space, n_features=len(sources), names=names, sources=sources),
+            space=replace(space, n_features=len(sources), names=names, mz=mz, sources=sources),
             starts=starts,
         )
 
     @cached_property
     def prepared(self) -> Any:
+        """The result of the fitness's `prepare`."""
         with blaming(self.fitness):
             return self.fitness.prepare(self.data)
 
-    def guided(self) -> SearchSpace:
-        """The space with the fitness's proposal."""
+    def space_with_proposal(self) -> SearchSpace:
+        """Return the space, with the fitness's weights for drawing columns."""
         with blaming(self.fitness):
             return replace(self.space, proposal=self.fitness.proposal(self.prepared))
 
-    def as_searched(self) -> Self:
-        """With the data that the fitness scores panels on."""
+    def adjusted_for_design(self) -> Self:
+        """Remove batch and covariate effects from the data, unless the fitness models them."""
         data = self.data if self.fitness.uses_design else self.data.without_design()
         return self if data is self.data else replace(self, data=data)
 
-    def remarks(self, panel: IntArray, space: SearchSpace) -> tuple[Any, dict[str, Any]]:
-        """The fitness's stand-ins, and its columns for the table of markers."""
+    def describe_panel(self, panel: IntArray, space: SearchSpace) -> tuple[Any, dict[str, Any]]:
+        """Return the fitness's stand-ins for the markers, and its columns for their table."""
         with blaming(self.fitness):
             columns = dict(self.fitness.evidence(panel, self.prepared, space))
             if space.sources is None:
@@ -101,53 +108,51 @@ class Problem:
 
     @cached_property
     def q_values(self) -> FloatArray:
-        """For each feature, its evidence among all that the search could choose."""
+        """The q-value of each feature, among all that the search could choose."""
         found = np.ones(self.space.n_features)
         found[self.space.candidates] = q_values(self.data, self.space.candidates)
         return found
 
-    def evidence(self, panel: IntArray, remarks: Mapping[str, Any]) -> dict[str, Any]:
-        """The columns of the table of markers that do not come from the model."""
-        columns, space = evidence_columns(self.q_values[panel]) | dict(remarks), self.space
+    def evidence(self, panel: IntArray, from_fitness: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the columns of the table of markers that do not come from the model."""
+        columns, space = evidence_columns(self.q_values[panel]) | dict(from_fitness), self.space
         if space.sources is None:
             return columns
-        columns.pop("fold_change", None)  # Of a log ratio, say, it would mean nothing.
+        columns.pop("fold_change", None)  # That of a log ratio, say, would mean nothing.
         names = np.array(space.names, object)[panel]
         return by_marker({"feature": names, **columns}, space.sources[panel])
 
-    def unscored(self, columns: IntArray) -> Finding:
-        """Any columns as a finding, with all that the encoding derives from them."""
-        count = self.space.n_features
-        others = tuple(np.setdiff1d(np.arange(count), columns).tolist())
-        alone = SearchSpace(
-            count, 1, len(columns), exclude=others, names=self.space.names, mz=self.space.mz
-        )
-        return Finding(columns, np.nan, sources=self.sources_in(alone))
+    def unscored_finding(self, columns: IntArray) -> Finding:
+        """Make a finding of any columns, with all that the encoding derives from them."""
+        others = tuple(np.setdiff1d(np.arange(self.space.n_features), columns).tolist())
+        alone = replace(self.space, min_size=1, max_size=len(columns), include=(), exclude=others)
+        return Finding(columns, np.nan, sources=self._sources(alone))
 
-    def measured(self, finding: Finding) -> Finding:
-        """A finding in terms of the columns of X."""
+    def finding_in_columns(self, finding: Finding) -> Finding:
+        """Translate a finding from derived features to the columns of X."""
         if (sources := self.space.sources) is None:
             return finding
         columns = self.space.columns_of(finding.panel)
         return replace(finding, panel=columns, sources=sources[finding.panel])
 
-    def measured_state(self, state: RunState) -> RunState:
+    def state_in_columns(self, state: RunState) -> RunState:
+        """Translate every panel of a run from derived features to the columns of X."""
         if self.space.sources is None or (population := state.population) is None:
             return state
         sign = 1 if self.fitness.maximize else -1
-        worst_first = sorted(state.by_size.values(), key=lambda one: sign * one.score)
-        by_size = {len(one.panel): one for one in map(self.measured, worst_first)}
+        worst_first = sorted(state.by_size.values(), key=lambda found: sign * found.score)
+        by_size = {len(found.panel): found for found in map(self.finding_in_columns, worst_first)}
         panels = Panels.of([self.space.columns_of(panel) for panel in population.panels])
         return replace(
             state,
-            hall=tuple(map(self.measured, state.hall)),
-            alternatives=tuple(map(self.measured, state.alternatives)),
-            front=tuple(map(self.measured, state.front)),
+            hall=tuple(map(self.finding_in_columns, state.hall)),
+            alternatives=tuple(map(self.finding_in_columns, state.alternatives)),
+            front=tuple(map(self.finding_in_columns, state.front)),
             by_size=dict(sorted(by_size.items())),
             population=replace(population, panels=panels, sizes=panels.sizes),
         )
 
-    def predictors(self, panels: Iterable[IntArray]) -> list[Predictor]:
+    def _predictors(self, panels: Iterable[IntArray]) -> list[Predictor]:
         fitness, data, cohort = self.fitness, self.data, self.cohort
         outcome, predictors = cohort.outcome.take(np.empty(0, np.intp)), []
         prepared = self.prepared if fitness.model_needs_prepared else None
@@ -161,12 +166,12 @@ class Problem:
         return predictors
 
     def predictors_for(self, findings: Sequence[Finding]) -> list[Predictor]:
-        """From findings in terms of the columns of X, for a problem that is not yet `posed`."""
-        if not (tables := [one.sources for one in findings if one.sources is not None]):
-            return self.predictors(np.sort(one.panel) for one in findings)
-        posed, sizes = self.posed(also=tables), np.cumsum(list(map(len, tables)))
-        added = np.arange(-sizes[-1], 0, dtype=np.int32) + posed.space.n_features
-        return posed.predictors(np.split(added, sizes[:-1]))
+        """Fit a model to each finding. The findings and this problem are in the columns of X."""
+        if not (tables := [found.sources for found in findings if found.sources is not None]):
+            return self._predictors(np.sort(found.panel) for found in findings)
+        problem, sizes = self.with_derived_features(extra=tables), np.cumsum(list(map(len, tables)))
+        added = np.arange(-sizes[-1], 0, dtype=np.int32) + problem.space.n_features
+        return problem._predictors(np.split(added, sizes[:-1]))
 
     def _model(self, context: PanelContext) -> Model:
         data, panel, space = self.data, context.panel, self.space
@@ -177,4 +182,85 @@ class Problem:
         if space.sources is None or space.names is None:
             return model
         positions = np.searchsorted(space.columns_of(panel), space.sources[panel])
-        return DerivedModel(self.encoding, positions, [space.names[one] for one in panel], model)
+        return DerivedModel(
+            self.encoding, positions, [space.names[feature] for feature in panel], model
+        )
+
+
+def search_space(
+    features: Features, min_size: int, max_size: int | None, include: Any, exclude: Any
+) -> SearchSpace:
+    """Check the user's limits on a panel against each other, and make a space of them."""
+    included = features.find(include, "include")
+    excluded = features.find(exclude, "exclude")
+    available = features.count - len(excluded)
+    if both := sorted(set(included) & set(excluded)):
+        raise InputError(f"Both include and exclude have {listing(features.labels(both))}.")
+    if max_size is not None and min_size > max_size:
+        raise InputError(f"min_features={min_size} is more than max_features={max_size}.")
+    if max_size is not None and len(included) > max_size:
+        raise InputError(
+            f"include has {len(included)} features, more than max_features={max_size}."
+        )
+    if min_size > available:
+        left = " that are not excluded" if excluded else ""
+        raise InputError(f"min_features={min_size}, but X has only {available} feature(s){left}.")
+    sizes = max(min_size, len(included)), min(max_size or available, available)
+    return SearchSpace(
+        features.count, *sizes, included, excluded, names=features.names, mz=features.mz
+    )
+
+
+def starting_panels(features: Features, panels: Any, space: SearchSpace) -> list[IntArray]:
+    """Find the columns of `initial_panels`. A panel that a repair would cut is refused."""
+    starts: list[IntArray] = []
+    if not isinstance(panels, Iterable):
+        panels = [] if panels is None else [panels]
+    for panel in panels:
+        if isinstance(panel, str) or not isinstance(panel, Iterable):
+            raise InputError(f"initial_panels is a list of panels, each a list, not of {panel!r}.")
+        columns = sorted({*features.find(panel, "initial_panels"), *space.include})
+        if banned := [column for column in columns if not space.allowed[column]]:
+            raise InputError(f"initial_panels has the excluded {listing(features.labels(banned))}.")
+        if len(columns) > space.max_size:
+            raise InputError(
+                f"initial_panels has one of {len(columns)} features, "
+                f"more than max_features={space.max_size}."
+            )
+        starts.append(np.array(columns, np.int32))
+    return starts
+
+
+def _derived_space(space: SearchSpace, sources: IntArray, encoding: Encoding) -> SearchSpace:
+    """Limit the derived features so that the columns they need keep the limits of `space`."""
+    forced: list[int] = []
+    for column in space.include:
+        if not (places := np.argwhere(sources == column)).size:
+            name = Features(space.n_features, space.names).labels([column])[0]
+            raise InputError(f"include has {name!r}, of which the {encoding.label} makes nothing.")
+        if column not in sources[forced]:  # Of several windows, take the one centred on it.
+            forced.append(places[abs(places[:, 1] - sources.shape[1] // 2).argmin(), 0])
+    width = sources.shape[1]
+    n_forced_columns = len(np.unique(sources[forced]))
+    lacking = math.ceil((space.min_size - n_forced_columns) / width)
+    fewest = max(len(forced) + lacking, len(forced), 1)
+    most = len(forced) + (space.max_size - n_forced_columns) // width
+    if fewest > max(len(forced), 1):  # Overlapping features could fall short of min_features.
+        sources, forced = _disjoint_rows(sources, forced), list(range(len(forced)))
+    if fewest > min(most, len(sources)):
+        raise InputError(
+            f"Each feature of the {encoding.label} needs {width} columns, so no panel has from "
+            f"{space.min_size} to {space.max_size}. Change min_features, max_features or include."
+        )
+    sizes, include = (fewest, min(most, len(sources))), tuple(sorted(map(int, forced)))
+    return SearchSpace(len(sources), *sizes, include, sources=sources, measured=space)
+
+
+def _disjoint_rows(sources: IntArray, first: list[int]) -> IntArray:
+    """Keep the rows `first`, and each other row that shares no column with a kept one."""
+    kept, used = list(first), set(sources[first].ravel().tolist())
+    for row, columns in enumerate(sources.tolist()):
+        if used.isdisjoint(columns):
+            kept.append(row)
+            used.update(columns)
+    return sources[kept]

@@ -25,7 +25,7 @@ from ..utils.files import PathLike, write_whole
 from .base import BaseSearch
 from .config import nameable_part
 from .dumps import is_pickle, load_dump
-from .kinds import SEARCHES
+from .estimators import SEARCHES
 from .pipelines import SKIPPED
 
 
@@ -79,7 +79,7 @@ def save(model: BaseSearch | Pipeline, path: PathLike) -> None:
             "predictor": predictor_data(replace(search.predictor_, steps=steps)),
             "pipeline": layout if isinstance(model, Pipeline) else None,
         }
-        content["search"] = search.search_data() | {"settings": _settings_data(search, content)}
+        content["search"] = search._search_data() | {"settings": _settings_data(search, content)}
         text = MODEL.text(content, codec=ModelCodec())
     except TypeError as error:
         raise InputError(f"This model cannot be saved: {error}.") from error
@@ -164,6 +164,6 @@ def _search_from(data: Content, predictor: Predictor) -> BaseSearch:
     if len(stand_ins) != len(predictor.panel) or last_column >= predictor.features.count:
         raise ValueError("its stand-ins are not those of its panel")
     search = SEARCHES[predictor.outcome.kind](**decode(CONFIGURATION.upgraded(data["settings"])))
-    search.restore(predictor, data)
+    search._restore(predictor, data)
     str(search)  # This fails if its tables do not fit the panel.
     return search

@@ -1,4 +1,4 @@
-"""Checking a search's parameters, and reaching those of its components as `kind__parameter`."""
+"""A search's parameters: checking them, building components, and `kind__parameter` keys."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -7,11 +7,47 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ..evolve.component import Component
+from ..evolve.encoding import Encoding
+from ..evolve.operators import Crossover, Mutation, Selection
 from ..evolve.parameters import Check, Count, Probability
 from ..evolve.plan import Plan
 from ..evolve.stopping import Combination, StopRule
+from ..evolve.strategy import Strategy
+from ..plugin.registry import installed
 from ..utils.errors import InputError, unknown
-from .components import BASES
+from .fitness import Fitness
+
+BASES: dict[str, type[Component]] = {
+    base.kind: base
+    for base in (Strategy, Encoding, Fitness, Selection, Crossover, Mutation, StopRule)
+}
+
+
+def component(kind: str, name: str, /, **params: Any) -> Any:
+    """Build a registered component.
+
+    Parameters
+    ----------
+    kind
+        The kind of component, such as "fitness", "selection" or "step".
+    name
+        The name that it is registered under. `evoprot plugins` lists them.
+    **params
+        Its parameters.
+
+    Returns
+    -------
+    object
+        The component.
+
+    Examples
+    --------
+    >>> component("selection", "rank", pressure=1.5)
+    rank(pressure=1.5)
+    """
+    cls = installed().find(kind, name).cls
+    return cls.resolve({"name": name, **params}) if issubclass(cls, Component) else cls(**params)
+
 
 VARIATIONS = ("sequential", "split")
 NUMBERS: dict[str, Any] = {

@@ -16,7 +16,7 @@ from ..evolve.component import Component
 from ..formats.store import Store
 from ..plugin.registry import installed
 from ..search.base import BaseSearch
-from ..search.classifier import PanelSearch
+from ..search.estimators import PanelSearch
 from ..search.settings import plan_of
 from ..utils.errors import InputError, listing
 from ..utils.files import PathLike

@@ -13,9 +13,9 @@ from ..formats.values import decode, refuse_caches
 from ..formats.versions import STUDY
 from ..outcomes.kinds import kind_of
 from ..reading.read import read
-from ..search.components import BASES
 from ..search.config import flattened, from_config, outcome_of, to_config
 from ..search.fitness import UnsuitedError
+from ..search.settings import BASES
 from ..utils.errors import InputError, unknown
 from ..utils.files import PathLike
 from .variants import variants

@@ -19,9 +19,9 @@ from ..evolve.from_deap import DeapStrategy
 from ..evolve.stopping import AnyOf, StopRule
 from ..formats.fingerprint import fingerprint
 from ..search.base import BaseSearch
-from ..search.classifier import PanelSearch
-from ..search.components import BASES
+from ..search.estimators import PanelSearch
 from ..search.pipelines import search_in, steps_of
+from ..search.settings import BASES
 from ..utils.errors import InputError
 from ..utils.seeding import parts_of, seed_of
 from .problems import SUITE_FITNESS, Problem

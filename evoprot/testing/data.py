@@ -15,7 +15,7 @@ from ..reading.read import read
 from ..reading.reader import Reader
 from ..reading.simulate import simulate
 from ..reading.source import Source
-from ..search.components import component
+from ..search.settings import component
 from ..utils.errors import InputError
 from ..utils.files import PathLike
 from .harness import check_repeatable, must_succeed, require

@@ -15,8 +15,8 @@ from ..evolve.space import Panels
 from ..outcomes.kinds import OUTCOMES
 from ..plugin.registry import installed
 from ..search.base import BaseSearch
+from ..search.estimators import SEARCHES
 from ..search.fitness import Fitness, TrainingData
-from ..search.kinds import SEARCHES
 from ..search.saving import load, save
 from ..utils.arrays import FloatArray, read_only
 from ..utils.errors import InputError

@@ -11,7 +11,7 @@ from ..evolve.encoding import Encoding
 from ..evolve.space import Panels
 from ..outcomes.base import Outcome
 from ..plugin.hookspecs import hookimpl
-from ..search.classifier import PanelSearch
+from ..search.estimators import PanelSearch
 from ..search.fitness import Fitness
 from ..utils.arrays import FloatArray, IntArray
 from ..utils.errors import InputError

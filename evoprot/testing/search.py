@@ -16,7 +16,7 @@ from ..evolve.operators import Selection
 from ..evolve.stopping import StopRule
 from ..evolve.strategy import Strategy
 from ..plugin.hookspecs import hookimpl
-from ..search.classifier import PanelSearch
+from ..search.estimators import PanelSearch
 from ..utils.arrays import FloatArray, IntArray
 from .harness import MAX_STANDARD_ERRORS, check_repeatable, must_succeed, require
 from .samples import (

@@ -203,7 +203,7 @@ def test_a_registered_components_code_counts_only_with_versions(monkeypatch):
 
 
 EVERY_COMPONENT = """
-from evoprot.search.components import BASES
+from evoprot.search.settings import BASES
 from evoprot.formats.fingerprint import fingerprint
 from evoprot.plugin.registry import installed
 classes = [entry.cls for kind in BASES for entry in installed().entries(kind)]

@@ -82,4 +82,4 @@ def null_cohort(outcome, values, design, seed):
 def smallest_q(search, X, y, known):
     """Of all features, so of any panel that a search could report."""
     options = {"covariates": search.covariates, "kind": search.outcome_type}
-    return search.problem(evoprot.Cohort.of(X, y, **known, **options), 0).q_values.min()
+    return search._problem(evoprot.Cohort.of(X, y, **known, **options), 0).q_values.min()

@@ -4,7 +4,7 @@ from deap import tools
 import evoprot
 from evoprot import testing
 from evoprot.plugin.registry import installed
-from evoprot.search.components import BASES
+from evoprot.search.settings import BASES
 
 NEED_ARGUMENTS = {name: {"rules": ["perfect", "evaluations"]} for name in ("all_of", "any_of")}
 BUILT_INS = [

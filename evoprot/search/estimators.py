@@ -1,0 +1,319 @@
+"""The searches for classes, numbers and survival times, and making one from a recipe."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_consistent_length
+
+from ..cohort.cohort import Cohort
+from ..cohort.folds import inner_folds
+from ..evolve.component import Recipe
+from ..evolve.population import Finding
+from ..model.covariates import design_of
+from ..model.predictor import Predictor
+from ..outcomes.base import Outcome
+from ..outcomes.classes import Classes, Cutoff, checked_aim
+from ..outcomes.metrics import subject_weights
+from ..outcomes.numbers import Numbers
+from ..outcomes.survival import Survival
+from ..utils.arrays import BoolArray, FloatArray
+from ..utils.errors import InputError, unknown
+from ..utils.process_state import inside_outer_fold, outer_fold
+from .base import BaseSearch
+
+CUTOFF_FOLDS = 5  # Each costs one more search, and trains on four fifths of the subjects.
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PanelSearch(ClassifierMixin, BaseSearch):
+    """An evolutionary search for a small panel of features: a classifier and a feature selector.
+
+    Parameters
+    ----------
+    strategy, encoding, fitness, selection, crossover, mutation, stop
+        Each a name, a component, `{"name": ..., **parameters}` or a plain function. `stop` also
+        takes a list, of which any rule ends the run.
+    crossover_rate, mutation_rate, variation
+        With "sequential", the chance that a pair is crossed and then that a child is mutated.
+        With "split", the shares of offspring that come from each; the rest are copies.
+    population_size, min_features, max_features
+        The number of individuals, and the limits on a panel's size. `max_features=None` sets
+        no upper limit.
+    include, exclude, initial_panels
+        Features that every panel has, that none has, and panels to start from. An int is a
+        position, a string a name, and a float the nearest m/z within 0.1%.
+    covariates
+        Columns of X, such as age and sex, that the model has anyway and the panel is to add to.
+    positive, prevalence
+        The class to be detected, and its share where the test will be used. `evoprot.call` then
+        gives the risk at that prevalence.
+    threshold
+        `{"specificity": 0.95}` or `{"sensitivity": 0.9}` locks the cut-off of `predict`. It is set
+        on held-out predictions, for which the search runs five more times.
+    random_state, n_jobs
+        One seed gives one result, for any `n_jobs`. None draws a seed, kept in `seed_`.
+
+    Attributes
+    ----------
+    panel_, markers_, model_
+        The chosen columns in ascending order, a table of them, and their model.
+    predictor_
+        All that a prediction needs, and what `evoprot.save` writes.
+    search_score_, metrics_
+        What the fitness said of the panel. They overstate its accuracy: use `evoprot.assess`.
+    by_size_, pareto_front_
+        The best `Finding` of each size, and those that beat every smaller one.
+        With the strategy "pareto", the front is of its objectives, and has a `hypervolume_`.
+    population_, alternatives_
+        The last population as a `Scored`, and good findings that share few markers.
+    logbook_, hall_of_fame_, timings_
+        DEAP's own records, and the elapsed seconds at each row of the logbook.
+    n_generations_, n_evaluations_, n_failed_, stop_reason_
+        Generations after the first, panels scored, NaN scores, and the rule that fired.
+    """
+
+    outcome_type: ClassVar[type[Outcome]] = Classes
+
+    positive: Any = None
+    prevalence: float | None = None
+    threshold: Any = None
+
+    def settings(self) -> dict[str, Any]:
+        if self.threshold is not None:
+            checked_aim(self.threshold)
+        return super().settings()
+
+    def _outcome_options(self) -> dict[str, Any]:
+        return {"positive": self.positive, "prevalence": self.prevalence}
+
+    def _complete_predictor(self, predictor: Predictor, cohort: Cohort, seed: int) -> Predictor:
+        predictor, outcome = super()._complete_predictor(predictor, cohort, seed), cohort.outcome
+        assert isinstance(outcome, Classes)
+        sizes = np.bincount(outcome.y).astype(float)
+        assumed = sizes if predictor.model.follows_class_sizes else np.ones_like(sizes)
+        locked = outcome.take(slice(0)).at_prevalence(assumed)
+        if self.threshold is None:
+            return replace(predictor, outcome=locked)
+        outcome.require_positive("threshold")
+        aim, wanted = checked_aim(self.threshold)
+        chances = self._held_out_scores(cohort, seed)[:, outcome.positive]
+        rows = ((outcome.y == outcome.positive) == (aim == "sensitivity")) & ~np.isnan(chances)
+        cutoff = Cutoff.of(aim, wanted, chances[rows], cohort.subjects[rows])
+        if cutoff.caveat and not inside_outer_fold():
+            warnings.warn(cutoff.caveat, stacklevel=3)
+        return replace(predictor, outcome=replace(locked, cutoff=cutoff))
+
+    def _held_out_scores(self, cohort: Cohort, seed: int) -> FloatArray:
+        """Predict each sample by a search without it. Training scores would bias a cut-off."""
+        scores = np.full((len(cohort), cohort.outcome.n_scores), np.nan)
+        inner = clone(self).set_params(threshold=None, random_state=seed)
+        rng = np.random.default_rng([seed, 5])
+        with outer_fold():
+            for train, test in inner_folds(cohort.outcome, cohort.groups, CUTOFF_FOLDS, rng):
+                inner.fit(cohort.take(train), None)
+                scores[test] = inner.predict_proba(cohort.take(test).X)
+        return scores
+
+    def _set_predictor(self, predictor: Predictor, finding: Finding) -> None:
+        super()._set_predictor(predictor, finding)
+        self.classes_ = predictor.outcome.as_given(np.arange(predictor.outcome.n_scores))
+
+    def predict_proba(self, X: Any) -> FloatArray:
+        """Predict the probability of each class.
+
+        It does not depend on `prevalence`. `evoprot.call` gives the risk at that prevalence.
+
+        Parameters
+        ----------
+        X
+            Samples x features, as for `predict`.
+
+        Returns
+        -------
+        ndarray
+            Samples x classes, in the order of `classes_`.
+        """
+        return self._predictor.scores(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Measure the accuracy on some samples.
+
+        Parameters
+        ----------
+        X, y
+            The samples, and their true labels of any type.
+        sample_weight
+            A weight for each sample. By default all count alike.
+
+        Returns
+        -------
+        float
+            The share that is classified correctly.
+        """
+        predicted, truth = self.predict(X), np.asarray(y, object).ravel()
+        check_consistent_length(predicted, truth)
+        return float(np.average(predicted.astype(object) == truth, weights=sample_weight))
+
+    @available_if(lambda self: hasattr(self.model_, "unknown"))  # type: ignore[untyped-decorator]
+    def predict_unknown(self, X: Any) -> BoolArray:
+        """Tell which samples are unlike all that the model knows. Leader models offer this.
+
+        Parameters
+        ----------
+        X
+            Samples x features, as for `predict`.
+
+        Returns
+        -------
+        ndarray of bool
+            True for each such sample.
+        """
+        predictor = self._predictor
+        return predictor.unknown(self.transform(X), predictor.survey(predictor.prepare(X)).design)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = self._fitness_declares("poor_score")
+        return tags
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PanelRegressor(RegressorMixin, BaseSearch):
+    """An evolutionary search for a small panel that predicts a number.
+
+    It is a regressor and a feature selector. Its parameters and attributes are those of
+    `PanelSearch`, except `positive`, `prevalence` and `threshold`.
+
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(60, 200))
+    >>> PanelRegressor().fit(X, X[:, 3] - X[:, 7]).panel_.tolist()
+    [3, 7]
+    """
+
+    outcome_type: ClassVar[type[Outcome]] = Numbers
+
+    fitness: Any = Numbers.default_fitness
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PanelSurvival(BaseSearch):
+    """An evolutionary search for a small panel that orders right-censored times to an event.
+
+    `y` is a DataFrame or structured array with `event` and `time`. `predict` gives the risk as a
+    log hazard ratio: the higher it is, the sooner the event. The attributes and the other
+    parameters are those of `PanelSearch`, except `positive`, `prevalence` and `threshold`.
+
+    Parameters
+    ----------
+    horizon
+        The time by which `evoprot.call` gives the chance of the event. By default, two thirds of
+        the training events have happened by then.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(60, 200))
+    >>> y = pd.DataFrame({"event": X[:, 0] < 1, "time": np.exp(-X[:, 3])})
+    >>> PanelSurvival(max_features=1).fit(X, y).panel_.tolist()
+    [3]
+    """
+
+    outcome_type: ClassVar[type[Outcome]] = Survival
+
+    fitness: Any = Survival.default_fitness
+    horizon: float | None = None
+
+    def _outcome_options(self) -> dict[str, Any]:
+        return {"horizon": self.horizon}
+
+    def _complete_predictor(self, predictor: Predictor, cohort: Cohort, seed: int) -> Predictor:
+        assert isinstance(cohort.outcome, Survival)
+        terms = predictor.covariates.terms if predictor.covariates else ()
+        design = design_of(terms, cohort.covariates)[0] if terms else None
+        risk = predictor.apply(cohort.values[:, predictor.panel], design)[:, 0]
+        outcome = cohort.outcome.with_baseline(risk, subject_weights(cohort.subjects))
+        return replace(
+            super()._complete_predictor(predictor, cohort, seed), outcome=outcome.take(slice(0))
+        )
+
+    def predict_survival_function(self, X: Any, times: Any = None) -> pd.DataFrame:
+        """Predict the chance to be free of the event at some times.
+
+        Parameters
+        ----------
+        X
+            Samples x features, as for `predict`.
+        times
+            By default, the times of the training events.
+
+        Returns
+        -------
+        DataFrame
+            Samples x times. It is NaN after the last time in the training data.
+        """
+        outcome = self._predictor.outcome
+        assert isinstance(outcome, Survival)
+        times = outcome.times if times is None else np.atleast_1d(times).astype(float)
+        if not (times >= 0).all():
+            raise InputError("times must be numbers from 0.")
+        chances = outcome.survival(self.predict(X), times)
+        return pd.DataFrame(chances, getattr(X, "axes", [None])[0], pd.Index(times, name="time"))
+
+    def score(self, X: Any, y: Any) -> float:
+        """Measure how well the predicted risks order some samples.
+
+        Parameters
+        ----------
+        X, y
+            The samples, and their events and times.
+
+        Returns
+        -------
+        float
+            Harrell's concordance index, which is 0.5 by chance and at most 1.
+        """
+        risk = self.predict(X)
+        outcome = self._predictor.outcome.of_new(y, len(risk))
+        assert isinstance(outcome, Survival)
+        return outcome.concordance(risk)
+
+
+SEARCHES: dict[str, type[BaseSearch]] = {
+    cls.outcome_type.kind: cls for cls in (PanelSearch, PanelRegressor, PanelSurvival)
+}
+
+
+def recipe(name: str, /, outcome: str = "classes", **changes: Any) -> BaseSearch:
+    """Make a search with a named set of settings.
+
+    Parameters
+    ----------
+    name
+        A registered recipe, such as "linear" or "leader".
+    outcome
+        "classes", "number" or "survival".
+    **changes
+        Parameters to change, as for `set_params`.
+
+    Returns
+    -------
+    PanelSearch, PanelRegressor or PanelSurvival
+        An unfitted search for the outcome.
+
+    Examples
+    --------
+    >>> recipe("leader", fitness__cluster_penalty=0.002).fitness.cluster_penalty
+    0.002
+    """
+    return search_for(outcome).set_params(**Recipe.resolve(name).settings()).set_params(**changes)
+
+
+def search_for(outcome: Any) -> BaseSearch:
+    """Return the default search for a kind of outcome."""
+    if outcome not in list(SEARCHES):
+        raise unknown("outcome", outcome, SEARCHES)
+    return SEARCHES[outcome]()
