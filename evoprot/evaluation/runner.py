@@ -46,6 +46,8 @@ class FoldResult:
         For each test row, why it would get no call, or "".
     on_training
         By metric, the model's value on its own training rows, where that was measured.
+    assumed_shares
+        The shares of the classes that its probabilities assume.
     """
 
     predicted: NDArray[Any]
@@ -55,6 +57,7 @@ class FoldResult:
     seconds: float = 0.0
     reasons: NDArray[Any] | None = None
     on_training: dict[str, float] = field(default_factory=dict)
+    assumed_shares: FloatArray | None = None
 
 
 def check_estimator(estimator: Any) -> None:
@@ -102,7 +105,8 @@ def run_split(
         error.add_note(f"This arose in outer fold {fold.number}, on {len(train)} training rows.")
         raise
     seconds = time.perf_counter() - start
-    return fitted, replace(predict_on(fitted, test), seconds=seconds)
+    shares = train.outcome.shares_assumed_by(fitted)
+    return fitted, replace(predict_on(fitted, test), seconds=seconds, assumed_shares=shares)
 
 
 def fit_copy(estimator: Any, cohort: Cohort, seed: int, **fit_params: Any) -> Any:
@@ -156,6 +160,7 @@ def training_estimates(
 def pooled(cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]) -> HeldOut:
     """The predictions of some folds, joined."""
     rows, sizes = np.concatenate([fold.test for fold in folds]), [len(fold.test) for fold in folds]
+    shares = [result.assumed_shares for result in results if result.assumed_shares is not None]
     return HeldOut(
         rows,
         cohort.subjects[rows],
@@ -163,6 +168,7 @@ def pooled(cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult])
         np.concatenate([result.predicted for result in results]),
         np.concatenate([result.scores for result in results]),
         np.repeat([fold.number for fold in folds], sizes),
+        np.repeat(shares, sizes, axis=0) if shares else None,
     )
 
 

@@ -12,6 +12,7 @@ from ..data.dataset import Dataset
 from ..model.predictor import Predictor
 from ..model.profile import standardised_means
 from ..outcomes.base import Outcome
+from ..outcomes.classes import Classes
 from ..outcomes.metrics import Estimate, HeldOut
 from ..search.pipelines import predictor_in
 from ..utils.arrays import BoolArray, FloatArray, IntArray
@@ -140,6 +141,14 @@ def validate(
     cohort, predicted = replace(cohort, outcome=outcome), predictor.outcome.decide(scores[tested])
     reported = outcome.reported(scores[tested])
     held = HeldOut(tested, cohort.subjects[tested], 0 * tested, predicted, reported)
+    if predictor.model.follows_class_sizes and isinstance(outcome, Classes):
+        if (shares := outcome.assumed_shares) is None:
+            shares = np.full(outcome.n_scores, np.nan)
+            notes.append(
+                "This model's file lacks the class sizes that its probabilities follow, so their "
+                "calibration and net benefit cannot be judged. Fit it again to get these."
+            )
+        held = replace(held, assumed_shares=np.tile(shares, (len(tested), 1)))
     # The table shows what `call` gives, on the scale on which the cut-off is stated.
     shown = outcome.reported(predictor.outcome.in_use(scores[tested]))
     result = FoldResult(predicted, shown, reasons=reasons[tested])

@@ -156,6 +156,10 @@ class Outcome:
         """Samples x scores from a fitted scikit-learn estimator, which made these `predictions`."""
         return predictions[:, None]
 
+    def shares_assumed_by(self, fitted: Any) -> FloatArray | None:
+        """Find the class shares that the probabilities of a model of this outcome assume."""
+        return None
+
     def score_columns(self, scores: FloatArray, title: str) -> dict[str, FloatArray]:
         """Scores for a table. `title` has a {} for what each column is the score of."""
         return {}

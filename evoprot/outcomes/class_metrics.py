@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline
 
 from ..utils.arrays import BoolArray, FloatArray, IntArray
 from .metrics import (
@@ -210,24 +212,32 @@ class ClassMetrics(Metrics):
         }
 
     def _of_probabilities(self) -> dict[str, Any]:
-        """Every class weighs alike, as the built-in models take them to be equally likely."""
-        held, count = self.held, len(self.labels)
+        """Judge the probabilities in a population that has the class shares which they assume."""
         found: dict[str, Any] = dict.fromkeys(
             ("calibration", "calibration_slope", "decision_curve")
         )
-        if not are_probabilities(held.scores):
+        scores, own, count = self.held.scores, self.held.assumed_shares, len(self.labels)
+        own = np.full((1, count), 1 / count) if own is None else own
+        if not are_probabilities(scores) or np.isnan(own).any():
             return found
+        # The folds' models may assume different shares. Bayes' rule moves all to the mean ones.
+        shares = own.mean(axis=0)
+        if np.ptp(own, axis=0).any():
+            scores = scores * shares / own
+            scores /= scores.sum(axis=1, keepdims=True)
         pooled = (
-            np.concatenate([held.scores[:, label] for label in self._positives]),
+            np.concatenate([scores[:, label] for label in self._positives]),
             np.concatenate([self.truth == label for label in self._positives]),
-            np.tile(self.balanced_weights, len(self._positives)),
+            np.tile(self.balanced_weights * count * shares[self.truth], len(self._positives)),
         )
         found |= {
             "calibration": calibration_curve(*pooled),
             "calibration_slope": calibration_slope(*pooled),
         }
         if self.prevalence is not None:
-            found["decision_curve"] = decision_curve(*pooled, self.prevalence, 1 / count)
+            found["decision_curve"] = decision_curve(
+                *pooled, self.prevalence, shares[self.positive]
+            )
         return found
 
     def describe(self) -> list[tuple[str, str]]:
@@ -282,6 +292,44 @@ RISKS = np.geomspace(0.002, 0.6, 80)
 def are_probabilities(scores: FloatArray) -> bool:
     """Whether each row of `scores` is a distribution over the classes."""
     return bool(scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1))
+
+
+def assumed_shares(fitted: Any, sizes: NDArray[Any]) -> FloatArray:
+    """Find the class shares that a classifier's probabilities assume.
+
+    They are those of the training `sizes`, unless it has priors, weighs or resamples the classes,
+    or says otherwise with `follows_class_sizes`.
+    """
+    if hasattr(fitted, "predictor_"):
+        return np.asarray(fitted.predictor_.outcome.assumed_shares)
+    if isinstance(fitted, Pipeline):
+        is_resampled = any(hasattr(step, "fit_resample") for _, step in fitted.steps)
+        return assumed_shares(fitted[-1], np.ones(len(sizes)) if is_resampled else sizes)
+    settings = vars(fitted)
+    weights = settings.get("class_weight")
+    priors = settings.get("priors", settings.get("class_prior"))
+    follows = getattr(fitted, "follows_class_sizes", settings.get("fit_prior", True))
+    if priors is not None:
+        sizes = np.asarray(priors)
+    elif isinstance(weights, dict):
+        sizes = sizes * [weights.get(label, 1) for label in fitted.classes_]
+    elif weights is not None or not follows:
+        sizes = np.ones(len(sizes))
+    elif parts := _sources_of_probabilities(settings, len(sizes)):
+        return np.asarray(np.mean([assumed_shares(part, sizes) for part in parts], axis=0))
+    return np.asarray(sizes / sizes.sum())
+
+
+def _sources_of_probabilities(settings: dict[str, Any], n_classes: int) -> list[Any]:
+    """List the inner classifiers whose probabilities a wrapper with these attributes hands on."""
+    # A wrapper that calibrates is left out, since it fits the probabilities to the sizes again.
+    if "calibrated_classifiers_" in settings:
+        return []
+    for name in ("best_estimator_", "final_estimator_", "estimators_", "estimator_"):
+        parts = found if isinstance(found := settings.get(name), list) else [found]
+        if parts := [part for part in parts if len(getattr(part, "classes_", ())) == n_classes]:
+            return parts
+    return []
 
 
 def calibration_curve(chances: FloatArray, hits: BoolArray, weights: FloatArray) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from ..utils.errors import InputError, listing, unknown
 from ..utils.process_state import inside_outer_fold
 from ..utils.wording import counted
 from .base import Outcome, are_many_numbers
-from .class_metrics import ClassMetrics
+from .class_metrics import ClassMetrics, assumed_shares
 from .metrics import HeldOut, subject_weights
 
 AIMS = ("specificity", "sensitivity")
@@ -88,6 +88,7 @@ class Classes(Outcome):
     cutoff: Cutoff | None = None
     is_guessed: bool = False  # whether neither the user nor the names said which is positive
     odds_factor: float | None = None
+    assumed_shares: FloatArray | None = None
 
     kind = noun = strata_noun = "classes"
     stratum_noun = "class"
@@ -130,6 +131,10 @@ class Classes(Outcome):
             outcome.prevalence and 0 < outcome.odds_factor < np.inf
         ):
             raise ValueError("its odds do not suit its prevalence")
+        if (shares := outcome.assumed_shares) is not None and not (
+            np.shape(shares) == outcome.labels.shape and ((shares > 0) & (shares < 1)).all()
+        ):
+            raise ValueError("its class shares do not suit its classes")
         if outcome.labels.ndim != 1 or not 1 < len(set(outcome.labels)) == len(outcome.labels):
             raise ValueError("the classes must be two or more, and distinct")
         return outcome
@@ -174,13 +179,13 @@ class Classes(Outcome):
             judged.require_positive("prevalence")
         return judged
 
-    def at_prevalence(self, class_shares: FloatArray) -> Self:
-        """With the `odds_factor`, by Bayes' rule, for a model that assumes these `class_shares`."""
-        if self.prevalence is None:
-            return self
-        assumed = class_shares[self.positive] / class_shares.sum()
-        factor = self.prevalence / (1 - self.prevalence) * (1 - assumed) / assumed
-        return replace(self, odds_factor=float(factor))
+    def assuming(self, class_sizes: FloatArray) -> Self:
+        """Note that a model assumes these class sizes, and set the `odds_factor` by Bayes' rule."""
+        shares, factor = class_sizes / class_sizes.sum(), None
+        if self.prevalence is not None:
+            assumed = shares[self.positive]
+            factor = float(self.prevalence / (1 - self.prevalence) * (1 - assumed) / assumed)
+        return replace(self, assumed_shares=shares, odds_factor=factor)
 
     def in_use(self, scores: FloatArray) -> FloatArray:
         if self.odds_factor is None:
@@ -298,6 +303,9 @@ class Classes(Outcome):
             return np.eye(self.n_scores)[predictions]
         known = np.asarray(getattr(fitted, "classes_", self.labels)).tolist()
         return scores[:, [known.index(label) for label in self.labels.tolist()]]
+
+    def shares_assumed_by(self, fitted: Any) -> FloatArray:
+        return assumed_shares(fitted, np.bincount(self.y, minlength=self.n_scores))
 
     def score_columns(self, scores: FloatArray, title: str) -> dict[str, FloatArray]:
         return dict(zip(map(title.format, self.labels), scores.T, strict=True))

@@ -105,6 +105,9 @@ class HeldOut:
         For each entry, the model's prediction and the scores behind it.
     folds
         For each entry, which model made it, if there were several.
+    assumed_shares
+        For each entry, the shares of the classes that its probabilities assume. None means equal
+        shares, and NaN that they are unknown.
     overfitting
         The share of the held-out error that the models do not make on their own training rows. It
         is near 0 where the cohort is ample, and 1 where a model learns its rows by heart.
@@ -120,6 +123,7 @@ class HeldOut:
     predicted: NDArray[Any]
     scores: FloatArray = field(default_factory=lambda: np.empty(0))
     folds: IntArray | None = None
+    assumed_shares: FloatArray | None = None
     overfitting: float = 0.0
     on_training: Mapping[str, float] = field(default_factory=dict)
     held_out_share: float = 0.0

@@ -96,7 +96,7 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         assert isinstance(outcome, Classes)
         sizes = np.bincount(outcome.y).astype(float)
         assumed = sizes if predictor.model.follows_class_sizes else np.ones_like(sizes)
-        locked = outcome.take(slice(0)).at_prevalence(assumed)
+        locked = outcome.take(slice(0)).assuming(assumed)
         if self.threshold is None:
             return replace(predictor, outcome=locked)
         outcome.require_positive("threshold")

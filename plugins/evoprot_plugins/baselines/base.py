@@ -105,6 +105,8 @@ class Learner(Baseline):
 class Classifier(ClassifierMixin, Learner):
     """Base of the baselines for classes. A subclass implements `_learn`."""
 
+    follows_class_sizes = False  # Its probabilities take the classes to be equally likely.
+
     def predict(self, X: Any) -> Any:
         """Return the most probable class for each row of `X`."""
         likeliest = self.predict_proba(X).argmax(axis=1)

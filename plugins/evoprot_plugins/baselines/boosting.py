@@ -36,6 +36,8 @@ class Boosting(Classifier):
         The value at which each stump splits it.
     """
 
+    follows_class_sizes = True  # Every sample starts with the same weight.
+
     def __init__(
         self,
         n_stumps: int = 150,
