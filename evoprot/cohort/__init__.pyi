@@ -3,5 +3,8 @@ from .design import Units as Units
 from .design import variance_ratio as variance_ratio
 from .design import with_several as with_several
 from .folds import Split as Split
+from .folds import checked_splits as checked_splits
+from .folds import has_fixed_rows as has_fixed_rows
+from .folds import reusable_cv as reusable_cv
 from .folds import stratified_folds as stratified_folds
 from .routing import request_groups as request_groups

@@ -1,8 +1,12 @@
-"""Dealing subjects into folds, so that each stays whole."""
+"""Folds that keep each subject whole: dealing them, and checking those that a user gives."""
 
 from collections.abc import Iterable
+from itertools import chain
+from numbers import Integral
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..outcomes.base import Outcome
 from ..utils.arrays import FloatArray, IntArray
@@ -68,6 +72,105 @@ def inner_folds(
             f"{unit}s of its own."
         )
     return _splits(folds, np.unique(folds[held_out]))
+
+
+def reusable_cv(cv: Any) -> Any:
+    """Check a `cv` setting, and return it in a form that can be reused, compared and pickled.
+
+    Parameters
+    ----------
+    cv
+        A number of folds, a scikit-learn splitter, or (train, test) pairs of row numbers or masks.
+
+    Returns
+    -------
+    int, splitter or tuple
+        The number or the splitter as it is. Pairs, which a generator gives only once, are tuples.
+    """
+    if isinstance(cv, Integral) and int(cv) >= 2:
+        return int(cv)
+    if isinstance(cv, str | bytes | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise InputError(
+            f"cv is a number of folds from 2 up, a splitter or (train, test) pairs, not {cv!r}."
+        )
+    if hasattr(cv, "split"):
+        return cv
+    return tuple(tuple(tuple(side.tolist()) for side in pair) for pair in _checked_pairs(cv))
+
+
+def has_fixed_rows(cv: Any) -> bool:
+    """Tell whether a `cv` names rows, and so suits only the table that it was made for.
+
+    Parameters
+    ----------
+    cv
+        A splitter, or (train, test) pairs.
+
+    Returns
+    -------
+    bool
+        True for pairs, and for scikit-learn's `PredefinedSplit`.
+    """
+    return not hasattr(cv, "split") or hasattr(cv, "test_fold")
+
+
+def checked_splits(
+    cv: Any, X: FloatArray, strata: IntArray, groups: IntArray | None, why_grouped: str = ""
+) -> list[Split]:
+    """Split rows as a user's `cv` says, and refuse a split that has a subject on both sides.
+
+    Parameters
+    ----------
+    cv
+        A scikit-learn splitter, or (train, test) pairs of row numbers or masks.
+    X, strata, groups
+        The samples, and each one's stratum and subject. Without `groups`, each is a subject.
+    why_grouped
+        Words on what ties the rows into subjects, for an error message.
+
+    Returns
+    -------
+    list of tuple
+        The training rows and the test rows of each split.
+    """
+    rows = np.arange(len(X))
+    subjects = rows if groups is None else groups
+    try:
+        pairs = list(cv.split(X, strata, groups)) if hasattr(cv, "split") else cv
+    except (ValueError, IndexError, TypeError) as error:
+        count = len(np.unique(subjects))
+        raise InputError(f"cv cannot split these {count} subjects: {error}") from error
+    splits: list[Split] = []
+    for number, pair in enumerate(_checked_pairs(pairs)):
+        try:
+            train, test = (rows[side] for side in pair)
+        except IndexError as error:
+            raise InputError(
+                f"Fold {number} of cv is for other rows: the data has {len(X)} rows. Splits fit "
+                "only the data that they were made for, so give a number of folds or a splitter."
+            ) from error
+        if (is_leaked := np.isin(subjects[test], subjects[train])).any():
+            raise InputError(
+                f"Fold {number} of cv has the subject of row {test[is_leaked.argmax()]} on both "
+                f"sides{why_grouped}, which would overstate the accuracy. Give a number of folds, "
+                "or a splitter such as StratifiedGroupKFold()."
+            )
+        splits.append((train, test))
+    return splits
+
+
+def _checked_pairs(splits: Iterable[Any]) -> list[list[NDArray[Any]]]:
+    """Return (train, test) pairs as arrays, or say what is wrong with their form."""
+    if not (splits := list(splits)):
+        raise InputError("cv holds no folds. If it is a generator, it has been used up.")
+    if not all(hasattr(split, "__len__") and len(split) == 2 for split in splits):
+        raise InputError("Each split in cv must be a pair: training rows and test rows.")
+    pairs = [[np.asarray(side) for side in split] for split in splits]
+    for side in chain(*pairs):
+        count = side.sum() if side.dtype == bool else side.size
+        if side.ndim != 1 or not count or side.dtype.kind not in "biu":
+            raise InputError("Each side of a split in cv must list one or more row numbers.")
+    return pairs
 
 
 def _splits(folds: IntArray, numbers: Iterable[int]) -> list[Split]:

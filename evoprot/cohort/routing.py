@@ -18,7 +18,7 @@ from ..outcomes.classes import Classes
 from ..outcomes.kinds import kind_of
 from ..utils.errors import InputError
 from ..utils.seeding import parts_of
-from .folds import Split, subject_strata
+from .folds import Split, has_fixed_rows, subject_strata
 
 
 class TakesGroups(BaseEstimator):
@@ -86,7 +86,7 @@ def _is_tuner(part: Any) -> bool:
 def _by_subject(cv: Any, owner: Any) -> Any:
     if cv is None or isinstance(cv, Integral):
         return BySubject(StratifiedKFold(cv or 5))
-    if not hasattr(cv, "split") or hasattr(cv, "test_fold"):
+    if has_fixed_rows(cv):
         raise InputError(
             f"The cv of {type(owner).__name__} lists row numbers, which mean other rows in each "
             "outer fold. Give a number of folds or a splitter."

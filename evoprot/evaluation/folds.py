@@ -1,7 +1,7 @@
 """The outer folds. No subject is ever on both sides of one."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..cohort.cohort import Cohort
-from ..cohort.folds import Split, samples_by_stratum, stratified_folds
+from ..cohort.folds import Split, checked_splits, reusable_cv, samples_by_stratum, stratified_folds
 from ..cohort.routing import BySubject
 from ..utils.arrays import IntArray
 from ..utils.errors import InputError
@@ -85,7 +85,8 @@ def outer_folds(
         text += f", keeping each of {cohort.n_subjects:,} subjects whole{_grouping(cohort)}"
     folds = Folds(list(_numbered(splits, seed)), text)
     for fold in folds:
-        _check(cohort, fold)
+        if lost := cohort.outcome.lacking(fold.train):
+            raise InputError(f"Fold {fold.number} leaves {lost} to learn from.")
     return folds
 
 
@@ -135,25 +136,17 @@ def _by_batch(cohort: Cohort) -> tuple[list[Split], str]:
 
 
 def _given(cohort: Cohort, cv: Any, seed: int) -> tuple[list[Split], str]:
-    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+    if isinstance(cv, str):
         raise InputError(
             f"cv is a number of folds, a splitter or (train, test) pairs, not {cv!r}. "
             "To leave one batch out, give batches=."
         )
-    source = f"by {type(cv).__name__}" if hasattr(cv, "split") else "as given"
+    cv, source = reusable_cv(cv), "as given"
     if hasattr(cv, "split"):
-        cv = BySubject(seeded(cv, seed)).split(
-            cohort.values, cohort.outcome.strata, cohort.subjects
-        )
-    rows = np.arange(len(cohort))
-    try:
-        splits: list[Split] = [
-            (rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in cv
-        ]
-    except (ValueError, IndexError, TypeError) as error:
-        raise InputError(f"cv cannot split these {cohort.n_subjects} subjects: {error}") from error
-    if not splits:
-        raise InputError("cv holds no folds. A generator can be used only once.")
+        cv, source = BySubject(seeded(cv, seed)), f"by {type(cv).__name__}"
+    splits = checked_splits(
+        cv, cohort.values, cohort.outcome.strata, cohort.subjects, _grouping(cohort)
+    )
     return splits, f"{counted(len(splits), 'fold')} {source}"
 
 
@@ -165,16 +158,6 @@ def _numbered(splits: list[Split], seed: int) -> Iterator[Fold]:
             repeat, tested = repeat + 1, set()
         tested.update(test.tolist())
         yield Fold(repeat, number, train, test, int(seeds[number]))
-
-
-def _check(cohort: Cohort, fold: Fold) -> None:
-    if (leaked := np.isin(cohort.subjects[fold.test], cohort.subjects[fold.train])).any():
-        raise InputError(
-            f"Fold {fold.number} of cv has the subject of row {fold.test[leaked.argmax()]} on "
-            f"both sides{_grouping(cohort)}, which would overstate the accuracy."
-        )
-    if lost := cohort.outcome.lacking(fold.train):
-        raise InputError(f"Fold {fold.number} leaves {lost} to learn from.")
 
 
 def _grouping(cohort: Cohort) -> str:

@@ -138,7 +138,7 @@ def test_fixed_rows_are_refused_inside_outer_folds_and_on_fewer_rows(planted, cv
         ({"cv": iter([])}, "used up"),
         ({"cv": [0, 1]}, "must be a pair"),
         ({"cv": [([0, 1], [])]}, "one or more row numbers"),
-        ({"cv": [([0, 1], [1, 2])]}, "trains and tests on row 1"),
+        ({"cv": [([0, 1], [1, 2])]}, "row 1 on both sides"),
         ({"cv": GroupKFold()}, "'groups' parameter"),
         ({"scoring": "acuracy"}, "get_scorer_names"),
         ({"estimator": SVC}, "fit and predict"),
@@ -199,5 +199,5 @@ def test_a_splitter_that_cuts_through_groups_is_refused(planted):
     from sklearn.model_selection import KFold
 
     search = evoprot.PanelSearch(fitness=evoprot.component("fitness", "estimator", cv=KFold(3)))
-    with pytest.raises(evoprot.InputError, match="one group on both sides"):
+    with pytest.raises(evoprot.InputError, match="the subject of row 0 on both sides"):
         search.fit(*planted, groups=np.arange(60) % 20)
