@@ -1,7 +1,7 @@
 """How well a number was predicted. Every subject weighs alike."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -202,7 +202,26 @@ def unexplained(values: FloatArray, design: FloatArray) -> FloatArray:
     return np.asarray(values - design @ np.linalg.lstsq(design, values)[0])
 
 
-FEWEST_FOR_THIRDS = 15
+def most_even_cut(values: FloatArray) -> float:
+    """The value that parts those up to it from those above it most evenly, despite any ties.
+
+    >>> most_even_cut(np.array([1, 2, 3, 4, 5])), most_even_cut(np.array([1, 1, 2, 2, 2, 2, 3]))
+    (3.0, 1.0)
+    """
+    distinct, counts = np.unique(values, return_counts=True)
+    imbalance = np.abs(2 * counts.cumsum() - len(values))
+    return float(distinct[imbalance == imbalance.min()][-1])
+
+
+def has_thin_stratum(sizes: Sequence[int], fewest: int) -> bool:
+    """Whether a stratum has under `fewest` samples, or under a tenth of them all.
+
+    The share matters where there are replicates, since several samples may then be one subject.
+    """
+    return min(sizes) < max(fewest, sum(sizes) / 10)
+
+
+FEWEST_IN_A_THIRD = 5  # so that each of the five usual folds has a sample of it
 STRATA = {1: ["lower values", "upper values"], 2: ["bottom third", "middle third", "top third"]}
 
 
@@ -231,9 +250,11 @@ class Numbers(Quantity):
                 f"The outcome is constant: it is {values[0]:g} in {counted(n_samples, 'sample')}. "
                 "There is nothing to predict."
             )
-        shares = [1 / 3, 2 / 3] if n_samples >= FEWEST_FOR_THIRDS else [1 / 2]
-        edges = np.quantile(values, shares, method="lower")
-        return cls(values, np.unique(edges.clip(max=values[values < values.max()].max())))
+        edges = np.quantile(values, [1 / 3, 2 / 3], method="lower")
+        sizes = np.bincount(np.searchsorted(edges, values), minlength=3).tolist()
+        if has_thin_stratum(sizes, FEWEST_IN_A_THIRD):  # as ties cause, such as many zeros
+            edges = np.array([most_even_cut(values)])
+        return cls(values, edges)
 
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> Self:

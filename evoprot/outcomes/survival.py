@@ -25,7 +25,7 @@ from .metrics import (
     wilson,
     within_subjects,
 )
-from .numbers import unexplained
+from .numbers import has_thin_stratum, most_even_cut, unexplained
 
 
 @dataclass(frozen=True, eq=False)
@@ -220,13 +220,15 @@ class Survival(Quantity):
             raise InputError(
                 f"The outcome is constant: no sample outlasts an event, at time {times[0]:g}."
             )
-        middle = float(np.quantile(times, 0.5, method="lower"))
-        censored, late = len(y) - len(times), np.count_nonzero(times > middle)
+        middle = most_even_cut(times)
+        censored, early = len(y) - len(times), int(np.count_nonzero(times <= middle))
         names = ["censored", "early event", "late event"]
-        if censored < FEWEST_IN_A_STRATUM and late:
-            names[0] = names[2] = "late or no event" if censored else "late event"
-        elif late < FEWEST_IN_A_STRATUM:
-            names[1] = names[2] = "event"
+        if has_thin_stratum([censored, early, len(times) - early], FEWEST_IN_A_STRATUM):
+            # The late events join whichever neighbour leaves the two strata more even.
+            if min(early, len(y) - early) > min(censored, len(times)):
+                names[0] = names[2] = "late or no event" if censored else "late event"
+            else:
+                names[1] = names[2] = "event"
         return cls(y, float(f"{np.quantile(times, 2 / 3):.2g}"), middle, names)
 
     @classmethod
