@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csc_array
+from scipy.special import betaincinv
 
 from ..utils.arrays import FloatArray, IntArray, slices
 from ..utils.ranks import normal_scores
@@ -17,11 +18,11 @@ from .cohort import Cohort, first_with_id
 
 FEWEST_PAIRED = 0.25  # With a smaller share of paired samples, the pairs are taken for slips.
 FEATURES_TRIED = 200  # So many features show how alike the samples of a subject are.
-# Samples that share a group and an outcome are replicates if such sets vary this many times more
-# than independent samples would. Chance gives 1, with a standard error of up to 0.1.
-REPLICATE_RATIO = 1.25
+# Samples that share a group and an outcome are replicates if they are more alike than in some
+# shuffles, by this many standard deviations of those.
+SHUFFLES, BEYOND_CHANCE = 30, 3
 NEGLIGIBLE = 1e-6  # A direction with this share of a term's length is only rounding.
-HIGHEST_POWER, SAMPLES_PER_TERM = 3, 10  # These limit the curve that is fitted to a covariate.
+SAMPLES_PER_TERM = 4  # The curves of the covariates leave at least three quarters of the freedom.
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,13 +148,23 @@ def replicate_units(X: FloatArray, y: Any, groups: IntArray | None) -> Units:
         return Units.of(rows)
     outcomes = np.unique(y, return_inverse=True)[1]
     keys, is_mixed = groups * len(rows) + outcomes, with_several(y, groups)
-    if len(units := Units.of(keys[is_mixed])) < is_mixed.sum():
-        scores = normal_scores(X[is_mixed, :: X.shape[1] // FEATURES_TRIED + 1])
-        terms = indicators(outcomes[is_mixed]) if y.dtype.kind == "i" else np.empty((0, 0))
-        known = Adjustment.of(groups[is_mixed], terms.reshape(is_mixed.sum(), -1))
-        if variance_ratio(scores, units, known) < REPLICATE_RATIO:
-            keys = np.where(is_mixed, -1 - rows, keys)
+    if len(Units.of(keys[is_mixed])) < is_mixed.sum() and not (
+        np.ptp(groups) and _are_alike(X[is_mixed], y[is_mixed], groups[is_mixed], keys[is_mixed])
+    ):
+        keys = np.where(is_mixed, -1 - rows, keys)
     return Units.of(keys)
+
+
+def _are_alike(X: FloatArray, y: Any, groups: IntArray, keys: IntArray) -> bool:
+    """Test whether rows with one key are more alike than other rows of their group."""
+    scores = normal_scores(X[:, :: X.shape[1] // FEATURES_TRIED + 1])
+    known = Adjustment.of(groups, indicators(y) if y.dtype.kind == "i" else X[:, :0])
+    found, rng = variance_ratio(scores, units := Units.of(keys), known), np.random.default_rng(0)
+    residuals, places, shuffled = known.residuals(scores), np.argsort(groups).argsort(), []
+    for _ in range(SHUFFLES if np.isfinite(found) else 0):
+        donors = np.lexsort((rng.random(len(groups)), groups))[places]
+        shuffled.append(variance_ratio(residuals[:, donors], units, known))
+    return not shuffled or bool(found > np.mean(shuffled) + BEYOND_CHANCE * np.std(shuffled))
 
 
 def variance_ratio(scores: FloatArray, units: Units, known: Adjustment) -> float:
@@ -170,12 +181,13 @@ def variance_ratio(scores: FloatArray, units: Units, known: Adjustment) -> float
 
 
 def curved_terms(covariates: FloatArray) -> FloatArray:
-    """Add powers of each numeric covariate's ranks, as far as the samples can fit them."""
+    """Add a cubic curve in each numeric covariate's ranks, as far as the samples can fit them."""
     numeric = covariates[:, [len(np.unique(column)) > 2 for column in covariates.T]]
-    affordable = len(covariates) // max(SAMPLES_PER_TERM * numeric.shape[1], 1) - 1
-    ranks = np.tanh(normal_scores(numeric).T.astype(float))
-    powers = range(1, min(HIGHEST_POWER, affordable) + 1)
-    return np.hstack([covariates, *(ranks**power for power in powers)])
+    affordable = (len(covariates) // SAMPLES_PER_TERM) // max(numeric.shape[1], 1) - 1
+    scores = normal_scores(numeric).T.astype(float)
+    # The powers are bounded, so that the most extreme samples do not decide the curve.
+    curves = scores, np.tanh(scores) ** 2, np.tanh(scores) ** 3
+    return np.hstack([covariates, *curves[: max(affordable, 0)]])
 
 
 def propensity_strata(blocks: IntArray, terms: FloatArray, targets: FloatArray) -> IntArray:
@@ -216,16 +228,23 @@ def equalised(X: FloatArray, strata: IntArray, rng: np.random.Generator) -> Floa
     """Deal out each column's values again, so that every stratum has the same distribution.
 
     A sample keeps its rank within its stratum, and ties are broken at random. Afterwards no
-    feature can tell the strata apart, whether they differed in level, in zeros or in gaps.
+    feature can tell the strata apart, whether they differed in level, in zeros or in gaps. Dealing
+    adds noise, so a column in which they differ no more than by chance stays as it is.
     """
-    dealt, (_, strata, sizes) = np.empty_like(X), np.unique(strata, False, True, True)
-    members = np.split(np.argsort(strata, kind="stable"), sizes.cumsum()[:-1])
+    dealt, units = X.copy(order="K"), Units.of(strata)
+    # Chance exceeds this sum of squares between the strata in 5% of the columns.
+    limit = len(X) * betaincinv(max(len(units) - 1, 1) / 2, max(len(X) - len(units), 1) / 2, 0.95)
+    members = np.split(np.argsort(units.of_rows, kind="stable"), units.sizes.cumsum()[:-1])
     for block in slices(X.shape[1], len(X), least=64):
-        values = np.nan_to_num(X[:, block].T, nan=-np.inf)
+        scores = normal_scores(X[:, block], gaps_are_low=True)
+        scores -= scores.mean(axis=1, keepdims=True)
+        between = units.means(scores) ** 2 @ units.sizes / (scores.var(axis=1) + 1e-9)
+        columns = block.start + np.flatnonzero(between > limit)
+        values = np.nan_to_num(X[:, columns].T, nan=-np.inf)
         quantiles = rng.random(values.shape)
         for rows in members:
             ranks = np.lexsort((rng.random((len(values), len(rows))), values[:, rows])).argsort()
             quantiles[:, rows] = (ranks + quantiles[:, rows]) / len(rows)
         np.put_along_axis(values, quantiles.argsort(), np.sort(values), axis=1)
-        dealt[:, block] = np.where(np.isinf(values), np.nan, values).T
+        dealt[:, columns] = np.where(np.isinf(values), np.nan, values).T
     return dealt

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import orth, qr
+from scipy.special import chdtri
 from scipy.stats import false_discovery_control
 
 from ..cohort.design import (
@@ -41,12 +42,19 @@ ROUNDING = 1e-4  # Scores of unit variance that the design leaves smaller than t
 class Level:
     """One kind of comparison: between subjects, or between the samples of one subject.
 
-    `rows` are the samples that take part, and `units` those that count as one. `targets` is
-    what the design leaves of the outcome, with a row for each of its columns.
+    Attributes
+    ----------
+    rows, units
+        The samples that take part, and the sets of them that count as one.
+    blocks, adjustment
+        For each unit, the batch or subject within which it is compared. Their strata divide these.
+    targets
+        What the design leaves of the outcome, with a row for each of its columns.
     """
 
     rows: IntArray
     units: Units
+    blocks: IntArray
     adjustment: Adjustment
     targets: FloatArray
 
@@ -60,10 +68,10 @@ class Level:
             terms = curved_terms(units.means(data.covariates[rows].T).T)
         if data.batches is not None and with_several(data.batches[rows], blocks[rows]).any():
             terms = np.c_[terms, units.means(indicators(data.batches[rows]).T).T]
-        strata = propensity_strata(blocks[rows][units.first_rows], terms, targets.T)
-        adjustment = Adjustment.of(strata, terms)
+        blocks = blocks[rows][units.first_rows]
+        adjustment = Adjustment.of(propensity_strata(blocks, terms, targets.T), terms)
         residuals = adjustment.residuals(targets)
-        return cls(rows, units, adjustment, residuals * (abs(residuals) > 1e-9))
+        return cls(rows, units, blocks, adjustment, residuals * (abs(residuals) > 1e-9))
 
     def prepare(self, scores: FloatArray) -> FloatArray:
         """Turn features x samples into features x units of residuals with unit variance."""
@@ -93,17 +101,30 @@ class Level:
         return np.lexsort((last, sizes, of_outcome, own, strata, _totals(own, strata)[strata]))
 
     def permuted(self, order: IntArray, count: int, rng: np.random.Generator) -> FloatArray:
-        """Return targets x labellings x units. The first labelling is the true one."""
+        """Return targets x labellings x units, permuted within strata. The first is the truth."""
         strata = self.adjustment.strata.of_rows[order]
         starts = np.cumsum(np.diff(strata, prepend=strata[0]) != 0)
         donors = np.empty((count, len(order)), np.intp)
         donors[:, order] = order[(starts + rng.random(donors.shape)).argsort()]
         donors[0] = np.arange(len(order))
-        # The terms are taken out again, as they were for the true one (Freedman and Lane, 1983).
-        dealt = self.targets.astype(np.float32)[:, donors]
-        dealt = self.adjustment.residuals(dealt.reshape(-1, len(order))).reshape(dealt.shape)
+        return self._adjusted(self.targets.astype(np.float32)[:, donors])
+
+    def flipped(self, order: IntArray, count: int, rng: np.random.Generator) -> FloatArray:
+        """As `permuted`, but each block's targets keep their places, and change sign together."""
+        _, first, numbers = np.unique(self.blocks[order], return_index=True, return_inverse=True)
+        signs = np.empty((count, len(order)), np.float32)
+        signs[:, order] = rng.choice([-1, 1], signs.shape)[:, first[numbers]]
+        signs[0] = 1
+        return self._adjusted(self.targets.astype(np.float32)[:, None] * signs)
+
+    def _adjusted(self, labellings: FloatArray) -> FloatArray:
+        """Take the design out of each labelling, as out of the truth (Freedman and Lane, 1983)."""
+        dealt = self.adjustment.residuals(labellings.reshape(-1, len(self.units)))
+        dealt = dealt.reshape(labellings.shape)
         lengths = np.linalg.norm(dealt, axis=2, keepdims=True)
-        return np.asarray(dealt * (lengths[:, :1] / (lengths + 1e-12)))
+        return np.asarray(
+            dealt * np.where(lengths > ROUNDING, lengths[:, :1] / (lengths + 1e-12), 0)
+        )
 
     @property
     def variances(self) -> FloatArray:
@@ -113,18 +134,37 @@ class Level:
         return np.asarray(variances[:, strata.of_rows], np.float32)
 
 
-def levels_of(data: TrainingData) -> list[Level]:
-    """Return those of the two levels at which the design leaves any outcomes to compare."""
-    rows = np.arange(len(data.y))
-    subjects = rows if data.groups is None else data.groups
-    blocks = np.zeros_like(rows)
+def levels_of(data: TrainingData) -> tuple[list[Level], bool]:
+    """Return the comparisons that the design allows, and whether some are of series of visits.
+
+    No subject takes part in both levels, so these are independent. Subjects with several outcomes
+    are compared within themselves, unless their outcomes differ more between them.
+    """
+    every = np.arange(len(data.y))
+    subjects = every if data.groups is None else data.groups
+    # Filling in a covariate would leave its sample confounded.
+    is_used = np.ones(len(every), bool) if data.is_complete is None else data.is_complete
+    is_within = with_several(data.y, subjects) & is_used
+    targets = data.outcome.targets().T
+    deviations = (targets - targets.mean(axis=1, keepdims=True))[:, is_within]
+    own = Adjustment.of(subjects[is_within], np.empty((is_within.sum(), 0))).residuals(deviations)
+    is_within &= np.square(own).sum() > np.square(deviations - own).sum() - 1e-9
+    blocks = np.zeros_like(every)
     if data.batches is not None:
-        # Subjects who were measured in several batches form a block, in which batches are terms.
+        # Subjects who were measured in several batches form a block of their own.
         blocks = np.where(with_several(data.batches, subjects), -1, data.batches)
-    levels = [Level.of(data, rows, subjects, blocks)]
-    if len(mixed := np.flatnonzero(with_several(data.y, subjects))):
-        levels.append(Level.of(data, mixed, data.units.of_rows, subjects))
-    return [level for level in levels if level.adjustment.freedom and level.targets.any()]
+
+    levels, has_series = [], False
+    if (is_between := is_used & ~is_within).any():
+        levels.append(Level.of(data, every[is_between], subjects, blocks))
+    if is_within.any():
+        levels.append(within := Level.of(data, every[is_within], data.units.of_rows, subjects))
+        # Where classes repeat within a group, its units are separate subjects and not visits.
+        outcomes = data.outcome.strata[within.rows][within.units.first_rows]
+        repeats = len(np.unique(np.c_[within.blocks, outcomes], axis=0)) < len(within.units)
+        has_series = np.bincount(within.blocks).max() > 2 and not (repeats and len(targets) > 1)
+    usable = [level for level in levels if level.adjustment.freedom and level.targets.any()]
+    return usable, has_series and levels[-1] in usable
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,7 +199,9 @@ class Factors:
 class PermutationTest:
     """The statistics of features, for the true outcomes and for many permutations of them."""
 
-    def __init__(self, data: TrainingData, columns: IntArray, levels: list[Level]) -> None:
+    def __init__(
+        self, data: TrainingData, columns: IntArray, levels: list[Level], has_series: bool
+    ) -> None:
         self.X, self.columns, self.levels = data.X, columns, levels
         self.blocks = slices(len(columns), len(data.X), least=256)
         scores = np.empty((len(columns), len(data.X)), np.float32)
@@ -168,20 +210,22 @@ class PermutationTest:
         keys = sample_keys(scores)
         orders = [level.order(keys, data.y) for level in levels]
         starts = np.cumsum([0, *map(len, orders)])
-        # The residuals take the place of the scores, if there is room, to save a copy of the table.
-        shape = len(columns), starts[-1]
-        fits = starts[-1] <= len(data.X)
-        self.residuals = scores[:, : starts[-1]] if fits else np.empty(shape, np.float32)
+        self.residuals = scores[:, : starts[-1]]  # This saves a copy of the table.
         for block in self.blocks:
             self.residuals[block] = self._prepare(scores[block])
 
         count = int(np.clip(PRODUCTS // scores.size, FEWEST_PERMUTATIONS, MOST_PERMUTATIONS))
         # One seed for all runs: the evidence belongs to the data, not to a search.
         rng, ordered = np.random.default_rng(0), list(zip(levels, orders, strict=True))
-        self.targets = np.dstack([level.permuted(order, count, rng) for level, order in ordered])
+        labellings = [level.permuted(order, count, rng) for level, order in ordered]
+        self.nulls = [np.dstack(labellings)]
+        if has_series:
+            # Visits that follow each other are alike, so shuffling them is not enough.
+            flipped = levels[-1].flipped(orders[-1], count, rng)
+            self.nulls.append(np.dstack([*labellings[:-1], flipped]))
         self.variances = np.hstack([level.variances for level in levels])
-        if len(self.targets) == 2:  # Each of two classes says as much as both.
-            self.targets, self.variances = self.targets[:1], self.variances[:1]
+        if len(self.variances) == 2:  # Each of two classes says as much as both.
+            self.nulls, self.variances = [null[:1] for null in self.nulls], self.variances[:1]
         order = np.hstack([start + order for start, order in zip(starts, orders, strict=False)])
         self.freedom = sum(level.adjustment.freedom for level in levels)
         self.factors = Factors.of(self.residuals, order, self.freedom)
@@ -198,19 +242,19 @@ class PermutationTest:
         spreads = np.sqrt(self.variances @ (residuals**2).T + ROUNDING)
         return np.asarray((residuals / spreads[..., None]) @ targets.transpose(0, 2, 1))
 
-    def statistics(self, factors: Factors) -> Iterator[FloatArray]:
+    def statistics(self, targets: FloatArray, factors: Factors) -> Iterator[FloatArray]:
         """Yield features x labellings, a block of features at a time.
 
         A feature's statistic is the largest of three: by itself, with its gaps taken as low values,
         and with the `factors` removed. The last counts only where the feature leans the same way by
         itself, so that a feature which merely cancels a marker's noise is not confirmed.
         """
-        loadings = self.targets @ factors.axes
-        flattened = self.targets - (loadings * factors.shares) @ factors.axes.T
-        flattened /= factors.left_of(self.targets, loadings)[..., None]
+        loadings = targets @ factors.axes
+        flattened = targets - (loadings * factors.shares) @ factors.axes.T
+        flattened /= factors.left_of(targets, loadings)[..., None]
         for block in self.blocks:
             residuals = self.residuals[block]
-            alone = self._z_scores(residuals, self.targets)
+            alone = self._z_scores(residuals, targets)
             left = factors.left_of(residuals, residuals @ factors.axes)
             given = self._z_scores(residuals, flattened) / left[:, None]
             squares = np.square(given).sum(axis=0)
@@ -218,19 +262,23 @@ class PermutationTest:
             np.maximum(squares, np.square(alone).sum(axis=0), out=squares)
             if (has_gaps := np.isnan(values := self._values(block)).any(axis=0)).any():
                 low = self._prepare(normal_scores(values[:, has_gaps], gaps_are_low=True))
-                with_gaps = np.square(self._z_scores(low, self.targets)).sum(axis=0)
+                with_gaps = np.square(self._z_scores(low, targets)).sum(axis=0)
                 squares[has_gaps] = np.maximum(squares[has_gaps], with_gaps)
             yield np.sqrt(squares)
 
     def p_values(self, factors: Factors) -> FloatArray:
-        """Return the p-value of each feature.
+        """Return each feature's p-value, which is the largest that any of the `nulls` gives."""
+        return np.asarray(np.max([self._p_values(null, factors) for null in self.nulls], axis=0))
+
+    def _p_values(self, targets: FloatArray, factors: Factors) -> FloatArray:
+        """Return the p-value of each feature under these labellings.
 
         The p-value is the share of all features' statistics, over all labellings, that reach its
         own. Such p-values hold on average over the features, which is what the procedure of
         Benjamini and Hochberg needs.
         """
         observed, counts = [], np.zeros(1, np.intp)
-        for statistics in self.statistics(factors):
+        for statistics in self.statistics(targets, factors):
             bins = (statistics * BINS_PER_UNIT).astype(np.intp)
             observed.append(bins[:, 0].copy())
             found: Any = np.bincount(bins.ravel(), minlength=len(counts))
@@ -243,18 +291,21 @@ class PermutationTest:
 def q_values(data: TrainingData, columns: IntArray) -> FloatArray:
     """Return the false discovery rate at which each of these columns stands out among them.
 
-    Strong markers are noise to the test of a weaker one. So where a few are confirmed, the others
-    are tested again with those held fixed. That cannot confirm anything in a cohort of pure noise
-    that the first test did not.
+    Strong markers are noise to the test of a weaker one. So where a few are confirmed, the
+    features that are unrelated to them are tested again with those held fixed. That cannot confirm
+    anything in a cohort of pure noise that the first test did not.
     """
-    if not (levels := levels_of(data)):
+    levels, has_series = levels_of(data)
+    if not levels:
         return np.ones(len(columns))
-    test = PermutationTest(data, columns, levels)
+    test = PermutationTest(data, columns, levels, has_series)
     q = false_discovery_control(p := test.p_values(test.factors))
     if 0 < len(leaders := np.flatnonzero(q <= CONFIRMED_AT)) <= min(MOST_LEADERS, test.freedom / 5):
         axes = orth(test.residuals[leaders].T)
-        beside = test.p_values(Factors(axes, np.ones(axes.shape[1], np.float32)))
-        q = false_discovery_control(np.minimum(p, 2 * beside))
+        given = test.p_values(Factors(axes, np.ones(axes.shape[1], np.float32)))
+        # A feature that shares a marker's noise would stand out only for cancelling it.
+        is_unrelated = np.square(test.residuals @ axes).sum(axis=1) < chdtri(axes.shape[1], 0.01)
+        q = false_discovery_control(np.where(is_unrelated, np.minimum(p, 2 * given), p))
     return np.asarray(q)
 
 

@@ -19,6 +19,7 @@ from ..cohort.design import (
     replicate_units,
 )
 from ..cohort.folds import Split, inner_folds
+from ..data.annotations import parse_column
 from ..evolve.component import FunctionComponent
 from ..evolve.fitness import BaseFitness, PanelContext
 from ..evolve.space import SearchSpace
@@ -28,7 +29,7 @@ from ..outcomes.base import Outcome
 from ..outcomes.classes import Classes
 from ..outcomes.kinds import OUTCOMES
 from ..plugin.registry import installed
-from ..utils.arrays import FloatArray, IntArray, read_only
+from ..utils.arrays import BoolArray, FloatArray, IntArray, read_only
 from ..utils.errors import InputError, listing
 
 
@@ -38,12 +39,30 @@ class UnsuitedError(InputError):
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    """The training rows, read-only. `X` is float32 or float64, in either memory order.
+    """The training rows as a fitness gets them. All arrays are read-only.
 
-    `y` numbers the classes from 0, in the order of `classes`; or holds a number; or has the fields
-    `event` and `time`. `groups`, if known, numbers the subjects: keep each on one side of any fold.
-    `names` are the columns' labels, if X had any. `batches` numbers each row's batch, and
-    `covariates` has samples x centred terms, if the study has any and the fitness `uses_design`.
+    Attributes
+    ----------
+    X
+        Samples x features, as float32 or float64, in either memory order.
+    y
+        Each sample's class, numbered from 0 in the order of `classes`; or its number; or a record
+        with the fields `event` and `time`.
+    groups
+        The number of each sample's subject, if known. Keep each on one side of any fold.
+    seed
+        The seed of the run.
+    classes, names
+        The labels of the classes, and those of the columns if X had any.
+    include
+        The columns that every panel holds.
+    coded_as
+        The outcome that `y` belongs to, unless it is classes.
+    batches, covariates
+        The number of each sample's batch, and samples x centred terms. They are None if the study
+        has none, or if the fitness does not set `uses_design`.
+    is_complete
+        Which samples have a value for every covariate. A gap in `covariates` is the mean.
     """
 
     X: FloatArray
@@ -52,19 +71,26 @@ class TrainingData:
     seed: int = 0
     classes: tuple[Any, ...] = ()
     names: Sequence[str] | None = None
-    include: tuple[int, ...] = ()  # the columns that every panel holds
-    coded_as: Outcome | None = None  # the outcome that `y` is of, unless it is classes
+    include: tuple[int, ...] = ()
+    coded_as: Outcome | None = None
     batches: IntArray | None = None
     covariates: FloatArray | None = None
+    is_complete: BoolArray | None = None
 
     @classmethod
     def of(cls, cohort: Cohort, seed: int = 0) -> Self:
+        """Return the training data of a whole `cohort`, for a run with this `seed`."""
         outcome, names = cohort.outcome, cohort.features.names
         labels = tuple(getattr(outcome, "labels", ()))
         coded_as = None if labels else outcome
         data = cls(cohort.values, outcome.y, cohort.groups, seed, labels, names, (), coded_as)
-        covariates = None if cohort.covariates is None else covariate_matrix(cohort)
-        return replace(data, batches=cohort.batches, covariates=covariates)
+        if cohort.covariates is not None:
+            is_known = np.array(
+                [parse_column(column).notna() for _, column in cohort.covariates.items()]
+            )
+            is_complete = np.asarray(is_known[is_known.any(axis=1)].all(axis=0))
+            data = replace(data, covariates=covariate_matrix(cohort), is_complete=is_complete)
+        return replace(data, batches=cohort.batches)
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -82,10 +108,10 @@ class TrainingData:
         return replicate_units(self.X, self.y, self.groups)
 
     def design_terms(self, units: Units) -> FloatArray:
-        """Return units x terms: curves of the covariates, and each unit's share in each batch."""
+        """Return units x terms: the covariates, and each unit's share in each batch."""
         terms: list[FloatArray] = [np.empty((len(units), 0))]
         if self.covariates is not None:
-            terms.append(curved_terms(units.means(self.covariates.T).T))
+            terms.append(units.means(self.covariates.T).T)
         if self.batches is not None:
             terms.append(units.means(indicators(self.batches).T).T)
         return np.hstack(terms)
@@ -113,18 +139,31 @@ class TrainingData:
 
 
 class Fitness(BaseFitness):
-    """Scores a panel. Implement `score`, or for speed `score_all`.
+    """Scores a panel of features. Implement `score`, or `score_all` for speed.
 
-    Declare the direction in `maximize`, and in `metrics` the names reported beside the score.
-    A metric is a number or an array of one length, such as `errors` with one for each sample.
-    Set `allows_missing` if NaN in X is fine, `needs_raw` if spectra must not be prepared by
-    default, and `poor_score` if the model cannot do well on scikit-learn's tiny test problems. A
-    NaN or infinite score counts as failed, and ranks last. `outcomes` are those that it suits, of
-    "classes", "number" and "survival".
+    A NaN or infinite score counts as failed, and ranks last. A subclass describes itself by these
+    class attributes.
 
-    Where a study has batches or covariates, a fitness gets values in which nothing goes with
-    them. Set `uses_design` to get the measured values instead, with `data.batches` and
-    `data.covariates` to allow for.
+    Attributes
+    ----------
+    maximize
+        Whether a higher score is better.
+    metrics
+        The names that are reported beside the score. A metric is a number, or an array of a fixed
+        length, such as `errors` with one for each sample.
+    outcomes
+        The outcomes that it suits, of "classes", "number" and "survival".
+    allows_missing
+        Whether X may hold NaN.
+    uses_design
+        Whether it allows for `data.batches` and `data.covariates` itself. Otherwise it gets values
+        in which nothing goes with them.
+    model_needs_prepared
+        Whether `model` reads `context.prepared`.
+    needs_raw
+        Whether spectra must not be preprocessed by default.
+    poor_score
+        Whether its model cannot do well on scikit-learn's tiny test problems.
     """
 
     outcomes: ClassVar[tuple[str, ...]] = ("classes",)
@@ -138,17 +177,26 @@ class Fitness(BaseFitness):
         """Itself, or a copy with the defaults for this kind of outcome, or an error."""
         if outcome.kind not in self.outcomes:
             entries = installed().entries(self.kind)
-            others = [one.name for one in entries if outcome.kind in one.cls.outcomes]
+            others = [entry.name for entry in entries if outcome.kind in entry.cls.outcomes]
             raise UnsuitedError(
                 f"The {self.label} is not for {outcome.noun}. These are: {listing(others, 20)}."
             )
         return self
 
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> Model:
-        """The model that predicts from a panel; by default that of the default fitness.
+        """Fit the model that predicts from a panel. By default it is that of the default fitness.
 
-        Models are also built outside a run. They get `context.prepared` only if the fitness sets
-        `model_needs_prepared`.
+        Parameters
+        ----------
+        X, y
+            The training samples' values of the panel's markers, and their outcomes.
+        context
+            The panel and its data. Models are also built outside a run, so it has `prepared` only
+            if the fitness sets `model_needs_prepared`.
+
+        Returns
+        -------
+        An `evoprot.Model`.
         """
         return Fitness.resolve(context.data.outcome.default_fitness).model(X, y, context)
 

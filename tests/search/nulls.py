@@ -20,6 +20,7 @@ VALUES = {
 DESIGNS = [
     *("plain", "batch", "pairs", "covariate", "zeros in a batch", "gaps by sex", "sorted by site"),
     *("one in ten", "curved in age", "replicates", "uneven replicates", "pairs over batches"),
+    *("replicates over batches", "replicates over small batches", "unknown ages", "visits"),
 ]
 SEARCHES = {
     "classes": evoprot.PanelSearch,
@@ -42,6 +43,15 @@ def outcome_of(kind, is_high, rng):
     return is_high
 
 
+def drifting_subjects(outcome, X, rng):
+    """Each subject has four visits, over which each feature drifts its own way."""
+    visit = np.arange(len(X)) % 4
+    slopes = rng.normal(size=(len(X) // 4, X.shape[1])).repeat(4, axis=0)
+    y = {"4-classes": visit, "number": visit + rng.random(len(X))}.get(outcome)
+    y = outcome_of(outcome, visit // 2, rng) if y is None else y
+    return SEARCHES[outcome](), pd.DataFrame(X * np.exp(slopes * visit[:, None])).add_prefix("f"), y
+
+
 def null_cohort(outcome, values, design, seed):
     """Return an unfitted search, X, y, and the other arguments of `fit`."""
     rng = np.random.default_rng(seed)
@@ -51,6 +61,8 @@ def null_cohort(outcome, values, design, seed):
     side = np.where(rng.random(count) < 0.8, is_high, 1 - is_high)
     y, age = outcome_of(outcome, is_high, rng), rng.normal(55 + 12 * is_high, 8)
     covariates, known = {}, {}
+    if design == "visits":
+        return *drifting_subjects(outcome, X, rng), {"groups": np.arange(count) // 4}
     if "batch" in design:
         known["batches"] = side
     if "pairs" in design:
@@ -66,15 +78,24 @@ def null_cohort(outcome, values, design, seed):
             "bmi": rng.normal(25, 4, count),
             "sex": rng.choice(["f", "m"], count),
         }
+    elif design == "unknown ages":
+        X[:, :20] *= np.exp((age[:, None] - 60) / 5)
+        covariates["age"] = np.where(rng.random(count) < 0.2, np.nan, age)
     elif design == "gaps by sex":
         X[side == 0, :5], covariates["sex"] = np.nan, np.array(["f", "m"])[side]
     elif design == "sorted by site":
         X, y = X * np.repeat(rng.lognormal(size=(4, width)), count // 4, axis=0), rng.permutation(y)
     elif "replicates" in design:
-        copies = 3 if design == "replicates" else np.where(np.arange(count) % 8 == 1, 1, 4)
+        copies = np.where(np.arange(count) % 8 == 1, 1, 4) if "uneven" in design else 3
         known["groups"] = rows = np.arange(count).repeat(copies)
         again = VALUES[values](rng, (len(rows), width))
         X, y = np.where(rng.random(again.shape) < 0.5, X[rows], again), y[rows]
+        if "batch" in design:
+            known["batches"] = np.where(
+                rng.random(len(rows)) < 0.8, is_high[rows], side[::-1][rows]
+            )
+            X[known["batches"] == 0, :5] = 0
+            known["batches"] += 2 * rng.integers(15, size=len(rows)) * ("small" in design)
     table = pd.DataFrame(X).add_prefix("f").assign(**covariates)
     return SEARCHES[outcome](covariates=list(covariates)), table, y, known
 

@@ -44,6 +44,36 @@ def test_q_values_are_near_those_of_the_rank_test_with_benjamini_and_hochberg(rn
     assert np.median(found / expected) == pytest.approx(1, abs=0.3)
 
 
+def test_features_that_share_a_markers_noise_are_not_confirmed_with_it():
+    false = []
+    for rng in map(np.random.default_rng, range(20)):
+        y = np.arange(80) % 2
+        X = 0.4 * rng.normal(size=(80, 100)) + 0.92 * rng.normal(size=(80, 1))
+        X[:, 0] += 1.5 * y
+        q = q_values(TrainingData(X, y), np.arange(100))
+        assert q[0] <= 0.05
+        false.append((q[1:] <= 0.05).any())
+    assert sum(false) <= 3
+
+
+def test_a_number_is_predicted_as_well_with_a_covariate_that_its_markers_follow(rng):
+    age, own = rng.normal(size=620), rng.normal(size=(620, 40))
+    y = own[:, :3].sum(axis=1) + age**2 + age + rng.normal(0, 0.5, 620)
+    X = pd.DataFrame(np.exp(own / 2 + np.outer(age + age**2, np.arange(40) < 10) / 4)).add_prefix(
+        "f"
+    )
+    X["age"] = age
+    plain, declared = (
+        evoprot.PanelRegressor(covariates=known).fit(X[:120], y[:120]).predictor_
+        for known in ([], ["age"])
+    )
+    errors = [
+        np.median(abs(model.apply(model.measure(X), model.survey(X).design)[120:, 0] - y[120:]))
+        for model in (plain, declared)
+    ]
+    assert errors[1] < 1.1 * errors[0]
+
+
 def with_markers(outcome, values, design):
     """The last six features are high in two fifths of the samples that have a high outcome."""
     search, X, y, known = null_cohort(outcome, values, design, 1)
@@ -95,11 +125,11 @@ def test_every_fitness_gets_the_same_evidence(fitness, rng):
 @pytest.mark.parametrize("fitness", ["linear", "knn"])
 @pytest.mark.parametrize("known", ["batches", "covariates"])
 def test_zeros_that_mirror_the_design_do_not_lead_the_search(fitness, known, rng):
-    y = np.arange(200) % 2
-    side = np.where(rng.random(200) < 0.88, y, 1 - y)
-    X = pd.DataFrame(rng.lognormal(size=(200, 20))).add_prefix("f")
+    y = np.arange(800) % 2
+    side = np.where(rng.random(800) < 0.85, y, 1 - y)
+    X = pd.DataFrame(rng.lognormal(size=(800, 20))).add_prefix("f")
     X.iloc[:, :5] = (X.iloc[:, :5] + 9).mul(side, axis=0)
-    X["f19"] *= np.exp(y)
+    X["f19"] *= np.exp(1.2 * y)
     search = PanelSearch(fitness=fitness, max_features=1, population_size=60, stop=SHORT)
     assert search.fit(X, y).panel_[0] < 5
     if known == "batches":

@@ -3,6 +3,7 @@
 from typing import cast
 
 import numpy as np
+from scipy.special import ndtri
 
 from evoprot import Panels, SearchSpace
 from evoprot.utils import BoolArray, IntArray
@@ -19,9 +20,8 @@ MAX_STAND_INS = 5  # This many fit in a cell of the table of markers.
 # A stand-in must be a like-for-like replacement. It loses at most MAX_LOSS of the score, and
 # recovers at least MIN_RECOVERED of what the panel loses without the marker.
 MAX_LOSS, MIN_RECOVERED = 0.05, 0.5
-# It also correlates with the marker this much, and by this many standard errors, which rules out
-# chance in a small cohort.
-MIN_CORRELATION, STANDARD_ERRORS = 0.5, 2.5
+# It also correlates with the marker this much, and beyond what chance gives among all the features.
+MIN_CORRELATION = 0.5
 
 
 def climb(panels: IntArray, moments: Moments, space: SearchSpace) -> tuple[IntArray, int]:
@@ -91,9 +91,8 @@ def stand_ins(
     features = geometry.components
     lengths = np.sqrt(np.vecdot(features, features)) + 1e-12
     correlations = (features[panel] @ features.T / lengths / lengths[panel, None])[:, pool.columns]
-    threshold = max(
-        MIN_CORRELATION, np.tanh(STANDARD_ERRORS / max(len(moments.data.units) - 4, 1) ** 0.5)
-    )
+    by_chance = -ndtri(0.025 / correlations.size) / max(len(moments.data.units) - 4, 1) ** 0.5
+    threshold = max(MIN_CORRELATION, np.tanh(by_chance))
     for position, bounds in enumerate(swap_bounds(panel, geometry, pool)):
         places = np.flatnonzero((abs(correlations[position]) >= threshold) & np.isfinite(bounds))
         columns = pool.columns[np.sort(places[bounds[places].argsort()[:MAX_STAND_INS]])]

@@ -92,7 +92,7 @@ class Projection(Moments):
         subjects = groups if is_averaged else Units.of(rows)
         design = Adjustment.of(np.zeros(len(subjects), np.intp), data.design_terms(subjects))
         target = design.residuals(subjects.means(target[None]))[0]
-        scales, scores = Scales.of(data.X, target[subjects.of_rows])
+        scales, scores = Scales.of(data.X, target[subjects.of_rows], design.basis[subjects.of_rows])
         scores, within = subjects.average(scores)
         if design.freedom < len(data.y) - 1:
             # What batches differ by is noise in a new sample, whose batch is not known.
@@ -100,6 +100,12 @@ class Projection(Moments):
             before = np.vecdot(known.residuals(scores, scores), scores) / max(known.freedom, 1)
             after = np.vecdot(design.residuals(scores, scores), scores) / max(design.freedom, 1)
             within += (before - after).clip(0)
+            if design.basis.size:
+                # A marker is no less likely to matter because the design explains much of it.
+                spreads = np.where(after > MIN_RIDGE, np.sqrt(after), np.inf)
+                scores /= spreads[:, None]
+                within /= spreads**2
+                scales = replace(scales, spreads=scales.spreads * np.nan_to_num(spreads, posinf=0))
         size, spread, include = len(target), target.std() + 1e-300, np.array(data.include, np.intp)
         fraction = 1.0 if is_averaged else _effective_sample_fraction(scores, groups)
         target = target[interleave_samples(scores, len(split_samples(target)))] / spread

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from evoprot.cohort import Adjustment
 from evoprot.model import Terms
 from evoprot.utils import FEWEST_COLUMNS, FloatArray, IntArray, slices
 
@@ -45,19 +46,26 @@ class Scales:
     spreads: FloatArray
 
     @classmethod
-    def of(cls, X: FloatArray, target: FloatArray) -> tuple[Self, FloatArray]:
+    def of(cls, X: FloatArray, target: FloatArray, terms: FloatArray) -> tuple[Self, FloatArray]:
         """Choose the scales, and return them with features x samples of scores.
 
         Skewed amounts are logged, and outliers are clipped, each only if the strongest of the
-        features that it concerns then follow the target more closely. Missing values score 0.
+        features that it concerns then follow the target more closely, given the design's `terms`.
+        Missing values score 0.
         """
         count, target = X.shape[1], target.astype(np.float32)
         scores, floors = padded_zeros(*X.T.shape), np.zeros(count)
         centres, spreads = _standardise(X, scores)
 
+        design = Adjustment.of(np.zeros(len(X), np.intp), terms)
+
+        def strength(features: FloatArray, columns: IntArray | slice) -> float:
+            explained = np.square(features @ design.basis.astype(np.float32)).sum(axis=1) / len(X)
+            return _strength(((features @ target) / np.sqrt(1.001 - explained))[columns])
+
         def adopt_if_better(columns: IntArray, values: FloatArray) -> FloatArray | None:
             moments = _standardise(values, new := padded_zeros(*values.T.shape))
-            if _strength(new @ target) <= _strength((scores @ target)[columns]):
+            if strength(new, slice(None)) <= strength(scores, columns):
                 return None
             scores[columns] = new
             return moments
