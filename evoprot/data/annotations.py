@@ -9,17 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..utils.arrays import BoolArray, FloatArray
-
-# The spellings of a missing value, in lower case. These mean a gap in a column of any kind.
-MISSING_TEXT = frozenset(
-    {"", "na", "n/a", "n.a", "n.a.", "#n/a", "<na>", "nan", "null", "?", "-", "--", ".", "missing"}
-)
-# Among numbers, so do these. Among texts, a word such as "None" or "ND" may name a category.
-MISSING = MISSING_TEXT | {
-    *("none", "nd", "n.d.", "no data", "filtered", "-nan", "nan (n. def.)", "\u2013", "\u2014"),
-    *("#num!", "#div/0!", "#value!", "#ref!", "#name?", "#null!", "#nv"),  # a spreadsheet's errors
-    *("-inf", "-infinity"),  # the logarithm of zero
-}
+from .numerals import MISSING, MISSING_TEXT
 
 EPOCH = pd.Timestamp(0, tz="UTC")
 BOOLEANS = {"true": "1", "false": "0"}

@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..cohort.cohort import Cohort
-from ..data.annotations import MISSING_TEXT, distinct_texts, numbers_of, parse_column, stray_texts
+from ..data.annotations import distinct_texts, numbers_of, parse_column, stray_texts
+from ..data.numerals import MISSING_TEXT
 from ..data.scales import are_positive, exp_if_positive, log_if_positive
 from ..outcomes.base import spreads_of
 from ..outcomes.metrics import subject_weights

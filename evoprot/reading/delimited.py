@@ -18,19 +18,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..data.numerals import EMPTY, TEXT, Spans, find_ambiguous_point, find_decimal, parse_numbers
 from ..utils import limits
 from ..utils.arrays import IntArray
 from ..utils.errors import InputError
-from .cells import (
-    EMPTY,
-    TEXT,
-    Cells,
-    Spans,
-    decimal_error,
-    find_ambiguous_point,
-    find_decimal,
-    parse_numbers,
-)
+from .cells import Cells, decimal_error
 from .options import option
 
 # Text is parsed in blocks of this size, which keeps the temporary arrays of a block small.

@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from ..data.dataset import SetAside
+from ..data.numerals import EMPTY, NUMBER, TEXT
 from ..utils.arrays import BoolArray, FloatArray, IntArray, slices
 from ..utils.errors import InputError
-from .cells import EMPTY, NUMBER, TEXT, Cells
+from .cells import Cells
 from .delimited import Lines, Splitter, Text, UnusualQuotes, csv_rows, single_spaced
 from .names import clean
 

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 import pandas as pd
 
-from ..data.annotations import MISSING_TEXT
 from ..data.dataset import Dataset
+from ..data.numerals import MISSING_TEXT
 from ..outcomes.base import are_many_numbers, numbers_in
 from ..outcomes.survival import HAD, HAD_NOT, NO, YES, events_in
 from ..utils.arrays import BoolArray

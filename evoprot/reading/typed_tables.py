@@ -15,10 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..data.dataset import Dataset, SetAside, as_table
+from ..data.numerals import NUMBER, Spans, find_decimal, parse_numbers
 from ..utils import limits
 from ..utils.errors import InputError, listing, unknown
 from . import names
-from .cells import NUMBER, Cells, Spans, as_text, decimal_error, find_decimal, parse_numbers
+from .cells import Cells, as_text, decimal_error
 from .grid import Grid
 from .options import Options, option
 

@@ -4,7 +4,8 @@ import pytest
 
 import evoprot
 from evoprot import InputError
-from evoprot.data.annotations import MISSING, parse_column
+from evoprot.data.annotations import parse_column
+from evoprot.data.numerals import MISSING
 from evoprot.model.covariates import design_of, terms_of
 from tests.cohort.conftest import analysed, dataset, table
 
