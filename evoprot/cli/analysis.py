@@ -1,4 +1,4 @@
-"""An analysis as the terminal shows it."""
+"""The work of `evoprot run`: from its options to an analysis, and from that to the terminal."""
 
 import tomllib
 from typing import Any
@@ -24,15 +24,18 @@ from ..utils.seeding import seed_of
 from ..utils.wording import counted
 from . import terminal
 
-MOST_ROWS = 25
+MOST_ROWS = 25  # A table in the terminal is cut here, so that it fits on one screen.
+
+Options = dict[str, Any]
 
 
-def run_aloud(
+def run_and_show(
     data: Dataset,
     arguments: dict[str, Any],
     destination: Destination,
     earlier: Repeat | None = None,
 ) -> None:
+    """Analyse the data, print each result as it comes, and write the files."""
     data.require_labels()
     terminal.dataset(data)
     try:
@@ -86,11 +89,8 @@ def _show_findings(analysis: Analysis) -> None:
         terminal.say(analysis.planted, "bold")
 
 
-Options = dict[str, Any]
-
-
 def search_of(given: Options, outcome: str = "classes") -> BaseSearch:
-    """The recipe, changed by the configuration, then by the named options, then by --set."""
+    """Make the search from the recipe, the configuration, the named options and --set, in turn."""
     changes = dict(given)
     file, pairs = changes.pop("config", None), changes.pop("set", ())
     config = {"outcome": outcome} | (read_toml(file) if file else {})
@@ -103,13 +103,14 @@ def search_of(given: Options, outcome: str = "classes") -> BaseSearch:
     if len(changes.get("stop", ())) == 1:
         (changes["stop"],) = changes["stop"]
     search = from_config(config).set_params(**changes).set_params(**dict(map(_setting, pairs)))
+    # Both of these raise on a wrong setting, before any data are read.
     search.settings()
     seed_of(search.random_state)
     return search
 
 
 def _setting(pair: str) -> tuple[str, Any]:
-    """A KEY=VALUE, whose value is TOML or else a bare word.
+    """Parse a KEY=VALUE, whose value is TOML or else a bare word.
 
     >>> _setting("stop.time_limit.seconds=30"), _setting("selection.scheme=rank")
     (('stop__time_limit__seconds', 30), ('selection__scheme', 'rank'))
@@ -125,6 +126,7 @@ def _setting(pair: str) -> tuple[str, Any]:
 
 
 def preparation_of(given: Options, read_ppm: int | None) -> Options:
+    """Turn the options for preparing spectra into those of `preparation_steps`."""
     if read_ppm and "bin" in given:
         raise InputError("--ppm and --bin both sum the spectra into bins. Give one of them.")
     # After --ppm the step merges nothing, but it makes the saved model say how to read new data.
@@ -132,7 +134,7 @@ def preparation_of(given: Options, read_ppm: int | None) -> Options:
 
 
 def features_of(given: Options, data: Dataset, search: BaseSearch, preparation: Options) -> Options:
-    """--include and --exclude as m/z values, where the features are such."""
+    """Turn --include and --exclude into m/z values, if the features are named by their m/z."""
     if (features := Features.of(data.X)).mz is None:
         return {}
     others = features.labels(np.flatnonzero(np.isnan(features.numbers)))
@@ -141,14 +143,14 @@ def features_of(given: Options, data: Dataset, search: BaseSearch, preparation: 
         for key in {"include", "exclude"}.intersection(given)
     }
     if "exclude" in found and features.is_profile:
-        # Without one point, a search would take its neighbour.
+        # The whole peak is excluded, or the search would take the neighbouring point.
         few = data.X.iloc[:3]
         for step in steps_for(features, search, preparation):
             few = clone(step).fit_transform(few)
         axis = Features.of(few).numbers
         peaks = [
-            [one] if one in others else axis[np.isclose(axis, one, PEAK_WIDTH)].tolist() or [one]
-            for one in found["exclude"]
+            [mz] if mz in others else axis[np.isclose(axis, mz, PEAK_WIDTH)].tolist() or [mz]
+            for mz in found["exclude"]
         ]
         found["exclude"] = [point for peak in peaks for point in peak]
     return found

@@ -13,6 +13,8 @@ PATH = click.Path(path_type=Path)
 
 
 class Option(click.Option):
+    """An option that knows its heading in `--help`."""
+
     heading = "Options"
 
 
@@ -25,18 +27,20 @@ class Group:
 
     def __init__(self, heading: str, *options: Option) -> None:
         self.heading, self.options = heading, options
-        for one in options:
-            one.heading = heading
+        for member in options:
+            member.heading = heading
 
     def given(self, values: dict[str, Any]) -> dict[str, Any]:
-        """The values of those of these options that the user gave."""
+        """Return the values of the options in this group that the user gave."""
         source = click.get_current_context().get_parameter_source
-        names = (one.name for one in self.options if one.name in values)
+        names = (member.name for member in self.options if member.name in values)
         default = click.core.ParameterSource.DEFAULT
         return {name: values[name] for name in names if name and source(name) is not default}
 
 
 class Command(click.Command):
+    """A command whose `--help` lists the options under their headings."""
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
         for param in self.get_params(ctx):
@@ -50,12 +54,12 @@ class Command(click.Command):
 def command(*groups: Group) -> Callable[[Callable[..., None]], click.Command]:
     """Make a function a command with these groups of options."""
     return lambda function: click.command(
-        cls=Command, params=[one for group in groups for one in group.options]
+        cls=Command, params=[member for group in groups for member in group.options]
     )(function)
 
 
 def as_flags(message: str) -> str:
-    """A message that names arguments in both spellings, with only the command line's.
+    """Where a message names an argument for both Python and the shell, keep only the flag.
 
     >>> as_flags("Name it with samples_in= (--samples-in) or encoding= (--text-encoding).")
     'Name it with --samples-in or --text-encoding.'
@@ -126,13 +130,13 @@ WORKERS = Group(
 
 
 def reading(values: dict[str, Any]) -> dict[str, Any]:
-    """The arguments of `evoprot.read` that the user gave."""
+    """Return the arguments of `evoprot.read` that the user gave."""
     given = ROLES.given(values) | FILES.given(values)
     return {key.removeprefix("text_"): value for key, value in given.items()}
 
 
-def past_results(data: str, reading: dict[str, Any]) -> dict[str, Any]:
-    """Options for reading that pass over earlier results inside the folder `data`."""
+def ignoring_results(data: str, reading: dict[str, Any]) -> dict[str, Any]:
+    """Extend the options for reading so that they ignore earlier results in the folder `data`."""
     folders = [report.parent for report in Path(data).glob("*/report.html")]
     files = (
         folder / name
@@ -143,8 +147,8 @@ def past_results(data: str, reading: dict[str, Any]) -> dict[str, Any]:
     return reading | {"ignore": [*reading.get("ignore", ()), *earlier]}
 
 
-def metrics() -> list[Option]:
-    """Anew for each command, since an option belongs to one heading."""
+def metric_options() -> list[Option]:
+    """Make the options for the metrics anew, since an option can have only one heading."""
     return [
         option("--positive", metavar="CLASS", help="The class that sensitivity refers to."),
         option(

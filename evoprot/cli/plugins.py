@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..utils.errors import InputError, unknown
+from ..utils.errors import unknown
 from .process import importing
 
 if TYPE_CHECKING:
@@ -35,13 +35,14 @@ def plugins(kind: str | None, name: str | None) -> None:
     for each_kind, described in found.components.items():
         if kind not in (None, each_kind):
             continue
-        chosen = [one for one in described if name in (None, one.name)]
+        chosen = [entry for entry in described if name in (None, entry.name)]
         if name is not None and not chosen:
-            found.problems.append(str(unknown(each_kind, name, (one.name for one in described))))
+            names = [entry.name for entry in described]
+            found.problems.append(str(unknown(each_kind, name, names)))
             continue
         click.secho(each_kind, bold=True, underline=True)
-        for one in chosen:
-            _show(one, in_full=name is not None)
+        for entry in chosen:
+            _show(entry, in_full=name is not None)
         click.echo()
     if found.problems:
         raise click.ClickException("\n".join(found.problems))
@@ -80,10 +81,7 @@ def new_plugin(name: str, kind: str, into: Path) -> None:
     """Write an installable package with one working component and its tests."""
     from ..plugin import scaffold
 
-    try:
-        folder = scaffold.new_plugin(name, kind, into)
-    except (InputError, OSError) as error:
-        raise click.ClickException(str(error)) from error
+    folder = scaffold.new_plugin(name, kind, into)
     component = scaffold.component_name(name)
     click.echo(
         f"Wrote the {kind} {component!r}. Edit {next(folder.glob(f'src/*/{kind}.py'))}, then:\n\n"

@@ -20,9 +20,9 @@ from .options import (
     Group,
     as_flags,
     command,
-    metrics,
+    ignoring_results,
+    metric_options,
     option,
-    past_results,
     reading,
 )
 from .process import importing
@@ -30,7 +30,7 @@ from .process import importing
 if TYPE_CHECKING:
     from ..data.dataset import Dataset
 
-MOST_ROWS = 20  # in the terminal, when a file gets them all
+MOST_ROWS = 20  # The terminal shows this many rows of a table that is also written to a file.
 OVERWRITE = option("--overwrite", is_flag=True, help="Replace that file if it exists.")
 PREDICTIONS = Group(
     "Options",
@@ -39,7 +39,7 @@ PREDICTIONS = Group(
     option("--group", metavar="COLUMN", help="Each sample's subject, who gets one answer."),
     option("--each-sample", is_flag=True, help="Do not combine a subject's replicates."),
 )
-METRICS = Group("Options", *metrics())
+METRICS = Group("Options", *metric_options())
 NEW_MODEL = Group(
     "Options",
     option("-o", "--out", type=PATH, metavar="FILE", required=True, help="The new model."),
@@ -95,7 +95,7 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
         if part.what in ("sample", "file", "row"):
             terminal.say(f"Set aside: {as_flags(str(part))}")
     if out is not None:
-        _make_way(out, overwrite)
+        _prepare_output(out, overwrite)
         write_csv(table.assign(reason=reasons) if reasons.notna().any() else table, out)
         terminal.say(f"Wrote {out}")
 
@@ -160,7 +160,7 @@ def recalibrate(model: Path, data: str, out: Path, overwrite: bool, **options: A
     is_labelled = bool(options["label"] or options["time"])
     loaded, reference = _model_and_data(model, data, options, labelled=is_labelled)
     anchored = recalibrate(loaded, reference)
-    _make_way(out, overwrite)
+    _prepare_output(out, overwrite)
     save(anchored, out)
     how = "each against its like in training"
     if outcomes_in(reference, predictor_in(loaded)) is None:
@@ -171,6 +171,7 @@ def recalibrate(model: Path, data: str, out: Path, overwrite: bool, **options: A
 
 
 def _require_free(out: Path | None, overwrite: bool, example: str) -> None:
+    """Refuse an output file that exists, is a folder or cannot be written."""
     if out is None:
         return
     if out.is_dir():
@@ -180,22 +181,23 @@ def _require_free(out: Path | None, overwrite: bool, example: str) -> None:
     require_writable(out.parent, "Results")
 
 
-def _make_way(out: Path, overwrite: bool) -> None:
-    _require_free(out, overwrite, out.name)  # again: another command may have finished meanwhile
+def _prepare_output(out: Path, overwrite: bool) -> None:
+    """Check the file again, since another command may have written it, and make its folder."""
+    _require_free(out, overwrite, out.name)
     out.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _model_and_data(
     model: Path, data: str, options: dict[str, Any], labelled: bool
 ) -> tuple[Any, Dataset]:
-    """The data are read as the model's training data were."""
+    """Load the model, and read the data as its training data were read."""
     with importing():
         from ..reading.read import read
         from ..search.pipelines import predictor_in
         from ..search.saving import load
 
     loaded = load(model / "model.json" if model.is_dir() else model)
-    given, needed = past_results(data, reading(options)), predictor_in(loaded).reading_options()
+    given, needed = ignoring_results(data, reading(options)), predictor_in(loaded).reading_options()
     if "ppm" in given.keys() - needed.keys():  # the model's own axis would undo the bins
         del needed["features"]
     return loaded, read(data, labelled=labelled, **given | needed)

@@ -1,4 +1,4 @@
-"""A quicker start for commands that need the large libraries."""
+"""How a command starts quickly, and how it ends with a short message when something is wrong."""
 
 import _thread
 import atexit
@@ -25,10 +25,15 @@ NO_IDLE_THREADS = {
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
 }
 
+INTERRUPTED_STATUS = 130  # as shells report Ctrl-C
+
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """What imports make is no garbage, yet searching it takes a tenth of a short command."""
+    """Import the large libraries in this block, without idle threads or garbage collection.
+
+    Imports leave no garbage, yet searching for it would take a tenth of a short command's time.
+    """
     os.environ.update(NO_IDLE_THREADS)
     gc.disable()
     try:
@@ -38,14 +43,12 @@ def importing() -> Iterator[None]:
         gc.enable()
 
 
-INTERRUPTED_STATUS = 130  # as shells report Ctrl-C
-
-
 class Commands(click.Group):
     """A group whose commands need no error handling of their own."""
 
     def invoke(self, ctx: click.Context) -> Any:
-        atexit.register(gc.freeze)  # or Python spends 0.3 s on garbage that the system frees anyway
+        # Otherwise Python spends 0.3 s at exit on garbage that the system frees anyway.
+        atexit.register(gc.freeze)
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             sys.unraisablehook = _unraisable
@@ -70,7 +73,7 @@ class Commands(click.Group):
 
 
 def _unraisable(event: Any) -> None:
-    """Python drops a Ctrl-C that meets a finaliser or a callback from C, so it is sent again."""
+    """Send a Ctrl-C again that Python dropped, as it does in a finaliser or a callback from C."""
     if isinstance(event.exc_value, KeyboardInterrupt):
         threading.Timer(0.01, _thread.interrupt_main).start()
     else:

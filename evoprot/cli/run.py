@@ -1,4 +1,4 @@
-"""`evoprot run` and `evoprot demo`."""
+"""The commands `run`, `demo` and `inspect`."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +8,18 @@ import click
 
 from ..report.output import RUN_FILES, Destination
 from ..utils.errors import InputError
-from .options import FILES, OUTPUT, PATH, ROLES, WORKERS, Group, command, metrics, option, reading
+from .options import (
+    FILES,
+    OUTPUT,
+    PATH,
+    ROLES,
+    WORKERS,
+    Group,
+    command,
+    metric_options,
+    option,
+    reading,
+)
 from .process import importing
 
 COUNT = {"type": int, "metavar": "N"}
@@ -34,7 +45,13 @@ SEARCH = Group(
     option("--population-size", **COUNT, help="Panels in each generation."),
     option("--generations", **COUNT, help="The limit of the rule 'generations'."),
     option("--include", multiple=True, metavar="FEATURE", help="A name or m/z for every panel."),
-    option("--covariate", "covariates", multiple=True, metavar="COLUMN", help="To be added to."),
+    option(
+        "--covariate",
+        "covariates",
+        multiple=True,
+        metavar="COLUMN",
+        help="A column, such as age, that the panel must add to.",
+    ),
     option("--threshold", metavar="AIM=SHARE", help="Lock a cut-off: specificity=0.95"),
     option("--exclude", multiple=True, metavar="FEATURE", help="A name or m/z for no panel."),
     SEED,
@@ -53,11 +70,11 @@ PREPARATION = Group(
 ESTIMATE = Group(
     "The held-out estimate",
     option("--folds", "cv", **COUNT, help="Default: 5."),
-    option("--repeats", **COUNT, help="How often the folds are dealt. Default: 1 to 5."),
+    option("--repeats", **COUNT, help="Repeats of the cross-validation. Default: 1 to 5."),
     option("--leave-one-batch-out", is_flag=True, help="Hold out each batch in turn instead."),
     option("--independent", is_flag=True, help="No two samples are of one subject."),
     option("--permutations", **COUNT, help="Test against chance."),
-    *metrics(),
+    *metric_options(),
     option("--baselines/--no-baselines", default=True, help="Score standard methods too."),
 )
 REPEAT = Group(
@@ -85,7 +102,9 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
         data, repeat = None, file
     if data is None and repeat is None:
         raise click.UsageError("Missing argument 'DATA'. To try it without data: evoprot demo")
-    searching, preparing, estimate = (one.given(options) for one in (SEARCH, PREPARATION, ESTIMATE))
+    searching, preparing, estimate = (
+        group.given(options) for group in (SEARCH, PREPARATION, ESTIMATE)
+    )
     if repeat is not None and (searching or preparing or estimate):
         raise click.UsageError("--repeat takes every setting from the run, so give no others.")
     if estimate.get("leave_one_batch_out") and estimate.keys() & {"cv", "repeats"}:
@@ -107,7 +126,8 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
             earlier.check_data(dataset)
             arguments = earlier.arguments()
         else:
-            with suppress(UnsuitedError):  # first: a misspelt name is found quickly
+            # The search is first made without the data, so that a misspelt name is found at once.
+            with suppress(UnsuitedError):
                 analysis.search_of(searching, "survival" if "time" in files else "classes")
             preparation = analysis.preparation_of(preparing, files.get("ppm"))
             dataset = terminal.read(data, files)
@@ -115,7 +135,7 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
             search.set_params(**analysis.features_of(searching, dataset, search, preparation))
             arguments = {"search": search, "preparation": preparation, **estimate}
         with cluster(options["scheduler"]):
-            analysis.run_aloud(dataset, arguments | {"n_jobs": options["jobs"]}, out, earlier)
+            analysis.run_and_show(dataset, arguments | {"n_jobs": options["jobs"]}, out, earlier)
 
 
 @command(OUTPUT, Group(SEARCH.heading, RECIPE, SEED))
@@ -134,7 +154,9 @@ def demo(out: Path | None, overwrite: bool, **options: Any) -> None:
             from . import analysis, terminal
 
         search = analysis.search_of(SEARCH.given(options))
-        analysis.run_aloud(terminal.read(None, {}), {"search": search, "n_jobs": -1}, destination)
+        analysis.run_and_show(
+            terminal.read(None, {}), {"search": search, "n_jobs": -1}, destination
+        )
 
 
 @command(ROLES, FILES)

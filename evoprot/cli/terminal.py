@@ -17,7 +17,7 @@ from rich.text import Text
 
 from ..utils.errors import SetAsideWarning
 from ..utils.wording import cell, printable
-from .options import as_flags, past_results
+from .options import as_flags, ignoring_results
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 WIDTH_IN_A_PIPE = 120
 SECONDS_BETWEEN_DRAWINGS = 0.25  # of a progress bar
-MOST_FITTED_ROWS = 100  # fitting a table to the terminal takes a second for 2,000
+MOST_FITTED_ROWS = 100  # Fitting 2,000 rows to the terminal would take a second.
 
 
 class _Console(Console):
@@ -43,7 +43,7 @@ def _console(stderr: bool = False) -> Console:
 
 
 def _print(grid: Table) -> None:
-    """Without the spaces that would pad each line to the table's width."""
+    """Print a table without the spaces that would pad each line to the table's width."""
     console = _console()
     for segments in console.render_lines(grid, pad=False):
         line = Text.assemble(*((part.text, part.style or "") for part in segments))
@@ -77,7 +77,7 @@ def dataset(data: Dataset) -> None:
 
 
 def read(path: str | None, options: dict[str, Any]) -> Dataset:
-    """Read data for `dataset`, which shows all that was set aside. None is the simulation."""
+    """Read or, for None, simulate data. What is set aside gets no warning: `dataset` shows it."""
     from ..reading.read import read
     from ..reading.simulate import simulate
 
@@ -85,7 +85,7 @@ def read(path: str | None, options: dict[str, Any]) -> Dataset:
         progress("Reading", pulses=True),
         warnings.catch_warnings(action="ignore", category=SetAsideWarning),
     ):
-        return simulate() if path is None else read(path, **past_results(path, options))
+        return simulate() if path is None else read(path, **ignoring_results(path, options))
 
 
 def table(frame: pd.DataFrame, most: int | None = None) -> None:
@@ -106,7 +106,7 @@ def table(frame: pd.DataFrame, most: int | None = None) -> None:
 
 @contextmanager
 def progress(description: str, pulses: bool = False) -> Iterator[Callable[[float, float], None]]:
-    """A bar for the block, which is drawn when it is told `(done, total)`.
+    """Show a progress bar for the block, and yield a function that takes `(done, total)`.
 
     One that `pulses` shows activity by itself. That takes a thread, and while it lives no worker
     can be forked, so it is for work that has no workers.

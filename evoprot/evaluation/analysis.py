@@ -1,4 +1,4 @@
-"""Search, assess and audit, as one call."""
+"""`analyse`: the search, its assessment and the audit in one call, and how to repeat them."""
 
 import inspect
 import warnings
@@ -107,17 +107,17 @@ def analyse(
         [*data.origin.options.get("keep", ()), *as_list(search.include), *as_list(search.exclude)],
     )
     steps = steps_for(cohort.features, search, preparation)
-    procedure = Pipeline([*_named(steps), ("search", search)])
+    procedure = Pipeline([*(make_pipeline(*steps).steps if steps else []), ("search", search)])
 
     if leave_one_batch_out and data.batches is None:
         raise InputError("Leaving one batch out needs batches: name them with batch= (--batch).")
-    is_dealt = not leave_one_batch_out and isinstance(options.get("cv", 0), int)
-    repeats = {"repeats": usual_repeats(cohort)} if is_dealt else {}
+    has_own_folds = not leave_one_batch_out and isinstance(options.get("cv", 0), int)
+    repeats = {"repeats": usual_repeats(cohort)} if has_own_folds else {}
     estimate = {"baselines": True, **repeats, **options}
     batches = data.batches if leave_one_batch_out else None
-    workers = affordable(n_jobs, cohort, has_steps=bool(steps))
+    workers = workers_for(n_jobs, cohort, has_steps=bool(steps))
     options = estimate | {"random_state": seed, "n_jobs": workers, "batches": batches}
-    # What the assessment would refuse, before the search has taken its time.
+    # Whatever the assessment would refuse is refused now, before the search takes its time.
     cohort.outcome.with_options(**options)
     outer_folds(cohort, options.get("cv"), seed, options.get("repeats"), leave_one_batch_out)
 
@@ -152,7 +152,7 @@ def analyse(
 def steps_for(
     features: Features, search: BaseSearch, preparation: Sequence[Step] | Mapping[str, Any] | None
 ) -> list[Step]:
-    """The preparation steps of a run, from the argument `preparation` of `analyse`."""
+    """Make the preparation steps of a run, from the argument `preparation` of `analyse`."""
     if not isinstance(preparation, Mapping | None):
         if not all(isinstance(step, Step) for step in preparation):
             raise InputError("Each step of the preparation is an evoprot.Step.")
@@ -175,15 +175,12 @@ def steps_for(
     return steps
 
 
-def affordable(n_jobs: int | None, cohort: Cohort, has_steps: bool) -> int | None:
-    """How many folds may run at once. A negative `n_jobs` gives as many as memory has room for."""
+def workers_for(n_jobs: int | None, cohort: Cohort, has_steps: bool) -> int | None:
+    """Return how many folds may run at once. A negative `n_jobs` gives as many as fit in memory."""
     if not isinstance(n_jobs, int) or n_jobs >= 0:
         return n_jobs
-    matrix, as_float32, features = (
-        cohort.values.nbytes,
-        4 * cohort.values.size,
-        cohort.features.count,
-    )
+    matrix, as_float32 = cohort.values.nbytes, 4 * cohort.values.size
+    features = cohort.features.count
     in_use = LIBRARY_BYTES + matrix * (1 + 2 * has_steps) + FEATURE_BYTES * features
     # A fold copies its rows, and the fitness makes scores of those that it learns from.
     # Taking out batches or covariates, or averaging replicates, makes another copy.
@@ -196,7 +193,7 @@ def affordable(n_jobs: int | None, cohort: Cohort, has_steps: bool) -> int | Non
 
 
 def _refuse_odd_features(findings: Audit, settled: list[Any]) -> None:
-    """An outcome among the features would make every figure wrong."""
+    """Stop at what may be an outcome among the features, unless the user has `settled` it."""
     for finding in [found for found in findings if found.kind == "odd_feature"]:
         if set(finding.figures["features"]) <= set(settled):
             findings.remove(finding)
@@ -204,27 +201,24 @@ def _refuse_odd_features(findings: Audit, settled: list[Any]) -> None:
             raise InputError(finding.message)
 
 
-def _named(steps: Sequence[Step]) -> list[tuple[str, Step]]:
-    return list(make_pipeline(*steps).steps) if steps else []
-
-
 def _fit(procedure: Pipeline, cohort: Cohort, n_jobs: int | None, tell: Progress) -> Pipeline:
+    """Fit a copy of the procedure on the whole cohort, and report its progress."""
     model = clone(procedure).set_params(search__n_jobs=n_jobs)
     settings = model[-1].settings()
-    watcher = _Watcher(settings["stop"], settings["population_size"], tell)
+    observer = _ProgressObserver(settings["stop"], settings["population_size"], tell)
     tell(0, 100)
     with warnings.catch_warnings(action="ignore", category=InterruptedWarning):
         y = cohort.outcome.as_given()
         rows = {"search__groups": cohort.groups, "search__batches": cohort.batches}
-        model.fit(cohort.X, y, **rows, search__observers=[watcher])
+        model.fit(cohort.X, y, **rows, search__observers=[observer])
     if model[-1].stop_reason_ == INTERRUPTED:  # the estimate would be of another procedure
         raise KeyboardInterrupt
     return model.set_params(search__n_jobs=1)
 
 
 @dataclass(eq=False)
-class _Watcher:
-    """Tells how much of its budget a search has spent."""
+class _ProgressObserver:
+    """An observer that reports how much of its budget a search has spent."""
 
     stop: StopRule
     population_size: int
@@ -240,7 +234,7 @@ class _Watcher:
 
 
 def _control(cohort: Cohort, model: Pipeline, options: dict[str, Any]) -> Assessment | None:
-    """The negative control, on as much of the noise region as the run's own search left out."""
+    """Assess the negative control, on the part of the noise region that the search left out."""
     if (mz := cohort.features.mz) is None or len(model) == 1:
         return None
     region = noise_columns(cohort.features, cohort.values) & (mz < np.nanmin(model[0].mz_))
@@ -263,7 +257,7 @@ class _Options(Schema):
 
 
 def record_of(analysis: Analysis) -> RunRecord:
-    """The record from which an analysis can be repeated.
+    """Make the record from which an analysis can be repeated.
 
     Steps are kept as they ran, so that new defaults change no repeat.
     """
@@ -317,7 +311,7 @@ class Repeat:
         return cls(record)
 
     def arguments(self) -> dict[str, Any]:
-        """The arguments of `analyse` that the run had."""
+        """Return the arguments of `analyse` that the run had."""
         steps = [
             component("step", step["name"], **step["params"])
             for step in self.record.options["preparation"]
@@ -343,7 +337,7 @@ class Repeat:
 
 
 def _design(data: Dataset, search: BaseSearch) -> Any:
-    """Groups, batches and covariates as one, since each decides the result."""
+    """Collect the groups, batches and covariates for the record, since each affects the result."""
     added = table_of(data, search.covariates).iloc[:, data.X.shape[1] :]
     others = [part for part in (data.batches, *(added[name] for name in added)) if part is not None]
     return [*others, *([] if data.groups is None else [data.groups])] if others else data.groups

@@ -1,4 +1,4 @@
-"""All that a run found, and its answer in words: the terminal and the report say the same."""
+"""What `analyse` returns, with its answer in words for both the terminal and the report."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -24,19 +24,20 @@ from .findings import Audit
 from .fold_details import COVARIATES_ALONE
 from .stability import PEAK_WIDTH
 
-FEWEST_QCS = 3
+FEWEST_QCS = 3  # Fewer pooled QC samples give no useful standard deviation.
+NOTABLE = 0.05  # An annotation that lowers the headline by this much leads the answer.
 
 
-def annotations(search: BaseSearch, data: Dataset) -> pd.DataFrame:
-    """What the file says of each marker."""
+def marker_annotations(search: BaseSearch, data: Dataset) -> pd.DataFrame:
+    """Return what the input file says of each marker, such as its gene."""
     known = pd.DataFrame() if data.feature_annotations is None else data.feature_annotations
     own = known.reindex(search.markers_.index).fillna("")
     return own.loc[:, (own != "").any()]
 
 
 def named_panel(search: BaseSearch, data: Dataset) -> pd.DataFrame:
-    """The table of markers, with their genes where the file names them."""
-    table, known = panel_table(search), annotations(search, data)
+    """Return the table of markers, with their genes where the file names them."""
+    table, known = panel_table(search), marker_annotations(search, data)
     for name in known.filter(regex="(?i)gene|symbol").columns[:1]:
         table.insert(1, name, known[name].to_numpy())
     return table
@@ -44,16 +45,36 @@ def named_panel(search: BaseSearch, data: Dataset) -> pd.DataFrame:
 
 @dataclass(eq=False)
 class Analysis:
-    """A model fitted on all of `data`, and the assessment of the procedure that made it."""
+    """A model that was fitted on all of the data, and the assessment of the procedure behind it.
 
-    model: Any  # a PanelSearch, or a Pipeline that ends in one
+    Attributes
+    ----------
+    model
+        The fitted search, or a Pipeline that ends in one. `search` is the search itself.
+    data
+        The `Dataset` that was analysed.
+    assessment
+        The held-out estimates for the whole procedure.
+    audit
+        The findings of `audit`.
+    control
+        The negative control: an assessment of the noise region, if the search left one out.
+    notes
+        Sentences that a reader of the result should see.
+    estimate
+        The options with which the assessment was made.
+    unaided
+        If the user gave markers to the search, a second assessment without them.
+    """
+
+    model: Any
     data: Dataset
     assessment: Assessment
     audit: Audit
-    control: Assessment | None = None  # of the noise region that the search left out
+    control: Assessment | None = None
     notes: list[str] = field(default_factory=list)
-    estimate: dict[str, Any] = field(default_factory=dict)  # the options of the assessment
-    unaided: Assessment | None = None  # without the markers that the user gave the search
+    estimate: dict[str, Any] = field(default_factory=dict)
+    unaided: Assessment | None = None
 
     def __post_init__(self) -> None:
         self.predictor = predictor_in(self.model)
@@ -77,7 +98,7 @@ class Analysis:
 
     @property
     def strata(self) -> pd.Series:
-        """What the samples are contrasted by, such as their class."""
+        """Each sample's class or, for a number or survival, the name of its stratum."""
         outcome = self.assessment.outcome
         return pd.Series(np.array(outcome.stratum_names, object)[outcome.strata])
 
@@ -134,13 +155,19 @@ class Analysis:
 
     @property
     def figure(self) -> tuple[float, str]:
-        """The one figure that a reader takes away, and what it is."""
-        return leading_figure(self.assessment, self.unaided)
+        """The estimate that leads the report, and a caption that says how it was made."""
+        result = self.assessment
+        if self.unaided is not None:
+            return self.unaided.headline.estimate, "held out, without the given markers"
+        for name, estimate, *_ in _lowered(result).itertuples():
+            return estimate, f"held out, among samples alike in {name!r}"
+        caption = "held out, unadjusted" if _inseparable(result) else "held out"
+        return result.headline.estimate, caption
 
     @property
     def answer(self) -> str:
         """How well the procedure predicts, in a few sentences."""
-        return " ".join(conclusions(self.assessment, self.unaided))
+        return " ".join(_conclusions(self.assessment, self.unaided))
 
     @property
     def against_baselines(self) -> str:
@@ -190,32 +217,20 @@ class Analysis:
         )
 
 
-NOTABLE = 0.05  # An annotation that lowers the headline by this much leads the answer.
-
-
-def leading_figure(result: Assessment, unaided: Assessment | None) -> tuple[float, str]:
-    """The one figure that a reader takes away, and what it is."""
-    if unaided is not None:
-        return unaided.headline.estimate, "held out, without the given markers"
-    for name, estimate, *_ in _lowered(result).itertuples():
-        return estimate, f"held out, among samples alike in {name!r}"
-    return result.headline.estimate, "held out, unadjusted" if _inseparable(result) else "held out"
-
-
 def _lowered(result: Assessment) -> pd.DataFrame:
-    """The annotation that takes most from the headline, if it takes much."""
+    """Return the row of `adjusted` that lowers the headline most, if it does so notably."""
     adjusted = result.adjusted.sort_values("estimate")
     is_lower = adjusted["estimate"] < result.headline.estimate - NOTABLE
     return adjusted[is_lower].head(int(result.beats_chance))
 
 
 def _inseparable(result: Assessment) -> list[str]:
-    """The annotations from which the outcome follows, so that nothing can be adjusted for them."""
+    """Name the annotations that determine the outcome, so that no adjustment for them exists."""
     adjusted = result.adjusted["estimate"]
     return list(adjusted.index[adjusted.isna()]) if result.beats_chance else []
 
 
-def conclusions(result: Assessment, unaided: Assessment | None) -> Iterator[str]:
+def _conclusions(result: Assessment, unaided: Assessment | None) -> Iterator[str]:
     """Yield the answer's sentences. `unaided` is the assessment without the user's own markers."""
     outcome, headline = result.outcome, result.headline
 

@@ -1,4 +1,4 @@
-"""What `assess` returns."""
+"""`assess`: nested cross-validation of a whole procedure, and its negative control."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -31,6 +31,18 @@ from .permutation import Shuffler, p_value
 from .preparing import Preparation
 from .runner import Progress, check_estimator, cohort_for, metrics_of, run_fold
 from .stability import Stability, stability_of
+
+BATCH_CAVEAT = (
+    "The intervals hold for new subjects from these batches: a new batch may differ more."
+)
+CHOSEN_CAVEAT = (
+    "The markers that were given to the search were chosen outside the folds, so their choice was "
+    "not tested. If it came from these samples, the estimates are too high."
+)
+BELOW_CHANCE = (
+    "This is worse than guessing. That happens when what is held out differs from the rest, as a "
+    "batch may, or when unstratified folds leave the tested class the rarer one in training."
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -99,7 +111,7 @@ class Assessment(Estimates):
     folds: Folds
     seed: int
 
-    def _design(self) -> list[tuple[str, str]]:
+    def _extra_lines(self) -> list[tuple[str, str]]:
         lines = [("Held out in", str(self.folds))]
         if self.within_subjects is not None:
             lines.append(("Within subjects", f"{self.within_subjects} of pairs in the right order"))
@@ -124,19 +136,6 @@ class Assessment(Estimates):
             size = "" if np.isnan(markers) else f", {counted(round(markers), 'marker')}"
             lines.append(("Baseline", f"{Estimate(estimate, low, high)} {name}{size}"))
         return lines
-
-
-BATCH_CAVEAT = (
-    "The intervals hold for new subjects from these batches: a new batch may differ more."
-)
-CHOSEN_CAVEAT = (
-    "The markers that were given to the search were chosen outside the folds, so their choice was "
-    "not tested. If it came from these samples, the estimates are too high."
-)
-BELOW_CHANCE = (
-    "This is worse than guessing. That happens when what is held out differs from the rest, as a "
-    "batch may, or when unstratified folds leave the tested class the rarer one in training."
-)
 
 
 @single_threaded()
@@ -226,7 +225,7 @@ def assess(
     )
     details, null = fits.run(permutations, n_jobs, progress or (lambda done, total: None))
 
-    results, first = [fold.result for fold in details], shuffler.tested()
+    results, first = [fold.result for fold in details], shuffler.compared_folds()
     metrics = metrics_of(cohort, folds.folds, results)
     panels = [result.markers for result in results if result.markers is not None]
     offered = max(result.n_features for result in results)
@@ -269,13 +268,13 @@ class _Fits:
     def run(
         self, permutations: int, n_jobs: int | None, progress: Progress
     ) -> tuple[list[FoldDetails], list[tuple[float, ...]]]:
-        """The details of each fold, and the statistic of each permutation."""
+        """Return the details of each fold, and the statistic of each permutation."""
         own = [("fold", number) for number in range(len(self.shuffler.folds))]
         null = [("permutation", number) for number in range(permutations)]
-        # Kinds take turns, so that the share done foretells the time left.
+        # Folds and permutations are interleaved, so that the share done predicts the time left.
         share = {task: (n + 1) / len(kind) for kind in (own, null) for n, task in enumerate(kind)}
         fits = dict.fromkeys(own, 1 + len(self.baselines.models))
-        fits |= dict.fromkeys(null, len(self.shuffler.tested()))
+        fits |= dict.fromkeys(null, len(self.shuffler.compared_folds()))
         results, done, total = {}, 0, sum(fits.values())
         progress(done, total)
         for task, result in run_tasks(_Fits.do, self, sorted(share, key=share.__getitem__), n_jobs):
@@ -297,14 +296,14 @@ class _Fits:
 
 
 def has_chosen_markers(search: Any) -> bool:
-    """Whether this is a search that was given markers, whose choice no fold can test."""
+    """Tell whether this is a search that was given markers, whose choice no fold can test."""
     return isinstance(search, BaseSearch) and bool(
         as_list(search.include) or as_list(search.initial_panels)
     )
 
 
 def _reusable(cv: Any) -> Any:
-    """A spent generator of splits cannot go to a worker, and the folds hold what it gave."""
+    """Drop a `cv` of explicit splits: the folds hold them, and a generator cannot be pickled."""
     return cv if cv is None or isinstance(cv, Integral) or hasattr(cv, "split") else ()
 
 

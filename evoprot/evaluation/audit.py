@@ -1,4 +1,4 @@
-"""Checks on the data for what cross-validation cannot see."""
+"""`audit`: checks of the features and samples for flaws that cross-validation cannot see."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,17 +14,52 @@ from ..outcomes.kinds import kind_of
 from ..utils.arrays import BoolArray, FloatArray, IntArray, medians, quantiles, slices
 from ..utils.errors import InputError, listing
 from ..utils.wording import counted
-from .confounding import annotation_confounding, batch_confounding, missingness, variables
+from .confounding import (
+    annotation_confounding,
+    batch_confounding,
+    missingness,
+    testable_annotations,
+)
 from .findings import LEVEL, MOST_NAMES, SEVERITIES, Audit, AuditFinding, by_subject, rank_tests
+
+QUICK_ROWS = 8  # This many rows of each stratum show an overlap in nearly every feature.
+# A perfect feature is reported only if noise would give fewer than this many in the whole table.
+EXPECTED_BY_CHANCE = 0.05
+
+EDGE = 5  # Outcomes and covariates get pasted into this many columns at either end of a table.
+# With fewer features there is no usual scale, and fewer samples do not show a stratum's scale.
+FEWEST_FEATURES, FEWEST_SAMPLES = 20, 5
+MOST_ROWS = 200  # A column's scale is estimated from at most this many rows, to bound the time.
+# A feature is odd if its scale lies this many robust standard deviations from that of the others:
+# the first at the table's edge, and the second elsewhere, where it is more likely a measurement.
+ODD, PLAINLY_ODD = 6, 15
+RARE = 0.02  # If more of the features than this are odd, they are a second kind of measurement.
+LEADING = 3  # An odd feature is a risk only if it is among this many best single markers.
+
+# If more of the subjects than this have two outcomes, that is the design and no mislabelling.
+MOST_MIXED = 0.1
 
 
 def audit(
     X: Any, y: Any = None, groups: Any = None, batches: Any = None, annotations: Any = None
 ) -> Audit:
-    """Look for reasons why the outcomes might differ that are not biology. Gravest first.
+    """Look for reasons other than biology why the samples might differ with their outcome.
 
-    Give the whole of each spectrum, with any region that the search leaves out, and in
-    `annotations` a table of all else that is known of the samples. `X` may be a `Dataset`.
+    Parameters
+    ----------
+    X, y
+        Samples x features, and the outcome. Give the whole of each spectrum, with any region that
+        the search leaves out. `X` may be a `Dataset`, which brings the other arguments.
+    groups, batches
+        Each sample's subject, and its batch or site. Without `groups`, replicates are looked for.
+    annotations
+        A table of all else that is known of the samples, such as age or the date of measurement.
+
+    Returns
+    -------
+    list of AuditFinding
+        The most serious comes first. The list prints as sentences, and its `scope` says what
+        could and could not be checked.
 
     >>> import evoprot
     >>> data = evoprot.simulate(40, 500)
@@ -41,7 +76,7 @@ def audit(
         cohort = with_replicates(given, by_values=False)
         findings.append(AuditFinding("replicates", "serious", str(doubt), {}))
     noise = np.flatnonzero(noise_columns(cohort.features, cohort.values))
-    known, untestable = variables(cohort)
+    known, untestable = testable_annotations(cohort)
     findings += [
         *noise_separation(cohort, noise),
         *batch_confounding(cohort),
@@ -61,6 +96,7 @@ def audit(
 def _scope(
     cohort: Cohort, has_noise: bool, known: list[str], others: list[str]
 ) -> tuple[list[str], list[str]]:
+    """Return what was checked and what could not be, as phrases."""
     checked = [
         "replicates, copies and failed samples",
         "missing values",
@@ -86,18 +122,15 @@ def _scope(
     return checked, [*unchecked, "any flaw that all the samples share, or that no column records"]
 
 
-GLANCE = 8  # rows of each stratum
-BY_CHANCE = 0.05  # perfect features to expect of noise, above which they are not worth a word
-
-
 def feature_tests(cohort: Cohort, columns: IntArray) -> tuple[FloatArray, FloatArray]:
-    """`rank_tests` of some features, by subject."""
+    """Run `rank_tests` on the subjects' means of these columns, a block at a time."""
     parts = (cohort.values[:, columns[part]] for part in slices(len(columns), len(cohort), 16))
     p, areas = zip(*(rank_tests(*by_subject(cohort, part)) for part in parts), strict=True)
     return np.hstack(p), np.hstack(areas)
 
 
 def noise_separation(cohort: Cohort, noise: IntArray) -> Iterator[AuditFinding]:
+    """Yield a finding if the strata differ in the `noise` columns, where they should not."""
     if cohort.features.mz is None or not len(noise):
         return
     p, areas = feature_tests(cohort, noise)
@@ -128,20 +161,20 @@ def noise_separation(cohort: Cohort, noise: IntArray) -> Iterator[AuditFinding]:
 
 
 def perfect_separation(cohort: Cohort) -> Iterator[AuditFinding]:
-    """Features on which no two strata overlap, unless chance explains that in so few subjects."""
+    """Yield a warning on features where no two strata overlap, unless chance explains that."""
     values, strata = cohort.values, cohort.outcome.strata
-    members = [np.flatnonzero(strata == one) for one in np.unique(strata)]
-    # A few rows show an overlap in nearly every feature.
-    suspects = np.flatnonzero(~_overlap(values, [rows[:GLANCE] for rows in members]))
+    members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
+    suspects = np.flatnonzero(~_overlap(values, [rows[:QUICK_ROWS] for rows in members]))
     names = []
     for part in slices(len(suspects), len(values), 16):
         apart = suspects[part][~_overlap(values[:, suspects[part]], members)]
         means, codes = by_subject(cohort, values[:, apart])
         counts = np.eye(codes.max() + 1)[codes].T @ ~np.isnan(means)
+        # This is the share of all orders of the subjects that keep each stratum together.
         orders = gammaln(len(members) + 1) + gammaln(counts + 1).sum(axis=0)
         chance = np.exp(orders - gammaln(counts.sum(axis=0) + 1))
-        is_telling = counts.all(axis=0) & (chance * values.shape[1] < BY_CHANCE)
-        names += cohort.features.labels(apart[is_telling])
+        is_beyond_chance = counts.all(axis=0) & (chance * values.shape[1] < EXPECTED_BY_CHANCE)
+        names += cohort.features.labels(apart[is_beyond_chance])
     if names:
         subject = "separates" if len(names) == 1 else "each separate"
         yield AuditFinding(
@@ -154,7 +187,7 @@ def perfect_separation(cohort: Cohort) -> Iterator[AuditFinding]:
 
 
 def _overlap(values: FloatArray, members: Sequence[IntArray]) -> BoolArray:
-    """For each column, whether the ranges of any two of these sets of rows meet."""
+    """For each column, tell whether the ranges of any two of these sets of rows meet."""
     lows, highs = (
         np.sort([extreme.reduce(values[rows]) for rows in members], axis=0)
         for extreme in (np.fmin, np.fmax)
@@ -162,29 +195,21 @@ def _overlap(values: FloatArray, members: Sequence[IntArray]) -> BoolArray:
     return np.asarray((highs[:-1] >= lows[1:]).any(axis=0))
 
 
-EDGE = 5  # columns at either end of the table, where outcomes and covariates get pasted
-FEWEST_FEATURES, FEWEST_SAMPLES = 20, 5
-ODD, PLAINLY_ODD = 6, 15  # robust standard deviations among the features
-RARE = 0.02  # of the features, that may share a kind for it to be odd
-LEADING = 3
-MOST_ROWS = 200  # that show a column's scale
-
-
 def odd_features(cohort: Cohort) -> Iterator[AuditFinding]:
-    """Those of another scale or kind that are also among the best single markers."""
+    """Yield findings on features that are of another scale or kind, and are strong markers too."""
     features = cohort.features
     if features.mz is not None or features.count < FEWEST_FEATURES:
         return
     rows = slice(None, None, len(cohort) // MOST_ROWS + 1)
     values, strata = cohort.values[rows], cohort.outcome.strata[rows]
     # A strong marker is off the scale in one stratum only, or only when the strata are pooled.
-    sets = [strata == one for one in np.flatnonzero(np.bincount(strata) >= FEWEST_SAMPLES)]
+    sets = [strata == stratum for stratum in np.flatnonzero(np.bincount(strata) >= FEWEST_SAMPLES)]
     scales, is_whole = np.empty((len(sets) + 1, 2, features.count)), np.empty(features.count, bool)
     for columns in slices(features.count, len(values)):
         part = np.ascontiguousarray(values[:, columns])
         scales[..., columns] = [_scale(part), *(_scale(part[own]) for own in sets)]
         is_whole[columns] = ~(np.floor(part) < part).any(axis=0)
-    oddness = np.fmin.reduce([_oddness(*one) for one in scales])
+    oddness = np.fmin.reduce([_oddness(*scale) for scale in scales])
     if is_whole.sum() <= max(RARE * features.count, 2):
         oddness[is_whole] = np.fmax(oddness[is_whole], ODD)
     position = np.arange(features.count)
@@ -211,13 +236,14 @@ def odd_features(cohort: Cohort) -> Iterator[AuditFinding]:
 
 
 def _scale(values: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Each column's median, and the logarithm of the mean distance from it."""
+    """Return each column's median, and the logarithm of the mean distance from it."""
     distances = np.abs(values - (centres := medians(values)))
     with np.errstate(all="ignore"):
         return centres, np.log(np.fmax(distances, 0, out=distances).mean(axis=0))
 
 
 def _oddness(centres: FloatArray, spreads: FloatArray) -> FloatArray:
+    """Return how unusual each feature's centre or spread is, in robust standard deviations."""
     # Amounts differ by factors, and logarithms or scores by differences.
     are_amounts = np.mean(centres > 0) > 0.95 and np.exp(medians(spreads)) > 0.2 * medians(centres)
     places = np.log(np.where(centres > 0, centres, np.nan)) if are_amounts else centres
@@ -227,21 +253,24 @@ def _oddness(centres: FloatArray, spreads: FloatArray) -> FloatArray:
 
 
 def _outlying(values: FloatArray, least: Any) -> FloatArray:
+    """Return each value's distance from the median, in spreads of no less than `least`."""
     values = np.where(np.isfinite(values), values, np.nan)
     distances = np.abs(values - medians(values))
-    # By a high quantile too, since real features have long tails.
+    # Both quantiles are scaled to a normal standard deviation. The high one allows for long tails.
     middle, high = quantiles(distances, [0.5, 0.9])
     usual = np.nan_to_num(np.fmax(1.48 * middle, high / 1.64))
     return np.asarray(distances / np.fmax(usual, least + 1e-300))
 
 
 def failed_samples(cohort: Cohort) -> Iterator[AuditFinding]:
+    """Yield a warning on samples whose values are all equal or missing."""
     values = cohort.values
+    # A few columns clear nearly every sample, and only the others are read in full.
     is_blank = _are_flat(values[:, :: values.shape[1] // FEWEST_FEATURES + 1])
     for row in np.flatnonzero(is_blank):
         is_blank[row] = _are_flat(values[row])
     if cohort.features.count >= FEWEST_FEATURES and 0 < is_blank.mean() < 0.5:
-        ids = [str(one) for one in cohort.ids[is_blank]]
+        ids = list(map(str, cohort.ids[is_blank]))
         yield AuditFinding(
             "failed_samples",
             "warning",
@@ -254,29 +283,24 @@ def _are_flat(rows: FloatArray) -> BoolArray:
     return np.asarray(~(np.fmax.reduce(rows, axis=-1) > np.fmin.reduce(rows, axis=-1)))
 
 
-RARELY = 0.1
-
-
 def duplicates(cohort: Cohort) -> Iterator[AuditFinding]:
-    y, copy_of, namesake_of = (
-        cohort.outcome.y,
-        first_identical(cohort.values),
-        first_with_id(cohort.ids),
-    )
+    """Yield findings on samples with identical values or the same id."""
+    y = cohort.outcome.y
     copies: set[tuple[int, ...]] = set()
     # One id under two labels may be a subject before and after, but one spectrum cannot be.
-    for what, first, gravity in (
-        ("identical values", copy_of, "serious"),
-        ("the same id", namesake_of, "warning"),
+    for what, first, severity in (
+        ("identical values", first_identical(cohort.values), "serious"),
+        ("the same id", first_with_id(cohort.ids), "warning"),
     ):
         sets = [rows for rows in _sets(first) if tuple(rows) not in copies]
         copies, mixed = set(map(tuple, sets)), set(first[y != y[first]].tolist())
         for conflicting in (True, False):
             if some := [rows for rows in sets if (rows[0] in mixed) == conflicting]:
-                yield _finding(cohort, some, what, gravity if conflicting else "note")
+                yield _duplicates_finding(cohort, some, what, severity if conflicting else "note")
 
 
 def _sets(first: IntArray) -> list[list[int]]:
+    """Return the sets of two or more rows that have the same `first` row."""
     sets = defaultdict(list)
     for row, leader in enumerate(first.tolist()):
         sets[leader].append(row)
@@ -288,7 +312,9 @@ def _ids(cohort: Cohort, sets: list[list[int]]) -> list[list[str]]:
     return [[str(ids[row]) for row in rows] for rows in sets]
 
 
-def _finding(cohort: Cohort, sets: list[list[int]], what: str, severity: Any) -> AuditFinding:
+def _duplicates_finding(
+    cohort: Cohort, sets: list[list[int]], what: str, severity: Any
+) -> AuditFinding:
     conflicting, ids = severity != "note", _ids(cohort, sets)
     count = "One set of samples has" if len(sets) == 1 else f"{len(sets):,} sets of samples have"
     example = f"{'' if len(sets) == 1 else 'such as '}{listing(list(dict.fromkeys(ids[0])), 3)}"
@@ -303,10 +329,10 @@ def _finding(cohort: Cohort, sets: list[list[int]], what: str, severity: Any) ->
 
 
 def found_replicates(cohort: Cohort) -> Iterator[AuditFinding]:
-    """Subjects that nobody declared, and those with two outcomes where the others have one."""
+    """Report subjects that nobody declared, and the few that have two outcomes."""
     y, first = cohort.outcome.y, first_with_id(cohort.subjects)
     if ways := [
-        one for one in cohort.grouped_by if one not in ("groups", "repeated ids", "identical rows")
+        way for way in cohort.grouped_by if way not in ("groups", "repeated ids", "identical rows")
     ]:
         sets = _ids(cohort, _sets(first))
         yield AuditFinding(
@@ -317,6 +343,6 @@ def found_replicates(cohort: Cohort) -> Iterator[AuditFinding]:
             {"samples": sets},
         )
     mixed = set(first[y != y[first]].tolist())
-    if "groups" in cohort.grouped_by and 0 < len(mixed) <= max(RARELY * cohort.n_subjects, 1):
+    if "groups" in cohort.grouped_by and 0 < len(mixed) <= max(MOST_MIXED * cohort.n_subjects, 1):
         subjects = [rows for rows in _sets(first) if rows[0] in mixed]
-        yield _finding(cohort, subjects, "the same subject", "warning")
+        yield _duplicates_finding(cohort, subjects, "the same subject", "warning")

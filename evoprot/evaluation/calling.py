@@ -1,4 +1,4 @@
-"""Answers for new samples, or the reason why there is none."""
+"""A locked model on new samples: its calls, its warnings on a cohort, and its recalibration."""
 
 import copy
 import warnings
@@ -21,8 +21,14 @@ from ..utils.errors import InputError, SampleError, listing
 
 # These only decide whether a cohort gets a warning, never whether a sample gets a call.
 FEWEST_FOR_A_COHORT = 8
-FAR = 0.75  # of a marker's spread in training
-BEYOND_CHANCE = 4  # standard errors
+# A feature has shifted if it moved by both this share of its spread in training and this many
+# standard errors, so that neither a trivial shift nor chance counts.
+FAR, BEYOND_CHANCE = 0.75, 4
+
+FEWEST_SAMPLES = 5  # Fewer reference samples give no usable spread.
+# A new sample lies further from the median of n others than they do themselves, and their spread
+# is itself uncertain. As in a prediction interval, a factor of 1 + 2.5 / n allows for both.
+UNCERTAINTY = 2.5
 
 
 class Examined(NamedTuple):
@@ -98,7 +104,7 @@ def call(model: Any, X: Any, groups: Any = None) -> pd.DataFrame:
 
 
 def examine(predictor: Predictor, X: Any) -> Examined:
-    """All that a `predictor` makes of the new samples `X`. No single sample makes it raise."""
+    """Prepare, check and score the new samples `X`. A faulty sample gets a reason, not an error."""
     values, reasons, rows, survey = _surveyed(predictor, X)
     scores = np.full((len(values), predictor.outcome.n_scores), np.nan)
     design = np.zeros((len(values), 0 if survey is None else survey.design.shape[1]))
@@ -111,7 +117,7 @@ def examine(predictor: Predictor, X: Any) -> Examined:
 
 
 def unanchored_values(predictor: Predictor, X: Any) -> FloatArray:
-    """The `values` that `examine` gives, as they were measured and in whatever quantity."""
+    """Return the `values` of `examine` without any recalibration or check of their quantity."""
     profile = replace(predictor.profile, quantity=None, counts=None)
     return _surveyed(replace(predictor, anchors=None, profile=profile), X)[0]
 
@@ -119,7 +125,7 @@ def unanchored_values(predictor: Predictor, X: Any) -> FloatArray:
 def _surveyed(
     predictor: Predictor, X: Any
 ) -> tuple[FloatArray, NDArray[Any], IntArray, Survey | None]:
-    """The values, why a step refused a sample, and the other rows with their survey."""
+    """Return the values, the reasons why steps refused samples, and the other rows' survey."""
     X = X if isinstance(X, pd.DataFrame) else np.asarray(X)
     if X.ndim != 2 or not len(X):
         raise InputError(f"X must be samples x features, not of the shape {X.shape}.")
@@ -138,7 +144,7 @@ def _surveyed(
 
 
 def shifts(profile: Profile, values: FloatArray, strata: IntArray | None = None) -> FloatArray:
-    """How many spreads each column lies from training. With `strata`, like is set against like."""
+    """Return how many spreads each column lies from training, within any `strata`."""
     expected = profile.centres[-1 if strata is None else strata]
     with np.errstate(all="ignore"):
         return np.asarray(
@@ -149,7 +155,7 @@ def shifts(profile: Profile, values: FloatArray, strata: IntArray | None = None)
 def cohort_warning(
     predictor: Predictor, values: FloatArray, reasons: NDArray[Any], strata: IntArray | None = None
 ) -> str | None:
-    """What sets a whole cohort apart from training, even if each sample alone could pass."""
+    """Say what sets a whole cohort apart from training, even if each sample alone could pass."""
     if len(values) < FEWEST_FOR_A_COHORT:
         return None
     advice = "To anchor the model on reference samples, use evoprot.recalibrate."
@@ -177,14 +183,8 @@ def cohort_warning(
     return None
 
 
-FEWEST_SAMPLES = 5
-# A new sample lies further from the median of n others than they do themselves, and their spread
-# is itself uncertain. As in a prediction interval, a factor of 1 + 2.5 / n allows for both.
-UNCERTAINTY = 2.5
-
-
 def recalibrate(model: Any, X: Any, y: Any = None) -> Any:
-    """A new model that first moves each marker onto the scale of its training data.
+    """Make a new model that first moves each marker onto the scale of its training data.
 
     The weights and the cut-off stay as they are. Training samples as the reference change nothing.
 
@@ -200,7 +200,8 @@ def recalibrate(model: Any, X: Any, y: Any = None) -> Any:
 
     Returns
     -------
-    A copy of `model`.
+    estimator
+        A recalibrated copy of `model`.
     """
     predictor = predictor_in(model)
     profile = predictor.profile
@@ -243,7 +244,7 @@ def _require_usable(markers: FloatArray, predictor: Predictor) -> None:
 
 
 def _anchors(profile: Profile, values: FloatArray, strata: IntArray) -> Anchors:
-    """The lines that give reference `values` the centres and spreads of their `strata` in training.
+    """Fit lines that give the reference `values` their strata's training centres and spreads.
 
     Both sides use the same statistics, stratum by stratum, so equal samples give the identity.
     """
@@ -271,7 +272,7 @@ def _anchors(profile: Profile, values: FloatArray, strata: IntArray) -> Anchors:
 
 
 def outcomes_in(data: Dataset, predictor: Predictor) -> Any:
-    """Its `y`, or else the annotation that names the model's classes, even if only one of them."""
+    """Return `data.y`, or else the annotation that holds one or more of the model's classes."""
     if data.y is not None or data.annotations is None:
         return data.y
     classes = {name.casefold() for name in predictor.outcome.stratum_names}

@@ -1,28 +1,35 @@
-"""Whatever else is known of the samples, and goes with their outcome."""
+"""The audit's checks for confounders: annotations, batches and missing values."""
 
 import re
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
-from scipy.stats import hypergeom
+from scipy.stats import chi2_contingency, hypergeom
 
 from ..cohort.cohort import Cohort, first_with_id
+from ..cohort.design import Units
 from ..cohort.folds import samples_by_stratum
 from ..data.annotations import numbers_of, parse_column, stray_texts
 from ..utils.arrays import FloatArray, IntArray, slices
 from ..utils.errors import listing
-from .findings import LEVEL, MOST_NAMES, AuditFinding, by_subject, first_rows, rank_tests
+from .findings import LEVEL, MOST_NAMES, AuditFinding, by_subject, rank_tests, units_of
 
-ANNOTATION_LEVEL = 0.01  # for all of a cohort's annotations together
-MOST_CATEGORIES = 50
+# These levels are laxer than the audit's others, since a confounder misleads a search even if it
+# arose by chance. Each holds for all of a cohort's annotations, or batches, together.
+ANNOTATION_LEVEL = BATCH_LEVEL = 0.01
+MOST_CATEGORIES = 50  # An annotation with more distinct texts is taken for free text.
+FEWEST_VALUES = 10  # An annotation with fewer cannot show anything at that level.
 ROW_NUMBER = re.compile(r"(?i)\W*(idx|index|id|row|no|number|x|unnamed.*|column \d+)?\W*")
-BINS = 5  # of a number, for an effect that does not only rise or fall
+BINS = 5  # A number is also tested in bins, to find an effect that does not only rise or fall.
+# Among many subjects a harmless imbalance is significant, so the shares must also differ by this
+# much: a class's share of one batch and of the others, or a feature's share of missing values in
+# one class and in the others.
+LEAST_BATCH_GAP, LEAST_MISSING_GAP = 0.25, 0.8
 
 
-def variables(cohort: Cohort) -> tuple[dict[str, pd.Series], list[str]]:
-    """The annotations that can be tested, and the names of those that cannot, such as free text."""
+def testable_annotations(cohort: Cohort) -> tuple[dict[str, pd.Series], list[str]]:
+    """Return the annotations that can be tested, and the names of others, such as free text."""
     truths = [parse_column(pd.Series(truth)) for truth in cohort.outcome.truth_columns().values()]
     known, others, most = {}, [], min(MOST_CATEGORIES, cohort.n_subjects / 3)
     for name, column in () if cohort.annotations is None else cohort.annotations.items():
@@ -31,40 +38,41 @@ def variables(cohort: Cohort) -> tuple[dict[str, pd.Series], list[str]]:
             values = pd.Series(numbers_of(column)[0])
         if (
             (count := values.nunique()) < 2
-            or _numbers_rows(name, values)
+            or _is_row_number(name, values)
             or any(map(values.equals, truths))
         ):
             continue
-        if (values.dtype.kind == "f" or count <= most) and values.count() >= 10:
+        if (values.dtype.kind == "f" or count <= most) and values.count() >= FEWEST_VALUES:
             known[name] = values
         else:
             others.append(name)
     return known, others
 
 
-def _numbers_rows(name: str, values: pd.Series) -> bool:
-    """It shows only how the table is sorted. Under another name, it may be the order of runs."""
+def _is_row_number(name: str, values: pd.Series) -> bool:
+    """Tell whether this only counts the rows. Under another name it may be the order of runs."""
     return bool(
         ROW_NUMBER.fullmatch(name) and values.dtype.kind == "f" and (values.diff()[1:] == 1).all()
     )
 
 
 def categories(values: pd.Series) -> IntArray:
-    """Each sample's category, or the bin of its number. Gaps are one more."""
+    """Number each sample's category, or the bin of its value. Missing values form a category."""
     if values.dtype.kind == "f" and values.nunique() > 2 * BINS:
         values = np.ceil(values.rank(pct=True) * BINS)
     return np.asarray(pd.factorize(values, use_na_sentinel=False)[0])
 
 
-def linked(
+def confounders(
     cohort: Cohort, known: dict[str, pd.Series] | None = None
 ) -> dict[str, tuple[pd.Series, float]]:
-    """The `variables` that go with the outcome, each with its p-value, the strongest first."""
-    rows, known, found = first_rows(cohort), variables(cohort)[0] if known is None else known, {}
+    """Return the annotations that go with the outcome, with their p-values, strongest first."""
+    known = testable_annotations(cohort)[0] if known is None else known
+    rows, found = units_of(cohort).first_rows, {}
     strata = cohort.outcome.strata[rows]
     for name, values in known.items():
         table = samples_by_stratum(strata, categories(values.iloc[rows]))
-        p = [_chi_squared(table[:, table.any(axis=0)])]
+        p = [chi2_contingency(table[:, table.any(axis=0)], correction=False).pvalue]
         if values.dtype.kind == "f":
             p.append(rank_tests(values.to_numpy()[rows, None], strata)[0][0])
         if (corrected := float(min(p)) * len(p) * len(known)) < ANNOTATION_LEVEL:
@@ -72,16 +80,9 @@ def linked(
     return dict(sorted(found.items(), key=lambda item: item[1][1]))
 
 
-def _chi_squared(table: FloatArray) -> float:
-    """Pearson's p for independence."""
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-    freedom = (len(table) - 1) * (table.shape[1] - 1)
-    return float(chdtrc(freedom, ((table - expected) ** 2 / expected).sum())) if freedom else 1.0
-
-
 def annotation_confounding(cohort: Cohort, known: dict[str, pd.Series]) -> Iterator[AuditFinding]:
     """Yield a warning if any of the `known` annotations goes with the outcome."""
-    if found := linked(cohort, known):
+    if found := confounders(cohort, known):
         names = list(found)
         yield AuditFinding(
             "annotation",
@@ -94,26 +95,21 @@ def annotation_confounding(cohort: Cohort, known: dict[str, pd.Series]) -> Itera
         )
 
 
-BATCH_LEVEL = 0.01  # laxer than the rest: a lopsided batch misleads even if it arose by chance
-LOPSIDED = 0.25  # the least gap between a class's share of a batch and of the other batches
-ABSENT = 0.8  # the least gap between a feature's missing share in a class and in the others
-
-
 def batch_confounding(cohort: Cohort) -> Iterator[AuditFinding]:
+    """Yield a finding if any batch holds far more of one class than the other batches do."""
     if (numbers := cohort.batches) is None:
         return
     names = cohort.batch_names
     labels = cohort.outcome.stratum_names
     cells = numbers * len(labels) + cohort.outcome.strata
-    seen = np.unique(cells * len(cohort) + first_with_id(cohort.subjects)) // len(cohort)
-    table = np.bincount(seen, minlength=len(names) * len(labels)).reshape(
-        len(names), -1
-    )  # subjects
+    # A subject counts once in each cell of batches x strata.
+    rows = Units.of(cells * len(cohort) + first_with_id(cohort.subjects)).first_rows
+    table = np.bincount(cells[rows], minlength=len(names) * len(labels)).reshape(len(names), -1)
     sizes, totals = table.sum(axis=1, keepdims=True), table.sum(axis=0)
     gaps = table / sizes - (totals - table) / np.maximum(table.sum() - sizes, 1)
     p = hypergeom.sf(table - 1, table.sum(), totals, sizes) * table.size
     is_pure = (table > 0).sum(axis=1) == 1
-    suspect = ((p < BATCH_LEVEL) & ((gaps >= LOPSIDED) | is_pure[:, None])).any(axis=1)
+    suspect = ((p < BATCH_LEVEL) & ((gaps >= LEAST_BATCH_GAP) | is_pure[:, None])).any(axis=1)
     if is_pure.all() and sizes.min() > 1:
         suspect[:] = True
     if not suspect.any():
@@ -143,7 +139,8 @@ def batch_confounding(cohort: Cohort) -> Iterator[AuditFinding]:
 
 
 def missingness(cohort: Cohort) -> Iterator[AuditFinding]:
-    values, rows = cohort.values, first_rows(cohort)
+    """Yield warnings if missing values go with the outcome, overall or in single features."""
+    values, rows = cohort.values, units_of(cohort).first_rows
     members = np.zeros((len(cohort.outcome.stratum_names), len(values)), np.float32)
     members[cohort.outcome.strata[rows], rows] = 1
     by_sample, counts = np.zeros(len(values)), np.zeros((len(members), values.shape[1]))
@@ -179,10 +176,10 @@ def _missing_overall(cohort: Cohort, by_sample: FloatArray) -> Iterator[AuditFin
 def _missing_by_feature(
     cohort: Cohort, counts: FloatArray, sizes: FloatArray
 ) -> Iterator[AuditFinding]:
-    """`counts` are strata x features, of the subjects that lack a value."""
+    """Test each feature. `counts` has strata x features of the subjects that lack a value."""
     totals, others = counts.sum(axis=0), sizes.sum() - sizes
     gaps = counts / sizes[:, None] - (totals - counts) / others[:, None]
-    label, column = np.nonzero(np.abs(gaps) >= ABSENT)
+    label, column = np.nonzero(np.abs(gaps) >= LEAST_MISSING_GAP)
     law = hypergeom(sizes.sum(), totals[column], sizes[label])
     p = np.minimum(law.sf(counts[label, column] - 1), law.cdf(counts[label, column]))
     if names := cohort.features.labels(np.unique(column[p * counts.size < LEVEL])):

@@ -19,7 +19,10 @@ from .runner import FoldResult, pooled
 
 @dataclass(eq=False, repr=False)
 class Estimates:
-    """The outcome's `details`, such as the `confusion` matrix of classes, are attributes too."""
+    """What an `Assessment` and a `Validation` have in common.
+
+    The outcome's `details`, such as the `confusion` matrix of classes, become attributes too.
+    """
 
     outcome: Outcome
     metrics: Metrics
@@ -54,7 +57,7 @@ class Estimates:
         return self.predictions[self.predictions["no_call"].notna()]
 
     def describe(self) -> list[tuple[str, str]]:
-        """The result as (heading, text) pairs of plain text. A heading may repeat."""
+        """Return the result as (heading, text) pairs of plain text. A heading may repeat."""
         lines = self.metrics.describe()
         if not np.isnan(slope := self.details.get("calibration_slope") or np.nan):
             lines.append(("Calibration slope", f"{slope:.2f} (1 is right, and less is too sure)"))
@@ -68,9 +71,10 @@ class Estimates:
                     "answer for these too.",
                 )
             )
-        return [*lines, *self._design(), *(("Note", note) for note in self.notes)]
+        return [*lines, *self._extra_lines(), *(("Note", note) for note in self.notes)]
 
-    def _design(self) -> list[tuple[str, str]]:
+    def _extra_lines(self) -> list[tuple[str, str]]:
+        """Return the lines of `describe` that only this kind of result has."""
         raise NotImplementedError
 
     def __repr__(self) -> str:
@@ -93,7 +97,7 @@ class Estimates:
 def prediction_table(
     cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]
 ) -> pd.DataFrame:
-    """A row for each test of a sample: where it was tested, its truth, and the prediction."""
+    """Make a row for each test of a sample, with its fold, its truth and the prediction."""
     tested, outcome = pooled(cohort, folds, results), cohort.outcome
     reasons = np.concatenate(
         [

@@ -1,4 +1,8 @@
-"""A closer look at one fold: what its model claims, its smaller panels, and the baselines."""
+"""What an assessment measures in each fold, and the tables that it makes of that.
+
+Beside the held-out predictions, these are what the model claims of itself, its smaller panels, the
+baselines, and what a panel adds to the covariates.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -24,7 +28,7 @@ from ..utils.arrays import FloatArray
 from ..utils.errors import InputError
 from ..utils.process_state import outer_fold
 from ..utils.seeding import parts_of
-from .confounding import categories, linked
+from .confounding import categories, confounders
 from .folds import Fold
 from .preparing import Preparation
 from .runner import (
@@ -37,10 +41,12 @@ from .runner import (
     training_estimates,
 )
 
-# Every size up to 20, and then ever fewer.
+# The caps on the panel's size at which the error is measured: all up to 20, then ever fewer.
 CAPS = np.unique(np.r_[1:21, np.geomspace(20, 20 * 2**16, 49).round()]).astype(int)
 COVARIATES_ALONE, PANEL_ALONE, BOTH = "covariates alone", "panel alone", "both"
 TRAINING, SEARCH, TUNING = "training rows", "search's own score", "best tuning score"
+RESAMPLES = 100  # These give a standard error to within 7%.
+MOST_RESAMPLED = 2000  # The standard error among more subjects follows from that among these.
 
 
 class Baselines(NamedTuple):
@@ -113,7 +119,7 @@ def details_of(
         by_size, parts = {}, {}
         if isinstance(last, BaseSearch):
             by_size = _by_size(last, train, X_train if is_first else None, X_test)
-            parts = _parts(estimator, last, cohort, fold, X_train, X_test)
+            parts = _added_value_parts(estimator, last, cohort, fold, X_train, X_test)
         if baselines.models and baselines.share_features:
             train, test = (
                 part.with_X(_as_searched(fitted, part.X, X))
@@ -132,10 +138,10 @@ def details_of(
     return FoldDetails(result, claims, by_size, rivals, parts)
 
 
-def _parts(
+def _added_value_parts(
     estimator: Any, search: BaseSearch, cohort: Cohort, fold: Fold, X_train: Any, X_test: Any
 ) -> dict[str, FoldResult]:
-    """The results of the covariates alone, of a panel that was found without them, and of both.
+    """Test the covariates alone, a panel that was found without them, and both together.
 
     All three decide by the outcome's plain rule, since the covariates alone have no locked cut-off.
     """
@@ -166,13 +172,13 @@ def _parts(
 
 
 def _scores(outcome: Outcome, fitted: Any, X: Any) -> FloatArray:
-    """The scores from which the outcome decides: the classes' probabilities, or the one value."""
+    """Return the classes' probabilities or, for another outcome, the one predicted value."""
     predicted = outcome.predictions_of(fitted, X)
     return outcome.scores_of(fitted, X, predicted) if outcome.n_scores > 1 else predicted[:, None]
 
 
 def _as_searched(fitted: Any, raw: Any, prepared: Any) -> Any:
-    """The features that the search chose among: prepared, and without the excluded ones.
+    """Return the features that the search chose among: prepared, and without the excluded ones.
 
     On the raw ones, a baseline could use what the search may not, such as the noise region.
     """
@@ -188,7 +194,7 @@ def _as_searched(fitted: Any, raw: Any, prepared: Any) -> Any:
 
 
 def _claims(fitted: Any, outcome: Outcome, on_training: float) -> dict[tuple[str, str], float]:
-    """What a fit says of its own performance, by source and metric."""
+    """Return what a fit says of its own performance, by source and metric."""
     claims = {(TRAINING, outcome.metric): on_training}
     if search := search_in(fitted):
         for metric in search.metrics_.keys() & outcome.training_metrics:
@@ -202,7 +208,7 @@ def _claims(fitted: Any, outcome: Outcome, on_training: float) -> dict[tuple[str
 def _by_size(
     search: BaseSearch, train: Cohort, X_train: Any | None, X_test: Any
 ) -> dict[int, FoldResult]:
-    """For each of `CAPS` in the range that was visited, the largest found panel within it.
+    """Test the largest panel found within each of the `CAPS` that the search's sizes span.
 
     With `X_train`, each is also scored on the training rows.
     """
@@ -228,14 +234,10 @@ def _by_size(
     return dict(zip(caps.tolist(), results, strict=True))
 
 
-RESAMPLES = 100  # These give a standard error to within 7%.
-MOST_RESAMPLED = 2000  # The standard error among more subjects follows from that among these.
-
-
 def size_table(
     cohort: Cohort, folds: Sequence[Fold], details: Sequence[FoldDetails]
 ) -> pd.DataFrame:
-    """The error at each cap on the panel that every fold can meet."""
+    """Tabulate the error at each cap on the panel that every fold can meet."""
     by_fold, rows = [fold.by_size for fold in details], {}
     for cap in sorted(set[int]().union(*by_fold)):
         if all(caps and min(caps) <= cap for caps in by_fold):
@@ -246,7 +248,7 @@ def size_table(
 
 
 def optimism_table(details: Sequence[FoldDetails], summary: pd.DataFrame) -> pd.DataFrame:
-    """What each source claimed on the training rows, beside the same metric held out."""
+    """Tabulate what each source claimed on the training rows, beside the same metric held out."""
     claims = pd.DataFrame([fold.claims for fold in details]).mean().sort_index()
     table = pd.DataFrame(claims.index.tolist(), columns=["source", "metric"])
     table["claimed"] = claims.to_numpy()
@@ -258,7 +260,7 @@ def optimism_table(details: Sequence[FoldDetails], summary: pd.DataFrame) -> pd.
 def baseline_table(
     cohort: Cohort, folds: Sequence[Fold], details: Sequence[FoldDetails]
 ) -> pd.DataFrame:
-    """Each baseline's headline with its interval, its other metrics and its number of markers."""
+    """Tabulate each baseline's headline with its interval, its other metrics and its size."""
     rows, names = [], list(details[0].baselines)
     for name in names:
         results = [fold.baselines[name] for fold in details]
@@ -275,13 +277,13 @@ def _mean_size(results: Sequence[FoldResult]) -> float:
 
 
 def adjusted_table(cohort: Cohort, metrics: Metrics) -> pd.DataFrame:
-    """The headline among samples alike in each annotation, or batch, that goes with the outcome."""
+    """Tabulate the headline among samples alike in each confounder, which may be the batch."""
     if cohort.batches is not None:
         known = pd.DataFrame(index=cohort.ids) if cohort.annotations is None else cohort.annotations
         batches = [f"batch {number}" for number in cohort.batches]
         cohort = replace(cohort, annotations=known.assign(**{"the batch": batches}))
     rows = {}
-    for name, (values, _) in linked(cohort).items():
+    for name, (values, _) in confounders(cohort).items():
         design = np.eye((bins := categories(values)).max() + 1)[bins]
         if values.dtype.kind == "f":
             # Within a bin, the outcome may still follow the number or its rank. These columns are
@@ -297,7 +299,7 @@ def adjusted_table(cohort: Cohort, metrics: Metrics) -> pd.DataFrame:
 def added_value_table(
     cohort: Cohort, folds: Sequence[Fold], details: Sequence[FoldDetails], seed: int
 ) -> pd.DataFrame:
-    """The headline of the covariates, of a panel alone and of both, and what the panel adds."""
+    """Tabulate the headline of the covariates, of a panel alone and of both, and the gain."""
     if not details[0].parts:
         return pd.DataFrame(columns=Estimate._fields, dtype=float)
     metrics = {
@@ -311,13 +313,14 @@ def added_value_table(
     # Two models may agree on every subject by luck, so the error is at least one subject's share.
     error = np.hypot(_gain_error(cohort, both, plain, seed), 1 / cohort.n_subjects)
     margin = Z * error / both.effective_sample_fraction**0.5
+    # The model of the whole cohort learns from more subjects than a fold's, so it may gain more.
     learning = both.held_out_share * both.overfitting * (1 - rows[BOTH].estimate)
     rows["added value"] = Estimate(gain, gain - margin, gain + margin + learning)
     return pd.DataFrame(list(rows.values()), pd.Index(rows, name="model"), Estimate._fields)
 
 
 def _gain_error(cohort: Cohort, better: HeldOut, plain: HeldOut, seed: int) -> float:
-    """The standard error of the difference of two headlines, by resampling subjects."""
+    """Estimate the standard error of the difference of two headlines, by resampling subjects."""
     entries = list(pd.Series(better.subjects).groupby(better.subjects).indices.values())
     rng = np.random.default_rng([seed, 6])
     gains, size = [], min(len(entries), MOST_RESAMPLED)

@@ -16,10 +16,11 @@ from ..utils.errors import InputError
 from ..utils.seeding import seeded
 from ..utils.wording import counted
 
-FOLDS = 5
-REPEATS = 5
-ENOUGH_TESTS = 1000  # of the rarest stratum's subjects, over all repeats
-FEWEST_SUBJECTS = 3  # of a class: one to test on, and two to learn from
+FOLDS = REPEATS = 5
+# Folds are repeated until the rarest stratum has had this many tests, since more repeats would
+# then hardly steady the estimate.
+ENOUGH_TESTS = 1000
+FEWEST_SUBJECTS = 3  # Each class needs one subject to test on, and two to learn from.
 
 
 class Fold(NamedTuple):
@@ -67,7 +68,7 @@ def outer_folds(
     repeats: int | None = None,
     by_batch: bool = False,
 ) -> Folds:
-    """Folds from `cv`: None, a number of folds, a scikit-learn splitter, or (train, test) pairs.
+    """Make folds from `cv`: None, a number, a scikit-learn splitter, or (train, test) pairs.
 
     With `by_batch`, each batch is held out in turn.
     """
@@ -91,7 +92,7 @@ def outer_folds(
 
 
 def usual_repeats(cohort: Cohort) -> int:
-    """Fewer among many subjects, where it matters little how the folds are dealt."""
+    """Return the default number of repeats, which is smaller among many subjects."""
     rarest = np.count_nonzero(samples_by_stratum(cohort.outcome.strata, cohort.subjects), 0).min()
     return min(math.ceil(ENOUGH_TESTS / max(rarest, 1)), REPEATS)
 
@@ -110,12 +111,13 @@ def _stratified(cohort: Cohort, cv: Any, repeats: int | None, seed: int) -> tupl
         )
     n_folds = min(FOLDS, sizes.min()) if cv is None else min(cv, cohort.n_subjects)
     rng = np.random.default_rng([seed, 2])
-    dealt = [
-        stratified_folds(cohort.outcome.strata, cohort.subjects, n_folds, rng)
+    splits = [
+        split
         for _ in range(repeats)
+        for split in stratified_folds(cohort.outcome.strata, cohort.subjects, n_folds, rng)
     ]
     times = f", repeated {repeats} times" if repeats > 1 else ""
-    return [split for one in dealt for split in one], f"{n_folds} stratified folds{times}"
+    return splits, f"{n_folds} stratified folds{times}"
 
 
 def _by_batch(cohort: Cohort) -> tuple[list[Split], str]:
@@ -151,6 +153,7 @@ def _given(cohort: Cohort, cv: Any, seed: int) -> tuple[list[Split], str]:
 
 
 def _numbered(splits: list[Split], seed: int) -> Iterator[Fold]:
+    """Number the splits. A new repeat starts whenever a row is tested again."""
     seeds = np.random.SeedSequence([seed, 3]).generate_state(len(splits)) >> 1
     repeat, tested = 0, set[int]()
     for number, (train, test) in enumerate(splits):

@@ -31,8 +31,8 @@ from ..utils.process_state import claiming_workers, single_threaded
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-SMALLEST_SHARED_ARRAY = 2**16  # bytes
-MOST_TASKS_ON_A_CLUSTER = 2_000
+SMALLEST_SHARED_ARRAY = 2**16  # Arrays of fewer bytes are copied to a worker, and not mapped.
+MOST_TASKS_ON_A_CLUSTER = 2_000  # This bounds what the scheduler holds at one time.
 CRASH = "Worker processes died each time they ran this task: it crashes, or needs more memory."
 
 
@@ -83,12 +83,12 @@ def _retrying(
     suspects: list[Task],
     if_crashed: Callable[[Task], Result] | None,
 ) -> Iterator[tuple[Task, Result]]:
-    """Run the tasks, and then each whose worker died alone, so that a second death names it."""
+    """Run the tasks, and then singly those whose worker died, to find the one at fault."""
     yield from results(tasks, suspects)
     for suspect in suspects:
-        guilty: list[Task] = []
-        yield from results(iter([suspect]), guilty)
-        if guilty:
+        died_again: list[Task] = []
+        yield from results(iter([suspect]), died_again)
+        if died_again:
             if if_crashed is None:
                 raise EvoprotError(CRASH)
             yield suspect, if_crashed(suspect)
@@ -121,7 +121,7 @@ def _run(job: tuple[Callable[[Any, Task], Result], Any], task: Task) -> Result:
 
 
 def _pack(job: Any) -> list[Any]:
-    """A pickle and its large buffers, as arrays that joblib can map into its workers."""
+    """Return a pickle and its large buffers, as arrays that joblib can map into its workers."""
     buffers: list[memoryview] = []
 
     def is_small(buffer: pickle.PickleBuffer) -> bool:
@@ -147,7 +147,7 @@ def _run_packed(parcel: list[Any], number: int, task: Any) -> tuple[int, Any]:
 def _in_processes(
     job: Any, parcel: list[Any], workers: int, tasks: Iterator[Any], killed: list[Any]
 ) -> Iterator[tuple[Any, Any]]:
-    """While another thread has the worker processes, tasks run here, one at a time."""
+    """Run the tasks in joblib's workers or, while another thread has those, in this process."""
     for task in tasks:
         with claiming_workers() as are_ours:
             if are_ours:
@@ -159,6 +159,7 @@ def _in_processes(
 def _in_pool(
     parcel: list[Any], workers: int, tasks: Iterator[Any], killed: list[Any]
 ) -> Iterator[tuple[Any, Any]]:
+    """Run the tasks in joblib's workers, and put in `killed` all that ran when one died."""
     running: dict[int, Any] = {}
     waiting = enumerate(tasks)
 
@@ -184,8 +185,11 @@ def _in_pool(
 def _on_cluster(
     client: Any, parcel: list[Any], tasks: Iterator[Any], killed: list[Any]
 ) -> Iterator[tuple[Any, Any]]:
-    # Through the backend's client: `Parallel` would scatter the data, which die with the worker
-    # that holds them, and would wait for ever on a task that the scheduler gives up.
+    """Run the tasks through the Dask backend's own client.
+
+    `Parallel` would scatter the data, which die with the worker that holds them, and would wait for
+    ever on a task that the scheduler gives up.
+    """
     from distributed import KilledWorker, as_completed
 
     submit, finished = partial(client.submit, pure=False), as_completed(loop=client.loop)
@@ -211,7 +215,7 @@ def _on_cluster(
 
 
 def can_fork() -> bool:
-    """Whether the caller is the only thread of this process, which makes a fork safe.
+    """Tell whether the caller is the only thread of this process, which makes a fork safe.
 
     A fork inherits the locks that other threads hold, and would wait for them for ever. The
     kernel is asked, since Python does not list the threads of compiled libraries. While there
@@ -225,8 +229,9 @@ def can_fork() -> bool:
 def in_forks(
     call: Callable[[Any], Any], workers: int, tasks: Iterator[Any], killed: list[Any]
 ) -> Iterator[tuple[Any, Any]]:
-    """Yield each task with its result, for as long as forks can serve.
+    """Yield each task with its result, from workers that are forks of this process.
 
+    Forks start at once, and share the data without copying them.
     The task of a worker that dies goes to `killed`. The others then finish their present tasks,
     and the rest stay in `tasks`, as all do if this process may not fork.
     """
@@ -242,7 +247,7 @@ def in_forks(
     with single_threaded():
         try:
             first = list(islice(tasks, workers if can_fork() else 0))
-            pipes = [_start(call, processes) for _ in first]
+            pipes = [_start_fork(call, processes) for _ in first]
             for new, task in zip(pipes, first, strict=True):
                 hand_out(new, task)
             while running:
@@ -265,7 +270,7 @@ def in_forks(
                 process.join()
 
 
-def _start(call: Callable[[Any], Any], processes: list[Any]) -> Connection:
+def _start_fork(call: Callable[[Any], Any], processes: list[Any]) -> Connection:
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe()
     with theirs:
@@ -276,6 +281,7 @@ def _start(call: Callable[[Any], Any], processes: list[Any]) -> Connection:
 
 
 def _serve(call: Callable[[Any], Any], pipe: Connection) -> None:
+    """Run the tasks that come through the pipe, until the parent ends this fork."""
     warnings.filterwarnings("ignore", "Loky-backed")  # A worker's own n_jobs is rightly 1.
     gc.freeze()  # A garbage collection would copy every page of objects.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # After Ctrl-C, the parent ends its workers.

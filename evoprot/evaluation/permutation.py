@@ -14,13 +14,13 @@ from ..utils.arrays import IntArray
 from ..utils.errors import InputError
 from .folds import Fold, Folds, outer_folds
 
-LEVEL = 0.05
+LEVEL = 0.05  # A test that cannot reach this p gets a note.
 MOST_DRAWS = 100  # Labels are drawn again until every fold has each class to learn from.
 
 
 @dataclass(frozen=True, eq=False)
 class Shuffler:
-    """Deals the labels anew: among subjects, or within a subject who carries several.
+    """Permutes the labels among subjects, or within a subject who has several.
 
     Labels stay in their batch, so that a difference between batches alone gives no small p.
     """
@@ -32,7 +32,10 @@ class Shuffler:
     seed: int
 
     def blocks(self) -> Iterator[tuple[IntArray, IntArray, IntArray]]:
-        """Each set of rows that swap labels, a row of each unit in it, and each row's unit."""
+        """Yield each set of rows that swap labels, the first row of each unit, and each row's unit.
+
+        A unit is a subject with one label, or a single sample of a subject with several.
+        """
         y, subjects, batches = self.cohort.outcome.y, self.cohort.subjects, self.cohort.batches
         first = first_with_id(subjects)
         is_mixed = np.isin(subjects, subjects[y != y[first]])
@@ -57,7 +60,7 @@ class Shuffler:
         return map(np.array, alike.values())
 
     def draw(self, number: int) -> tuple[Cohort, list[Fold]]:
-        """A cohort with permuted labels, and folds made for them as they were for the true ones."""
+        """Return a cohort with permuted labels, and folds made for it as for the true labels."""
         rng = np.random.default_rng([self.seed, 4, number])
         for _ in range(MOST_DRAWS):
             donors = np.arange(len(self.cohort))
@@ -74,12 +77,12 @@ class Shuffler:
             "With these folds, permuted labels leave a class out of the training rows."
         )
 
-    def tested(self) -> list[Fold]:
-        """The folds on which the true labels are scored: of our own, one repeat is enough."""
-        return [fold for fold in self.folds if fold.repeat == 0 or not self._are_dealt]
+    def compared_folds(self) -> list[Fold]:
+        """Return the folds that score the true labels. Of our own folds, one repeat is used."""
+        return [fold for fold in self.folds if fold.repeat == 0 or not self._has_own_folds]
 
     def caveat(self, permutations: int) -> str | None:
-        """Why p cannot reach 0.05, if it cannot."""
+        """Say why p cannot reach 0.05, if it cannot."""
         ways, is_symmetric = 1, self.cohort.outcome.n_scores > 1
         distinct, codes = np.unique(self.cohort.outcome.y, return_inverse=True)
         for _, leaders, _ in self.blocks():
@@ -99,11 +102,11 @@ class Shuffler:
         return None
 
     @property
-    def _are_dealt(self) -> bool:
+    def _has_own_folds(self) -> bool:
         return not self.by_batch and (self.cv is None or isinstance(self.cv, Integral))
 
     def _folds_for(self, cohort: Cohort, seed: int) -> list[Fold]:
-        if self._are_dealt:
+        if self._has_own_folds:
             return list(outer_folds(cohort, self.cv, seed, repeats=1))
         same = [(fold.train, fold.test) for fold in self.folds]
         folds = list(outer_folds(cohort, self.cv if hasattr(self.cv, "split") else same, seed))
@@ -113,5 +116,5 @@ class Shuffler:
 
 
 def p_value(observed: tuple[float, ...], null: Sequence[tuple[float, ...]]) -> float:
-    """The share of all labellings, the true one among them, that do at least as well as it."""
+    """Return the share of all labellings, the true one included, that do at least as well."""
     return (1 + sum(statistic >= observed for statistic in null)) / (1 + len(null))

@@ -20,6 +20,8 @@ from .folds import Fold
 
 
 class _Shared(NamedTuple):
+    """A step as it came out when it was fitted on all samples."""
+
     state: str  # a digest of the step as it was fitted
     features: Features
     output: pd.DataFrame | None  # for all samples, unless the next step can do with their mean
@@ -46,7 +48,7 @@ class Preparation:
         for step in takewhile(lambda step: step.is_fixed, map(clone, steps)):
             try:
                 X = step.fit(X).transform_table(X, copy=False)
-            except InputError:  # a fold will say so, if it meets that too
+            except InputError:  # A fold that meets the same error will raise it.
                 break
             if (by_mean := by_mean and _takes_mean(step)) and shared:
                 shared[-1] = shared[-1]._replace(output=None)
@@ -55,7 +57,7 @@ class Preparation:
         return cls(steps, estimator[len(steps) :] if steps else estimator, shared)
 
     def for_fold(self, cohort: Cohort, fold: Fold) -> tuple[Cohort, Fold]:
-        """The fold's samples as `rest` gets them, and the fold in terms of these."""
+        """Return the prepared samples that `rest` gets, and the fold as rows of these."""
         if not self.steps:
             return cohort, fold
         rows = np.r_[fold.train, fold.test]
@@ -66,7 +68,7 @@ class Preparation:
                 if step.learns_from != "all" and len(set(rows)) == len(X):
                     X = step.transform_table(X, copy=False)
                     continue
-                # Apart, so that even a step which looks across rows cannot leak.
+                # Each side is transformed alone, so that no step can leak across rows.
                 X = pd.concat([step.transform(X.take(part)) for part in (fold.train, fold.test)])
                 cohort = replace(cohort, values=cohort.values[:, :0]).take(rows)
                 rows, count = np.arange(len(rows)), len(fold.train)
@@ -74,7 +76,7 @@ class Preparation:
         return cohort.with_X(X), fold
 
     def _shared_by(self, cohort: Cohort, train: IntArray) -> tuple[int, pd.DataFrame]:
-        """How many steps these training rows fit as all rows did, and the output of those."""
+        """Count the steps that come out on these rows as on all, and return their output too."""
         done, X = 0, cohort.X
         given, rows = X, cast(IntArray | None, train)
         if self.shared and self.shared[0].output is None:
@@ -96,7 +98,7 @@ def _takes_mean(step: Step) -> bool:
 
 
 def _is_plain(step: Any) -> bool:
-    """Whether it needs no more than X: neither labels, nor groups, nor a seed."""
+    """Tell whether a step needs no more than X: neither labels, nor groups, nor a seed."""
     if not isinstance(step, Step):
         return False
     is_usual = type(step).fit is Step.fit and type(step).transform is Step.transform

@@ -27,7 +27,7 @@ from ..utils.process_state import outer_fold, single_threaded
 from ..utils.seeding import parts_of, seeded
 from .folds import Fold
 
-Progress = Callable[[int, int], object]  # done, in all
+Progress = Callable[[int, int], object]  # It is told how much is done, and of what total.
 
 
 @dataclass(eq=False)
@@ -110,7 +110,7 @@ def run_split(
 
 
 def fit_copy(estimator: Any, cohort: Cohort, seed: int, **fit_params: Any) -> Any:
-    """A fitted copy in which unset seeds are `seed`, and every inner fold keeps subjects whole.
+    """Fit a copy in which unset seeds are `seed`, and every inner fold keeps subjects whole.
 
     `fit_params` are `observers` and `stats` for the search's `fit`.
     """
@@ -149,7 +149,7 @@ def predict_on(fitted: Any, cohort: Cohort) -> FoldResult:
 def training_estimates(
     train: Cohort, predicted: NDArray[Any], scores: FloatArray | None = None
 ) -> dict[str, float]:
-    """A model's headline on its own training rows and, given `scores`, every other metric too."""
+    """Measure a model's headline on its training rows and, given `scores`, its other metrics."""
     outcome, rows = train.outcome, np.arange(len(train))
     recalled = HeldOut(rows, train.subjects, 0 * rows, predicted)
     if scores is None:
@@ -158,7 +158,7 @@ def training_estimates(
 
 
 def pooled(cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]) -> HeldOut:
-    """The predictions of some folds, joined."""
+    """Join the predictions of some folds."""
     rows, sizes = np.concatenate([fold.test for fold in folds]), [len(fold.test) for fold in folds]
     shares = [result.assumed_shares for result in results if result.assumed_shares is not None]
     return HeldOut(
@@ -173,7 +173,7 @@ def pooled(cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult])
 
 
 def metrics_of(cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]) -> Metrics:
-    """The metrics of some folds' results.
+    """Return the metrics of some folds' results.
 
     Their intervals are for the model of the whole cohort, if any result has `on_training`.
     """

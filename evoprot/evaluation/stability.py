@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..data.features import Features
-from ..utils.arrays import BoolArray, FloatArray, IntArray
+from ..utils.arrays import FloatArray, IntArray
 
 CORRELATED = 0.8  # Features with this correlation are one marker, wherever they lie.
 PEAK_WIDTH = 0.005  # Features within this share of their m/z may lie on one peak.
@@ -23,10 +23,19 @@ class Stability:
     """How often each marker is chosen, and the Nogueira index: 1 if always alike, 0 by chance.
 
     A cluster is a peak or a set of correlated features, named after its most chosen member.
+
+    Attributes
+    ----------
+    features
+        For each marker: its frequency, its cluster and, for spectra, its mz.
+    clusters
+        For each cluster: its frequency, its members and, for spectra, its mz.
+    nogueira, nogueira_by_cluster
+        The index for single features, and with each cluster counted as one.
     """
 
-    features: pd.DataFrame  # by marker: frequency, cluster and, for spectra, mz
-    clusters: pd.DataFrame  # by cluster: frequency, members and, for spectra, mz
+    features: pd.DataFrame
+    clusters: pd.DataFrame
     nogueira: float
     nogueira_by_cluster: float
 
@@ -54,11 +63,11 @@ def nogueira(panels: Sequence[Collection[Hashable]], n_features: float) -> float
 
 
 def stability_of(panels: Sequence[Sequence[str]], n_features: int, cohort: Cohort) -> Stability:
-    """The stability of panels of names, each chosen among `n_features`."""
+    """Measure the stability of panels of names, each chosen among `n_features`."""
     features = _frequencies(panels).to_frame("frequency").rename_axis("marker")
     names = features.index.tolist()
     mz = None if cohort.features.mz is None else Features.named(names).numbers
-    features["cluster"] = [names[leader] for leader in _leaders(_alike(names, mz, cohort))]
+    features["cluster"] = [names[leader] for leader in _cluster_leaders(names, mz, cohort)]
     cluster_of = features["cluster"].to_dict()
     merged = [[cluster_of[name] for name in panel] for panel in panels]
     clusters = _frequencies(merged).to_frame("frequency").rename_axis("cluster")
@@ -79,7 +88,11 @@ def _frequencies(panels: Sequence[Collection[Hashable]]) -> pd.Series:
     return pd.Series(dict(counts.most_common()), dtype=float) / max(len(panels), 1)
 
 
-def _alike(names: list[str], mz: FloatArray | None, cohort: Cohort) -> "_Likeness":
+def _cluster_leaders(names: list[str], mz: FloatArray | None, cohort: Cohort) -> IntArray:
+    """Return the first feature of each feature's cluster.
+
+    Each feature in turn, unless it has a cluster, starts one with the free features like it.
+    """
     known = cohort.features
     columns = pd.Index(known.labels(range(known.count))).get_indexer(names)
     if mz is not None:  # preparation may have binned the axis
@@ -90,30 +103,17 @@ def _alike(names: list[str], mz: FloatArray | None, cohort: Cohort) -> "_Likenes
         spread = np.linspace(0, width - 1, FEATURES_FOR_A_LEVEL).astype(int)
         level = _ranks_within_classes(spread, cohort).mean(axis=1, keepdims=True)
         profiles = profiles - level @ (level.T @ profiles) / (np.square(level).sum() + 1e-12)
-    return _Likeness((profiles / (np.linalg.norm(profiles, axis=0) + 1e-12)).T, mz)
+    profiles = (profiles / (np.linalg.norm(profiles, axis=0) + 1e-12)).T
+    leaders = np.full(len(names), -1)
+    for feature, profile in enumerate(profiles):
+        if leaders[feature] < 0:
+            is_near = False if mz is None else np.isclose(mz, mz[feature], PEAK_WIDTH)
+            is_alike = profiles @ profile >= np.where(is_near, CORRELATED_ON_A_PEAK, CORRELATED)
+            leaders[(leaders < 0) & is_alike] = leaders[feature] = feature
+    return leaders
 
 
 def _ranks_within_classes(columns: IntArray, cohort: Cohort) -> FloatArray:
-    """Centred, and by class, since any two good markers correlate through the class."""
+    """Rank and centre within each class, since any two good markers correlate through the class."""
     ranks = pd.DataFrame(cohort.values[:, columns]).groupby(cohort.outcome.strata).rank(pct=True)
     return np.asarray((ranks - ranks.groupby(cohort.outcome.strata).transform("mean")).fillna(0))
-
-
-@dataclass(frozen=True, eq=False)
-class _Likeness:
-    profiles: FloatArray  # features x samples, so that a dot product is a correlation
-    mz: FloatArray | None
-
-    def to(self, feature: int) -> BoolArray:
-        near = False if self.mz is None else np.isclose(self.mz, self.mz[feature], PEAK_WIDTH)
-        correlations = self.profiles @ self.profiles[feature]
-        return np.asarray(correlations >= np.where(near, CORRELATED_ON_A_PEAK, CORRELATED))
-
-
-def _leaders(likeness: _Likeness) -> IntArray:
-    """Each feature in turn, unless it has a cluster, starts one with the free ones like it."""
-    leaders = np.full(len(likeness.profiles), -1)
-    for feature in range(len(leaders)):
-        if leaders[feature] < 0:
-            leaders[(leaders < 0) & likeness.to(feature)] = leaders[feature] = feature
-    return leaders

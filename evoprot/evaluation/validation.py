@@ -52,7 +52,7 @@ class Validation(Estimates):
     markers: pd.DataFrame
     seen: list[Any]
 
-    def _design(self) -> list[tuple[str, str]]:
+    def _extra_lines(self) -> list[tuple[str, str]]:
         lines = [line for line in self.predictor.rule() if line[0] != "Note"]
         for name, subjects, _, *estimate in self.by_batch.itertuples():
             found = "cannot be scored alone" if np.isnan(estimate[0]) else Estimate(*estimate)
@@ -85,6 +85,7 @@ def validate(
     Returns
     -------
     Validation
+        The estimates with 95% confidence intervals, overall, by batch and for each marker.
 
     Examples
     --------
@@ -100,7 +101,7 @@ def validate(
     predictor = predictor_in(model)
     table = table_of(X, predictor.covariate_names)
     values, _, reasons, scores = examine(predictor, table)
-    # The rows alone: the table may have columns that the model does not need, such as text.
+    # The cohort gets only the columns that the model reads, since others may hold text.
     ids = table.index if isinstance(table, pd.DataFrame) else None
     rows = pd.DataFrame(np.where(np.isinf(values), np.nan, values), ids)
     cohort = Cohort.of(
@@ -166,6 +167,7 @@ def validate(
 
 
 def _by_batch(cohort: Cohort, held: HeldOut, is_refused: BoolArray) -> pd.DataFrame:
+    """Make the table `Validation.by_batch`."""
     rows, outcome = {}, cohort.outcome
     for number, name in enumerate(cohort.batch_names):
         if cohort.batches is not None and (own := cohort.batches[held.rows] == number).any():
@@ -179,7 +181,7 @@ def _by_batch(cohort: Cohort, held: HeldOut, is_refused: BoolArray) -> pd.DataFr
 def _markers(
     predictor: Predictor, outcome: Outcome, values: FloatArray, strata: IntArray
 ) -> pd.DataFrame:
-    """The table `Validation.markers`, without those of which the model knows no training effect."""
+    """Make the table `Validation.markers`, of those whose effect in training the model knows."""
     profile, size, names = predictor.profile, len(predictor.panel), outcome.stratum_names
     is_positive, moved = profile.is_positive[:size], shifts(profile, values, strata)[:size]
     means = standardised_means(values[:, :size], is_positive, strata, len(names))
@@ -202,7 +204,7 @@ def _markers(
 
 
 def _contrasts(means: FloatArray, case: int | None) -> IntArray:
-    """The two strata that each marker's effect is between, as 2 x markers, from their `means`.
+    """Choose the two strata that each marker's effect is between, and return 2 x markers.
 
     The `case` stratum is set against the one furthest from it. Without one, they are the two that
     lie furthest apart, with the later first, which for a number is the higher.

@@ -38,7 +38,7 @@ STEPS = (
 
 
 def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataFrame:
-    """The table from which a laboratory can work out what `evoprot.call` gives.
+    """Make the table from which a laboratory can work out what `evoprot.call` gives.
 
     Parameters
     ----------
@@ -92,7 +92,7 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
 
 
 def _names(predictor: Predictor, annotations: pd.DataFrame | None) -> pd.Series:
-    """What a laboratory would call each marker."""
+    """Name each marker as a laboratory would."""
     features = predictor.features
     names = pd.Series(features.readable(predictor.panel), predictor.markers)
     if features.mz is not None:
@@ -132,7 +132,7 @@ def _of_covariates(predictor: Predictor) -> Iterator[Row]:
 
 
 def _example(predictor: Predictor, terms: Terms | None, markers: list[Row]) -> Iterator[Row]:
-    """A made-up sample, with the training medians of the last stratum."""
+    """Work through a made-up sample that has the training medians of the last stratum."""
     profile = predictor.profile
     last, overall = profile.centres[-2:, : len(markers)]
     if np.isnan(overall).all():

@@ -15,7 +15,7 @@ from ..utils.wording import counted, series
 
 
 def methods(analysis: Analysis) -> list[str]:
-    """Three paragraphs on an `analysis`: its preparation, its search, and its estimate."""
+    """Write three paragraphs on an `analysis`: its preparation, its search, and its estimate."""
     return [_preparation(analysis), _search(analysis), _estimate(analysis)]
 
 
@@ -29,7 +29,7 @@ def _preparation(analysis: Analysis) -> str:
 
 
 def _design(analysis: Analysis) -> str:
-    """How covariates, batches and pairs entered the search and the model."""
+    """Say how covariates, batches and pairs entered the search and the model."""
     sentences, parts = [], []
     uses_design = analysis.search.settings()["fitness"].uses_design
     if (covariates := analysis.predictor.covariates) is not None:
@@ -117,7 +117,7 @@ def _estimate(analysis: Analysis) -> str:
 
 
 def _named(value: Any) -> str:
-    """A component with each parameter that has a value, since defaults may change."""
+    """Name a component with each parameter that has a value, since defaults may change."""
     if isinstance(value, Combination):
         return (" and " if isinstance(value, AllOf) else " or ").join(map(_named, value.rules))
     if not isinstance(value, Component) or isinstance(value, FunctionComponent | DeapStrategy):

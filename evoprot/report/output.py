@@ -49,7 +49,7 @@ class OccupiedError(InputError):
 class Destination(ExitStack):
     """A folder for the files `names`, held against other runs until the block ends.
 
-    Making one checks it, so that no work is done in vain.
+    The folder is checked as soon as this is made, so that no work is done in vain.
     """
 
     def __init__(self, folder: Path, names: Sequence[str], overwrite: bool = False) -> None:
@@ -57,20 +57,20 @@ class Destination(ExitStack):
         self.folder, self.names = folder.expanduser(), names
         with ExitStack() as undo:
             self._hold(undo)
-            self._deliver()  # if a run was killed with all its results written
+            self._deliver()  # A run may have been killed after it had written all its results.
             if (earlier := self._present()) and not overwrite:
                 raise OccupiedError(
                     f"{self.folder} already holds {listing(earlier)}. Choose another folder with "
                     "--out, or add --overwrite."
                 )
-            shutil.rmtree(self.folder / STAGING, ignore_errors=True)  # of one killed before that
+            shutil.rmtree(self.folder / STAGING, ignore_errors=True)  # Or it was killed before.
             self.push(undo.pop_all())
 
     @classmethod
     def choose(
         cls, given: Path | None, default: str, names: Sequence[str], overwrite: bool
     ) -> Self:
-        """The folder that was given, or else `default`, numbered if it is taken."""
+        """Claim the folder that was given, or else `default`, numbered if it is taken."""
         if given or overwrite:
             return cls(given or Path(default), names, overwrite)
         numbered = (Path(default if number == 1 else f"{default}-{number}") for number in count(1))
@@ -81,6 +81,7 @@ class Destination(ExitStack):
                     return cls(folder, names)
 
     def _hold(self, undo: ExitStack) -> None:
+        """Make the folder and lock it. `undo` gets what reverses both."""
         from filelock import FileLock, SoftFileLock, Timeout
 
         require_writable(self.folder, "Results")
@@ -109,25 +110,26 @@ class Destination(ExitStack):
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
-        """A hidden folder, whose files reach the destination only if the block ends well."""
+        """Yield a hidden folder, whose files reach the destination only if the block ends well."""
         staging = self.folder / STAGING
         try:
             staging.mkdir(parents=True)
             yield staging
             for name in self.names:
-                (staging / name).touch()  # if it is empty, it only removes an earlier file
+                (staging / name).touch()  # An empty file only removes an earlier one.
             staging.rename(self.folder / FINISHED)
             self._deliver()
         except OSError as error:
             raise unwritable(self.folder, "Results", error) from error
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-            _attempt(self._deliver)  # after Ctrl-C
+            _attempt(self._deliver)  # Ctrl-C may have broken off the delivery.
 
     def _deliver(self) -> None:
         """Move finished results into place. This can be broken off, and taken up again."""
         files = list((finished := self.folder / FINISHED).glob("*"))
-        for file in files:  # all of them first: an old model must never sit beside a new report
+        # All old files go first, since an old model must never sit beside a new report.
+        for file in files:
             (self.folder / file.name).unlink(missing_ok=True)
         for file in files:
             if file.stat().st_size:
@@ -135,6 +137,7 @@ class Destination(ExitStack):
         shutil.rmtree(finished, ignore_errors=True)
 
     def receipt(self) -> str:
+        """Say which files were written, and which to open."""
         written = self._present()
         return f"Wrote {series(written)}. Open {self.folder / written[0]}"
 
@@ -162,7 +165,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def _as_text(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula.
+    """Put an apostrophe before text that a spreadsheet would run as a formula.
 
     >>> [_as_text(value) for value in ("=1+1", "-7.86e-05", -2.5, ["@a", "b"])]
     ["'=1+1", '-7.86e-05', -2.5, "'@a | b"]

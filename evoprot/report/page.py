@@ -41,7 +41,7 @@ def write_page(path: PathLike, name: str, **content: Any) -> None:
 
 
 def picture(plot: Callable[..., Chart], *data: Any, width: float = HALF, **choices: str) -> Markup:
-    """One plot as an element of a page. Named rows need no label, and set its height."""
+    """Draw a plot for a page. If its rows have names, they set its height and replace its label."""
     chart = plot(*data, **choices)
     rows = len(chart.y.names)
     height = max(HEIGHT, (150 if chart.x.names else 50) + 12 * rows * most_lines(chart.y.names))
@@ -51,6 +51,6 @@ def picture(plot: Callable[..., Chart], *data: Any, width: float = HALF, **choic
 
 
 def outcome_pictures(result: Estimates) -> dict[str, Markup]:
-    """Those that the outcome's template shows."""
+    """Draw the plots that the outcome's template shows."""
     known = [name for name in result.outcome.plots if result.details[name] is not None]
     return {name: picture(getattr(performance, name), result) for name in known}

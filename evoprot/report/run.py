@@ -15,7 +15,7 @@ from ..charts.panel import close_up, clusters, convergence, has_clusters, marker
 from ..data.dataset import Dataset
 from ..data.features import Features
 from ..evaluation.analysis import record_of
-from ..evaluation.analysis_result import Analysis, annotations
+from ..evaluation.analysis_result import Analysis, marker_annotations
 from ..evaluation.assessment import Assessment
 from ..evaluation.audit import audit
 from ..search.base import BaseSearch
@@ -29,23 +29,33 @@ from .output import RUN_FILES, Destination, write_csv, write_estimates
 from .page import HALF, THIRD, WIDE, outcome_pictures, picture, write_page
 from .svg import svg
 
-MOST_CARDS = 24
-MOST_ROWS = 50
-MOST_STAND_INS = 6
+# These keep the page of a large panel short and quick to draw. panel.csv has every marker.
+MOST_CARDS, MOST_ROWS, MOST_STAND_INS = 24, 50, 6
 
 
 def write_results(folder: PathLike, analysis: Analysis, overwrite: bool = False) -> None:
-    """Write what `evoprot run` writes: the report, the model, and tables of all they hold."""
+    """Write the files of `evoprot run`: the report, the model, and their tables.
+
+    Parameters
+    ----------
+    folder
+        Where to write them. It is made if need be.
+    analysis
+        What `evoprot.analyse` returned.
+    overwrite
+        Whether to replace earlier results in the folder, which are otherwise an error.
+    """
     with Destination(Path(folder), RUN_FILES, overwrite) as destination:
         publish(destination, analysis)
 
 
 def publish(destination: Destination, analysis: Analysis) -> None:
+    """Write all files of a run to a folder that is already claimed."""
     markers = analysis.search.markers_.drop(columns=["column", "mz"], errors="ignore")
     markers["selection_frequency"] = analysis.frequencies
     if analysis.qc_variation is not None:
         markers["qc_cv"] = analysis.qc_variation
-    known = annotations(analysis.search, analysis.data)
+    known = marker_annotations(analysis.search, analysis.data)
     table = pd.concat([markers, known], axis=1)
     writers: dict[str, Callable[[Path], None]] = {
         "run.json": lambda path: record_of(analysis).write(path),
@@ -61,16 +71,28 @@ def publish(destination: Destination, analysis: Analysis) -> None:
             except InputError as error:
                 analysis.notes.append(note := f"There is no {name}. {error}")
                 warnings.warn(note, stacklevel=2)
-        write_analysis(folder / "report.html", analysis, [one.name for one in folder.iterdir()])
+        write_analysis(folder / "report.html", analysis, [file.name for file in folder.iterdir()])
 
 
 def write_report(path: PathLike, model: Any, data: Dataset, assessment: Assessment) -> None:
-    """Write the HTML report of a search or Pipeline that was fitted and assessed on `data`."""
+    """Write the HTML report of a model that you fitted and assessed yourself.
+
+    Parameters
+    ----------
+    path
+        The file to write.
+    model
+        A fitted search, or a Pipeline that ends in one.
+    data
+        The `Dataset` on which it was fitted. The report includes an audit of it.
+    assessment
+        What `evoprot.assess` returned for the same model and data.
+    """
     write_analysis(path, Analysis(model, data, assessment, audit(data)))
 
 
 def write_analysis(path: PathLike, analysis: Analysis, files: Collection[str] = ()) -> None:
-    """`files` are written beside it."""
+    """Write the report of a run, which may refer to the `files` that lie beside it."""
     result, shown = analysis.assessment, analysis.panel.iloc[:MOST_CARDS, 0].to_dict()
     pictures = model_pictures(analysis.search, *analysis.prepared, analysis.strata, shown)
     write_page(
@@ -99,7 +121,7 @@ def assessment_pictures(result: Assessment) -> dict[str, Markup]:
 def model_pictures(
     search: BaseSearch, X: Any, values: pd.DataFrame, y: pd.Series, shown: dict[Any, str]
 ) -> dict[str, Any]:
-    """Those of the fitted model. `shown` has the labels of the markers with a card, by position."""
+    """Draw the fitted model. `shown` labels the markers that get a card, by their position."""
     pictures: dict[str, Any] = {"convergence": picture(convergence, search), "cards": []}
     if has_clusters(search):
         pictures["clusters"] = picture(clusters, search)
@@ -121,7 +143,7 @@ def model_pictures(
 
 
 def _stand_ins(analysis: Analysis) -> pd.DataFrame:
-    """Those that the fitness offers, or else the marker's likes among the folds' choices."""
+    """List each marker's stand-ins: the fitness's, or else similar choices of the folds."""
     search, stability = analysis.search, analysis.assessment.stability
     features = analysis.predictor.features
     found = [features.readable(column for column, _ in offers) for offers in search.stand_ins_]
@@ -129,7 +151,7 @@ def _stand_ins(analysis: Analysis) -> pd.DataFrame:
         cluster, markers = stability.features["cluster"], search.markers_.index
         others = cluster.drop(markers, errors="ignore")
         alike = (Features.named(others.index[others == cluster.get(name)]) for name in markers)
-        found = [one.readable(range(one.count)) for one in alike]
+        found = [similar.readable(range(similar.count)) for similar in alike]
     rows = [
         (label, found[row][:MOST_STAND_INS])
         for row, label in analysis.panel.iloc[:MOST_ROWS, 0].items()

@@ -13,11 +13,19 @@ from ..studies.summary import DESIGN, FAILED
 from ..utils.files import PathLike
 from .page import HALF, WIDE, picture, write_page
 
-MOST_TESTS = 60
+MOST_TESTS = 60  # Of more tests, the page shows those with the smallest p-values.
 
 
 def write_study_report(path: PathLike, study: Study) -> None:
-    """Write the HTML report of what `evoprot.compare` returned."""
+    """Write the HTML report of a comparison.
+
+    Parameters
+    ----------
+    path
+        The file to write.
+    study
+        What `evoprot.compare` returned.
+    """
     write_page(
         path,
         "study.html",
@@ -30,7 +38,7 @@ def write_study_report(path: PathLike, study: Study) -> None:
         ),
         operators=_operators(study),
         overview=overview(study),
-        overall=_evidence(study, ALL_DATASETS),
+        overall=_error_pictures(study, ALL_DATASETS),
         parts={name: _pictures(study, name) for name in study.folds},
         tests=_tests(study),
         most_tests=MOST_TESTS,
@@ -38,7 +46,7 @@ def write_study_report(path: PathLike, study: Study) -> None:
 
 
 def overview(study: Study) -> pd.DataFrame:
-    """The study's overview with the names as columns, and each error with its interval."""
+    """Return the study's overview with the names as columns, and each error with its interval."""
     table = study.overview()
     if study.error.replace("_", " ") in table:
         bounds = study.summary[["low", "high"]].itertuples(index=False)
@@ -47,8 +55,8 @@ def overview(study: Study) -> pd.DataFrame:
     return table.reset_index()
 
 
-def _evidence(study: Study, dataset: str) -> dict[str, Any]:
-    """The tests and ranks of held-out error, as far as there are any."""
+def _error_pictures(study: Study, dataset: str) -> dict[str, Any]:
+    """Draw the tests and ranks of held-out error, as far as there are any."""
     pictures = {}
     rows = "dataset == @dataset and measure == @study.error"
     if len(study.tests.query(rows)):
@@ -62,7 +70,7 @@ def _evidence(study: Study, dataset: str) -> dict[str, Any]:
 
 
 def _pictures(study: Study, dataset: str) -> dict[str, Any]:
-    pictures = _evidence(study, dataset)
+    pictures = _error_pictures(study, dataset)
     if study.trials.query("dataset == @dataset")[study.error].notna().any():
         pictures["size"] = picture(charts.error_against_size, study, dataset=dataset)
     pictures["searches"] = {
@@ -76,7 +84,7 @@ def _pictures(study: Study, dataset: str) -> dict[str, Any]:
 
 
 def _searches(study: Study, dataset: str) -> dict[str, dict[str, Any]]:
-    """For each fitness, the pictures that sum up all runs."""
+    """For each fitness, draw the pictures that sum up all runs."""
     pictures: dict[str, dict[str, Any]] = {}
     for fitness in study.ecdf.query("dataset == @dataset")["fitness"].unique():
         chosen = {"dataset": dataset, "fitness": fitness}

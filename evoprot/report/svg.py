@@ -24,7 +24,10 @@ MARGIN = 0.05  # around the data, where an axis has no limit
 
 
 class Scale:
-    """`low` and `high` are the limits, as logarithms on such an axis. They fall on `span`."""
+    """Maps the values on one axis of a chart to places in a picture.
+
+    The limits `low` and `high`, which are logarithms on a log axis, fall on the ends of `span`.
+    """
 
     span = (0.0, 1.0)
 
@@ -32,7 +35,7 @@ class Scale:
         self.axis: Axis = getattr(chart, side)
         self.low, self.high = self._limits(chart, side)
         self.ticks = self._ticks()
-        numbers = (self.axis.format(one).replace("-", "\N{MINUS SIGN}") for one in self.ticks)
+        numbers = (self.axis.format(tick).replace("-", "\N{MINUS SIGN}") for tick in self.ticks)
         self.labels = list(self.axis.names or numbers)
 
     def __call__(self, values: Any, is_relative: bool = False) -> FloatArray:
@@ -71,14 +74,14 @@ class Scale:
 
 
 def round_numbers(low: float, high: float, most: int, is_whole: bool = False) -> FloatArray:
-    """The multiples of 1, 2 or 5 times a power of ten that part a range into at most `most` steps.
+    """Return ticks in at most `most` steps of 1, 2 or 5 times a power of ten.
 
     >>> round_numbers(-0.02, 1, 7).tolist(), round_numbers(0.9, 3.2, 7, is_whole=True).tolist()
     ([0.0, 0.2, 0.4, 0.6, 0.8, 1.0], [1.0, 2.0, 3.0])
     """
     least = max((high - low) / most, is_whole)
     power = int(np.floor(np.log10(least)))
-    step = next(one * 10.0**power for one in (1, 2, 5, 10) if one * 10.0**power >= least)
+    step = next(digit * 10.0**power for digit in (1, 2, 5, 10) if digit * 10.0**power >= least)
     ticks = np.arange(np.ceil(low / step - 1e-9), np.floor(high / step + 1e-9) + 1) * step
     if len(ticks) < 2 and not is_whole:  # one number is no scale
         return round_numbers(low, high, most + 1)
@@ -94,7 +97,7 @@ def _coordinates(chart: Chart, side: str) -> Iterator[Any]:
 
 
 def svg(charts: Sequence[Chart], width: float, height: float, description: str) -> str:
-    """Charts side by side. A legend is above its chart, and takes more height if it needs it."""
+    """Draw charts side by side. A legend is above its chart, and adds height if it needs to."""
     parts, tops, width = [], [0.0], width / len(charts)
     for position, chart in enumerate(charts):
         content, top = _chart(chart, width, height)
@@ -112,11 +115,11 @@ def most_lines(labels: Sequence[str]) -> int:
 
 
 def _chart(chart: Chart, width: float, height: float) -> tuple[str, float]:
-    """Its elements, and how far up they reach. The margins are what its texts need."""
+    """Return a chart's elements, and how far up they reach. Its texts decide the margins."""
     x, y, angle = Scale(chart, "x"), Scale(chart, "y"), label_angle(chart.x.names)
     texts = [mark for mark in chart.marks if isinstance(mark, Text)]
-    beside = [_width(one.text) + 3 * GAP for one in texts if one.relative == "x" and one.x > 1]
-    x_widest, y_widest = (max([2 * FONT, *map(_width, one.labels)]) for one in (x, y))
+    beside = [_width(text.text) + 3 * GAP for text in texts if text.relative == "x" and text.x > 1]
+    x_widest, y_widest = (max([2 * FONT, *map(_width, scale.labels)]) for scale in (x, y))
     y_scale = min(1, 0.5 * width / y_widest)
     left = y_scale * y_widest + 2 * GAP + (LEADING + GAP) * bool(chart.y.label)
     right = width - max([GAP if chart.x.names else x_widest / 2, *beside])
@@ -124,7 +127,7 @@ def _chart(chart: Chart, width: float, height: float) -> tuple[str, float]:
     x_scale = min(1, room / (FONT * most_lines(x.labels) / sine if angle else x_widest + 2))
     below = x_scale * (LEADING * most_lines(x.labels) + x_widest * sine)
     bottom = height - below - LEADING - 3 * GAP
-    is_headed = chart.legend or any(not one.relative and y.share(one.y) > 1 for one in texts)
+    is_headed = chart.legend or any(not text.relative and y.share(text.y) > 1 for text in texts)
     top = LEADING + 2 * GAP if is_headed else GAP
     x.span, y.span = (left, right), (bottom, top)
 
@@ -169,7 +172,7 @@ def _line(line: Line, x: FloatArray, y: FloatArray) -> Iterator[str]:
     stroke = f'fill="none" stroke="{line.colour}"'
     stroke += f' stroke-opacity="{line.alpha}"' if line.alpha < 1 else ""
     if line.dash:
-        dashes = " ".join(f"{line.width * one:.3g}" for one in DASHES.get(line.dash, ()))
+        dashes = " ".join(f"{line.width * length:.3g}" for length in DASHES.get(line.dash, ()))
         ends = f'stroke-dasharray="{dashes}"' if dashes else 'stroke-linecap="round"'
         path = "".join(_path(*_thinned(*run)) for run in _runs(x, y))
         yield f'<path d="{path}" {stroke} stroke-width="{line.width}" {ends}/>'
@@ -193,14 +196,14 @@ def _band(band: Band, x: FloatArray, low: FloatArray, high: FloatArray) -> str:
 
 
 def _runs(*coordinates: FloatArray) -> Iterator[list[FloatArray]]:
-    """The stretches between gaps."""
+    """Yield the stretches of a line between its missing values."""
     is_known = np.concatenate([[False], np.isfinite(coordinates).all(axis=0), [False]])
     for start, end in np.flatnonzero(is_known[1:] != is_known[:-1]).reshape(-1, 2).tolist():
-        yield [one[start:end] for one in coordinates]
+        yield [values[start:end] for values in coordinates]
 
 
 def _thinned(x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Of the points within a third of a point's width, the highest and the lowest will do."""
+    """Thin a dense line to its highest and lowest value in each third of a point's width."""
     if len(x) < 6 * abs(x[-1] - x[0]) + 100:
         return x, y
     starts = np.flatnonzero(np.diff(np.floor(3 * x), prepend=np.nan))
@@ -217,7 +220,7 @@ def _path(x: FloatArray, y: FloatArray) -> str:
 
 
 def _text(text: Text) -> str:
-    """Centred on its height. The browser has the glyphs of any script."""
+    """Draw text centred on its height. It stays text, so the browser can show any script."""
     size, lines = FONT * text.scale, text.text.split("\n")
     style = f'x="{text.x:.1f}" text-anchor="{ANCHORS[text.align]}"'
     style += f' fill="{text.colour}"' if text.colour != INK else ""
@@ -232,7 +235,7 @@ def _text(text: Text) -> str:
 
 
 def _legend(chart: Chart, left: float, right: float) -> tuple[str, float]:
-    """Entries flow like words. The last row is within the picture, and the others above it."""
+    """Draw a legend whose entries wrap. Its last row is in the picture, and the others above."""
     entries: list[tuple[Line | Band, float, int]] = []  # each with its x and its row
     x, row, room = left, 0, right - left - 2 * FONT
     for mark in chart.marks:
@@ -255,7 +258,7 @@ def _legend(chart: Chart, left: float, right: float) -> tuple[str, float]:
 
 
 def _width(text: str) -> float:
-    """An estimate that errs on the wide side, since the reader's font is unknown."""
+    """Estimate a text's width generously, since the reader's font is unknown."""
     return FONT * max(sum(map(_letter, line)) for line in text.split("\n"))
 
 

@@ -9,7 +9,17 @@ from .page import outcome_pictures, write_page
 
 
 def write_validation_report(path: PathLike, validation: Validation, source: str = "") -> None:
-    """Write the HTML report of what `evoprot.validate` returned. `source` names the cohort."""
+    """Write the HTML report of an external validation.
+
+    Parameters
+    ----------
+    path
+        The file to write.
+    validation
+        What `evoprot.validate` returned.
+    source
+        The name of the cohort, for the title.
+    """
     write_page(
         path,
         "validation.html",
@@ -21,7 +31,7 @@ def write_validation_report(path: PathLike, validation: Validation, source: str 
 
 
 def marker_table(validation: Validation) -> pd.DataFrame:
-    """The `markers` of a `validation`, with headings and words for a reader."""
+    """Return the `markers` of a `validation`, with headings and words for a reader."""
     table = validation.markers.rename(columns=lambda name: name.replace("_", " "))
     table["same direction"] = np.where(table["same direction"], "yes", "no")
     return table.dropna(axis=1, how="all").reset_index()

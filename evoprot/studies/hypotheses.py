@@ -126,7 +126,8 @@ class Hypotheses:
         if pairs and (n_runs := n_splits * design.seeds) < needed:
             yield (
                 f"{cannot} a difference in search from {counted(n_runs, 'run')} of each variant: "
-                f"that takes {needed}. Use seeds={math.ceil(needed / n_splits)} or more."
+                f"that takes {needed} runs. Each seed gives {counted(n_splits, 'run')}, one for "
+                f"each split, so use seeds={math.ceil(needed / n_splits)} or more."
             )
 
     def _min_sample_size(self, n_tests: int, n_ranked: int) -> int:

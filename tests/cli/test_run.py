@@ -179,7 +179,7 @@ def test_a_model_that_cannot_be_saved_costs_nothing_else(run, table, monkeypatch
 @pytest.mark.parametrize(
     "where",
     [
-        "evaluation.analysis._Watcher.evoprot_generation_end",
+        "evaluation.analysis._ProgressObserver.evoprot_generation_end",
         "evaluation.analysis.assess",
         "report.run.save",
     ],

@@ -6,7 +6,7 @@ import pytest
 
 import evoprot
 from evoprot.data.features import Features
-from evoprot.evaluation.analysis import affordable
+from evoprot.evaluation.analysis import workers_for
 from evoprot.evaluation.folds import outer_folds
 
 
@@ -27,7 +27,7 @@ def test_all_cores_are_those_that_have_room(monkeypatch):
     def workers(shape, n_jobs=-1, **known):
         values = np.broadcast_to(np.float32(0), shape)
         large = replace(cohort(3, 3), values=values, features=Features(shape[1]), **known)
-        return affordable(n_jobs, large, has_steps=False)
+        return workers_for(n_jobs, large, has_steps=False)
 
     monkeypatch.setattr(joblib._parallel_backends, "cpu_count", lambda: 8)
     assert [workers(one) for one in [(100, 1000), (25_000, 3000), (100, 850_000)]] == [8, 2, 1]

@@ -94,7 +94,7 @@ def test_a_design_that_cannot_tell_says_so_first_and_its_advice_holds(grid, plan
     def stop(*counts):
         raise KeyboardInterrupt
 
-    advice = "search from 5 runs of each variant: that takes 7. Use seeds=2"
+    advice = "search from 5 runs of each variant: that takes 7 runs. Each seed gives 5 .* seeds=2"
     with pytest.warns(UserWarning, match=advice), pytest.raises(KeyboardInterrupt):
         compare(grid, *planted, cv=5, progress=stop)
     assert "cannot show" not in compare(grid, *planted, cv=5, seeds=2).verdict

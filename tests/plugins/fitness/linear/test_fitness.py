@@ -132,13 +132,13 @@ def test_a_gap_among_a_few_subjects_is_not_trusted_alone():
 
 
 def test_the_terminal_and_the_report_open_with_the_lack_of_evidence(tmp_path, capsys):
-    from evoprot.cli.analysis import run_aloud
+    from evoprot.cli.analysis import run_and_show
     from evoprot.report.output import RUN_FILES, Destination
 
     data = evoprot.simulate(30, 300, n_markers=0)
     options = {"search": PanelSearch(stop=SHORTER), "cv": 2, "repeats": 1, "baselines": False}
     with Destination(tmp_path / "out", RUN_FILES, False) as destination:
-        run_aloud(data, options, destination)
+        run_and_show(data, options, destination)
     said, page = capsys.readouterr().out, (tmp_path / "out/report.html").read_text()
     assert said.index("No marker is confirmed") < said.index("Panel of")
     assert page.index("No marker is confirmed") < page.index('class="answer"')
