@@ -1,30 +1,39 @@
 """Evolutionary search for small biomarker panels, with honest estimates of how good they are.
 
-The public names are those of `__init__.pyi`. They load on first use, so that `evoprot --help` and
-a plugin's registration do not pay for numba or scikit-learn.
+The public names are those of `__init__.pyi`, and the classes of the installed steps and baselines.
+They load on first use, so that `evoprot --help` and a plugin's registration do not pay for numba or
+scikit-learn.
 """
 
 import lazy_loader
 
 __version__ = "0.3.0"
 
-# Built-in plugins that are scikit-learn estimators, and so are used by their class.
-_ESTIMATORS = {
-    "step": ("Align", "DetectPeaks", "MzRange", "Normalise", "PpmBins", "RemoveBaseline", "Smooth"),
-    "baseline": ("BestMarker", "Boosting", "Lasso", "PAM"),
-}
-_own, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__all__ += [name for names in _ESTIMATORS.values() for name in names]
+_load_own, _, _own_names = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> object:
-    for kind, names in _ESTIMATORS.items():
-        if name in names:
-            from .plugin.registry import installed
-            from .utils.wording import snake_case
+    if name == "__all__":
+        return sorted({*_own_names, *(cls.__name__ for cls in _installed_estimators())})
+    # Only the name of a class is worth loading the plugins for.
+    if name in _own_names or not name[:1].isupper():
+        return _load_own(name)
+    matches = [cls for cls in _installed_estimators() if cls.__name__ == name]
+    if len(matches) > 1:
+        from .utils.errors import PluginError
 
-            return installed().find(kind, snake_case(name)).cls
-    return _own(name)
+        modules = " and ".join(cls.__module__ for cls in matches)
+        raise PluginError(f"{name} is provided by both {modules}. Rename or uninstall one.")
+    return matches[0] if matches else _load_own(name)
+
+
+def _installed_estimators() -> list[type]:
+    """The steps and baselines that are registered under the name of their class."""
+    from .plugin.registry import installed
+    from .utils.wording import snake_case
+
+    entries = [*installed().entries("step"), *installed().entries("baseline")]
+    return [entry.cls for entry in entries if entry.name == snake_case(entry.cls.__name__)]
 
 
 def _new(stored_name: str) -> object:
@@ -35,4 +44,4 @@ def _new(stored_name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return sorted(__all__)
+    return __getattr__("__all__")

@@ -95,10 +95,11 @@ from .utils.errors import PluginError as PluginError
 from .utils.errors import SampleError as SampleError
 
 __version__: str
+_own_names: list[str]
 
 def _new(stored_name: str) -> object: ...
 
-# Built-in steps and baselines, found through their entry points.
+# Steps and baselines are found through their entry points. These lines serve only type checkers.
 Align: type[Step]
 DetectPeaks: type[Step]
 MzRange: type[Step]

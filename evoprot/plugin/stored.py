@@ -29,7 +29,7 @@ def stored_class(name: str) -> Any:
     kind, _, registered_name = name.partition(" ")
     if registered_name:
         return installed().find(kind, registered_name).cls
-    if name in evoprot.__all__:  # type: ignore[attr-defined]
+    if name in evoprot._own_names:
         return getattr(evoprot, name)
     # Public names load lazily. These two bring in the wrappers of functions and DEAP operators.
     _ = evoprot.component, evoprot.from_deap

@@ -1,6 +1,9 @@
 """Small data sets and short runs, on which the checks try a component."""
 
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -14,11 +17,12 @@ from ..plugin.hookspecs import hookimpl
 from ..search.estimators import PanelSearch
 from ..search.fitness import Fitness
 from ..utils.arrays import FloatArray, IntArray
-from ..utils.errors import InputError
+from ..utils.errors import EvoprotError, InputError
 
 # The data are small so that a check takes a moment.
 N_SAMPLES, N_FEATURES = 60, 24
 N_MARKERS = 6  # The markers are the first columns.
+SHORT_RUN = {"name": "generations", "limit": 3}
 LOOSE_LIMITS: dict[str, Any] = {"min_features": 1, "max_features": 9}
 TIGHT_LIMITS: dict[str, Any] = {
     "min_features": 3,
@@ -31,23 +35,20 @@ TIGHT_LIMITS: dict[str, Any] = {
 def make_data(seed: int = 0, n_classes: int = 2) -> tuple[pd.DataFrame, IntArray]:
     """Return a table of spectra and their classes, which the first columns separate well."""
     y = np.arange(N_SAMPLES) % n_classes
-    X = np.random.default_rng(seed).normal(
-        20,
-        1,
-        (  # The data are small so that a check takes a moment.
-            N_SAMPLES,
-            N_FEATURES,
-        ),
-    )
+    X = np.random.default_rng(seed).normal(20, 1, (N_SAMPLES, N_FEATURES))
     X[:, :N_MARKERS] += np.outer(y, [5, 5, 5, -5, -5, -5])
     return pd.DataFrame(X, columns=np.arange(N_FEATURES) + 2000.5), y
 
 
 class Gain(Fitness):
-    """A toy fitness with scores of both signs, ties and failures, and any `reported` metrics."""
+    """A toy fitness with scores of both signs, ties and failures, and any `reported` metrics.
+
+    Those in `arrays` have a value for each sample, and the others are single numbers.
+    """
 
     reported: tuple[str, ...] = ()
     scale: float = 1.0
+    arrays: tuple[str, ...] = ()
 
     @property
     def metrics(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -56,7 +57,10 @@ class Gain(Fitness):
     def score_all(self, panels: Panels, prepared: Any) -> dict[str, FloatArray]:
         totals = np.array([(panel % 7 - 3).sum() for panel in panels], float)
         scores = np.where(totals == -2, np.nan, totals * self.scale)
-        return {"score": scores, **dict.fromkeys(self.reported, np.clip(totals / 9, 0, 1))}
+        number = np.clip(totals / 9, 0, 1)
+        array = ((totals[:, None] + np.arange(N_SAMPLES)) % 5 == 0).astype(float)
+        metrics = {name: array if name in self.arrays else number for name in self.reported}
+        return {"score": scores, **metrics}
 
 
 class Cost(Gain):
@@ -82,7 +86,7 @@ def record_run(checkpoint: Any = None, observers: Any = (), **settings: Any) -> 
         selection={"name": "tournament", "size": 1},
         crossover="uniform",
         mutation="resample",
-        stop={"name": "generations", "limit": 3},
+        stop=SHORT_RUN,
         population_size=20,
         **LOOSE_LIMITS,
     )
@@ -91,6 +95,25 @@ def record_run(checkpoint: Any = None, observers: Any = (), **settings: Any) -> 
         *make_data(), checkpoint=checkpoint, observers=[recorder, *observers]
     )
     return recorder.contexts
+
+
+def metrics_for(component: Any, **settings: Any) -> dict[str, Any]:
+    """Return the parameters with which a toy fitness reports the metrics that a component needs.
+
+    A metric may be a number or an array, and `needs` does not say which. So short runs with
+    `settings` find the shapes that the component can read. If it can read none, the usual shapes
+    are returned, and its check then fails on those.
+    """
+    needed = tuple(sorted(component.needs()))
+    usual = tuple(name for name in needed if name == "errors")
+    others = [arrays for count in range(len(needed) + 1) for arrays in combinations(needed, count)]
+    for arrays in [usual, *others] if needed else []:
+        with suppress(EvoprotError, TypeError):  # It fails in the run, or cannot be copied.
+            trial = deepcopy(component)
+            part = [trial, SHORT_RUN] if component.kind == "stop" else trial
+            record_run(**settings | {"fitness": Gain(needed, arrays=arrays), component.kind: part})
+            return {"reported": needed, "arrays": arrays}
+    return {"reported": needed, "arrays": usual}
 
 
 def compatible_encodings(component: Any, given: Any) -> list[Encoding]:

@@ -26,6 +26,7 @@ from .samples import (
     Gain,
     compatible_encodings,
     make_data,
+    metrics_for,
     record_run,
     reseeded,
 )
@@ -67,7 +68,7 @@ def check_strategy(strategy: Any, **settings: Any) -> None:
     """
     strategy = Strategy.resolve(strategy)
     encodings = compatible_encodings(strategy, settings.get("encoding"))
-    reported = tuple(sorted(strategy.needs()))
+    metrics = metrics_for(strategy, **settings | {"encoding": encodings[0]})
     common = {
         "selection": "elitism",
         "mutation": "replace_gene",
@@ -76,13 +77,13 @@ def check_strategy(strategy: Any, **settings: Any) -> None:
     cases = [
         common | {"encoding": encoding, "fitness": fitness, **limits} | settings
         for encoding in encodings
-        for fitness, limits in ((Cost(reported), TIGHT_LIMITS), (Gain(reported), LOOSE_LIMITS))
+        for fitness, limits in ((Cost(**metrics), TIGHT_LIMITS), (Gain(**metrics), LOOSE_LIMITS))
     ]
     check_repeatable(strategy, _exercise_strategy, cases)
-    plain = cases[-1] | {"fitness": Gain(reported)}
+    plain = cases[-1] | {"fitness": Gain(**metrics)}
     require(
         _exercise_strategy(strategy, plain, "keys")
-        == _exercise_strategy(strategy, plain | {"fitness": Cost(reported, -1.0)}, "keys"),
+        == _exercise_strategy(strategy, plain | {"fitness": Cost(**metrics, scale=-1.0)}, "keys"),
         strategy,
         "searches differently when a score is given as a cost",
         MERIT_ADVICE,
@@ -134,7 +135,8 @@ def check_selection(selection: Any) -> None:
         If the contract is broken. The message says how to fix it.
     """
     selection = Selection.resolve(selection)
-    fitnesses = [Gain(scale=0), Gain(), Cost()]
+    metrics = metrics_for(selection)
+    fitnesses = [Gain(**metrics, scale=0), Gain(**metrics), Cost(**metrics)]
     cases = [record_run(fitness=fitness) for fitness in fitnesses]
     check_repeatable(selection, _exercise_selection, cases)
     for fitness, contexts in zip(fitnesses[1:], cases[1:], strict=True):
@@ -175,7 +177,8 @@ def _check_direction(selection: Selection, contexts: list[Context]) -> None:
         rank_gains = []
         for seed in range(N_SEEDS):
             for context in contexts:
-                chosen, merit = pick(selection, reseeded(context, seed), 10 + 10 * (seed % 2))
+                trial = _with_random_metrics(reseeded(context, seed))
+                chosen, merit = pick(selection, trial, 10 + 10 * (seed % 2))
                 ranks = rankdata(merit)
                 rank_gains.append(ranks[chosen].mean() - ranks.mean())
         tolerance = MAX_STANDARD_ERRORS * np.std(rank_gains, ddof=1) / np.sqrt(len(rank_gains))
@@ -186,6 +189,14 @@ def _check_direction(selection: Selection, contexts: list[Context]) -> None:
             f"{'maximised' if contexts[0].maximize else 'minimised'}",
             MERIT_ADVICE,
         )
+
+
+def _with_random_metrics(context: Context) -> Context:
+    """Make the metrics independent of merit, since nothing says which way a metric is better."""
+    population = context.population
+    assert population is not None
+    metrics = {name: context.rng.random(old.shape) for name, old in population.metrics.items()}
+    return replace(context, population=replace(population, metrics=metrics))
 
 
 def check_stop(rule: Any) -> None:
@@ -202,8 +213,8 @@ def check_stop(rule: Any) -> None:
         If the contract is broken. The message says how to fix it.
     """
     rule = StopRule.resolve(rule)
-    needs = tuple(sorted(rule.needs()))
-    fitnesses = [Gain(needs, scale=0), Cost(needs), Gain(needs)]
+    metrics = metrics_for(rule)
+    fitnesses = [Gain(**metrics, scale=0), Cost(**metrics), Gain(**metrics)]
     check_repeatable(rule, _exercise_stop, [record_run(fitness=fitness) for fitness in fitnesses])
 
 

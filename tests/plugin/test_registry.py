@@ -1,12 +1,13 @@
 import sys
 import textwrap
-from importlib.metadata import distributions
+from importlib.metadata import distributions, entry_points
 
 import pytest
 
 import evoprot
 from evoprot import InputError, PluginError
 from evoprot.evolve import component
+from evoprot.plugin import registry as registry_module
 from evoprot.plugin.catalogue import Parameter, catalogue
 from evoprot.plugin.registry import Registry
 
@@ -144,3 +145,27 @@ def test_a_faulty_observer_is_refused():
 
     with pytest.raises(PluginError, match="Did you mean 'evoprot_generation_end'"):
         Registry([]).observers([Misspelt()])
+
+
+STEP = """
+    import evoprot
+
+    class {name}(evoprot.Step):
+        pass
+
+    @evoprot.hookimpl
+    def evoprot_register_step():
+        return [{name}]
+"""
+
+
+def test_any_installed_step_or_baseline_is_a_name_of_evoprot(points_of, monkeypatch):
+    points_of(whitening=STEP.format(name="Whiten"), rival=STEP.format(name="Lasso"))
+    registry = Registry(entry_points(group="evoprot"))
+    monkeypatch.setattr(registry_module, "installed", lambda: registry)
+    assert evoprot.Whiten.__module__ == "whitening"
+    assert evoprot.PAM is registry.find("baseline", "pam").cls
+    assert {"Whiten", "Align", "PAM", "PanelSearch"} <= set(dir(evoprot))
+    assert not hasattr(evoprot, "Blacken")
+    with pytest.raises(PluginError, match="Lasso is provided by both rival and"):
+        _ = evoprot.Lasso

@@ -193,3 +193,15 @@ def sorts_its_genome(genome, space):
 def test_broken_encodings(encoding, message):
     with pytest.raises(ContractError, match=message):
         check_encoding(encoding)
+
+
+def test_encodings_and_operators_are_checked_on_spectra():
+    def decode(genome, space):
+        return genome[np.argsort(space.mz[genome])]
+
+    def heavier(genome, context):
+        mz = context.space.mz
+        return np.minimum(np.searchsorted(mz, mz[genome] + 0.5), len(mz) - 1)
+
+    check_encoding(decode)
+    check_mutation(heavier, encoding="mz_list")

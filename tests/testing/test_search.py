@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import pytest
+from deap import tools
 
 import evoprot
 from evoprot.testing import ContractError, check_recipe, check_selection, check_stop
@@ -83,3 +84,69 @@ def test_broken_recipes(settings, message):
 
     with pytest.raises(ContractError, match=message):
         check_recipe(Broken)
+
+
+class OneSampleEach(evoprot.Selection):
+    metric: str = "errors"
+
+    def needs(self):
+        return {self.metric}
+
+    def select(self, merit, count, context):
+        errors = context.population.metrics[self.metric]
+        return errors[:, context.rng.integers(errors.shape[1], size=count)].argmin(axis=0)
+
+
+class ByMetric(evoprot.Selection):
+    sign: int = 1
+    merit_weight: int = 0
+
+    def needs(self):
+        return {"auc"}
+
+    def select(self, merit, count, context):
+        ranks = np.argsort(np.argsort(merit))
+        values = self.sign * context.population.metrics["auc"] + self.merit_weight * ranks
+        return np.resize(np.argsort(-values)[:3], count)
+
+
+@pytest.mark.parametrize(
+    "selection",
+    [
+        OneSampleEach(),
+        OneSampleEach("residuals"),
+        ByMetric(1),
+        ByMetric(-1),
+        evoprot.from_deap(tools.selLexicase),
+    ],
+    ids=repr,
+)
+def test_a_selection_gets_the_metrics_that_it_needs(selection):
+    check_selection(selection)
+
+
+def test_a_selection_that_reads_a_metric_must_still_prefer_merit():
+    with pytest.raises(ContractError, match="worse parents"):
+        check_selection(ByMetric(merit_weight=-1))
+
+
+class FirstSampleRight(evoprot.StopRule):
+    metric: str = "errors"
+    position: int = 0
+
+    def needs(self):
+        return {self.metric, "auc"}
+
+    def check(self, context):
+        metrics = context.best.metrics
+        return (metrics[self.metric][self.position] == 0) & (float(metrics["auc"]) > 0.9)
+
+
+@pytest.mark.parametrize("metric", ["errors", "residuals"])
+def test_a_stopping_rule_gets_each_metric_in_the_shape_that_it_reads(metric):
+    check_stop(FirstSampleRight(metric))
+
+
+def test_a_stopping_rule_that_can_read_no_shape_fails():
+    with pytest.raises(ContractError, match="IndexError"):
+        check_stop(FirstSampleRight(position=1000))
