@@ -17,7 +17,8 @@ from .operators import Crossover, Mutation, Selection
 from .population import Population
 from .space import join_genomes
 
-LARGE = 2**22  # So many bytes of genomes are not copied just to be candidates.
+# From this size, copying the genomes of all candidates to pick survivors is worth avoiding.
+LARGE_BYTES = 2**22
 # Components share all of a context but its last fields: the population, its genomes and the state.
 _SHARED = [field.name for field in fields(Context)][:-3]
 _shared_of = attrgetter(*_SHARED)
@@ -48,9 +49,16 @@ class Offspring:
 class StrategyContext(Context):
     """A `Context` with the search's settings, and checked calls of its operators.
 
-    `population` is empty until generation 0 is scored. `climb` takes rows of columns to better
-    panels by the fitness's own local search, and counts its evaluations. These are many, so it is
-    None where a rule limits them, as it is if the fitness has no `climber`.
+    Attributes
+    ----------
+    population
+        The current survivors. It is empty until generation 0 is scored.
+    selection, crossover, mutation, crossover_rate, mutation_rate, variation, population_size
+        The search's parameters of these names.
+    climb
+        A function that improves rows of columns by the fitness's own local search, and counts its
+        evaluations. It is None if the fitness has no `climber`, or if a stopping rule limits the
+        evaluations, since it uses many.
     """
 
     encoding: Encoding
@@ -67,13 +75,37 @@ class StrategyContext(Context):
     climb: Callable[[IntArray], IntArray] | None = None
 
     def given_to(self, component: Component, population: Population | None = None) -> Context:
-        """The context of one of the search's other components."""
+        """Make the context for calling one of the search's other components directly.
+
+        Parameters
+        ----------
+        component
+            The search's encoding, selection, crossover or mutation.
+        population
+            The population that it is to see. By default it is the current one.
+
+        Returns
+        -------
+        Context
+            A context with that component's own `state`.
+        """
         seen = population or self.population or None
         genomes = None if seen is None else read_only(seen.genomes)
         return Context(*_shared_of(self), seen, genomes, self.states[component.kind])  # type: ignore[call-arg]
 
     def sample(self, count: int) -> Genomes:
-        """`count` genomes: the search's `initial_panels` if any are left, then random ones."""
+        """Make new genomes: the search's `initial_panels` if any are left, then random ones.
+
+        Parameters
+        ----------
+        count
+            How many to make.
+
+        Returns
+        -------
+        ndarray
+            One genome a row.
+        """
         starts, self.starts[:] = self.starts[:count], self.starts[count:]
         parts = [self.encode(starts)] if starts else []
         if lacking := count - len(starts):
@@ -82,30 +114,80 @@ class StrategyContext(Context):
         return join_genomes(parts)
 
     def encode(self, panels: Any) -> Genomes:
-        """A genome for each row of columns. Negative entries are padding."""
+        """Write panels as genomes of the search's encoding.
+
+        Parameters
+        ----------
+        panels
+            A row of column indices for each panel. Negative entries are padding.
+
+        Returns
+        -------
+        ndarray
+            One genome a row.
+        """
         with blaming(self.encoding):
             return self.encoding.encode_all(panels, self.space)
 
     def select(self, count: int, among: Population | None = None) -> IntArray:
-        """The rows of `count` parents in the population, or in `among`. Neighbours are paired."""
+        """Pick parents with the search's selection.
+
+        Parameters
+        ----------
+        count
+            How many to pick.
+        among
+            The individuals to pick from. By default they are the current population.
+
+        Returns
+        -------
+        ndarray of int
+            Their rows. Neighbours in this list are paired.
+        """
         among = among or self.population
         with blaming(self.selection):
             chosen = self.selection.select(among.merit, count, self.given_to(self.selection, among))
             return checked_indices(chosen, count, len(among))
 
     def survivors(self, candidates: Population, count: int) -> IntArray:
-        """The rows of up to `count` of the old and then the young, in the selection's order."""
+        """Pick survivors with the search's selection.
+
+        Parameters
+        ----------
+        candidates
+            The old population, followed by its offspring.
+        count
+            The most to pick.
+
+        Returns
+        -------
+        ndarray of int
+            Their rows, in the selection's order.
+        """
         count = min(count, len(candidates))
         with blaming(self.selection):
             chosen = self.selection.survive(candidates, count, self.given_to(self.selection))
             return checked_indices(chosen, count, len(candidates))
 
     def survive(self, old: Population, young: Population, count: int) -> Population:
-        """The next population, as the selection picks it."""
+        """Form the next population with the search's selection.
+
+        Parameters
+        ----------
+        old, young
+            The current population, and its scored offspring.
+        count
+            The most to keep.
+
+        Returns
+        -------
+        Population
+            The survivors.
+        """
         replaces = len(young) == count and not self.selection.overrides(Selection, "survive")
         if not old or replaces:  # Nothing needs to be copied.
             return young
-        if young.genomes.nbytes < LARGE or old.genomes.shape[1] != young.genomes.shape[1]:
+        if young.genomes.nbytes < LARGE_BYTES or old.genomes.shape[1] != young.genomes.shape[1]:
             return (candidates := old + young).take(self.survivors(candidates, count))
         # Large genomes are left out of the candidates, so that only the survivors' are copied.
         candidates = replace(old, genomes=old.genomes[:, :0])
@@ -114,24 +196,62 @@ class StrategyContext(Context):
         return replace(candidates.take(rows), genomes=np.array([genomes[row] for row in rows]))
 
     def cross(self, first: Genomes, second: Genomes) -> tuple[Genomes, Genomes]:
-        """Two children of each pair of rows. Give it copies."""
+        """Apply the search's crossover.
+
+        Parameters
+        ----------
+        first, second
+            Copies of the parents' genomes. Rows with the same number are a pair.
+
+        Returns
+        -------
+        tuple of two arrays
+            The first child of each pair, and the second.
+        """
         if not len(first):
             return first, second
-        crossover = self._suiting(self.crossover)
+        crossover = self._checked_operator(self.crossover)
         with blaming(crossover):
             firsts, seconds = crossover.cross_all(first, second, self.given_to(crossover))
-            return self._like(firsts, first), self._like(seconds, second)
+            return self._checked_children(firsts, first), self._checked_children(seconds, second)
 
     def mutate(self, genomes: Genomes) -> Genomes:
-        """A mutant of each row. Give it a copy."""
+        """Apply the search's mutation.
+
+        Parameters
+        ----------
+        genomes
+            A copy of the parents' genomes, one a row.
+
+        Returns
+        -------
+        ndarray
+            A mutant of each row.
+        """
         if not len(genomes):
             return genomes
-        mutation = self._suiting(self.mutation)
+        mutation = self._checked_operator(self.mutation)
         with blaming(mutation):
-            return self._like(mutation.mutate_all(genomes, self.given_to(mutation)), genomes)
+            return self._checked_children(
+                mutation.mutate_all(genomes, self.given_to(mutation)), genomes
+            )
 
     def breed(self, count: int, parents: IntArray | None = None) -> Offspring:
-        """`count` children by the search's `variation`, of `parents` or of those it selects."""
+        """Make children by crossover and mutation, at the search's rates and `variation`.
+
+        Parameters
+        ----------
+        count
+            How many to make.
+        parents
+            Rows of the population, of which neighbours are paired. By default the search's
+            selection picks them.
+
+        Returns
+        -------
+        Offspring
+            The children and their descent, ready to return from `generate`.
+        """
         parents = self.select(count + count % 2) if parents is None else parents
         pairs, is_split = len(parents) // 2, self.variation == "split"
         if is_split:  # Rates that add up to more than 1 are taken as shares.
@@ -161,13 +281,13 @@ class StrategyContext(Context):
             crosses, mutated = (np.where(made < count, made, -1) for made in (crosses, mutated))
         return Offspring(children[:count], descent[:count], crosses, mutated)
 
-    def _suiting(self, operator: Any) -> Any:
+    def _checked_operator(self, operator: Any) -> Any:
         if not operator.suits(self.encoding):
             raise InputError(f"The {operator.label} does not suit the {self.encoding.label}.")
         return operator
 
-    def _like(self, made: Genomes, given: Genomes) -> Genomes:
-        """`made`, if it is a population of the same kind as `given`."""
+    def _checked_children(self, made: Genomes, given: Genomes) -> Genomes:
+        """Return `made`, if it is a population of the same shape and type as `given`."""
         made, are_lists = np.asarray(made), self.encoding.genome == "indices"
         if (
             made.ndim != 2
@@ -190,6 +310,7 @@ def check_columns(lists: Genomes, n_features: int) -> None:
 
 
 def checked_indices(chosen: Any, count: int, among: int) -> IntArray:
+    """Return a selection's answer, if it is `count` indices below `among`."""
     indices = np.asarray(chosen)
     if indices.shape != (count,) or indices.dtype.kind not in "iu":
         given = f"{indices.dtype} of shape {indices.shape}"

@@ -23,10 +23,11 @@ def _named_by_instance(cls: type) -> bool:
 
 @dataclass_transform()
 class Component(PicklesByName):
-    """Annotated class attributes are the parameters, and their annotations the checks.
+    """The base class of every plugin that has parameters.
 
-    `name` defaults to the class's name in snake case. Run state does not belong on a component:
-    one object may serve several runs at once.
+    Annotated class attributes are the parameters, as in a dataclass, and each value is checked
+    against its annotation. `name` defaults to the class's name in snake case. Keep what changes
+    during a run in `context.state`, since one component may serve several runs at once.
     """
 
     kind: ClassVar[str]
@@ -37,14 +38,14 @@ class Component(PicklesByName):
         if "name" not in vars(cls) and not _named_by_instance(cls):
             cls.name = snake_case(cls.__name__)
         for key in ("genomes", "metrics", "suffixes", "uses"):
-            if isinstance(lone := vars(cls).get(key), str):  # ("accuracy") is easily written
+            if isinstance(lone := vars(cls).get(key), str):  # ("accuracy") lacks its comma.
                 setattr(cls, key, (lone,))
         cls._has_own_init = cls._has_own_init or "__init__" in vars(cls)
         cls.__annotations__ = own_annotations(cls)
         dataclasses.dataclass(cls, init=not cls._has_own_init, eq=False, repr=False)
 
     def __post_init__(self) -> None:
-        # Only what is set so far: a class's own `__init__` may call its parent's first.
+        # Some fields may not be set yet, since a class's own `__init__` may call its parent's.
         for field in dataclasses.fields(self):  # type: ignore[arg-type]
             if field.name in vars(self):
                 setattr(self, field.name, self._checked(field.name, vars(self)[field.name]))
@@ -60,6 +61,7 @@ class Component(PicklesByName):
 
     @classmethod
     def parameter_names(cls) -> tuple[str, ...]:
+        """Return the names of the parameters, in the constructor's order."""
         return _parameter_names(cast(type, cls))
 
     @classmethod
@@ -71,7 +73,18 @@ class Component(PicklesByName):
                 )
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The parameters. With `deep`, also those of nested objects, as `outer__inner`."""
+        """Return the parameters, as in scikit-learn.
+
+        Parameters
+        ----------
+        deep
+            Whether to add those of nested objects, as `outer__inner`.
+
+        Returns
+        -------
+        dict
+            The value of each parameter, by its name.
+        """
         try:
             params = {key: getattr(self, key) for key in self.parameter_names()}
         except AttributeError as error:
@@ -81,27 +94,49 @@ class Component(PicklesByName):
             ) from error
         for key, value in list(params.items()) if deep else ():
             if hasattr(value, "get_params") and not isinstance(value, type):
-                params |= {f"{key}__{inner}": one for inner, one in value.get_params().items()}
+                params |= {f"{key}__{inner}": item for inner, item in value.get_params().items()}
         return params
 
     def changed_params(self) -> dict[str, Any]:
-        """The parameters that do not have their default."""
+        """Return the parameters that differ from their default, as a dict."""
         params = self.get_params(deep=False)
-        for one in dataclasses.fields(self):  # type: ignore[arg-type]
-            default = one.default_factory() if callable(one.default_factory) else one.default
-            is_given = one.name in params and default is not dataclasses.MISSING
-            with suppress(InputError):  # a default need not pass its own check
-                if is_given and _same(self._checked(one.name, default), params[one.name]):
-                    del params[one.name]
+        for field in dataclasses.fields(self):  # type: ignore[arg-type]
+            default = field.default_factory() if callable(field.default_factory) else field.default
+            is_given = field.name in params and default is not dataclasses.MISSING
+            with suppress(InputError):  # A default need not pass its own check.
+                if is_given and _same(self._checked(field.name, default), params[field.name]):
+                    del params[field.name]
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Change parameters in place. If one is wrong, none is changed."""
+        """Change parameters in place. If any is invalid, none is changed.
+
+        Parameters
+        ----------
+        **params
+            The new values. A key `outer__inner` reaches into a nested object.
+
+        Returns
+        -------
+        self
+            The changed component.
+        """
         vars(self).update(vars(self.replace(**params)))
         return self
 
     def replace(self, **params: Any) -> Self:
-        """A copy with other parameters. Nested objects are copied before they are changed."""
+        """Make a copy with other parameters.
+
+        Parameters
+        ----------
+        **params
+            The new values, as for `set_params`. Nested objects are copied before they change.
+
+        Returns
+        -------
+        Component
+            The copy.
+        """
         direct, nested = split_nested(params)
         self._refuse_unknown(direct | nested)
         values = self.get_params(deep=False) | direct
@@ -114,7 +149,18 @@ class Component(PicklesByName):
 
     @classmethod
     def resolve(cls, spec: Any) -> Self:
-        """The component that a name, a `{"name": ..., **parameters}` or a function stands for."""
+        """Build a component of this kind from any form that a search accepts.
+
+        Parameters
+        ----------
+        spec
+            A registered name, `{"name": ..., **parameters}`, a class, an instance or a function.
+
+        Returns
+        -------
+        Component
+            The component. An instance is returned as it is.
+        """
         if isinstance(spec, cls):
             return spec
         if isinstance(spec, str):
@@ -141,7 +187,18 @@ class Component(PicklesByName):
 
     @classmethod
     def from_function(cls, function: Callable[..., Any]) -> Any:
-        """Wrap a plain function as a component of this kind."""
+        """Wrap a plain function as a component, if its kind allows that.
+
+        Parameters
+        ----------
+        function
+            A function with the arguments of the kind's main method, but without `self`.
+
+        Returns
+        -------
+        Component
+            A component that calls the function.
+        """
         raise InputError(f"A plain function cannot be the {cls.kind}: subclass {cls.__name__}.")
 
     @classmethod
@@ -150,7 +207,18 @@ class Component(PicklesByName):
         return core_schema.no_info_plain_validator_function(cls.resolve)
 
     def overrides(self, base: type, method: str) -> bool:
-        """Whether this component has its own form of one of `base`'s methods."""
+        """Tell whether this component has its own version of a method.
+
+        Parameters
+        ----------
+        base, method
+            A base class, and the name of one of its methods.
+
+        Returns
+        -------
+        bool
+            False if the method is inherited from `base`.
+        """
         return getattr(type(self), method) is not getattr(base, method)
 
     def __eq__(self, other: object) -> bool:
@@ -184,7 +252,7 @@ class FunctionComponent(Component):
             raise InputError(
                 f"The {self.label} must take ({', '.join(self.called_with)}): {error}."
             ) from None
-        except ValueError:  # a compiled function may have no signature to check
+        except ValueError:  # A compiled function may have no signature to check.
             pass
 
     @property
@@ -201,6 +269,7 @@ class Recipe(Component):
     kind = "recipe"
 
     def settings(self) -> dict[str, Any]:
+        """Return the parameters of a search as a dict. The others keep their default."""
         raise NotImplementedError("implement settings(self)")
 
 
@@ -210,17 +279,18 @@ def components_in(value: Any) -> Iterator[Component]:
         yield value
         value = list(value.get_params(deep=False).values())
     if isinstance(value, list | tuple):
-        for one in value:
-            yield from components_in(one)
+        for item in value:
+            yield from components_in(item)
 
 
-def _same(one: Any, other: Any) -> bool:
-    if hasattr(one, "__array__") or hasattr(other, "__array__"):
-        return one is other or np.array_equal(one, other)
-    return one is other or bool(one == other)
+def _same(first: Any, second: Any) -> bool:
+    if hasattr(first, "__array__") or hasattr(second, "__array__"):
+        return first is second or np.array_equal(first, second)
+    return first is second or bool(first == second)
 
 
 def _replaced(value: Any, key: str, params: dict[str, Any]) -> Any:
+    """Return a copy of the nested object `value`, with other parameters."""
     if isinstance(value, Component):
         return value.replace(**params)
     if not hasattr(value, "set_params"):
@@ -242,6 +312,7 @@ def _check(cls: type, key: str) -> Check:
 
 @contextmanager
 def blaming(component: Component) -> Iterator[None]:
+    """Turn an exception in the block into a `PluginError` that names the component."""
     try:
         yield
     except (EvoprotError, MemoryError):

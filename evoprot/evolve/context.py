@@ -25,16 +25,28 @@ class GenomeEncoding(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    """What a component knows of its run. Draw every random number from `rng`.
+    """What a component knows of its run. All of it is read-only, except `state`.
 
-    `generation` is the last one scored, the first being 0. `history` has a row for each, with
-    `gen`, `evaluations`, `best` (so far), `top`, `mean`, `mean_size`, `failed`, `diversity` and
-    `seconds`; in long runs old rows are thinned out. `population` and `genomes` are the current
-    survivors. They and `best` are None until generation 0 is scored.
-
-    All is read-only but `state`, the component's own dict for this run. Checkpoints keep it, so
-    it holds numbers, text, arrays, `Scored`, and lists and dicts of those. A key that starts with
-    an underscore may hold anything, and is gone after a resume.
+    Attributes
+    ----------
+    space, encoding
+        The limits on a panel, and the meaning of a genome.
+    rng
+        The generator to draw every random number from, so that a seed repeats the run.
+    maximize
+        Whether a higher score is better.
+    generation, evaluations, seconds
+        The last generation that was scored, counted from 0, and the effort so far.
+    history
+        A row for each generation, with `gen`, `evaluations`, `best` (so far), `top`, `mean`,
+        `mean_size`, `failed`, `diversity` and `seconds`. In long runs, old rows are thinned out.
+    best, population, genomes
+        The best finding so far, the current survivors, and their genomes. Each is None until
+        generation 0 is scored.
+    state
+        The component's own dict for this run. Checkpoints keep it, so it may hold only numbers,
+        text, arrays, `Population`, and lists and dicts of those. A key that starts with an
+        underscore may hold anything, and is gone after a resume.
     """
 
     space: SearchSpace
@@ -51,5 +63,16 @@ class Context:
     state: dict[Any, Any] = field(default_factory=dict)
 
     def within(self, name: str) -> Context:
-        """The context for a component that this one holds: it has a `state` of its own."""
+        """Make the context for a component that is nested in this one.
+
+        Parameters
+        ----------
+        name
+            A key that tells it from any other nested component.
+
+        Returns
+        -------
+        Context
+            The same context, with a `state` of its own.
+        """
         return replace(self, state=self.state.setdefault(name, {}))

@@ -28,7 +28,18 @@ class Encoding(Component):
     genome: ClassVar[str] = "vector"
 
     def sample(self, context: Context) -> Any:
-        """A random genome."""
+        """Draw a random genome.
+
+        Parameters
+        ----------
+        context
+            The run so far. Draw random numbers from `context.rng`.
+
+        Returns
+        -------
+        array-like
+            A genome, with one dimension.
+        """
         if self.overrides(Encoding, "sample_all"):
             return self.unstack(self.sample_all(1, context))[0]
         if self.genome != "indices":
@@ -37,28 +48,93 @@ class Encoding(Component):
         return space.draw(rng, int(rng.integers(space.min_size, space.max_size + 1)))
 
     def decode(self, genome: Genomes, space: SearchSpace) -> Any:
-        """The columns that a genome stands for. The engine makes a valid panel of them."""
+        """Find the columns that a genome stands for.
+
+        Parameters
+        ----------
+        genome
+            One genome, which must not be changed.
+        space
+            The columns, and the limits on a panel.
+
+        Returns
+        -------
+        array-like of int
+            Column indices. The search repairs them into a valid panel.
+        """
         if self.genome == "indices":
             return genome
         raise NotImplementedError("implement decode(self, genome, space)")
 
     def encode(self, panel: IntArray, space: SearchSpace) -> Any:
-        """A genome for a panel. Needed for `initial_panels`, and by strategies that edit panels."""
+        """Write a panel as a genome, for `initial_panels` and for strategies that edit panels.
+
+        Parameters
+        ----------
+        panel
+            Column indices.
+        space
+            The columns, and the limits on a panel.
+
+        Returns
+        -------
+        array-like
+            A genome that `decode` turns into this panel.
+        """
         if self.genome == "indices" and not self.overrides(Encoding, "decode"):
             return panel
         raise InputError(f"The {self.label} cannot write a given panel: it has no encode().")
 
     def encode_all(self, panels: Any, space: SearchSpace) -> Genomes:
-        """A genome for each row of columns. Negative entries are padding."""
+        """Write many panels as genomes. Override it only for speed.
+
+        Parameters
+        ----------
+        panels
+            A row of column indices for each panel. Negative entries are padding.
+        space
+            The columns, and the limits on a panel.
+
+        Returns
+        -------
+        ndarray
+            One genome a row.
+        """
         rows = map(np.asarray, panels)
         return self.stack([self.encode(row[row >= 0], space) for row in rows])
 
     def sample_all(self, count: int, context: Context) -> Genomes:
-        """`count` random genomes, one a row."""
+        """Draw many random genomes. Override it only for speed.
+
+        Parameters
+        ----------
+        count
+            How many to draw.
+        context
+            The run so far. Draw random numbers from `context.rng`.
+
+        Returns
+        -------
+        ndarray
+            One genome a row.
+        """
         return self.stack([self.sample(context) for _ in range(count)])
 
     def express_all(self, genomes: Genomes, context: Context) -> tuple[Genomes, Panels]:
-        """The genomes to keep, which may be repaired in place, and their valid, sorted panels."""
+        """Decode and repair a whole population. Override it only for speed.
+
+        Parameters
+        ----------
+        genomes
+            One genome a row. They may be repaired in place.
+        context
+            The run so far. Draw random numbers from `context.rng`.
+
+        Returns
+        -------
+        tuple of ndarray and Panels
+            The genomes to keep, and their valid, sorted panels.
+        """
         space = context.space
         if self.genome == "indices":
             # Without this, splicing could grow a list for ever, or empty it.
@@ -68,42 +144,109 @@ class Encoding(Component):
         return genomes, space.repair(decoded.columns, context.rng).sorted()
 
     def sources(self, space: SearchSpace, data: Data) -> Any:
-        """Optional: the features to derive, each as a row of the columns that it is made from.
+        """Optional: list features to derive from several columns, such as ratios.
 
         The search is then among these, and the fitness and the model see what `derive` makes.
+
+        Parameters
+        ----------
+        space
+            The columns, and the limits on a panel.
+        data
+            The `TrainingData`.
+
+        Returns
+        -------
+        array-like of int, or None
+            For each feature, a row of the columns that it is made from.
         """
         return None
 
     def derive(self, values: FloatArray) -> FloatArray:
-        """Samples x features, from samples x features x sources. No sample may affect another."""
+        """Compute the features that `sources` lists. No sample may affect another.
+
+        Parameters
+        ----------
+        values
+            Samples x features x sources.
+
+        Returns
+        -------
+        ndarray
+            Samples x features.
+        """
         raise NotImplementedError("implement derive(self, values)")
 
     @property
     def ignores_level(self) -> bool:
-        """Whether `derive` cancels a sample's overall level, so that it is no reason for doubt."""
+        """Whether `derive` cancels a sample's overall level, so quality control can ignore it."""
         return False
 
     @property
     def formula(self) -> str:
-        """`derive` in words that follow "It is". Without them the assay sheet has no sum."""
+        """`derive` in words that follow "It is". The assay sheet needs them to give a sum."""
         return ""
 
     def feature_name(self, sources: Sequence[str]) -> str:
-        """How tables name a derived feature."""
+        """Name a derived feature for tables.
+
+        Parameters
+        ----------
+        sources
+            The names of the columns that it is made from.
+
+        Returns
+        -------
+        str
+            Its name.
+        """
         return f"{self.name}({', '.join(sources)})"
 
     def bytes_per_individual(self, space: SearchSpace) -> int:
-        """About how much memory a genome and its panel take."""
+        """Estimate the memory of one individual, so that too large a run is refused early.
+
+        Parameters
+        ----------
+        space
+            The columns, and the limits on a panel.
+
+        Returns
+        -------
+        int
+            The bytes of a genome and its panel.
+        """
         return 8 * space.max_size
 
     def stack(self, genomes: Sequence[Any]) -> Genomes:
-        """Single genomes as a population."""
+        """Pack single genomes into a population.
+
+        Parameters
+        ----------
+        genomes
+            A sequence of genomes.
+
+        Returns
+        -------
+        ndarray
+            One genome a row. Lists of indices are padded with -1.
+        """
         if self.genome == "indices":
             return Panels.of(genomes).columns
         return np.array(genomes, bool if self.genome == "mask" else None)
 
     def unstack(self, genomes: Genomes) -> list[Genomes]:
-        """A population as single genomes, each a copy."""
+        """Split a population into single genomes.
+
+        Parameters
+        ----------
+        genomes
+            One genome a row.
+
+        Returns
+        -------
+        list of ndarray
+            A copy of each genome, without padding.
+        """
         return [row[row >= 0] if self.genome == "indices" else row.copy() for row in genomes]
 
     @classmethod

@@ -131,7 +131,18 @@ class Breeder:
         return toolbox
 
     def individuals(self, genomes: Genomes) -> list[Individual]:
-        """An unscored individual for each row of `genomes`, with that row as its `origin`."""
+        """Make unscored DEAP individuals.
+
+        Parameters
+        ----------
+        genomes
+            One genome a row.
+
+        Returns
+        -------
+        list
+            An individual for each row, with the row's number as its `origin`.
+        """
         made = [Individual() for _ in genomes]
         self.rewrite(made, genomes)
         fitness = Maximized if self.context.maximize else Minimized
@@ -140,7 +151,18 @@ class Breeder:
         return made
 
     def genomes(self, individuals: Sequence[Any]) -> Genomes:
-        """The genes of `individuals`, which may be any lists, as an array with a row for each."""
+        """Read the genes of DEAP individuals.
+
+        Parameters
+        ----------
+        individuals
+            Individuals, or any lists of genes.
+
+        Returns
+        -------
+        ndarray
+            One genome a row.
+        """
         self.catch_up()
         lists = [getattr(individual, "_genes", individual) for individual in individuals]
         if self.context.encoding.genome != "indices":
@@ -155,7 +177,13 @@ class Breeder:
         return genomes[:, : in_use.max(initial=0) + 1].copy()
 
     def rewrite(self, individuals: Sequence[Any], genomes: Genomes) -> None:
-        """Give each of `individuals`, in place, the genes in its row of `genomes`."""
+        """Replace the genes of some individuals, in place.
+
+        Parameters
+        ----------
+        individuals, genomes
+            The individuals, and a row of new genes for each.
+        """
         are_lists = self.context.encoding.genome == "indices"
         rows = genomes.view(np.uint8) if genomes.dtype == bool else genomes
         new = rows if are_lists else rows.tolist()
@@ -166,7 +194,18 @@ class Breeder:
                 individual[:] = genes[genes >= 0].tolist() if are_lists else genes
 
     def mate(self, first: Any, second: Any) -> Any:
-        """Cross two individuals in place, and return them."""
+        """Cross two individuals in place.
+
+        Parameters
+        ----------
+        first, second
+            The parents, which become the children.
+
+        Returns
+        -------
+        tuple
+            The same two individuals.
+        """
         if type(first) is not Individual or type(second) is not Individual:
             return self._at_once(self.mate, first, second)
         with self.lock:
@@ -177,7 +216,18 @@ class Breeder:
         return first, second
 
     def mutate(self, individual: Any) -> Any:
-        """Mutate an individual in place, and return it in a tuple."""
+        """Mutate an individual in place.
+
+        Parameters
+        ----------
+        individual
+            The parent, which becomes the mutant.
+
+        Returns
+        -------
+        tuple
+            The same individual, alone in a tuple as DEAP expects.
+        """
         if type(individual) is not Individual:
             return self._at_once(self.mutate, individual)
         with self.lock:
@@ -209,7 +259,18 @@ class Breeder:
                     individual._waits_for = None
 
     def offspring(self, children: Sequence[Individual]) -> Offspring:
-        """`children` with their descent. They are varied clones of `individuals(genomes)`."""
+        """Gather children with their descent, to return from a strategy's `generate`.
+
+        Parameters
+        ----------
+        children
+            Crossed or mutated clones of what `individuals` made.
+
+        Returns
+        -------
+        Offspring
+            Their genomes, their parents, and the operators that made them.
+        """
         rows = {id(child): row for row, child in enumerate(children)}
         mates = {id(own): other.origin for pair in self.pairs for own, other in (pair, pair[::-1])}
         parents = [(child.origin, mates.get(id(child), child.origin)) for child in children]

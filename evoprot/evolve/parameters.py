@@ -1,4 +1,4 @@
-"""Annotations as the checks on parameters."""
+"""Checking the values of parameters against their type annotations."""
 
 import dataclasses
 import inspect
@@ -22,9 +22,9 @@ class Check:
 
     def __init__(self, annotation: Any) -> None:
         config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
-        # Inside a tuple, since pydantic takes no config for a bare dataclass.
+        # The value is checked inside a tuple, since pydantic takes no config for a dataclass.
         wrapped: Any = GenericAlias(tuple, annotation)
-        self._choices = [str(one) for one in _literals(annotation)]
+        self._choices = [str(choice) for choice in _literals(annotation)]
         self._adapter: TypeAdapter[Any] = TypeAdapter(wrapped, config=config)
 
     def __call__(self, owner: str, key: str, value: Any) -> Any:
@@ -43,19 +43,19 @@ def _literals(annotation: Any) -> Sequence[Any]:
     arguments = get_args(annotation)
     if get_origin(annotation) is Literal:
         return arguments
-    return [choice for one in arguments for choice in _literals(one)]
+    return [choice for argument in arguments for choice in _literals(argument)]
 
 
 def own_annotations(cls: type) -> dict[str, Any]:
-    """A class's annotations, such that whatever it inherits keeps its role.
+    """Return a class's annotations, adjusted so that inherited attributes keep their role.
 
-    A parameter that only gets a new default stays a parameter, and a declaration such as
-    `maximize` does not become one. Text is evaluated at once: a worker process gets a script's
-    class without the script's imports.
+    A parameter that only gets a new default stays a parameter, and a class variable such as
+    `maximize` does not become one. String annotations are evaluated at once, because a worker
+    process gets a script's class without the script's imports.
     """
     own = inspect.get_annotations(cls)
     for key, hint in own.items():
-        with suppress(NameError):  # `annotation_of` tries again
+        with suppress(NameError):  # `annotation_of` tries again later.
             own[key] = _evaluated(cls, hint)
     for base in cls.__mro__[1:]:
         for key, hint in inspect.get_annotations(base).items():
@@ -68,7 +68,7 @@ def own_annotations(cls: type) -> dict[str, Any]:
 
 
 def annotation_of(cls: type, key: str) -> Any:
-    """Any, if there is none or it names what is imported only for type checkers."""
+    """Return the annotation of an attribute, or Any if it has none that can be evaluated."""
     for base in cls.__mro__:
         if key in (own := inspect.get_annotations(base)):
             with suppress(NameError):

@@ -80,7 +80,22 @@ class Population:
     def of(
         cls, genomes: Genomes, panels: Panels, values: Mapping[str, Any], maximize: bool
     ) -> Population:
-        """The population of these genomes and panels. `values` has the "score" and each metric."""
+        """Make a population from scored genomes.
+
+        Parameters
+        ----------
+        genomes, panels
+            One genome a row, and the panels that they stand for.
+        values
+            An array for the "score", and one for each metric.
+        maximize
+            Whether a higher score is better.
+
+        Returns
+        -------
+        Population
+            The individuals, with the default objectives.
+        """
         metrics = dict(values)
         scores, objectives = metrics.pop("score"), np.empty((len(panels), 2))
         objectives[:, 0], objectives[:, 1] = _merit(scores, maximize), -panels.sizes
@@ -113,7 +128,18 @@ class Population:
         return len(self.scores)
 
     def take(self, rows: IntArray | slice) -> Population:
-        """The individuals in `rows`, in that order."""
+        """Select some individuals.
+
+        Parameters
+        ----------
+        rows
+            Their positions, or a slice.
+
+        Returns
+        -------
+        Population
+            Those individuals, in the order of `rows`.
+        """
         return Population(
             self.scores[rows],
             self.sizes[rows],
@@ -140,12 +166,36 @@ class Population:
         )
 
     def best(self, count: int) -> Population:
-        """Up to `count` different panels, best first. Failed ones are left out."""
+        """Select the best different panels. Failed ones are left out.
+
+        Parameters
+        ----------
+        count
+            The most to select.
+
+        Returns
+        -------
+        Population
+            Those individuals, best first.
+        """
         rows = np.argsort(-self.merit, kind="stable")[: np.isfinite(self.merit).sum()]
         return self.take(rows[np.sort(np.unique(self.keys[rows], return_index=True)[1])][:count])
 
     def finding(self, row: int, generation: int = 0, seconds: float = 0.0) -> Finding:
-        """The individual in `row`, as found in that `generation` after so many `seconds`."""
+        """Copy one individual out of the population.
+
+        Parameters
+        ----------
+        row
+            Its position.
+        generation, seconds
+            When in the run it was found.
+
+        Returns
+        -------
+        Finding
+            Its panel, score and metrics.
+        """
         metrics = {
             name: values[row].item() if values.ndim == 1 else values[row].copy()
             for name, values in self.metrics.items()

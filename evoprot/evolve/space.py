@@ -1,4 +1,4 @@
-"""Panels as arrays, and which are allowed. Limits on a panel are enforced here alone."""
+"""Panels as arrays, and the search space: the one place that enforces limits on a panel."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,10 +14,19 @@ from ..utils.compiling import kernel
 
 @dataclass(frozen=True, eq=False)
 class Panels:
-    """Row `i` of `columns` starts with the `sizes[i]` column indices of a panel; the rest is -1.
+    """Many panels in one array, each a list of column indices.
 
-    The panels that a fitness is given are valid and in ascending order.
+    An index or a loop gives single panels. Those that a fitness gets are valid and sorted.
 
+    Attributes
+    ----------
+    columns
+        A row for each panel, padded at its end with -1.
+    sizes
+        The number of columns in each panel.
+
+    Examples
+    --------
     >>> [panel.tolist() for panel in Panels.of([[3, 8], [5]])]
     [[3, 8], [5]]
     """
@@ -27,6 +36,18 @@ class Panels:
 
     @classmethod
     def of(cls, panels: Sequence[Sequence[int] | IntArray]) -> Self:
+        """Pack single panels into one array.
+
+        Parameters
+        ----------
+        panels
+            A sequence of column indices for each panel.
+
+        Returns
+        -------
+        Panels
+            The panels, in the same order.
+        """
         sizes = np.array([len(panel) for panel in panels], np.int32)
         columns = np.full((len(panels), sizes.max(initial=1)), -1, np.int32)
         for row, panel in zip(columns, panels, strict=True):
@@ -37,6 +58,18 @@ class Panels:
 
     @classmethod
     def of_masks(cls, masks: BoolArray) -> Self:
+        """List the columns that some masks select.
+
+        Parameters
+        ----------
+        masks
+            Panels x columns, True where a panel holds a column.
+
+        Returns
+        -------
+        Panels
+            The panels, each in ascending order.
+        """
         masks = np.require(masks, bool, ["C", "W"])
         sizes = _count_bits(masks)
         # One spare column lets the kernel write without a branch.
@@ -54,9 +87,22 @@ class Panels:
         return (self[row] for row in range(len(self)))
 
     def take(self, rows: slice | IntArray) -> "Panels":
+        """Select some of the panels.
+
+        Parameters
+        ----------
+        rows
+            Their positions, or a slice.
+
+        Returns
+        -------
+        Panels
+            Those panels, in the order of `rows`.
+        """
         return Panels(self.columns[rows], self.sizes[rows])
 
     def sorted(self) -> "Panels":
+        """Return the same panels, each with its columns in ascending order."""
         # As unsigned numbers, the padding sorts last.
         return Panels(np.sort(self.columns.view(np.uint32)).view(np.int32), self.sizes)
 
@@ -67,6 +113,7 @@ class Panels:
 
 @kernel()
 def _set_hashes(columns: IntArray, sizes: IntArray) -> IntArray:
+    """Sum a SplitMix64-style hash of each column, so that their order does not matter."""
     keys = np.empty(len(sizes), np.uint64)
     for row in range(len(sizes)):
         total: Any = np.uint64(0)
@@ -79,7 +126,18 @@ def _set_hashes(columns: IntArray, sizes: IntArray) -> IntArray:
 
 
 def join_genomes(parts: Sequence[Genomes]) -> Genomes:
-    """Populations one below the other. Lists of indices are padded to one width."""
+    """Concatenate populations of genomes.
+
+    Parameters
+    ----------
+    parts
+        Arrays with one genome a row. At least one must have rows.
+
+    Returns
+    -------
+    ndarray
+        All of their rows. Lists of indices are padded with -1 to the same width.
+    """
     parts = [part for part in parts if len(part)]
     if len(parts) == 1:
         return parts[0]
@@ -94,7 +152,22 @@ def join_genomes(parts: Sequence[Genomes]) -> Genomes:
 
 
 def masks_of(columns: IntArray, n_features: int, out: BoolArray | None = None) -> BoolArray:
-    """One mask for each row of column indices. Negative entries are padding."""
+    """Turn lists of column indices into masks.
+
+    Parameters
+    ----------
+    columns
+        A row of indices for each panel. Negative entries are padding.
+    n_features
+        The number of columns in X.
+    out
+        An array to overwrite with the result, in place of a new one.
+
+    Returns
+    -------
+    ndarray of bool
+        Panels x features.
+    """
     if columns.max(initial=0) >= n_features:
         raise ValueError(f"column {columns.max()} does not exist: X has {n_features}")
     masks = np.empty((len(columns), n_features), bool) if out is None else out
@@ -124,14 +197,14 @@ def _count_bits(masks: BoolArray) -> IntArray:
 
 @kernel()
 def _list_bits(masks: BoolArray, columns: IntArray) -> None:
-    stretch = 512
+    block = 512
     for row in range(len(masks)):
         out, size = columns[row], np.uintp(0)
-        for start in range(0, masks.shape[1], stretch):
-            bits, seen = masks[row, start : start + stretch].view(np.uint8), np.uint8(0)
+        for start in range(0, masks.shape[1], block):
+            bits, seen = masks[row, start : start + block].view(np.uint8), np.uint8(0)
             for offset in range(len(bits)):
                 seen = np.uint8(seen | bits[offset])
-            if seen:  # most stretches of a small panel's mask are empty
+            if seen:  # Most blocks of a small panel's mask are empty, and are skipped.
                 for offset in range(len(bits)):
                     out[size] = start + offset
                     size += np.uintp(bits[offset])
@@ -155,10 +228,21 @@ def checked_panel(panel: Any, n_features: int) -> IntArray:
 class SearchSpace:
     """The columns to choose from, and the limits on a panel.
 
-    `proposal` weighs the columns in `draw`. Without it they are drawn alike. `names` are their
-    labels, if X had any, and `mz` their places on the axis of a spectrum. If the encoding derives
-    features, the columns are those: `sources` then has a row of X's columns for each, and
-    `measured` is the space of X.
+    Attributes
+    ----------
+    n_features
+        The number of columns. If the encoding derives features, the columns are those.
+    min_size, max_size
+        The fewest and the most columns in a panel.
+    include, exclude
+        The columns that every panel holds, and those that none may hold.
+    proposal
+        A weight for each column in `draw`, or None to draw them uniformly.
+    names, mz
+        Each column's label, and its m/z value. They are None unless X has labels, or is spectra.
+    sources, measured
+        With derived features, the columns of X that each is made from, and the space of X.
+        Otherwise both are None.
     """
 
     n_features: int
@@ -173,7 +257,18 @@ class SearchSpace:
     mz: FloatArray | None = field(default=None, repr=False)
 
     def columns_of(self, panel: IntArray) -> IntArray:
-        """The columns of X that must be measured for a panel."""
+        """Find the columns of X that must be measured for a panel.
+
+        Parameters
+        ----------
+        panel
+            Columns of this space.
+
+        Returns
+        -------
+        ndarray of int
+            The panel itself, or the sources of its derived features.
+        """
         return panel if self.sources is None else np.unique(self.sources[panel])
 
     @cached_property
@@ -197,28 +292,66 @@ class SearchSpace:
 
     @cached_property
     def _wheel(self) -> tuple[Wheel, IntArray]:
-        """Columns lie on it by their weights, so a seed draws the same ones in any order."""
+        """A roulette wheel sorted by weight, so that the order of X's columns does not matter."""
         columns = np.arange(self.n_features, dtype=np.int32)
         if self.proposal is not None:
             columns = columns[np.argsort(-self.chances, kind="stable")]
         return Wheel(self.chances[columns]), columns
 
     def draw(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> IntArray:
-        """Random allowed columns, with replacement."""
+        """Draw allowed columns with replacement, by the weights in `proposal`.
+
+        Parameters
+        ----------
+        rng
+            The random generator, usually `context.rng`.
+        shape
+            The shape of the result.
+
+        Returns
+        -------
+        ndarray of int
+            Column indices.
+        """
         wheel, columns = self._wheel
         return columns[wheel.spin(rng, shape)]
 
     def admits(self, masks: BoolArray, sizes: IntArray) -> BoolArray:
-        """Which masks are valid as they stand."""
+        """Tell which masks are valid panels without repair.
+
+        Parameters
+        ----------
+        masks, sizes
+            Panels x columns, and the number of True values in each row.
+
+        Returns
+        -------
+        ndarray of bool
+            True for each valid mask.
+        """
         sized = (self.min_size <= sizes) & (sizes <= self.max_size)
         whole = masks[:, list(self.include)].all(axis=1) & ~masks[:, list(self.exclude)].any(axis=1)
         return np.asarray(sized & whole)
 
     def repair(self, columns: IntArray, rng: np.random.Generator, ordered: bool = True) -> Panels:
-        """Make each row a valid panel, keeping its order.
+        """Make each row a valid panel.
 
-        Included columns go first. Repeated, excluded and negative entries go. A short panel is
-        filled at random, and a long one loses its tail or, if not `ordered`, random columns.
+        Included columns are put first. Repeated, excluded and negative entries are dropped, and a
+        panel that is too short is filled at random.
+
+        Parameters
+        ----------
+        columns
+            A row of column indices for each panel.
+        rng
+            The random generator, usually `context.rng`.
+        ordered
+            Whether a panel that is too long loses its last columns. Otherwise it loses random ones.
+
+        Returns
+        -------
+        Panels
+            The valid panels, with their columns in the order given.
         """
         if columns.size and columns.max() >= self.n_features:
             raise ValueError(f"column {columns.max()} does not exist: X has {self.n_features}")
@@ -260,6 +393,7 @@ def _repair(
     sizes: IntArray,
 ) -> None:
     width, fixed = out.shape[1], len(include)
+    # A column is skipped if this row already has it. Excluded and included columns always are.
     last_row_with = np.empty(len(allowed), np.int32)
     for column in range(len(allowed)):
         last_row_with[column] = -1 if allowed[column] else len(columns)
@@ -278,7 +412,7 @@ def _repair(
                 out[row, np.uintp(size)] = column
             elif ordered:
                 break
-            else:  # reservoir sampling
+            else:  # Reservoir sampling keeps a uniform choice of the columns.
                 state, slot = _next_below(state, size - fixed + 1)
                 if fixed + slot < width:
                     out[row, fixed + slot] = column

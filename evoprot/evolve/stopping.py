@@ -18,11 +18,33 @@ class StopRule(Component):
     kind = "stop"
 
     def check(self, context: Context) -> str | bool | None:
-        """After each generation: the reason to stop, or None. True stands for the rule's name."""
+        """Decide, after each generation, whether to stop.
+
+        Parameters
+        ----------
+        context
+            The run so far.
+
+        Returns
+        -------
+        str, bool or None
+            The reason to stop, or True for the rule's name. None or False goes on.
+        """
         raise NotImplementedError("implement check(self, context)")
 
     def reason(self, context: Context) -> str | None:
-        """The verdict of `check` as text."""
+        """Call `check`, and give its answer as text.
+
+        Parameters
+        ----------
+        context
+            The run so far.
+
+        Returns
+        -------
+        str or None
+            The reason to stop, or None to go on.
+        """
         verdict = self.check(context)
         return None if not verdict else verdict if isinstance(verdict, str) else self.name
 
@@ -31,23 +53,64 @@ class StopRule(Component):
         return set()
 
     def budget(self, population_size: int) -> float:
-        """The evaluations after which this rule is sure to fire, a fitness's own climbs aside.
+        """Optional: say when this rule is sure to fire, so that `compare` can replace it.
 
-        `compare` replaces such rules.
+        Parameters
+        ----------
+        population_size
+            That of the search.
+
+        Returns
+        -------
+        float
+            The number of evaluations, not counting a fitness's own local search, or infinity.
         """
         return math.inf
 
     def evaluations_left(self, context: Context) -> float:
-        """Lets a rule cut the coming generation short. `check` must then fire."""
+        """Optional: limit the size of the coming generation.
+
+        Parameters
+        ----------
+        context
+            The run so far.
+
+        Returns
+        -------
+        float
+            How many more panels may be scored. Once it is 0, `check` must fire.
+        """
         return math.inf
 
     def seconds_left(self, context: Context) -> float:
-        """Lets a rule end the coming generation between evaluations. `check` must then fire."""
+        """Optional: end the coming generation between two evaluations.
+
+        Parameters
+        ----------
+        context
+            The run so far.
+
+        Returns
+        -------
+        float
+            The time that is left. Once it is 0, `check` must fire.
+        """
         return math.inf
 
     @classmethod
     def resolve(cls, spec: Any) -> Any:
-        """As for any component. A list stands for any of its rules."""
+        """Build a stopping rule from any form that a search accepts.
+
+        Parameters
+        ----------
+        spec
+            As for any component, or a list of rules.
+
+        Returns
+        -------
+        StopRule
+            The rule. That of a list fires when any of its rules does.
+        """
         return AnyOf(tuple(spec)) if isinstance(spec, list | tuple) else super().resolve(spec)
 
     @classmethod
@@ -80,7 +143,7 @@ class Combination(StopRule):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         params: dict[str, Any] = {"rules": self.rules}
         for rule in self.rules if deep else ():
-            params |= {f"{rule.name}__{key}": one for key, one in rule.get_params().items()}
+            params |= {f"{rule.name}__{key}": item for key, item in rule.get_params().items()}
         return params
 
     def replace(self, **params: Any) -> Self:
@@ -135,10 +198,32 @@ class AllOf(Combination):
 
 
 def any_of(*rules: Any) -> StopRule:
-    """A rule that fires when one of `rules` does. A list of rules means the same."""
+    """Combine stopping rules so that any of them ends the run, as a list of them does.
+
+    Parameters
+    ----------
+    *rules
+        Each in any form that `stop` accepts.
+
+    Returns
+    -------
+    StopRule
+        A rule that gives the reason of the first that fires.
+    """
     return AnyOf(rules)
 
 
 def all_of(*rules: Any) -> StopRule:
-    """A rule that fires when all of `rules` do."""
+    """Combine stopping rules so that the run ends when all of them fire at once.
+
+    Parameters
+    ----------
+    *rules
+        Each in any form that `stop` accepts.
+
+    Returns
+    -------
+    StopRule
+        A rule that gives every reason.
+    """
     return AllOf(rules)

@@ -23,34 +23,98 @@ class Strategy(Component):
     uses: ClassVar[tuple[str, ...]] = ()
 
     def generate(self, context: StrategyContext) -> Any:
-        """Any number of genomes, one a row, or an `Offspring`. Each costs an evaluation.
+        """Propose the genomes of the next generation. Each costs an evaluation.
 
-        Masks of bools also serve with an encoding of lists.
+        Parameters
+        ----------
+        context
+            The `StrategyContext` of the run. Its `population` is empty in the first call.
+
+        Returns
+        -------
+        array-like or Offspring
+            Any number of genomes, one a row. With an encoding of lists, masks also serve.
         """
         raise NotImplementedError("implement generate(self, context)")
 
     def update(self, scored: Scored, context: StrategyContext) -> Scored | None:
-        """Learn from all that was generated, in its order, and return the next population.
+        """Optional: learn from the scores, and choose the next population.
 
-        None stands for `scored` itself. Where the budget ends within a generation, the genomes
-        that it had no room for come back as failed.
+        Parameters
+        ----------
+        scored
+            All that `generate` proposed, in its order. If the budget ends within the generation,
+            the genomes that were not scored come back as failed.
+        context
+            The `StrategyContext` of the run.
+
+        Returns
+        -------
+        Population or None
+            The next population. None stands for `scored` itself.
         """
         return None
 
     def objectives_of(self, scored: Scored, context: StrategyContext) -> FloatArray:
-        """Optional: what `scored.objectives` is to hold, with higher better in each column."""
+        """Optional: compute the objectives of a multi-objective search.
+
+        Parameters
+        ----------
+        scored
+            A newly scored generation.
+        context
+            The `StrategyContext` of the run.
+
+        Returns
+        -------
+        ndarray
+            Individuals x objectives, with higher better. It becomes `scored.objectives`.
+        """
         return scored.objectives
 
     def log(self, context: StrategyContext) -> Mapping[str, float]:
-        """Optional: more columns for this generation's row of the logbook."""
+        """Optional: add to this generation's row of the logbook.
+
+        Parameters
+        ----------
+        context
+            The `StrategyContext` of the run.
+
+        Returns
+        -------
+        dict
+            A number for each further column.
+        """
         return {}
 
     def alternatives(self, context: StrategyContext) -> Scored | None:
-        """Optional: `alternatives_`. By default they come from the last population."""
+        """Optional: choose the search's `alternatives_` when the run ends.
+
+        Parameters
+        ----------
+        context
+            The `StrategyContext` of the run.
+
+        Returns
+        -------
+        Population or None
+            Good panels that differ. With None they come from the last population.
+        """
         return None
 
     def front(self, context: StrategyContext) -> Scored | None:
-        """Optional: `pareto_front_`. By default it trades the score against the size."""
+        """Optional: choose the search's `pareto_front_` when the run ends.
+
+        Parameters
+        ----------
+        context
+            The `StrategyContext` of the run.
+
+        Returns
+        -------
+        Population or None
+            The front. With None it trades the score against the size.
+        """
         return None
 
     def needs(self) -> set[str]:
@@ -58,4 +122,16 @@ class Strategy(Component):
         return set()
 
     def suits(self, encoding: Encoding) -> bool:
+        """Tell whether this strategy can work on an encoding's genomes.
+
+        Parameters
+        ----------
+        encoding
+            The search's `Encoding`.
+
+        Returns
+        -------
+        bool
+            If False, the search is refused before it runs.
+        """
         return self.genomes is None or encoding.genome in self.genomes

@@ -137,9 +137,9 @@ def _step_from(entry: Any, parts: list[Any]) -> Any:
 
 
 def _settings_data(search: BaseSearch, rest_of_file: Content) -> Content:
-    """The settings, with a note in place of code that predictions do not need.
+    """Return the settings, with a note in place of code that predictions do not need.
 
-    Such code would only make the file harder to open. A refit stops at the note.
+    Such code would have to be trusted to open the file. A refit fails at the note, with an error.
     """
 
     def needs_no_more_trust(value: Any) -> bool:
