@@ -15,6 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import evoprot
 from evoprot import InputError, PanelSearch, recipe
+from evoprot.testing.samples import record_run
 from tests.toys import Overlap, generations, mean_gap, outcome, small_search
 
 QUICK = {"population_size": 20, "stop": generations(3)}
@@ -232,3 +233,20 @@ def test_a_foreign_object_is_no_model(planted):
 
     with pytest.raises(evoprot.PluginError, match=r"must return an evoprot\.Model"):
         small_search(fitness=Foreign()).fit(*planted)
+
+
+def test_derived_features_that_are_named_by_numbers_have_an_mz():
+    class Neighbours(evoprot.Encoding):
+        genome = "indices"
+
+        def sources(self, space, data):
+            return [[column, column + 1] for column in range(space.n_features - 1)]
+
+        def derive(self, values):
+            return values.mean(axis=2)
+
+        def feature_name(self, sources):
+            return sources[0]
+
+    first, *_ = record_run(encoding=Neighbours())
+    assert first.space.mz.tolist() == [2000.5 + column for column in range(23)]
