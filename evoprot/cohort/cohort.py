@@ -17,10 +17,24 @@ from ..utils.errors import InputError, require_length
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """Samples by features, and all that is known of each sample.
+    """Samples by features, and all that is known of each sample. Make one with `Cohort.of`.
 
-    `subjects` and `batches` are numbered from 0. `grouped_by` says what ties rows into subjects,
-    and is empty if nothing does.
+    Attributes
+    ----------
+    values, features, ids
+        Samples x features as read-only floats, the columns, and the samples' ids.
+    outcome
+        What is to be predicted.
+    subjects, grouped_by
+        Each sample's subject, numbered from 0, and what ties samples into subjects, if anything.
+    batches, batch_names
+        Each sample's batch, numbered from 0, and the name of each batch.
+    annotations
+        All else that is known of the samples.
+    covariates
+        The columns of X that are covariates. In `values` they hold zeros.
+    is_settled
+        Whether replicates that the user did not declare have been looked for.
     """
 
     values: FloatArray
@@ -32,8 +46,8 @@ class Cohort:
     batches: IntArray | None = None
     batch_names: tuple[str, ...] = ()
     annotations: pd.DataFrame | None = None
-    covariates: pd.DataFrame | None = None  # columns of X, which hold zeros in `values`
-    is_settled: bool = False  # whether undeclared replicates have been looked for
+    covariates: pd.DataFrame | None = None
+    is_settled: bool = False
 
     @classmethod
     def of(
@@ -48,9 +62,22 @@ class Cohort:
         kind: type[Outcome] | Outcome = Classes,
         allow_missing: bool = True,
     ) -> "Cohort":
-        """From arrays or tables, or from a `Dataset` as `X`, which fills in what is not given.
+        """Check the user's data, and return them as a cohort.
 
-        `kind` is a kind of outcome, or a model's own outcome, to code `y` as that is.
+        Parameters
+        ----------
+        X
+            Samples x features, or a `Dataset`, which fills in what is not given.
+        y, groups, batches
+            Each sample's outcome, subject and batch.
+        annotations
+            All else that is known of the samples, with a row for each.
+        covariates
+            The names of the columns that are covariates, such as age.
+        kind
+            The kind of outcome, or a model's own outcome, in which case `y` is coded as that is.
+        allow_missing
+            Whether X may hold NaN.
         """
         if isinstance(X, Cohort):
             return X._with_batches(batches)
@@ -93,7 +120,13 @@ class Cohort:
         return len(self.ids)
 
     def take(self, rows: IntArray) -> "Cohort":
-        """A copy of some rows. Subjects and batches keep their numbers."""
+        """Return a copy of some samples. Subjects and batches keep their numbers.
+
+        Parameters
+        ----------
+        rows
+            Their positions.
+        """
         return replace(
             self,
             values=rows_of(self.values, rows),
@@ -106,14 +139,21 @@ class Cohort:
         )
 
     def with_X(self, X: Any) -> "Cohort":
-        """The same samples with other features, such as prepared ones."""
-        names = [] if self.covariates is None else [one for one in self.covariates if one in X]
+        """Return the same samples with other features.
+
+        Parameters
+        ----------
+        X
+            The new table, such as the output of the preparation steps.
+        """
+        names = [] if self.covariates is None else [name for name in self.covariates if name in X]
         X, known = split_covariates(X, names)
         values, features = values_of(X, allow_missing=True)
         return replace(self, values=read_only(values), features=features, covariates=known)
 
     @property
     def n_subjects(self) -> int:
+        """The number of distinct subjects."""
         return int(np.count_nonzero(np.bincount(self.subjects)))
 
     @property
@@ -122,20 +162,22 @@ class Cohort:
         X = self.features.frame(self.values, self.ids)
         if self.covariates is None:
             return X
-        return X.assign(**{name: one.to_numpy() for name, one in self.covariates.items()})
+        return X.assign(**{name: column.to_numpy() for name, column in self.covariates.items()})
 
     @property
     def covariate_columns(self) -> tuple[int, ...]:
+        """The positions of the covariates among the features."""
         names = () if self.covariates is None else list(self.covariates)
         return self.features.find(names, "covariates")
 
     @property
     def groups(self) -> IntArray | None:
+        """The `subjects` as scikit-learn takes them: None if nothing ties samples together."""
         return self.subjects if self.grouped_by else None
 
 
 def table_of(data: Any, covariates: Any) -> Any:
-    """The X of a `Dataset`, with those of its annotations that are covariates. Else `data`."""
+    """Return a `Dataset`'s X with the annotations that are covariates, or other `data` as it is."""
     if not isinstance(data, Dataset):
         return data
     known = pd.DataFrame() if data.annotations is None else data.annotations
@@ -144,6 +186,7 @@ def table_of(data: Any, covariates: Any) -> Any:
 
 
 def split_covariates(X: Any, covariates: Any) -> tuple[Any, pd.DataFrame | None]:
+    """Return X with zeros in place of the covariates, and a table of those."""
     if not as_list(covariates):
         return X, None
     if not isinstance(X, pd.DataFrame):

@@ -19,7 +19,7 @@ _NEVER_HELD_OUT = -1
 
 
 def samples_by_stratum(strata: IntArray, subjects: IntArray) -> FloatArray:
-    """Subjects x strata, for subjects that are numbered from 0."""
+    """Count the samples as subjects x strata, for subjects that are numbered from 0."""
     count = strata.max() + 1
     cells = np.bincount(subjects * count + strata, minlength=(subjects.max() + 1) * count)
     return cells.reshape(-1, count).astype(float)
@@ -36,7 +36,22 @@ def subject_strata(strata: IntArray, subjects: IntArray) -> IntArray:
 def stratified_folds(
     strata: IntArray, subjects: IntArray, n_folds: int, rng: np.random.Generator
 ) -> list[Split]:
-    """Folds with equal numbers of subjects from each stratum."""
+    """Deal whole subjects at random into folds that have equal numbers from each stratum.
+
+    Parameters
+    ----------
+    strata, subjects
+        Each sample's stratum, such as its class, and its subject. Both are numbered from 0.
+    n_folds
+        How many folds to make.
+    rng
+        The random generator.
+
+    Returns
+    -------
+    list of tuple
+        The training rows and the test rows of each fold.
+    """
     kinds = subject_strata(strata, subjects)
     counts = samples_by_stratum(kinds, np.arange(len(kinds)))
     folds = _deal(counts, np.lexsort((rng.random(len(kinds)), kinds)), int(n_folds))
@@ -174,7 +189,7 @@ def _checked_pairs(splits: Iterable[Any]) -> list[list[NDArray[Any]]]:
 
 
 def _splits(folds: IntArray, numbers: Iterable[int]) -> list[Split]:
-    return [(np.flatnonzero(folds != one), np.flatnonzero(folds == one)) for one in numbers]
+    return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in numbers]
 
 
 def _deal(counts: FloatArray, order: IntArray, n_folds: int) -> IntArray:
@@ -184,7 +199,7 @@ def _deal(counts: FloatArray, order: IntArray, n_folds: int) -> IntArray:
     return folds
 
 
-@kernel()  # with loops alone: whole-array operations would take seconds to compile
+@kernel()  # It has loops alone, since whole-array operations would take seconds to compile.
 def _fill(
     folds: IntArray, loads: FloatArray, counts: FloatArray, shares: FloatArray, order: IntArray
 ) -> None:

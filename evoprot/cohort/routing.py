@@ -31,9 +31,23 @@ class TakesGroups(BaseEstimator):
     __module__ = "evoprot"  # Saved estimators hold this class by its public name.
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Return the step as it is.
+
+        Parameters
+        ----------
+        X, y, groups
+            Not used.
+        """
         return self
 
     def transform(self, X: Any) -> Any:
+        """Return the samples unchanged.
+
+        Parameters
+        ----------
+        X
+            Samples x features.
+        """
         return X
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -42,9 +56,17 @@ class TakesGroups(BaseEstimator):
 
 @config_context(enable_metadata_routing=True)  # type: ignore[untyped-decorator]
 def request_groups(model: Any) -> bool:
-    """Make every part that splits rows ask for groups, in place.
+    """Make every part of an estimator that splits rows keep subjects whole.
 
-    Returns whether the whole takes them. Its `fit` then needs scikit-learn's metadata routing.
+    Parameters
+    ----------
+    model
+        An unfitted scikit-learn estimator, which is changed in place.
+
+    Returns
+    -------
+    bool
+        Whether its `fit` now takes `groups`, for which metadata routing must be enabled.
     """
     for tuner in [part for part in parts_of(model) if _is_tuner(part)]:
         for pipeline in [part for part in parts_of(tuner) if isinstance(part, Pipeline)]:
@@ -102,7 +124,13 @@ def takes_groups(thing: Any, method: str, what: str = "groups") -> bool:
 
 
 class BySubject(BaseCrossValidator):
-    """Any splitter, made to keep groups whole: one that ignores them is given a row for each."""
+    """A cross-validation splitter that keeps the samples of each subject together.
+
+    Parameters
+    ----------
+    splitter
+        Any scikit-learn splitter. If it ignores groups, it is given one row for each subject.
+    """
 
     __module__ = "evoprot"  # Saved estimators hold this class by its public name.
     __metadata_request__split: ClassVar[dict[str, Any]] = {"groups": True}
@@ -111,6 +139,13 @@ class BySubject(BaseCrossValidator):
         self.splitter = splitter
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+        """Yield the training rows and the test rows of each fold.
+
+        Parameters
+        ----------
+        X, y, groups
+            The samples, and each one's outcome and subject. `groups` is required.
+        """
         if groups is None:
             raise InputError(
                 "A part of the estimator does not pass groups on to its cv, so its inner folds "
@@ -127,6 +162,13 @@ class BySubject(BaseCrossValidator):
             yield np.flatnonzero(np.isin(subjects, train)), np.flatnonzero(np.isin(subjects, test))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds.
+
+        Parameters
+        ----------
+        X, y, groups
+            As for `split`. They may be left out if the number does not depend on the data.
+        """
         if groups is None:
             return int(self.splitter.get_n_splits())
         return sum(1 for _ in self.split(X, y, groups))

@@ -5,7 +5,7 @@ import numpy as np
 from ..utils.arrays import BoolArray, FloatArray, IntArray
 from ..utils.errors import InputError
 
-MAX_PPM = 10_000
+MAX_PPM = 10_000  # The widest bin is 1% of its m/z. `ppm_of` tries every width up to this.
 # Calibration moves the ends of a spectrum by up to this share of their m/z.
 END_TOLERANCE = 7e-3
 
@@ -32,9 +32,9 @@ def bin_centres(bins: IntArray, ppm: int) -> FloatArray:
 
 
 def ppm_of(mz: FloatArray) -> int | None:
-    """The width of the bins, if these m/z values are centres of bins.
+    """Return the width of the bins in ppm if these m/z values are centres of bins, or else None.
 
-    Names thus tell sums from raw points, and no model is given the one for the other.
+    Column names thus tell binned from raw spectra, so that no model gets the wrong kind.
 
     >>> ppm_of(bin_centres(np.array([17000, 19876]), 400)), ppm_of(np.array([2760.67, 3497.55]))
     (400, None)
@@ -57,7 +57,24 @@ def sum_into_bins(mz: FloatArray, values: FloatArray, ppm: int) -> tuple[IntArra
 
 
 def ppm_bins(mz: FloatArray, values: FloatArray, ppm: int) -> tuple[FloatArray, FloatArray]:
-    """Spectra on the ascending `mz`, summed into bins: the bins' centres, and the sums."""
+    """Sum spectra into bins whose width is a fixed share of their m/z.
+
+    Parameters
+    ----------
+    mz
+        The m/z of each point, in ascending order.
+    values
+        The intensities, with the points along the last axis.
+    ppm
+        The width of a bin, in parts per million.
+
+    Returns
+    -------
+    centres
+        The m/z of each bin that holds a point.
+    sums
+        The summed intensities, with the bins along the last axis.
+    """
     bins, sums = sum_into_bins(mz, values, ppm)
     return bin_centres(bins, ppm), sums
 
@@ -69,7 +86,7 @@ def resample(
     ppm: int | None = None,
     profile: bool | None = None,
 ) -> tuple[FloatArray, BoolArray]:
-    """Spectra on the ascending `mz` as they would be on `axis`, and where that can be known.
+    """Bring spectra from the ascending `mz` onto `axis`, and mark the points that can be known.
 
     `profile` is False for lists of peaks, and None to judge that by `mz`.
     """
@@ -89,9 +106,8 @@ def resample(
     right = np.searchsorted(mz, axis).clip(1, len(mz) - 1)
     gaps = np.diff(mz, prepend=np.nan, append=np.nan)
     weight = ((axis - mz[right - 1]) / gaps[right]).clip(0, 1)
-    is_point = np.minimum(np.abs(axis - mz[right - 1]), np.abs(axis - mz[right])) <= 1e-6 * np.abs(
-        axis
-    )
+    distances = np.minimum(np.abs(axis - mz[right - 1]), np.abs(axis - mz[right]))
+    is_point = distances <= 1e-6 * np.abs(axis)
     in_hole = gaps[right] > 5 * np.fmin(gaps[right - 1], gaps[right + 1])
     known = is_point | (covered & ~in_hole & profile)
     return values[..., right - 1] * (1 - weight) + values[..., right] * weight, known

@@ -13,9 +13,17 @@ from ..utils.errors import InputError, listing
 
 
 class SetAside(NamedTuple):
-    """Parts of the input that are not in `X`."""
+    """Parts of the input that were left out of `X`.
 
-    what: str  # a singular noun, such as "column" or "file"
+    Attributes
+    ----------
+    what
+        Their kind, as a singular noun such as "column" or "file".
+    names, why
+        Their names, and the reason.
+    """
+
+    what: str
     names: Sequence[str]
     why: str
 
@@ -36,6 +44,29 @@ class Origin(NamedTuple):
 class Dataset:
     """What `evoprot.read` returns. Print it to see how the data were understood.
 
+    Attributes
+    ----------
+    X
+        Samples x features. The index holds the samples' ids.
+    y
+        Each sample's outcome. For survival, it has the columns `event` and `time`.
+    groups, batches
+        Each sample's subject, and its batch or site.
+    mz
+        For spectra, each column's m/z, or NaN for a column that is no point of them.
+    annotations
+        All else that is known of each sample, as text.
+    feature_annotations
+        Gene symbols and the like, with a row for each feature.
+    notes, set_aside
+        How the input was understood, by topic, and what was left out of it.
+    origin
+        The path and the options with which to read the data again.
+    qc
+        The pooled quality-control samples, with the columns of `X`.
+
+    Examples
+    --------
     >>> X = pd.DataFrame({"APOE": [1.0, None], "CRP": [2.0, 3.0]}, index=["s1", "s2"])
     >>> print(Dataset(X, y=pd.Series(["ill", "well"], X.index)))
     Shape      2 samples x 2 features
@@ -45,20 +76,20 @@ class Dataset:
     Missing    1 (25.0% of values)
     """
 
-    X: pd.DataFrame  # samples x features; the index holds the samples' ids
-    y: pd.Series | pd.DataFrame | None = None  # for survival, the columns `event` and `time`
-    groups: pd.Series | None = None  # the subject behind each sample
+    X: pd.DataFrame
+    y: pd.Series | pd.DataFrame | None = None
+    groups: pd.Series | None = None
     batches: pd.Series | None = None
-    mz: FloatArray | None = None  # NaN for a column that is no point of the spectra
-    annotations: pd.DataFrame | None = None  # all else that is known of each sample, as text
-    feature_annotations: pd.DataFrame | None = None  # gene symbols and the like, by feature
-    notes: dict[str, str] = field(default_factory=dict)  # topic: how it was understood
+    mz: FloatArray | None = None
+    annotations: pd.DataFrame | None = None
+    feature_annotations: pd.DataFrame | None = None
+    notes: dict[str, str] = field(default_factory=dict)
     set_aside: list[SetAside] = field(default_factory=list)
     origin: Origin = field(default=Origin(), kw_only=True)
-    qc: pd.DataFrame | None = field(default=None, kw_only=True)  # pooled QCs, with X's columns
+    qc: pd.DataFrame | None = field(default=None, kw_only=True)
 
     def require_labels(self) -> pd.Series | pd.DataFrame:
-        """`y`, or an error that says how to get it."""
+        """Return `y`, or raise an error that says how to get it."""
         if "Doubt" in self.notes:
             raise InputError(self.notes["Doubt"])
         if self.y is None:
@@ -66,7 +97,13 @@ class Dataset:
         return self.y
 
     def drop_samples(self, ids: Sequence[str], why: str) -> None:
-        """Remove samples, and record it."""
+        """Remove samples in place, and record that in `set_aside`.
+
+        Parameters
+        ----------
+        ids, why
+            The ids of the samples, and the reason.
+        """
         self.set_aside.append(SetAside("sample", ids, why))
         for part in ("X", "y", "groups", "batches", "annotations"):
             if len(ids) and getattr(self, part) is not None:

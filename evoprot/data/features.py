@@ -19,7 +19,7 @@ from .axis import is_profile
 SAME_MZ = 1e-6
 TYPED_MZ = 1e-3  # how far an m/z that a user gives may lie from its column
 
-# By where their `index` lies, so that the tables which pass through a pipeline are parsed once.
+# Features by the memory address of their names, so that a pipeline's tables are parsed only once.
 _known: "WeakValueDictionary[object, Features]" = WeakValueDictionary()
 
 PER_MILLION, UNSCALED = "counts per million", "unscaled counts"
@@ -28,8 +28,17 @@ COUNTS = {PER_MILLION: "cpm", UNSCALED: "raw"}  # quantities, and how `read` is 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A table holds spectra if most of its names are numbers, and not all whole ones.
+    """The columns of a table. They are spectra if most names are numbers, and not all whole ones.
 
+    Attributes
+    ----------
+    count, names
+        How many columns there are, and their names, which are None for an array.
+    quantity
+        What the values are, such as "LFQ intensity", if the DataFrame's `attrs` say so.
+
+    Examples
+    --------
     >>> Features.named(["2760.67", "3497.55", "age"]).mz.tolist()
     [2760.67, 3497.55, nan]
     >>> Features.named(["1017", "7157"]).mz is None
@@ -38,11 +47,17 @@ class Features:
 
     count: int
     names: Sequence[str] | None = field(default=None, repr=False)
-    quantity: str | None = None  # such as "LFQ intensity", from a DataFrame's `attrs`
+    quantity: str | None = None
 
     @classmethod
     def of(cls, X: Any) -> "Features":
-        """Those of a DataFrame or an array."""
+        """Return the features of a table.
+
+        Parameters
+        ----------
+        X
+            A DataFrame, or an array of samples x features.
+        """
         if not hasattr(X, "columns"):
             return cls(np.shape(X)[1])
         quantity = getattr(X, "attrs", {}).get("quantity")
@@ -52,6 +67,13 @@ class Features:
 
     @classmethod
     def named(cls, labels: Iterable[object]) -> "Features":
+        """Return features with the given names.
+
+        Parameters
+        ----------
+        labels
+            The names, which must still differ once they are turned into text.
+        """
         return cls(len(names := as_names(labels)), names)
 
     @cached_property
@@ -68,7 +90,8 @@ class Features:
         numbered = np.flatnonzero(~np.isnan(self.numbers))
         if self.names is None or 2 * len(numbered) <= self.count:
             return None
-        return None if all(self.names[one].isdigit() for one in numbered.tolist()) else self.numbers
+        are_ids = all(self.names[column].isdigit() for column in numbered.tolist())
+        return None if are_ids else self.numbers
 
     @cached_property
     def points(self) -> IntArray:
@@ -82,45 +105,85 @@ class Features:
 
     @cached_property
     def index(self) -> pd.Index:
+        """The names as a pandas index."""
         return pd.Index(read_only(np.array(self.names, object)), dtype=object, copy=False)
 
     def frame(self, values: FloatArray, ids: Any) -> Any:
-        """`values` as a DataFrame with these columns, if they have names."""
+        """Return a DataFrame with these columns, or the bare values if the columns have no names.
+
+        Parameters
+        ----------
+        values, ids
+            Samples x features, and the samples' ids.
+        """
         if self.names is None:
             return values
         _known[_place(self.index)] = self
         return pd.DataFrame(values, ids, self.index, copy=False)
 
     def label(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Give a table these columns, in place. `of` recognises them while this object lives."""
+        """Give a table these columns in place, so that `of` need not parse them, and return it.
+
+        Parameters
+        ----------
+        table
+            A DataFrame with as many columns.
+        """
         _known[_place(self.index)], table.columns = self, self.index
         return table
 
     def take(self, columns: Any) -> "Features":
-        """Some of the columns, which keep their m/z however few they are."""
+        """Return some of the features, which keep their m/z however few they are.
+
+        Parameters
+        ----------
+        columns
+            Their positions.
+        """
         part = Features(len(columns), None if self.names is None else self.labels(columns))
         numbers = read_only(self.numbers[columns])
         vars(part).update(numbers=numbers, mz=None if self.mz is None else numbers)
         return part
 
     def labels(self, columns: Iterable[int]) -> list[str]:
-        """The names of some columns; x0, x1 and so on where there are none."""
+        """Return the names of some columns, or x0, x1 and so on where there are none.
+
+        Parameters
+        ----------
+        columns
+            Their positions.
+        """
         names, columns = self.names, columns.tolist() if hasattr(columns, "tolist") else columns
-        return [f"x{one}" for one in columns] if names is None else [names[one] for one in columns]
+        return [f"x{column}" if names is None else names[column] for column in columns]
 
     def readable(self, columns: Iterable[int]) -> list[str]:
-        """As `labels`, but an m/z is without the digits that no instrument resolves."""
+        """Return the `labels` of some columns, with each m/z rounded to seven digits.
+
+        Parameters
+        ----------
+        columns
+            Their positions.
+        """
         mz = np.full(self.count, np.nan) if self.mz is None else self.mz
-        return [self.labels([one])[0] if np.isnan(mz[one]) else f"{mz[one]:.7g}" for one in columns]
+        return [
+            self.labels([column])[0] if np.isnan(mz[column]) else f"{mz[column]:.7g}"
+            for column in columns
+        ]
 
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names or ())}
 
     def locate(self, wanted: "Features", needed: int | None = None) -> IntArray:
-        """Where each wanted column is, by name or else by m/z.
+        """Return the position here of each column of another table, found by name or else by m/z.
 
-        A missing one is an error, or -1 if it comes after the first `needed`.
+        Parameters
+        ----------
+        wanted
+            The columns to look for.
+        needed
+            How many of the first ones must be there, by default all. A later one may be missing,
+            and then has the position -1.
         """
         names = wanted.labels(range(wanted.count))
         found = np.array([self._positions.get(name, -1) for name in names], np.intp)
@@ -128,20 +191,34 @@ class Features:
             closest = self.nearest(wanted.mz)
             same = np.isclose(self.numbers[closest], wanted.mz, rtol=SAME_MZ, atol=0)
             found = np.where((found < 0) & same, closest, found)
-        if missing := [names[one] for one in np.flatnonzero(found[:needed] < 0)]:
+        if missing := [names[column] for column in np.flatnonzero(found[:needed] < 0)]:
             raise InputError(
                 f"The data lack features that the model needs: {listing(missing, 10)}."
             )
         return found
 
     def nearest(self, mz: Any) -> IntArray:
-        """For each m/z, the closest column."""
+        """Return the positions of the columns that are closest to some m/z values.
+
+        Parameters
+        ----------
+        mz
+            One m/z value, or an array of them.
+        """
         axis = self.numbers[self.points]
         return np.asarray(self.points[np.searchsorted((axis[1:] + axis[:-1]) / 2, mz)])
 
     def find(self, given: Any, setting: str) -> tuple[int, ...]:
-        """The columns of a setting: an int is a position, a string a name, a float an m/z."""
-        return tuple(sorted({self._find(one, setting) for one in as_list(given)}))
+        """Return the sorted positions of the columns that a setting such as `include` names.
+
+        Parameters
+        ----------
+        given
+            A feature or a list of them. An int is a position, a string a name, and a float an m/z.
+        setting
+            The name of the setting, for messages.
+        """
+        return tuple(sorted({self._find(feature, setting) for feature in as_list(given)}))
 
     def _find(self, feature: Any, setting: str) -> int:
         if isinstance(feature, str):
@@ -193,7 +270,7 @@ def as_list(features: Any) -> list[Any]:
 
 
 def _place(columns: Any) -> object:
-    """What the views of an index have in common."""
+    """Return the memory address and layout of an index's names, which all its views share."""
     if getattr(columns, "dtype", None) != np.dtype(object):
         return None
     names = np.asarray(columns)

@@ -5,18 +5,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.utils.validation import check_array, column_or_1d
 
 from ..utils.arrays import FloatArray, IntArray, read_only, slices
 from ..utils.errors import InputError, listing, require_length
+from .annotations import parse_column
 from .dataset import as_table
 from .features import Features
 
 FLOATS = [np.float64, np.float32]
+# An outcome with up to 10 distinct numbers may be a grade. Up to 20 may be the codes of classes, if
+# they are consecutive. More are taken for measurements.
+MAX_GRADES, MAX_CLASS_CODES = 10, 20
 
 
 def values_of(X: Any, allow_missing: bool) -> tuple[FloatArray, Features]:
-    """X as floats, without a copy where it is floats already, and its columns."""
+    """Return X as floats, copied only if it has another type, and its features."""
     values = _floats(X := as_table(X))
     features = Features.of(X if hasattr(X, "columns") else values)
     _require_finite(values, allow_missing, features, range(features.count))
@@ -35,7 +40,7 @@ def _floats(X: Any) -> FloatArray:
 def _require_finite(
     values: FloatArray, allow_missing: bool, features: Features, columns: Any
 ) -> None:
-    """`values` are these `columns` of the features."""
+    """Refuse infinite or forbidden missing `values`, which are these `columns` of the features."""
     are_wrong = np.isinf if allow_missing else lambda part: ~np.isfinite(part)
     lines = values.T if values.flags.f_contiguous else values
     if not any(are_wrong(lines[part]).any() for part in slices(*lines.shape)):
@@ -53,7 +58,26 @@ def _require_finite(
 def fitted_columns(
     X: Any, fitted: Features, columns: Any, allow_missing: bool, owner: str
 ) -> FloatArray:
-    """Some of the `fitted` features in new data: by name or m/z, or else by their position."""
+    """Take from new data some of the columns that an estimator was fitted on.
+
+    Parameters
+    ----------
+    X
+        The new samples. A table's columns are found by name or m/z, and an array's by position.
+    fitted
+        The features of the training data.
+    columns
+        The positions among those of the columns to take.
+    allow_missing
+        Whether NaN is allowed. An infinite value never is.
+    owner
+        The estimator's name, for messages.
+
+    Returns
+    -------
+    numpy.ndarray
+        Samples x `columns`, as floats.
+    """
     X = as_table(X)
     if fitted.names is not None and hasattr(X, "columns"):
         given = Features.of(X)
@@ -73,6 +97,7 @@ def fitted_columns(
 
 
 def require_width(given: int, fitted: int, owner: str) -> None:
+    """Refuse an array whose number of columns is not that of the training data."""
     if given != fitted:
         raise InputError(
             f"X has {given} features, but {owner} is expecting {fitted} features as input."
@@ -97,7 +122,7 @@ def _holds_numbers(column: Any) -> bool:
 
 
 def encode_labels(values: Any, what: str, rows: int) -> tuple[IntArray, Any]:
-    """Each value's number among the sorted distinct ones, and those."""
+    """Return each label's position among the sorted distinct labels, and those labels."""
     if isinstance(values, list | tuple) and len(set(map(type, values))) > 1:
         values = pd.Series(values).to_numpy()  # NumPy would turn 1 and NaN beside text into text
     array = np.asarray(values)
@@ -113,6 +138,7 @@ def encode_labels(values: Any, what: str, rows: int) -> tuple[IntArray, Any]:
 
 
 def refuse_other_order(X: Any, labels: Any, what: str) -> None:
+    """Refuse labels whose index has the same samples as X, but in another order."""
     if not isinstance(X, pd.DataFrame) or not isinstance(labels, pd.Series | pd.DataFrame):
         return
     by_name = not pd.api.types.is_numeric_dtype(X.index)
@@ -120,3 +146,42 @@ def refuse_other_order(X: Any, labels: Any, what: str) -> None:
         raise InputError(
             f"X and {what} list the same samples in different orders. Use {what}.loc[X.index]."
         )
+
+
+def complete_column(column: pd.Series, what: str, n_samples: int) -> pd.Series:
+    """Parse a column of the user's `y`, and refuse it if a value is missing."""
+    require_length(column, what, n_samples)
+    if (gaps := (values := parse_column(column)).isna()).any():
+        raise InputError(
+            f"{what} is missing (NaN) or infinite in {gaps.sum():,} of {n_samples:,} samples, "
+            f"first in row {gaps.argmax()}. Leave out the samples whose outcome is unknown."
+        )
+    return values
+
+
+def numbers_in(column: pd.Series, what: str, n_samples: int) -> FloatArray:
+    """Return a column of the user's `y` as floats, or name the first cell that is no number."""
+    values = complete_column(column, what, n_samples)
+    # `parse_column` would count a date's days from 1970.
+    is_text = column.astype(str).str.match(r"\d{4}-\d\d-") if column.dtype.kind in "OM" else False
+    if values.dtype.kind != "f" or np.any(is_text):
+        row = pd.to_numeric(column.astype(str), errors="coerce").isna().argmax()
+        raise InputError(f"{what} must hold numbers, but has {column.iloc[row]!r} in row {row}.")
+    return np.array(values, float)
+
+
+def are_many_numbers(y: NDArray[Any]) -> bool:
+    """Tell whether these are measurements, and not grades or the codes of classes.
+
+    >>> are_many_numbers(np.arange(60) % 4), are_many_numbers(np.arange(60) % 30)
+    (False, True)
+    """
+    if pd.api.types.infer_dtype(y) not in ("integer", "floating", "mixed-integer-float"):
+        return False
+    values, counts = np.unique(y[pd.notna(y)].astype(float), return_counts=True)
+    if len(values) > MAX_GRADES:
+        are_codes = (np.diff(values) == 1).all() and counts.min() > 2
+        return len(values) > MAX_CLASS_CODES or not are_codes
+    return len(values) > max(
+        len(y) // 2, 2 if (values != values.round()).any() else MAX_GRADES // 2
+    )

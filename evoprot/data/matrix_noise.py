@@ -1,4 +1,4 @@
-"""Where the matrix drowns the light end of a protein profile."""
+"""Finding the low masses of a MALDI or SELDI spectrum, where matrix ions drown the signal."""
 
 import numpy as np
 import pandas as pd
@@ -7,18 +7,32 @@ from ..utils.arrays import BoolArray, FloatArray, IntArray, medians
 from .axis import is_profile
 from .features import Features
 
-PROFILES_REACH = 5000  # on a shorter axis, as in metabolomics, light ions are the analytes
-USUAL_EDGE = 1500  # for a table of peaks, in which the noise cannot be seen
-MATRIX_IONS = 500  # below this, the matrix itself is what is measured
-QUIET_FROM = 2000  # the m/z from which on a profile shows its own ripple
-WINDOW, CELL = 250, 25  # in m/z
-CROWDED = 6  # times the ripple of the heavier masses
+# A protein profile reaches beyond this m/z. On a shorter axis, light ions are the analytes.
+PROFILES_REACH = 5000
+USUAL_EDGE = 1500  # This edge serves for a table of peaks, in which the noise cannot be seen.
+MATRIX_IONS = 500  # Below this m/z, the matrix itself is what is measured.
+QUIET_FROM = 2000  # Above this m/z, a spectrum's ripple is its own and not that of the matrix.
+# The ripple is measured in cells of 25 m/z. A window has ten, so that a few peaks do not sway it.
+WINDOW, CELL = 250, 25
+CROWDED = 6  # A window is noise if its ripple is this many times that of the heavier masses.
 
 
 def noise_edge(mz: FloatArray, values: FloatArray) -> float:
-    """The m/z below which the mean spectrum is matrix noise, or minus infinity. `mz` ascends.
+    """Find the m/z below which the mean spectrum is matrix noise.
 
-    Peptides stand alone on a quiet floor. Matrix clusters leave no cell of a window quiet.
+    Peptide peaks stand alone on a quiet floor, whereas matrix clusters leave no quiet stretch.
+
+    Parameters
+    ----------
+    mz
+        The m/z of each point, in ascending order.
+    values
+        The intensities, as samples x points.
+
+    Returns
+    -------
+    float
+        The edge, or minus infinity if there is no such noise.
     """
     if mz[-1] <= PROFILES_REACH or mz[0] >= USUAL_EDGE:
         return -np.inf
@@ -37,7 +51,7 @@ def noise_edge(mz: FloatArray, values: FloatArray) -> float:
 
 
 def _quantiles(values: FloatArray, starts: IntArray, shares: list[float]) -> FloatArray:
-    """Shares x runs, of the runs of `values` that begin at `starts`. Gaps are skipped."""
+    """Return shares x runs of quantiles, for runs that begin at `starts`. NaN is ignored."""
     runs = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(values)))
     ordered, seen = values[np.lexsort((values, runs))], np.add.reduceat(~np.isnan(values), starts)
     places = starts + np.outer(shares, np.maximum(seen - 1, 0))
@@ -45,6 +59,7 @@ def _quantiles(values: FloatArray, starts: IntArray, shares: list[float]) -> Flo
 
 
 def noise_columns(features: Features, values: FloatArray) -> BoolArray:
+    """Mark the columns that lie below the `noise_edge`."""
     if features.mz is None:
         return np.zeros(features.count, bool)
     light = features.points[: np.searchsorted(features.mz[features.points], PROFILES_REACH) + 2]

@@ -21,6 +21,6 @@ def log_if_positive(values: FloatArray, is_positive: BoolArray) -> FloatArray:
 
 
 def exp_if_positive(moved: FloatArray, original: FloatArray, is_positive: BoolArray) -> FloatArray:
-    """Back from the working scale, on which `original` was moved."""
+    """Undo `log_if_positive` on values that were `moved` from the `original`. Zeros stay zeros."""
     with np.errstate(over="ignore"):
         return np.where(is_positive, np.where(original <= 0, original, np.exp(moved)), moved)

@@ -26,5 +26,13 @@ class Baseline(PicklesByName, BaseEstimator):
 
     @classmethod
     def beside(cls, features: Features, max_features: int | None) -> Self:
-        """The baseline to set beside a search of these features, with this cap on its panel."""
+        """Return an unfitted baseline that is a fair rival to a search.
+
+        Parameters
+        ----------
+        features
+            The features that the search gets.
+        max_features
+            The most markers that the search's panel may have, or None.
+        """
         return cls()

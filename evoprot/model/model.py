@@ -1,4 +1,4 @@
-"""The contract of the model that predicts from a panel."""
+"""The contract of the model that predicts from a panel, and its wrapper for derived features."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -16,15 +16,32 @@ from ..utils.wording import snake_case
 
 
 class Terms(NamedTuple):
-    """A model as a sum. A marker's row of `knots` and of `levels` map its values to scores."""
+    """A model written as a weighted sum of one score for each marker.
+
+    Attributes
+    ----------
+    knots, levels
+        Markers x points. A value's score is interpolated between the levels at these knots.
+    fills
+        For each marker, the score of a missing value.
+    weights, intercepts
+        Markers x outputs, and a constant for each output.
+    """
 
     knots: FloatArray
     levels: FloatArray
-    fills: FloatArray  # the scores of missing values
-    weights: FloatArray  # markers x outputs
+    fills: FloatArray
+    weights: FloatArray
     intercepts: FloatArray
 
     def scores(self, X: FloatArray) -> FloatArray:
+        """Return samples x markers of scores, before they are weighted.
+
+        Parameters
+        ----------
+        X
+            Samples x markers.
+        """
         scores = np.transpose(list(map(np.interp, X.T, self.knots, self.levels)))
         return np.where(np.isnan(X), self.fills, scores)
 
@@ -60,40 +77,81 @@ class Model:
         return False
 
     def predict_proba(self, X: FloatArray) -> FloatArray:
-        """Samples x classes, from samples x markers. The likeliest class is the prediction."""
+        """Return samples x classes of probabilities. The likeliest class is the prediction.
+
+        Parameters
+        ----------
+        X
+            Samples x markers.
+        """
         raise NotImplementedError("implement predict_proba(self, X)")
 
     def scores(self, X: FloatArray) -> FloatArray:
-        """The probabilities; or in one column, the predicted number or the log hazard ratio."""
+        """Return the probabilities, or one column with the predicted number or log hazard ratio.
+
+        Parameters
+        ----------
+        X
+            Samples x markers.
+        """
         return self.predict_proba(X)
 
     def describe_markers(self, classes: list[str]) -> Mapping[str, Any]:
-        """Columns for the table of markers, such as a weight for each."""
+        """Return columns by name for the table of markers, such as a weight for each marker.
+
+        Parameters
+        ----------
+        classes
+            The names of the classes, or of the strata of another outcome.
+        """
         return {}
 
     def describe(self, classes: list[str]) -> Mapping[str, Any]:
-        """Columns for a table of the model's own parts, such as its clusters."""
+        """Return columns by name for a table of the model's own parts, such as its clusters.
+
+        Parameters
+        ----------
+        classes
+            The names of the classes, or of the strata of another outcome.
+        """
         return {}
 
     def terms(self) -> Terms | None:
-        """Optional: the model as a sum over its markers, for the assay sheet."""
+        """Return the model as a sum over markers for the assay sheet, or None if it is no sum."""
         return None
 
     def state(self) -> dict[str, Any]:
-        """All that `from_state` needs."""
+        """Return the arrays, numbers and text from which `from_state` makes the model again."""
         if not dataclasses.is_dataclass(self):
             raise PluginError(
                 f"To be saved, the model {self.name!r} must be a dataclass, or have its own "
                 "`state` and `from_state`."
             )
-        return {one.name: getattr(self, one.name) for one in dataclasses.fields(self) if one.init}
+        return {
+            field.name: getattr(self, field.name)
+            for field in dataclasses.fields(self)
+            if field.init
+        }
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """Return the model that was saved.
+
+        Parameters
+        ----------
+        state
+            What `state` returned.
+        """
         return cls(**state)
 
     def check(self, sizes: dict[str, int]) -> None:
-        """Raise ValueError if a loaded state is unsound. `sizes` has "markers" and "scores"."""
+        """Raise a `ValueError` if a model that was loaded from a file is unsound.
+
+        Parameters
+        ----------
+        sizes
+            The number of "markers" and of "scores" that it must have.
+        """
         for name, axes in self.shapes.items():
             array = np.asarray(getattr(self, name))
             if array.dtype.kind not in "iuf" or not array.size or not np.isfinite(array).all():
@@ -119,7 +177,7 @@ def model_from_data(data: Mapping[str, Any]) -> Model:
     return model
 
 
-FEWEST_AT_ONCE = 256  # features: fewer would waste most of each cache line
+FEWEST_AT_ONCE = 256  # Deriving fewer features at a time would waste most of each cache line.
 
 
 def derive_features(encoding: Encoding, X: FloatArray, sources: IntArray) -> FloatArray:
@@ -135,16 +193,23 @@ def derive_features(encoding: Encoding, X: FloatArray, sources: IntArray) -> Flo
 
 
 def by_marker(columns: Mapping[str, Any], sources: IntArray) -> dict[str, Any]:
-    """A table of features as one of markers. Each gets the row of its first feature."""
+    """Turn a table of features into one of markers. Each gets the row of its first feature."""
     owners = np.unique(sources, return_index=True)[1] // sources.shape[1]
     return {name: np.asarray(values)[owners].tolist() for name, values in columns.items()}
 
 
 @dataclass(eq=False)
 class DerivedModel(Model):
-    """Derives features from the markers as the search's encoding did, and applies their model.
+    """A model of features, such as ratios, that an encoding derives from the markers.
 
-    `sources` has a row of positions in the panel for each feature.
+    Attributes
+    ----------
+    encoding
+        The search's encoding, which derives the features.
+    sources, names
+        For each feature, the positions in the panel of the markers behind it, and its name.
+    model
+        The model that predicts from the features.
     """
 
     name = "derived"
@@ -155,6 +220,13 @@ class DerivedModel(Model):
     model: Model
 
     def features(self, X: FloatArray) -> FloatArray:
+        """Return samples x derived features.
+
+        Parameters
+        ----------
+        X
+            Samples x markers.
+        """
         return derive_features(self.encoding, np.asarray(X), self.sources)
 
     @property
@@ -173,12 +245,12 @@ class DerivedModel(Model):
 
     @property
     def unknown(self) -> Any:
-        """As the inner model's, if that has one."""
+        """The inner model's method `unknown`, applied to markers, if it has such a method."""
         unknown = self.model.unknown  # type: ignore[attr-defined]
         return lambda X: unknown(self.features(X))
 
     def describe_markers(self, classes: list[str]) -> Mapping[str, Any]:
-        """What is said of a marker is of its `feature`."""
+        # Each marker gets the row of the first feature that is derived from it.
         described = {"feature": self.names, **self.model.describe_markers(classes)}
         return by_marker(described, self.sources)
 

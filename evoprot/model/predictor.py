@@ -54,9 +54,23 @@ class Survey(NamedTuple):
 class Predictor:
     """Prepares new samples, takes the panel's columns, and applies the model.
 
-    `features` are the columns after the preparation, which `panel` indexes. `outcome` has no rows.
-    A search adds the `profile` to the predictor that it keeps. Its other candidates have none, and
-    serve only to `apply`.
+    Attributes
+    ----------
+    steps
+        The fitted transformers that prepare the samples.
+    features, panel
+        The columns after the preparation, and the positions of the markers among them.
+    model, allows_missing
+        The model of the markers, and whether it takes missing values.
+    outcome
+        What is predicted, with any cut-off. It has no rows.
+    profile
+        What quality control knows of the training data. A search adds it to the predictor that it
+        keeps. Its other candidates have none, and serve only to `apply`.
+    anchors
+        After a recalibration, the lines that bring new values onto the training scale.
+    covariates
+        The part of the model that uses covariates, if there are any.
     """
 
     features: Features
@@ -64,7 +78,7 @@ class Predictor:
     model: Model
     outcome: Outcome
     allows_missing: bool
-    steps: tuple[Any, ...] = ()  # fitted transformers
+    steps: tuple[Any, ...] = ()
     profile: Profile = None  # type: ignore[assignment]
     anchors: Anchors | None = None
     covariates: Covariates | None = None
@@ -80,7 +94,13 @@ class Predictor:
         return [] if self.covariates is None else self.covariates.names
 
     def prepare(self, X: Any) -> Any:
-        """The table `X` after the preparation steps."""
+        """Return the table after the preparation steps.
+
+        Parameters
+        ----------
+        X
+            New samples, as the first step takes them. A table's columns are found by name or m/z.
+        """
         table, first = as_table(X), self.steps[0] if self.steps else None
         # Our steps find their columns by name, but those of scikit-learn want them in order.
         wants_order = hasattr(first, "feature_names_in_") and not hasattr(first, "needed_names")
@@ -90,14 +110,26 @@ class Predictor:
         return transformed(self.steps, table)
 
     def measure(self, X: Any) -> FloatArray:
-        """Samples x markers. The columns of a DataFrame are found by name or m/z."""
+        """Return samples x markers, prepared and on the training scale.
+
+        Parameters
+        ----------
+        X
+            New samples, as the first step takes them. A table's columns are found by name or m/z.
+        """
         values = fitted_columns(
             self.prepare(X), self.features, self.panel, self.allows_missing, OWNER
         )
         return values if self.anchors is None else self.anchors.apply(values)
 
     def survey(self, prepared: Any) -> Survey:
-        """The profile's columns and the covariates of a `prepared` table, whatever they hold."""
+        """Return the markers, background columns and covariates that quality control looks at.
+
+        Parameters
+        ----------
+        prepared
+            What `prepare` returned. Its values are not checked here.
+        """
         columns = self.profile.columns
         if self.features.names is None or not isinstance(prepared, pd.DataFrame):
             table, found = np.asarray(prepared), columns
@@ -128,12 +160,24 @@ class Predictor:
             raise InputError(f"The model was trained on {known}, but these data are {given}.{how}")
 
     def can_score(self, markers: FloatArray) -> BoolArray:
-        """Whether the model takes each row of `markers`, which may have gaps or be infinite."""
+        """Return for each sample whether the model can score it.
+
+        Parameters
+        ----------
+        markers
+            Samples x markers, which may be missing or infinite.
+        """
         is_wrong = np.isinf(markers) if self.allows_missing else ~np.isfinite(markers)
         return np.asarray(~is_wrong.any(axis=1))
 
     def qc_failures(self, survey: Survey) -> Failures:
-        """Why each sample of a `survey` should get no call, and whether it is unusable."""
+        """Return why each sample should get no call (or ""), and whether it is unusable.
+
+        Parameters
+        ----------
+        survey
+            What `survey` returned.
+        """
         values, present, _, faults = survey
         failures = self.profile.qc_failures(values, present, self.markers, self.model.ignores_level)
         failures.is_unusable[:] &= bool(self.profile.is_enforced)
@@ -144,10 +188,15 @@ class Predictor:
         return failures.followed_by(Failures(faults, faults != ""))
 
     def scores(self, X: Any) -> FloatArray:
-        """Samples x scores, such as the probabilities of the classes.
+        """Return samples x scores, such as the probabilities of the classes.
 
         An unusable sample is an error, and any other that `call` would refuse gives a warning. In
         outer folds there is neither, since the assessment counts them.
+
+        Parameters
+        ----------
+        X
+            New samples, as the first step takes them. A table's columns are found by name or m/z.
         """
         markers = replace(self, steps=()).measure(prepared := self.prepare(X))
         if inside_outer_fold() and self.covariates is None:
@@ -167,16 +216,27 @@ class Predictor:
         return self.apply(markers, survey.design)
 
     def unknown(self, markers: FloatArray, design: FloatArray) -> BoolArray:
-        """Whether each sample is unlike all that the model knows, if it has a method `unknown`.
+        """Return whether each sample is unlike all that the model knows, by its method `unknown`.
 
-        `markers` and `design` are as for `apply`, so the model sees what it was fitted on.
+        Parameters
+        ----------
+        markers, design
+            As for `apply`, so that the model sees what it was fitted on.
         """
         if self.covariates is not None:
             markers = self.covariates.adjusted(markers, design)
         return np.asarray(self.model.unknown(markers))  # type: ignore[attr-defined]
 
     def apply(self, markers: FloatArray, design: FloatArray | None = None) -> FloatArray:
-        """The scores of what `measure` gives. Without a `design`, covariates are at their mean."""
+        """Return samples x scores, without any quality control.
+
+        Parameters
+        ----------
+        markers
+            What `measure` returned.
+        design
+            Samples x the covariates' terms, from `survey`. By default they are at their means.
+        """
         if (covariates := self.covariates) is None:
             return self._panel_scores(markers)
         design = np.zeros((len(markers), len(covariates.terms))) if design is None else design
@@ -190,7 +250,13 @@ class Predictor:
         return scores
 
     def predict(self, X: Any) -> Any:
-        """The prediction for each row of `X`, in the form of the training outcomes."""
+        """Return each sample's prediction, in the form of the training outcomes.
+
+        Parameters
+        ----------
+        X
+            New samples, as the first step takes them. A table's columns are found by name or m/z.
+        """
         return self.outcome.as_given(self.outcome.decide(self.scores(X)))
 
     def rule(self) -> list[tuple[str, str]]:

@@ -21,7 +21,7 @@ PICKLE_VERSION = 1
 # `restore` makes these attributes again, so a pickle leaves them out.
 DERIVED_ATTRIBUTES = {"input", "_output", "_passed", "feature_names_in_", "n_features_in_", "mz_"}
 
-RANKING_COLUMNS = 256  # So many tell rows apart, at a small part of the cost of all.
+RANKING_COLUMNS = 256  # So many columns tell the rows apart, and cost far less than all of them.
 
 
 class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
@@ -35,9 +35,12 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
 
     Attributes
     ----------
-    feature_names_in_ : every column seen in `fit`
-    used_, mz_ : the positions of those that the step gets, and their m/z
-    is_applied_ : set it to False in `learn`, and the step changes nothing
+    feature_names_in_
+        Every column that was seen in `fit`.
+    used_, mz_
+        The positions of the columns that the step gets, and their m/z.
+    is_applied_
+        If `learn` sets this to False, the step changes nothing.
     """
 
     kind: ClassVar[str] = "step"
@@ -45,9 +48,9 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
     on_spectra: ClassVar[bool] = False
     # Whether all folds are likely to fit it alike, so that `assess` may apply it once for them.
     is_fixed: ClassVar[bool] = False
-    # All that `keep` and `learn` need of the training rows, which spares each fold a copy of them:
-    # their "mean" as one row, the means of two "halves" as two, or at most so many, evenly spread.
-    # If there are gaps, the rows come in place of their means.
+    # What `keep` and `learn` need of the training rows. Asking for less than "all" spares each fold
+    # a copy. "mean" gives one row, "halves" the means of two random halves, and a number at most
+    # that many rows. If values are missing, the rows themselves come in place of their means.
     learns_from: ClassVar[Literal["all", "mean", "halves"] | int] = "all"
     is_linear: ClassVar[bool] = False  # whether the mean of its outputs is its output for the mean
     keeps_shape: ClassVar[bool] = True  # whether its output is still spectra that can be drawn
@@ -57,21 +60,47 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         cls.name = vars(cls).get("name", snake_case(cls.__name__))
 
     def keep(self, mz: FloatArray, values: FloatArray) -> BoolArray:
-        """Which points of the spectra it needs. The others are dropped."""
+        """Return a mask of the points that the step needs. The others are dropped.
+
+        Parameters
+        ----------
+        mz, values
+            The m/z of each point, and the training samples x points.
+        """
         return np.ones(len(mz), bool)
 
     def check(self) -> None:
         """Refuse parameters that do not suit `mz_`. It runs before `learn`, and on loading."""
 
     def learn(self, values: FloatArray) -> None:
-        """Learn from the training samples."""
+        """Learn from the training samples, and keep the result in attributes.
+
+        Parameters
+        ----------
+        values
+            Samples x the columns that were kept, or what `learns_from` asks for in their place.
+        """
 
     def apply(self, values: FloatArray, ids: pd.Index) -> FloatArray:
-        """New values, each row from its own alone. `ids` are for an `evoprot.SampleError`."""
+        """Return the prepared values. Each row must depend on that sample alone.
+
+        Parameters
+        ----------
+        values
+            Samples x the columns that were kept. The array is read-only.
+        ids
+            The samples' ids, with which to raise an `evoprot.SampleError`.
+        """
         raise NotImplementedError("implement apply(self, values, ids)")
 
     def output(self, given: Features) -> Features:
-        """The columns that `apply` makes, if they are not the given ones."""
+        """Return the columns that `apply` makes. By default they are the ones that it gets.
+
+        Parameters
+        ----------
+        given
+            The columns that `apply` gets.
+        """
         return given
 
     def describe(self) -> str:
@@ -83,11 +112,25 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         return {}
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
-        """Learn from the samples in the DataFrame `X`, and return the step. `y` is not used."""
+        """Learn from the training samples, and return the step.
+
+        Parameters
+        ----------
+        X
+            A DataFrame of samples x features.
+        y
+            Not used.
+        """
         return self.fit_rows(X, None)
 
     def fit_rows(self, X: pd.DataFrame, rows: IntArray | None) -> Self:
-        """`fit` on some rows of X."""
+        """Learn from some of the samples without copying the table, and return the step.
+
+        Parameters
+        ----------
+        X, rows
+            A DataFrame, and the positions of the training rows in it, or None for all.
+        """
         features = self._features_of(X)
         used = features.points if self.on_spectra else np.arange(features.count)
         if 2 * len(used) <= features.count:
@@ -98,18 +141,32 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
             )
         values = read_only(self._to_learn_from(_columns(X, used), rows))
         kept = np.flatnonzero(self.keep(features.numbers[used], values))
-        self._take_in(features, used[kept])
+        self._set_input(features, used[kept])
         self.is_applied_ = True
         self.learn(read_only(values[:, _as_slice(kept)]))
-        self._name_output()
+        self._set_output_features()
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        """The prepared samples of `X`, as a new DataFrame with the same index."""
+        """Return the prepared samples, as a new DataFrame with the same index.
+
+        Parameters
+        ----------
+        X
+            A DataFrame of samples x features.
+        """
         return self.transform_table(X, copy=True)
 
     def transform_table(self, X: pd.DataFrame, copy: bool) -> pd.DataFrame:
-        """`transform`. Without `copy`, the result may be a read-only view of X."""
+        """Return the prepared samples as `transform` does, but perhaps without a copy.
+
+        Parameters
+        ----------
+        X
+            A DataFrame of samples x features.
+        copy
+            If False, the result may be a read-only view of `X`.
+        """
         check_is_fitted(self)
         given = self._features_of(X)
         if given.names == self.input.names:
@@ -130,6 +187,13 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         return made.frame(values, X.index)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        """Return the names of the columns that `transform` makes.
+
+        Parameters
+        ----------
+        input_features
+            Not used, since the names were seen in `fit`.
+        """
         check_is_fitted(self)
         return np.array(self._output.names, object)
 
@@ -144,19 +208,25 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         return f"spectra that cover m/z {self.mz_[0]:,.6g} to {self.mz_[-1]:,.6g}"
 
     def state(self) -> dict[str, Any]:
-        """What was fitted, but for the input's names."""
+        """Return the fitted attributes that are saved, which leave out the input's names."""
         fitted = {key: value for key, value in vars(self).items() if _is_fitted(key)}
         state = {key: value for key, value in fitted.items() if key not in DERIVED_ATTRIBUTES}
         return state | {"used_": np.diff(self.used_, prepend=0)}  # Mostly ones pack well.
 
     def restore(self, state: Mapping[str, Any], features: Features) -> Features:
-        """The inverse of `state`, for a step that was fitted on `features`. Returns its output."""
+        """Make the step fitted again, and return the columns of its output.
+
+        Parameters
+        ----------
+        state, features
+            What `state` returned, and the columns that the step was fitted on.
+        """
         self.__dict__.update({key: value for key, value in state.items() if _is_fitted(key)})
         used = np.cumsum(state["used_"])
         if used.min() < 0 or type(state["is_applied_"]) is not bool:
             raise ValueError(f"the step {self.name!r} was not fitted so")
-        self._take_in(features, used)
-        self._name_output()
+        self._set_input(features, used)
+        self._set_output_features()
         return self._output
 
     def __getstate__(self) -> dict[str, Any]:
@@ -172,8 +242,8 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
             if stored["version"] > PICKLE_VERSION:
                 raise InputError("This step was pickled by a later evoprot. Upgrade evoprot.")
             names = stored["names"]
-            self._take_in(Features(len(names), names, stored["quantity"]), self.used_)
-            self._name_output()
+            self._set_input(Features(len(names), names, stored["quantity"]), self.used_)
+            self._set_output_features()
 
     def _features_of(self, X: pd.DataFrame) -> Features:
         if not isinstance(X, pd.DataFrame):
@@ -191,14 +261,14 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
             return _means_of_halves(values, rows)
         return values[rows[:: len(rows) // self.learns_from + 1]]
 
-    def _take_in(self, features: Features, used: IntArray) -> None:
+    def _set_input(self, features: Features, used: IntArray) -> None:
         self.input, self.used_, self.mz_ = features, used, features.numbers[used]
         self._passed = np.flatnonzero(np.isnan(features.numbers) & self.on_spectra)
         self.feature_names_in_ = features.index.to_numpy(copy=True)
         self.n_features_in_ = features.count
         self.check()
 
-    def _name_output(self) -> None:
+    def _set_output_features(self) -> None:
         columns = np.r_[self.used_, self._passed]
         is_all = np.array_equal(columns, np.arange(self.input.count))
         if not self.is_applied_ or type(self).output is Step.output:

@@ -1,4 +1,4 @@
-"""The base classes of a kind of outcome: its values, its held-out predictions and its metrics."""
+"""The base classes of the kinds of outcome."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..data.annotations import parse_column
 from ..utils.arrays import FloatArray, IntArray, read_only
-from ..utils.errors import InputError, require_length
+from ..utils.errors import InputError
 from .metrics import HeldOut, Metrics
 
 
@@ -23,6 +22,8 @@ class Outcome:
 
     Attributes
     ----------
+    y
+        The outcome of each sample.
     kind
         The name by which files and options refer to this kind of outcome.
     noun, stratum_noun, strata_noun
@@ -59,20 +60,44 @@ class Outcome:
 
     @classmethod
     def of(cls, y: Any, n_samples: int) -> Self:
-        """From the user's `y`, or an error that says what is wrong with it."""
+        """Return the outcome of a cohort, or raise an error that says what is wrong with it.
+
+        Parameters
+        ----------
+        y, n_samples
+            The outcomes as the user gave them, and how many there must be.
+        """
         raise NotImplementedError
 
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> Self:
-        """Without rows, from the other fields as a saved model has them. Raises ValueError."""
+        """Return the outcome of a saved model, which has no rows, or raise a `ValueError`.
+
+        Parameters
+        ----------
+        state
+            Its fields other than `y`.
+        """
         raise NotImplementedError
 
     def of_new(self, y: Any, n_samples: int) -> Self:
-        """The outcomes of other samples, coded as this one's."""
+        """Return the outcomes of other samples, coded as these are.
+
+        Parameters
+        ----------
+        y, n_samples
+            As for `of`.
+        """
         raise NotImplementedError
 
     def with_options(self, **options: Any) -> Self:
-        """A copy with those options of `assess` that bear on its metrics. None changes nothing."""
+        """Return a copy with the options of `assess` that bear on the metrics.
+
+        Parameters
+        ----------
+        **options
+            `positive`, `specificity`, `prevalence` or `horizon`. None changes nothing.
+        """
         return self
 
     @property
@@ -81,7 +106,13 @@ class Outcome:
         return None
 
     def tally(self, calls: pd.Series) -> str:
-        """Summarise many predictions in a few words. `calls` are in the user's form."""
+        """Return a summary of many predictions in a few words.
+
+        Parameters
+        ----------
+        calls
+            The predictions in the user's form, with NaN for no call.
+        """
         return f"{calls.isna().sum():,} without a call"
 
     def rule(self) -> list[tuple[str, str]]:
@@ -93,11 +124,17 @@ class Outcome:
         return []
 
     def take(self, rows: IntArray | slice) -> Self:
-        """Some of the rows, or a permutation of them."""
+        """Return the outcome of some samples.
+
+        Parameters
+        ----------
+        rows
+            Their positions, in the wanted order.
+        """
         return replace(self, y=read_only(self.y[rows]))
 
     def identity(self) -> list[Any]:
-        """What tells it from another outcome, for a digest."""
+        """Return the arrays that tell this outcome from another in a checksum."""
         return [self.y]
 
     @property
@@ -116,7 +153,13 @@ class Outcome:
         return None
 
     def lacking(self, rows: IntArray) -> str | None:
-        """What keeps these rows from being learned from or tested on, if anything."""
+        """Return in words what some samples lack to be learned from or tested on, or None.
+
+        Parameters
+        ----------
+        rows
+            Their positions.
+        """
         raise NotImplementedError
 
     @property
@@ -125,47 +168,107 @@ class Outcome:
         raise NotImplementedError
 
     def decide(self, scores: FloatArray) -> NDArray[Any]:
-        """Turn samples x scores into predictions, in the form of `y`."""
+        """Return predictions in the form of `y`.
+
+        Parameters
+        ----------
+        scores
+            Samples x scores.
+        """
         raise NotImplementedError
 
     def as_given(self, predictions: NDArray[Any] | None = None) -> NDArray[Any]:
-        """Predictions, or else `y` itself, as the user wrote them."""
+        """Return predictions in the user's own form, such as the names of classes.
+
+        Parameters
+        ----------
+        predictions
+            Predictions in the form of `y`. By default, `y` itself.
+        """
         raise NotImplementedError
 
     def truth_columns(self) -> dict[str, NDArray[Any]]:
-        """`y` for a table."""
+        """Return `y` as named columns for a table."""
         return {"truth": self.as_given()}
 
     def reported(self, scores: FloatArray) -> FloatArray:
-        """A model's scores as tables show them, and as `HeldOut` has them."""
+        """Return a model's scores as tables show them and as the metrics take them.
+
+        Parameters
+        ----------
+        scores
+            Samples x scores.
+        """
         return scores
 
     def in_use(self, scores: FloatArray) -> FloatArray:
-        """A model's scores for the population in which it will be used, as `call` takes them."""
+        """Return a model's scores adjusted to the prevalence, if there is one, as `call` does.
+
+        Parameters
+        ----------
+        scores
+            Samples x scores.
+        """
         return scores
 
     def sums_in_use(self, sums: FloatArray) -> FloatArray:
-        """An additive model's sums, moved so that the `link` turns them into scores `in_use`."""
+        """Return an additive model's sums, shifted so that the `link` gives the scores `in_use`.
+
+        Parameters
+        ----------
+        sums
+            A sum for each score.
+        """
         return sums
 
     def predictions_of(self, fitted: Any, X: Any) -> NDArray[Any]:
-        """What any fitted scikit-learn estimator predicts."""
+        """Return an estimator's predictions in the form of `y`.
+
+        Parameters
+        ----------
+        fitted, X
+            Any fitted scikit-learn estimator, and the samples.
+        """
         raise NotImplementedError
 
     def scores_of(self, fitted: Any, X: Any, predictions: NDArray[Any]) -> FloatArray:
-        """Samples x scores from a fitted scikit-learn estimator, which made these `predictions`."""
+        """Return samples x scores from an estimator.
+
+        Parameters
+        ----------
+        fitted, X, predictions
+            The arguments of `predictions_of`, and its result.
+        """
         return predictions[:, None]
 
     def shares_assumed_by(self, fitted: Any) -> FloatArray | None:
-        """Find the class shares that the probabilities of a model of this outcome assume."""
+        """Return the class shares that an estimator's probabilities assume, or None.
+
+        Parameters
+        ----------
+        fitted
+            An estimator that was fitted on this outcome.
+        """
         return None
 
     def score_columns(self, scores: FloatArray, title: str) -> dict[str, FloatArray]:
-        """Scores for a table. `title` has a {} for what each column is the score of."""
+        """Return scores as named columns for a table.
+
+        Parameters
+        ----------
+        scores, title
+            Samples x scores, and a pattern for the names, such as "p({})".
+        """
         return {}
 
     def regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Columns x scores of weights, and intercepts, of a plain model on a few columns."""
+        """Fit a linear, logistic or Cox model. Return columns x scores of slopes, and intercepts.
+
+        Parameters
+        ----------
+        design, weights
+            Samples x centred columns, such as covariates, and each sample's weight.
+        """
         slopes, intercepts = self._regress(design / (scale := spreads_of(design)), weights)
         return slopes / scale[:, None], intercepts
 
@@ -173,7 +276,13 @@ class Outcome:
         raise NotImplementedError
 
     def residualize(self, design: FloatArray, weights: FloatArray) -> Self:
-        """The outcome less what a plain model on `design` explains, for a panel to learn."""
+        """Return the outcome less what `regress` explains. Only a number is changed.
+
+        Parameters
+        ----------
+        design, weights
+            Samples x centred columns, such as covariates, and each sample's weight.
+        """
         return self
 
     def targets(self) -> FloatArray:
@@ -181,7 +290,13 @@ class Outcome:
         raise NotImplementedError
 
     def slopes_on(self, design: FloatArray, values: FloatArray) -> FloatArray:
-        """Regress samples x columns on centred covariates, and return terms x columns of slopes."""
+        """Return terms x columns of the slopes of some features on the covariates.
+
+        Parameters
+        ----------
+        design, values
+            Samples x centred terms of the covariates, and samples x features.
+        """
         scale, known = spreads_of(design), self._held_fixed()
         slopes = np.linalg.lstsq(np.c_[design / scale, known], values, 1e-8)[0]
         return slopes[: len(scale)] / scale[:, None]
@@ -190,19 +305,43 @@ class Outcome:
         return np.ones((len(self.y), 1))
 
     def sums_of(self, scores: FloatArray) -> FloatArray:
-        """Return a model's scores on the scale on which `combine` adds them."""
+        """Return a model's scores on the scale on which `combine` adds them.
+
+        Parameters
+        ----------
+        scores
+            Samples x scores.
+        """
         return scores
 
     def combine(self, scores: FloatArray | None, sums: FloatArray) -> FloatArray:
-        """The scores of such a model's `sums`, with those of a panel that adds to it."""
+        """Return the scores of the covariates and a panel together.
+
+        Parameters
+        ----------
+        scores, sums
+            The panel's scores, or None, and the linear predictor of the covariates.
+        """
         raise NotImplementedError
 
     def metrics(self, held_out: HeldOut) -> Metrics:
-        """The metrics of these predictions, whose `rows` are rows of this outcome."""
+        """Return the metrics of some predictions.
+
+        Parameters
+        ----------
+        held_out
+            The predictions, whose `rows` are rows of this outcome.
+        """
         raise NotImplementedError
 
     def split_errors(self, trials: Iterable[HeldOut]) -> pd.DataFrame:
-        """A row for each of a variant's trials, which tested one split each: its `error` first."""
+        """Return a table of errors with a row for each trial, and `error` as its first column.
+
+        Parameters
+        ----------
+        trials
+            The predictions of one variant on each split of a study.
+        """
         raise NotImplementedError
 
     @property
@@ -216,7 +355,13 @@ class Outcome:
         return self.metric.replace("_", " ")
 
     def shown(self, value: float, rough: bool = False) -> str:
-        """A value of the `metric` as text."""
+        """Return a value of the `metric` as text.
+
+        Parameters
+        ----------
+        value, rough
+            The value, and whether to show fewer digits.
+        """
         raise NotImplementedError
 
     def describe(self) -> str:
@@ -229,11 +374,10 @@ def spreads_of(design: FloatArray) -> FloatArray:
     return np.where(design.any(axis=0), design.std(axis=0), 1)
 
 
-FEW, MOST_NUMBERED = 10, 20  # distinct numbers: up to the first they may be grades, then codes
-
-
 @dataclass(frozen=True, eq=False)
 class Quantity(Outcome):
+    """What numbers and survival times share: a model gives one score, which orders the samples."""
+
     def with_options(self, **options: Any) -> Self:
         for name in ("positive", "prevalence", "horizon"):
             if options.get(name) is not None:
@@ -263,39 +407,3 @@ class Quantity(Outcome):
 
     def shown(self, value: float, rough: bool = False) -> str:
         return f"{round(value, 2):zg}" if rough else f"{value:z.2f}"
-
-
-def complete_column(column: pd.Series, what: str, n_samples: int) -> pd.Series:
-    """A part of the user's `y`, as numbers if it holds them, and without gaps."""
-    require_length(column, what, n_samples)
-    if (gaps := (values := parse_column(column)).isna()).any():
-        raise InputError(
-            f"{what} is missing (NaN) or infinite in {gaps.sum():,} of {n_samples:,} samples, "
-            f"first in row {gaps.argmax()}. Leave out the samples whose outcome is unknown."
-        )
-    return values
-
-
-def numbers_in(column: pd.Series, what: str, n_samples: int) -> FloatArray:
-    values = complete_column(column, what, n_samples)
-    # `parse_column` would count a date's days from 1970.
-    is_text = column.astype(str).str.match(r"\d{4}-\d\d-") if column.dtype.kind in "OM" else False
-    if values.dtype.kind != "f" or np.any(is_text):
-        row = pd.to_numeric(column.astype(str), errors="coerce").isna().argmax()
-        raise InputError(f"{what} must hold numbers, but has {column.iloc[row]!r} in row {row}.")
-    return np.array(values, float)
-
-
-def are_many_numbers(y: NDArray[Any]) -> bool:
-    """Whether these are rather measurements than grades, or the numbers of classes.
-
-    >>> are_many_numbers(np.arange(60) % 4), are_many_numbers(np.arange(60) % 30)
-    (False, True)
-    """
-    if pd.api.types.infer_dtype(y) not in ("integer", "floating", "mixed-integer-float"):
-        return False
-    values, counts = np.unique(y[pd.notna(y)].astype(float), return_counts=True)
-    if len(values) > FEW:
-        are_codes = (np.diff(values) == 1).all() and counts.min() > 2
-        return len(values) > MOST_NUMBERED or not are_codes
-    return len(values) > max(len(y) // 2, 2 if (values != values.round()).any() else FEW // 2)

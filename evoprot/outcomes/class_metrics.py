@@ -55,7 +55,7 @@ class ClassMetrics(Metrics):
     _curves: dict[int, list[Curve]] = field(default_factory=dict, init=False, repr=False)
 
     def rate(self, hits: BoolArray, among: BoolArray) -> tuple[float, float]:
-        """The mean over subjects of their share of hits, and what those subjects count for."""
+        """Return the mean over subjects of their share of hits, and the effective sample size."""
         weights = subject_weights(self.held.subjects[among])
         return float(np.average(hits[among], weights=weights)), self._size(among)
 
@@ -139,8 +139,12 @@ class ClassMetrics(Metrics):
         # Heavy weights make the penalty light, without the `C` that scikit-learn is dropping.
         heavy = 30 * self.balanced_weights
         fit = LogisticRegression(solver="newton-cholesky").fit(design, self.truth, heavy)
-        chances = fit.predict_proba(design).clip(1e-9)
-        weights = weights / chances[np.arange(len(weights)), self.truth] / (1 / chances).sum(axis=1)
+        probabilities = fit.predict_proba(design).clip(1e-9)
+        weights = (
+            weights
+            / probabilities[np.arange(len(weights)), self.truth]
+            / (1 / probabilities).sum(axis=1)
+        )
         totals = np.bincount(self.truth, weights)
         if totals.min() < LEAST_OVERLAP:
             return UNKNOWN
@@ -277,6 +281,7 @@ def mean_curve(curves: Sequence[Curve], alarms: FloatArray | float) -> FloatArra
 
 
 def _curve(scores: FloatArray, is_case: BoolArray, subjects: IntArray) -> Curve:
+    """Return the ROC curve, in which each subject counts once in each of its classes."""
     weights = subject_weights(2 * subjects + is_case)
     _, level = np.unique(-scores, return_inverse=True)
     alarms, hits = (
@@ -285,8 +290,8 @@ def _curve(scores: FloatArray, is_case: BoolArray, subjects: IntArray) -> Curve:
     return alarms / alarms[-1], hits / hits[-1]
 
 
-BINS = 8
-RISKS = np.geomspace(0.002, 0.6, 80)
+BINS = 8  # A calibration curve has at most so many points, so that each rests on many samples.
+RISKS = np.geomspace(0.002, 0.6, 80)  # A decision curve spans the risks at which people act.
 
 
 def are_probabilities(scores: FloatArray) -> bool:
@@ -332,35 +337,44 @@ def _sources_of_probabilities(settings: dict[str, Any], n_classes: int) -> list[
     return []
 
 
-def calibration_curve(chances: FloatArray, hits: BoolArray, weights: FloatArray) -> pd.DataFrame:
-    """In bins of equal weight: the mean probability, and the share that it was true of."""
-    order = np.argsort(chances, kind="stable")
+def calibration_curve(
+    probabilities: FloatArray, hits: BoolArray, weights: FloatArray
+) -> pd.DataFrame:
+    """Return the mean probability and the observed frequency, in bins of equal weight."""
+    order = np.argsort(probabilities, kind="stable")
     share = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
-    bins = (share * min(BINS, max(len(chances) // 10, 2))).astype(int)
-    bins = bins[np.searchsorted(chances[order], chances[order])]  # ties stay together
-    parts = {"predicted": weights * chances, "observed": weights * hits, "weight": weights}
+    bins = (share * min(BINS, max(len(probabilities) // 10, 2))).astype(int)
+    bins = bins[np.searchsorted(probabilities[order], probabilities[order])]  # ties stay together
+    parts = {"predicted": weights * probabilities, "observed": weights * hits, "weight": weights}
     sums = pd.DataFrame(parts).iloc[order].groupby(bins).sum()
     return sums[["predicted", "observed"]].div(sums["weight"], axis=0).reset_index(drop=True)
 
 
-def calibration_slope(chances: FloatArray, hits: BoolArray, weights: FloatArray) -> float:
-    """Of the outcome on the log odds. Under 1 is too sure; NaN if the classes do not overlap."""
-    odds = logit(chances.clip(1e-12, 1 - 1e-12))
+def calibration_slope(probabilities: FloatArray, hits: BoolArray, weights: FloatArray) -> float:
+    """Return the slope of a logistic regression of the outcome on the predicted log odds.
+
+    Below 1, the model is overconfident. The slope is NaN if the classes do not overlap.
+    """
+    odds = logit(probabilities.clip(1e-12, 1 - 1e-12))
     if odds[hits].min() >= odds[~hits].max() or odds[hits].max() <= odds[~hits].min():
         return np.nan
-    fit = LogisticRegression().fit(odds[:, None], hits, 1e6 * weights)  # so as good as unpenalised
+    # Such heavy weights leave the fit as good as unpenalised.
+    fit = LogisticRegression().fit(odds[:, None], hits, 1e6 * weights)
     return float(fit.coef_[0, 0])
 
 
 def predictive_value(right: Estimate, others_right: Estimate, share: float) -> Estimate:
-    """Of a call for a class with this `share`, from how often it and the rest are right."""
+    """Return the chance that a call of a class is right, where the class has this `share`.
+
+    `right` is the sensitivity for that class, and `others_right` the specificity.
+    """
 
     def value(hits: float, rejections: float) -> float:
         called = share * hits + (1 - share) * (1 - rejections)
         return share * hits / called if called else np.nan
 
     middle = value(right.estimate, others_right.estimate)
-    # The two rates are independent, so their doubts add in quadrature.
+    # The two rates are independent, so their uncertainties add in quadrature.
     below, above = (
         np.hypot(value(own, others_right.estimate) - middle, value(right.estimate, other) - middle)
         for own, other in zip(right[1:], others_right[1:], strict=True)
@@ -369,13 +383,17 @@ def predictive_value(right: Estimate, others_right: Estimate, share: float) -> E
 
 
 def decision_curve(
-    chances: FloatArray, is_case: BoolArray, weights: FloatArray, prevalence: float, prior: float
+    probabilities: FloatArray,
+    is_case: BoolArray,
+    weights: FloatArray,
+    prevalence: float,
+    prior: float,
 ) -> pd.DataFrame:
     """The net benefit of acting above each risk (Vickers and Elkin, 2006), and of acting on all.
 
     `prior` is the share of cases that the probabilities assume.
     """
-    risks = expit(logit(chances) - logit(prior) + logit(prevalence))
+    risks = expit(logit(probabilities) - logit(prior) + logit(prevalence))
     passed = np.searchsorted(RISKS, risks)  # how many of them each lies above
     counts = (
         np.bincount(passed[side], weights[side], len(RISKS) + 1) for side in (is_case, ~is_case)

@@ -1,4 +1,4 @@
-"""A cut-off on the positive class's probability, locked at a specificity or a sensitivity."""
+"""An outcome that is one of a few classes, with its positive class and its cut-off."""
 
 import math
 import re
@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
-from ..data.inputs import encode_labels
+from ..data.inputs import are_many_numbers, encode_labels
 from ..utils.arrays import FloatArray, IntArray
 from ..utils.errors import InputError, listing, unknown
 from ..utils.process_state import inside_outer_fold
 from ..utils.wording import counted
-from .base import Outcome, are_many_numbers
+from .base import Outcome
 from .class_metrics import ClassMetrics, assumed_shares
 from .metrics import HeldOut, subject_weights
 
@@ -36,16 +36,16 @@ class Cutoff:
     n_subjects: int  # controls, or for a sensitivity cases, whose held-out scores set it
 
     @classmethod
-    def of(cls, aim: str, wanted: float, chances: FloatArray, subjects: IntArray) -> Self:
-        """The cut-off at which the `aim` is `wanted`, from held-out `chances` of these `subjects`.
+    def of(cls, aim: str, wanted: float, probabilities: FloatArray, subjects: IntArray) -> Self:
+        """Set the cut-off for a `wanted` `aim`, from held-out probabilities of these `subjects`.
 
-        A new subject is as likely to fall in any of the m + 1 gaps between m known ones.
+        A new subject is equally likely to fall in each of the m + 1 gaps between m known ones.
         """
         sign = 1 if aim == "specificity" else -1
-        order, count = np.argsort(sign * chances, kind="stable"), len(np.unique(subjects))
+        order, count = np.argsort(sign * probabilities, kind="stable"), len(np.unique(subjects))
         below = subject_weights(subjects)[order].cumsum()
         place = min(int(np.searchsorted(below, wanted * (count + 1) - 1e-9)), len(order) - 1)
-        value = chances[order[place]]
+        value = probabilities[order[place]]
         return cls(aim, wanted, float(value if sign > 0 else np.nextafter(value, -1)), count)
 
     @property
@@ -75,18 +75,33 @@ def checked_aim(threshold: Any) -> tuple[str, float]:
 
 @dataclass(frozen=True, eq=False)
 class Classes(Outcome):
-    """`y` numbers the `labels` from 0. Scores are probabilities, or at least rank the samples.
+    """An outcome that is one of a few classes. Scores are probabilities, or at least rank samples.
 
-    `odds_factor` turns a model's odds of the positive class into those at the `prevalence`. The
-    `cutoff` and `decide` work on the model's own probabilities, so it changes no call.
+    Attributes
+    ----------
+    y, labels
+        Each sample's class, as a position among the sorted `labels`.
+    positive, is_guessed
+        The number of the class to detect, or None for each in turn, and whether neither the user
+        nor the names said which it is.
+    specificity, prevalence
+        The specificity at which a sensitivity is also given, and the share of positives in the
+        population where the model will be used.
+    cutoff
+        The probability above which a sample is positive, if one was locked.
+    assumed_shares
+        The shares of the classes that a model's probabilities assume, if they are known.
+    odds_factor
+        Turns a model's odds of the positive class into those at the `prevalence`. The `cutoff` and
+        `decide` work on the model's own probabilities, so it changes no call.
     """
 
     labels: NDArray[Any]
-    positive: int | None = None  # None: each in turn
-    specificity: float = 0.9  # at which the sensitivity is also given
+    positive: int | None = None
+    specificity: float = 0.9
     prevalence: float | None = None
     cutoff: Cutoff | None = None
-    is_guessed: bool = False  # whether neither the user nor the names said which is positive
+    is_guessed: bool = False
     odds_factor: float | None = None
     assumed_shares: FloatArray | None = None
 
@@ -140,7 +155,7 @@ class Classes(Outcome):
         return outcome
 
     def of_new(self, y: Any, n_samples: int) -> Self:
-        """A file has as text what the training data may have had as numbers."""
+        # A file may have as text the labels that were numbers in training.
         codes, labels = encode_labels(y, "y", n_samples)
         known = {_spelling(label): code for code, label in enumerate(self.labels.tolist())}
         known |= {label: code for code, label in enumerate(self.labels.tolist())}
@@ -168,7 +183,7 @@ class Classes(Outcome):
             if is_set
             else positive is None and case is not None and not is_evident(self.labels)
         )
-        judged = replace(
+        outcome = replace(
             self,
             positive=case,
             specificity=specificity,
@@ -176,11 +191,17 @@ class Classes(Outcome):
             is_guessed=is_guessed,
         )
         if prevalence is not None:
-            judged.require_positive("prevalence")
-        return judged
+            outcome.require_positive("prevalence")
+        return outcome
 
     def assuming(self, class_sizes: FloatArray) -> Self:
-        """Note that a model assumes these class sizes, and set the `odds_factor` by Bayes' rule."""
+        """Return a copy with a model's `assumed_shares`, and the `odds_factor` by Bayes' rule.
+
+        Parameters
+        ----------
+        class_sizes
+            The relative sizes of the classes that the model's probabilities assume.
+        """
         shares, factor = class_sizes / class_sizes.sum(), None
         if self.prevalence is not None:
             assumed = shares[self.positive]
@@ -198,7 +219,13 @@ class Classes(Outcome):
         return np.asarray(sums + is_positive * np.log(self.odds_factor or 1))
 
     def require_positive(self, purpose: str) -> int:
-        """The positive class's number. If it was only guessed, an error names the `purpose`."""
+        """Return the number of the positive class, or raise an error if it was only guessed.
+
+        Parameters
+        ----------
+        purpose
+            What needs the class, such as "threshold", for the message.
+        """
         if self.positive is None or self.is_guessed:
             raise InputError(
                 f"A {purpose} is of the positive class. Say which of {listing(self.stratum_names)} "
@@ -293,7 +320,6 @@ class Classes(Outcome):
         return np.array([number[label] for label in predicted], np.intp)
 
     def scores_of(self, fitted: Any, X: Any, predictions: IntArray) -> FloatArray:
-        """Probabilities if the classifier has them, else its decision function or its votes."""
         if hasattr(fitted, "predict_proba"):
             scores = np.asarray(fitted.predict_proba(X), float)
         elif hasattr(fitted, "decision_function"):
@@ -338,9 +364,9 @@ class Classes(Outcome):
         )
 
     def split_errors(self, trials: Iterable[HeldOut]) -> pd.DataFrame:
-        """If a split lacks a class, all go by the mean counts: their mean is the pooled error."""
         metrics = list(map(self.metrics, trials))
         right, tested = np.transpose([trial.tally for trial in metrics], (1, 0, 2))
+        # If a split lacks a class, all use the mean counts, so that their mean is the pooled error.
         counts = tested if tested.all() else tested.mean(axis=0, keepdims=True)
         shares = (tested - right) / np.where(counts > 0, counts, np.inf)
         balanced = shares.sum(axis=1) / np.count_nonzero(counts, axis=1)
@@ -364,6 +390,7 @@ def _spelling(label: Any) -> str:
     return str(label).casefold().removesuffix(".0")
 
 
+# Words that name a control group, and in `MILD` those that name the lesser of two states.
 CONTROLS = {
     *("control", "ctrl", "ctr", "ctl", "cntrl", "con", "normal", "norm", "healthy", "well"),
     *("unaffected", "hc", "nc", "cn", "hv"),
@@ -405,13 +432,14 @@ def is_evident(classes: Any) -> bool:
     >>> is_evident(["cancer", "normal"]), is_evident([0, 1]), is_evident(["CRC", "HD"])
     (True, True, False)
     """
-    names = {str(label).casefold().removesuffix(".0") for label in classes}
-    one, other = (_sounds_like_control(str(label)) for label in classes)
-    is_spelt_out = all(len(name) > 2 for name in names) or 2 in (one, other)
-    return names in CODES or (one != other and is_spelt_out)
+    names = set(map(_spelling, classes))
+    first, second = (_sounds_like_control(str(label)) for label in classes)
+    is_spelt_out = all(len(name) > 2 for name in names) or 2 in (first, second)
+    return names in CODES or (first != second and is_spelt_out)
 
 
 def _sounds_like_control(name: str) -> int:
+    """Rate a name: 2 for a control, 1 for a milder state, -1 for "not a control", and else 0."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
     for before, word in pairwise(["", *words]):
         if word.removesuffix("s") in CONTROLS:

@@ -6,18 +6,19 @@ import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
-from .base import Outcome, are_many_numbers
+from ..data.inputs import are_many_numbers
+from .base import Outcome
 from .classes import Classes
 from .numbers import Numbers
 from .survival import Survival
 
-OUTCOMES: dict[str, type[Outcome]] = {one.kind: one for one in (Classes, Numbers, Survival)}
+OUTCOMES: dict[str, type[Outcome]] = {kind.kind: kind for kind in (Classes, Numbers, Survival)}
 
 
 def kind_of(y: Any, X: Any = None, regresses: bool = False) -> type[Outcome]:
-    """Two columns are survival, many distinct numbers a number, and all else is classes.
+    """Return survival for two columns, a number for many distinct numbers, and otherwise classes.
 
-    Without a `y`, a `Dataset` as `X` has one. To an estimator that `regresses`, a grade is a
+    Without a `y`, that of the `Dataset` `X` is taken. If the estimator `regresses`, a grade is a
     number too.
     """
     y = X.y if y is None and isinstance(X, Dataset) else y

@@ -1,5 +1,6 @@
-"""95% confidence intervals for one fixed model, from the number of subjects that tested it.
+"""What all metrics share: confidence intervals, held-out predictions and counts of pairs.
 
+The functions give 95% intervals for one fixed model, from the number of subjects that tested it.
 What cross-validation adds to them is in `HeldOut`.
 """
 
@@ -207,7 +208,7 @@ class Metrics(ABC):
 
     @abstractmethod
     def within_subjects(self) -> Estimate:
-        """How often two samples of one subject with different outcomes are put in order."""
+        """How often two samples of one subject with different outcomes are ranked rightly."""
 
     @abstractmethod
     def secondary(self) -> dict[str, float]:
@@ -231,7 +232,13 @@ class Metrics(ABC):
 
 
 def subject_weights(subjects: IntArray) -> FloatArray:
-    """For each row, its share of its subject."""
+    """Return weights with which each subject counts once: one over its number of samples.
+
+    Parameters
+    ----------
+    subjects
+        The number of each sample's subject, from 0.
+    """
     return 1 / np.bincount(subjects)[subjects]
 
 
@@ -240,8 +247,8 @@ def pair_counts(
 ) -> tuple[FloatArray, FloatArray]:
     """For each sample, the weight of its concordant pairs and of all its comparable ones.
 
-    A pair lies within one block, and is comparable if one of it had an event that the other
-    outlasted, or at which it was censored. Equal risks count half.
+    A pair lies within one block, and is comparable if one sample had an event and the other was
+    followed for longer, or was censored at that time. Equal risks count half.
     """
     steps = 2 * _ranks(time) + ~event
     as_first = _against_later(steps, risk, weights, blocks) * event
@@ -269,7 +276,7 @@ def concordance(
         return UNKNOWN
     index = float(np.clip(concordant.sum() / comparable.sum(), 0, 1))
     variance = np.square(2 * (concordant - index * comparable) / comparable.sum()).sum()
-    # Few subjects may agree by luck. They count for no more than they would under guessing.
+    # A few subjects may agree by luck, so their number is capped at what it would be for guesses.
     most = min(3 * len(np.unique(held.subjects[event])), 2.25 * np.count_nonzero(comparable))
     size = 1 / max(variance / (index * (1 - index) + 1e-12), 1 / most)
     return wilson(index, held.effective_sample_fraction * size)
@@ -311,7 +318,7 @@ def _against_later(
 def _sweep(
     order: IntArray, steps: IntArray, levels: IntArray, weights: FloatArray, blocks: IntArray
 ) -> FloatArray:
-    """From the last step back, with the weight passed so far in a Fenwick tree by level."""
+    """Go back from the last step, summing the weights passed by level of risk in a Fenwick tree."""
     found, tree = np.zeros((2, len(order))), np.zeros(len(order) + 1)
     at_level, total, added = np.zeros(len(order)), 0.0, 0
     for position, row in enumerate(order):

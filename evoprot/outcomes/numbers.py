@@ -1,4 +1,4 @@
-"""How well a number was predicted. Every subject weighs alike."""
+"""An outcome that is a measurement, and its metrics, in which every subject weighs alike."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,11 +13,12 @@ from scipy.stats import rankdata
 from sklearn.linear_model import Ridge
 from sklearn.utils.validation import column_or_1d
 
+from ..data.inputs import numbers_in
 from ..utils.arrays import FloatArray, IntArray, read_only
 from ..utils.errors import InputError
 from ..utils.ranks import normal_scores
 from ..utils.wording import counted
-from .base import Quantity, numbers_in
+from .base import Quantity
 from .metrics import (
     TAIL,
     UNKNOWN,
@@ -227,7 +228,15 @@ STRATA = {1: ["lower values", "upper values"], 2: ["bottom third", "middle third
 
 @dataclass(frozen=True, eq=False)
 class Numbers(Quantity):
-    """`y` holds the values, and a model's one score predicts them. `edges` part the strata."""
+    """An outcome that is a measurement, which a model's one score predicts.
+
+    Attributes
+    ----------
+    y
+        Each sample's value.
+    edges
+        The values that cut the samples into strata: thirds, or halves in a small cohort.
+    """
 
     edges: FloatArray
 
@@ -293,10 +302,10 @@ class Numbers(Quantity):
         return NumberMetrics(held_out, self.y[held_out.rows])
 
     def split_errors(self, trials: Iterable[HeldOut]) -> pd.DataFrame:
-        """Over the variance of the whole cohort, since that of a small split is unsteady."""
+        # The variance is that of the whole cohort, since that of a small split is unsteady.
         squares = [
-            np.average((one.predicted - self.y[one.rows]) ** 2, 0, subject_weights(one.subjects))
-            for one in trials
+            np.average((held.predicted - self.y[held.rows]) ** 2, 0, subject_weights(held.subjects))
+            for held in trials
         ]
         return pd.DataFrame({self.error: squares / self.y.var(), "rmse": np.sqrt(squares)})
 

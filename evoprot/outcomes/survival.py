@@ -1,4 +1,4 @@
-"""Kaplan and Meier's curve, and Cox's model with Breslow's handling of ties."""
+"""An outcome that is the time to an event, with its metrics, Kaplan-Meier curves and Cox fits."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -12,9 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.optimize import Bounds, minimize
 
+from ..data.inputs import complete_column, numbers_in
 from ..utils.arrays import BoolArray, FloatArray, IntArray, read_only
 from ..utils.errors import InputError, listing
-from .base import Quantity, complete_column, numbers_in
+from .base import Quantity
 from .metrics import (
     UNKNOWN,
     Estimate,
@@ -30,7 +31,7 @@ from .numbers import has_thin_stratum, most_even_cut, unexplained
 
 @dataclass(frozen=True, eq=False)
 class RiskSets:
-    """Who is still followed at each of the distinct `times`. `steps` has each sample's own."""
+    """Who is still followed at each of the distinct `times`. `steps` has each sample's position."""
 
     times: FloatArray
     steps: IntArray
@@ -39,18 +40,21 @@ class RiskSets:
 
     @classmethod
     def of(cls, time: FloatArray, event: BoolArray, weights: FloatArray | None = None) -> Self:
+        """Make the risk sets of samples that were followed up to these times."""
         times, steps = np.unique(time, return_inverse=True)
         return cls(times, steps, event, np.ones(len(time)) if weights is None else weights)
 
     def at_risk(self, risk: FloatArray | float = 0.0) -> FloatArray:
+        """Return for each time the weighted sum of exp(`risk`) over those still followed."""
         leaving = np.bincount(self.steps, self.weights * np.exp(risk))
         return np.asarray(leaving[::-1].cumsum()[::-1] + 1e-300)
 
     def hazards(self, risk: FloatArray | float = 0.0) -> FloatArray:
-        """At each time, that of a sample whose log hazard ratio, or `risk`, is 0."""
+        """Return Breslow's baseline hazard at each time, given the samples' log hazard ratios."""
         return np.asarray(np.bincount(self.steps, self.weights * self.event) / self.at_risk(risk))
 
     def kaplan_meier(self) -> FloatArray:
+        """Return the share that is free of the event after each time."""
         return np.cumprod(1 - self.hazards()).clip(0)
 
     def martingales(self, risk: FloatArray | float = 0.0) -> FloatArray:
@@ -108,7 +112,7 @@ class SurvivalMetrics(Metrics):
         return self.held.with_learning_gain(found)
 
     def auc(self) -> Estimate:
-        """Events by the horizon against those who outlast it, weighed up for the censored."""
+        """The AUC of events by the horizon against later ones, with weights for censoring."""
         sets = RiskSets.of(self.time, ~self.event, self.weights)
         followed = np.r_[1, sets.kaplan_meier()][sets.steps]
         is_case, is_control = self.event & (self.time <= self.horizon), self.time > self.horizon
@@ -180,16 +184,27 @@ class SurvivalMetrics(Metrics):
         )
 
 
-FEWEST_IN_A_STRATUM = 6
-RIDGE = 1.0  # on a few standardised columns, which may order the events perfectly
+FEWEST_IN_A_STRATUM = 6  # A smaller stratum joins another, since it could not fill the folds.
+RIDGE = 1.0  # This penalty keeps a Cox fit finite where its columns order the events perfectly.
 
 
 @dataclass(frozen=True, eq=False)
 class Survival(Quantity):
-    """`y` has the fields `event` and `time`. A model's one score is the log hazard ratio, or risk.
+    """An outcome that is the time to an event, which censored samples had not had when last seen.
 
-    `names` are the strata of censored samples, of events up to the time `middle`, and of later
-    ones. A predictor's outcome also has the cumulative `hazards` of a risk of 0 at its `times`.
+    A model's one score is the log hazard ratio, which is called the risk.
+
+    Attributes
+    ----------
+    y
+        A structured array with the fields `event` and `time`.
+    horizon
+        The time at which the AUC and the chance of the event are given.
+    middle, names
+        The median time of the events, and the names of the strata of the censored samples, of the
+        events up to that time, and of the later ones.
+    times, hazards
+        For a fitted model, the cumulative baseline hazard at each of these times.
     """
 
     horizon: float
@@ -216,7 +231,7 @@ class Survival(Quantity):
         y = _records(y, n_samples)
         if not len(times := y["time"][y["event"]]):
             raise InputError("There are no events: every time is censored, so none can be ordered.")
-        if _is_level(y):
+        if _has_no_comparable_pair(y):
             raise InputError(
                 f"The outcome is constant: no sample outlasts an event, at time {times[0]:g}."
             )
@@ -255,27 +270,53 @@ class Survival(Quantity):
         return [self.y["event"].copy(), self.y["time"].copy()]
 
     def risk_sets(self, weights: FloatArray | None = None) -> RiskSets:
+        """Return who is still followed at each time, for Kaplan-Meier curves and Cox fits.
+
+        Parameters
+        ----------
+        weights
+            Each sample's weight, by default 1.
+        """
         return RiskSets.of(self.y["time"], self.y["event"], weights)
 
     def with_baseline(self, risk: FloatArray, weights: FloatArray) -> Self:
-        """With Breslow's estimate from its samples' risks, up to the end of their follow-up."""
+        """Return a copy with Breslow's baseline hazard, up to the end of the follow-up.
+
+        Parameters
+        ----------
+        risk, weights
+            Each sample's log hazard ratio, and its weight.
+        """
         sets = self.risk_sets(weights)
         hazards = sets.hazards(risk)
         kept = (hazards > 0) | (sets.times == sets.times[-1])
         return replace(self, times=sets.times[kept], hazards=hazards.cumsum()[kept])
 
     def survival(self, risk: FloatArray, times: FloatArray) -> FloatArray:
-        """Samples x times: the chance to be free of the event. NaN beyond the follow-up."""
+        """Return samples x times of the chance to be free of the event, or NaN beyond follow-up.
+
+        Parameters
+        ----------
+        risk, times
+            Each sample's log hazard ratio, and the times to predict for.
+        """
         hazards = stepwise(self.times, self.hazards, times, first=0)
         hazards[times > self.times[-1]] = np.nan
         return np.exp(-np.outer(np.exp(risk.clip(max=600)), hazards))
 
     def concordance(self, risk: FloatArray) -> float:
+        """Return Harrell's concordance index.
+
+        Parameters
+        ----------
+        risk
+            Each sample's predicted risk.
+        """
         rows = np.arange(len(risk))
         return self.metrics(HeldOut(rows, rows, 0 * rows, risk)).headline().estimate
 
     def reported(self, scores: FloatArray) -> FloatArray:
-        """The chance of the event by the horizon."""
+        # Tables show the chance of the event by the horizon.
         return 1 - self.survival(scores[:, 0], np.array([self.horizon]))
 
     def scores_of(self, fitted: Any, X: Any, predictions: FloatArray) -> FloatArray:
@@ -313,7 +354,7 @@ class Survival(Quantity):
         return self.stratum_names.index(self.names[1])  # the early events
 
     def lacking(self, rows: IntArray) -> str | None:
-        return "no event that a sample outlasts" if _is_level(self.y[rows]) else None
+        return "no event that a sample outlasts" if _has_no_comparable_pair(self.y[rows]) else None
 
     def targets(self) -> FloatArray:
         """Each sample's events less those expected by its time, as in the log-rank test."""
@@ -327,17 +368,18 @@ class Survival(Quantity):
         return SurvivalMetrics(held_out, y["time"], y["event"], self.horizon)
 
     def split_errors(self, trials: Iterable[HeldOut]) -> pd.DataFrame:
-        """A split without a comparable pair favours no variant."""
-        errors = [self.metrics(one).error().estimate for one in trials]
+        # A split without a comparable pair counts as a guess, and so favours no variant.
+        errors = [self.metrics(held).error().estimate for held in trials]
         return pd.DataFrame({self.error: errors}).fillna(self.chance)
 
 
-def _is_level(y: NDArray[Any]) -> bool:
+def _has_no_comparable_pair(y: NDArray[Any]) -> bool:
     first = y["time"][y["event"]].min(initial=np.inf)
     return not np.where(y["event"], y["time"] > first, y["time"] >= first).any()
 
 
 def _records(y: Any, n_samples: int) -> NDArray[Any]:
+    """Return the user's `y` as a checked structured array with `event` and `time`."""
     fields = getattr(getattr(y, "dtype", None), "names", None) or ()
     table = pd.DataFrame(y) if fields or isinstance(y, pd.DataFrame | dict) else pd.DataFrame()
     if len(fields) == 2 and y.dtype[0].kind == "b":  # scikit-survival's form, whatever the names
@@ -358,21 +400,22 @@ def _records(y: Any, n_samples: int) -> NDArray[Any]:
     return read_only(records)
 
 
-# These say so themselves, whatever their column is called.
+# These words say whether the event happened, whatever their column is called.
 HAD = {"dead", "deceased", "died", "death", "event", "relapse", "relapsed", "recurred"}
 HAD |= {"recurrence", "progressed", "progression"}
 HAD_NOT = {"alive", "living", "censored", "no event", "diseasefree", "disease free"}
 HAD_NOT |= {f"no {word}" for word in HAD}
-# These answer their column's title, which may ask the opposite.
+# These only answer their column's title, which may ask the opposite, as "censored" does.
 YES, NO = {"1", "yes", "y", "true"}, {"0", "no", "n", "false"}
 OPPOSITE = re.compile(r"cens|cnsr|alive|living|survived|survivor|free$", re.IGNORECASE)
 
 
 def events_in(column: pd.Series, n_samples: int) -> BoolArray:
+    """Return whether each sample had the event, from any of the usual ways to write that."""
     values = complete_column(column, "The event", n_samples)
     codes, found = pd.factorize(values)
     # cBioPortal writes "1:DECEASED".
-    words = [re.sub(r"^\d:|\.0$", "", str(one)).casefold() for one in found]
+    words = [re.sub(r"^\d:|\.0$", "", str(value)).casefold() for value in found]
     is_plain = not OPPOSITE.search(str(column.name))
     if not (set(words) <= HAD | HAD_NOT or (is_plain and set(words) <= YES | NO)):
         raise InputError(

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Sequence
 import pandas as pd
 
 from ..data.dataset import Dataset
+from ..data.inputs import are_many_numbers, numbers_in
 from ..data.numerals import MISSING_TEXT
-from ..outcomes.base import are_many_numbers, numbers_in
 from ..outcomes.survival import HAD, HAD_NOT, NO, YES, events_in
 from ..utils.arrays import BoolArray
 from ..utils.errors import InputError, SetAsideWarning, listing, unknown

@@ -1,4 +1,4 @@
-"""Names for the array types that the contracts use."""
+"""Names for the types of arrays, and quick forms of some NumPy functions."""
 
 from typing import Any, cast
 
@@ -10,7 +10,7 @@ FloatArray = NDArray[np.floating[Any]]
 IntArray = NDArray[np.integer[Any]]
 Genomes = NDArray[Any]  # one genome, or one genome a row
 
-CACHED_VALUES = 2**16
+CACHED_VALUES = 2**16  # So many doubles take 512 KiB, which fits a core's own cache.
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -21,7 +21,20 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def medians(values: FloatArray, axis: int = 0) -> FloatArray:
-    """Of what each column or row has, or NaN. `np.nanmedian` is far slower, and warns."""
+    """Take the median along an axis, ignoring NaN. `np.nanmedian` is far slower, and warns.
+
+    Parameters
+    ----------
+    values
+        The array, which may have missing values.
+    axis
+        0 gives the median of each column, and 1 that of each row.
+
+    Returns
+    -------
+    numpy.ndarray
+        The medians, with NaN where every value is missing.
+    """
     ordered = np.sort(values, axis)
     count, before = ordered.shape[axis], cast(Any, (slice(None),) * (axis % values.ndim))
     if np.isnan(ordered[*before, -1]).any():  # gaps are sorted last
@@ -32,7 +45,7 @@ def medians(values: FloatArray, axis: int = 0) -> FloatArray:
 
 
 def column_means(values: FloatArray) -> FloatArray:
-    """The mean of what each column has, or NaN. `np.nanmean` would warn of an empty one."""
+    """Return each column's mean, ignoring NaN. `np.nanmean` would warn of an empty column."""
     if len(values) and not np.isnan(sums := values.sum(axis=0)).any():
         return np.asarray(sums / len(values))
     is_known = ~np.isnan(values)
@@ -41,18 +54,33 @@ def column_means(values: FloatArray) -> FloatArray:
 
 
 def quantiles(values: FloatArray, shares: list[float]) -> FloatArray:
-    """As `np.nanquantile` of one row, which is ten times slower on a few values."""
+    """Do what `np.nanquantile` does for one row, ten times faster on a few values."""
     if not len(known := np.sort(values[~np.isnan(values)])):
         return np.full(len(shares), np.nan)
     return np.interp(np.multiply(shares, len(known) - 1), np.arange(len(known)), known)
 
 
 def slices(count: int, size: int, least: int = 1) -> list[slice]:
-    """Of `count` rows or columns with `size` values each, parts that stay in a core's cache."""
+    """Cut rows or columns into blocks that are small enough to stay in a core's cache.
+
+    Parameters
+    ----------
+    count
+        How many rows or columns there are.
+    size
+        How many values each of them has.
+    least
+        The fewest that a block should hold, however long they are.
+
+    Returns
+    -------
+    list of slice
+        Consecutive slices that cover all `count`.
+    """
     step = max(CACHED_VALUES // max(size, 1), least)
     return [slice(start, start + step) for start in range(0, count, step)]
 
 
 def rows_of(values: FloatArray, rows: IntArray) -> FloatArray:
-    """A copy of some rows in the same layout, since changing that takes several times as long."""
+    """Copy some rows and keep the memory layout, since changing it takes several times as long."""
     return values.T.take(rows, axis=1).T if values.flags.f_contiguous else values[rows]

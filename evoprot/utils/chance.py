@@ -8,8 +8,15 @@ from .compiling import kernel
 
 
 class Wheel:
-    """Draws indices with chances in proportion to `weights`.
+    """A roulette wheel, which draws indices with replacement in proportion to their weights.
 
+    Parameters
+    ----------
+    weights
+        A finite weight for each index. None may be negative, and not all may be zero.
+
+    Examples
+    --------
     >>> Wheel([0, 2, 0]).spin(np.random.default_rng(0), 3).tolist()
     [1, 1, 1]
     """
@@ -23,6 +30,15 @@ class Wheel:
         self._starts = _first_slot_of_each_sector(self._edges)
 
     def spin(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> IntArray:
+        """Return an array of drawn indices.
+
+        Parameters
+        ----------
+        rng
+            The random generator.
+        shape
+            The shape of that array.
+        """
         points = rng.random(shape)
         return _slots(self._edges, self._starts, points.ravel()).reshape(points.shape)
 
@@ -51,7 +67,20 @@ def _slots(edges: FloatArray, starts: IntArray, points: FloatArray) -> IntArray:
 
 
 def coin_flips(rng: np.random.Generator, by_row: ArrayLike, by_column: ArrayLike) -> BoolArray:
-    """A matrix of coins, each True with the chance `by_row[i] * by_column[j]`."""
+    """Draw a matrix of independent biased coins.
+
+    Parameters
+    ----------
+    rng
+        The random generator.
+    by_row, by_column
+        The coin in row i and column j is True with the probability `by_row[i] * by_column[j]`.
+
+    Returns
+    -------
+    numpy.ndarray
+        Booleans, rows x columns.
+    """
     rows, columns = np.array(by_row, np.float32), np.array(by_column, np.float32)
     coins = np.empty((len(rows), len(columns)), bool)
     _flip(rows, columns, rng.bit_generator.random_raw(len(rows)), coins)

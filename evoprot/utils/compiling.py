@@ -13,10 +13,20 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(*, uses: Sequence[ModuleType] = (), **options: Any) -> Callable[[Function], Function]:
-    """`numba.njit` for a serial kernel that releases the GIL and is cached between runs.
+    """Compile a function with `numba.njit`, so that it releases the GIL and is cached between runs.
 
-    numba notices changes to the kernel's own file only. List in `uses` any other module whose
-    compiled helpers it calls. `options` go to numba.
+    Parameters
+    ----------
+    uses
+        Any other modules whose compiled helpers it calls. By itself, numba notices changes to the
+        function's own file only.
+    **options
+        Further arguments of `numba.njit`.
+
+    Returns
+    -------
+    callable
+        The decorator, to be used as `@kernel()`.
     """
 
     def compile_lazily(function: Function) -> Function:

@@ -14,7 +14,17 @@ class InputError(EvoprotError, ValueError):
 
 
 class SampleError(InputError):
-    """Some samples cannot be used, for one `reason`. `is_faulty` marks them among `ids`."""
+    """Some samples cannot be used.
+
+    Parameters
+    ----------
+    reason
+        What is wrong with them, as a clause without a full stop.
+    ids
+        The ids of all the samples.
+    is_faulty
+        A mask over `ids` that marks those which cannot be used.
+    """
 
     def __init__(self, reason: str, ids: Any, is_faulty: Any) -> None:
         super().__init__(reason, ids, is_faulty)
@@ -29,8 +39,17 @@ class PluginError(EvoprotError, RuntimeError):
 
 
 def listing(items: Sequence[object], most: int = 5) -> str:
-    """The first few items, quoted.
+    """Return the first few items as quoted text for a message, with a count of the others.
 
+    Parameters
+    ----------
+    items
+        What to list.
+    most
+        How many to show at most.
+
+    Examples
+    --------
     >>> listing(["a", "b", "c"], most=2)
     "'a', 'b' and 1 more"
     """
@@ -45,7 +64,22 @@ def did_you_mean(given: object, choices: Sequence[str]) -> str:
 
 
 def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
-    """An error for a name that is not among `choices`, with the nearest of them."""
+    """Make the error for a name that is not among the choices.
+
+    Parameters
+    ----------
+    what
+        The kind of thing that was asked for, such as "fitness".
+    given
+        The name that the user gave.
+    choices
+        The valid names.
+
+    Returns
+    -------
+    InputError
+        The error to raise. It lists the choices and suggests the nearest.
+    """
     names = sorted(choices)
     hint = did_you_mean(given, names)
     offer = f"Choices: {listing(names, most=20)}." if names else "There are none to choose from."
@@ -53,6 +87,7 @@ def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
 
 
 def require_length(values: Any, what: str, rows: int) -> None:
+    """Raise an `InputError` unless `values` has an entry for each of the `rows` of X."""
     if len(values) != rows:
         raise InputError(f"X has {rows} samples, but {what} has {len(values)}: the lengths differ.")
 

@@ -73,4 +73,5 @@ def require_writable(folder: Path, what: str) -> None:
 
 
 def unwritable(folder: Path, what: str, error: OSError) -> InputError:
+    """Make the error for a folder that cannot be written to."""
     return InputError(f"{what} cannot be written to {folder}: {error.strerror or error}.")

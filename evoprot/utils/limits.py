@@ -5,7 +5,7 @@ from .errors import InputError
 MAX_BYTES = 4 << 30  # of one file, also after unpacking
 MAX_VALUES = 1_000_000_000  # samples x features
 MAX_FILES = 200_000
-# Measurements pack about 3 to 30 times. Small files may do better, and do no harm.
+# Measurements compress about 3 to 30 times. A small file may compress more, which does no harm.
 MAX_PACKING, HARMLESS_BYTES = 200, 64 << 20
 
 
@@ -15,6 +15,7 @@ def most_bytes(packed: int) -> int:
 
 
 def check_bytes(name: str, size: int, packed: int) -> None:
+    """Refuse a file whose unpacked `size` is too large, in itself or for its `packed` size."""
     if size > MAX_BYTES:
         raise InputError(f"{name} holds more than the limit of {MAX_BYTES / 2**30:g} GiB a file.")
     if size > most_bytes(packed):
@@ -25,5 +26,6 @@ def check_bytes(name: str, size: int, packed: int) -> None:
 
 
 def check_values(name: str, count: int, advice: str = "") -> None:
+    """Refuse a table that has too many values."""
     if count > MAX_VALUES:
         raise InputError(f"{name} has {count:,} values, and the limit is {MAX_VALUES:,}.{advice}")

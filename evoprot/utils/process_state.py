@@ -32,7 +32,15 @@ def claiming_workers() -> Iterator[bool]:
 
 @contextmanager
 def seeded_globals(seed: int) -> Iterator[None]:
-    """Seed `random` and `numpy.random` for foreign code that draws from them."""
+    """Seed `random` and `numpy.random` inside a `with` block, and restore both afterwards.
+
+    This makes foreign code repeatable if it draws from those global generators.
+
+    Parameters
+    ----------
+    seed
+        A whole number from 0 to 2**32 - 1.
+    """
     with _generators_lock:
         python_state = random.getstate()
         numpy_state = np.random.get_state(legacy=False)  # noqa: NPY002
@@ -46,7 +54,7 @@ def seeded_globals(seed: int) -> Iterator[None]:
 
 
 class _SharedBlasLimit:
-    """BLAS has one setting for all threads: the first run in sets it, the last out resets it."""
+    """Limits BLAS, whose one setting all threads share, until the last of its users has left."""
 
     def __init__(self) -> None:
         self._users, self._limit = 0, ExitStack()
@@ -83,7 +91,7 @@ _inside = ContextVar("inside_outer_fold", default=False)
 
 
 def inside_outer_fold() -> bool:
-    """Whether `assess` or `compare` is fitting, so that row numbers are not the user's."""
+    """Return whether `assess` or `compare` is fitting, and so on a part of the user's rows."""
     return _inside.get()
 
 

@@ -1,4 +1,4 @@
-"""Seeds: of a run, and of all that draws at random inside an estimator."""
+"""The seed of a run, and the seeds of every part of an estimator that draws at random."""
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +12,7 @@ from .errors import InputError
 
 
 def seed_of(random_state: Any) -> int:
+    """Turn a `random_state` into a whole number. None gives a fresh one."""
     if random_state is None:
         return secrets.randbits(32)
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
@@ -22,29 +23,37 @@ def seed_of(random_state: Any) -> int:
 
 
 def parts_of(thing: Any) -> Iterator[Any]:
-    """The estimators in `thing`, those of a parameter grid too, each after its own parts.
+    """Yield the estimators in `thing`, with those of a parameter grid, each after its own parts.
 
-    What a search's components hold, given as objects or by name, is their own concern.
+    Estimators inside a search's components are left out, since the components look after them.
     """
     if isinstance(thing, Mapping) and "name" not in thing:
         thing = list(thing.values())
     if isinstance(thing, list | tuple):
-        for one in thing:
-            yield from parts_of(one)
+        for item in thing:
+            yield from parts_of(item)
     elif hasattr(thing, "get_params") and hasattr(thing, "fit") and not isinstance(thing, type):
         yield from parts_of(thing.get_params(deep=False))
         yield thing
 
 
 def seeded(thing: Any, seed: int, mix: Sequence[int] | None = None) -> Any:
-    """An unfitted copy of an estimator or splitter, in which every open `random_state` is `seed`.
+    """Return an unfitted copy of an estimator or splitter in which every part has a seed.
 
-    With `mix`, each estimator's seed is drawn from these numbers and the one that it had.
+    Parameters
+    ----------
+    thing
+        A scikit-learn estimator or splitter.
+    seed
+        The seed for each `random_state` that is None, at any depth.
+    mix
+        If given, every estimator gets a new seed instead, which is derived from these numbers and
+        from the seed that it had.
     """
-    twin = clone(thing, safe=False)
-    if hasattr(twin, "split") and getattr(twin, "random_state", 0) is None:
-        twin.random_state = seed if getattr(twin, "shuffle", True) else None
-    for part in parts_of(twin):
+    copy = clone(thing, safe=False)
+    if hasattr(copy, "split") and getattr(copy, "random_state", 0) is None:
+        copy.random_state = seed if getattr(copy, "shuffle", True) else None
+    for part in parts_of(copy):
         params = part.get_params(deep=False)
         if (own := params.get("random_state", 0)) is None and mix is None:
             part.set_params(random_state=seed)
@@ -53,4 +62,4 @@ def seeded(thing: Any, seed: int, mix: Sequence[int] | None = None) -> Any:
             part.set_params(random_state=int(entropy.generate_state(1)[0] >> 1))
         if hasattr(params.get("cv"), "get_n_splits"):
             part.set_params(cv=seeded(params["cv"], seed))
-    return twin
+    return copy

@@ -61,4 +61,5 @@ def cell(value: Any) -> str:
 
 
 def snake_case(class_name: str) -> str:
+    """Turn a name such as "BestMarker" into "best_marker"."""
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", class_name).lower()
