@@ -6,6 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+import evoprot
+from evoprot.utils import arrays
+from tests.cohorts import amounts, quick
+
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -21,8 +25,6 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def ovarian(real_data):
-    import evoprot
-
     return evoprot.read(real_data / "ovarian-8-7-02")
 
 
@@ -54,3 +56,21 @@ def scheduler():
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def model():
+    """A search that is fitted on 80 samples of `amounts`."""
+    return quick().fit(*amounts(80, 0))
+
+
+@pytest.fixture
+def new():
+    """Other samples for that model."""
+    return amounts(60, 1)
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    """Makes whatever works through a table in parts take many of them."""
+    monkeypatch.setattr(arrays, "CACHED_VALUES", 2**12)

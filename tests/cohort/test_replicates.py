@@ -4,8 +4,9 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 import evoprot
+from evoprot.cohort.cohort import Cohort
 from evoprot.cohort.replicates import with_replicates
-from tests.cohort.conftest import analysed, dataset, table
+from tests.cohorts import analysed, dataset, table
 
 SUBJECTS = np.arange(24).repeat(3)
 
@@ -124,3 +125,16 @@ def test_a_subject_with_two_outcomes_among_single_ones_is_named(rng):
     X = table(rng.normal(size=(40, 30))).set_axis([f"s{row}" for row in range(40)])
     (finding,) = evoprot.audit(X, np.arange(40) % 2, groups=[*range(39), 0])
     assert "different labels ('s0', 's39')" in finding.message
+
+
+def test_subjects_join_through_groups_ids_and_identical_rows():
+    values = np.random.default_rng(0).normal(size=(8, 300))
+    values[1, :2] = np.nan, 0.0
+    values[2] = values[1]
+    values[2, :2] = -np.nan, -0.0
+    values[6] = values[5]
+    values[6, 1] += 1e-9  # in a column that the first glance skips
+    X = pd.DataFrame(values, index=["a", "b", "c", "c", "d", "e", None, None])
+    cohort = with_replicates(Cohort.of(X, [0, 1] * 4, [9, 9, 8, 7, 6, 5, 4, 3]))
+    assert cohort.subjects.tolist() == [0, 0, 0, 0, 1, 2, 3, 4]
+    assert cohort.grouped_by == ("groups", "repeated ids", "identical rows")

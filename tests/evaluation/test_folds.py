@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import model_selection as ms
 
+import evoprot
 from evoprot import InputError
 from evoprot.cohort.cohort import Cohort
-from evoprot.cohort.replicates import with_replicates
 from evoprot.evaluation.folds import outer_folds
 
 
@@ -17,19 +17,6 @@ def by_batch(cohort, batches=None, **options):
 
 def cohort_of(y, groups=None):
     return Cohort.of(np.arange(len(y), dtype=float)[:, None], y, groups)
-
-
-def test_subjects_join_through_groups_ids_and_identical_rows():
-    values = np.random.default_rng(0).normal(size=(8, 300))
-    values[1, :2] = np.nan, 0.0
-    values[2] = values[1]
-    values[2, :2] = -np.nan, -0.0
-    values[6] = values[5]
-    values[6, 1] += 1e-9  # in a column that the first glance skips
-    X = pd.DataFrame(values, index=["a", "b", "c", "c", "d", "e", None, None])
-    cohort = with_replicates(Cohort.of(X, [0, 1] * 4, [9, 9, 8, 7, 6, 5, 4, 3]))
-    assert cohort.subjects.tolist() == [0, 0, 0, 0, 1, 2, 3, 4]
-    assert cohort.grouped_by == ("groups", "repeated ids", "identical rows")
 
 
 @given(st.lists(st.integers(3, 14), min_size=2, max_size=4), st.integers(0, 999))
@@ -106,3 +93,15 @@ def test_batches_are_matched_to_samples_by_id():
 def test_impossible_folds_are_refused(groups, options, message):
     with pytest.raises(InputError, match=message):
         by_batch(cohort_of([0, 1] * 4, groups), **options)
+
+
+@pytest.mark.parametrize(
+    ("search", "y"),
+    [
+        (evoprot.PanelRegressor(), [0.0] * 19 + [1.5]),
+        (evoprot.PanelSurvival(), pd.DataFrame({"time": range(20), "event": np.arange(20) < 1})),
+    ],
+)
+def test_too_few_subjects_are_not_called_a_class(rng, search, y):
+    with pytest.raises(evoprot.InputError, match=r"subjects in each (part|kind) of"):
+        evoprot.assess(search, rng.normal(size=(20, 30)), y)

@@ -6,7 +6,7 @@ import pytest
 
 import evoprot
 from evoprot.model.norms import Norms, marker_failures, marker_limits
-from tests.model.conftest import amounts, quick
+from tests.cohorts import amounts, quick
 
 KINDS = {
     "median-scaled": lambda z: np.exp(0.8 * z),

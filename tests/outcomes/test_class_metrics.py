@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 import evoprot
 from evoprot.outcomes.class_metrics import assumed_shares
-from tests.model.conftest import quick
+from tests.cohorts import quick
 
 PREVALENCE = 0.1
 BALANCED = LogisticRegression(class_weight="balanced")

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 import evoprot
-from tests.cli.conftest import cli, refusal  # noqa: F401
-from tests.model.conftest import amounts
+from tests.cohorts import amounts
 
 QUICK = ("--generations", 5, "--population-size", 40, "--folds", 2, "--repeats", 1, "-j", 1)
 
@@ -34,7 +33,7 @@ def by_the_sheet(sheet, sample):
     return np.exp(sums) / np.exp(sums).sum()
 
 
-def test_from_a_run_to_a_laboratory(cli, refusal):  # noqa: F811
+def test_from_a_run_to_a_laboratory(cli, refusal):
     X, y = amounts(40, 1)
     write("first.csv", *amounts(60, 0))
     write("second.csv", X, y)
@@ -75,24 +74,3 @@ def test_from_a_run_to_a_laboratory(cli, refusal):  # noqa: F811
     X.assign(patient=np.arange(40) % 20).to_csv("replicates.csv", index_label="id")
     assert "20 subjects:" in cli("predict", "out", "replicates.csv").stdout
     assert "40 samples:" in cli("predict", "out", "replicates.csv", "--each-sample").stdout
-
-
-def test_reference_samples_that_are_all_controls_are_not_taken_for_a_mix(model, new):
-    X, y = new
-    controls = evoprot.read(X[y == "control"].assign(dx="Control"), labelled=False)
-    anchored = evoprot.recalibrate(model, controls)
-    expected = evoprot.recalibrate(model, controls.X, ["control"] * len(controls.X))
-    assert np.allclose(anchored.predict_proba(X), expected.predict_proba(X))
-
-
-def test_one_marker_in_another_unit_is_named(model, new):
-    with pytest.warns(UserWarning, match="'P0' is far larger"):
-        evoprot.call(model, new[0].assign(P0=new[0]["P0"] * 1000))
-    with pytest.warns(UserWarning, match="'P0' lie outside the training range"):
-        evoprot.call(model, new[0].assign(P0=new[0]["P0"] * 8))
-
-
-def test_replicates_are_found_among_the_markers_alone(model, new):
-    X = new[0][model.markers_.index].set_axis([f"K{row}" for row in range(60)])
-    runs = pd.concat([(X * 1.01**run).add_suffix(f"_rep{run}", axis=0) for run in range(3)])
-    assert evoprot.validate(model, runs, np.tile(new[1], 3)).n_subjects == 60

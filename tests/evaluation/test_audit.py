@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ from scipy.stats import kruskal
 
 import evoprot
 from evoprot.evaluation.findings import rank_tests
+from tests.cohorts import dataset
 
 
 @pytest.fixture
@@ -109,3 +111,39 @@ def test_the_alzheimer_site_with_only_controls(real_data):
     )
     first = evoprot.audit(data.X, data.y, batches=data.batches)[0]
     assert (first.kind, first.severity, first.figures["batches"][0]) == ("batch", "serious", "Kiel")
+
+
+def test_a_stray_text_does_not_hide_a_confounder_from_the_audit(rng):
+    y = np.arange(80) % 2
+    age = [*(50 + 15 * y + rng.normal(0, 5, 80)).round(1)[1:], "unknown"]
+    [finding] = evoprot.audit(dataset(rng.normal(size=(80, 20)), 1 - y, age=age))
+    assert finding.figures["annotations"] == ["age"]
+
+
+def test_a_pass_says_what_was_and_was_not_checked(rng):
+    X, y = rng.normal(size=(40, 30)), np.arange(40) % 2
+    assert "Could not be checked: confounding" in str(evoprot.audit(X, y))
+    assert "whether 'age' goes" in str(
+        evoprot.audit(X, y, annotations={"age": rng.normal(size=40)})
+    )
+
+
+def test_the_audit_names_what_it_could_not_test_and_passes_over_row_numbers(rng):
+    X, y = rng.normal(size=(40, 30)), np.arange(40) // 20
+    known = {"Idx": np.arange(40), "file": [f"{one:x}z" for one in rng.permutation(4000)[:40]]}
+    result = evoprot.audit(X, y, annotations=known)
+    assert not result and "Could not be checked: 'file'" in str(result)
+    assert evoprot.audit(X, y, annotations={"k": np.arange(40)})[0].kind == "annotation"
+
+
+@pytest.mark.usefixtures("small_parts")
+def test_the_audit_makes_no_copy_of_the_table(rng):
+    X, y = rng.standard_normal((400, 6000), np.float32), np.arange(400) // 2 % 2
+    X[::7, ::3], X[:, -1] = np.nan, 1000 + 100 * y + rng.normal(0, 20, 400)
+    audit = evoprot.audit  # imported before the count begins
+    tracemalloc.start()
+    findings = audit(X, y, np.arange(400) // 2, np.arange(400) // 4 % 3)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert "odd_feature" in [finding.kind for finding in findings]
+    assert peak < X.nbytes / 2

@@ -4,8 +4,8 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import evoprot
+from tests.cohorts import amounts, quick
 from tests.formats.test_version_1 import FOLDER, X
-from tests.model.conftest import amounts, quick
 
 SPOILT = [
     (lambda row: row * np.nan, "all values are missing"),
@@ -152,3 +152,10 @@ def test_a_model_remembers_how_counts_were_scaled(new, counts, other):
     assert model.predictor_.reading_options()["counts"] == counts
     with pytest.raises(evoprot.InputError, match=f"counts='{counts}'"):
         model.predict(evoprot.read(X, counts=other).X)
+
+
+def test_one_marker_in_another_unit_is_named(model, new):
+    with pytest.warns(UserWarning, match="'P0' is far larger"):
+        evoprot.call(model, new[0].assign(P0=new[0]["P0"] * 1000))
+    with pytest.warns(UserWarning, match="'P0' lie outside the training range"):
+        evoprot.call(model, new[0].assign(P0=new[0]["P0"] * 8))

@@ -1,13 +1,12 @@
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binomtest, norm
 from sklearn import metrics
 
-from evoprot import InputError, PanelSearch, assess
-from evoprot.cohort.cohort import Cohort
-from evoprot.evaluation.folds import outer_folds
-from evoprot.evaluation.runner import FoldResult, metrics_of
+from evoprot import InputError
 from evoprot.outcomes.classes import Classes, positive_class
 from evoprot.outcomes.metrics import HeldOut, wilson
 
@@ -54,31 +53,6 @@ def test_several_classes_are_each_positive_in_turn():
 def test_neither_replicates_nor_repeats_count_as_subjects(rows, repeats):
     (plain, _), (copied, _) = simulated(2, positive=1), simulated(2, rows, repeats, 1)
     assert np.allclose(copied.summary(), plain.summary())
-
-
-@pytest.mark.parametrize(
-    ("on_training", "size", "gain"),
-    [(0.7, 40, 0), (0.8, 40, 0), (0.9, 40 / 1.5, 0.02), (1, 20, 0.04)],
-)
-def test_intervals_allow_for_as_much_overfitting_as_there_is(on_training, size, gain):
-    cohort = Cohort.of(np.arange(40)[:, None], np.arange(40) % 2)
-    predicted, folds = cohort.outcome.y ^ (np.arange(40) < 8), outer_folds(cohort)
-    results = [
-        FoldResult(predicted[fold.test], [], on_training={"balanced_accuracy": on_training})
-        for fold in folds
-    ]
-    _, low, high = wilson(0.8, size)
-    assert metrics_of(cohort, folds, results).headline() == pytest.approx((0.8, low, high + gain))
-
-
-def test_every_interval_of_an_assessment_allows_for_overfitting():
-    rng = np.random.default_rng(0)
-    X, y = pd.DataFrame(rng.normal(size=(40, 300))).add_prefix("p"), np.arange(40) % 2
-    search = PanelSearch(min_features=4, max_features=5, covariates="age")
-    result = assess(search, X.assign(age=rng.normal(size=40)), y, cv=4, baselines=["lasso"])
-    rows = [result.headline, result.baselines.iloc[0, :3], 1 - result.by_size.iloc[-1, [0, 2, 1]]]
-    for estimate, low, high in [*rows, result.added_value.loc["panel alone"]]:
-        assert low < wilson(estimate, 30).low and high > wilson(estimate, 30).high + 0.03
 
 
 def test_five_controls_cannot_vouch_for_a_threshold_of_high_specificity():
@@ -128,3 +102,17 @@ def test_the_positive_class_can_be_set():
     assert positive_class([1, 2, 3], "1") == 0
     with pytest.raises(InputError, match="Did you mean 'case'"):
         positive_class(["case", "control"], "cases")
+
+
+@pytest.mark.usefixtures("small_parts")
+def test_pairs_within_subjects_are_counted_as_one_by_one(rng):
+    y, subjects = rng.integers(3, size=60), 3 * rng.integers(8, size=60)
+    scores, repeats = rng.integers(4, size=(60, 3)) / 4, np.arange(60) % 2
+    pairs = [
+        (subjects[a], np.sign((scores[a] - scores[b]) @ (np.eye(3)[y[a]] - np.eye(3)[y[b]])))
+        for a, b in permutations(range(60), 2)
+        if y[a] < y[b] and subjects[a] == subjects[b] and repeats[a] == repeats[b]
+    ]
+    expected = (pd.DataFrame(pairs).groupby(0)[1].mean().mean() + 1) / 2
+    held = HeldOut(np.arange(60), subjects, repeats, y, scores)
+    assert Classes.of(y, 60).metrics(held).within_subjects().estimate == pytest.approx(expected)

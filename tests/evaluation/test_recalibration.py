@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import evoprot
-from tests.model.conftest import amounts, quick
+from tests.cohorts import amounts, quick
 from tests.model.test_no_calls import KINDS
 
 
@@ -46,3 +46,11 @@ def test_forty_new_controls_keep_the_specificity_on_average(kind):
     ]
     # Against the aim itself, the luck of this one training cohort would count too.
     assert np.mean(alarms) == pytest.approx(model.predict(controls[-2000:]).mean(), abs=0.02)
+
+
+def test_reference_samples_that_are_all_controls_are_not_taken_for_a_mix(model, new):
+    X, y = new
+    controls = evoprot.read(X[y == "control"].assign(dx="Control"), labelled=False)
+    anchored = evoprot.recalibrate(model, controls)
+    expected = evoprot.recalibrate(model, controls.X, ["control"] * len(controls.X))
+    assert np.allclose(anchored.predict_proba(X), expected.predict_proba(X))

@@ -6,7 +6,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import evoprot
-from tests.cohort.conftest import analysed, dataset, table
+from tests.cohorts import analysed, dataset, table
 
 
 def mirrored(rng, count=200, own=0.0):
@@ -50,14 +50,6 @@ def test_an_outcome_among_the_features_stops_the_run_until_it_is_settled(rng):
     with pytest.raises(evoprot.InputError, match=r"'zz' is on another scale.*--ignore"):
         analysed(dataset(X, y))
     assert "zz" not in analysed(dataset(X, y), search={"exclude": "zz"}).predictor.markers
-
-
-def test_a_pass_says_what_was_and_was_not_checked(rng):
-    X, y = rng.normal(size=(40, 30)), np.arange(40) % 2
-    assert "Could not be checked: confounding" in str(evoprot.audit(X, y))
-    assert "whether 'age' goes" in str(
-        evoprot.audit(X, y, annotations={"age": rng.normal(size=40)})
-    )
 
 
 def test_markers_that_were_given_are_not_said_to_be_tested(rng):
@@ -178,16 +170,22 @@ def test_a_covariate_in_another_unit_gets_no_call(rng, age):
     assert reasons.dropna().tolist() == [f"its age '{age}' is unlike any in training"]
 
 
-def test_the_audit_names_what_it_could_not_test_and_passes_over_row_numbers(rng):
-    X, y = rng.normal(size=(40, 30)), np.arange(40) // 20
-    known = {"Idx": np.arange(40), "file": [f"{one:x}z" for one in rng.permutation(4000)[:40]]}
-    result = evoprot.audit(X, y, annotations=known)
-    assert not result and "Could not be checked: 'file'" in str(result)
-    assert evoprot.audit(X, y, annotations={"k": np.arange(40)})[0].kind == "annotation"
-
-
 def test_the_outcome_is_no_covariate(rng):
     data = dataset(rng.normal(size=(40, 30)), np.arange(40) % 2, dx=np.arange(40) % 2)
     data.y.name = "dx"
     with pytest.raises(evoprot.InputError, match="'dx' is the outcome"):
         evoprot.assess(evoprot.PanelSearch(covariates="dx"), data)
+
+
+@pytest.mark.parametrize("stages", [("none", "II"), (0, 2)])
+@pytest.mark.parametrize("in_sheet", [False, True])
+def test_an_ignored_column_plays_no_part(rng, tmp_path, stages, in_sheet):
+    y = np.arange(40) % 2
+    X = table(rng.normal(size=(40, 20)) + y[:, None], id=[f"s{row}" for row in range(40)])
+    known = X[["id"]].assign(label=np.where(y, "case", "control"), stage=np.take(stages, y))
+    known.to_csv(tmp_path / "sheet.csv", index=False)
+    (X if in_sheet else known.merge(X)).to_csv(tmp_path / "data.csv", index=False)
+    sheet = tmp_path / "sheet.csv" if in_sheet else None
+    analysis = analysed(evoprot.read(tmp_path / "data.csv", "label", samples=sheet, ignore="stage"))
+    assert analysis.answer.startswith("On samples that it had never seen")
+    assert analysis.assessment.adjusted.empty and "stage" not in str(analysis.audit)

@@ -5,7 +5,7 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 import evoprot
-from tests.model.conftest import amounts, quick
+from tests.cohorts import amounts, quick
 
 
 def test_the_metrics_are_those_of_the_locked_predictions(model, new):
@@ -103,3 +103,9 @@ def test_a_marker_that_is_higher_in_cases_has_a_positive_effect(names, binary):
     signs = np.sign(markers[["effect_in_training", "effect_here"]])
     assert signs.to_numpy().tolist() == [[1, 1], [-1, -1]]
     assert set(markers["contrast"]) == {" - ".join(names)}
+
+
+def test_replicates_are_found_among_the_markers_alone(model, new):
+    X = new[0][model.markers_.index].set_axis([f"K{row}" for row in range(60)])
+    runs = pd.concat([(X * 1.01**run).add_suffix(f"_rep{run}", axis=0) for run in range(3)])
+    assert evoprot.validate(model, runs, np.tile(new[1], 3)).n_subjects == 60

@@ -17,8 +17,11 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
 
 import evoprot
+from evoprot import PanelSearch, assess
 from evoprot.cohort.cohort import Cohort
-from evoprot.evaluation.runner import fit_copy, predict_on
+from evoprot.evaluation.folds import outer_folds
+from evoprot.evaluation.runner import FoldResult, fit_copy, metrics_of, predict_on
+from evoprot.outcomes.metrics import wilson
 from evoprot.search.pipelines import markers_of, search_in
 
 SEEN = []
@@ -163,3 +166,28 @@ def test_a_tuner_inside_the_estimator_fitness_keeps_subjects_whole(form):
     # Known donors are met only where a fold measures its overfitting on its training rows: for the
     # predictions, for their scores, and for the panel of the one size.
     assert sum(map(bool, SEEN)) == 2 * 3
+
+
+@pytest.mark.parametrize(
+    ("on_training", "size", "gain"),
+    [(0.7, 40, 0), (0.8, 40, 0), (0.9, 40 / 1.5, 0.02), (1, 20, 0.04)],
+)
+def test_intervals_allow_for_as_much_overfitting_as_there_is(on_training, size, gain):
+    cohort = Cohort.of(np.arange(40)[:, None], np.arange(40) % 2)
+    predicted, folds = cohort.outcome.y ^ (np.arange(40) < 8), outer_folds(cohort)
+    results = [
+        FoldResult(predicted[fold.test], [], on_training={"balanced_accuracy": on_training})
+        for fold in folds
+    ]
+    _, low, high = wilson(0.8, size)
+    assert metrics_of(cohort, folds, results).headline() == pytest.approx((0.8, low, high + gain))
+
+
+def test_every_interval_of_an_assessment_allows_for_overfitting():
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame(rng.normal(size=(40, 300))).add_prefix("p"), np.arange(40) % 2
+    search = PanelSearch(min_features=4, max_features=5, covariates="age")
+    result = assess(search, X.assign(age=rng.normal(size=40)), y, cv=4, baselines=["lasso"])
+    rows = [result.headline, result.baselines.iloc[0, :3], 1 - result.by_size.iloc[-1, [0, 2, 1]]]
+    for estimate, low, high in [*rows, result.added_value.loc["panel alone"]]:
+        assert low < wilson(estimate, 30).low and high > wilson(estimate, 30).high + 0.03

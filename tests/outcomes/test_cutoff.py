@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 import evoprot
 from evoprot.outcomes.class_metrics import calibration_slope, decision_curve
 from evoprot.outcomes.classes import Cutoff
-from tests.model.conftest import amounts, quick
+from tests.cohorts import amounts, quick
 
 
 @pytest.mark.parametrize(("aim", "value"), [("specificity", 0.38), ("sensitivity", 0.02)])
