@@ -10,20 +10,25 @@ The effects of the margins are measured by `tests/benchmarks/accuracy/no_calls.p
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from ..utils.arrays import BoolArray, FloatArray, IntArray, column_means, medians
+from ..utils.arrays import BoolArray, FloatArray, IntArray, column_means, medians, quantiles
 
 # A margin is this many widths of the training range, over the root of the number of subjects: one
-# width for 16 subjects. On public cohorts, the margins take false no-calls to 0.1% of the samples.
+# width for 16 subjects. On public cohorts, the margins take false no-calls to 0.2% of the samples.
 MARGIN = 4.0
+# That of a single marker. With 2, more cohorts pass 1% of false no-calls. With 3, over a tenth of
+# thousandfold errors pass on log-normal data.
+MARKER_MARGIN = 2.5
 TENFOLD = float(np.log(10))
 # Half way to a thousandfold error on a log scale. So far beyond a limit, a sample is no outlier.
 GROSS = float(np.log(1000) / 2)
+DEEPEST = 0.002  # the share of a table's values that show how low an ordinary value can fall
 LEAST_VARIATION = 0.075  # so that a sample's level may always differ by a quarter
 RARE = 1e-4  # a chance that stays small even if the columns are correlated
 # A column with so few distinct values holds codes, such as genotypes, and its zero is no gap.
@@ -79,8 +84,11 @@ class Norms:
     most_negative: float
 
     @classmethod
-    def of(cls, values: FloatArray, subjects: IntArray) -> Self:
-        """The norms of training `values`, samples x columns, whose rows are of these `subjects`."""
+    def of(cls, values: FloatArray, subjects: IntArray, table: FloatArray) -> Self:
+        """The norms of training `values`, samples x columns, whose rows are of these `subjects`.
+
+        They are some or all of the columns of the `table`.
+        """
         logs, is_negative = log_sizes(values), values < 0
         has_size = ~np.isnan(logs)
         known = np.where(has_size, logs, 0)
@@ -98,8 +106,11 @@ class Norms:
             # The level of many values is steady, so a tenfold margin is always enough for it.
             levels = _limits(level, both, 3 * usual, TENFOLD)
         else:
-            # That of a few is not, and sizes around zero, or between zeros, easily change tenfold.
-            is_erratic = is_signed.any() or (values == 0).any()
+            # That of a few is not. It easily changes tenfold around zero, or above a floor.
+            has_floor = (_sums_of_others(values == np.fmin.reduce(values), subjects) > 0).all(
+                axis=0
+            )
+            is_erratic = is_signed.any() or (values == 0).any() or has_floor.any()
             levels = _limits(level, both, max(3 * usual, TENFOLD * is_erratic))
         # These margins leave room for a noisy sample, and a logarithm still exceeds them.
         most_scatter = _limits(scatter, both, usual / 2)[1]
@@ -108,8 +119,7 @@ class Norms:
         is_coded = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) < MOST_CODES
         is_unexpected = is_negative & (_sums_of_others(is_negative, subjects) == 0)
         missing, blank, negative = _shares(values, is_coded, is_unexpected).max(axis=1).tolist()
-        # Where zeros are common and columns few, a sample may be all zeros by chance.
-        may_be_zero = (values[:, ~is_coded] == 0).mean(axis=0).prod() > RARE
+        by_chance = _most_blank_by_chance(values[:, ~is_coded], subjects, table)
         return cls(
             np.exp(typical),
             np.asarray(is_signed),
@@ -119,7 +129,7 @@ class Norms:
             least_contrast,
             # Gaps are common, so their limits lie half way from the worst in training to all.
             most_missing=(missing + 1) / 2,
-            most_blank=1.0 if may_be_zero else (blank + 1) / 2,
+            most_blank=max((blank + 1) / 2, by_chance),
             # Centring makes half of the values negative, while noise may do so to one of them.
             most_negative=max(negative + (1 - negative) / 4, 1.5 / len(is_coded)),
         )
@@ -135,7 +145,8 @@ class Norms:
 
     def qc_failures(self, values: FloatArray) -> Failures:
         """Check each row of `values` alone."""
-        level, scatter, contrast = _pattern(log_sizes(values), np.log(self.typical))
+        logs, typical = log_sizes(values), np.log(self.typical)
+        level, scatter, contrast = _pattern(logs, typical)
         missing, blank, negative = _shares(values, self.is_coded, (values < 0) & ~self.is_signed)
         beyond = np.fmax(self.levels[0] - level, level - self.levels[1])
 
@@ -160,9 +171,23 @@ class Norms:
             share = max(missing[row], blank[row])
             reasons[row] = f"{share:.0%} of the values are missing or zero"
         reasons[is_blank & (missing == 1)] = "all values are missing"
-        is_empty = is_blank & (np.fmax(missing, blank) == 1)
+
+        # `predict` raises on an unusable sample, so chance must be no explanation. It can be one
+        # for a single value, and for a few values unless all agree and training had none like them.
+        is_empty = (missing == 1) & (len(typical) >= FEWEST_FOR_A_PATTERN or self.has_no_gaps)
+        least_filled = (1 - self.most_blank) * (~self.is_coded).sum()
+        is_empty |= (blank == 1) & (least_filled > 2 or self.most_blank <= 0.5)
         is_inverted = (negative > self.most_negative) & (negative == 1)
-        return Failures(reasons, (beyond > GROSS) | is_empty | is_inverted)
+        is_unanimous = (np.sign(level)[:, None] * (logs - typical) > GROSS).all(axis=1)
+        is_far = (beyond > GROSS) & (~np.isnan(scatter) | is_unanimous)
+        return Failures(
+            reasons, (is_far | (is_empty & is_blank) | is_inverted) & (len(typical) > 1)
+        )
+
+    @property
+    def has_no_gaps(self) -> bool:
+        """Whether no value was missing in training."""
+        return self.most_missing <= 0.5
 
     def are_blank(self, values: FloatArray) -> BoolArray:
         """Whether each row of `values` has too many gaps or zeros, on whatever scale it is."""
@@ -185,27 +210,39 @@ class Norms:
         return np.asarray(np.array(list(tries), object)[np.argmin(misfits, axis=0)])
 
 
-def marker_limits(markers: FloatArray, subjects: IntArray) -> FloatArray:
+def marker_limits(markers: FloatArray, subjects: IntArray, table: FloatArray) -> FloatArray:
     """The least and the greatest size that each marker may have, as 2 x markers.
 
     A new subject lies above all of n others with a chance of 1 / (n + 1) at most, and likewise
-    below. So the limits are the range of the training `markers`, with margins that depend on the
-    number of `subjects`. A marker with negative values has no least size, since it passes zero.
+    below. So no limit lies within the range of the training `markers`, widened by a margin that
+    depends on the number of `subjects`. Beyond that, a value is refused once it is nearer to a
+    thousandfold error than to the median. The `table` has the markers and other columns.
     """
     logs, is_signed = log_sizes(markers), (markers < 0).any(axis=0)
-    lowest, highest = np.fmin.reduce(logs), np.fmax.reduce(logs)
-    # The added twofold keeps a range of tied values from having no width.
-    widths = np.where(is_signed, TENFOLD, highest - lowest + np.log(2))
-    margins = _margin_shares(logs, subjects) * widths
-    # The sickest patient may lie several times above every training sample, and a value near the
-    # limit of detection even further below.
-    least = np.where(is_signed, -np.inf, lowest - np.fmax(margins, GROSS))
+    lowest, middle, highest = np.fmin.reduce(logs), medians(logs), np.fmax.reduce(logs)
+    # The range of a handful of values says little, so four subjects are not counted.
+    widths = MARKER_MARGIN / np.sqrt(np.maximum(_count_subjects(logs, subjects) - 4, 1))
+    # At least twofold, since a range of tied values has no width.
+    margins = np.where(is_signed, TENFOLD, np.fmax(widths * (highest - lowest), np.log(2)))
+    greatest = np.fmax(highest + margins, middle + GROSS)
+
+    # Near the limit of detection, ordinary values fall far. So the lower limit is no higher than
+    # it takes to catch a thousandfold error, and it yields if the table shows such falls.
+    amounts = log_sizes(table[:, ~(table < 0).any(axis=0)])
+    (fall,) = quantiles((medians(amounts) - amounts).ravel(), [1 - DEEPEST])
+    half_way = middle - GROSS - 2 * np.fmax(fall - GROSS, 0)
+    least = np.fmax(np.fmin(half_way, highest + margins - 2 * GROSS), lowest - GROSS)
+    # A marker with negative values has no least size, since it passes zero.
+    least = np.where(is_signed, -np.inf, np.fmin(least, lowest - margins))
     with np.errstate(over="ignore"):
-        return np.exp([least, highest + np.fmax(margins, TENFOLD)])
+        return np.exp([least, greatest])
 
 
 def marker_failures(markers: FloatArray, limits: FloatArray, names: list[str]) -> Failures:
-    """Check each row of `markers` against the `marker_limits`. The reasons use their `names`."""
+    """Check each row of `markers` against the `marker_limits`. The reasons use their `names`.
+
+    No row is unusable, since a patient's own value can be extreme in any one marker.
+    """
     logs = log_sizes(markers)
     with np.errstate(divide="ignore"):
         log_limits = np.log(limits)
@@ -216,9 +253,7 @@ def marker_failures(markers: FloatArray, limits: FloatArray, names: list[str]) -
         worst = beyond[row].argmax()
         side = "larger" if above[row, worst] > 0 else "smaller"
         reasons[row] = f"{names[worst]!r} is far {side} than in any training sample: another unit?"
-    # For a marker of a very wide range, even a gross step is only an outlier.
-    spans = np.nan_to_num(log_limits[1] - log_limits[0], posinf=0)
-    return Failures(reasons, (beyond > np.maximum(GROSS, spans / 3)).any(axis=1))
+    return Failures(reasons, np.zeros(len(markers), bool))
 
 
 def log_sizes(values: FloatArray) -> FloatArray:
@@ -248,6 +283,18 @@ def _shares(values: FloatArray, is_coded: BoolArray, is_unexpected: BoolArray) -
     return np.array([is_missing.mean(axis=1), blanks, is_unexpected.mean(axis=1)])
 
 
+def _most_blank_by_chance(values: FloatArray, subjects: IntArray, table: FloatArray) -> float:
+    """The share of gaps and zeros that a sample rarely exceeds, if its columns are independent."""
+    overall = (np.nan_to_num(table) == 0).mean()
+    if not overall or not values.size:
+        return 0.0
+    # Two imagined subjects at the table's rate allow for a column that had no blank by luck.
+    count = len(np.unique(subjects))
+    rates = (count * (np.nan_to_num(values) == 0).mean(axis=0) + 2 * overall) / (count + 2)
+    chances = reduce(np.convolve, np.c_[1 - rates, rates])
+    return float(np.searchsorted(chances.cumsum(), 1 - RARE) / len(rates))
+
+
 def _limits(
     scores: FloatArray, subjects: IntArray, least: float, most: float = np.inf
 ) -> tuple[float, float]:
@@ -255,15 +302,14 @@ def _limits(
     if np.isnan(scores).all():
         return -np.inf, np.inf
     low, high = float(np.nanmin(scores)), float(np.nanmax(scores))
-    share = float(_margin_shares(scores[:, None], subjects)[0])
+    share = MARGIN / float(np.sqrt(_count_subjects(scores[:, None], subjects)[0]))
     margin = min(max(share * (high - low), least), most)
     return low - margin, high + margin
 
 
-def _margin_shares(values: FloatArray, subjects: IntArray) -> FloatArray:
-    """Each column's margin in widths of its range, by the number of subjects who have a value."""
-    counts = np.count_nonzero(_sums_by_subject(~np.isnan(values), subjects), axis=0)
-    return np.asarray(MARGIN / np.sqrt(np.maximum(counts, 1)))
+def _count_subjects(values: FloatArray, subjects: IntArray) -> IntArray:
+    """For each column, the number of subjects who have a value."""
+    return np.asarray(np.count_nonzero(_sums_by_subject(~np.isnan(values), subjects), axis=0))
 
 
 def _sums_by_subject(values: NDArray[Any], subjects: IntArray) -> FloatArray:

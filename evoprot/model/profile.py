@@ -84,12 +84,14 @@ class Profile:
         values = np.array(cohort.values[:, columns], float, order="C")
         markers, is_positive = values[:, : len(panel)], are_positive(values)
         strata, n_strata = cohort.outcome.strata, len(cohort.outcome.stratum_names)
-        marker_norms, reference_columns = Norms.of(markers, subjects), _reference_columns(values)
+        marker_norms = Norms.of(markers, subjects, values)
+        reference_columns = _reference_columns(values)
+        checked = levelled(markers, marker_norms) if ignores_level else markers
         return cls(
             columns,
-            Norms.of(values, subjects),
+            Norms.of(values, subjects, values),
             marker_norms,
-            marker_limits(levelled(markers, marker_norms) if ignores_level else markers, subjects),
+            marker_limits(checked, subjects, values),
             np.array([np.fmin.reduce(markers), np.fmax.reduce(markers)]),
             *summarised(log_if_positive(values, is_positive), strata, n_strata),
             standardised_means(markers, is_positive[: len(panel)], strata, n_strata),
@@ -126,7 +128,8 @@ class Profile:
         if has_background:
             is_blank = self.markers.are_blank(markers) & (failures.reasons == "")
             failures.reasons[is_blank] = "most of the markers are missing or zero"
-            failures.is_unusable[is_blank & np.isnan(markers).all(axis=1)] = True
+            is_lost = is_blank & np.isnan(markers).all(axis=1)
+            failures.is_unusable[is_lost] = norms.has_no_gaps and len(names) > 1
         markers = levelled(markers, self.markers) if ignores_level else markers
         return failures.followed_by(marker_failures(markers, self.marker_limits, names))
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtr
 
 import evoprot
 from evoprot.model.norms import Norms, marker_failures, marker_limits
@@ -26,9 +27,9 @@ def failures(training, subjects, new, n_markers=5):
     """Whether each new sample fails on all columns, on its markers alone or on one of these."""
     old, markers = training[:, :n_markers], new[:, :n_markers]
     found = [
-        Norms.of(training, subjects).qc_failures(new),
-        Norms.of(old, subjects).qc_failures(markers),
-        marker_failures(markers, marker_limits(old, subjects), [""] * n_markers),
+        Norms.of(training, subjects, training).qc_failures(new),
+        Norms.of(old, subjects, training).qc_failures(markers),
+        marker_failures(markers, marker_limits(old, subjects, training), [""] * n_markers),
     ]
     return np.any([failure.reasons != "" for failure in found], axis=0)
 
@@ -36,7 +37,7 @@ def failures(training, subjects, new, n_markers=5):
 # With ten subjects, a single check without its margin would already refuse 9%.
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
-    ("n_subjects", "replicates", "most"), [(10, 1, 0.045), (10, 4, 0.045), (40, 1, 0.01)]
+    ("n_subjects", "replicates", "most"), [(10, 1, 0.03), (10, 4, 0.03), (40, 1, 0.01)]
 )
 def test_ordinary_samples_pass_and_training_samples_always_do(kind, n_subjects, replicates, most):
     rng, rates = np.random.default_rng(0), []
@@ -59,7 +60,8 @@ def test_ordinary_samples_pass_and_training_samples_always_do(kind, n_subjects, 
 def test_the_limits_ignore_units_and_the_order_of_rows():
     rng, subjects = np.random.default_rng(0), np.arange(30) // 2
     values, order = rng.lognormal(np.arange(40) / 8, 1, (30, 40)), rng.permutation(30)
-    norms, other = Norms.of(values, subjects), Norms.of(1000 * values[order], subjects[order])
+    norms = Norms.of(values, subjects, values)
+    other = Norms.of(1000 * values[order], subjects[order], values)
     for name in ("levels", "most_scatter", "least_contrast"):
         assert getattr(other, name) == pytest.approx(getattr(norms, name))
 
@@ -100,8 +102,31 @@ def test_predict_is_never_silent_about_a_sample_without_a_call(model, new):
     sample = new[0][:1]
     with pytest.warns(UserWarning, match="Do not rely on the prediction for 's1-0': 'P0' is far"):
         model.predict(sample.assign(P0=100 * sample["P0"]))
-    with pytest.raises(evoprot.InputError, match="'P0' is far larger"):
-        model.predict(sample.assign(P0=1e4 * sample["P0"]))
+    with pytest.raises(evoprot.InputError, match="times higher"):
+        model.predict(1000 * sample)
+
+
+@pytest.mark.parametrize("n_subjects", [40, 2000])
+def test_a_thousandfold_error_in_a_log_normal_marker_is_caught(n_subjects):
+    rng, rates = np.random.default_rng(0), []
+    for _ in range(20):
+        old, new = (rng.lognormal(1.5 * (np.c_[:n] % 2), 1) for n in (n_subjects, 200))
+        limits = marker_limits(old, np.arange(n_subjects), old)
+        found = [marker_failures(new * factor, limits, [""]) for factor in (1, 1000, 0.001)]
+        rates.append([(failure.reasons != "").mean() for failure in found])
+    ordinary, larger, smaller = np.mean(rates, axis=0)
+    assert ordinary < 0.003 and larger > 0.9 and smaller > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:Do not rely")
+@pytest.mark.parametrize("kind", [*KINDS, "proportions"])
+@pytest.mark.parametrize("n_features", [1, 3, 30])
+def test_predict_does_not_raise_on_ordinary_samples(kind, n_features):
+    z = np.random.default_rng(0).normal(size=(5010, n_features))
+    z[:10:2] += 1.5
+    X = ndtr(z) if kind == "proportions" else KINDS[kind](z)
+    model = quick(stop={"name": "generations", "limit": 1}).fit(X[:10], np.arange(10) % 2)
+    assert len(model.predict(X[10:])) == 5000
 
 
 @pytest.mark.parametrize(
