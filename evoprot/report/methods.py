@@ -48,8 +48,8 @@ def _design(analysis: Analysis) -> str:
         sentences.append(f"The search allowed for {series(parts)}, as terms of its model.")
     elif parts:
         sentences.append(
-            "For the search, each feature's values were dealt out again by rank, so that they had "
-            f"the same distribution in every stratum of {series(parts)}."
+            f"For the search, each feature that differed between the strata of {series(parts)} had "
+            "its values dealt out again by rank, so that all strata had the same distribution."
         )
     return " ".join(sentences)
 
