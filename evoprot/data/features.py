@@ -278,7 +278,8 @@ def _place(columns: Any) -> object:
 
 
 def _number(name: str) -> float:
-    if name[:1].isalpha():  # most names, for which an exception would take far longer
+    # This covers most names that are no number, for which an exception would take far longer.
+    if name[:1].isalpha() or " " in name.strip():
         return np.nan
     try:
         return np.nan if "_" in name else float(name)  # Python would read 200.1_35 as 200.135
