@@ -27,7 +27,7 @@ SAMPLES_PER_TERM = 4  # The curves of the covariates leave at least three quarte
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """Sets of samples that count once, such as the replicates of a subject.
+    """Experimental units: sets of samples that count once, such as the replicates of a subject.
 
     Attributes
     ----------
@@ -82,14 +82,30 @@ class Units:
 
 @dataclass(frozen=True, eq=False)
 class Adjustment:
-    """Takes the mean of each stratum out of scores, and then their regression on some terms."""
+    """Takes the mean of each stratum out of scores, and then their regression on some terms.
+
+    Attributes
+    ----------
+    strata
+        The sets of samples that are centred together.
+    basis
+        Samples x terms, orthonormal and centred within the strata.
+    """
 
     strata: Units
-    basis: FloatArray  # Samples x terms, orthonormal and centred within the strata.
+    basis: FloatArray
 
     @classmethod
     def of(cls, strata: IntArray, terms: FloatArray) -> Self:
-        """From each sample's stratum, and samples x terms. Redundant terms are dropped."""
+        """Return the adjustment for a design.
+
+        Parameters
+        ----------
+        strata
+            A number for each sample's stratum, such as its batch or its pair.
+        terms
+            Samples x terms, such as covariates. Redundant ones are dropped.
+        """
         centring = cls(Units.of(strata), terms[:, :0])
         lengths = np.linalg.norm(terms, axis=0)
         centred = centring.residuals((terms / np.where(lengths > 0, lengths, 1)).T)
@@ -127,7 +143,17 @@ def indicators(codes: IntArray) -> FloatArray:
 
 
 def with_several(labels: Any, groups: IntArray) -> Any:
-    """Return which rows are of a group whose rows differ in `labels`."""
+    """Find the rows of groups that have more than one label.
+
+    Parameters
+    ----------
+    labels, groups
+        Each row's label, such as its class, and the number of its group.
+
+    Returns
+    -------
+    For each row, whether the rows of its group differ in their labels.
+    """
     return np.isin(groups, groups[labels != labels[first_with_id(groups)]])
 
 
@@ -170,7 +196,19 @@ def _are_alike(X: FloatArray, y: Any, groups: IntArray, keys: IntArray) -> bool:
 def variance_ratio(scores: FloatArray, units: Units, known: Adjustment) -> float:
     """Return how many times more the units vary than independent samples would, beyond `known`.
 
-    It is the F statistic of an analysis of variance, pooled over the features.
+    Parameters
+    ----------
+    scores
+        Features x samples.
+    units
+        The sets of samples that may be alike.
+    known
+        What is taken out first. Each of the units must lie within one of its strata.
+
+    Returns
+    -------
+    The F statistic of an analysis of variance, pooled over the features. It is infinite if the
+    units are the strata themselves.
     """
     inner = Adjustment(units, known.basis[:, :0])
     within, total = (float(np.square(part.residuals(scores)).sum()) for part in (inner, known))

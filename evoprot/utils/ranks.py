@@ -37,7 +37,17 @@ def normal_scores(X: FloatArray, gaps_are_low: bool = False) -> FloatArray:
 
 
 def score_table(n_samples: int) -> FloatArray:
-    """Return normal quantiles at even steps, in which kernels look up the score of a rank."""
+    """Tabulate normal quantiles, in which kernels look up the score of a rank.
+
+    Parameters
+    ----------
+    n_samples
+        The most values that will be ranked.
+
+    Returns
+    -------
+    The quantiles at even steps of probability, from 0 up to but not including 1.
+    """
     steps = STEPS_PER_RANK * (n_samples + 1)
     return np.asarray(ndtri(np.arange(steps) / steps), np.float32)
 
@@ -45,8 +55,21 @@ def score_table(n_samples: int) -> FloatArray:
 def sorted_keys(X: FloatArray, gaps_are_low: ArrayLike) -> tuple[IntArray, int]:
     """Sort each column, with every value's row number written into its last bits.
 
-    Returns features x samples of such keys, and the mask of those bits. This is far faster than
-    `argsort`, and values that differ only by rounding become ties.
+    This is far faster than `argsort`, and values that differ only by rounding become ties.
+
+    Parameters
+    ----------
+    X
+        Samples x features.
+    gaps_are_low
+        Whether missing values sort first or last: one bool, or a column of one for each feature.
+
+    Returns
+    -------
+    keys
+        Features x samples of the sorted values' bits.
+    row_bits
+        The mask of the bits that hold the row number.
     """
     values, row_bits = np.array(X.T, float, order="C"), (1 << len(X).bit_length()) - 1
     if (missing := np.isnan(values)).any():
