@@ -10,14 +10,16 @@ import pyarrow.compute as pc
 
 from ..utils.arrays import BoolArray, FloatArray, IntArray
 
+DASHES = frozenset({"-", "--", "\u2013", "\u2014"})
 # The spellings of a missing value, in lower case. These mean a gap in a column of any kind.
-MISSING_TEXT = frozenset(
-    {"", "na", "n/a", "n.a", "n.a.", "#n/a", "<na>", "nan", "null", "?", "-", "--", ".", "missing"}
-)
+MISSING_TEXT = DASHES | {
+    *("", "na", "n/a", "n.a", "n.a.", "#n/a", "<na>", "nan", "null", "?", ".", "missing"),
+    *("n.d", "n.d.", "no data", "-nan", "nan (n. def.)"),
+    *("#num!", "#div/0!", "#value!", "#ref!", "#name?", "#null!", "#nv"),  # a spreadsheet's errors
+}
 # Among numbers, so do these. Among texts, a word such as "None" or "ND" may name a category.
 MISSING = MISSING_TEXT | {
-    *("none", "nd", "n.d.", "no data", "filtered", "-nan", "nan (n. def.)", "\u2013", "\u2014"),
-    *("#num!", "#div/0!", "#value!", "#ref!", "#name?", "#null!", "#nv"),  # a spreadsheet's errors
+    *("none", "nd", "filtered"),
     *("-inf", "-infinity"),  # the logarithm of zero
 }
 

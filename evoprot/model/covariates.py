@@ -10,7 +10,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..cohort.cohort import Cohort
-from ..data.annotations import distinct_texts, numbers_of, parse_column, stray_texts
+from ..data.annotations import (
+    Notation,
+    ambiguity_of,
+    distinct_texts,
+    notation_of,
+    numbers_of,
+    parse_column,
+    unclear_cells,
+)
 from ..data.numerals import MISSING_TEXT
 from ..data.scales import are_positive, exp_if_positive, log_if_positive
 from ..outcomes.base import spreads_of
@@ -21,15 +29,28 @@ from ..utils.errors import InputError, listing
 MOST_LEVELS = 30
 BEYOND = 5  # widths of the training range: further out is another unit, or a code for a gap
 
+# The power of a skewed covariate's margin, and its rise over the root of the number of values. With
+# a log SD of 2, under 1% of files of 500 then pass the limit, after training on 20 or more values.
+TAIL_POWER, TAIL_MARGIN = 2.0, 12.0
+FEW_VALUES = 15  # Fewer distinct values say little of their range, so more is admitted in training.
+
 
 class Term(NamedTuple):
-    """A column of the design: a number less its `centre`, or whether a text is `level`."""
+    """A column of the design: a number less its `centre`, or whether a text is `level`.
+
+    A number outside `lowest` to `highest` gets no call, and one above `cap` counts as `cap`.
+    `comma` and `dates` are the training column's `Notation`. The defaults are what a stored model
+    without these fields means.
+    """
 
     name: str
     level: str | None
     centre: float
     lowest: float = -np.inf
     highest: float = np.inf
+    cap: float = np.inf
+    comma: str | None = "decimals"
+    dates: str | None = None
 
 
 def terms_of(table: pd.DataFrame) -> list[Term]:
@@ -39,18 +60,11 @@ def terms_of(table: pd.DataFrame) -> list[Term]:
     """
     terms = []
     for name, column in table.items():
+        if problem := unclear_cells(column):
+            raise InputError(f"The covariate {name!r} {problem}")
         if (values := parse_column(column).dropna().to_numpy()).dtype.kind == "f":
-            low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
-            margin = BEYOND * (high - low) if low < high else np.inf
-            centre = float(values.mean()) if len(values) else 0.0
-            terms.append(Term(name, None, centre, low - margin, high + margin))
+            terms.append(_numeric_term(name, values, notation_of(column)))
             continue
-        if strays := stray_texts(column):
-            raise InputError(
-                f"The covariate {name!r} holds numbers, but also {listing(strays, 3)}. Write a "
-                "number there, or leave the cell empty. If the values are categories, write each "
-                "as text, such as 'grade 2'."
-            )
         counts = Counter(map(str.casefold, values))
         if len(counts) > MOST_LEVELS:
             raise InputError(
@@ -61,10 +75,71 @@ def terms_of(table: pd.DataFrame) -> list[Term]:
     return terms
 
 
+def _numeric_term(name: str, values: FloatArray, notation: Notation) -> Term:
+    """The term of a covariate whose training `values` are numbers or dates, without gaps."""
+    distinct, centre = np.unique(values), float(values.mean()) if len(values) else 0.0
+    if len(distinct) < 2:
+        return Term(name, None, centre, -np.inf, np.inf, np.inf, *notation)
+    # Dates come in clusters that may lie any time apart.
+    if notation.dates is None and len(outliers := _outliers(distinct)):
+        others, shown = np.setdiff1d(distinct, outliers), [f"{value:g}" for value in outliers]
+        raise InputError(
+            f"The covariate {name!r} has {listing(shown, 3)}, far from its other values of "
+            f"{others[0]:g} to {others[-1]:g}. If that is a code for a missing value, leave the "
+            "cell empty, and if it is in another unit, convert it. If it is right, give the "
+            "covariate as logarithms or as categories."
+        )
+    return Term(name, None, centre, *_limits(distinct), *notation)
+
+
+def _limits(distinct: FloatArray, caution: float = 1) -> tuple[float, float, float]:
+    """The lowest and highest ordinary value, and the cap, given sorted `distinct` values.
+
+    Ties count once, so that many zeros do not hide how the rest spread. A `caution` above 1 widens
+    the limits.
+    """
+    low, median, high = float(distinct[0]), float(np.median(distinct)), float(distinct[-1])
+    reach = BEYOND * caution
+    lowest, highest = low - reach * (high - low), high + reach * (high - low)
+    # A skewed quantity spreads by factors, so its margin is a power of its largest over its median.
+    origin, power = min(low, 0), caution * max(TAIL_POWER, TAIL_MARGIN / len(distinct) ** 0.5)
+    with np.errstate(over="ignore"):
+        tail = origin + (high - origin) * np.power((high - origin) / (median - origin), power)
+    # Below zero, only the lower half sets the margin, since a long upper tail would admit -999.
+    if low >= 0:
+        lowest = max(lowest, min(low - reach * (median - low), 0), -reach * median / 2)
+    # A straight line far into the tail would let this covariate alone decide the prediction.
+    return (lowest, float(tail), high) if tail > highest else (lowest, highest, np.inf)
+
+
+def _outliers(distinct: FloatArray) -> FloatArray:
+    """Those of the sorted `distinct` values that a model trained on the rest would not call.
+
+    A tenth at either end are set aside together, so that 999 cannot hide -999, and return as far as
+    the limits of the rest admit them. So does zero, as of a dose, and any value within a factor of
+    three of the rest, which is too near for another unit.
+    """
+    count = len(distinct)
+    from_middle = np.abs(np.arange(count) - (count - 1) / 2)
+    central_first = np.lexsort((np.abs(distinct - np.median(distinct)), from_middle))
+    is_kept = np.zeros(count, bool)
+    is_kept[central_first[: max(count - 2 * max(count // 10, 2), 2)]] = True
+    while not is_kept.all():
+        kept = distinct[is_kept]
+        lowest, highest, _ = _limits(kept, max(FEW_VALUES / len(kept), 1))
+        lowest, highest = min(lowest, kept[0] / 3), max(highest, kept[-1] * 3)
+        is_admitted = ~is_kept & ((lowest <= distinct) & (distinct <= highest) | (distinct == 0))
+        if not is_admitted.any():
+            break
+        is_kept |= is_admitted
+    return distinct[~is_kept]
+
+
 def design_of(terms: Sequence[Term], table: Any) -> tuple[FloatArray, NDArray[Any]]:
     """Code the covariates of any samples by the `terms` that were learned in training.
 
-    The terms say whether a covariate holds numbers, so that one sample is read as many would be.
+    The terms say whether a covariate holds numbers, and in what notation, so that one sample is
+    read as many would be.
 
     Returns
     -------
@@ -80,8 +155,8 @@ def design_of(terms: Sequence[Term], table: Any) -> tuple[FloatArray, NDArray[An
         own = [position for position, term in enumerate(terms) if term.name == name]
         first, column = terms[own[0]], table[name]
         if first.level is None:
-            numbers, is_text = numbers_of(column)
-            values, is_given = numbers[:, None], is_text | ~np.isnan(numbers)
+            numbers, is_text = numbers_of(column, Notation(first.comma, first.dates))
+            values, is_given = np.minimum(numbers, first.cap)[:, None], is_text | ~np.isnan(numbers)
             is_known = (first.lowest <= numbers) & (numbers <= first.highest)
         else:
             codes, texts = distinct_texts(column)
@@ -92,7 +167,10 @@ def design_of(terms: Sequence[Term], table: Any) -> tuple[FloatArray, NDArray[An
         centres = np.array([terms[position].centre for position in own])
         design[:, own] = np.where(is_known[:, None], values - centres, 0)
         for row in np.flatnonzero(is_given & ~is_known):
-            faults[row] = f"its {name} {_as_text(column.iloc[row])!r} is unlike any in training"
+            text = _as_text(column.iloc[row])
+            is_unread = first.level is None and is_text[row]
+            cause = (is_unread and ambiguity_of(text)) or "is unlike any in training"
+            faults[row] = f"its {name} {text!r} {cause}"
     return design, faults
 
 

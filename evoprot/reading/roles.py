@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..data.dataset import Dataset
 from ..data.inputs import are_many_numbers, numbers_in
-from ..data.numerals import MISSING_TEXT
+from ..data.numerals import DASHES, MISSING_TEXT
 from ..outcomes.survival import HAD, HAD_NOT, NO, YES, events_in
 from ..utils.arrays import BoolArray
 from ..utils.errors import InputError, SetAsideWarning, listing, unknown
@@ -138,7 +138,7 @@ def _n_values(column: pd.Series) -> int:
 def _present(texts: Collection[str]) -> list[str]:
     """Leave out the spellings of a missing value."""
     # Beside "+", a "-" is a test result.
-    missing = MISSING_TEXT - {"-", "--"} if "+" in texts else MISSING_TEXT
+    missing = MISSING_TEXT - DASHES if "+" in texts else MISSING_TEXT
     return [text for text in texts if text.casefold() not in missing]
 
 

@@ -17,9 +17,10 @@ Row = dict[str, Any]
 
 COVARIATES = (
     "A covariate's term is its value, or 1 if it has the named level and else 0, less its "
-    "'centre'. A missing covariate has terms of 0. Before a marker is scored, subtract from it "
-    "each term times its 'adjustment', or for a 'log adjustment' divide it by exp of that. Add "
-    "each term times its 'covariate weight' to the sum. In the example, all terms are 0."
+    "'centre'. A value above its 'cap' counts as the cap. A missing covariate has terms of 0. "
+    "Before a marker is scored, subtract from it each term times its 'adjustment', or for a 'log "
+    "adjustment' divide it by exp of that. Add each term times its 'covariate weight' to the sum. "
+    "In the example, all terms are 0."
 )
 NO_CALL = (
     "Give no call if a marker is far outside its 'lowest' to 'highest' in training, or most are "
@@ -125,6 +126,8 @@ def _of_covariates(predictor: Predictor) -> Iterator[Row]:
     for row, term in enumerate(covariates.terms):
         name = term.name if term.level is None else f"{term.name} = {term.level}"
         yield {"item": "centre", "name": name, "value": term.centre}
+        if np.isfinite(term.cap):
+            yield {"item": "cap", "name": name, "value": term.cap}
         for item, key, slope in zip(items, predictor.markers, covariates.slopes[row], strict=True):
             yield {"item": item, "marker": key, "name": name, "value": slope}
         for weight in _by_class(predictor, "covariate weight", covariates.weights[row]):

@@ -2,10 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import evoprot
 from evoprot import InputError, TrainingData
 from evoprot.cohort.cohort import Cohort
 from evoprot.data.numerals import MISSING
-from evoprot.model.covariates import design_of, terms_of, without_covariates
+from evoprot.model.covariates import Term, design_of, terms_of, without_covariates
+
+RUNS = pd.Series(pd.date_range("2024-01-25 08:30", periods=30, freq="13h"))
 
 
 @pytest.mark.parametrize("spelling", sorted(MISSING))
@@ -33,6 +36,15 @@ def test_numbers_with_other_texts_are_refused_as_a_covariate(cells):
         ["1", "IIa", "IIb"],
         ["1,5", "2"],
         ["x", "-"],
+        ["+", "\u2013"],
+        ["None", "ND", "T2D"],
+        ["1,206", "864", "1,206.5"],
+        ["1,206", "2,5", "1.206,5"],
+        ["01/02/2024", "02/01/2024", "25/01/2024", "2024-03-01", "n.d."],
+        ["01/02/2024", "02/01/2024", "01/25/2024"],
+        ["0", "1a", "1b", "2a", "2b", "3a", "3b", "4a"],
+        [f"{age}-{age + 9}" for age in range(10, 90, 10)],
+        [f"site {number}" for number in range(12)],
     ],
 )
 def test_a_covariate_is_read_alike_for_one_sample_and_for_all(cells):
@@ -49,6 +61,105 @@ def test_a_text_in_a_new_samples_number_is_a_fault_of_that_sample_alone():
     design, faults = design_of(terms, pd.DataFrame({"bmi": ["27,5", "obese"]}))
     assert design[:, 0].tolist() == [2.5, 0]
     assert faults.tolist() == ["", "its bmi 'obese' is unlike any in training"]
+
+
+def terms_for(cells):
+    return terms_of(pd.DataFrame({"c": cells}))
+
+
+def coded(terms, cells):
+    design, faults = design_of(terms, pd.DataFrame({"c": cells}))
+    return (design[:, 0] + terms[0].centre).tolist(), faults.tolist()
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1,206", "864"], [1206, 864]),
+        (["1,206", "86.5"], [1206, 86.5]),
+        (["1,206", "0,864"], [1.206, 0.864]),
+        (["1.206", "0.864"], [1.206, 0.864]),
+        (["1 206,5", "864"], [1206.5, 864]),
+        (["\u22122", 1.206, "1,5"], [-2, 1.206, 1.5]),
+        (pd.to_timedelta([36, 48], "h"), [1.5, 2]),
+    ],
+)
+def test_a_covariates_numbers_are_read_as_those_of_a_file(cells, expected):
+    assert coded(terms_for(cells), cells)[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["1,206", "2,864"], "'1,206', which may have a decimal comma"),
+        (["1,206", "2,5", "3.5"], "'1,206', which may have a decimal comma"),
+        (["1.206", "864"], "'1.206', whose point may mark"),
+        (["01/02/2024", "03/02/2024"], "the day or the month first"),
+        (["01/02/2024", "25/02/2024", "02/25/2024"], "the day or the month first"),
+        (["01/02/2024", "25/02/2024", "31/02/2024"], "but also '31/02/2024'"),
+        *(
+            ([form.format(number) for number in range(14, 26)], "numbers with a unit")
+            for form in ["{} y", "{}%", "${}", "{}.5 kg/m2", "{}/80", "{}-Jan-24"]
+        ),
+        ([*range(40, 80), -999], "'-999', far from its other values of 40 to 79"),
+        ([*range(40, 80), *[-99] * 30], "'-99', far"),
+        ([*range(40, 80), -999, 999], "'-999'.*'999', far"),
+        ([*range(40, 80), 20075], "'20075', far"),
+        ([*range(40, 80), True], "but also 'True'"),
+        ([0, 1, 0, 1, -999], "'-999', far"),
+        ([*300 * np.exp(np.linspace(-2, 2, 40)), -999], "'-999', far"),
+    ],
+)
+def test_an_unclear_covariate_is_refused_with_its_cause(cells, cause):
+    with pytest.raises(InputError, match=f"covariate 'c' .*{cause}"):
+        terms_for(cells)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [[0, 1, 10, 100, 1000], [0, *range(200, 220)], [*RUNS, RUNS[0] + pd.Timedelta(days=900)]],
+)
+def test_doses_and_clustered_dates_are_no_outliers(cells):
+    assert not any(coded(terms_for(cells), cells)[1])
+
+
+@pytest.mark.parametrize("gap", ["n.d.", "#VALUE!", "#DIV/0!", "No data", "\u2013"])
+def test_a_gap_among_texts_is_no_category(gap):
+    terms = terms_for(["F", "M", gap])
+    assert [term.level for term in terms] == ["f", "m"]
+    assert coded(terms, [gap]) == ([0.5], [""])
+
+
+def test_a_new_cell_that_training_left_open_is_a_fault_with_its_cause():
+    assert "thousands separator" in coded(terms_for([1, 2000]), ["1,206"])[1][0]
+    assert "the day or the month" in coded(terms_for(RUNS), ["01/02/2024"])[1][0]
+
+
+def test_a_term_that_was_stored_without_a_notation_reads_as_it_did():
+    terms = [Term("c", None, 0.0, -1e5, 1e5)]
+    assert coded(terms, ["1,206", "864"])[0] == [1.206, 864]
+    assert coded(terms, ["02/01/1970", "13/01/1970"])[0] == [1, 12]
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y"])
+def test_a_saved_model_reads_one_date_in_the_order_of_training(rng, tmp_path, form):
+    X = pd.DataFrame(rng.normal(size=(30, 5))).add_prefix("g").assign(run=RUNS.dt.strftime(form))
+    model = evoprot.PanelSearch(covariates="run", population_size=9).fit(X, np.arange(30) % 2)
+    evoprot.save(model, tmp_path / "model.json")
+    loaded = evoprot.load(tmp_path / "model.json")
+    alone = [loaded.predict_proba(X[row : row + 1])[0] for row in range(30)]
+    assert np.allclose(alone, model.predict_proba(X))
+
+
+@pytest.mark.parametrize("n_samples", [20, 120])
+def test_a_skewed_covariates_tail_is_ordinary_and_a_code_is_not(rng, n_samples):
+    n_refused = 0
+    for _ in range(40):
+        training, new = np.split(np.exp(2 * rng.normal(size=n_samples + 500)), [n_samples])
+        values, faults = coded(terms_for(training), [-999, *new])
+        assert faults[0] and max(values) <= training.max() * (1 + 1e-9)
+        n_refused += any(faults[1:])
+    assert n_refused <= 1
 
 
 def mixed(rng, dtype, gaps):
