@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.utils.validation import check_array, column_or_1d
 
 from ..utils.arrays import FloatArray, IntArray, read_only, slices
 from ..utils.errors import InputError, listing, require_length
-from .annotations import parse_column
 from .dataset import as_table
 from .features import Features
 
@@ -146,42 +144,3 @@ def refuse_other_order(X: Any, labels: Any, what: str) -> None:
         raise InputError(
             f"X and {what} list the same samples in different orders. Use {what}.loc[X.index]."
         )
-
-
-def complete_column(column: pd.Series, what: str, n_samples: int) -> pd.Series:
-    """Parse a column of the user's `y`, and refuse it if a value is missing."""
-    require_length(column, what, n_samples)
-    if (gaps := (values := parse_column(column)).isna()).any():
-        raise InputError(
-            f"{what} is missing (NaN) or infinite in {gaps.sum():,} of {n_samples:,} samples, "
-            f"first in row {gaps.argmax()}. Leave out the samples whose outcome is unknown."
-        )
-    return values
-
-
-def numbers_in(column: pd.Series, what: str, n_samples: int) -> FloatArray:
-    """Return a column of the user's `y` as floats, or name the first cell that is no number."""
-    values = complete_column(column, what, n_samples)
-    # `parse_column` would count a date's days from 1970.
-    is_text = column.astype(str).str.match(r"\d{4}-\d\d-") if column.dtype.kind in "OM" else False
-    if values.dtype.kind != "f" or np.any(is_text):
-        row = pd.to_numeric(column.astype(str), errors="coerce").isna().argmax()
-        raise InputError(f"{what} must hold numbers, but has {column.iloc[row]!r} in row {row}.")
-    return np.array(values, float)
-
-
-def are_many_numbers(y: NDArray[Any]) -> bool:
-    """Tell whether these are measurements, and not grades or the codes of classes.
-
-    >>> are_many_numbers(np.arange(60) % 4), are_many_numbers(np.arange(60) % 30)
-    (False, True)
-    """
-    if pd.api.types.infer_dtype(y) not in ("integer", "floating", "mixed-integer-float"):
-        return False
-    values, counts = np.unique(y[pd.notna(y)].astype(float), return_counts=True)
-    if len(values) > MAX_GRADES:
-        are_codes = (np.diff(values) == 1).all() and counts.min() > 2
-        return len(values) > MAX_CLASS_CODES or not are_codes
-    return len(values) > max(
-        len(y) // 2, 2 if (values != values.round()).any() else MAX_GRADES // 2
-    )

@@ -233,9 +233,8 @@ class Covariates:
         count, centres = len(self.terms), np.array([term.centre for term in self.terms])
         arrays = [self.slopes, self.is_positive, self.weights, self.intercepts, centres]
         shapes = [(count, n_markers), (n_markers,), (count, n_scores), (n_scores,), (count,)]
-        if [one.shape for one in arrays] != shapes or not all(
-            np.isfinite(one).all() for one in arrays
-        ):
+        are_finite = all(np.isfinite(array).all() for array in arrays)
+        if [array.shape for array in arrays] != shapes or not are_finite:
             raise ValueError("its covariates do not suit it")
 
     def sums(self, design: FloatArray) -> FloatArray:

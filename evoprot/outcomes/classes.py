@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
-from ..data.inputs import are_many_numbers, encode_labels
+from ..data.inputs import encode_labels
+from ..data.outcome_columns import are_many_numbers
 from ..utils.arrays import FloatArray, IntArray
 from ..utils.errors import InputError, listing, unknown
 from ..utils.process_state import inside_outer_fold

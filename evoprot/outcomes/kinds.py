@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
-from ..data.inputs import are_many_numbers
+from ..data.outcome_columns import are_many_numbers
 from .base import Outcome
 from .classes import Classes
 from .numbers import Numbers

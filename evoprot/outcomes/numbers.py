@@ -13,7 +13,7 @@ from scipy.stats import rankdata
 from sklearn.linear_model import Ridge
 from sklearn.utils.validation import column_or_1d
 
-from ..data.inputs import numbers_in
+from ..data.outcome_columns import numbers_in
 from ..utils.arrays import FloatArray, IntArray, read_only
 from ..utils.errors import InputError
 from ..utils.ranks import normal_scores

@@ -1,6 +1,5 @@
 """An outcome that is the time to an event, with its metrics, Kaplan-Meier curves and Cox fits."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,9 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.optimize import Bounds, minimize
 
-from ..data.inputs import complete_column, numbers_in
+from ..data.outcome_columns import events_in, numbers_in
 from ..utils.arrays import BoolArray, FloatArray, IntArray, read_only
-from ..utils.errors import InputError, listing
+from ..utils.errors import InputError
 from .base import Quantity
 from .metrics import (
     UNKNOWN,
@@ -398,29 +397,3 @@ def _records(y: Any, n_samples: int) -> NDArray[Any]:
             "the start of each subject's follow-up."
         )
     return read_only(records)
-
-
-# These words say whether the event happened, whatever their column is called.
-HAD = {"dead", "deceased", "died", "death", "event", "relapse", "relapsed", "recurred"}
-HAD |= {"recurrence", "progressed", "progression"}
-HAD_NOT = {"alive", "living", "censored", "no event", "diseasefree", "disease free"}
-HAD_NOT |= {f"no {word}" for word in HAD}
-# These only answer their column's title, which may ask the opposite, as "censored" does.
-YES, NO = {"1", "yes", "y", "true"}, {"0", "no", "n", "false"}
-OPPOSITE = re.compile(r"cens|cnsr|alive|living|survived|survivor|free$", re.IGNORECASE)
-
-
-def events_in(column: pd.Series, n_samples: int) -> BoolArray:
-    """Return whether each sample had the event, from any of the usual ways to write that."""
-    values = complete_column(column, "The event", n_samples)
-    codes, found = pd.factorize(values)
-    # cBioPortal writes "1:DECEASED".
-    words = [re.sub(r"^\d:|\.0$", "", str(value)).casefold() for value in found]
-    is_plain = not OPPOSITE.search(str(column.name))
-    if not (set(words) <= HAD | HAD_NOT or (is_plain and set(words) <= YES | NO)):
-        raise InputError(
-            f"{column.name!r} holds {listing(sorted(words))}, which leaves open who had the "
-            f"event. Say which value means it, as in event= (--event) '{column.name}={max(words)}' "
-            "when reading, or give True for an event and False for a censored time."
-        )
-    return np.asarray(np.isin(words, list(HAD | YES))[codes])

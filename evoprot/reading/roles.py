@@ -8,9 +8,8 @@ from collections.abc import Collection, Iterable, Sequence
 import pandas as pd
 
 from ..data.dataset import Dataset
-from ..data.inputs import are_many_numbers, numbers_in
 from ..data.numerals import DASHES, MISSING_TEXT
-from ..outcomes.survival import HAD, HAD_NOT, NO, YES, events_in
+from ..data.outcome_columns import HAD, HAD_NOT, NO, YES, are_many_numbers, events_in, numbers_in
 from ..utils.arrays import BoolArray
 from ..utils.errors import InputError, SetAsideWarning, listing, unknown
 from . import names

@@ -225,9 +225,12 @@ class FunctionFitness(FunctionComponent, Fitness):
         with suppress(ValueError):  # a compiled function may have no signature
             third = list(inspect.signature(self.function).parameters.values())[2:3]
         asks = any(
-            one.name == "context"
-            or (one.kind is one.POSITIONAL_OR_KEYWORD and one.default is one.empty)
-            for one in third
+            argument.name == "context"
+            or (
+                argument.kind is argument.POSITIONAL_OR_KEYWORD
+                and argument.default is argument.empty
+            )
+            for argument in third
         )
         self.called_with = ("X", "y", "context") if asks else ("X", "y")  # type: ignore[misc]
         super().__post_init__()
