@@ -13,9 +13,6 @@ from .dataset import as_table
 from .features import Features
 
 FLOATS = [np.float64, np.float32]
-# An outcome with up to 10 distinct numbers may be a grade. Up to 20 may be the codes of classes, if
-# they are consecutive. More are taken for measurements.
-MAX_GRADES, MAX_CLASS_CODES = 10, 20
 
 
 def values_of(X: Any, allow_missing: bool) -> tuple[FloatArray, Features]:

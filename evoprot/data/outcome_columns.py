@@ -19,6 +19,9 @@ HAD_NOT |= {f"no {word}" for word in HAD}
 # These only answer their column's title, which may ask the opposite, as "censored" does.
 YES, NO = {"1", "yes", "y", "true"}, {"0", "no", "n", "false"}
 OPPOSITE = re.compile(r"cens|cnsr|alive|living|survived|survivor|free$", re.IGNORECASE)
+# An outcome with up to 10 distinct numbers may be a grade. Up to 20 may be the codes of classes, if
+# they are consecutive. More are taken for measurements.
+MAX_GRADES, MAX_CLASS_CODES = 10, 20
 
 
 def events_in(column: pd.Series, n_samples: int) -> BoolArray:
