@@ -27,6 +27,7 @@ from .evolve.breeding import Offspring as Offspring
 from .evolve.breeding import StrategyContext as StrategyContext
 from .evolve.component import Component as Component
 from .evolve.component import Recipe as Recipe
+from .evolve.context import Budget as Budget
 from .evolve.context import Context as Context
 from .evolve.encoding import Encoding as Encoding
 from .evolve.fitness import PanelContext as PanelContext

@@ -11,8 +11,9 @@ import numpy as np
 from ..utils.arrays import Genomes, IntArray, read_only
 from ..utils.errors import InputError
 from .component import Component, blaming
-from .context import Context
+from .context import Budget, Context
 from .encoding import Encoding
+from .fitness import Data
 from .operators import Crossover, Mutation, Selection
 from .population import Population
 from .space import join_genomes
@@ -53,6 +54,10 @@ class StrategyContext(Context):
     ----------
     population
         The current survivors. It is empty until generation 0 is scored.
+    data
+        The `TrainingData`, as the fitness gets them. Its columns are those of `space`.
+    budget
+        The `Budget`: what is left to spend, and the share that is spent.
     selection, crossover, mutation, crossover_rate, mutation_rate, variation, population_size
         The search's parameters of these names.
     climb
@@ -63,6 +68,8 @@ class StrategyContext(Context):
 
     encoding: Encoding
     population: Population
+    data: Data
+    budget: Budget
     selection: Selection
     crossover: Crossover
     mutation: Mutation

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
@@ -23,6 +24,25 @@ class GenomeEncoding(Protocol):
     def unstack(self, genomes: Genomes) -> list[Genomes]: ...
 
 
+@dataclass(frozen=True)
+class Budget:
+    """What the stopping rules leave to spend, as a generation begins.
+
+    Attributes
+    ----------
+    evaluations, generations, seconds
+        What is left of each, this generation included. It is infinite where no rule limits it.
+    spent
+        The share that is used of whichever is nearest its end, from 0 to 1. Annealing can cool by
+        it under any kind of limit. It stays 0 if none of the three is limited.
+    """
+
+    evaluations: float = math.inf
+    generations: float = math.inf
+    seconds: float = math.inf
+    spent: float = 0.0
+
+
 @dataclass(frozen=True, eq=False)
 class Context:
     """What a component knows of its run. All of it is read-only, except `state`.
@@ -35,8 +55,11 @@ class Context:
         The generator to draw every random number from, so that a seed repeats the run.
     maximize
         Whether a higher score is better.
-    generation, evaluations, seconds
-        The last generation that was scored, counted from 0, and the effort so far.
+    generation
+        The number of the generation at hand, counted from 0. For a strategy and its operators it is
+        the one being made, and for stopping rules and observers the one just scored.
+    evaluations, seconds
+        The effort so far.
     history
         A row for each generation, with `gen`, `evaluations`, `best` (so far), `top`, `mean`,
         `mean_size`, `failed`, `diversity` and `seconds`. In long runs, old rows are thinned out.

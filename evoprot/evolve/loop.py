@@ -20,7 +20,7 @@ from ..utils.errors import InputError, PluginError
 from . import records
 from .breeding import Offspring, StrategyContext, check_columns
 from .component import blaming
-from .context import Context
+from .context import Budget, Context
 from .fitness import Climb
 from .operators import Fate, Operator
 from .plan import Plan
@@ -29,6 +29,7 @@ from .records import Generation, hall_of_fame, oldest_first
 from .scoring import Evaluator
 from .space import Panels, SearchSpace, masks_of
 from .state import RunState, copied
+from .stopping import budget_left
 from .strategy import Strategy
 
 BREEDING = (
@@ -94,6 +95,8 @@ class Run:
         best = replace(state.hall[0], panel=read_only(state.hall[0].panel)) if state.hall else None
         return StrategyContext(
             space=self.space,
+            data=self.evaluator.data,
+            budget=Budget(),  # The loop asks the stopping rule as each generation begins.
             rng=self.rng,
             maximize=self.maximize,
             generation=max(state.generation, 0),
@@ -232,7 +235,7 @@ class Loop:
     def __post_init__(self) -> None:
         if self.stats is not None and not hasattr(self.stats, "compile"):
             raise InputError(f"stats is DEAP's Statistics or MultiStatistics, not {self.stats!r}.")
-        self._context = self.run.context()  # It stays that of the last whole generation.
+        self._context = self.run.context()
 
     def evolve(self) -> str:
         """Go on until a rule fires or Ctrl-C comes, and return the reason."""
@@ -287,7 +290,11 @@ class Loop:
         return EXHAUSTED if is_idle else None
 
     def _generate(self) -> Generation:
-        run, strategy, context = self.run, self.run.plan.strategy, self._context
+        run, strategy, stop = self.run, self.run.plan.strategy, self.run.plan.stop
+        with blaming(stop):
+            budget = budget_left(stop, self._context.given_to(stop))
+        number = run.state.generation + 1
+        context = self._context = replace(self._context, generation=number, budget=budget)
         with blaming(strategy):
             made = strategy.generate(context)
             genomes = as_genomes(made, context)
@@ -302,21 +309,19 @@ class Loop:
         if len(genomes):
             genomes, panels = express(genomes, context)
         offspring = made if isinstance(made, Offspring) and len(genomes) else None
-        return Generation(genomes, panels, run.state.generation + 1, offspring)
+        return Generation(genomes, panels, number, offspring)
 
     def _score(self, evaluate: Evaluator, generation: Generation) -> list[tuple[float, ...]]:
-        run, stop = self.run, self.run.plan.stop
-        with blaming(stop):
-            context = self._context.given_to(stop)
-            room = slice(int(min(max(stop.evaluations_left(context), 1), len(generation.panels))))
-            deadline = time.perf_counter() + stop.seconds_left(context)
+        run, context = self.run, self._context
+        room = slice(int(min(max(context.budget.evaluations, 1), len(generation.panels))))
+        deadline = time.perf_counter() + context.budget.seconds
         deadline -= run.seconds - context.seconds  # Generating has used some of the time.
         if room.stop:
             generation.scored = run.scored(
                 generation.genomes, generation.panels.take(room), deadline
             )
         else:
-            generation.scored = self._context.population.take(room)
+            generation.scored = context.population.take(room)
         generation.seconds = run.seconds
         return generation.offer_to(run.hall)
 

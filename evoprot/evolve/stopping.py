@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ..utils.errors import unknown
 from .component import Component, FunctionComponent
-from .context import Context
+from .context import Budget, Context
 from .parameters import split_nested
 
 
@@ -82,6 +82,21 @@ class StopRule(Component):
         """
         return math.inf
 
+    def generations_left(self, context: Context) -> float:
+        """Optional: tell the strategy how many more generations there will be at most.
+
+        Parameters
+        ----------
+        context
+            The run so far. Its `history` is empty before generation 0.
+
+        Returns
+        -------
+        float
+            Their number, the coming one included.
+        """
+        return math.inf
+
     def seconds_left(self, context: Context) -> float:
         """Optional: end the coming generation between two evaluations.
 
@@ -116,6 +131,16 @@ class StopRule(Component):
     @classmethod
     def from_function(cls, function: Callable[..., Any]) -> "StopRule":
         return FunctionStopRule(function)
+
+
+def budget_left(rule: StopRule, context: Context) -> Budget:
+    """What a rule leaves to the coming generation and those after it."""
+    used = context.evaluations, context.generation + bool(context.history), context.seconds
+    limits = rule.evaluations_left, rule.generations_left, rule.seconds_left
+    left = [max(limit(context), 0) for limit in limits]
+    shares = (past / (past + rest) if rest else 1.0 for past, rest in zip(used, left, strict=True))
+    evaluations, generations, seconds = left
+    return Budget(evaluations, generations, seconds, spent=max(shares))
 
 
 class FunctionStopRule(FunctionComponent, StopRule):
@@ -176,6 +201,9 @@ class AnyOf(Combination):
     def evaluations_left(self, context: Context) -> float:
         return min(rule.evaluations_left(own) for rule, own in self._each(context))
 
+    def generations_left(self, context: Context) -> float:
+        return min(rule.generations_left(own) for rule, own in self._each(context))
+
     def seconds_left(self, context: Context) -> float:
         return min(rule.seconds_left(own) for rule, own in self._each(context))
 
@@ -192,6 +220,9 @@ class AllOf(Combination):
 
     def evaluations_left(self, context: Context) -> float:
         return max(rule.evaluations_left(own) for rule, own in self._each(context))
+
+    def generations_left(self, context: Context) -> float:
+        return max(rule.generations_left(own) for rule, own in self._each(context))
 
     def seconds_left(self, context: Context) -> float:
         return max(rule.seconds_left(own) for rule, own in self._each(context))

@@ -239,3 +239,50 @@ def test_the_examples_are_short_find_the_markers_and_resume(planted, tmp_path, e
     search = runpy.run_path(str(example))["search"]
     assert {3, 17} <= set(search.fit(*planted).panel_)
     assert outcome(resumed(search, planted, tmp_path / "c")) == outcome(search)
+
+
+def contexts_seen(**settings):
+    """The contexts that a strategy gets in `generate` and in `update`."""
+    generating, updating = [], []
+
+    class Recorder(evoprot.Strategy):
+        def generate(self, context):
+            generating.append(context)
+            return context.sample(10)
+
+        def update(self, scored, context):
+            updating.append(context)
+
+    X, y = np.random.default_rng(0).normal(size=(20, 30)), np.arange(20) % 2
+    small_search(strategy=Recorder(), **settings).fit(X, y)
+    return generating, updating
+
+
+def test_a_strategy_sees_the_number_of_the_generation_that_it_makes():
+    for contexts in contexts_seen(stop=generations(3)):
+        assert [context.generation for context in contexts] == [0, 1, 2, 3]
+        assert [context.budget.generations for context in contexts] == [4, 3, 2, 1]
+        assert [context.budget.spent for context in contexts] == [0, 0.25, 0.5, 0.75]
+        assert contexts[0].budget.evaluations == contexts[0].budget.seconds == np.inf
+
+
+def test_the_budget_is_spent_by_the_limit_that_is_nearest_its_end():
+    stop = [generations(9), {"name": "evaluations", "limit": 25}, {"name": "time_limit"}]
+    budgets = [context.budget for context in contexts_seen(stop=stop)[0]]
+    assert [budget.evaluations for budget in budgets] == [25, 15, 5]
+    assert [budget.spent for budget in budgets[1:]] == [0.4, 0.8]
+    assert 60 > budgets[0].seconds > budgets[2].seconds
+
+
+def test_a_strategy_sees_the_data_that_the_fitness_gets_and_cannot_change_them():
+    given = []
+
+    class Spy(evoprot.Fitness):
+        def score(self, X, y, context):
+            given.append(context.data)
+            return X.sum()
+
+    data = contexts_seen(fitness=Spy(), stop=generations(1))[0][0].data
+    assert data is given[0]
+    assert not data.X.flags.writeable
+    assert not data.y.flags.writeable

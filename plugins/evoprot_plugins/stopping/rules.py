@@ -32,6 +32,9 @@ class Generations(StopRule):
     def budget(self, population_size: int) -> float:
         return population_size * (self._last_generation + 1)
 
+    def generations_left(self, context: Context) -> float:
+        return self._last_generation - context.generation + (not context.history)
+
     @property
     def _last_generation(self) -> int:
         return DEFAULT_GENERATIONS if self.limit is None else self.limit

@@ -89,7 +89,7 @@ class Genetic(Strategy):
         return {"settled": _has_settled(context.state)} if self._fitness_climbs(context) else {}
 
     def _is_time_to_climb(self, context: StrategyContext) -> bool:
-        is_due = not _has_settled(context.state) or context.generation % SETTLED_INTERVAL == 0
+        is_due = not _has_settled(context.state) or context.generation % SETTLED_INTERVAL == 1
         return is_due and self._fitness_climbs(context)
 
     def _fitness_climbs(self, context: StrategyContext) -> bool:
@@ -98,7 +98,7 @@ class Genetic(Strategy):
 
     def _tries_neighbours(self, context: StrategyContext) -> bool:
         share = _default_local_search(context) if self.local_search is None else self.local_search
-        turn = context.generation - self.warm_up
+        turn = context.generation - 1 - self.warm_up
         is_due = turn >= 0 and (turn * share) % 1 < share  # These turns are evenly spread.
         return is_due and has_free_slots(context) and not self._fitness_climbs(context)
 
@@ -216,7 +216,7 @@ class Islands(Strategy):
             old = context.population.take(np.flatnonzero(island_of_row == island))
             offspring = scored.take(np.flatnonzero(context.state["born_on"] == island))
             islands.append(context.survive(old, offspring, len(old)))
-        if (context.generation + 1) % self.interval == 0:
+        if context.generation % self.interval == 0:
             neighbours = islands[-1:] + islands[:-1]
             islands = list(map(self._with_migrants, islands, neighbours))
         return sum(islands[1:], islands[0])
