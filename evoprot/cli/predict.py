@@ -43,6 +43,7 @@ METRICS = Group("Options", *metric_options())
 NEW_MODEL = Group(
     "Options",
     option("-o", "--out", type=PATH, metavar="FILE", required=True, help="The new model."),
+    option("--mixed", is_flag=True, help="DATA has no classes, and is a mix like in training."),
     OVERWRITE,
 )
 
@@ -140,11 +141,14 @@ def validate(model: Path, data: str, out: Path | None, overwrite: bool, **option
 @command(NEW_MODEL, ROLES, FILES)
 @click.argument("model", type=PATH)
 @click.argument("data")
-def recalibrate(model: Path, data: str, out: Path, overwrite: bool, **options: Any) -> None:
+def recalibrate(
+    model: Path, data: str, out: Path, overwrite: bool, mixed: bool, **options: Any
+) -> None:
     """Anchor a saved model on another laboratory's reference samples.
 
     With a column of classes, each sample is set against its like in training, so controls alone
-    will do. Without, DATA must be a mix like the training samples.
+    will do. Without, DATA must be a mix like the training samples. For a model with a locked
+    cut-off, confirm that with --mixed.
 
     \b
     Examples:
@@ -159,15 +163,16 @@ def recalibrate(model: Path, data: str, out: Path, overwrite: bool, **options: A
 
     is_labelled = bool(options["label"] or options["time"])
     loaded, reference = _model_and_data(model, data, options, labelled=is_labelled)
-    anchored = recalibrate(loaded, reference)
+    anchored = recalibrate(loaded, reference, mixed=mixed)
     _prepare_output(out, overwrite)
     save(anchored, out)
     how = "each against its like in training"
     if outcomes_in(reference, predictor_in(loaded)) is None:
         how = "taken to be a mix like the training samples"
-    terminal.say(
-        f"Wrote {out}, anchored on {counted(len(reference.X), 'reference sample')}, {how}."
-    )
+    anchors = predictor_in(anchored).anchors
+    assert anchors is not None
+    count = counted(anchors.n_samples, "reference sample")
+    terminal.say(f"Wrote {out}, anchored on {count}, {how}.")
 
 
 def _require_free(out: Path | None, overwrite: bool, example: str) -> None:

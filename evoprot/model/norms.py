@@ -221,7 +221,7 @@ def marker_limits(markers: FloatArray, subjects: IntArray, table: FloatArray) ->
     logs, is_signed = log_sizes(markers), (markers < 0).any(axis=0)
     lowest, middle, highest = np.fmin.reduce(logs), medians(logs), np.fmax.reduce(logs)
     # The range of a handful of values says little, so four subjects are not counted.
-    widths = MARKER_MARGIN / np.sqrt(np.maximum(_count_subjects(logs, subjects) - 4, 1))
+    widths = MARKER_MARGIN / np.sqrt(np.maximum(count_subjects(logs, subjects) - 4, 1))
     # At least twofold, since a range of tied values has no width.
     margins = np.where(is_signed, TENFOLD, np.fmax(widths * (highest - lowest), np.log(2)))
     greatest = np.fmax(highest + margins, middle + GROSS)
@@ -302,12 +302,12 @@ def _limits(
     if np.isnan(scores).all():
         return -np.inf, np.inf
     low, high = float(np.nanmin(scores)), float(np.nanmax(scores))
-    share = MARGIN / float(np.sqrt(_count_subjects(scores[:, None], subjects)[0]))
+    share = MARGIN / float(np.sqrt(count_subjects(scores[:, None], subjects)[0]))
     margin = min(max(share * (high - low), least), most)
     return low - margin, high + margin
 
 
-def _count_subjects(values: FloatArray, subjects: IntArray) -> IntArray:
+def count_subjects(values: FloatArray, subjects: IntArray) -> IntArray:
     """For each column, the number of subjects who have a value."""
     return np.asarray(np.count_nonzero(_sums_by_subject(~np.isnan(values), subjects), axis=0))
 

@@ -10,6 +10,7 @@ from ..cohort.cohort import Cohort
 from ..cohort.design import paired_subjects
 from ..data.features import COUNTS
 from ..data.scales import are_positive, log_if_positive
+from ..outcomes.metrics import subject_weights
 from ..utils.arrays import BoolArray, FloatArray, IntArray, column_means, medians
 from .norms import Failures, Norms, log_sizes, marker_failures, marker_limits
 
@@ -17,6 +18,7 @@ from .norms import Failures, Norms, log_sizes, marker_failures, marker_limits
 # is checked, so a tall table gets a narrower background, which keeps its fit quick.
 MOST_BACKGROUND, LEAST_BACKGROUND, BACKGROUND_VALUES = 128, 32, 128_000
 LEAST_PRESENT = 0.7  # of the background, for new data to be judged by it
+MOST_DISTANCE = 3  # upper quartiles, which is 3.4 standard deviations of normal values
 DIGEST_GROUPS, DIGEST_COLUMNS, DIGITS = 3, 4, 4
 
 
@@ -93,7 +95,7 @@ class Profile:
             marker_norms,
             marker_limits(checked, subjects, values),
             np.array([np.fmin.reduce(markers), np.fmax.reduce(markers)]),
-            *summarised(log_if_positive(values, is_positive), strata, n_strata),
+            *summarised(log_if_positive(values, is_positive), strata, n_strata, subjects),
             standardised_means(markers, is_positive[: len(panel)], strata, n_strata),
             is_positive,
             reference_columns,
@@ -163,7 +165,7 @@ def levelled(values: FloatArray, norms: Norms) -> FloatArray:
 
 
 def summarised(
-    values: FloatArray, strata: IntArray, n_strata: int
+    values: FloatArray, strata: IntArray, n_strata: int, subjects: IntArray
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Three tables with a row for each of the `n_strata`, and a last row for all samples.
 
@@ -172,18 +174,27 @@ def summarised(
     centres
         The medians of the columns of `values`, or NaN for a stratum without samples.
     spreads
-        The mean distances from these, scaled to be standard deviations for normal values.
+        The mean capped distances from these, scaled to be standard deviations for normal values.
     n_varying
-        How many values differ from their median, and so bear on the spread.
+        How many `subjects` differ from the median, and so bear on the spread.
     """
     centres, spreads, n_varying = np.full((3, n_strata + 1, values.shape[1]), np.nan)
-    parts = {stratum: values[strata == stratum] for stratum in np.unique(strata)} | {-1: values}
-    for row, part in parts.items():
-        centres[row] = medians(part)
-        distances = np.abs(part - centres[row])
+    parts = {stratum: strata == stratum for stratum in np.unique(strata)}
+    for row, rows in [*parts.items(), (-1, slice(None))]:
+        centres[row] = medians(values[rows])
+        distances = _capped_distances(values[rows] - centres[row])
         spreads[row] = column_means(distances) * np.sqrt(np.pi / 2)
-        n_varying[row] = (distances > 0).sum(axis=0)
+        n_varying[row] = subject_weights(subjects[rows]) @ (distances > 0)
     return centres, spreads, n_varying
+
+
+def _capped_distances(deviations: FloatArray) -> FloatArray:
+    """Their sizes, capped by the upper quartile of those above 0, to tame a failed sample."""
+    distances = np.abs(deviations)
+    ordered = np.sort(np.where(distances > 0, distances, np.inf), axis=0)
+    places = np.maximum(3 * (distances > 0).sum(axis=0) - 1, 0) // 4
+    quartiles = np.take_along_axis(ordered, places[None], axis=0)
+    return np.asarray(np.minimum(distances, MOST_DISTANCE * quartiles))
 
 
 def standardised_means(

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import evoprot
 from tests.cohorts import amounts, quick
@@ -54,3 +55,52 @@ def test_reference_samples_that_are_all_controls_are_not_taken_for_a_mix(model, 
     anchored = evoprot.recalibrate(model, controls)
     expected = evoprot.recalibrate(model, controls.X, ["control"] * len(controls.X))
     assert np.allclose(anchored.predict_proba(X), expected.predict_proba(X))
+
+
+@pytest.mark.parametrize("kind", ["median-scaled", "signed"])
+def test_failed_reference_samples_are_named_and_left_out(kind):
+    model = quick(positive=1).fit(*cohort(kind, 200, 0))
+    X, y = cohort(kind, 80, 1)
+    reference = 3 * X[y == 0]
+    expected = evoprot.recalibrate(model, reference[3:], [0] * 37).predict_proba(3 * X)
+    reference.iloc[:3] *= 1000
+    with pytest.warns(UserWarning, match="Left out of the reference samples '0', '2', '4'"):
+        anchored = evoprot.recalibrate(model, reference, [0] * 40)
+    assert anchored.predict_proba(3 * X) == pytest.approx(expected)
+
+
+def test_a_reference_in_two_units_is_refused(model, new):
+    reference = new[0][new[1] == "control"]
+    reference.iloc[:12] *= 1000
+    with pytest.raises(evoprot.InputError, match="of the 30 reference samples fail"):
+        evoprot.recalibrate(model, reference, ["control"] * 30)
+
+
+def test_controls_without_the_models_label_are_not_taken_for_a_mix(model, new):
+    X, y = new
+    locked = quick(threshold={"specificity": 0.9}).fit(*amounts(80, 0))
+    with pytest.raises(evoprot.InputError, match=r"have no classes.*mixed=True"):
+        evoprot.recalibrate(locked, X[y == "control"])
+    healthy = evoprot.read(X[y == "control"].assign(diagnosis="healthy"), labelled=False)
+    with pytest.raises(evoprot.InputError, match=r"'diagnosis' holds 'healthy'.*'control'"):
+        evoprot.recalibrate(model, healthy)
+    anchored = evoprot.recalibrate(locked, 3 * X, mixed=True)
+    assert (anchored.predict(3 * X) == locked.predict(X)).mean() > 0.9
+
+
+@pytest.mark.parametrize("kind", ["proportions", "floored", "mostly zeros", "counts"])
+@pytest.mark.parametrize("replicates", [1, 5])
+def test_controls_of_the_same_laboratory_rarely_change_the_model(kind, replicates):
+    def draw(count, seed):
+        if kind != "proportions":
+            return cohort(kind, count, seed)
+        X, y = cohort("signed", count, seed)
+        return expit(2 + 2 * X), y
+
+    model, (X, y) = quick(positive=1).fit(*draw(240, 0)), draw(1600, 1)
+    groups, changed = np.arange(40) // replicates, 0
+    for start in range(0, 800, 40):
+        reference = X[y == 0].iloc[start + groups].reset_index(drop=True)
+        anchored = evoprot.recalibrate(model, reference, [0] * 40, groups)
+        changed += (anchored.transform(X[:20]) != model.transform(X[:20])).any(axis=None)
+    assert changed <= 3
