@@ -252,9 +252,12 @@ def recalibrate(
 
     # The anchors resist a few failed samples, which stand out once all are on the training scale.
     anchors = anchors_on(~profile.markers.are_blank(values[:, :size]))
-    present = np.asarray(~np.isnan(values).all(axis=0))
+    moved, present = anchors.apply(values), np.asarray(~np.isnan(values).all(axis=0))
+    # Amounts get only their gain here, since a fitted spread could squeeze two units into one.
+    gains = np.nan_to_num(medians(moved / np.where(values > 0, values, np.nan)), nan=1)
+    moved = np.where(profile.is_positive, gains * values, moved)
     reasons, _ = profile.qc_failures(
-        anchors.apply(values), present, predictor.markers, predictor.model.ignores_level
+        moved, present, predictor.markers, predictor.model.ignores_level
     )
     if (is_failed := reasons != "").any():
         which = f"{listing(cohort.ids[is_failed])}: {reasons[is_failed][0].rstrip('?')}"
@@ -341,10 +344,10 @@ def _anchors(profile: Profile, values: FloatArray, strata: IntArray, subjects: I
         )
         changes = (
             np.where(has_offset, centre - old_centre, 0),
-            np.where(is_coded, 0, np.log(slopes)),
+            np.where(is_coded | np.isinf(slopes), 0, np.log(slopes)),
         )
         is_moved, is_stretched = (
-            _are_beyond_chance(change, errors[:, at], least[at], len(np.unique(subjects)))
+            _are_beyond_chance(change, errors[:, at], least[at], count_subjects(scaled, subjects))
             for at, change in enumerate(changes)
         )
         is_moved |= is_stretched
@@ -379,7 +382,7 @@ def _bootstrap_errors(scaled: FloatArray, strata: IntArray, subjects: IntArray) 
 
 
 def _are_beyond_chance(
-    changes: FloatArray, errors: FloatArray, least_error: FloatArray, n_subjects: int
+    changes: FloatArray, errors: FloatArray, least_error: FloatArray, n_subjects: IntArray
 ) -> BoolArray:
     """Tell whether each column differs from training: on its own, or as the columns do together.
 
@@ -387,7 +390,9 @@ def _are_beyond_chance(
     lacks some statistics. Its `least_error` is then NaN, and every change counts.
     """
     t_scores = changes / np.maximum(spreads := errors.std(axis=0), least_error)
-    z_scores = -np.sign(t_scores) * ndtri(stdtr(n_subjects - 1, -np.abs(t_scores).clip(0, 50)))
+    z_scores = -np.sign(t_scores) * ndtri(
+        stdtr(np.maximum(n_subjects - 1, 1), -np.abs(t_scores).clip(0, 50))
+    )
     are_beyond = ~(np.abs(z_scores) < -ndtri(FALSE_ALARMS / 2 / len(changes)))
     if (is_tested := np.isfinite(t_scores) & (changes != 0) & (spreads > 0)).sum() < 2:
         return np.asarray(are_beyond)
