@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -11,20 +12,22 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import softmax
+from scipy.optimize import brentq
+from scipy.special import expit, logit, softmax
 from sklearn.linear_model import LogisticRegression
 
 from ..data.inputs import encode_labels
 from ..data.outcome_columns import are_many_numbers
-from ..utils.arrays import FloatArray, IntArray
+from ..utils.arrays import BoolArray, FloatArray, IntArray
 from ..utils.errors import InputError, listing, unknown
 from ..utils.process_state import inside_outer_fold
 from ..utils.wording import counted
 from .base import Outcome
-from .class_metrics import ClassMetrics, assumed_shares
+from .class_metrics import ClassMetrics, assumed_shares, calibration_slope
 from .metrics import HeldOut, subject_weights
 
 AIMS = ("specificity", "sensitivity")
+LEAST_SLOPE = 0.5  # of calibration. Below it, log odds are over twice what they should be.
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,21 @@ class Cutoff:
             f"There are too few {who} to lock a {self.aim} of {100 * self.wanted:g}%: that takes "
             f"{needed}. The cut-off lies at the most extreme of these {self.n_subjects}, so expect "
             f"{self.n_subjects / (self.n_subjects + 1):.0%}."
+        )
+
+    def require_within(self, chances: FloatArray) -> None:
+        """Raise if the final model's `chances` of its training samples all miss the other class."""
+        if self.aim == "specificity" and chances.max() <= self.value:
+            who, extreme = "nobody", f"at most {chances.max():.3g}"
+        elif self.aim == "sensitivity" and chances.min() > self.value:
+            who, extreme = "everybody", f"at least {chances.min():.3g}"
+        else:
+            return
+        raise InputError(
+            f"A {self.aim} of {100 * self.wanted:g}% is out of this model's reach: it would call "
+            f"{who} positive. On held-out subjects that takes a cut-off of {self.value:.3g}, but "
+            f"the model gives its training samples probabilities of {extreme}. Its markers are too "
+            "weak, or its probabilities too coarse. Lower the threshold, or use another fitness."
         )
 
 
@@ -208,6 +226,39 @@ class Classes(Outcome):
             assumed = shares[self.positive]
             factor = float(self.prevalence / (1 - self.prevalence) * (1 - assumed) / assumed)
         return replace(self, assumed_shares=shares, odds_factor=factor)
+
+    def calibrated(self, chances: FloatArray, is_case: BoolArray, subjects: IntArray) -> Self:
+        """Return a copy whose `odds_factor` makes the mean held-out risk equal the prevalence.
+
+        If the probabilities are far too sure for any factor to mend, it has none, and this warns.
+
+        Parameters
+        ----------
+        chances
+            Held-out probabilities of the positive class.
+        is_case, subjects
+            Whether each of those samples is of that class, and its subject.
+        """
+        assert self.prevalence is not None and self.odds_factor is not None
+        weights, guess = subject_weights(subjects), np.log(self.odds_factor)
+        n_cases, n_others = weights[is_case].sum(), weights[~is_case].sum()
+        # The others are weighed up until the cases have the share of the prevalence.
+        weights[~is_case] *= n_cases / n_others * (1 - self.prevalence) / self.prevalence
+        if (slope := calibration_slope(chances, is_case, weights)) < LEAST_SLOPE:
+            warnings.warn(
+                "This model gives no risk at the prevalence, since its probabilities are too sure "
+                f"on held-out subjects: their calibration slope is {slope:.2f}, not 1. `call` "
+                "gives them as they are. For risks, use the default fitness.",
+                stacklevel=4,
+            )
+            return replace(self, odds_factor=None)
+
+        def excess(shift: float) -> float:
+            # A weak prior on the model's own word decides where the classes do not overlap.
+            risks = expit(logit(chances.clip(1e-12, 1 - 1e-12)) + shift)
+            return float(weights @ (risks - is_case) + (shift - guess) / 10)
+
+        return replace(self, odds_factor=float(np.exp(brentq(excess, guess - 60, guess + 60))))
 
     def in_use(self, scores: FloatArray) -> FloatArray:
         if self.odds_factor is None:

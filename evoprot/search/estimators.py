@@ -97,15 +97,29 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         sizes = np.bincount(outcome.y).astype(float)
         assumed = sizes if predictor.model.follows_class_sizes else np.ones_like(sizes)
         locked = outcome.take(slice(0)).assuming(assumed)
+        # An additive model's intercept is known to suit the assumed sizes. Any other is measured.
+        measures_risk = not (
+            self.prevalence is None or inside_outer_fold() or predictor.model.terms() is not None
+        )
+        if self.threshold is None and not measures_risk:
+            return replace(predictor, outcome=locked)
+        positive = outcome.require_positive("threshold")
+        chances = self._held_out_scores(cohort, seed)[:, positive]
+        is_case, is_scored = outcome.y == positive, ~np.isnan(chances)
+        if measures_risk:
+            locked = locked.calibrated(
+                chances[is_scored], is_case[is_scored], cohort.subjects[is_scored]
+            )
         if self.threshold is None:
             return replace(predictor, outcome=locked)
-        outcome.require_positive("threshold")
         aim, wanted = checked_aim(self.threshold)
-        chances = self._held_out_scores(cohort, seed)[:, outcome.positive]
-        rows = ((outcome.y == outcome.positive) == (aim == "sensitivity")) & ~np.isnan(chances)
+        rows = (is_case == (aim == "sensitivity")) & is_scored
         cutoff = Cutoff.of(aim, wanted, chances[rows], cohort.subjects[rows])
-        if cutoff.caveat and not inside_outer_fold():
-            warnings.warn(cutoff.caveat, stacklevel=3)
+        # An outer fold goes on, so that the assessment shows what such a cut-off does.
+        if not inside_outer_fold():
+            cutoff.require_within(_training_scores(predictor, cohort)[:, positive])
+            if cutoff.caveat:
+                warnings.warn(cutoff.caveat, stacklevel=3)
         return replace(predictor, outcome=replace(locked, cutoff=cutoff))
 
     def _held_out_scores(self, cohort: Cohort, seed: int) -> FloatArray:
@@ -232,9 +246,7 @@ class PanelSurvival(BaseSearch):
 
     def _complete_predictor(self, predictor: Predictor, cohort: Cohort, seed: int) -> Predictor:
         assert isinstance(cohort.outcome, Survival)
-        terms = predictor.covariates.terms if predictor.covariates else ()
-        design = design_of(terms, cohort.covariates)[0] if terms else None
-        risk = predictor.apply(cohort.values[:, predictor.panel], design)[:, 0]
+        risk = _training_scores(predictor, cohort)[:, 0]
         outcome = cohort.outcome.with_baseline(risk, subject_weights(cohort.subjects))
         return replace(
             super()._complete_predictor(predictor, cohort, seed), outcome=outcome.take(slice(0))
@@ -280,6 +292,12 @@ class PanelSurvival(BaseSearch):
         outcome = self._predictor.outcome.of_new(y, len(risk))
         assert isinstance(outcome, Survival)
         return outcome.concordance(risk)
+
+
+def _training_scores(predictor: Predictor, cohort: Cohort) -> FloatArray:
+    terms = predictor.covariates.terms if predictor.covariates else ()
+    design = design_of(terms, cohort.covariates)[0] if terms else None
+    return predictor.apply(cohort.values[:, predictor.panel], design)
 
 
 SEARCHES: dict[str, type[BaseSearch]] = {

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 
 import evoprot
 from evoprot.outcomes.class_metrics import calibration_slope, decision_curve
@@ -74,3 +77,35 @@ def test_call_gives_the_risk_at_the_prevalence_whatever_the_share_in_training(fi
     (cut_off,) = evoprot.assay_sheet(model).query("item == 'cut-off'")["value"]
     assert ((risks > cut_off) == (calls["call"] == "case")).all()
     assert (calls["call"] == model.predict(X)).all()
+
+
+def two_markers(n_cases, n_controls, seed):
+    y = np.repeat(["case", "control"], [n_cases, n_controls])
+    return np.random.default_rng(seed).normal(size=(len(y), 2)) + (y == "case")[:, None], y
+
+
+def with_estimator(estimator, **changes):
+    fitness = {"name": "estimator", "estimator": estimator}
+    return quick(fitness=fitness, min_features=2, max_features=2, **changes)
+
+
+@pytest.mark.parametrize("estimator", [LinearDiscriminantAnalysis(priors=[0.5, 0.5]), LinearSVC()])
+def test_the_risk_is_measured_where_a_models_priors_are_unknown(estimator):
+    model = with_estimator(estimator, prevalence=0.05).fit(*two_markers(100, 400, 0))
+    risks = evoprot.call(model, two_markers(500, 9500, 1)[0])["p(case)"]
+    assert risks.mean() == pytest.approx(0.05, abs=0.007)
+
+
+def test_probabilities_that_are_far_too_sure_are_not_given_as_risks():
+    with pytest.warns(UserWarning, match="gives no risk at the prevalence"):
+        model = with_estimator(DecisionTreeClassifier(), prevalence=0.05).fit(
+            *two_markers(50, 50, 0)
+        )
+    assert "is not the risk" in dict(model.predictor_.rule())["Risk"]
+
+
+@pytest.mark.parametrize(("aim", "who"), [("specificity", "nobody"), ("sensitivity", "everybody")])
+def test_a_cut_off_that_the_model_cannot_reach_is_refused(aim, who):
+    search = with_estimator(DecisionTreeClassifier(), threshold={aim: 0.95})
+    with pytest.raises(evoprot.InputError, match=f"out of this model's reach.*call {who}"):
+        search.fit(*two_markers(50, 50, 0))
