@@ -68,6 +68,8 @@ from .report.run import write_report as write_report
 from .report.run import write_results as write_results
 from .report.study import write_study_report as write_study_report
 from .report.validation import write_validation_report as write_validation_report
+from .saving import load as load
+from .saving import save as save
 from .search.config import RunRecord as RunRecord
 from .search.config import from_config as from_config
 from .search.config import load_config as load_config
@@ -80,8 +82,6 @@ from .search.estimators import recipe as recipe
 from .search.fitness import Fitness as Fitness
 from .search.fitness import TrainingData as TrainingData
 from .search.preparation import preparation_steps as preparation_steps
-from .search.saving import load as load
-from .search.saving import save as save
 from .search.settings import component as component
 from .studies.compare import benchmark as benchmark
 from .studies.compare import compare as compare

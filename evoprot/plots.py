@@ -27,6 +27,7 @@ _PARAMETERS = {
     "against": ('{"evaluations", "seconds"}', "What the horizontal axis counts."),
     "column": ("str", 'A column of `study.logs`, such as "mutation_success".'),
     "measure": ("str, optional", "By default the held-out error, or on the suite the score."),
+    "objectives": ("pair of str, optional", "The vertical and the horizontal objective."),
     "dataset": ("str, optional", "The data set to show, if the study has several."),
     "fitness": ("str, optional", "The fitness to show, if the study has several."),
     "ax": ("matplotlib.axes.Axes, optional", "The axes to draw on. By default they are new."),
@@ -141,6 +142,7 @@ decision_curve = _on_axes(performance.decision_curve)
 ecdf = _on_axes(study.ecdf)
 error_against_size = _on_axes(study.error_against_size)
 error_by_size = _on_axes(performance.error_by_size)
+fronts = _on_axes(study.fronts)
 horizon_calibration = _on_axes(performance.horizon_calibration)
 marker_values = _on_axes(panel.marker_values)
 mean_ranks = _on_axes(study.mean_ranks)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..studies.convergence import ALL_DATASETS, GRID_POINTS, RUN_COLUMNS
+from ..studies.fronts import HYPERVOLUME, IGD
 from ..studies.hypotheses import SCORE
 from ..utils.errors import InputError, listing, unknown
 from .chart import (
@@ -24,6 +25,7 @@ from .chart import (
     percent,
     row_axis,
     short,
+    stairs,
     vertical_line,
     wrapped,
 )
@@ -31,7 +33,12 @@ from .chart import (
 if TYPE_CHECKING:
     from ..studies.study import Study
 
-MEASURES = {"size": "panel size", "evaluations_to_target": "evaluations to the target"}
+MEASURES = {
+    "size": "panel size",
+    "evaluations_to_target": "evaluations to the target",
+    HYPERVOLUME: "hypervolume",
+    IGD: "IGD",
+}
 SHAPES = "osD^v<"
 MAX_PAIRS = 15  # More rows do not fit in a plot.
 NAME_WIDTH = 40  # This many letters hold the name of a variant in a grid of two or three settings.
@@ -63,6 +70,45 @@ def ecdf(study: Study, *, dataset: str | None = None, fitness: str | None = None
     for name, curve in table.groupby("variant", sort=False):
         chart.add(_curve(study, name, curve["evaluations"], curve["reached"]))
     return chart
+
+
+def fronts(
+    study: Study,
+    objectives: tuple[str, str] | None = None,
+    *,
+    dataset: str | None = None,
+    fitness: str | None = None,
+) -> Chart:
+    """Plot the Pareto front of each variant, on the split where the fronts are most typical.
+
+    That split has the median hypervolume. Of several seeds, each variant's median run is drawn.
+    """
+    known = _filter(study.references, dataset=dataset, fitness=fitness).set_index("objective")
+    up, across = objectives or known.index[:2]
+    for name in {up, across} - set(known.index):
+        raise unknown("objective:", name, known.index)
+    chosen = known.iloc[0][["dataset", "fitness"]].to_dict()
+    runs = _filter(study.trials, **chosen).dropna(subset=HYPERVOLUME)
+    runs = runs[runs["split"] == _median_of(runs.groupby("split")[HYPERVOLUME].mean())]
+    labels = {"score": "Search score (not accuracy)", "size": "Markers in the panel"}
+    x, y = (
+        Axis(labels.get(name, short(name)), is_whole=name == "size", steps=5)
+        for name in (across, up)
+    )
+    chart = Chart(x, y, legend="anywhere")
+    for name, part in runs.groupby("variant", sort=False):
+        run = part.loc[[_median_of(part[HYPERVOLUME])], RUN_COLUMNS]
+        front = study.fronts.merge(run).sort_values(across, ascending=not known.maximize[across])
+        dot = _dot(study, name, front[across], front[up])
+        if len(known) == 2:  # With more objectives, the points are no staircase in these two.
+            chart.add(Line(*stairs(front[across].to_numpy(), front[up].to_numpy()), dot.colour))
+        chart.add(dot)
+    return chart
+
+
+def _median_of(values: pd.Series) -> Any:
+    """Return the label of the middle value."""
+    return values.sort_values(kind="stable").index[len(values) // 2]
 
 
 def by_generation(
@@ -215,7 +261,7 @@ def _curve(study: Study, variant: Any, x: Any, y: Any) -> Line:
     return Line(x, y, *style, marker=marker, label=short(variant, NAME_WIDTH))
 
 
-def _dot(study: Study, variant: str, x: float, y: float) -> Line:
+def _dot(study: Study, variant: Any, x: Any, y: Any) -> Line:
     position = _position(study, variant)
     shade, shape = line_style(position)[0], SHAPES[position % len(SHAPES)]
     return dots(x, y, shade, shape, size=7, label=short(variant, NAME_WIDTH))

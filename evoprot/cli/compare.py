@@ -24,7 +24,9 @@ def compare(study: Path, data: str | None, **options: Any) -> None:
     """Compare variants of a search on equal terms.
 
     STUDY is a TOML file, and DATA takes the place of its [data]. This writes report.html,
-    tables as CSV and LaTeX, and the runs for IOHanalyzer, by default to a new folder evoprot-study.
+    tables as CSV and LaTeX, the runs for IOHanalyzer, and the whole result as study.json, by
+    default to a new folder evoprot-study. If STUDY is such a result, or the folder that holds
+    it, nothing runs, and its verdict and files are made again.
 
     \b
     A study:
@@ -38,6 +40,7 @@ def compare(study: Path, data: str | None, **options: Any) -> None:
     Examples:
       evoprot compare study.toml --out comparison
       evoprot compare study.toml proteins.csv --label diagnosis --scheduler tcp://head:8786
+      evoprot compare comparison/study.json --out again
     """
     if data is None and reading(options):
         raise click.UsageError("Options for reading go with DATA, or in the study's [data].")
@@ -46,9 +49,46 @@ def compare(study: Path, data: str | None, **options: Any) -> None:
     )
 
     with importing():
+        from ..formats.versions import STUDY_RESULT
+        from ..report.study import overview, write_study_report
+        from ..studies.saving import load_study, save_study
+        from . import terminal
+
+    if study.is_dir() or STUDY_RESULT.is_format_of(study):
+        if data is not None or STORE.given(options):
+            raise click.UsageError(
+                "A finished study is not run again: it takes no DATA or --store."
+            )
+        result = load_study(study / "study.json" if study.is_dir() else study)
+    else:
+        result = _run(study, data, options)
+
+    terminal.say(result.description)
+    terminal.say()
+    terminal.table(overview(result))
+    terminal.say("Only the error is held out: a search score is no accuracy.", "dim")
+    terminal.say()
+    for line in result.sentences:
+        terminal.say(line)
+    tables = {"summary": result.summary.reset_index(), "tests": result.tests}
+    tables |= {"trials": result.trials, "runs": result.runs, "fronts": result.fronts}
+    with terminal.progress("Writing the report"), destination.writing() as folder:
+        save_study(result, folder / "study.json")
+        for name, table in tables.items():
+            write_csv(table, folder / f"{name}.csv")
+        latex = "\n".join(map(result.to_latex, ("summary", "tests")))
+        write_whole(folder / "tables.tex", latex.encode())
+        result.to_iohanalyzer(folder / "iohanalyzer.zip")
+        write_study_report(folder / "report.html", result)
+    terminal.say()
+    terminal.say(destination.receipt())
+
+
+def _run(study: Path, data: str | None, options: dict[str, Any]) -> Any:
+    """Run the study that a TOML file describes."""
+    with importing():
         from ..evaluation.parallel import cluster
         from ..reading.read import read
-        from ..report.study import overview, write_study_report
         from ..studies.compare import compare
         from ..studies.study_file import read_study
         from . import terminal
@@ -66,22 +106,8 @@ def compare(study: Path, data: str | None, **options: Any) -> None:
         lost = "With --store, finished trials would have been kept."
         raise KeyboardInterrupt(kept if "store" in arguments else lost) from None
     if len(result.failures) == len(result.trials):
-        raise EvoprotError(f"Every trial failed, the first with {result.failures.failure.iloc[0]}")
-
-    terminal.say(result.description)
-    terminal.say()
-    terminal.table(overview(result))
-    terminal.say("Only the error is held out: a search score is no accuracy.", "dim")
-    terminal.say()
-    for line in result.sentences:
-        terminal.say(line)
-    tables = {"summary": result.summary.reset_index(), "tests": result.tests}
-    with terminal.progress("Writing the report"), destination.writing() as folder:
-        for name, table in (tables | {"trials": result.trials, "runs": result.runs}).items():
-            write_csv(table, folder / f"{name}.csv")
-        latex = "\n".join(map(result.to_latex, ("summary", "tests")))
-        write_whole(folder / "tables.tex", latex.encode())
-        result.to_iohanalyzer(folder / "iohanalyzer.zip")
-        write_study_report(folder / "report.html", result)
-    terminal.say()
-    terminal.say(destination.receipt())
+        first = result.failures.fillna("").iloc[0]
+        error = EvoprotError(f"Every trial failed, the first with {first.failure}")
+        error.add_note(first.traceback)  # The option --traceback shows it.
+        raise error
+    return result

@@ -256,7 +256,7 @@ class Loop:
                     resumable = self._resumable()
                     self.checkpoint.write_if_due(resumable.to_data)
                 if self.hooks.evoprot_generation_end.get_hookimpls():
-                    self.hooks.evoprot_generation_end(context=self._observed())
+                    self.hooks.evoprot_generation_end(context=self._observed(), scored=self._scored)
         except KeyboardInterrupt:
             if not run.state.hall:
                 raise
@@ -346,6 +346,7 @@ class Loop:
         if self.stats is not None and generation.scored:
             columns["stats"] = _plain(self.stats.compile(generation.individuals()))
         run.state = run.after(generation, population, **columns)
+        self._scored = generation.scored
         self._context = run.context()
 
 

@@ -72,6 +72,24 @@ class Strategy(Component):
         """
         return scored.objectives
 
+    def objective_directions(self, maximize: bool) -> list[tuple[str, bool]]:
+        """Optional: name the columns of `objectives_of`, so that a study measures fronts by them.
+
+        The study then calls `objectives_of` on the panels of its other variants too, with a
+        plain `Context`. So name only objectives that depend on nothing but the scored panel.
+
+        Parameters
+        ----------
+        maximize
+            Whether a higher score is better.
+
+        Returns
+        -------
+        list of (str, bool)
+            Each objective's name, and False if it is a cost, which `objectives_of` negates.
+        """
+        return []
+
     def log(self, context: StrategyContext) -> Mapping[str, float]:
         """Optional: add to this generation's row of the logbook.
 

@@ -68,6 +68,11 @@ class Format:
             content = migration(content)
         return content
 
+    def is_format_of(self, path: PathLike) -> bool:
+        """Whether a file begins as one of this format does."""
+        with Path(path).open("rb") as file:
+            return f'"evoprot {self.kind}"'.encode() in file.read(64)
+
     def text(
         self, content: Mapping[str, Any], indent: int | None = None, codec: Codec | None = None
     ) -> bytes:

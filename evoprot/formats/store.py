@@ -15,6 +15,8 @@ from .codec import Codec
 from .documents import Content, NewerFormatError, checksum
 from .versions import TRIAL
 
+KEY_LENGTH = 32  # A key is so many hexadecimal digits of a digest.
+
 
 class _Trial(Schema):
     result: dict[str, Any]
@@ -28,6 +30,10 @@ class Store:
         self._unsaved: dict[str, dict[str, Any]] = {}
         if self._folder.is_file():
             raise InputError(f"A store is a folder, but {folder} is a file.")
+
+    def stored_keys(self) -> list[str]:
+        """The keys of all trials. Any other files in the folder are the user's."""
+        return sorted(path.stem for path in self._folder.glob("[0-9a-f]" * KEY_LENGTH + ".json"))
 
     def get(self, key: str) -> dict[str, Any] | None:
         """The result under `key`. None if there is none, or if it is damaged."""

@@ -211,8 +211,9 @@ def _run_3(old: Content) -> Content:
 
 
 def _trial_3(old: Content) -> Content:
-    """The counts of mistakes are gone. Errors are worked out from the predictions."""
-    return old | {"result": {key: value for key, value in old["result"].items() if key != "wrong"}}
+    """A trial has its front, and says which it was. Only version 1 counted mistakes, as `wrong`."""
+    added = dict.fromkeys(["dataset", "variant", "split", "seed", "front"])
+    return old | {"result": added | old["result"]}
 
 
 MODEL = Format("model", [_model_2, _model_3], is_sealed=True)
@@ -220,4 +221,5 @@ CHECKPOINT = Format("checkpoint", [_checkpoint_2, _checkpoint_3], is_sealed=True
 RUN = Format("run", [_run_2, _run_3])
 TRIAL = Format("trial", [_tags_2, _trial_3])
 CONFIGURATION = Format("configuration")
-STUDY = Format("study")
+STUDY = Format("study")  # This is the TOML file that describes a study, and the next its result.
+STUDY_RESULT = Format("study result", is_sealed=True)

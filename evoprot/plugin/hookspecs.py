@@ -82,8 +82,11 @@ def evoprot_run_start(context: Any) -> None:
 
 
 @hookspec
-def evoprot_generation_end(context: Any) -> None:
-    """A generation has been scored and its survivors chosen. The first is generation 0."""
+def evoprot_generation_end(context: Any, scored: Any) -> None:
+    """A generation has been scored and its survivors chosen. The first is generation 0.
+
+    `scored` is the `evoprot.Population` of all that it scored. A callback may leave it out.
+    """
 
 
 @hookspec

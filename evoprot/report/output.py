@@ -35,6 +35,8 @@ STUDY_FILES = (
     "tests.csv",
     "trials.csv",
     "runs.csv",
+    "fronts.csv",
+    "study.json",
     "tables.tex",
     "iohanalyzer.zip",
 )

@@ -7,6 +7,7 @@ import pandas as pd
 from ..charts import study as charts
 from ..charts.study import in_words
 from ..studies.convergence import ALL_DATASETS, LOGGED_RATES
+from ..studies.fronts import FRONT_MEASURES, HYPERVOLUME
 from ..studies.hypotheses import SCORE
 from ..studies.study import Study
 from ..studies.summary import DESIGN, FAILED
@@ -33,6 +34,7 @@ def write_study_report(path: PathLike, study: Study) -> None:
         n_variants=study.trials["variant"].nunique(),
         callouts={FAILED: "serious", DESIGN: "note"},
         error=in_words(study.error),
+        main_measures=", ".join(map(in_words, study.main_measures)),
         searches=_searches(
             study, ALL_DATASETS if len(study.folds) > 1 else next(iter(study.folds))
         ),
@@ -80,6 +82,14 @@ def _pictures(study: Study, dataset: str) -> dict[str, Any]:
         ]
         for fitness in study.curves.query("dataset == @dataset")["fitness"].unique()
     }
+    measured = study.references.query("dataset == @dataset").groupby("fitness", sort=False)
+    pictures["fronts"] = {
+        fitness: (
+            picture(charts.fronts, study, width=WIDE, dataset=dataset, fitness=fitness),
+            ", ".join(rows["objective"]),
+        )
+        for fitness, rows in (measured if HYPERVOLUME in study.main_measures else ())
+    }
     return pictures
 
 
@@ -90,13 +100,21 @@ def _searches(study: Study, dataset: str) -> dict[str, dict[str, Any]]:
         chosen = {"dataset": dataset, "fitness": fitness}
         made = pictures[fitness] = {"ecdf": picture(charts.ecdf, study, **chosen)}
         made["diversity"] = picture(charts.by_generation, study, fitness=fitness)
-        if len(study.ranks.query("dataset == @dataset and fitness == @fitness")):
-            made["ranks"] = picture(charts.critical_difference, study, SCORE, width=WIDE, **chosen)
+        ranked = set(study.ranks.query("dataset == @dataset and fitness == @fitness")["measure"])
+        shown = (SCORE, *FRONT_MEASURES) if HYPERVOLUME in study.main_measures else (SCORE,)
+        made["ranks"] = {
+            in_words(measure): picture(
+                charts.critical_difference, study, measure, width=WIDE, **chosen
+            )
+            for measure in shown
+            if measure in ranked
+        }
     return pictures
 
 
 def _operators(study: Study) -> pd.DataFrame:
-    table = study.summary.filter(["reached_target", "expected_evaluations", *LOGGED_RATES])
+    columns = ["reached_target", "expected_evaluations", *LOGGED_RATES, *FRONT_MEASURES]
+    table = study.summary.filter(columns)
     return table.dropna(how="all").rename(columns=lambda name: name.replace("_", " ")).reset_index()
 
 

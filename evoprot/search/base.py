@@ -1,6 +1,7 @@
 """Configuring and fitting a search, whatever it predicts."""
 
 import copy
+import time
 import warnings
 from collections import UserDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -181,6 +182,8 @@ class BaseSearch(FittedSearch):
         space = searched.space_with_proposal()
         with evaluator(plan.fitness, searched.data, searched.prepared, n_jobs) as evaluate:
             run = Run(plan, space, evaluate, state, problem.starts)
+            if inside_outer_fold():  # A study relates `timings_` to its own clock by this.
+                self._started_at = time.perf_counter() - run.seconds
             reason = Loop(run, installed().observers(observers), store, stats).evolve()
             if reason == INTERRUPTED and inside_outer_fold():
                 raise KeyboardInterrupt

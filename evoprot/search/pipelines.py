@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -45,15 +46,22 @@ def markers_of(fitted: Any, columns: Sequence[str] | None) -> tuple[list[str], i
     selecting = [number for number, step in enumerate(steps) if hasattr(step, "get_support")]
     if not selecting:
         return None
-    names: Any = columns
-    for step in steps[: selecting[-1]]:
-        names = _names_after(step, names)
     last = steps[selecting[-1]]
-    names = getattr(last, "feature_names_in_", names)
-    kept, offered = np.flatnonzero(last.get_support()), len(steps[selecting[0]].get_support())
-    if names is None or len(names) != len(last.get_support()):
-        return [f"x{column}" for column in kept], offered
-    return [str(names[column]) for column in kept], offered
+    (kept,) = panel_names(fitted, columns, last, [np.flatnonzero(last.get_support())])
+    return kept, len(steps[selecting[0]].get_support())
+
+
+def panel_names(
+    fitted: Any, columns: Sequence[str] | None, selector: Any, panels: Sequence[Any]
+) -> list[list[str]]:
+    """Name the features of some panels, which are positions in the input of the step `selector`."""
+    names: Any = columns
+    for step in takewhile(lambda step: step is not selector, steps_of(fitted)):
+        names = _names_after(step, names)
+    names = getattr(selector, "feature_names_in_", names)
+    if names is None or len(names) != len(selector.get_support()):
+        return [[f"x{column}" for column in panel] for panel in panels]
+    return [[str(names[column]) for column in panel] for panel in panels]
 
 
 def _names_after(step: Any, names: Any) -> Any:

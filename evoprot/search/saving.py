@@ -49,22 +49,12 @@ class _Model(Schema):
 
 
 def save(model: BaseSearch | Pipeline, path: PathLike) -> None:
-    """Write a fitted search, with its settings and history, to a versioned JSON file.
-
-    Scikit-learn estimators in it are kept too. Classes and functions from a script or another
-    library are kept by name, and `load` must then be told to trust them.
-
-    Parameters
-    ----------
-    model
-        A fitted search, or a Pipeline that ends in one.
-    path
-        The file, which is replaced if it exists.
-    """
+    """Write a fitted search, or a Pipeline that ends in one. See `evoprot.save`."""
     named_steps = model.steps if isinstance(model, Pipeline) else [("", model)]
     if not isinstance(search := named_steps[-1][1], BaseSearch):
         raise InputError(
-            f"save takes a search, or a Pipeline that ends in one, not a {type(search).__name__}."
+            "save takes a Study, a search, or a Pipeline that ends in one, not a "
+            f"{type(search).__name__}."
         )
     check_is_fitted(search)
     steps = tuple(step for _, step in named_steps if _is_registered_step(step))
@@ -87,24 +77,7 @@ def save(model: BaseSearch | Pipeline, path: PathLike) -> None:
 
 
 def load(path: PathLike, *, trusted: Iterable[Any] = (), allow_pickle: bool = False) -> Any:
-    """Read a model that `save` wrote, in this release or an earlier one.
-
-    Parameters
-    ----------
-    path
-        The file.
-    trusted
-        Classes and functions of a script or another library that the model may use, or their
-        full names. Those of evoprot, its plugins and scikit-learn need not be listed.
-    allow_pickle
-        Whether to open a file that `joblib.dump` or `pickle` wrote, in any release. Such a file
-        can run any code as it opens, so allow only one that you trust.
-
-    Returns
-    -------
-    PanelSearch, PanelRegressor, PanelSurvival or Pipeline
-        The fitted model. It predicts without the components that the search used.
-    """
+    """Read a model of this release or an earlier one. See `evoprot.load`."""
     if is_pickle(path):
         if allow_pickle:
             return load_dump(path)

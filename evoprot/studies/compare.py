@@ -24,6 +24,7 @@ from ..utils.seeding import parts_of, seed_of
 from ..utils.wording import counted
 from . import convergence
 from .convergence import ALL_DATASETS
+from .fronts import front_table, indicators, objectives_by_fitness
 from .hypotheses import (
     DEFAULT_MARGIN,
     Hypotheses,
@@ -105,7 +106,7 @@ def compare(
         Whether to test each variant against the control, or every pair.
     margin : float or dict
         The difference below which variants are practically equal, or `{measure: margin}`. 0.01 is
-        one percentage point of held-out error, and 1% of a search score.
+        one percentage point of held-out error, and 1% of a search score or a hypervolume.
     truth : list or dict, optional
         The true markers, or `{data set: markers}`. Simulated spectra and the suite know their own.
     observers, stats : optional
@@ -145,9 +146,8 @@ def compare(
             if not isinstance(X, Mapping):
                 raise
             raise InputError(f"In the data set {name!r}: {error}") from error
-    design = Design(
-        prepared.by_name, cohorts, folds, seeds, problems, _fit_params(observers, stats)
-    )
+    fit_params, objectives = _fit_params(observers, stats), objectives_by_fitness(prepared.by_name)
+    design = Design(prepared.by_name, cohorts, folds, seeds, problems, fit_params, objectives)
     scorers = recovery_scorers(
         truth, problems or {name: sources[name][0] for name in sources}, cohorts
     )
@@ -162,6 +162,9 @@ def compare(
     trials["evaluations_to_target"] = convergence.evaluations_to_target(
         trials[is_search], prepared.maximize, optimum if target is None else target
     )
+    fronts = front_table(trials, objectives)
+    front_measures, references = indicators(fronts, objectives)
+    trials = trials.join(front_measures)
     paired = paired_tables(trials, hypotheses)
     tests = paired_tests(paired, hypotheses, sizes)
     decisive = tests[decides(tests.dataset, len(cohorts))]
@@ -173,6 +176,8 @@ def compare(
         tests=tests,
         curves=convergence.curves(trials[is_search]),
         ranks=mean_ranks(paired, hypotheses),
+        fronts=fronts.reset_index(drop=True),
+        references=references,
         findings=[
             *findings(decisive, hypotheses, best),
             *((DESIGN, caution) for caution in cautions),
@@ -186,7 +191,8 @@ def compare(
         n_reused=n_reused,
         error=design.error,
         optimum=optimum,
-        _searches=trials[is_search].drop(columns="predicted"),
+        main_measures=hypotheses.main,
+        _searches=trials[is_search].drop(columns=["predicted", "front", "rates"]),
     )
 
 

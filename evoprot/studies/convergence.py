@@ -9,7 +9,7 @@ import pandas as pd
 from ..utils.arrays import FloatArray
 
 ALL_DATASETS = "all data sets"
-LOGGED_RATES = ["diversity", "crossover_success", "mutation_success", "hypervolume"]
+LOGGED_RATES = ["diversity", "crossover_success", "mutation_success"]
 AXES = ("evaluations", "seconds")
 GRID_POINTS = (
     100  # A curve over runs has this many points, which is enough to look smooth in a plot.
@@ -22,12 +22,12 @@ ECDF_TARGETS = np.append(np.geomspace(1, 0.001, 20)[1:], 0)
 CURVE_COLUMNS = ["dataset", "fitness", "variant", "axis", "at", "median", "low", "high"]
 
 
-def steps(search: Any) -> FloatArray:
+def steps(search: Any, seconds: FloatArray) -> FloatArray:
     """Return rows of (evaluations, seconds, best score): at each improvement, and at the end."""
     evaluations, best = search.logbook_.select("evaluations", "best")
     is_kept = np.diff(best, prepend=np.nan) != 0
     is_kept[-1] = True
-    return np.column_stack([evaluations, search.timings_, best]).compress(is_kept, axis=0)
+    return np.column_stack([evaluations, seconds, best]).compress(is_kept, axis=0)
 
 
 def log(search: Any) -> dict[str, FloatArray]:
@@ -50,11 +50,11 @@ def log(search: Any) -> dict[str, FloatArray]:
 
 
 def rates(search: Any) -> dict[str, float]:
-    """Return a run's mean diversity, each operator's mean success, and the last hypervolume."""
+    """Return a run's mean diversity, and each operator's mean success."""
     result = {}
     for name in LOGGED_RATES:
         if values := [value for value in search.logbook_.select(name) if value is not None]:
-            result[name] = float(values[-1] if name == "hypervolume" else np.mean(values))
+            result[name] = float(np.mean(values))
     return result
 
 
@@ -122,7 +122,7 @@ def curves(runs: pd.DataFrame) -> pd.DataFrame:
     for names, group in runs.groupby(CURVE_COLUMNS[:3], sort=False):
         for column, axis in enumerate(AXES):
             starts, ends = np.array([curve[[0, -1], column] for curve in group.steps]).T
-            # The median run sets the span of time, since the first run includes compilation.
+            # The median run sets the span of time, so that one slow run does not squeeze the rest.
             last = ends.max() if axis == "evaluations" else np.median(ends)
             grid = np.unique(np.linspace(np.median(starts), last, GRID_POINTS))
             best = np.empty((len(group), len(grid)))

@@ -19,17 +19,19 @@ from ..utils.errors import InputError, unknown
 from ..utils.wording import counted
 from . import statistics
 from .convergence import ALL_DATASETS
+from .fronts import FRONT_MEASURES, HYPERVOLUME
 from .statistics import PairedTest, corrected_t, holm, mean_rank_p, signed_rank
 from .trials import Design
 from .variants import PreparedVariants
 
 SCORE = "search_score"
 SPEED = "evaluations_to_target"
-SEARCH_MEASURES = (SCORE, SPEED)
+SEARCH_MEASURES = (SCORE, SPEED, *FRONT_MEASURES)
 BOUNDED_ERRORS = ("balanced_error", "discordance")  # These errors cannot exceed 1.
 DEFAULT_MARGIN = 0.01
-# A study's family-wise error rate is 5%. Most of it goes to the held-out error and the search
-# score, which the verdict is about, and the rest to all other tests.
+# A study's family-wise error rate is 5%. Most of it goes to the held-out error, the search
+# score and, if a strategy has several objectives, the hypervolume. The verdict is about those. The
+# rest goes to all other tests.
 MAIN_LEVEL, DETAIL_LEVEL = 0.04, 0.01
 # With fewer paired results, a narrow interval is too often luck to show equivalence.
 MIN_PAIRS_FOR_EQUIVALENCE = 5
@@ -66,7 +68,7 @@ class Hypotheses:
             raise unknown("variant for control:", str(control), names)
         if control is not None and pairs == "all":
             raise InputError('pairs="all" has no control: give one or the other.')
-        margins = dict.fromkeys((design.error, SCORE), DEFAULT_MARGIN)
+        margins = dict.fromkeys((design.error, SCORE, HYPERVOLUME), DEFAULT_MARGIN)
         given = margin if isinstance(margin, Mapping) else dict.fromkeys(margins, margin)
         for measure, value in given.items():
             if measure not in margins:
@@ -74,7 +76,11 @@ class Hypotheses:
             if not (isinstance(value, Real) and 0 <= float(value) < 1):
                 raise InputError(f"A margin is a share, such as 0.01, not {value!r}.")
         main = [] if design.problems else [design.error]
-        main += [SCORE] if any(len(group) > 1 for group in _searches_by_fitness(design)) else []
+        rivals = [group for group in _searches_by_fitness(design) if len(group) > 1]
+        fitnesses = [str(design.variants[group[0]].fitness) for group in rivals]
+        main += [SCORE] if rivals else []
+        if any(design.objectives[fitness].are_declared for fitness in fitnesses):
+            main.append(HYPERVOLUME)
         control = None if pairs == "all" else str(names[0] if control is None else control)
         margins |= given
         return cls(
@@ -101,7 +107,8 @@ class Hypotheses:
 
     def margin_in_words(self, measure: str) -> str:
         size = 100 * self.margins[measure]
-        return f"{size:g}%" if measure == SCORE else f"{size:g} point{'' if size == 1 else 's'}"
+        unit = "%" if measure != self.error else " point" if size == 1 else " points"
+        return f"{size:g}{unit}"
 
     def power_warnings(self, design: Design) -> Iterator[str]:
         """Describe the tests that no result could make significant, and what they need."""
@@ -184,7 +191,7 @@ def paired_tables(trials: pd.DataFrame, hypotheses: Hypotheses) -> list[PairedVa
     trials = trials.replace({"evaluations_to_target": {np.inf: trials.evaluations.max() + 1}})
     tables, names = [], list(trials.dataset.unique())
     prediction = (hypotheses.error, "size") if hypotheses.error in hypotheses.main else ()
-    for measure in (*prediction, *SEARCH_MEASURES):
+    for measure in (*prediction, *trials.filter(SEARCH_MEASURES)):
         unit = ["dataset", "split", "seed"] if measure in SEARCH_MEASURES else ["dataset", "split"]
         parts = (
             trials.groupby("fitness", sort=False)
@@ -192,7 +199,8 @@ def paired_tables(trials: pd.DataFrame, hypotheses: Hypotheses) -> list[PairedVa
             else [(None, trials)]
         )
         for fitness, part in parts:
-            sign = 1 if measure == SCORE and hypotheses.maximize[str(fitness)] else -1
+            is_rising_score = measure == SCORE and hypotheses.maximize[str(fitness)]
+            sign = 1 if is_rising_score or measure == HYPERVOLUME else -1
             by_variant = part.groupby([*unit, "variant"])[measure].mean().unstack()
             by_variant = by_variant[part.variant.unique()]
             scopes = {name: by_variant.loc[[name]] for name in names}
@@ -251,7 +259,7 @@ def mean_ranks(tables: Sequence[PairedValues], hypotheses: Hypotheses) -> pd.Dat
     """Return each variant's mean rank over splits, runs or data sets. The best rank is 1."""
     rows = []
     for table in tables:
-        if table.measure in hypotheses.main and len(table.ranks):
+        if table.measure in (*hypotheses.main, *FRONT_MEASURES) and len(table.ranks):
             labels, shape = (table.dataset, table.measure, table.fitness), table.ranks.shape
             critical = statistics.critical_difference(*shape) if table.is_independent else np.nan
             means = table.ranks.mean().items()

@@ -3,14 +3,12 @@
 import html
 import io
 import json
-import re
 import textwrap
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -19,7 +17,9 @@ from ..utils.errors import unknown
 from ..utils.files import PathLike, require_writable, write_whole
 from ..utils.wording import printable
 from . import convergence
+from .fronts import FRONT_MEASURES, HYPERVOLUME
 from .hypotheses import decides
+from .latex import latex_table
 
 OVERVIEW_FORMATS = {
     "size": "{:.1f}",
@@ -27,35 +27,32 @@ OVERVIEW_FORMATS = {
     "false_markers": "{:.1f}",
     "stability": "{:.2f}",
     "search_score": "{:.4g}",
+    "hypervolume": "{:.3f}",
+    "igd": "{:.3f}",
     "evaluations": "{:,.0f}",
     "seconds": "{:.2g}",
 }
 IOH_VERSION = "0.4.2"  # The version of IOHexperimenter whose file layout is written.
-LATEX_ESCAPES = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
-    | {"`": r"\textasciigrave{}", "'": r"\textquotesingle{}", '"': r"\textquotedbl{}"}
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """The result of `evoprot.compare`. Print it for the verdict.
+    """The result of `evoprot.compare`. Print it for the verdict, and keep it with `evoprot.save`.
 
     Attributes
     ----------
     trials
         A row for each `dataset`, `variant`, `split` and `seed`. It has the held-out errors (for
-        classes, `balanced_error` and `error`), `seconds` and any `failure`. The chosen markers are
-        in `panel` and `size`, and if the truth is known in `recovery` and `false_markers`. A search
-        adds `fitness`, `search_score`, `evaluations`, `evaluations_to_target` (infinite if it was
-        not reached), `stop_reason`, `random_state`, and where logged `diversity`,
-        `crossover_success`, `mutation_success` and `hypervolume`. What does not apply is missing.
+        classes, `balanced_error` and `error`), the `seconds` of the fit without compiling, and any
+        `failure` with its `traceback`. The chosen markers are in `panel` and `size`, and if the
+        truth is known in `recovery` and `false_markers`. A search adds `fitness`, `search_score`,
+        `evaluations`, `evaluations_to_target` (infinite if it was not reached), `stop_reason`,
+        `random_state`, its front's `hypervolume` and `igd`, and where logged `diversity`,
+        `crossover_success` and `mutation_success`. What does not apply is missing.
     summary
         Means by variant, or by data set and variant if there are several. `low` and `high` bound
-        the error, `stability` is the Nogueira index, `evaluations_to_target` is a median, and
-        `expected_evaluations` is the expected running time to the target.
+        the error, `stability` is the Nogueira index, `evaluations_to_target` and `seconds` are
+        medians, and `expected_evaluations` is the expected running time to the target.
     tests
         A row for each `dataset`, `measure` and tested pair. `difference` is `first` minus
         `second`, with a 95% confidence interval from `low` to `high`. `effect_size` is Cohen's d.
@@ -68,6 +65,13 @@ class Study:
     ranks
         The `mean_rank` of each `variant`, 1 being the best, by `dataset`, `measure` and `fitness`.
         Where results are independent, with `friedman_p` and Nemenyi's `critical_difference`.
+    fronts
+        Each search's Pareto front: a row for each `panel`, with its `dataset`, `fitness`,
+        `variant`, `split` and `seed`, and a column for each objective. Those are `score` and
+        `size`, unless a strategy names others.
+    references
+        For each `dataset`, `fitness` and `objective`: whether to `maximize` it, its `best` and
+        `worst` value on any front, and the `reference` up to which hypervolumes are measured.
     findings
         What the tests show, as pairs of a heading and a text.
     winner
@@ -86,6 +90,8 @@ class Study:
         The name of the held-out error.
     optimum
         The best possible score, if it is known.
+    main_measures
+        The measures that the verdict is about, which get most of the significance level.
     """
 
     trials: pd.DataFrame
@@ -93,6 +99,8 @@ class Study:
     tests: pd.DataFrame
     curves: pd.DataFrame
     ranks: pd.DataFrame
+    fronts: pd.DataFrame
+    references: pd.DataFrame
     findings: list[tuple[str, str]]
     winner: str | None
     description: str
@@ -102,6 +110,7 @@ class Study:
     n_reused: int
     error: str
     optimum: float | None
+    main_measures: tuple[str, ...]
     _searches: pd.DataFrame  # The trials of searches, with their curves and logs.
 
     @cached_property
@@ -166,8 +175,8 @@ class Study:
 
     @property
     def failures(self) -> pd.DataFrame:
-        """The trials that failed, and why."""
-        columns = ["dataset", "variant", "split", "seed", "failure"]
+        """The trials that failed, with the error and its traceback."""
+        columns = ["dataset", "variant", "split", "seed", "failure", "traceback"]
         return self.trials.loc[self.trials.failure.notna(), columns]
 
     def overview(self) -> pd.DataFrame:
@@ -179,6 +188,8 @@ class Study:
                 if name in self.summary
             }
         )
+        if HYPERVOLUME not in self.main_measures:
+            table = table.drop(columns=list(FRONT_MEASURES))
         if self.optimum is not None:  # The suite has no data, so stability means nothing.
             table = table.drop(columns=["size", "stability", "evaluations"])
             table["solved"] = self.summary.reached_target.map("{:.0%}".format)
@@ -200,19 +211,6 @@ class Study:
         lines = [self.description, *self.sentences]
         first, *rest = (f"<p>{html.escape(line)}</p>" for line in lines)
         return "".join([first, self.overview().to_html(index_names=False, border=0), *rest])
-
-
-def latex_table(table: pd.DataFrame, n_names: int) -> str:
-    """Format a table of text for booktabs. Its first `n_names` columns are set flush left."""
-
-    def escaped(text: Any) -> str:
-        # LaTeX would join two hyphens into a dash.
-        return re.sub("-(?=-)", "-{}", printable(text).translate(LATEX_ESCAPES))
-
-    layout = "l" * n_names + "r" * (table.shape[1] - n_names)
-    return str(
-        table.map(escaped).rename(columns=escaped).to_latex(index=False, column_format=layout)
-    )
 
 
 def _write_iohanalyzer(path: PathLike, runs: pd.DataFrame, maximize: Mapping[str, bool]) -> None:

@@ -9,6 +9,7 @@ from ..evaluation.stability import nogueira
 from ..utils.errors import listing
 from ..utils.wording import printable
 from .convergence import LOGGED_RATES
+from .fronts import FRONT_MEASURES, HYPERVOLUME, IGD
 from .hypotheses import BOUNDED_ERRORS, SCORE, SPEED, FoldSizes, Hypotheses
 from .problems import RECOVERY_COLUMNS
 from .statistics import corrected_t
@@ -18,6 +19,8 @@ WORDS = {
     "size": ("Panel size", "chooses smaller panels than"),
     SCORE: ("Search", "finds better scores than"),
     SPEED: ("Speed", "reaches the target in fewer evaluations than"),
+    HYPERVOLUME: ("Hypervolume", "finds fronts of a larger hypervolume than"),
+    IGD: ("IGD", "finds fronts nearer to the best known one than"),
 }
 FAILED, DESIGN = "Failed", "Design"
 # These limits keep the verdict of a large grid to a few lines. The table of tests has the rest.
@@ -45,8 +48,9 @@ def summary_table(trials: pd.DataFrame, error: str, sizes: FoldSizes) -> pd.Data
             "evaluations_to_target": to_target.median(),
             "reached_target": np.isfinite(to_target).mean(),
             "expected_evaluations": _expected_running_time(to_target, done.evaluations),
-            **done.filter(LOGGED_RATES).mean(),
-            "seconds": done.seconds.mean(),
+            **done.filter([*FRONT_MEASURES, *LOGGED_RATES]).mean(),
+            # The first trial of a process may also start the libraries that a variant uses.
+            "seconds": done.seconds.median(),
             "trials": len(done),
             "failed": len(part) - len(done),
         }
@@ -89,7 +93,7 @@ def findings(
             sentences += _equivalences(part, hypotheses.margin_in_words(measure))
         if measure == hypotheses.error and not best and part.better.isna().all():
             sentences += _widest_gap(part, measure)
-        if measure == SCORE:
+        if measure == SCORE or (is_main and measure == HYPERVOLUME):
             sentences += _against_random_search(rows[rows["second"] == random_search])
         if sentences:
             yield heading + ("" if pd.isna(fitness) else f" ({fitness})"), " ".join(sentences)

@@ -1,6 +1,7 @@
 """Runs a study's trials, or reads them from its store. A trial is a variant, split and seed."""
 
 import sys
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -11,19 +12,21 @@ import pandas as pd
 from ..cohort.cohort import Cohort
 from ..evaluation.folds import Fold, Folds
 from ..evaluation.parallel import CRASH, run_tasks
-from ..evaluation.runner import Progress, run_fold
+from ..evaluation.runner import Progress, run_split
 from ..formats.fingerprint import fingerprint
-from ..formats.store import Store
+from ..formats.store import KEY_LENGTH, Store
 from ..outcomes.metrics import HeldOut
 from ..search.base import BaseSearch
-from ..search.pipelines import search_in
+from ..search.pipelines import panel_names, search_in
 from ..utils.seeding import parts_of, seeded
 from . import convergence
+from .clock import Clock
+from .fronts import Archive, Objectives, size_front
 from .problems import Problem, Scorer, recovery
 from .variants import Variant
 
 # These columns of the table of trials only serve to make the other tables.
-INTERNAL_COLUMNS = ["predicted", "n_features", "steps", "log", "rates"]
+INTERNAL_COLUMNS = ["predicted", "n_features", "steps", "log", "rates", "front"]
 
 
 class Trial(NamedTuple):
@@ -48,6 +51,13 @@ class Result(NamedTuple):
     failure: str | None = None
     log: dict[str, Any] | None = None
     rates: dict[str, float] | None = None
+    front: dict[str, Any] | None = None  # It has the `panels`, and an array of their `objectives`.
+    traceback: str | None = None
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "Result":
+        """Take a result from a stored trial, which also says what trial it was."""
+        return cls(**{name: stored.get(name) for name in cls._fields})
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +70,7 @@ class Design:
     seeds: int
     problems: Mapping[str, Problem]  # These are given if the data sets are the suite's.
     fit_params: Mapping[str, Any]  # These are `observers` and `stats`, for each search.
+    objectives: Mapping[str, Objectives]  # These are each fitness's.
 
     @property
     def error(self) -> str:
@@ -81,7 +92,7 @@ class Design:
             key_of = self._keys()
             for trial in results:
                 if (stored := store.get(key_of(trial))) is not None:
-                    results[trial] = _intern_names(Result(**stored))
+                    results[trial] = _intern_names(Result.of(stored))
         pending = [trial for trial, result in results.items() if result is None]
         if store and pending:
             store.open_for_writing()
@@ -95,7 +106,7 @@ class Design:
             run_tasks(Design.run, shared, tasks, n_jobs, _crashed) if pending else (), n_stored + 1
         ):
             if store and not result.failure:  # A failed trial is run again next time.
-                store.put(key_of(trial), result._asdict())
+                store.put(key_of(trial), trial._asdict() | result._asdict())
             results[trial] = _intern_names(result)
             report(done, len(results))
         return results, n_stored
@@ -104,7 +115,9 @@ class Design:
         try:
             return self._run(*task)
         except Exception as error:
-            return Result(failure=f"{type(error).__name__}: {error}")
+            return Result(
+                failure=f"{type(error).__name__}: {error}", traceback=traceback.format_exc()
+            )
 
     def _run(self, trial: Trial, fold: Fold) -> Result:
         variant = self.variants[trial.variant]
@@ -112,21 +125,29 @@ class Design:
         model = seeded(variant.estimator, fold.seed, [fold.seed, trial.seed])
         if self.problems:
             model.set_params(**self.problems[trial.dataset].settings())
-        fit_params = self.fit_params if variant.fitness else {}
         cohort = _with_own_covariates(self.cohorts[trial.dataset], model)
-        fitted, tested = run_fold(model, cohort, fold, **fit_params)
-        result = Result(tested.predicted, seconds=tested.seconds)
+        train, test, clock = cohort.take(fold.train), cohort.take(fold.test), Clock()
+        fit_params, archive = dict(self.fit_params) if variant.fitness else {}, None
+        if variant.fitness and (objectives := self.objectives[variant.fitness]).strategy:
+            archive = Archive(objectives)
+            fit_params["observers"] = [*fit_params.get("observers", ()), archive]
+        with clock.running():
+            fitted, tested = run_split(model, train, test, fold, **fit_params)
+        result = Result(tested.predicted, seconds=clock.fit_seconds(tested.seconds))
         if tested.markers is not None:
             result = result._replace(panel=tuple(tested.markers), n_features=tested.n_features)
         if variant.fitness and (search := search_in(fitted)):
+            panels, values = archive.front() if archive else size_front(search)
+            names = panel_names(fitted, cohort.features.names, search, panels)
             result = result._replace(
                 search_score=search.record_.hall[0].score,
                 evaluations=search.n_evaluations_,
                 stop_reason=search.stop_reason_,
                 random_state=search.seed_,
-                steps=convergence.steps(search),
+                steps=convergence.steps(search, clock.search_seconds(search)),
                 log=convergence.log(search),
                 rates=convergence.rates(search),
+                front={"panels": list(map(tuple, names)), "objectives": values},
             )
         return result
 
@@ -136,6 +157,10 @@ class Design:
         if "stats" in self.fit_params:  # Their results are part of a stored trial.
             stats = fingerprint(self.fit_params["stats"])
             variants = {name: fingerprint([digest, stats]) for name, digest in variants.items()}
+        for name, variant in self.variants.items():
+            if variant.fitness and (strategy := self.objectives[variant.fitness].strategy):
+                # Its objectives made the front, though it may be another variant's strategy.
+                variants[name] = fingerprint([variants[name], strategy], versions=True)
         splits = {}
         for name, cohort in self.cohorts.items():
             data = fingerprint(
@@ -149,7 +174,7 @@ class Design:
             ]
         return lambda trial: fingerprint(
             [variants[trial.variant], splits[trial.dataset][trial.split], trial.seed]
-        )[:32]
+        )[:KEY_LENGTH]
 
 
 def _with_own_covariates(cohort: Cohort, model: Any) -> Cohort:

@@ -38,6 +38,15 @@ def test_a_study_prints_its_verdict_writes_its_results_and_resumes(cli, study):
     assert "6 of them from the store" in output
 
 
+def test_a_finished_study_is_written_again_without_its_data(cli, study):
+    cli("compare", study, "--out", "first", "-j", 1)
+    Path("table.csv").unlink()
+    assert "names no winner" in cli("compare", "first/study.json", "--out", "second").stdout
+    cli("compare", "second", "--out", "third")
+    for name in ("study.json", "trials.csv", "fronts.csv", "tables.tex", "report.html"):
+        assert Path("first", name).read_bytes() == Path("third", name).read_bytes()
+
+
 def test_a_study_in_which_nothing_works_is_an_error(refusal, study):
     study.write_text("seeds = 3" + STUDY.replace("population_size = 20", 'include = ["APOF"]'))
     assert "APOF" in refusal("compare", study, "-j", 1)

@@ -9,11 +9,9 @@ import pandas as pd
 import pytest
 
 import evoprot
-from evoprot.formats.store import Store
 from evoprot.formats.versions import CHECKPOINT
 from evoprot.plugin.registry import Entry, installed
 from evoprot.plugin.stored import stored_class
-from evoprot.studies.trials import Result
 from tests.toys import Watcher
 
 FOLDER = Path(__file__).parent / "1"
@@ -64,9 +62,9 @@ def test_a_record_of_the_command_takes_the_same_values_as_float32(tmp_path):
 
 
 def test_a_stored_trial_is_read():
-    keys = [file.name.partition(".")[0] for file in (FOLDER / "trials").iterdir()]
-    results = [Result(**Store(FOLDER / "trials").get(key)) for key in keys]
-    assert [result.evaluations for result in results] == [16, 16]
+    trials = evoprot.load(FOLDER / "trials")
+    assert trials.evaluations.tolist() == [16, 16]
+    assert trials.wrong.tolist() == [[1, 1], [2, 2]]
 
 
 @pytest.fixture

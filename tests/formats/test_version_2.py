@@ -10,8 +10,6 @@ import sklearn
 from sklearn.naive_bayes import GaussianNB
 
 import evoprot
-from evoprot.formats.store import Store
-from evoprot.studies.trials import Result
 from tests.formats import make_dumps
 from tests.formats.test_version_1 import X, Y, search
 from tests.toys import Watcher
@@ -47,9 +45,9 @@ def test_a_record_gives_its_search():
 
 
 def test_a_stored_trial_is_read():
-    keys = [file.name.partition(".")[0] for file in (FOLDER / "trials").glob("*.json")]
-    results = [Result(**Store(FOLDER / "trials").get(key)) for key in keys]
-    assert [result.evaluations for result in results] == [16, 16]
+    trials = evoprot.load(FOLDER / "trials")
+    assert trials.evaluations.tolist() == [16, 16]
+    assert trials.panel.iloc[0] == ("2032.5", "2060.5")
 
 
 def test_a_store_gives_the_trials_that_an_upgrade_leaves_valid_and_keeps_the_rest(tmp_path):

@@ -43,7 +43,7 @@ def test_every_plot_labels_and_returns_the_given_axes(spectra, study):
     calls["risk_groups"] = calls["horizon_calibration"] = (survival,)
     choices = {"error_against_size": {"dataset": "a"}}
     choices["convergence_bands"] = {"dataset": "a", "fitness": study.trials.fitness[0]}
-    choices["ecdf"] = choices["by_generation"] = choices["convergence_bands"]
+    choices["fronts"] = choices["ecdf"] = choices["by_generation"] = choices["convergence_bands"]
     for name in plots.__all__:
         ax = Figure().subplots()
         assert getattr(plots, name)(*calls.get(name, [study]), ax=ax, **choices.get(name, {})) is ax

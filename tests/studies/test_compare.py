@@ -132,7 +132,7 @@ def test_scores_of_different_fitnesses_never_meet(small, planted):
     fitness = study.summary.fitness
     assert fitness.nunique() == 4
     searches = study.tests.query("question == 'search'")
-    assert len(searches) == 4
+    assert len(searches) == 8
     assert fitness[searches["first"]].tolist() == fitness[searches["second"]].tolist()
     assert study.ranks.query("measure == 'search_score'").mean_rank.max() <= 2
     assert len(study.tests.query("measure == 'balanced_error'")) == 15

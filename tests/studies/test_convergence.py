@@ -44,7 +44,7 @@ def test_the_ecdf_counts_the_targets_on_each_curve(study):
         assert point.reached == pytest.approx(sum(met) / 100)
 
 
-def test_operators_diversity_and_hypervolume_are_those_of_the_logbook(study):
+def test_operators_and_diversity_are_those_of_the_logbook(study):
     trial = study.trials.query("variant == 'pareto'").iloc[0]
     problem, stop = evoprot.suite()["additive"], {"name": "evaluations", "limit": 4000}
     search = PanelSearch(strategy="pareto", population_size=50, stop=stop, **problem.settings())
@@ -52,10 +52,8 @@ def test_operators_diversity_and_hypervolume_are_those_of_the_logbook(study):
     book = pd.DataFrame(search.logbook_)
     for column in ("diversity", "crossover_success", "mutation_success"):
         assert trial[column] == pytest.approx(book[column].mean())
-    assert trial.hypervolume == search.hypervolume_
     log = study.logs.query("variant == 'pareto' and dataset == 'additive' and split == 0")
     assert log.diversity.tolist() == book.diversity[log.gen].tolist()
-    assert study.summary.hypervolume["additive"].notna().tolist() == [False, True, False]
 
 
 def test_observers_and_statistics_reach_every_search(small, planted, tmp_path):

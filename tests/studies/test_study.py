@@ -8,12 +8,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import evoprot
-from evoprot.studies.study import latex_table
+from evoprot.studies.latex import escaped, latex_table
 
 
 def test_bars_join_the_variants_within_the_critical_difference(study):
     ax = evoprot.plots.critical_difference(study, ax=Figure().subplots())
-    ranks = study.ranks.query("dataset == 'all data sets'")
+    ranks = study.ranks.query("dataset == 'all data sets' and measure == 'search_score'")
     bars = [tuple(line.get_xdata()) for line in ax.lines if line.get_linewidth() == 3]
     a, b, c = sorted(ranks.mean_rank)
     assert c - a > (critical := ranks.critical_difference.max())
@@ -21,7 +21,7 @@ def test_bars_join_the_variants_within_the_critical_difference(study):
 
 
 def test_names_stay_text_in_latex(study):
-    for table, n_columns in [("summary", 8), ("tests", 8)]:
+    for table, n_columns in [("summary", 10), ("tests", 8)]:
         text = study.to_latex(table)
         assert r"50\% of\_a \& b" in text
         rows = [line for line in text.splitlines() if line.endswith(r"\\")]
@@ -31,6 +31,11 @@ def test_names_stay_text_in_latex(study):
 def test_latex_joins_no_signs_of_a_name():
     text = latex_table(pd.DataFrame({"name": ["a--b ?`"]}), 1)
     assert r"a-{}-b ?\textasciigrave{}" in text
+
+
+def test_latex_needs_no_package_for_any_name():
+    assert escaped('"é" β') == r"\texttt{\char34}é\texttt{\char34} \ensuremath{\beta}"
+    assert escaped("血\u200b") == r"\ifdefined\Umathcode 血\else{[U+8840]}\fi{}{[U+200B]}"
 
 
 def test_runs_are_written_as_iohanalyzer_reads_them(study, tmp_path):

@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import random
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -9,6 +10,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 from sklearn.linear_model import LogisticRegression
 
 import evoprot
@@ -112,6 +114,22 @@ def test_a_failed_trial_is_tried_again(run):
     assert [run(variants={"a": LogisticRegression(C=-1)}).n_reused for _ in "12"] == [0, 0]
 
 
+def test_seconds_leave_out_compiling(run, small, monkeypatch):
+    clock, skipped = time.perf_counter, []
+    monkeypatch.setattr(time, "perf_counter", lambda: clock() + 1000 * len(skipped))
+
+    def fitness(X, y):
+        if len(skipped) < 15:  # This lasts into the second generation.
+            with global_compiler_lock, global_compiler_lock:
+                skipped.append(True)
+        return X.sum()
+
+    study = run(variants=variants(small, fitness=[fitness]), store=None)
+    assert len(skipped) == 15
+    assert study.trials.seconds.between(0, 500).all()
+    assert study.runs.seconds.between(0, 500).all()
+
+
 def test_ctrl_c_loses_no_finished_trial(run):
     def interrupt(done, total):
         if done == 3:
@@ -159,7 +177,7 @@ def test_the_first_format_opens(tmp_path):
         '"panel": {"$tuple": ["a"]}, "n_features": 9, "search_score": 0.5, "evaluations": 4, '
         '"stop_reason": "x", "random_state": 3, "seconds": 1.0, "steps": null, "failure": null}}'
     )
-    assert Result(**Store(tmp_path).get("key")) == Result(None, ("a",), 9, 0.5, 4, "x", 3, 1.0)
+    assert Result.of(Store(tmp_path).get("key")) == Result(None, ("a",), 9, 0.5, 4, "x", 3, 1.0)
 
 
 def refuse(code):

@@ -42,7 +42,7 @@ class Pareto(Strategy):
     reference : tuple of float or None
         The worst value of each objective, up to which the hypervolume is measured. With None it
         is 0 for a positive score that is maximised, just beyond the greatest possible size and
-        price, and otherwise the worst value of the first generation. Give it to compare runs.
+        price, and otherwise the worst value of the first generation. A study sets its own.
     archive : int
         The largest number of panels in the archive.
     """
@@ -77,6 +77,9 @@ class Pareto(Strategy):
         prices, space = self._prices(context), context.space
         values = [_values(objective, scored, space, prices) for objective in self.objectives]
         return np.asarray(np.column_stack(values) * self._signs(context))
+
+    def objective_directions(self, maximize: bool) -> list[tuple[str, bool]]:
+        return [(_name(goal), _sign(goal, maximize) > 0) for goal in self.objectives]
 
     def update(self, scored: Scored, context: StrategyContext) -> Scored:
         state = context.state
