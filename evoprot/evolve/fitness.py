@@ -37,13 +37,17 @@ class PanelContext:
     @cached_property
     def seed(self) -> int:
         """A seed fixed by the run and the panel, so that order and workers change nothing."""
-        key = int(Panels.of([self.panel]).keys()[0])
-        return hash((self.data.seed, key >> 32, key & 0xFFFFFFFF)) % 2**32
+        return panel_seed(self.data.seed, int(Panels.of([self.panel]).keys()[0]))
 
     @cached_property
     def rng(self) -> np.random.Generator:
         """A random generator that starts from `seed`."""
         return np.random.default_rng(self.seed)
+
+
+def panel_seed(run_seed: int, key: int) -> int:
+    """The seed of the panel that has this entry in `Panels.keys`."""
+    return hash((run_seed, key >> 32, key & 0xFFFFFFFF)) % 2**32
 
 
 class BaseFitness(Component):

@@ -1,14 +1,13 @@
 """Scoring a generation: in batches on threads, or one panel at a time in worker processes."""
 
-import hashlib
 import math
 import time
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
-from itertools import takewhile
+from itertools import chain, starmap, takewhile
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,15 @@ from joblib import Parallel, delayed, parallel_config
 
 from ..utils.arrays import IntArray, read_only
 from ..utils.errors import PluginError, listing
-from ..utils.process_state import claiming_workers, seeded_globals
+from ..utils.process_state import borrowed_globals, claiming_workers, seed_globals
 from .component import failure
-from .fitness import BaseFitness, Data, PanelContext
+from .fitness import BaseFitness, Data, PanelContext, panel_seed
 from .space import Panels
 
 Scores = dict[str, Any]  # The "score" and each metric, with a row for each panel.
+PanelScores = dict[str, Any]  # The same for a single panel.
 
+NUMBERS = (float, int, np.floating, np.integer)  # Such an answer needs no further check.
 CACHED_PANELS = 50_000  # The scores of so many panels take a few tens of megabytes.
 SECONDS_PER_BATCH = 0.1  # This is how soon a time limit or Ctrl-C takes effect.
 SECONDS_WORTH_A_THREAD = 2e-4  # Handing over less work than this costs more than it saves.
@@ -109,32 +110,46 @@ class _InBatches(Evaluator):
 class _OneByOne(Evaluator):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self._cache: OrderedDict[bytes, Scores] = OrderedDict()
+        self._cache: OrderedDict[int, PanelScores] = OrderedDict()
 
     def parts(self, panels: Panels, deadline: float) -> Iterator[Scores]:
-        keys = [hashlib.blake2b(panel.tobytes(), digest_size=16).digest() for panel in panels]
+        keys = panels.keys().tolist()
         known = {key: cached for key in keys if (cached := self._cache.get(key))}
-        new = {key: panel for key, panel in zip(keys, panels, strict=True) if key not in known}
-        fresh = self._score_each(list(new.values()), deadline)
-        for key in keys:
-            if key not in known:
-                if (scores := next(fresh, None)) is None:
-                    return
-                known[key] = self._cache[key] = scores
-                if len(self._cache) > CACHED_PANELS:
-                    self._cache.popitem(last=False)
-            yield known[key]
-        next(fresh, None)  # This lets joblib see that the round is over.
+        rows = zip(keys, read_only(panels.columns), panels.sizes.tolist(), strict=True)
+        new = {key: row[:size] for key, row, size in rows if key not in known}
+        try:
+            with closing(self._score_each(new, deadline)) as fresh:
+                # With `fresh` first, it is run to its end, so joblib sees that the round is over.
+                for scores, key in zip(fresh, new, strict=False):
+                    known[key] = self._cache[key] = scores
+                    if len(self._cache) > CACHED_PANELS:
+                        self._cache.popitem(last=False)
+        except KeyboardInterrupt:
+            if keys[0] not in known:
+                raise
+            self.interrupted = True
+        done = [known[key] for key in takewhile(known.__contains__, keys)]
+        yield {name: np.array([scores[name] for scores in done]) for name in done[0]}
 
-    def _score_each(self, panels: list[IntArray], deadline: float) -> Iterator[Scores]:
-        in_time = takewhile(
-            lambda panel: panel is panels[0] or time.perf_counter() < deadline, panels
-        )
-        score = partial(score_one, self.fitness, self.data, self.prepared)
-        if self.n_jobs == 1 or len(panels) < 2 or not self._has_workers(deadline):
-            return map(score, in_time)
-        results: Iterator[Scores] = self._workers(map(delayed(score), in_time))
-        return results
+    def _score_each(self, panels: dict[int, IntArray], deadline: float) -> Generator[PanelScores]:
+        """Score panels, given by their keys: the first, and the others while there is time."""
+        fitness, data, prepared = self.fitness, self.data, self.prepared
+        jobs = iter(panels.items())
+        if self.n_jobs > 1 and len(panels) > 1 and self._has_workers(deadline):
+            later = takewhile(lambda _: time.perf_counter() < deadline, jobs)
+            score = delayed(partial(_score_in_worker, fitness, data, prepared))
+            yield from self._workers(starmap(score, chain([next(jobs)], later)))
+            return
+        for first in jobs:
+            # Borrowing takes longer than a quick fitness does, so one loan serves a whole batch.
+            with borrowed_globals():
+                batch_end = min(time.perf_counter() + SECONDS_PER_BATCH, deadline)
+                for key, panel in chain([first], jobs):
+                    yield _score_seeded(fitness, data, prepared, key, panel)
+                    if time.perf_counter() >= batch_end:
+                        break
+            if time.perf_counter() >= deadline:
+                return
 
     def _has_workers(self, deadline: float) -> bool:
         """Start the worker processes, unless they run already or another thread has them."""
@@ -148,14 +163,26 @@ class _OneByOne(Evaluator):
         return self._workers is not None
 
 
-def score_one(fitness: BaseFitness, data: Data, prepared: Any, panel: IntArray) -> Scores:
-    """One panel's scores as arrays of length 1, the same in any process and order."""
-    context = PanelContext(read_only(panel), data, prepared)
+def _score_in_worker(
+    fitness: BaseFitness, data: Data, prepared: Any, key: int, panel: IntArray
+) -> PanelScores:
+    with borrowed_globals():
+        return _score_seeded(fitness, data, prepared, key, read_only(panel))
+
+
+def _score_seeded(
+    fitness: BaseFitness, data: Data, prepared: Any, key: int, panel: IntArray
+) -> PanelScores:
+    """One panel's scores, the same in any process and order. It seeds the global generators."""
+    context = PanelContext(panel, data, prepared)
+    seed_globals(panel_seed(data.seed, key))
     try:
-        with seeded_globals(context.seed):
-            answer = fitness.score(data.X[:, panel], data.y, context)
+        answer = fitness.score(data.X[:, panel], data.y, context)
+        if isinstance(answer, NUMBERS) and not fitness.metrics:
+            return {"score": float(answer)}
         named = answer if isinstance(answer, Mapping) else {"score": answer}
-        return _checked(fitness, {name: as_row(value) for name, value in named.items()}, 1)
+        scores = _checked(fitness, {name: as_row(value) for name, value in named.items()}, 1)
+        return {name: values[0] for name, values in scores.items()}
     except Exception as error:
         raise _failure_on(fitness, error, panel, data) from error
 

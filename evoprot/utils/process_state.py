@@ -41,16 +41,31 @@ def seeded_globals(seed: int) -> Iterator[None]:
     seed
         A whole number from 0 to 2**32 - 1.
     """
+    with borrowed_globals():
+        seed_globals(seed)
+        yield
+
+
+@contextmanager
+def borrowed_globals() -> Iterator[None]:
+    """Keep `random` and `numpy.random` from other runs in the block, and restore both afterwards.
+
+    This takes ten times as long as `seed_globals`, so borrow once for many short calls.
+    """
     with _generators_lock:
         python_state = random.getstate()
         numpy_state = np.random.get_state(legacy=False)  # noqa: NPY002
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002
         try:
             yield
         finally:
             random.setstate(python_state)
             np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+def seed_globals(seed: int) -> None:
+    """Seed `random` and `numpy.random`, which the caller must have borrowed."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
 
 
 class _SharedBlasLimit:

@@ -74,3 +74,37 @@ def test_a_fitness_gets_one_blas_thread_and_the_setting_is_restored(planted, n_j
     with threadpool_limits(2):
         assert search.fit(*planted).search_score_ == 1
         assert blas_threads() == 2
+
+
+@pytest.mark.parametrize("seconds_per_batch", [0, 60])
+def test_each_call_finds_the_global_generators_at_its_panels_seed(
+    planted, monkeypatch, seconds_per_batch
+):
+    monkeypatch.setattr("evoprot.evolve.scoring.SECONDS_PER_BATCH", seconds_per_batch)
+    drawn, expected = [], []
+
+    def draws_rarely(X, y, context):
+        if context.panel.sum() % 5 == 0:
+            drawn.append((random.gauss(), np.random.normal()))
+            python, numpy = random.Random(context.seed), np.random.RandomState(context.seed)
+            expected.append((python.gauss(), numpy.normal()))
+        return mean_gap(X, y)
+
+    small_search(fitness=draws_rarely).fit(*planted)
+    assert len(drawn) > 5
+    assert drawn == expected
+
+
+@pytest.mark.filterwarnings("ignore:The search was interrupted")
+def test_ctrl_c_within_a_generation_keeps_its_scores_and_restores_the_generators(planted):
+    scores = []
+
+    def interrupted(X, y):
+        if len(scores) == 3:
+            raise KeyboardInterrupt
+        scores.append(noisy(X, y))
+        return scores[-1]
+
+    before = random.getstate(), repr(np.random.get_state())
+    assert small_search(fitness=interrupted).fit(*planted).search_score_ == max(scores)
+    assert (random.getstate(), repr(np.random.get_state())) == before

@@ -11,6 +11,7 @@ NAMES = [
     "strategies",
     "linear",
     "fitnesses",
+    "plain_function",
     "shapes",
     "growth",
     "assessment",
