@@ -314,7 +314,7 @@ def _anchors(profile: Profile, values: FloatArray, strata: IntArray, subjects: I
     """Fit lines that give the reference `values` their strata's training centres and spreads.
 
     Both sides use the same statistics, stratum by stratum, so equal samples give the identity. A
-    centre or a spread is moved only if it differs by more than its standard error explains.
+    column is moved only if its centre or spread differs by more than its standard error explains.
     """
     scaled, n_rows = log_if_positive(values, profile.is_positive), len(profile.centres)
     tables = summarised(scaled, strata, n_rows, subjects)
@@ -346,21 +346,17 @@ def _anchors(profile: Profile, values: FloatArray, strata: IntArray, subjects: I
             np.where(has_offset, centre - old_centre, 0),
             np.where(is_coded | np.isinf(slopes), 0, np.log(slopes)),
         )
-        is_moved, is_stretched = (
-            _are_beyond_chance(change, errors[:, at], least[at], count_subjects(scaled, subjects))
-            for at, change in enumerate(changes)
-        )
-        is_moved |= is_stretched
+        n_subjects = count_subjects(scaled, subjects)
+        is_moved = _are_beyond_chance(changes[0], errors[:, 0], least[0], n_subjects)
+        is_moved |= _are_beyond_chance(changes[1], errors[:, 1], least[1], n_subjects)
 
         # Another unit leaves the spread of logarithms as it is, so a few values that differ from
         # their median, as above a limit of detection, are little reason to change it.
         trust = 1 - (FEWEST_SAMPLES / (subject_weights(subjects) @ (deviations != 0))) ** 2
         trust = np.where(profile.is_positive, trust.clip(0), 1)
-        # A third of the allowance is for the centre, and the rest for the spread.
         allowances = mean(np.nan_to_num(np.divide(*(1 + UNCERTAINTY / sizes)), nan=1))
-        slopes = np.where(is_stretched, allowances * slopes, allowances ** (1 / 3)) ** trust
+        slopes = (allowances * slopes) ** trust
     slopes[~np.isfinite(slopes) | (slopes == 0) | is_coded | ~is_moved] = 1
-    slopes[~has_offset & ~is_stretched] = 1
     offsets = np.where(has_offset & is_moved, np.nan_to_num(old_centre - slopes * centre), 0)
     return Anchors(offsets, slopes, profile.is_positive, len(values))
 

@@ -64,15 +64,15 @@ class Cutoff:
             f"{self.n_subjects / (self.n_subjects + 1):.0%}."
         )
 
-    def require_within(self, chances: FloatArray) -> None:
-        """Raise if the final model's `chances` of its training samples all miss the other class."""
+    def out_of_reach(self, chances: FloatArray) -> str | None:
+        """Say so if the final model's `chances` of its training samples never cross the cut-off."""
         if self.aim == "specificity" and chances.max() <= self.value:
             who, extreme = "nobody", f"at most {chances.max():.3g}"
         elif self.aim == "sensitivity" and chances.min() > self.value:
             who, extreme = "everybody", f"at least {chances.min():.3g}"
         else:
-            return
-        raise InputError(
+            return None
+        return (
             f"A {self.aim} of {100 * self.wanted:g}% is out of this model's reach: it would call "
             f"{who} positive. On held-out subjects that takes a cut-off of {self.value:.3g}, but "
             f"the model gives its training samples probabilities of {extreme}. Its markers are too "

@@ -117,9 +117,12 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         cutoff = Cutoff.of(aim, wanted, chances[rows], cohort.subjects[rows])
         # An outer fold goes on, so that the assessment shows what such a cut-off does.
         if not inside_outer_fold():
-            cutoff.require_within(_training_scores(predictor, cohort)[:, positive])
-            if cutoff.caveat:
-                warnings.warn(cutoff.caveat, stacklevel=3)
+            fault = cutoff.out_of_reach(_training_scores(predictor, cohort)[:, positive])
+            # An additive model gets there only if it found no signal, which is a result to report.
+            if fault and predictor.model.terms() is None:
+                raise InputError(fault)
+            for note in filter(None, (cutoff.caveat, fault)):
+                warnings.warn(note, stacklevel=3)
         return replace(predictor, outcome=replace(locked, cutoff=cutoff))
 
     def _held_out_scores(self, cohort: Cohort, seed: int) -> FloatArray:

@@ -109,3 +109,9 @@ def test_a_cut_off_that_the_model_cannot_reach_is_refused(aim, who):
     search = with_estimator(DecisionTreeClassifier(), threshold={aim: 0.95})
     with pytest.raises(evoprot.InputError, match=f"out of this model's reach.*call {who}"):
         search.fit(*two_markers(50, 50, 0))
+
+
+def test_the_default_model_only_warns_where_it_found_nothing_to_call():
+    with pytest.warns(UserWarning, match="it would call nobody"):
+        for seed in range(3):
+            quick(threshold={"specificity": 0.95}).fit(*amounts(160, seed, effect=0))
