@@ -336,8 +336,9 @@ def _anchors(profile: Profile, values: FloatArray, strata: IntArray, subjects: I
         old, new = map(mean, np.bincount(strata)[strata, None] / len(strata) / sizes)
         errors = _bootstrap_errors(scaled, strata, subjects) * np.sqrt(1 + old / new)
         # Ties can hide an error from the bootstrap. So none is less than for normal values, and a
-        # median's is at least half the step to the next value, as between counts.
+        # median that moves at all is unsure by half the step to the next value, as for counts.
         steps = np.nan_to_num(np.fmin.reduce(np.where(deviations != 0, abs(deviations), np.nan)))
+        steps *= errors[:, 0].std(axis=0) > 1e-6 * steps
         least = (
             np.maximum(np.sqrt((old + new) * np.pi / 2) * old_spread, steps / 2),
             np.sqrt((old + new) * (np.pi / 2 - 1)),
@@ -358,7 +359,18 @@ def _anchors(profile: Profile, values: FloatArray, strata: IntArray, subjects: I
         slopes = (allowances * slopes) ** trust
     slopes[~np.isfinite(slopes) | (slopes == 0) | is_coded | ~is_moved] = 1
     offsets = np.where(has_offset & is_moved, np.nan_to_num(old_centre - slopes * centre), 0)
-    return Anchors(offsets, slopes, profile.is_positive, len(values))
+    anchors = Anchors(
+        offsets, slopes, profile.is_positive, len(values), np.full((2, len(slopes)), np.nan)
+    )
+
+    # A marker has a floor if subjects share its lowest value, and that lands near training's.
+    size, lowest = profile.ranges.shape[1], np.fmin.reduce(values)
+    is_shared = count_subjects(np.where(values == lowest, 0, np.nan), subjects) > 1
+    ends = np.array([anchors.apply(lowest[None, :size])[0], profile.ranges[0]])
+    gaps = np.ptp(log_if_positive(ends, profile.is_positive[:size]), axis=0)
+    floored = np.flatnonzero((is_shared & is_moved)[:size] & (gaps < profile.spreads[-1, :size]))
+    anchors.floors[:, floored] = lowest[floored], profile.ranges[0, floored]
+    return anchors
 
 
 def _bootstrap_errors(scaled: FloatArray, strata: IntArray, subjects: IntArray) -> FloatArray:

@@ -45,7 +45,7 @@ class PredictorSchema(Schema):
     allows_missing: bool
     covariates: dict[str, Any] | None
     profile: dict[str, Any]
-    anchors: tuple[np.ndarray, np.ndarray, np.ndarray, int] | None
+    anchors: tuple[np.ndarray, np.ndarray, np.ndarray, int, np.ndarray] | None
 
 
 def predictor_data(predictor: Predictor) -> Content:
@@ -84,8 +84,12 @@ def predictor_from(data: Content) -> Predictor:
     profile = Profile(**data["profile"] | norms)
     profile.check(features.count, len(panel), len(outcome.stratum_names))
     if anchors := data["anchors"] and Anchors(*data["anchors"]):
-        shapes = {np.shape(part) for part in anchors[:3]}
-        if shapes != {profile.columns.shape} or not np.isfinite(anchors[:2]).all():
+        shapes = {np.shape(part) for part in (*anchors[:3], *anchors.floors)}
+        if (
+            len(anchors.floors) != 2
+            or shapes != {profile.columns.shape}
+            or not np.isfinite(anchors[:2]).all()
+        ):
             raise ValueError("its anchors do not suit it")
     if covariates := data["covariates"]:
         covariates = Covariates(

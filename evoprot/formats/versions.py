@@ -66,7 +66,10 @@ def _model_3(old: Content) -> Content:
     stored = codec.decode(predictor["profile"])
     with np.errstate(all="ignore"):
         profile = _profile_3(stored) if stored else _unknown_profile_3(predictor)
-    return old | {"predictor": predictor | {"profile": codec.encode(profile)}}
+    if anchors := codec.decode(predictor["anchors"]):  # they had no floors
+        anchors = (*anchors, np.full((2, len(anchors[0])), np.nan))
+    changes = {"profile": codec.encode(profile), "anchors": codec.encode(anchors)}
+    return old | {"predictor": predictor | changes}
 
 
 def _profile_3(old: Content) -> Content:

@@ -31,6 +31,7 @@ class Anchors(NamedTuple):
     slopes: FloatArray
     is_logged: BoolArray  # whether the line is between the logarithms
     n_samples: int  # that they were learned from
+    floors: FloatArray  # 2 x columns: the floor here and that in training, or NaN
 
     def apply(self, values: FloatArray) -> FloatArray:
         """Move `values`, which are the first few or all of the columns, onto the training scale."""
@@ -38,7 +39,10 @@ class Anchors(NamedTuple):
         # As a factor, so that a line of offset 0 and slope 1 does not even round a value.
         with np.errstate(all="ignore"):
             factors = np.where(values > 0, np.exp(offsets + (slopes - 1) * np.log(values)), 1)
-            return np.where(is_logged, factors * values, offsets + slopes * values)
+            moved = np.where(is_logged, factors * values, offsets + slopes * values)
+        # What was not detected here was not detected there, whatever the line makes of it.
+        here, there = self.floors[:, : values.shape[1]]
+        return np.where(values == here, there, moved)
 
 
 class Survey(NamedTuple):

@@ -104,3 +104,13 @@ def test_controls_of_the_same_laboratory_rarely_change_the_model(kind, replicate
         anchored = evoprot.recalibrate(model, reference, [0] * 40, groups)
         changed += (anchored.transform(X[:20]) != model.transform(X[:20])).any(axis=None)
     assert changed <= 3
+
+
+@pytest.mark.parametrize("floor", [-0.5, 1.5])
+def test_another_laboratorys_floor_becomes_that_of_training(floor, tmp_path):
+    (X, y), (new, truth) = cohort("signed", 240, 0), cohort("signed", 80, 1)
+    model = quick(positive=1).fit(np.exp(X.clip(floor)), y)
+    theirs = 3 * np.exp(new.clip(floor))
+    evoprot.save(evoprot.recalibrate(model, theirs[truth == 0], [0] * 40), tmp_path / "model.json")
+    moved = np.asarray(evoprot.load(tmp_path / "model.json").transform(theirs))
+    assert (moved[new.iloc[:, model.panel_] < floor] == np.exp(floor)).all()
