@@ -29,6 +29,7 @@ from .plain_deap import Chromosome, cut_splice, rank
 
 PANEL_SIZE = 10
 WRAPPER_SETS = ("alon", "sorlie", "srbct", "singh", "tox-171")
+STRONG_SELECTION = {"name": "elitism", "scheme": {"name": "tournament", "size": 32}}
 
 
 def with_evoprot(function, X, y, evaluations, seed, **settings):
@@ -123,6 +124,7 @@ def scores_reached(search, name, seeds=10, evaluations=2000, **settings):
 def wrapper():
     searches = {
         "evoprot, default of 200": with_evoprot,
+        "evoprot, 200, tournaments of 32": partial(with_evoprot, selection=STRONG_SELECTION),
         "evoprot, 100": partial(with_evoprot, population_size=100),
         "pymoo, default of 100": with_pymoo,
         "evoprot, 50": partial(with_evoprot, population_size=50),
