@@ -120,13 +120,7 @@ class Cohort:
         return len(self.ids)
 
     def take(self, rows: IntArray) -> "Cohort":
-        """Return a copy of some samples. Subjects and batches keep their numbers.
-
-        Parameters
-        ----------
-        rows
-            Their positions.
-        """
+        """Copy the samples at the positions `rows`. Subjects and batches keep their numbers."""
         return replace(
             self,
             values=rows_of(self.values, rows),
@@ -139,13 +133,7 @@ class Cohort:
         )
 
     def with_X(self, X: Any) -> "Cohort":
-        """Return the same samples with other features.
-
-        Parameters
-        ----------
-        X
-            The new table, such as the output of the preparation steps.
-        """
+        """Return the same samples with the table `X`, such as the preparation steps' output."""
         names = [] if self.covariates is None else [name for name in self.covariates if name in X]
         X, known = split_covariates(X, names)
         values, features = values_of(X, allow_missing=True)

@@ -31,23 +31,11 @@ class TakesGroups(BaseEstimator):
     __module__ = "evoprot"  # Saved estimators hold this class by its public name.
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """Return the step as it is.
-
-        Parameters
-        ----------
-        X, y, groups
-            Not used.
-        """
+        """Return the step as it is. No argument is used."""
         return self
 
     def transform(self, X: Any) -> Any:
-        """Return the samples unchanged.
-
-        Parameters
-        ----------
-        X
-            Samples x features.
-        """
+        """Return the samples `X` unchanged."""
         return X
 
     def __sklearn_is_fitted__(self) -> bool:

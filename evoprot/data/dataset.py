@@ -97,13 +97,7 @@ class Dataset:
         return self.y
 
     def drop_samples(self, ids: Sequence[str], why: str) -> None:
-        """Remove samples in place, and record that in `set_aside`.
-
-        Parameters
-        ----------
-        ids, why
-            The ids of the samples, and the reason.
-        """
+        """Remove the samples with these `ids` in place, and record `why` in `set_aside`."""
         self.set_aside.append(SetAside("sample", ids, why))
         for part in ("X", "y", "groups", "batches", "annotations"):
             if len(ids) and getattr(self, part) is not None:

@@ -51,13 +51,7 @@ class Features:
 
     @classmethod
     def of(cls, X: Any) -> "Features":
-        """Return the features of a table.
-
-        Parameters
-        ----------
-        X
-            A DataFrame, or an array of samples x features.
-        """
+        """Return the features of `X`, a DataFrame or an array of samples x features."""
         if not hasattr(X, "columns"):
             return cls(np.shape(X)[1])
         quantity = getattr(X, "attrs", {}).get("quantity")
@@ -67,13 +61,7 @@ class Features:
 
     @classmethod
     def named(cls, labels: Iterable[object]) -> "Features":
-        """Return features with the given names.
-
-        Parameters
-        ----------
-        labels
-            The names, which must still differ once they are turned into text.
-        """
+        """Return features named by `labels`, which must still differ once they are text."""
         return cls(len(names := as_names(labels)), names)
 
     @cached_property
@@ -133,37 +121,19 @@ class Features:
         return table
 
     def take(self, columns: Any) -> "Features":
-        """Return some of the features, which keep their m/z however few they are.
-
-        Parameters
-        ----------
-        columns
-            Their positions.
-        """
+        """Return the features at the positions `columns`. However few, they keep their m/z."""
         part = Features(len(columns), None if self.names is None else self.labels(columns))
         numbers = read_only(self.numbers[columns])
         vars(part).update(numbers=numbers, mz=None if self.mz is None else numbers)
         return part
 
     def labels(self, columns: Iterable[int]) -> list[str]:
-        """Return the names of some columns, or x0, x1 and so on where there are none.
-
-        Parameters
-        ----------
-        columns
-            Their positions.
-        """
+        """Return the names at the positions `columns`, or x0, x1 and so on if there are none."""
         names, columns = self.names, columns.tolist() if hasattr(columns, "tolist") else columns
         return [f"x{column}" if names is None else names[column] for column in columns]
 
     def readable(self, columns: Iterable[int]) -> list[str]:
-        """Return the `labels` of some columns, with each m/z rounded to seven digits.
-
-        Parameters
-        ----------
-        columns
-            Their positions.
-        """
+        """Return the `labels` of these `columns`, with each m/z rounded to seven digits."""
         mz = np.full(self.count, np.nan) if self.mz is None else self.mz
         return [
             self.labels([column])[0] if np.isnan(mz[column]) else f"{mz[column]:.7g}"
@@ -198,13 +168,7 @@ class Features:
         return found
 
     def nearest(self, mz: Any) -> IntArray:
-        """Return the positions of the columns that are closest to some m/z values.
-
-        Parameters
-        ----------
-        mz
-            One m/z value, or an array of them.
-        """
+        """Return the positions of the columns closest to `mz`, which is one value or an array."""
         axis = self.numbers[self.points]
         return np.asarray(self.points[np.searchsorted((axis[1:] + axis[:-1]) / 2, mz)])
 

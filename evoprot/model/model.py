@@ -35,13 +35,7 @@ class Terms(NamedTuple):
     intercepts: FloatArray
 
     def scores(self, X: FloatArray) -> FloatArray:
-        """Return samples x markers of scores, before they are weighted.
-
-        Parameters
-        ----------
-        X
-            Samples x markers.
-        """
+        """Turn `X`, samples x markers, into the markers' scores, before they are weighted."""
         scores = np.transpose(list(map(np.interp, X.T, self.knots, self.levels)))
         return np.where(np.isnan(X), self.fills, scores)
 
@@ -77,13 +71,7 @@ class Model:
         return False
 
     def predict_proba(self, X: FloatArray) -> FloatArray:
-        """Return samples x classes of probabilities. The likeliest class is the prediction.
-
-        Parameters
-        ----------
-        X
-            Samples x markers.
-        """
+        """Turn `X`, samples x markers, into class probabilities. The likeliest is predicted."""
         raise NotImplementedError("implement predict_proba(self, X)")
 
     def scores(self, X: FloatArray) -> FloatArray:
@@ -135,13 +123,7 @@ class Model:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """Return the model that was saved.
-
-        Parameters
-        ----------
-        state
-            What `state` returned.
-        """
+        """Return the model that was saved, from the result of its method `state`."""
         return cls(**state)
 
     def check(self, sizes: dict[str, int]) -> None:
@@ -220,13 +202,7 @@ class DerivedModel(Model):
     model: Model
 
     def features(self, X: FloatArray) -> FloatArray:
-        """Return samples x derived features.
-
-        Parameters
-        ----------
-        X
-            Samples x markers.
-        """
+        """Turn `X`, samples x markers, into samples x derived features."""
         return derive_features(self.encoding, np.asarray(X), self.sources)
 
     @property

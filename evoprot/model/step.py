@@ -94,13 +94,7 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         raise NotImplementedError("implement apply(self, values, ids)")
 
     def output(self, given: Features) -> Features:
-        """Return the columns that `apply` makes. By default they are the ones that it gets.
-
-        Parameters
-        ----------
-        given
-            The columns that `apply` gets.
-        """
+        """Return the columns that `apply` makes of the `given` ones, by default the same."""
         return given
 
     def describe(self) -> str:
@@ -112,15 +106,7 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         return {}
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
-        """Learn from the training samples, and return the step.
-
-        Parameters
-        ----------
-        X
-            A DataFrame of samples x features.
-        y
-            Not used.
-        """
+        """Learn from the training DataFrame `X`, and return the step. `y` is not used."""
         return self.fit_rows(X, None)
 
     def fit_rows(self, X: pd.DataFrame, rows: IntArray | None) -> Self:
@@ -148,13 +134,7 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        """Return the prepared samples, as a new DataFrame with the same index.
-
-        Parameters
-        ----------
-        X
-            A DataFrame of samples x features.
-        """
+        """Prepare the samples in the DataFrame `X`, and return a new one with the same index."""
         return self.transform_table(X, copy=True)
 
     def transform_table(self, X: pd.DataFrame, copy: bool) -> pd.DataFrame:
@@ -187,13 +167,7 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         return made.frame(values, X.index)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
-        """Return the names of the columns that `transform` makes.
-
-        Parameters
-        ----------
-        input_features
-            Not used, since the names were seen in `fit`.
-        """
+        """Return the names of the columns that `transform` makes. `input_features` is not used."""
         check_is_fitted(self)
         return np.array(self._output.names, object)
 

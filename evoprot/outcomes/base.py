@@ -17,7 +17,7 @@ from .metrics import HeldOut, Metrics
 class Outcome:
     """Each sample's outcome, as `y` in the form that a fitness gets.
 
-    A model gives *scores*, with `n_scores` columns. `decide` makes *predictions* of them, in the
+    A model gives *scores*, as samples x `n_scores`. `decide` makes *predictions* of them, in the
     form of `y`, and `as_given` turns those back into the user's own form.
 
     Attributes
@@ -60,34 +60,19 @@ class Outcome:
 
     @classmethod
     def of(cls, y: Any, n_samples: int) -> Self:
-        """Return the outcome of a cohort, or raise an error that says what is wrong with it.
-
-        Parameters
-        ----------
-        y, n_samples
-            The outcomes as the user gave them, and how many there must be.
-        """
+        """Return the outcome in a user's `y`, which must have `n_samples`, or raise an error."""
         raise NotImplementedError
 
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> Self:
-        """Return the outcome of a saved model, which has no rows, or raise a `ValueError`.
+        """Return a saved model's outcome, which has no rows, or raise a `ValueError`.
 
-        Parameters
-        ----------
-        state
-            Its fields other than `y`.
+        `state` holds its fields other than `y`.
         """
         raise NotImplementedError
 
     def of_new(self, y: Any, n_samples: int) -> Self:
-        """Return the outcomes of other samples, coded as these are.
-
-        Parameters
-        ----------
-        y, n_samples
-            As for `of`.
-        """
+        """Do as `of` does for `n_samples` other samples, and code their `y` as these are coded."""
         raise NotImplementedError
 
     def with_options(self, **options: Any) -> Self:
@@ -106,13 +91,7 @@ class Outcome:
         return None
 
     def tally(self, calls: pd.Series) -> str:
-        """Return a summary of many predictions in a few words.
-
-        Parameters
-        ----------
-        calls
-            The predictions in the user's form, with NaN for no call.
-        """
+        """Sum up many `calls` in a few words. They are in the user's form, and NaN is no call."""
         return f"{calls.isna().sum():,} without a call"
 
     def rule(self) -> list[tuple[str, str]]:
@@ -124,13 +103,7 @@ class Outcome:
         return []
 
     def take(self, rows: IntArray | slice) -> Self:
-        """Return the outcome of some samples.
-
-        Parameters
-        ----------
-        rows
-            Their positions, in the wanted order.
-        """
+        """Return the outcome of the samples at the positions `rows`, in that order."""
         return replace(self, y=read_only(self.y[rows]))
 
     def identity(self) -> list[Any]:
@@ -153,13 +126,7 @@ class Outcome:
         return None
 
     def lacking(self, rows: IntArray) -> str | None:
-        """Return in words what some samples lack to be learned from or tested on, or None.
-
-        Parameters
-        ----------
-        rows
-            Their positions.
-        """
+        """Say what the samples at `rows` lack to be learned from or tested on, or return None."""
         raise NotImplementedError
 
     @property
@@ -168,23 +135,11 @@ class Outcome:
         raise NotImplementedError
 
     def decide(self, scores: FloatArray) -> NDArray[Any]:
-        """Return predictions in the form of `y`.
-
-        Parameters
-        ----------
-        scores
-            Samples x scores.
-        """
+        """Turn `scores` into predictions in the form of `y`."""
         raise NotImplementedError
 
     def as_given(self, predictions: NDArray[Any] | None = None) -> NDArray[Any]:
-        """Return predictions in the user's own form, such as the names of classes.
-
-        Parameters
-        ----------
-        predictions
-            Predictions in the form of `y`. By default, `y` itself.
-        """
+        """Return `predictions`, or by default `y`, in the user's form, such as names of classes."""
         raise NotImplementedError
 
     def truth_columns(self) -> dict[str, NDArray[Any]]:
@@ -192,73 +147,31 @@ class Outcome:
         return {"truth": self.as_given()}
 
     def reported(self, scores: FloatArray) -> FloatArray:
-        """Return a model's scores as tables show them and as the metrics take them.
-
-        Parameters
-        ----------
-        scores
-            Samples x scores.
-        """
+        """Return a model's `scores` as tables show them and as the metrics take them."""
         return scores
 
     def in_use(self, scores: FloatArray) -> FloatArray:
-        """Return a model's scores adjusted to the prevalence, if there is one, as `call` does.
-
-        Parameters
-        ----------
-        scores
-            Samples x scores.
-        """
+        """Return a model's `scores` adjusted to the prevalence, if there is one, as in `call`."""
         return scores
 
     def sums_in_use(self, sums: FloatArray) -> FloatArray:
-        """Return an additive model's sums, shifted so that the `link` gives the scores `in_use`.
-
-        Parameters
-        ----------
-        sums
-            A sum for each score.
-        """
+        """Shift an additive model's `sums`, one a score, so that `link` gives those `in_use`."""
         return sums
 
     def predictions_of(self, fitted: Any, X: Any) -> NDArray[Any]:
-        """Return an estimator's predictions in the form of `y`.
-
-        Parameters
-        ----------
-        fitted, X
-            Any fitted scikit-learn estimator, and the samples.
-        """
+        """Return what any `fitted` estimator predicts for the samples `X`, in the form of `y`."""
         raise NotImplementedError
 
     def scores_of(self, fitted: Any, X: Any, predictions: NDArray[Any]) -> FloatArray:
-        """Return samples x scores from an estimator.
-
-        Parameters
-        ----------
-        fitted, X, predictions
-            The arguments of `predictions_of`, and its result.
-        """
+        """Return a `fitted` estimator's scores for `X`, given the result of `predictions_of`."""
         return predictions[:, None]
 
     def shares_assumed_by(self, fitted: Any) -> FloatArray | None:
-        """Return the class shares that an estimator's probabilities assume, or None.
-
-        Parameters
-        ----------
-        fitted
-            An estimator that was fitted on this outcome.
-        """
+        """Return the class shares assumed by an estimator `fitted` on this outcome, or None."""
         return None
 
     def score_columns(self, scores: FloatArray, title: str) -> dict[str, FloatArray]:
-        """Return scores as named columns for a table.
-
-        Parameters
-        ----------
-        scores, title
-            Samples x scores, and a pattern for the names, such as "p({})".
-        """
+        """Return `scores` as columns for a table, named by a `title` such as "p({})"."""
         return {}
 
     def regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -276,12 +189,9 @@ class Outcome:
         raise NotImplementedError
 
     def residualize(self, design: FloatArray, weights: FloatArray) -> Self:
-        """Return the outcome less what `regress` explains. Only a number is changed.
+        """Return the outcome less what `regress` explains with this `design` and these `weights`.
 
-        Parameters
-        ----------
-        design, weights
-            Samples x centred columns, such as covariates, and each sample's weight.
+        Only a number is changed.
         """
         return self
 
@@ -305,13 +215,7 @@ class Outcome:
         return np.ones((len(self.y), 1))
 
     def sums_of(self, scores: FloatArray) -> FloatArray:
-        """Return a model's scores on the scale on which `combine` adds them.
-
-        Parameters
-        ----------
-        scores
-            Samples x scores.
-        """
+        """Return a model's `scores` on the scale on which `combine` adds them."""
         return scores
 
     def combine(self, scores: FloatArray | None, sums: FloatArray) -> FloatArray:
@@ -325,13 +229,7 @@ class Outcome:
         raise NotImplementedError
 
     def metrics(self, held_out: HeldOut) -> Metrics:
-        """Return the metrics of some predictions.
-
-        Parameters
-        ----------
-        held_out
-            The predictions, whose `rows` are rows of this outcome.
-        """
+        """Return the metrics of `held_out` predictions, whose `rows` are rows of this outcome."""
         raise NotImplementedError
 
     def split_errors(self, trials: Iterable[HeldOut]) -> pd.DataFrame:
@@ -355,13 +253,7 @@ class Outcome:
         return self.metric.replace("_", " ")
 
     def shown(self, value: float, rough: bool = False) -> str:
-        """Return a value of the `metric` as text.
-
-        Parameters
-        ----------
-        value, rough
-            The value, and whether to show fewer digits.
-        """
+        """Return a `value` of the `metric` as text, with fewer digits if `rough`."""
         raise NotImplementedError
 
     def describe(self) -> str:

@@ -304,13 +304,7 @@ class Survival(Quantity):
         return np.exp(-np.outer(np.exp(risk.clip(max=600)), hazards))
 
     def concordance(self, risk: FloatArray) -> float:
-        """Return Harrell's concordance index.
-
-        Parameters
-        ----------
-        risk
-            Each sample's predicted risk.
-        """
+        """Return Harrell's concordance index of the samples' predicted `risk`."""
         rows = np.arange(len(risk))
         return self.metrics(HeldOut(rows, rows, 0 * rows, risk)).headline().estimate
 

@@ -73,36 +73,17 @@ class Reader(Component):
         return source.suffix in self.suffixes
 
     def read_table(self, source: Source) -> Grid | Dataset:
-        """Read a file that holds a table.
+        """Read the table in the file `source`.
 
-        Parameters
-        ----------
-        source : Source
-            The file.
-
-        Returns
-        -------
-        Grid or Dataset
-            The bare cells if evoprot is to find their layout, or a `Dataset` if the format fixes
-            it.
+        Return a `Grid` of the bare cells if evoprot is to find their layout, or a `Dataset` if the
+        format fixes it.
         """
         raise NotImplementedError(
             "implement read_table(self, source) or read_spectra(self, source)"
         )
 
     def read_spectra(self, source: Source) -> Iterable[Spectrum]:
-        """Read a file that holds spectra. Several threads may call this at once.
-
-        Parameters
-        ----------
-        source : Source
-            The file.
-
-        Returns
-        -------
-        iterable of Spectrum
-            One spectrum for each sample in the file.
-        """
+        """Return a `Spectrum` for each sample in `source`. Several threads may call it at once."""
         raise NotImplementedError("implement read_spectra(self, source)")
 
     def sample_of(self, place: PurePosixPath) -> PurePosixPath:
@@ -202,17 +183,9 @@ class Export(Reader):
         return row is not None and bool(self.runs or self._matching(grid.row(row)))
 
     def cells(self, source: Source) -> Grid:
-        """Read the cells of a file. Override this where the table is only a part of it.
+        """Return the `Grid` of the table in `source`, perhaps with other rows above its header.
 
-        Parameters
-        ----------
-        source : Source
-            The file.
-
-        Returns
-        -------
-        Grid
-            The table, perhaps with other rows above its header.
+        Override this where the table is only a part of the file.
         """
         return source.grid()
 

@@ -80,37 +80,13 @@ class Source:
         return name[: len(name.lower().removesuffix(".gz")) - len(self.suffix)]
 
     def beside(self, name: str) -> "Source | None":
-        """Find another file in the same folder.
-
-        Parameters
-        ----------
-        name : str
-            The other file's name.
-
-        Returns
-        -------
-        Source or None
-            The file, or None if it does not exist.
-        """
+        """Return the `Source` of the file `name` in the same folder, or None if there is none."""
         path = self.path.with_name(name)
         exists = str(path) in self.archive.NameToInfo if self.archive else Path(path).is_file()
         return Source(path, self.options, self.archive) if exists else None
 
     def error(self, problem: str, line: int | None = None) -> InputError:
-        """Make an error that names this file.
-
-        Parameters
-        ----------
-        problem : str
-            What is wrong.
-        line : int, optional
-            The line on which it is wrong, counted from 1.
-
-        Returns
-        -------
-        InputError
-            The error, for the caller to raise.
-        """
+        """Return an `InputError` that names this file, the `problem` and any `line` (from 1)."""
         return InputError(f"{self}{'' if line is None else f', line {line}'}: {problem}")
 
     @contextmanager
@@ -133,13 +109,7 @@ class Source:
             raise self.error(f"cannot be read as {what}: {cause}") from error
 
     def check_bytes(self, size: int) -> None:
-        """Raise an `InputError` if a file would exceed the size limit.
-
-        Parameters
-        ----------
-        size : int
-            The number of bytes.
-        """
+        """Raise an `InputError` if a file of `size` bytes would exceed the size limit."""
         limits.check_bytes(str(self), size, size)
 
     def check_values(self, count: int) -> None:
@@ -204,18 +174,7 @@ class Source:
         return self._utf8
 
     def head(self, size: int = 1 << 15) -> bytes:
-        """Read the start of `utf8()` without loading a large file.
-
-        Parameters
-        ----------
-        size : int, default=32768
-            The most bytes to return.
-
-        Returns
-        -------
-        bytes
-            The start of the text.
-        """
+        """Return the first `size` bytes of `utf8()` at most, without loading a large file."""
         return self._text()[:size].replace(b"\r", b"")
 
     def _text(self) -> Text:
@@ -289,18 +248,7 @@ class Source:
         return [set(re.split("[\t,;|]", line)) for line in letters]
 
     def grid_from(self, start: int) -> Grid:
-        """Split the text into cells, skipping its start.
-
-        Parameters
-        ----------
-        start : int
-            The offset in `utf8()` of the first line to read.
-
-        Returns
-        -------
-        Grid
-            The cells from there on.
-        """
+        """Return the `Grid` of the cells from the line at the offset `start` in `utf8()` on."""
         text = self.utf8()[start:] if start else self._text()
         line = self._text()[:start].count(b"\n") + 1
         return split_text(text, self.separator(), str(self), self.options.decimal, line)

@@ -18,15 +18,7 @@ MOST_TESTS = 60  # Of more tests, the page shows those with the smallest p-value
 
 
 def write_study_report(path: PathLike, study: Study) -> None:
-    """Write the HTML report of a comparison.
-
-    Parameters
-    ----------
-    path
-        The file to write.
-    study
-        What `evoprot.compare` returned.
-    """
+    """Write the HTML report of a `study`, which `evoprot.compare` returned, to the file `path`."""
     write_page(
         path,
         "study.html",

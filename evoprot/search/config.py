@@ -135,18 +135,7 @@ def save_config(search: BaseSearch, path: PathLike) -> None:
 
 
 def load_config(path: PathLike) -> BaseSearch:
-    """The search that a TOML file describes.
-
-    Parameters
-    ----------
-    path
-        A file with the keys that `from_config` takes.
-
-    Returns
-    -------
-    PanelSearch, PanelRegressor or PanelSurvival
-        An unfitted search.
-    """
+    """Return the unfitted search that the TOML file `path` describes, as `from_config` does."""
     config = read_toml(path)
     try:
         return from_config(config)
@@ -296,29 +285,12 @@ class RunRecord:
         )
 
     def write(self, path: PathLike) -> None:
-        """Write the record as JSON.
-
-        Parameters
-        ----------
-        path
-            The file, which is replaced if it exists.
-        """
+        """Write the record as JSON to the file `path`, which is replaced if it exists."""
         write_whole(path, RUN.text(vars(self), indent=2))
 
     @classmethod
     def read(cls, path: PathLike) -> Self:
-        """Read a record that any release wrote.
-
-        Parameters
-        ----------
-        path
-            The file, such as a run's `run.json`.
-
-        Returns
-        -------
-        RunRecord
-            The record.
-        """
+        """Return the record that any release wrote to the file `path`, such as a `run.json`."""
         with RUN.reading(path, _RecordSchema) as content:
             return cls(**{field.name: content[field.name] for field in fields(cls)})
 
@@ -332,13 +304,7 @@ class RunRecord:
             raise InputError(" ".join([str(error), *self.changed_versions()])) from error
 
     def check_data(self, X: Any, y: Any, groups: Any = None) -> None:
-        """Raise an InputError unless some data have the values that the run had.
-
-        Parameters
-        ----------
-        X, y, groups
-            The data to check.
-        """
+        """Raise an InputError unless `X`, `y` and `groups` have the values that the run had."""
         values = np.asarray(X)
         if (values.dtype.name, self.dtype) == ("float32", "float64"):
             values = values.astype(float)

@@ -37,11 +37,6 @@ def check_reader(reader: Any, example: PathLike) -> None:
         The component to check, its class, or its name.
     example : path
         A file that it should read.
-
-    Raises
-    ------
-    ContractError
-        If the contract is broken. The message says how to fix it.
     """
     check_repeatable(Reader.resolve(reader), _exercise_reader, [Path(example).resolve(strict=True)])
 
@@ -66,11 +61,6 @@ def check_step(step: Any) -> None:
     ----------
     step : Step or str
         The component to check, its class, or its name.
-
-    Raises
-    ------
-    ContractError
-        If the contract is broken. The message says how to fix it.
     """
     step, X = _resolve(Step, step), simulate(12, 1000).X
     with must_succeed(step, "to prepare spectra", STEP_ADVICE):
@@ -97,11 +87,6 @@ def check_baseline(baseline: Any) -> None:
     ----------
     baseline : Baseline or str
         The component to check, its class, or its name.
-
-    Raises
-    ------
-    ContractError
-        If the contract is broken. The message says how to fix it.
     """
     baseline = _resolve(Baseline, baseline)
     advice = "It is a scikit-learn estimator with `fit` and `predict`."

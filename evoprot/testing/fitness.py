@@ -47,11 +47,6 @@ def check_fitness(fitness: Any) -> None:
     ----------
     fitness : Fitness, str or callable
         The component to check, in any form that a search accepts.
-
-    Raises
-    ------
-    ContractError
-        If the contract is broken. The message says how to fix it.
     """
     fitness = Fitness.resolve(fitness)
     kind = OUTCOMES[fitness.outcomes[0]]

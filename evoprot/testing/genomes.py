@@ -44,11 +44,6 @@ def check_encoding(encoding: Any) -> None:
     ----------
     encoding : Encoding, str or callable
         The component to check, in any form that a search accepts.
-
-    Raises
-    ------
-    ContractError
-        If the contract is broken. The message says how to fix it.
     """
     encoding = Encoding.resolve(encoding)
     limits = [LOOSE_LIMITS | {"max_features": None}, TIGHT_LIMITS, LOOSE_LIMITS]
@@ -159,11 +154,6 @@ def check_crossover(crossover: Any, encoding: Any = None) -> None:
         The component to check, in any form that a search accepts.
     encoding : Encoding or str, optional
         The encoding to check it on. By default it is each built-in one that it claims to suit.
-
-    Raises
-    ------
-    ContractError
-        If the contract is broken. The message says how to fix it.
     """
     _check_operator(Crossover.resolve(crossover), encoding)
 
@@ -177,11 +167,6 @@ def check_mutation(mutation: Any, encoding: Any = None) -> None:
         The component to check, in any form that a search accepts.
     encoding : Encoding or str, optional
         The encoding to check it on. By default it is each built-in one that it claims to suit.
-
-    Raises
-    ------
-    ContractError
-        If the contract is broken. The message says how to fix it.
     """
     _check_operator(Mutation.resolve(mutation), encoding)
 

@@ -60,11 +60,6 @@ def check_strategy(strategy: Any, **settings: Any) -> None:
         The component to check, in any form that a search accepts.
     **settings
         Parameters of the search. Without an `encoding`, each built-in one that it suits is tried.
-
-    Raises
-    ------
-    ContractError
-        If the contract is broken. The message says how to fix it.
     """
     strategy = Strategy.resolve(strategy)
     encodings = compatible_encodings(strategy, settings.get("encoding"))
@@ -128,11 +123,6 @@ def check_selection(selection: Any) -> None:
     ----------
     selection : Selection, str or callable
         The component to check, in any form that a search accepts.
-
-    Raises
-    ------
-    ContractError
-        If the contract is broken. The message says how to fix it.
     """
     selection = Selection.resolve(selection)
     metrics = metrics_for(selection)
@@ -206,11 +196,6 @@ def check_stop(rule: Any) -> None:
     ----------
     rule : StopRule, str or callable
         The component to check, in any form that a search accepts.
-
-    Raises
-    ------
-    ContractError
-        If the contract is broken. The message says how to fix it.
     """
     rule = StopRule.resolve(rule)
     metrics = metrics_for(rule)
@@ -251,11 +236,6 @@ def check_recipe(recipe: Any) -> None:
     ----------
     recipe : Recipe or str
         The component to check, or its name.
-
-    Raises
-    ------
-    ContractError
-        If the contract is broken. The message says how to fix it.
     """
     recipe = Recipe.resolve(recipe)
     check_repeatable(recipe, _exercise_recipe, [None])

@@ -30,15 +30,7 @@ class Wheel:
         self._starts = _first_slot_of_each_sector(self._edges)
 
     def spin(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> IntArray:
-        """Return an array of drawn indices.
-
-        Parameters
-        ----------
-        rng
-            The random generator.
-        shape
-            The shape of that array.
-        """
+        """Return an array of this `shape`, with indices that are drawn by the generator `rng`."""
         points = rng.random(shape)
         return _slots(self._edges, self._starts, points.ravel()).reshape(points.shape)
 

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import evoprot
 
 
 @evoprot.hookimpl
-def evoprot_register_fitness() -> Iterator[type[evoprot.Fitness]]:
+def evoprot_register_fitness() -> list[type[evoprot.Fitness]]:
     from .estimator import Estimator
     from .knn import Knn
     from .leader import LeaderClustering
@@ -16,17 +14,11 @@ def evoprot_register_fitness() -> Iterator[type[evoprot.Fitness]]:
     from .mlp import Mlp
     from .projection import Cox, LeastSquares
 
-    yield LeaderClustering
-    yield Linear
-    yield Mlp
-    yield Knn
-    yield Estimator
-    yield LeastSquares
-    yield Cox
+    return [LeaderClustering, Linear, Mlp, Knn, Estimator, LeastSquares, Cox]
 
 
 @evoprot.hookimpl
-def evoprot_register_model() -> Iterator[type[evoprot.Model]]:
+def evoprot_register_model() -> list[type[evoprot.Model]]:
     from .estimator import EstimatorModel, QuantityModel
     from .knn import KnnModel
     from .leader import LeaderModel
@@ -34,10 +26,4 @@ def evoprot_register_model() -> Iterator[type[evoprot.Model]]:
     from .mlp import MlpModel
     from .projection import SumModel
 
-    yield LeaderModel
-    yield LinearModel
-    yield MlpModel
-    yield KnnModel
-    yield SumModel
-    yield EstimatorModel
-    yield QuantityModel
+    return [LeaderModel, LinearModel, MlpModel, KnnModel, SumModel, EstimatorModel, QuantityModel]
