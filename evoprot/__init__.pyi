@@ -18,9 +18,9 @@ from .evaluation.assessment import assess as assess
 from .evaluation.assessment import negative_control as negative_control
 from .evaluation.assessment import noise_region as noise_region
 from .evaluation.audit import audit as audit
+from .evaluation.audit_result import AuditFinding as AuditFinding
 from .evaluation.calling import call as call
 from .evaluation.calling import recalibrate as recalibrate
-from .evaluation.findings import AuditFinding as AuditFinding
 from .evaluation.validation import Validation as Validation
 from .evaluation.validation import validate as validate
 from .evolve.breeding import Offspring as Offspring

@@ -57,7 +57,7 @@ def convergence_bands(
     x, y = Axis(against.capitalize(), steps=5), Axis(f"Best search {word} (not accuracy)")
     chart = Chart(x, y, legend="anywhere")
     for name, curve in curves.groupby("variant", sort=False):
-        line = _curve(study, name, curve["at"], curve["median"])
+        line = _variant_line(study, name, curve["at"], curve["median"])
         chart.add(Band(curve["at"], curve["low"], curve["high"], line.colour), line)
     return chart
 
@@ -68,7 +68,7 @@ def ecdf(study: Study, *, dataset: str | None = None, fitness: str | None = None
     x, y = Axis("Evaluations", is_log=True), Axis("Targets reached", 0, 1.02, format=percent)
     chart = Chart(x, y, legend="anywhere")
     for name, curve in table.groupby("variant", sort=False):
-        chart.add(_curve(study, name, curve["evaluations"], curve["reached"]))
+        chart.add(_variant_line(study, name, curve["evaluations"], curve["reached"]))
     return chart
 
 
@@ -99,7 +99,7 @@ def fronts(
     for name, part in runs.groupby("variant", sort=False):
         run = part.loc[[_median_of(part[HYPERVOLUME])], RUN_COLUMNS]
         front = study.fronts.merge(run).sort_values(across, ascending=not known.maximize[across])
-        dot = _dot(study, name, front[across], front[up])
+        dot = _variant_dot(study, name, front[across], front[up])
         if len(known) == 2:  # With more objectives, the points are no staircase in these two.
             chart.add(Line(*stairs(front[across].to_numpy(), front[up].to_numpy()), dot.colour))
         chart.add(dot)
@@ -134,7 +134,7 @@ def by_generation(
             np.interp(grid, evaluations[run], values[run])
             for run in part.groupby(RUN_COLUMNS).indices.values()
         ]
-        chart.add(_curve(study, name, grid, np.mean(runs, axis=0)))
+        chart.add(_variant_line(study, name, grid, np.mean(runs, axis=0)))
     return chart
 
 
@@ -180,7 +180,7 @@ def error_against_size(study: Study, *, dataset: str | None = None) -> Chart:
     chart = Chart(x, Axis(in_words(study.error).capitalize(), 0, format=percent), legend="anywhere")
     columns = ["variant", "size", study.error, "low", "high"]
     for name, size, error, low, high in summary[columns].to_numpy():
-        dot = _dot(study, name, size, error)
+        dot = _variant_dot(study, name, size, error)
         if pd.isna(size):
             chart.add(Line([0, 1], [error] * 2, dot.colour, "--", label=dot.label, relative="x"))
         else:
@@ -200,7 +200,7 @@ def mean_ranks(
     names = [wrapped(name, 24) for name in table["variant"]]
     chart = Chart(Axis(f"{label} (1 is best)", is_whole=True), row_axis("Variant", names))
     for row, (name, rank) in enumerate(table[["variant", "mean_rank"]].to_numpy()):
-        chart.add(Line([1, len(table)], [row, row], FAINT), _dot(study, name, rank, row))
+        chart.add(Line([1, len(table)], [row, row], FAINT), _variant_dot(study, name, rank, row))
     return chart
 
 
@@ -227,7 +227,7 @@ def critical_difference(
     chart.y.high = top = heights.min(initial=0) - 0.6
     for row, (name, rank) in enumerate(zip(table["variant"], ranks, strict=True)):
         chart.marks.insert(0, Line([0.8, rank, rank], [row, row, top], FAINT, width=1))
-        chart.add(_dot(study, name, rank, row))
+        chart.add(_variant_dot(study, name, rank, row))
     for height, (start, end) in zip(heights, groups, strict=True):
         chart.add(Line(ranks[[start, end]], [height] * 2, INK, width=3))
     return chart
@@ -256,12 +256,13 @@ def _position(study: Study, variant: Any) -> int:
     return int(study.trials["variant"].unique().tolist().index(variant))
 
 
-def _curve(study: Study, variant: Any, x: Any, y: Any) -> Line:
-    style, marker = line_style(_position(study, variant)), "o" if np.ptp(x) == 0 else ""
+def _variant_line(study: Study, variant: Any, x: Any, y: Any) -> Line:
+    marker = "o" if np.ptp(x) == 0 else ""  # A line without length would not show.
+    style = line_style(_position(study, variant))
     return Line(x, y, *style, marker=marker, label=short(variant, NAME_WIDTH))
 
 
-def _dot(study: Study, variant: Any, x: Any, y: Any) -> Line:
+def _variant_dot(study: Study, variant: Any, x: Any, y: Any) -> Line:
     position = _position(study, variant)
     shade, shape = line_style(position)[0], SHAPES[position % len(SHAPES)]
     return dots(x, y, shade, shape, size=7, label=short(variant, NAME_WIDTH))

@@ -38,7 +38,7 @@ from ..utils.seeding import seed_of
 from .analysis_result import Analysis
 from .assessment import Assessment, assess, has_chosen_markers, negative_control
 from .audit import audit
-from .findings import Audit
+from .audit_result import Audit
 from .folds import outer_folds, usual_repeats
 from .runner import Progress, cohort_for
 

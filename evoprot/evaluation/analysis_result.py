@@ -20,7 +20,7 @@ from ..utils.arrays import FloatArray
 from ..utils.errors import InputError, listing
 from ..utils.wording import counted, series
 from .assessment import Assessment
-from .findings import Audit
+from .audit_result import Audit
 from .fold_details import COVARIATES_ALONE
 from .stability import PEAK_WIDTH
 

@@ -1,4 +1,8 @@
-"""`audit`: checks of the features and samples for flaws that cross-validation cannot see."""
+"""`audit`: checks of the features and samples for flaws that cross-validation cannot see.
+
+A check is a function that yields an `AuditFinding` for each doubt. `audit` calls it, and `_scope`
+names it among what was checked. Checks compare the outcome's strata, so they suit any outcome.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,14 +18,23 @@ from ..outcomes.kinds import kind_of
 from ..utils.arrays import BoolArray, FloatArray, IntArray, medians, quantiles, slices
 from ..utils.errors import InputError, listing
 from ..utils.wording import counted
+from .audit_result import (
+    MOST_NAMES,
+    SEVERITIES,
+    SIGNIFICANCE,
+    Audit,
+    AuditFinding,
+    by_subject,
+    rank_tests,
+)
 from .confounding import (
-    annotation_confounding,
-    batch_confounding,
-    missingness,
+    check_annotations,
+    check_batches,
+    check_missingness,
     testable_annotations,
 )
-from .findings import LEVEL, MOST_NAMES, SEVERITIES, Audit, AuditFinding, by_subject, rank_tests
 
+NEARLY_AS_STRONG = 0.9  # A point is nearly as strong as the best with this share of its AUC.
 QUICK_ROWS = 8  # This many rows of each stratum show an overlap in nearly every feature.
 # A perfect feature is reported only if noise would give fewer than this many in the whole table.
 EXPECTED_BY_CHANCE = 0.05
@@ -78,15 +91,15 @@ def audit(
     noise = np.flatnonzero(noise_columns(cohort.features, cohort.values))
     known, untestable = testable_annotations(cohort)
     findings += [
-        *noise_separation(cohort, noise),
-        *batch_confounding(cohort),
-        *annotation_confounding(cohort, known),
-        *odd_features(cohort),
-        *missingness(cohort),
-        *failed_samples(cohort),
-        *duplicates(cohort),
-        *found_replicates(cohort),
-        *perfect_separation(cohort),
+        *check_matrix_noise(cohort, noise),
+        *check_batches(cohort),
+        *check_annotations(cohort, known),
+        *check_odd_features(cohort),
+        *check_missingness(cohort),
+        *check_failed_samples(cohort),
+        *check_duplicates(cohort),
+        *check_replicates(cohort),
+        *check_perfect_separation(cohort),
     ]
     result = Audit(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
     result.checked, result.unchecked = _scope(cohort, len(noise) > 0, list(known), untestable)
@@ -124,21 +137,24 @@ def _scope(
 
 def feature_tests(cohort: Cohort, columns: IntArray) -> tuple[FloatArray, FloatArray]:
     """Run `rank_tests` on the subjects' means of these columns, a block at a time."""
-    parts = (cohort.values[:, columns[part]] for part in slices(len(columns), len(cohort), 16))
+    blocks = slices(len(columns), len(cohort), least=16)
+    parts = (cohort.values[:, columns[block]] for block in blocks)
     p, areas = zip(*(rank_tests(*by_subject(cohort, part)) for part in parts), strict=True)
     return np.hstack(p), np.hstack(areas)
 
 
-def noise_separation(cohort: Cohort, noise: IntArray) -> Iterator[AuditFinding]:
+def check_matrix_noise(cohort: Cohort, noise: IntArray) -> Iterator[AuditFinding]:
     """Yield a finding if the strata differ in the `noise` columns, where they should not."""
     if cohort.features.mz is None or not len(noise):
         return
     p, areas = feature_tests(cohort, noise)
+    # A point's AUC is that of the stratum that stands out most, whether it is higher or lower.
     mz, areas = cohort.features.mz[noise], (np.abs(areas - 0.5) + 0.5).max(axis=0)
-    if not (differing := np.flatnonzero(p * len(p) < LEVEL)).size:
+    if not (differing := np.flatnonzero(p * len(p) < SIGNIFICANCE)).size:  # Bonferroni's rule
         return
     best = differing[areas[differing].argmax()]
-    strong = differing[areas[differing] >= 0.9 * areas[best]]
+    # The lightest strong point is named too, since it is the least likely to be an analyte.
+    strong = differing[areas[differing] >= NEARLY_AS_STRONG * areas[best]]
     lightest = strong[mz[strong].argmin()]
     also = f", and m/z {mz[lightest]:.2f} has {areas[lightest]:.2f}" if lightest != best else ""
     yield AuditFinding(
@@ -160,13 +176,13 @@ def noise_separation(cohort: Cohort, noise: IntArray) -> Iterator[AuditFinding]:
     )
 
 
-def perfect_separation(cohort: Cohort) -> Iterator[AuditFinding]:
+def check_perfect_separation(cohort: Cohort) -> Iterator[AuditFinding]:
     """Yield a warning on features where no two strata overlap, unless chance explains that."""
     values, strata = cohort.values, cohort.outcome.strata
     members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
     suspects = np.flatnonzero(~_overlap(values, [rows[:QUICK_ROWS] for rows in members]))
     names = []
-    for part in slices(len(suspects), len(values), 16):
+    for part in slices(len(suspects), len(values), least=16):
         apart = suspects[part][~_overlap(values[:, suspects[part]], members)]
         means, codes = by_subject(cohort, values[:, apart])
         counts = np.eye(codes.max() + 1)[codes].T @ ~np.isnan(means)
@@ -195,7 +211,7 @@ def _overlap(values: FloatArray, members: Sequence[IntArray]) -> BoolArray:
     return np.asarray((highs[:-1] >= lows[1:]).any(axis=0))
 
 
-def odd_features(cohort: Cohort) -> Iterator[AuditFinding]:
+def check_odd_features(cohort: Cohort) -> Iterator[AuditFinding]:
     """Yield findings on features that are of another scale or kind, and are strong markers too."""
     features = cohort.features
     if features.mz is not None or features.count < FEWEST_FEATURES:
@@ -218,10 +234,10 @@ def odd_features(cohort: Cohort) -> Iterator[AuditFinding]:
     # A table of two kinds of measurement has no odd one out.
     if not is_odd.any() or (oddness >= ODD).sum() > max(RARE * features.count, EDGE):
         return
-    if feature_tests(cohort, np.flatnonzero(is_odd))[0].min() >= LEVEL:
+    if feature_tests(cohort, np.flatnonzero(is_odd))[0].min() >= SIGNIFICANCE:
         return
     p = feature_tests(cohort, position)[0]
-    leads = is_odd & (p <= np.sort(p)[LEADING - 1]) & (p < LEVEL)
+    leads = is_odd & (p <= np.sort(p)[LEADING - 1]) & (p < SIGNIFICANCE)
     for at_edge, severity in ((True, "serious"), (False, "warning")):
         if names := features.labels(np.flatnonzero(leads & (is_at_edge == at_edge))):
             yield AuditFinding(
@@ -262,7 +278,7 @@ def _outlying(values: FloatArray, least: Any) -> FloatArray:
     return np.asarray(distances / np.fmax(usual, least + 1e-300))
 
 
-def failed_samples(cohort: Cohort) -> Iterator[AuditFinding]:
+def check_failed_samples(cohort: Cohort) -> Iterator[AuditFinding]:
     """Yield a warning on samples whose values are all equal or missing."""
     values = cohort.values
     # A few columns clear nearly every sample, and only the others are read in full.
@@ -283,7 +299,7 @@ def _are_flat(rows: FloatArray) -> BoolArray:
     return np.asarray(~(np.fmax.reduce(rows, axis=-1) > np.fmin.reduce(rows, axis=-1)))
 
 
-def duplicates(cohort: Cohort) -> Iterator[AuditFinding]:
+def check_duplicates(cohort: Cohort) -> Iterator[AuditFinding]:
     """Yield findings on samples with identical values or the same id."""
     y = cohort.outcome.y
     copies: set[tuple[int, ...]] = set()
@@ -328,7 +344,7 @@ def _duplicates_finding(
     )
 
 
-def found_replicates(cohort: Cohort) -> Iterator[AuditFinding]:
+def check_replicates(cohort: Cohort) -> Iterator[AuditFinding]:
     """Report subjects that nobody declared, and the few that have two outcomes."""
     y, first = cohort.outcome.y, first_with_id(cohort.subjects)
     if ways := [

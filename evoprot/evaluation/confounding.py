@@ -13,11 +13,11 @@ from ..cohort.folds import samples_by_stratum
 from ..data.annotations import numbers_of, parse_column, stray_texts
 from ..utils.arrays import FloatArray, IntArray, slices
 from ..utils.errors import listing
-from .findings import LEVEL, MOST_NAMES, AuditFinding, by_subject, rank_tests, units_of
+from .audit_result import MOST_NAMES, SIGNIFICANCE, AuditFinding, by_subject, rank_tests, units_of
 
 # These levels are laxer than the audit's others, since a confounder misleads a search even if it
 # arose by chance. Each holds for all of a cohort's annotations, or batches, together.
-ANNOTATION_LEVEL = BATCH_LEVEL = 0.01
+ANNOTATION_SIGNIFICANCE = BATCH_SIGNIFICANCE = 0.01
 MOST_CATEGORIES = 50  # An annotation with more distinct texts is taken for free text.
 FEWEST_VALUES = 10  # An annotation with fewer cannot show anything at that level.
 ROW_NUMBER = re.compile(r"(?i)\W*(idx|index|id|row|no|number|x|unnamed.*|column \d+)?\W*")
@@ -75,12 +75,12 @@ def confounders(
         p = [chi2_contingency(table[:, table.any(axis=0)], correction=False).pvalue]
         if values.dtype.kind == "f":
             p.append(rank_tests(values.to_numpy()[rows, None], strata)[0][0])
-        if (corrected := float(min(p)) * len(p) * len(known)) < ANNOTATION_LEVEL:
+        if (corrected := float(min(p)) * len(p) * len(known)) < ANNOTATION_SIGNIFICANCE:
             found[name] = values, corrected
     return dict(sorted(found.items(), key=lambda item: item[1][1]))
 
 
-def annotation_confounding(cohort: Cohort, known: dict[str, pd.Series]) -> Iterator[AuditFinding]:
+def check_annotations(cohort: Cohort, known: dict[str, pd.Series]) -> Iterator[AuditFinding]:
     """Yield a warning if any of the `known` annotations goes with the outcome."""
     if found := confounders(cohort, known):
         names = list(found)
@@ -95,7 +95,7 @@ def annotation_confounding(cohort: Cohort, known: dict[str, pd.Series]) -> Itera
         )
 
 
-def batch_confounding(cohort: Cohort) -> Iterator[AuditFinding]:
+def check_batches(cohort: Cohort) -> Iterator[AuditFinding]:
     """Yield a finding if any batch holds far more of one class than the other batches do."""
     if (numbers := cohort.batches) is None:
         return
@@ -109,7 +109,8 @@ def batch_confounding(cohort: Cohort) -> Iterator[AuditFinding]:
     gaps = table / sizes - (totals - table) / np.maximum(table.sum() - sizes, 1)
     p = hypergeom.sf(table - 1, table.sum(), totals, sizes) * table.size
     is_pure = (table > 0).sum(axis=1) == 1
-    suspect = ((p < BATCH_LEVEL) & ((gaps >= LEAST_BATCH_GAP) | is_pure[:, None])).any(axis=1)
+    is_uneven = (gaps >= LEAST_BATCH_GAP) | is_pure[:, None]
+    suspect = ((p < BATCH_SIGNIFICANCE) & is_uneven).any(axis=1)
     if is_pure.all() and sizes.min() > 1:
         suspect[:] = True
     if not suspect.any():
@@ -138,13 +139,13 @@ def batch_confounding(cohort: Cohort) -> Iterator[AuditFinding]:
     )
 
 
-def missingness(cohort: Cohort) -> Iterator[AuditFinding]:
+def check_missingness(cohort: Cohort) -> Iterator[AuditFinding]:
     """Yield warnings if missing values go with the outcome, overall or in single features."""
     values, rows = cohort.values, units_of(cohort).first_rows
     members = np.zeros((len(cohort.outcome.stratum_names), len(values)), np.float32)
     members[cohort.outcome.strata[rows], rows] = 1
     by_sample, counts = np.zeros(len(values)), np.zeros((len(members), values.shape[1]))
-    for columns in slices(values.shape[1], len(values), 256):
+    for columns in slices(values.shape[1], len(values), least=256):
         if (missing := np.isnan(values[:, columns])).any():
             by_sample += missing.sum(axis=1)
             counts[:, columns] = members @ missing
@@ -156,7 +157,7 @@ def missingness(cohort: Cohort) -> Iterator[AuditFinding]:
 def _missing_overall(cohort: Cohort, by_sample: FloatArray) -> Iterator[AuditFinding]:
     shares, codes = by_subject(cohort, by_sample[:, None])
     p, areas = rank_tests(shares, codes)
-    if p[0] < LEVEL:
+    if p[0] < SIGNIFICANCE:
         means = np.bincount(codes, shares[:, 0]) / np.bincount(codes)
         labels, area = cohort.outcome.stratum_names, np.abs(areas - 0.5).max() + 0.5
         yield AuditFinding(
@@ -182,7 +183,7 @@ def _missing_by_feature(
     label, column = np.nonzero(np.abs(gaps) >= LEAST_MISSING_GAP)
     law = hypergeom(sizes.sum(), totals[column], sizes[label])
     p = np.minimum(law.sf(counts[label, column] - 1), law.cdf(counts[label, column]))
-    if names := cohort.features.labels(np.unique(column[p * counts.size < LEVEL])):
+    if names := cohort.features.labels(np.unique(column[p * counts.size < SIGNIFICANCE])):
         yield AuditFinding(
             "missingness",
             "warning",

@@ -112,9 +112,9 @@ def details_of(
     outcome, is_first = cohort.outcome, fold.repeat == 0
     with outer_fold():
         X_train, X_test = prepared = [transformed(steps, part.X) for part in (train, test)]
-        recalled = outcome.predictions_of(last, X_train)
-        scores = outcome.scores_of(last, X_train, recalled) if is_first else None
-        result.on_training = training_estimates(train, recalled, scores)
+        on_training = outcome.predictions_of(last, X_train)
+        scores = outcome.scores_of(last, X_train, on_training) if is_first else None
+        result.on_training = training_estimates(train, on_training, scores)
         claims = _claims(fitted, outcome, result.on_training[outcome.metric])
         by_size, parts = {}, {}
         if isinstance(last, BaseSearch):
@@ -133,8 +133,8 @@ def details_of(
         rivals[name] = predict_on(rival, test)
         if is_first:
             with outer_fold():
-                recalled = outcome.predictions_of(rival, train.X)
-            rivals[name].on_training = training_estimates(train, recalled)
+                on_training = outcome.predictions_of(rival, train.X)
+            rivals[name].on_training = training_estimates(train, on_training)
     return FoldDetails(result, claims, by_size, rivals, parts)
 
 
@@ -165,9 +165,9 @@ def _added_value_parts(
         name: FoldResult(
             outcome.decide(tested),
             tested,
-            on_training=training_estimates(train, outcome.decide(recalled)),
+            on_training=training_estimates(train, outcome.decide(on_training)),
         )
-        for name, (recalled, tested) in scores.items()
+        for name, (on_training, tested) in scores.items()
     }
 
 

@@ -14,7 +14,7 @@ from ..utils.arrays import IntArray
 from ..utils.errors import InputError
 from .folds import Fold, Folds, outer_folds
 
-LEVEL = 0.05  # A test that cannot reach this p gets a note.
+USUAL_P = 0.05  # A test that cannot reach this p gets a note.
 MOST_DRAWS = 100  # Labels are drawn again until every fold has each class to learn from.
 
 
@@ -91,14 +91,14 @@ class Shuffler:
             is_symmetric &= len(set(counts)) == 1
         # Renaming classes of equal size poses the same problem.
         ways //= math.factorial(len(distinct)) if is_symmetric else 1
-        if ways < 1 / LEVEL:
+        if ways < 1 / USUAL_P:
             within = "" if self.cohort.batches is None else " within their batches"
             return (
                 f"These subjects can be labelled in only {ways} different ways{within}, so the "
-                f"cohort is too small for the permutation test to reach p = {LEVEL}."
+                f"cohort is too small for the permutation test to reach p = {USUAL_P}."
             )
-        if permutations + 1 < 1 / LEVEL:
-            return f"With {permutations} permutations, p cannot reach {LEVEL}: use 19 or more."
+        if permutations + 1 < 1 / USUAL_P:
+            return f"With {permutations} permutations, p cannot reach {USUAL_P}: use 19 or more."
         return None
 
     @property

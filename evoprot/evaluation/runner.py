@@ -149,12 +149,16 @@ def predict_on(fitted: Any, cohort: Cohort) -> FoldResult:
 def training_estimates(
     train: Cohort, predicted: NDArray[Any], scores: FloatArray | None = None
 ) -> dict[str, float]:
-    """Measure a model's headline on its training rows and, given `scores`, its other metrics."""
+    """Measure a model on its own training rows, which tells `metrics_of` how far it overfits.
+
+    Without `scores`, only the outcome's main `metric` is measured.
+    """
     outcome, rows = train.outcome, np.arange(len(train))
-    recalled = HeldOut(rows, train.subjects, 0 * rows, predicted)
+    # These rows were not held out, but the metrics take all predictions in that form.
+    seen = HeldOut(rows, train.subjects, repeats=np.zeros_like(rows), predicted=predicted)
     if scores is None:
-        return {outcome.metric: outcome.metrics(recalled).headline().estimate}
-    return dict(outcome.metrics(replace(recalled, scores=scores)).summary()["estimate"])
+        return {outcome.metric: outcome.metrics(seen).headline().estimate}
+    return dict(outcome.metrics(replace(seen, scores=scores)).summary()["estimate"])
 
 
 def pooled(cohort: Cohort, folds: Sequence[Fold], results: Sequence[FoldResult]) -> HeldOut:

@@ -34,7 +34,8 @@ class Outcome:
     default_fitness, default_baselines
         Registered names. The default fitness's model also serves a fitness that has none.
     metric, error
-        The name of the headline, where higher is better, and of the error that studies compare.
+        The name of the main metric (the *headline*), where higher is better, and of the error that
+        studies compare.
     training_metrics
         The metrics that a fit may claim for itself, with that of scikit-learn's `score` first.
     link
@@ -112,7 +113,10 @@ class Outcome:
 
     @property
     def strata(self) -> IntArray:
-        """A number for each sample, which folds balance and by which samples are contrasted."""
+        """The number of each sample's class, or of its range of values or of survival times.
+
+        Folds balance the strata, and the audit compares them.
+        """
         raise NotImplementedError
 
     @property

@@ -197,7 +197,7 @@ class Metrics(ABC):
 
     @abstractmethod
     def headline(self) -> Estimate:
-        """The outcome's `metric`."""
+        """The estimate of the outcome's main `metric`, such as the balanced accuracy."""
 
     @abstractmethod
     def adjusted_for(self, design: FloatArray) -> Estimate:
@@ -216,7 +216,7 @@ class Metrics(ABC):
 
     @abstractmethod
     def summary(self) -> pd.DataFrame:
-        """Each metric with its interval."""
+        """Each metric with its interval. `assess`, `validate` and the reports show every row."""
 
     @abstractmethod
     def details(self) -> dict[str, Any]:

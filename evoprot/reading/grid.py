@@ -316,7 +316,7 @@ class Grid:
                 f"{widths[row]:,} fields, but the header has {widths[0]:,}. {cause}", row
             )
         last = self.take(slice(1, None), self._columns == widths[-1] - 1)
-        if self.is_cut_in(-1) and last.shape[1] and _ends_early(last.take(slice(-500, None))):
+        if self.is_cut_in(-1) and last.shape[1] and _looks_cut(last.take(slice(-500, None))):
             raise self.error(f"the last field is unlike those above it. {CUT_SHORT}", -1)
 
     def is_cut_in(self, row: int) -> bool:
@@ -334,8 +334,12 @@ class Grid:
         return self.cells.texts(tuple(index))
 
 
-def _ends_early(column: Grid) -> bool:
-    """Tell whether the last cell looks like a truncated version of the others in its column."""
+def _looks_cut(column: Grid) -> bool:
+    """Tell whether a column's last cell looks cut short, as by an interrupted download.
+
+    It does if it is empty, the start of a text that recurs, or short of the decimals that all the
+    others have. A value that also stands higher up does not, and too few cells show no pattern.
+    """
     *others, last = column.column(0)
     if len(others) < 5 or last in others:
         return False

@@ -45,6 +45,7 @@ def assign_roles(data: Dataset, options: Options, from_sheet: Sequence[str] = ()
     columns = role_columns(data, options)
 
     def find(role: str, pattern: re.Pattern[str], default: pd.Series | None) -> pd.Series | None:
+        """Return the column that the user named, else one with a fitting title, or the reader's."""
         if (given := getattr(options, role)) is not None:
             return unify_spellings(data, column_for(columns, role, given))
         found = _find_role(columns, pattern, default)
@@ -81,7 +82,7 @@ def column_for(columns: pd.DataFrame, role: str, name: str) -> pd.Series:
 def _find_role(
     columns: pd.DataFrame, pattern: re.Pattern[str], default: pd.Series | None
 ) -> pd.Series | None:
-    """Return the column of groups or batches whose title fits `pattern`, if its values repeat."""
+    """Return the column whose title fits `pattern`, or else `default`, if its values repeat."""
     counts = {title: _n_values(columns[title]) for title in columns if names.fits(title, pattern)}
     # If several fit, the one with the fewest values keeps the most samples together.
     found = sorted((title for title in counts if counts[title] > 1), key=counts.__getitem__)

@@ -169,9 +169,10 @@ def _is_partial(value: Any) -> bool:
 def flattened(
     table: Mapping[str, Any], stays_whole: Callable[[str], bool], prefix: str = ""
 ) -> dict[str, Any]:
-    """Nested tables as keys such as `fitness__radius`.
+    """Turn nested TOML tables into keys for `set_params`, such as `fitness__radius`.
 
-    A table is kept as one value if it names what it builds, or if `stays_whole` says so of its key.
+    A table with a `name` or a `class` builds a new object, so it stays one value. So does a table
+    for whose key `stays_whole` is true, as for a parameter that takes a dict.
     """
     flat: dict[str, Any] = {}
     for key, value in table.items():

@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import kruskal
 
 import evoprot
-from evoprot.evaluation.findings import rank_tests
+from evoprot.evaluation.audit_result import rank_tests
 from tests.cohorts import dataset
 
 

@@ -18,7 +18,7 @@ SEVERITIES = ("serious", "warning", "note")
 MOST_NAMES = 100  # A finding's `figures` name no more features than this.
 # The significance level of each check, after correction. It is strict, since an audit that often
 # raises false alarms is ignored.
-LEVEL = 0.001
+SIGNIFICANCE = 0.001
 
 
 @dataclass(frozen=True)
