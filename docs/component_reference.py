@@ -9,6 +9,7 @@ HEADINGS = {
     "strategy": "Strategies",
     "encoding": "Encodings",
     "fitness": "Fitness functions",
+    "proposal": "Proposals",
     "selection": "Selection schemes",
     "crossover": "Crossovers",
     "mutation": "Mutations",

@@ -32,6 +32,7 @@ from .evolve.context import Context as Context
 from .evolve.encoding import Encoding as Encoding
 from .evolve.fitness import PanelContext as PanelContext
 from .evolve.from_deap import from_deap as from_deap
+from .evolve.neighbours import Explorer as Explorer
 from .evolve.operators import Crossover as Crossover
 from .evolve.operators import Fate as Fate
 from .evolve.operators import Mutation as Mutation
@@ -42,6 +43,7 @@ from .evolve.parameters import Probability as Probability
 from .evolve.population import Finding as Finding
 from .evolve.population import Population as Population
 from .evolve.population import Scored as Scored
+from .evolve.proposal import Proposal as Proposal
 from .evolve.space import Panels as Panels
 from .evolve.space import SearchSpace as SearchSpace
 from .evolve.stopping import StopRule as StopRule

@@ -1,4 +1,3 @@
-from .fitness import Climb as Climb
 from .individuals import Breeder as Breeder
 from .space import join_genomes as join_genomes
 from .space import masks_of as masks_of

@@ -1,6 +1,6 @@
 """The search's encoding and operators, as a strategy uses them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from operator import attrgetter
@@ -14,6 +14,7 @@ from .component import Component, blaming
 from .context import Budget, Context
 from .encoding import Encoding
 from .fitness import Data
+from .neighbours import Explorer
 from .operators import Crossover, Mutation, Selection
 from .population import Population
 from .space import join_genomes
@@ -60,10 +61,8 @@ class StrategyContext(Context):
         The `Budget`: what is left to spend, and the share that is spent.
     selection, crossover, mutation, crossover_rate, mutation_rate, variation, population_size
         The search's parameters of these names.
-    climb
-        A function that improves rows of columns by the fitness's own local search, and counts its
-        evaluations. It is None if the fitness has no `climber`, or if a stopping rule limits the
-        evaluations, since it uses many.
+    explorer
+        The `Explorer`, which scores panels and their neighbours during `generate`.
     """
 
     encoding: Encoding
@@ -79,7 +78,7 @@ class StrategyContext(Context):
     population_size: int
     starts: list[IntArray]  # These are the `initial_panels` that `sample` has yet to give.
     states: Mapping[str, dict[Any, Any]]  # Each kind of component has its own.
-    climb: Callable[[IntArray], IntArray] | None = None
+    explorer: Explorer
 
     def given_to(self, component: Component, population: Population | None = None) -> Context:
         """Make the context for calling one of the search's other components directly.

@@ -85,6 +85,14 @@ class Encoding(Component):
             return panel
         raise InputError(f"The {self.label} cannot write a given panel: it has no encode().")
 
+    @property
+    def is_direct(self) -> bool:
+        """Whether a genome simply lists or masks its columns, and so can express any panel."""
+        methods = ("decode", "express_all")
+        return self.genome == "indices" and not any(
+            self.overrides(Encoding, key) for key in methods
+        )
+
     def encode_all(self, panels: Any, space: SearchSpace) -> Genomes:
         """Write many panels as genomes. Override it only for speed.
 

@@ -1,6 +1,6 @@
 """What the loop asks of a fitness: scores for panels. It knows nothing of what they predict."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -11,7 +11,6 @@ from ..utils.arrays import FloatArray, IntArray
 from .component import Component
 from .space import Panels, SearchSpace
 
-Climb = Callable[[IntArray], tuple[IntArray, int]]
 # Any object with `X`, `y`, a `seed` and the columns' `names`, such as an `evoprot.TrainingData`.
 Data = Any
 
@@ -56,6 +55,7 @@ class BaseFitness(Component):
     kind = "fitness"
     maximize: ClassVar[bool] = True
     metrics: ClassVar[tuple[str, ...]] = ()
+    default_proposal: ClassVar[str] = "uniform"
 
     def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:
         """Score one panel. Scores are cached, and with `n_jobs` made in worker processes.
@@ -115,65 +115,49 @@ class BaseFitness(Component):
         """
         raise NotImplementedError
 
-    def proposal(self, prepared: Any) -> FloatArray | None:
-        """Optional: steer which columns the operators try.
+    def score_neighbours(
+        self, panel: IntArray, slots: range, columns: IntArray, prepared: Any
+    ) -> FloatArray:
+        """Optional: score at once the panels that differ from one by a column, for speed.
+
+        A strategy may ask for this, and each score counts as an evaluation. A subclass that changes
+        the score does not inherit the offer.
 
         Parameters
         ----------
+        panel
+            Column indices, in any order. There may be none.
+        slots
+            Positions in `panel`. The one after its last stands for adding a column.
+        columns
+            The columns to put into each slot.
         prepared
             What `prepare` returned.
 
         Returns
         -------
-        ndarray or None
-            A positive weight for each column. None draws them uniformly.
+        ndarray
+            A new array of slots x columns, with the scores that `score` would give but for
+            rounding. Those of columns that the panel holds are ignored, and not counted.
         """
-        return None
+        raise NotImplementedError
 
-    def climber(self, prepared: Any, space: SearchSpace) -> Climb | None:
-        """Optional: offer a local search that is faster than scoring neighbours one by one.
+    @property
+    def offers_neighbours(self) -> bool:
+        """Whether it has a `score_neighbours` that was written for its own score."""
+        methods = {"score", "score_all", "score_neighbours"}
+        last = next(cls for cls in type(self).__mro__ if methods & vars(cls).keys())
+        return last is not BaseFitness and "score_neighbours" in vars(last)
+
+    def choose_panel(
+        self, panels: Sequence[IntArray], prepared: Any, space: SearchSpace
+    ) -> IntArray:
+        """Optional: choose the size of the panel to report.
 
         Parameters
         ----------
-        prepared
-            What `prepare` returned.
-        space
-            The columns, and the limits on a panel.
-
-        Returns
-        -------
-        callable or None
-            It takes panels as rows that begin with `space.include` and are padded with -1. It
-            returns a better panel for each, and how many it scored, which count as evaluations.
-        """
-        return None
-
-    def smaller_panels(self, best: IntArray, prepared: Any, space: SearchSpace) -> list[IntArray]:
-        """Optional: suggest panels of sizes that the search had no reason to visit.
-
-        Parameters
-        ----------
-        best
-            The best panel of the run.
-        prepared
-            What `prepare` returned.
-        space
-            The columns, and the limits on a panel.
-
-        Returns
-        -------
-        list of ndarray
-            Good valid panels, which the search scores for `by_size_`.
-        """
-        return []
-
-    def final_panel(self, best: IntArray, prepared: Any, space: SearchSpace) -> IntArray:
-        """Optional: choose the panel to report, such as the part of the best that holds up.
-
-        Parameters
-        ----------
-        best
-            The best panel of the run.
+        panels
+            The best panel that the run scored of each size, from the smallest to the best.
         prepared
             What `prepare` returned.
         space
@@ -182,6 +166,6 @@ class BaseFitness(Component):
         Returns
         -------
         ndarray of int
-            A valid panel. By default it is `best`.
+            One of `panels`. By default it is the last.
         """
-        return best
+        return panels[-1]

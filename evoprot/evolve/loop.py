@@ -21,7 +21,7 @@ from . import records
 from .breeding import Offspring, StrategyContext, check_columns
 from .component import blaming
 from .context import Budget, Context
-from .fitness import Climb
+from .neighbours import Explorer
 from .operators import Fate, Operator
 from .plan import Plan
 from .population import Finding, Population
@@ -72,13 +72,7 @@ class Run:
         self._empty_population = Population.of(
             none.columns, none, {"score": np.empty(0)}, self.maximize
         )
-        self._climber: Climb | None = None
-        self._climbed = 0  # The climbs since the last generation took so many evaluations.
-        with blaming(stop := self.plan.stop):
-            budget = stop.evaluations_left(self.context().given_to(stop))
-        if budget == math.inf:  # Climbs take too many evaluations for any budget.
-            with blaming(self.plan.fitness):
-                self._climber = self.plan.fitness.climber(self.evaluator.prepared, self.space)
+        self.explorer = Explorer(self.evaluator, self.plan.encoding, self.space)
         if self.state.evoprot != __version__:
             self._score_again()
         if self.state.generator is not None:
@@ -109,17 +103,9 @@ class Run:
             state=self.states["strategy"],
             states=self.states,
             starts=self.starts,
-            climb=self._climb if self._climber else None,
+            explorer=self.explorer,
             **self._settings,
         )
-
-    def _climb(self, columns: IntArray) -> IntArray:
-        assert self._climber is not None
-        starts = self.space.repair(columns, self.rng).columns
-        with blaming(self.plan.fitness):
-            panels, count = self._climber(starts)
-        self._climbed += int(count)
-        return panels
 
     def scored(self, genomes: Genomes, panels: Panels, deadline: float = math.inf) -> Population:
         """Score at least the first genome, and all unless the deadline or Ctrl-C comes first."""
@@ -141,7 +127,8 @@ class Run:
     def after(self, generation: Generation, population: Population, **columns: Any) -> RunState:
         """The state after a generation that `hall` has seen. `columns` go to its history."""
         state, hall = self.state, oldest_first(self.hall)
-        evaluations, self._climbed = state.evaluations + len(generation.scored) + self._climbed, 0
+        evaluations = state.evaluations + len(generation.scored) + self.explorer.spent
+        self.explorer.spent = 0
         row = records.history_row(generation, evaluations, hall[0])
         row["diversity"] = records.diversity(population.panels, self.space.n_features)
         return RunState(
@@ -157,7 +144,7 @@ class Run:
         )
 
     def conclude(self) -> Finding:
-        """Complete the records, and return the panel that the fitness wants reported."""
+        """Complete the records, and return the scored panel whose size the fitness chooses."""
         state, fitness, strategy = self.state, self.plan.fitness, self.plan.strategy
         best, prepared, context = state.hall[0], self.evaluator.prepared, self.context()
         with blaming(strategy):
@@ -166,21 +153,18 @@ class Run:
             alternatives = records.alternatives(best, context.population, self.space.n_features)
         else:
             alternatives = tuple(others)
+        smaller = [found for size, found in state.by_size.items() if size < len(best.panel)]
+        offered = {tuple(found.panel.tolist()): found for found in (*smaller, best)}
         with blaming(fitness):
-            smaller = fitness.smaller_panels(best.panel, prepared, self.space)
-            by_size = state.by_size
-            if smaller:
-                by_size = records.best_by_size(by_size, self._scored_uncounted(smaller))
-            chosen = fitness.final_panel(best.panel, prepared, self.space)
-            if not np.array_equal(chosen, best.panel):
-                best = self._scored_uncounted([chosen]).finding(0)
-        self.state = replace(
-            state, by_size=by_size, alternatives=alternatives, front=tuple(front or ())
-        )
-        return best
+            panels = [read_only(found.panel) for found in offered.values()]
+            chosen = tuple(np.sort(fitness.choose_panel(panels, prepared, self.space)).tolist())
+            if chosen not in offered:
+                raise ValueError("`choose_panel` must return one of the panels that it is given")
+        self.state = replace(state, alternatives=alternatives, front=tuple(front or ()))
+        return offered[chosen]
 
     def _scored_uncounted(self, panels: list[IntArray]) -> Generation:
-        """Score panels that describe the result, and are no part of the search."""
+        """Score panels that were counted when an earlier release scored them."""
         valid = self.space.repair(Panels.of(panels).columns, self.rng).sorted()
         generation = Generation(valid.columns, valid, self.state.generation)
         generation.scored = self.scored(valid.columns, valid)
@@ -295,8 +279,10 @@ class Loop:
             budget = budget_left(stop, self._context.given_to(stop))
         number = run.state.generation + 1
         context = self._context = replace(self._context, generation=number, budget=budget)
+        run.explorer._allow(budget.evaluations, budget.seconds)
         with blaming(strategy):
             made = strategy.generate(context)
+            run.explorer._allow(0, 0)
             genomes = as_genomes(made, context)
             if not len(genomes) and not context.population:
                 raise ValueError("its first generation is empty")
@@ -313,7 +299,8 @@ class Loop:
 
     def _score(self, evaluate: Evaluator, generation: Generation) -> list[tuple[float, ...]]:
         run, context = self.run, self._context
-        room = slice(int(min(max(context.budget.evaluations, 1), len(generation.panels))))
+        left = context.budget.evaluations - run.explorer.spent
+        room = slice(int(min(max(left, 1), len(generation.panels))))
         deadline = time.perf_counter() + context.budget.seconds
         deadline -= run.seconds - context.seconds  # Generating has used some of the time.
         if room.stop:

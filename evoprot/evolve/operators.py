@@ -197,13 +197,9 @@ class Crossover(Operator):
 
 
 class Mutation(Operator):
-    """Changes one genome. Implement `mutate`, or for speed `mutate_all`.
-
-    Set `inherits` to False if a mutant owes nothing to its parent: the search then stays random.
-    """
+    """Changes one genome. Implement `mutate`, or for speed `mutate_all`."""
 
     kind = "mutation"
-    inherits: ClassVar[bool] = True
 
     def mutate(self, genome: Genomes, context: Context) -> Any:
         """Mutate one genome.

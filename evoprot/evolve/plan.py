@@ -11,12 +11,19 @@ from ..utils.errors import InputError, listing
 from .encoding import Encoding
 from .fitness import BaseFitness
 from .operators import Crossover, Mutation, Operator, Selection
+from .proposal import Proposal
 from .space import SearchSpace
 from .stopping import StopRule
 from .strategy import Strategy
 
 POPULATIONS_IN_MEMORY = 4  # They are the parents, their copies, the children and an operator's own.
 BYTES_OF_BOOKKEEPING = 100  # Each individual also has a score, a key, a size and its descent.
+
+# To ignore these methods of a fitness would change its results without a word.
+REPLACED_METHODS = {
+    "final_panel": "`choose_panel(panels, prepared, space)`, which picks one of the scored panels",
+    "proposal": "the search's parameter `proposal`, which takes a function or an evoprot.Proposal",
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,7 @@ class Plan:
     strategy: Strategy
     encoding: Encoding
     fitness: BaseFitness
+    proposal: Proposal
     selection: Selection
     crossover: Crossover
     mutation: Mutation
@@ -36,6 +44,12 @@ class Plan:
     population_size: int
 
     def __post_init__(self) -> None:
+        for method, successor in REPLACED_METHODS.items():
+            if callable(getattr(self.fitness, method, None)):
+                raise InputError(
+                    f"The {self.fitness.label} has a method `{method}`, which no search calls. "
+                    f"Replace it by {successor}."
+                )
         used = [getattr(self, kind) for kind in self.strategy.uses]
         for part in (self.strategy, *used):
             if not isinstance(part, Selection) and not part.suits(self.encoding):

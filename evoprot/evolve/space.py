@@ -237,7 +237,8 @@ class SearchSpace:
     include, exclude
         The columns that every panel holds, and those that none may hold.
     proposal
-        A weight for each column in `draw`, or None to draw them uniformly.
+        The weight that the search's `Proposal` gives each column in `draw`,
+        or None to draw them uniformly.
     names, mz
         Each column's label, and its m/z value. They are None unless X has labels, or is spectra.
     sources, measured

@@ -42,6 +42,7 @@ class _State(Schema):
     front: list[_Finding] = Field(default_factory=list)
     states: dict[str, dict[Any, Any]] = Field(default_factory=dict)
     evoprot: str = ""
+    strategy: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class RunState:
     """A new one is made after each generation, so Ctrl-C never meets a half-changed one.
 
     `states` are copies of the components' own. `evoprot` is the version that gave the scores.
+    `strategy` names the algorithm of a finished run. Files of earlier releases do not say it.
     """
 
     seed: int
@@ -65,6 +67,7 @@ class RunState:
     population: Scored | None = None
     states: Mapping[str, Any] = field(default_factory=dict)
     evoprot: str = __version__
+    strategy: str = ""
 
     def to_data(self) -> dict[str, Any]:
         """The state as plain data and arrays, for a checkpoint or a saved search."""

@@ -219,10 +219,33 @@ def _trial_3(old: Content) -> Content:
     return old | {"result": added | old["result"]}
 
 
+def configuration_2(old: Content) -> Content:
+    """A strategy or an operator at its default becomes unset, since it chose no algorithm."""
+    scheme = {"name": "tournament", "size": 2}
+    defaults: dict[str, Any] = {
+        "strategy": {"name": "genetic", "local_search": None, "warm_up": 10},
+        "selection": {"name": "elitism", "k": None, "scheme": scheme, "distinct": True},
+        "crossover": {"name": "uniform", "rate": 0.5},
+        "mutation": {"name": "replace_gene", "rate": None},
+        "crossover_rate": 1.0,
+        "mutation_rate": 1.0,
+        "variation": "sequential",
+    }
+
+    def is_default(value: Any, default: Any) -> bool:
+        if not isinstance(default, dict):
+            return bool(value == default)
+        in_toml = {key: "None" if item is None else item for key, item in default.items()}
+        return value in (default["name"], default, in_toml)
+
+    unset = [key for key, default in defaults.items() if is_default(old.get(key), default)]
+    return old | dict.fromkeys(unset)
+
+
 MODEL = Format("model", [_model_2, _model_3], is_sealed=True)
 CHECKPOINT = Format("checkpoint", [_checkpoint_2, _checkpoint_3], is_sealed=True)
 RUN = Format("run", [_run_2, _run_3])
 TRIAL = Format("trial", [_tags_2, _trial_3])
-CONFIGURATION = Format("configuration")
+CONFIGURATION = Format("configuration", [configuration_2])
 STUDY = Format("study")  # This is the TOML file that describes a study, and the next its result.
 STUDY_RESULT = Format("study result", is_sealed=True)

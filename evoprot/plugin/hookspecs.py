@@ -32,6 +32,11 @@ def evoprot_register_fitness() -> Registered:
 
 
 @hookspec
+def evoprot_register_proposal() -> Registered:
+    """Return `evoprot.Proposal` classes: ways to weigh which columns are tried first."""
+
+
+@hookspec
 def evoprot_register_selection() -> Registered:
     """Return `evoprot.Selection` classes: ways to pick parents and survivors."""
 

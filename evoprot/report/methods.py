@@ -60,7 +60,8 @@ def _search(analysis: Analysis) -> str:
     low, high = settings["min_features"], settings["max_features"]
     sizes = f"{low} or more" if high is None else f"{low} to {high}" if low < high else low
     strategy = settings["strategy"]
-    parts = [f"the {kind} {_named(settings[kind])}" for kind in ("encoding", *strategy.uses)]
+    kinds = ("encoding", "proposal", *strategy.uses)
+    parts = [f"the {kind} {_named(settings[kind])}" for kind in kinds]
     rates = [
         f"{kind} {settings[f'{kind}_rate']:g}" for kind in strategy.uses if kind != "selection"
     ]

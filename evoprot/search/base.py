@@ -20,6 +20,7 @@ from ..evolve.encoding import Encoding
 from ..evolve.loop import INTERRUPTED, Loop, Run
 from ..evolve.parameters import split_nested
 from ..evolve.population import Finding
+from ..evolve.proposal import weighted
 from ..evolve.scoring import evaluator
 from ..evolve.state import RunState
 from ..evolve.toolbox import toolbox_of
@@ -69,16 +70,17 @@ class BaseSearch(FittedSearch):
     # With scikit-learn's metadata routing, these arrive without `set_fit_request`.
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": True, "batches": True}
 
-    strategy: Any = "genetic"
+    strategy: Any = None
     encoding: Any = "mz_list"
     fitness: Any = "linear"
-    selection: Any = "elitism"
-    crossover: Any = "uniform"
-    mutation: Any = "replace_gene"
+    proposal: Any = None
+    selection: Any = None
+    crossover: Any = None
+    mutation: Any = None
     stop: Any = "generations"
-    crossover_rate: float = 1.0
-    mutation_rate: float = 1.0
-    variation: str = "sequential"
+    crossover_rate: float | None = None
+    mutation_rate: float | None = None
+    variation: str | None = None
     population_size: int = 200
     min_features: int = 1
     max_features: int | None = 10
@@ -139,7 +141,8 @@ class BaseSearch(FittedSearch):
             self.models_of_ = partial(predictors, problem, cohort)
         self._set_predictor(self._complete_predictor(predictor, cohort, seed), finding)
         self.stand_ins_, self.evidence_ = found.stand_ins, found.evidence
-        self._set_run(found.state, found.reason, problem.fitness.maximize)
+        state = replace(found.state, strategy=params["strategy"].name)
+        self._set_run(state, found.reason, problem.fitness.maximize)
         if found.reason == INTERRUPTED:
             message = "The search was interrupted, and keeps its best panel so far."
             warnings.warn(message, InterruptedWarning, stacklevel=2)
@@ -167,11 +170,7 @@ class BaseSearch(FittedSearch):
             )
 
         if checkpoint is not None:
-            store = Checkpoint(
-                checkpoint,
-                _training_set(cohort) | params,
-                type(self)().settings() | {"design": None},
-            )
+            store = self._checkpoint(checkpoint, _training_set(cohort) | params)
             state = store.read(resumed, plan.memory(self._problem(cohort, 0).space))
         state = state or RunState(seed_of(self.random_state))
         problem = problem_for(state.seed)
@@ -179,7 +178,7 @@ class BaseSearch(FittedSearch):
         if not inside_outer_fold():
             _ = problem.q_values  # This comes first, so that its memory is free for the search.
         searched = problem.adjusted_for_design()
-        space = searched.space_with_proposal()
+        space = weighted(searched.space, plan.proposal, searched.data, searched.prepared)
         with evaluator(plan.fitness, searched.data, searched.prepared, n_jobs) as evaluate:
             run = Run(plan, space, evaluate, state, problem.starts)
             if inside_outer_fold():  # A study relates `timings_` to its own clock by this.
@@ -193,6 +192,19 @@ class BaseSearch(FittedSearch):
         table = partial(problem.evidence, best.panel, from_fitness)
         evidence = _LazyTable(table) if inside_outer_fold() else table()
         return problem, _SearchResult(best, state, reason, stand_ins, evidence)
+
+    def _checkpoint(self, path: PathLike, identity: dict[str, Any]) -> Checkpoint:
+        """Make the checkpoint of a run with these data and settings.
+
+        Earlier releases wrote "genetic" for an unset strategy, and knew neither the algorithm nor
+        the proposal. So a run may go on from their files with any.
+        """
+        newer = {"algorithm": identity["strategy"].name, "proposal": identity["proposal"]}
+        unset = {"strategy": settings.component("strategy", "genetic")}
+        defaults = type(self)().settings() | unset | newer | {"design": None}
+        return Checkpoint(
+            path, identity | newer | (unset if self.strategy is None else {}), defaults
+        )
 
     def toolbox(self, X: Any, y: Any, groups: Any = None) -> Any:
         """Make a DEAP `Toolbox` with this search's encoding, fitness and operators.
@@ -213,7 +225,8 @@ class BaseSearch(FittedSearch):
         with single_threaded():
             cohort = self._cohort(X, y, groups, params["fitness"])
             problem = self._problem(cohort, seed).with_derived_features().adjusted_for_design()
-            space, prepared = problem.space_with_proposal(), problem.prepared
+            prepared = problem.prepared
+            space = weighted(problem.space, plan.proposal, problem.data, prepared)
         n_jobs = effective_n_jobs(params["n_jobs"])
         evaluate = evaluator(plan.fitness, problem.data, prepared, n_jobs)
         return toolbox_of(Run(plan, space, evaluate, RunState(seed), problem.starts))

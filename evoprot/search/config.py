@@ -24,7 +24,7 @@ from ..utils.files import PathLike, write_whole
 from ..utils.seeding import seed_of
 from .base import BaseSearch
 from .estimators import recipe, search_for
-from .settings import BASES
+from .settings import BASES, component_to_change
 
 FEATURE_LISTS = ("include", "exclude", "initial_panels", "covariates")
 LIBRARIES = ("deap", "numba", "numpy", "scikit-learn", "scipy")  # They can change a result.
@@ -96,7 +96,7 @@ def from_config(config: Mapping[str, Any]) -> BaseSearch:
     >>> from_config({"recipe": "leader", "selection": {"pressure": 1.5}}).selection
     rank(pressure=1.5)
     """
-    config = CONFIGURATION.upgraded(config)
+    config = CONFIGURATION.upgraded({"version": CONFIGURATION.version, **config})
     outcome = config.pop("outcome", "classes")
     search = recipe(config.pop("recipe"), outcome) if "recipe" in config else search_for(outcome)
     known = search.get_params(deep=False)
@@ -111,14 +111,16 @@ def from_config(config: Mapping[str, Any]) -> BaseSearch:
     partial = {key: changes.pop(key) for key in BASES if _is_partial(changes.get(key))}
     search.set_params(**changes)
     for kind, table in partial.items():
-        current = BASES[kind].resolve(getattr(search, kind)).get_params()
+        current = component_to_change(kind, getattr(search, kind)).get_params()
         plain = {key for key, value in current.items() if not hasattr(value, "get_params")}
         flat = flattened(table, plain.__contains__)
         search.set_params(**{f"{kind}__{key}": value for key, value in flat.items()})
     settings = search.settings()
     seed_of(settings["random_state"])
     refuse_caches(settings)
-    return search.set_params(**settings)
+    # What is unset stays so, and an operator that is set later still gets its algorithm.
+    given = {key: value for key, value in settings.items() if getattr(search, key) is not None}
+    return search.set_params(**given)
 
 
 def save_config(search: BaseSearch, path: PathLike) -> None:
@@ -152,7 +154,7 @@ def _refuse_misplaced(kind: str, value: Any, known: Mapping[str, Any], base: Bas
             owner = (
                 installed().find(kind, table["name"]).cls
                 if "name" in table
-                else BASES[kind].resolve(getattr(base, kind))
+                else component_to_change(kind, getattr(base, kind))
             )
             if key not in owner.parameter_names():
                 raise InputError(

@@ -17,7 +17,7 @@ from sklearn.base import BaseEstimator
 
 from ..evolve.component import Component
 from ..formats.documents import Content
-from ..formats.versions import MODEL
+from ..formats.versions import MODEL, configuration_2
 from ..model.model import model_to_data
 from ..model.step import Step
 from ..plugin.stored import STATE_KEY, stored_class
@@ -156,6 +156,8 @@ def _revive_estimator(record: Any) -> None:
     if cls is None or not issubclass(cls, BaseEstimator):
         return
     old.pop("_features", None)  # A baseline had it beside `feature_names_in_`.
+    if issubclass(cls, BaseSearch):
+        old = configuration_2(old)
     if issubclass(cls, BaseSearch) and "record_" in old:
         document = _document_2(old) if "predictor_" in old else _document_1(old)
         population = old.get("population_") and _population(old["population_"])

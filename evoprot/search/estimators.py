@@ -35,12 +35,17 @@ class PanelSearch(ClassifierMixin, BaseSearch):
 
     Parameters
     ----------
-    strategy, encoding, fitness, selection, crossover, mutation, stop
+    strategy, encoding, fitness, proposal, selection, crossover, mutation, stop
         Each a name, a component, `{"name": ..., **parameters}` or a plain function. `stop` also
-        takes a list, of which any rule ends the run.
+        takes a list, of which any rule ends the run. Unless it is set, the strategy is
+        "local_search" where the fitness scores neighbours at once, as the default does, and
+        "genetic" where it does not or any operator or rate is set. Unset operators are
+        "elitism", "uniform" and "replace_gene". An unset proposal is "guided" for the default
+        fitnesses, and "uniform" for others.
     crossover_rate, mutation_rate, variation
         With "sequential", the chance that a pair is crossed and then that a child is mutated.
         With "split", the shares of offspring that come from each; the rest are copies.
+        Unless they are set, they are 1, 1 and "sequential".
     population_size, min_features, max_features
         The number of individuals, and the limits on a panel's size. `max_features=None` sets
         no upper limit.
@@ -73,6 +78,8 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         The last population as a `Scored`, and good findings that share few markers.
     logbook_, hall_of_fame_, timings_
         DEAP's own records, and the elapsed seconds at each row of the logbook.
+    strategy_
+        The name of the algorithm that ran.
     n_generations_, n_evaluations_, n_failed_, stop_reason_
         Generations after the first, panels scored, NaN scores, and the rule that fired.
     """

@@ -151,6 +151,8 @@ class Fitness(BaseFitness):
     metrics
         The names that are reported beside the score. A metric is a number, or an array of a fixed
         length, such as `errors` with one for each sample.
+    default_proposal
+        The name of the proposal that a search uses with it, unless it sets one.
     outcomes
         The outcomes that it suits, of "classes", "number" and "survival".
     allows_missing

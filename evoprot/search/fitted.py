@@ -72,6 +72,16 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
         self.pareto_front_ = list(state.front) or records.pareto_front(state.by_size, maximize)
         self.hypervolume_ = state.history[-1].get("hypervolume")
 
+    @property
+    def strategy_(self) -> str:
+        """The name of the algorithm that ran."""
+        check_is_fitted(self)
+        if name := self.record_.strategy:
+            return name
+        # A model of an earlier release has it only among its settings.
+        given = self.get_params(deep=False)["strategy"] or "genetic"
+        return str(given["name"] if isinstance(given, Mapping) else getattr(given, "name", given))
+
     def _search_data(self) -> Content:
         """What a model's document says of the search, apart from its settings."""
         kept = ("search_score", "metrics", "evidence", "stop_reason", "maximize")
@@ -243,5 +253,6 @@ def _opening(search: FittedSearch) -> str:
 def _effort(search: FittedSearch) -> str:
     return (
         f"Scored {counted(search.n_evaluations_, 'panel')} in "
-        f"{counted(search.n_generations_, 'generation')}; stopped by {search.stop_reason_!r}."
+        f"{counted(search.n_generations_, 'generation')} of {search.strategy_!r}; "
+        f"stopped by {search.stop_reason_!r}."
     )

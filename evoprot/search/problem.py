@@ -88,11 +88,6 @@ class Problem:
         with blaming(self.fitness):
             return self.fitness.prepare(self.data)
 
-    def space_with_proposal(self) -> SearchSpace:
-        """Return the space, with the fitness's weights for drawing columns."""
-        with blaming(self.fitness):
-            return replace(self.space, proposal=self.fitness.proposal(self.prepared))
-
     def adjusted_for_design(self) -> Self:
         """Remove batch and covariate effects from the data, unless the fitness models them."""
         data = self.data if self.fitness.uses_design else self.data.without_design()

@@ -11,6 +11,7 @@ from ..evolve.encoding import Encoding
 from ..evolve.operators import Crossover, Mutation, Selection
 from ..evolve.parameters import Check, Count, Probability
 from ..evolve.plan import Plan
+from ..evolve.proposal import Proposal
 from ..evolve.stopping import Combination, StopRule
 from ..evolve.strategy import Strategy
 from ..plugin.registry import installed
@@ -19,7 +20,7 @@ from .fitness import Fitness
 
 BASES: dict[str, type[Component]] = {
     base.kind: base
-    for base in (Strategy, Encoding, Fitness, Selection, Crossover, Mutation, StopRule)
+    for base in (Strategy, Encoding, Fitness, Proposal, Selection, Crossover, Mutation, StopRule)
 }
 
 
@@ -60,9 +61,44 @@ NUMBERS: dict[str, Any] = {
 }
 
 
+# These are what None stands for. To set any of them asks for an algorithm that they drive.
+BREEDING_DEFAULTS: dict[str, Any] = {
+    "selection": "elitism",
+    "crossover": "uniform",
+    "mutation": "replace_gene",
+    "crossover_rate": 1.0,
+    "mutation_rate": 1.0,
+    "variation": "sequential",
+}
+MOST_MARKERS_CLIMBED = 50  # The time of a climb grows as the cube of the panel's size.
+
+
+def with_defaults(params: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters, with a choice for each that is None. No budget and no data affect it."""
+    fitness, chosen = Fitness.resolve(params["fitness"]), dict(BREEDING_DEFAULTS)
+    most = number("max_features", params["max_features"])
+    climbs = (
+        all(params[key] is None for key in BREEDING_DEFAULTS)
+        and fitness.offers_neighbours
+        and Encoding.resolve(params["encoding"]).is_direct
+        and most is not None
+        and most <= MOST_MARKERS_CLIMBED
+    )
+    chosen["strategy"] = "local_search" if climbs else "genetic"
+    chosen["proposal"] = fitness.default_proposal
+    return dict(params) | {key: value for key, value in chosen.items() if params[key] is None}
+
+
+def component_to_change(kind: str, spec: Any) -> Component:
+    """The component whose parameters a key such as `mutation__rate` refers to."""
+    unset = BREEDING_DEFAULTS | {"strategy": "genetic"}  # `local_search` has no parameters.
+    return BASES[kind].resolve(unset.get(kind) if spec is None else spec)
+
+
 def checked(params: Mapping[str, Any]) -> dict[str, Any]:
     """The parameters with components resolved and plain values checked."""
-    result = dict(params) | {kind: base.resolve(params[kind]) for kind, base in BASES.items()}
+    params = with_defaults(params)
+    result = params | {kind: base.resolve(params[kind]) for kind, base in BASES.items()}
     if params["variation"] not in VARIATIONS:
         raise unknown("variation", params["variation"], VARIATIONS)
     for key in NUMBERS:
@@ -113,7 +149,7 @@ def with_params(kind: str, spec: Any, params: dict[str, Any]) -> Any:
     absent = object()
     if all(current.get(f"{kind}__{key}", absent) is value for key, value in params.items()):
         return spec  # scikit-learn expects `set_params(**get_params())` to keep each object.
-    component = BASES[kind].resolve(spec)
+    component = component_to_change(kind, spec)
     if kind == "stop" and not isinstance(component, Combination):
         # A lone rule answers to `stop__limit` and to `stop__generations__limit` alike.
         params = {key.removeprefix(f"{component.name}__"): value for key, value in params.items()}

@@ -97,7 +97,7 @@ def compare(
         The budget of each search. "equal" gives all the budget of the first search, and "own"
         leaves each with its own.
     floor : bool
-        Whether to add a random search for each fitness, as a baseline.
+        Whether to add a random search for each fitness and proposal, as a baseline.
     target : float, optional
         The score for `evaluations_to_target`. By default it is each split's worst final score.
     control : str, optional
@@ -296,6 +296,8 @@ def _description(
     yield f"{counted(n_trials, 'trial')}{stored}."
     if prepared.evaluations:
         yield f"Each search had a budget of {prepared.evaluations:,} evaluations."
+    if drawn := list(dict.fromkeys(prepared.proposals.values())):
+        yield f"Random search drew its columns as its rivals did, by the proposal {listing(drawn)}."
     if prepared.overridden:
         names = listing(prepared.overridden, 3)
         yield f'That replaced the limit of {names}, which evaluations="own" would keep.'

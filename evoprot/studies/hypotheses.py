@@ -53,7 +53,7 @@ class Hypotheses:
     error: str  # The name of the held-out error.
     main: tuple[str, ...]  # The measures that the verdict is about.
     maximize: Mapping[str, bool]
-    random_searches: Mapping[str, str]
+    random_searches: Mapping[str, str]  # For each search, the random search that it meets.
     control: str | None  # With None, all pairs are tested.
     margins: Mapping[str, float]
 
@@ -94,16 +94,14 @@ class Hypotheses:
 
     def pairs(self, names: Sequence[str], fitness: str | None = None) -> list[tuple[str, str]]:
         """Return the pairs to test. Each search of a `fitness` also meets its random search."""
-        random_search = self.random_searches.get(fitness or "")
-        rivals = [name for name in names if name != random_search]
+        floors = self.random_searches if fitness else {}
+        rivals = [name for name in names if name not in floors.values()]
         if self.control is None:
             pairs = list(combinations(rivals, 2))
         else:
             control = self.control if self.control in rivals else rivals[0]
             pairs = [(control, name) for name in rivals if name != control]
-        return pairs + [
-            (name, random_search) for name in rivals if random_search and random_search in names
-        ]
+        return pairs + [(name, floors[name]) for name in rivals if floors.get(name) in names]
 
     def margin_in_words(self, measure: str) -> str:
         size = 100 * self.margins[measure]

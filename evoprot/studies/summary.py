@@ -81,8 +81,9 @@ def findings(
         yield "", "There is no pair of variants to compare."
     for (measure, fitness), rows in tests.groupby(["measure", "fitness"], sort=False, dropna=False):
         heading, verb = WORDS.get(measure, ("Prediction", "predicts better than"))
-        is_main, random_search = measure in hypotheses.main, hypotheses.random_searches.get(fitness)
-        part, sentences = rows[rows["second"] != random_search], []
+        is_main = measure in hypotheses.main
+        is_floor = rows["second"].isin(hypotheses.random_searches.values()) & pd.notna(fitness)
+        part, sentences = rows[~is_floor], []
         if best := best_predictor if measure == hypotheses.error else winner(part):
             others = "every other variant" if len(part) > 1 else _names(_beaten(part, best))
             sentences += [f"{best!r} {verb} {others}."]
@@ -94,7 +95,7 @@ def findings(
         if measure == hypotheses.error and not best and part.better.isna().all():
             sentences += _widest_gap(part, measure)
         if measure == SCORE or (is_main and measure == HYPERVOLUME):
-            sentences += _against_random_search(rows[rows["second"] == random_search])
+            sentences += _against_random_search(rows[is_floor])
         if sentences:
             yield heading + ("" if pd.isna(fitness) else f" ({fitness})"), " ".join(sentences)
 

@@ -139,7 +139,8 @@ class PreparedVariants:
     evaluations: int | None  # The budget that all searches share.
     overridden: list[str]  # The variants whose own budget was replaced by the shared one.
     maximize: dict[str, bool]  # The direction of each fitness.
-    random_searches: dict[str, str]  # The name of each fitness's random search.
+    random_searches: dict[str, str]  # For each search, the name of the random search that it meets.
+    proposals: dict[str, str]  # How each random search draws its columns.
 
 
 def prepare_variants(
@@ -148,15 +149,12 @@ def prepare_variants(
     """Copy the estimators, give them one budget, name their fitnesses, and add random searches."""
     if not isinstance(variants, Mapping) or not variants:
         raise InputError("Give the variants as {name: estimator}, as evoprot.variants makes them.")
-    models = {str(name): _resolved(name, estimator) for name, estimator in variants.items()}
+    models = {
+        str(name): _resolved(name, estimator, problem) for name, estimator in variants.items()
+    }
     if len(models) < len(variants):
         raise InputError("Two variants have names that read the same.")
     searches = {name: search for name, model in models.items() if (search := search_in(model))}
-    if problem:
-        for name, model in models.items():
-            if not isinstance(model, PanelSearch):
-                raise InputError(f"The suite has no data, so {name!r} must be a plain PanelSearch.")
-            model.set_params(**problem.settings())
     own_budgets = {
         name: search.stop.budget(search.population_size) for name, search in searches.items()
     }
@@ -185,25 +183,41 @@ def prepare_variants(
         prepared[name] = Variant(models[name], fitness)
         maximize[fitness] = search.fitness.maximize
 
-    random_searches = {}
-    for fitness in maximize if floor else ():
-        label = RANDOM_SEARCH if len(maximize) == 1 else f"{RANDOM_SEARCH}, {fitness}"
-        random_searches[fitness] = unique_name(label, prepared)
-        rivals = sorted(name for name in searches if prepared[name].fitness == fitness)
-        limit = budget or max(own_budgets[name] for name in rivals)
-        model = _random_search([models[name] for name in rivals], limit)
-        prepared[random_searches[fitness]] = Variant(model, fitness)
+    # Searches meet a random search that has their fitness, and draws its columns as they do.
+    groups: dict[tuple[str, str], list[str]] = {}
+    for name in sorted(searches) if floor else ():
+        drawing = fingerprint(searches[name].proposal)
+        groups.setdefault((str(prepared[name].fitness), drawing), []).append(name)
+    random_searches, proposals = dict[str, str](), dict[str, str]()
+    for fitness in maximize:
+        alike = [rivals for (own, _), rivals in groups.items() if own == fitness]
+        for rivals in alike:
+            proposal = describe(searches[rivals[0]].proposal)
+            parts = [
+                RANDOM_SEARCH,
+                *[fitness] * (len(maximize) > 1),
+                *[proposal] * (len(alike) > 1),
+            ]
+            label = unique_name(", ".join(parts), prepared)
+            limit = budget or max(own_budgets[name] for name in rivals)
+            model = _random_search([models[name] for name in rivals], limit)
+            prepared[label], proposals[label] = Variant(model, fitness), proposal
+            random_searches |= dict.fromkeys(rivals, label)
     overridden = [
         name for name in own_budgets if evaluations == "equal" and own_budgets[name] != budget
     ]
-    return PreparedVariants(prepared, budget, overridden, maximize, random_searches)
+    return PreparedVariants(prepared, budget, overridden, maximize, random_searches, proposals)
 
 
-def _resolved(name: Any, estimator: Any) -> Any:
+def _resolved(name: Any, estimator: Any, problem: Problem | None = None) -> Any:
     """Copy an estimator with its components as objects, which can be sent to any worker."""
+    if problem and not isinstance(estimator, PanelSearch):
+        raise InputError(f"The suite has no data, so {name!r} must be a plain PanelSearch.")
     try:
         check_estimator(estimator)
         model = clone(estimator)
+        if problem:  # This comes first, since the default algorithm depends on the fitness.
+            model.set_params(**problem.settings())
         for part in parts_of(model):
             if isinstance(part, BaseSearch):
                 part.set_params(**part.settings())

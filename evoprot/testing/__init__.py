@@ -8,6 +8,7 @@ from .data import check_baseline, check_reader, check_step
 from .fitness import check_fitness
 from .genomes import check_crossover, check_encoding, check_mutation
 from .harness import ContractError
+from .scoring import check_proposal
 from .search import check_recipe, check_selection, check_stop, check_strategy
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "check_encoding",
     "check_fitness",
     "check_mutation",
+    "check_proposal",
     "check_reader",
     "check_recipe",
     "check_selection",

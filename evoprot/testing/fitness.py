@@ -22,6 +22,7 @@ from ..utils.arrays import FloatArray, read_only
 from ..utils.errors import InputError
 from .harness import check_repeatable, must_succeed, pickle_for_worker, require
 from .samples import N_MARKERS, N_SAMPLES, make_data, with_outcome
+from .scoring import check_neighbours
 
 # Each panel of noise has the size and spacing of a panel of markers, so only its values differ.
 MARKER_PANELS = [[0, 3], [1, 2, 4], [0, 1, 2, 3, 4, 5]]
@@ -60,6 +61,8 @@ def check_fitness(fitness: Any) -> None:
         harder = replace(harder, X=read_only(np.where(is_missing, np.nan, harder.X)))
     check_repeatable(fitness, _exercise, [harder, plain])
     _check_direction(fitness, plain)
+    if fitness.offers_neighbours:
+        check_neighbours(fitness, plain)
     if fitness.allows_missing and (scores := _scores(fitness, harder)):
         require(
             np.isfinite(scores[0][: len(MARKER_PANELS), 0]).all(),

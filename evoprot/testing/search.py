@@ -30,6 +30,7 @@ from .samples import (
     record_run,
     reseeded,
 )
+from .scoring import check_accounts
 
 GENERATIONS = 6  # A run is interrupted halfway, which leaves a few generations on each side.
 N_SEEDS = 12  # With four generations each, this many seeds show which way a selection leans.
@@ -53,6 +54,8 @@ RECIPE_ADVICE = "`settings` returns a dict of PanelSearch's parameters, which mu
 
 def check_strategy(strategy: Any, **settings: Any) -> None:
     """Check a strategy on scores and on costs, under loose and tight limits, and across a resume.
+
+    It must also keep a budget, and report only panels that were scored.
 
     Parameters
     ----------
@@ -83,6 +86,7 @@ def check_strategy(strategy: Any, **settings: Any) -> None:
         "searches differently when a score is given as a cost",
         MERIT_ADVICE,
     )
+    check_accounts(strategy, plain, metrics)
     with TemporaryDirectory() as folder:
         stored = cases[-1] | {"checkpoint": Path(folder, "run")}
         with must_succeed(strategy, "to write a checkpoint", STRATEGY_ADVICE), suppress(_Interrupt):

@@ -49,9 +49,9 @@ def test_a_file_that_appears_during_the_work_is_kept(run, refusal, table, comman
     run(table, "--out", "results")
     load = evoprot.load
 
-    def overtaken(path):
+    def overtaken(path, **options):
         Path("out").write_text("theirs")
-        return load(path)
+        return load(path, **options)
 
     monkeypatch.setattr("evoprot.search.saving.load", overtaken)
     assert "--overwrite" in refusal(command, "results", table, "--out", "out")

@@ -155,7 +155,7 @@ ESTIMATOR = '[fitness]\nname = "estimator"\nestimator = '
         ("fitness = 3", "A fitness is a name"),
         ('[fitness]\nname = "knn"\nmax_features = 3', "Move it above"),
         ('[[stop]]\nname = "generations"\nmax_features = 3', "Move it above"),
-        ("version = 2", "Upgrade evoprot"),
+        ("version = 3", "Upgrade evoprot"),
         ('version = "one"', "number of the format"),
         ("max_features = None", "not valid TOML.*line 1"),
         (ESTIMATOR + '{ class = "sklearn.svm.SCV" }', "Did you mean 'SV[CR]'"),

@@ -6,9 +6,9 @@ from evoprot import PanelSearch, compare, variants
 
 @pytest.fixture
 def small():
-    """A search of 40 evaluations. Climbs would add more, unless a study set the budget."""
+    """A search of 40 evaluations."""
     search = evoprot.PanelSearch(population_size=10, max_features=3)
-    return search.set_params(stop__limit=3, strategy__local_search=0)
+    return search.set_params(stop__limit=3, strategy="genetic")
 
 
 @pytest.fixture

@@ -60,3 +60,24 @@ def test_any_estimator_can_be_varied():
 def test_mistakes_are_named(grid, message):
     with pytest.raises(evoprot.InputError, match=message):
         variants(PanelSearch(), **grid)
+
+
+def test_a_mutation_that_does_nothing_loses_under_the_defaults():
+    def nothing(genome, context):
+        return genome
+
+    grid = variants(PanelSearch(fitness="linear"), mutation=["replace_gene", nothing])
+    study = evoprot.compare(grid, evoprot.simulate(40, 2000))
+    assert study.tests.set_index("measure").better["search_score"] == "replace_gene"
+
+
+def test_each_search_meets_a_random_search_that_draws_as_it_does(small, planted):
+    grid = evoprot.variants(small, proposal=["guided", "uniform"])
+    study = evoprot.compare(grid, *planted, cv=2, repeats=1, floor=True)
+    tests = study.tests.query("measure == 'search_score'")
+    assert set(zip(tests["first"], tests["second"], strict=True)) == {
+        ("guided", "uniform"),
+        ("guided", "random search, guided"),
+        ("uniform", "random search, uniform"),
+    }
+    assert "by the proposal 'guided', 'uniform'" in study.description

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from evoprot import Count, Fitness, InputError, NonNegative, SearchSpace, TrainingData
+from evoprot import Count, InputError, NonNegative, SearchSpace, TrainingData
 from evoprot.utils import FloatArray, IntArray
 
+from ..strategies.proposals import Guided
 from .direct import MzList
 
 # Ratios are clipped to this, so that a zero or a negative value still has a finite log ratio.
@@ -131,8 +132,8 @@ class Ratios(MzList):
     def feature_name(self, sources: Sequence[str]) -> str:
         return " / ".join(sources)
 
-    def _probabilities(self, data: TrainingData, columns: IntArray) -> FloatArray | None:
-        """Return the probability of drawing each column, or None to draw uniformly.
+    def _probabilities(self, data: TrainingData, columns: IntArray) -> FloatArray:
+        """Return the probability of drawing each column.
 
         Each sample is centred first, so that its overall level does not affect the choice.
         """
@@ -141,6 +142,5 @@ class Ratios(MzList):
             logs = np.log(np.where(logs > 0, logs, np.nan))
         measured = np.maximum((~np.isnan(logs)).sum(axis=1, keepdims=True), 1)
         logs = logs - (np.nansum(logs, axis=1, keepdims=True) / measured).astype(logs.dtype)
-        fitness = Fitness.resolve(data.outcome.default_fitness)
-        weights = fitness.proposal(fitness.prepare(replace(data, X=logs, names=None)))
-        return None if weights is None else weights.astype(float) / weights.sum(dtype=float)
+        weights = Guided().weights(replace(data, X=logs, names=None), None).astype(float)
+        return np.asarray(weights / weights.sum())

@@ -24,6 +24,10 @@ class MzList(Encoding):
     genome = "indices"
     min_initial: Count = 5
 
+    @property
+    def is_direct(self) -> bool:
+        return not (self.overrides(MzList, "decode") or self.overrides(MzList, "express_all"))
+
     def encode_all(self, panels: Any, space: SearchSpace) -> Genomes:
         if isinstance(panels, np.ndarray) and not self.overrides(Encoding, "decode"):
             return np.array(panels, np.int32)
@@ -54,6 +58,10 @@ class BinaryMask(Encoding):
 
     genome = "mask"
     density: Probability = 0.5
+
+    @property
+    def is_direct(self) -> bool:
+        return not any(self.overrides(BinaryMask, key) for key in ("decode", "express_all"))
 
     def decode(self, genome: Genomes, space: SearchSpace) -> IntArray:
         return np.flatnonzero(genome)

@@ -139,7 +139,5 @@ class BitFlip(Mutation):
 class Resample(Mutation):
     """Replaces a genome by a random one. Applied to all offspring, this is random search."""
 
-    inherits = False
-
     def mutate_all(self, genomes: Genomes, context: Context) -> Genomes:
         return context.encoding.sample_all(len(genomes), context)

@@ -1,4 +1,4 @@
-"""Registers the built-in strategies. They are imported only when they are asked for."""
+"""Registers the built-in strategies and proposals. Each is imported only when it is asked for."""
 
 from __future__ import annotations
 
@@ -9,8 +9,16 @@ import evoprot
 def evoprot_register_strategy() -> list[type[evoprot.Strategy]]:
     from .deap_algorithms import MuCommaLambda, MuPlusLambda, Simple
     from .genetic import Genetic, Islands, Memetic, Niching
+    from .local_search import LocalSearch
     from .pareto import Pareto
     from .set_based import Chc, Eda
 
     from_deap = [Simple, MuPlusLambda, MuCommaLambda]
-    return [Genetic, *from_deap, Islands, Chc, Eda, Memetic, Niching, Pareto]
+    return [Genetic, LocalSearch, *from_deap, Islands, Chc, Eda, Memetic, Niching, Pareto]
+
+
+@evoprot.hookimpl
+def evoprot_register_proposal() -> list[type[evoprot.Proposal]]:
+    from .proposals import Guided, Uniform
+
+    return [Uniform, Guided]

@@ -1,7 +1,6 @@
 """The genetic algorithm, and its variants with local search, islands and niches."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -10,7 +9,6 @@ from pydantic import Field
 
 from evoprot import (
     Count,
-    Encoding,
     InputError,
     Offspring,
     Probability,
@@ -19,27 +17,9 @@ from evoprot import (
     StrategyContext,
 )
 from evoprot.evolve import join_genomes
-from evoprot.utils import FloatArray, Genomes, IntArray
+from evoprot.utils import Genomes, IntArray
 
-from .local_search import BEST_OPTIMUM, MAX_SLOTS, LocalSearch, has_free_slots
-
-# The default share of generations for local search. A population that has converged mostly breeds
-# panels that were tried before, so few generations are left to breeding.
-DEFAULT_LOCAL_SEARCH = 0.9
-
-# The remaining constants apply where the fitness has a hill climber of its own.
-# A climb costs far more than a child does, so a generation has only a few.
-CLIMBS_PER_GENERATION = 8
-# A parent keeps each marker with this probability before it climbs. With all of them, it would
-# usually be at a local optimum already.
-KEEP_PROBABILITY = 0.5
-# The search has settled once this many climbs end at the best panel. That is more than one
-# generation has, so the first generation cannot settle it alone.
-CLIMBS_TO_SETTLE = 10
-# It has also settled after this many generations in which no climb finds a better panel.
-PATIENCE = 2
-# A settled search that goes on climbs once in this many generations, from what breeding has found.
-SETTLED_INTERVAL = 10
+from .climbing import better_neighbour
 
 
 class Genetic(Strategy):
@@ -49,10 +29,7 @@ class Genetic(Strategy):
     ----------
     local_search : float or None
         The share of generations that try neighbours of the best panel instead of breeding. With
-        None it is 0.9 if panels are small and the fitness says which columns are promising, as
-        `linear` does, and otherwise 0. Random search gets 0. Where the run offers the fitness's
-        own hill climber, None uses that instead: in each generation a few parents lose some
-        markers, climb to a local optimum, and join the offspring.
+        None or 0 this is the plain genetic algorithm, which only its operators drive.
     warm_up : int
         The number of generations of breeding before neighbours are first tried.
     """
@@ -63,66 +40,16 @@ class Genetic(Strategy):
     warm_up: Annotated[int, Field(ge=0)] = 10
 
     def generate(self, context: StrategyContext) -> Any:
-        size = context.population_size
+        size, share = context.population_size, self.local_search or 0
         if not context.population:
             return context.sample(size)
-        if self._tries_neighbours(context):
-            return LocalSearch(context).neighbours(size, context)
-        if not self._is_time_to_climb(context):
-            return context.breed(size)
-        assert context.climb is not None
-        count = min(CLIMBS_PER_GENERATION, size // 2)
-        parents = context.population.panels.columns[context.select(count)]
-        is_kept = context.rng.random(parents.shape) < KEEP_PROBABILITY
-        local_optima = context.climb(np.where(is_kept, parents, -1))
-        return _with_extra_genomes(context.breed(size - count), context.encode(local_optima))
+        turn = context.generation - 1 - self.warm_up
+        if turn >= 0 and (turn * share) % 1 < share:  # These turns are evenly spread.
+            return better_neighbour(context, size - 1)
+        return context.breed(size)
 
     def update(self, scored: Scored, context: StrategyContext) -> Scored:
-        if context.population and self._tries_neighbours(context):
-            LocalSearch(context).learn(scored, context)
-        elif context.population and self._is_time_to_climb(context):
-            n_climbs = min(CLIMBS_PER_GENERATION, len(scored) // 2)
-            _record_local_optima(scored.merit[-n_climbs:], context.state)
         return context.survive(context.population, scored, context.population_size)
-
-    def log(self, context: StrategyContext) -> Mapping[str, float]:
-        return {"settled": _has_settled(context.state)} if self._fitness_climbs(context) else {}
-
-    def _is_time_to_climb(self, context: StrategyContext) -> bool:
-        is_due = not _has_settled(context.state) or context.generation % SETTLED_INTERVAL == 1
-        return is_due and self._fitness_climbs(context)
-
-    def _fitness_climbs(self, context: StrategyContext) -> bool:
-        is_offered = context.climb is not None and context.population_size > 1
-        return is_offered and self.local_search is None and _default_local_search(context) > 0
-
-    def _tries_neighbours(self, context: StrategyContext) -> bool:
-        share = _default_local_search(context) if self.local_search is None else self.local_search
-        turn = context.generation - 1 - self.warm_up
-        is_due = turn >= 0 and (turn * share) % 1 < share  # These turns are evenly spread.
-        return is_due and has_free_slots(context) and not self._fitness_climbs(context)
-
-
-def _record_local_optima(merit: FloatArray, state: dict[str, Any]) -> None:
-    """Keep the best merit, how many climbs reached it, and the generations since it was found."""
-    if merit.max() > state.get(BEST_OPTIMUM, -np.inf):
-        state.update({BEST_OPTIMUM: float(merit.max()), "reached": 0, "idle": -1})
-    if BEST_OPTIMUM in state:
-        state["reached"] += int((merit == state[BEST_OPTIMUM]).sum())
-        state["idle"] += 1
-
-
-def _has_settled(state: dict[str, Any]) -> bool:
-    return bool(state.get("reached", 0) >= CLIMBS_TO_SETTLE or state.get("idle", 0) >= PATIENCE)
-
-
-def _default_local_search(context: StrategyContext) -> float:
-    space, encoding = context.space, context.encoding
-    can_encode = encoding.overrides(Encoding, "encode") or (
-        encoding.genome == "indices" and not encoding.overrides(Encoding, "decode")
-    )
-    is_suitable = space.proposal is not None and space.max_size <= MAX_SLOTS and can_encode
-    return DEFAULT_LOCAL_SEARCH if is_suitable and context.mutation.inherits else 0
 
 
 def _with_extra_genomes(offspring: Offspring, genomes: Genomes) -> Offspring:
@@ -132,7 +59,7 @@ def _with_extra_genomes(offspring: Offspring, genomes: Genomes) -> Offspring:
 class Memetic(Strategy):
     """A genetic algorithm that tries neighbours of the best panel in every generation.
 
-    The neighbours join the offspring, so what local search finds is inherited. It works with any
+    The best of them joins the offspring, so what local search finds is inherited. It works with any
     fitness.
 
     Parameters
@@ -146,26 +73,16 @@ class Memetic(Strategy):
     local_search: Annotated[float, Field(gt=0, lt=1)] = 0.5
 
     def generate(self, context: StrategyContext) -> Any:
-        size, n_offspring = context.population_size, self._n_offspring(context)
+        size = context.population_size
         if not context.population:
             return context.sample(size)
-        offspring = context.breed(n_offspring)
-        if n_offspring == size:
-            return offspring
-        return _with_extra_genomes(
-            offspring, LocalSearch(context).neighbours(size - n_offspring, context)
-        )
+        n_neighbours = min(round(self.local_search * size), size - 1)
+        offspring = context.breed(size - n_neighbours)
+        context.explorer.reserve = len(offspring.genomes) + 1
+        return _with_extra_genomes(offspring, better_neighbour(context, n_neighbours - 1))
 
     def update(self, scored: Scored, context: StrategyContext) -> Scored:
-        if context.population and (n_offspring := self._n_offspring(context)) < len(scored):
-            LocalSearch(context).learn(scored.take(slice(n_offspring, None)), context)
         return context.survive(context.population, scored, context.population_size)
-
-    def _n_offspring(self, context: StrategyContext) -> int:
-        size = context.population_size
-        n_neighbours = min(round(self.local_search * size), size - 1)
-        # Local search spends two evaluations on the panel itself and on dropping a marker.
-        return size - n_neighbours if n_neighbours > 2 and has_free_slots(context) else size
 
 
 class Islands(Strategy):

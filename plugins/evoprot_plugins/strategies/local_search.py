@@ -1,220 +1,198 @@
-"""Iterated local search, which scores a batch of neighbours of one panel at a time."""
+"""The default strategy: iterated local search, first among drawn columns and then among all."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from evoprot import Scored, StrategyContext, kernel
-from evoprot.utils import BoolArray, FloatArray, Genomes, IntArray
+from evoprot import Scored, Strategy, StrategyContext, kernel
+from evoprot.utils import IntArray
 
-# The table of gains has a row for each slot and a column for each candidate. These two limits keep
-# it small enough to explore in a run, and to scan for every batch.
-MAX_CANDIDATES = 1000
-MAX_SLOTS = 24
-# A perturbation replaces up to this many markers. More would discard most of a small panel.
-MAX_PERTURBATION = 3
-# A marker that was perturbed away is tabu for this many batches, or the next move would undo that.
-TABU_BATCHES = 2
-# A batch samples only some neighbours, so the best panel so far gets this many further batches
-# before it counts as a local optimum.
-PATIENCE = 1
-# A column's promise decays by this factor whenever it is tried, so that old gains are forgotten.
-PROMISE_DECAY = 0.7
+from .climbing import MIN_GAIN, Climber, Rated, beats
 
-# The next three bound the swaps that repeat earlier gains, which leaves room in a batch to explore.
-RETRIES_PER_SLOT = 8  # After a move, each slot tries its best columns again.
-RETRIES_IN_ALL_SLOTS = 3  # After a move, the most promising columns are tried in every slot again.
-N_PROMISING = 20  # This many promising columns are tried in every slot at least once.
-# Random swaps draw the first candidates about equally, and those beyond this rank in proportion to
-# 1 / rank. So every candidate can be drawn, but the best ones soonest.
-RANK_OFFSET = 30
-# A move changes the gains a little, so an earlier swap may be drawn again with this probability.
-RETRY_PROBABILITY = 0.3
-# Checkpoints hold the merit of the best local optimum under this key of the state.
-BEST_OPTIMUM = "summit"
+# The constants of the first stage were chosen on seven cohorts, so that it is level with the plain
+# genetic algorithm or ahead whenever a budget ends it.
+REBUILDS = 4  # A generation rebuilds the best panel this many times.
+# Each place is filled from this many drawn columns, and each rebuild draws GROWTH times as many.
+FIRST_DRAWS, GROWTH = 30, 1.3
+MOST_DRAWS = 4000  # From here on, it is cheaper to score all swaps with the same columns.
+SWAP_SHARE = 0.05  # This share of as many columns is drawn to be tried in every place.
+RUNNERS_UP = 2  # This many columns that nearly got a place are tried again.
+REMEMBERED = 12  # So are this many from earlier rebuilds, and more as the draws grow.
+WEAKEST_DROPPED = 2  # After a gain, dropping only these is the cheapest way to another.
+
+RESTARTS = 8  # A generation of the second stage has this many.
+# Restarts use about POOL_VALUES values of X, which then stay in the processor's cache, within these
+# limits on the number of columns.
+POOL_VALUES, POOL_SIZES = 2**19, (300, 4000)
+# A restart keeps each marker of its parent with this probability. With all of them, it would
+# usually be at a local optimum already.
+KEEP_PROBABILITY = 0.5
+# The search has settled once this many restarts have ended at the best panel, or this many
+# generations in a row have found no better one.
+RESTARTS_TO_SETTLE, PATIENCE = 6, 2
+LARGEST_REFINED = 20  # To save time, larger panels below the best size are only its subsets.
 
 
-class LocalSearch:
-    """Swaps one marker at a time. At a local optimum, it restarts from a perturbed best panel.
+class LocalSearch(Strategy):
+    """Iterated local search: drops markers of good panels, and climbs from what is left.
 
-    A panel has too many neighbours to score them all. But what a column adds in one marker's slot
-    changes little when another marker is swapped. So the search remembers these gains, tries the
-    best ones again after each move, and spends the rest of each batch on random swaps.
-
-    An instance is a view of the strategy's state: its attributes are stored in checkpoints under
-    their names, so renaming one needs a migration.
+    At first it refills the best panel from a few drawn columns, and then from ever more, so it has
+    a good answer whenever a budget ends. Then it restarts from other panels, and tries every
+    column. It also finds a good panel of each smaller size. It uses no operator, and goes on to
+    millions of evaluations, so it suits a fitness that offers `score_neighbours`.
     """
 
-    columns: IntArray  # The candidate columns of X, the most promising first.
-    slots: IntArray  # The current panel, as indices into `columns`. An empty slot holds -1.
-    fixed: IntArray  # Further columns of X in the panel, which are not swapped.
-    without: FloatArray  # The panel's merit without each slot's marker.
-    gains: FloatArray  # What each candidate added to that merit in each slot, when last tried.
-    promise: FloatArray  # Each candidate's best recent gain in any slot.
-    tried: IntArray  # The move at which each candidate was last tried in each slot, or -1.
-    barred_until: IntArray  # The batch until which each candidate is tabu.
-    swaps: IntArray  # The slot and the candidate of each swap in the present batch.
-    batch_rows: IntArray  # The panels of the present batch, in the form of `slots`.
-    record: float  # The best merit that the local search has seen.
-    batch: int  # The number of batches so far.
-    move: int  # The number of moves so far.
-    idle: int  # The number of batches since the last move.
+    def generate(self, context: StrategyContext) -> Any:
+        context.explorer.reserve = min(context.space.max_size, LARGEST_REFINED) + RESTARTS
+        if context.best is None or _is_spent(context):
+            return context.sample(context.population_size)
+        climber, state = Climber(context), context.state
+        best = float(context.population.merit[0]), climber.ordered(context.population.panels[0])
+        if state.setdefault("draws", FIRST_DRAWS) < min(MOST_DRAWS, context.space.n_features):
+            return climber.genomes(_rebuild_several_times(climber, best))
 
-    def __init__(self, context: StrategyContext) -> None:
-        self.__dict__ = context.state.setdefault("climber", {})
+        columns = _by_promise(context)
+        pool = columns[: int(np.clip(POOL_VALUES // len(context.data.X), *POOL_SIZES))]
+        best = _climb_among_all(climber, best, columns)
+        ends = [climber.climb(start, pool, context.space.max_size) for start in _starts(climber)]
+        best = _climb_among_all(climber, max([best, *ends], key=lambda end: end[0]), columns)
+        if not _is_spent(context):  # Restarts that were cut short show nothing.
+            _count_restarts([merit for merit, _ in ends], best[0], state)
+        if _has_settled(state) and _is_new(best[1], "refined", state):
+            _refine_smaller(climber, best[1], pool)
+        elif _is_new(best[1], "reduced", state):
+            climber.eliminate(best[1])
+        return climber.genomes(ends)
 
-    @property
-    def best_optimum(self) -> float:
-        """The merit of the best local optimum so far."""
-        return float(vars(self).get(BEST_OPTIMUM, -np.inf))
+    def update(self, scored: Scored, context: StrategyContext) -> Scored:
+        return (context.population + scored).best(context.population_size)
 
-    def neighbours(self, count: int, context: StrategyContext) -> Genomes:
-        """Return `count` genomes: the current panel, the same without each marker, and swaps."""
-        best = context.best
-        assert best is not None
-        if not vars(self):
-            # Each slot costs an evaluation in every batch, so at most a sixth of a batch are slots.
-            self._initialize(min(MAX_SLOTS, max(count // 6, 1)), context)
-        if (merit := best.score if context.maximize else -best.score) > self.record:
-            self.record = merit
-            self._go_to(best.panel, context)
-        n_slots = len(self.slots)
-        is_tabu = self.barred_until > self.batch
-        is_tabu[self.slots[self.slots >= 0]] = True
-        memory = self.gains, self.promise, self.tried, self.move, is_tabu, np.argsort(-self.without)
-        uniforms = context.rng.random((2 * count, 3))
-        self.swaps = _choose_swaps(*memory, uniforms, max(count - 1 - n_slots, 0))
-        self.batch_rows = rows = np.repeat(self.slots[None], 1 + n_slots + len(self.swaps), 0)
-        np.fill_diagonal(rows[1 : 1 + n_slots], -1)
-        rows[np.arange(1 + n_slots, len(rows)), self.swaps[:, 0]] = self.swaps[:, 1]
-        panels = np.empty((max(count, len(rows)), len(self.fixed) + n_slots), np.int32)
-        panels[:, : len(self.fixed)] = self.fixed
-        panels[: len(rows), len(self.fixed) :] = np.where(rows < 0, -1, self.columns[rows])
-        if len(rows) < count:  # Random panels make up for a lack of new neighbours.
-            panels[len(rows) :] = context.space.draw(context.rng, panels[len(rows) :].shape)
-        return context.encode(panels)
-
-    def learn(self, scored: Scored, context: StrategyContext) -> None:
-        """Update the gains from the scores of `neighbours`, and move to a better panel, if any."""
-        merit, n_slots = scored.merit[: len(self.batch_rows)], len(self.slots)
-        is_valid = merit > -np.inf
-        # A failed score counts as the worst valid one, so that the gains stay finite.
-        finite_merit = np.where(is_valid, merit, merit[is_valid].min(initial=0))
-        self.without, (slots, columns) = finite_merit[1 : 1 + n_slots], self.swaps.T
-        self.gains[slots, columns] = gains = finite_merit[1 + n_slots :] - self.without[slots]
-        self.promise[columns] *= PROMISE_DECAY
-        np.maximum.at(self.promise, columns, gains)
-        filled = np.flatnonzero(self.slots >= 0)
-        markers = self.slots[filled]
-        self.gains[filled, markers] = self.promise[markers] = finite_merit[0] - self.without[filled]
-        self.batch, self.idle = self.batch + 1, self.idle + 1
-        # A repair may have filled up a panel that was too small. Its score is then not this row's.
-        sizes = len(self.fixed) + (self.batch_rows >= 0).sum(axis=1)
-        is_unchanged = scored.sizes[: len(merit)] == sizes
-        if merit[best := np.where(is_unchanged, merit, -np.inf).argmax()] > merit[0]:
-            self.record = max(self.record, float(merit[best]))
-            self._move(self.batch_rows[best].copy())
-        elif merit[0] <= self.best_optimum or self.idle > PATIENCE:
-            vars(self)[BEST_OPTIMUM] = max(self.best_optimum, float(merit[0]))
-            self._perturb(context)
-
-    def _initialize(self, max_slots: int, context: StrategyContext) -> None:
-        space = context.space
-        free = context.rng.permutation(np.setdiff1d(space.candidates, space.include))
-        self.columns = free[np.argsort(-space.chances[free], kind="stable")[:MAX_CANDIDATES]]
-        shape = min(max_slots, space.max_size - len(space.include)), len(self.columns)
-        self.gains, self.promise = np.full(shape, -np.inf), np.full(shape[1], -np.inf)
-        self.tried, self.barred_until = np.full(shape, -1, np.int32), np.zeros(shape[1], np.int32)
-        self.slots, self.without = np.full(shape[0], -1), np.zeros(shape[0])
-        self.record = -np.inf
-        self.batch = self.move = self.idle = 0
-
-    def _go_to(self, panel: IntArray, context: StrategyContext) -> None:
-        """Make `panel` current. Markers keep their slots, and those that get none are fixed."""
-        include, slots = context.space.include, self.slots.copy()
-        shuffled = context.rng.permutation(panel).tolist()
-        free = [column for column in shuffled if column not in include]
-        self.fixed = np.array([*include, *free[len(slots) :]], np.int32)
-        wanted = free[: len(slots)]
-        is_wanted = (self.columns[:, None] == np.array(wanted, int)).any(axis=1)
-        if missing := sorted(set(wanted) - set(self.columns[is_wanted].tolist())):
-            spare = np.flatnonzero(~is_wanted)[-len(missing) :]
-            self.columns[spare], is_wanted[spare] = missing, True
-        slots[~is_wanted[slots]] = -1
-        is_wanted[slots[slots >= 0]] = False
-        newcomers = np.flatnonzero(is_wanted)
-        slots[np.flatnonzero(slots < 0)[: len(newcomers)]] = newcomers
-        self._move(slots)
-
-    def _perturb(self, context: StrategyContext) -> None:
-        """Return to the best panel, and replace a few of its markers by promising columns."""
-        rng, best = context.rng, context.best
-        assert best is not None
-        self._go_to(best.panel, context)
-        for slot in rng.permutation(len(self.slots))[: rng.integers(MAX_PERTURBATION) + 1]:
-            gains = self.promise if rng.random() < 0.5 else self.gains[slot]
-            good = _top_indices(gains, N_PROMISING)
-            if others := sorted({*good.tolist()} - {*self.slots.tolist()}):
-                self.barred_until[self.slots[slot]] = self.batch + TABU_BATCHES
-                self.slots[slot] = others[rng.integers(len(others))]
-
-    def _move(self, slots: IntArray) -> None:
-        self.slots, self.move, self.idle = slots, self.move + 1, 0
+    def log(self, context: StrategyContext) -> Mapping[str, float]:
+        return {"settled": _has_settled(context.state)}
 
 
-def has_free_slots(context: StrategyContext) -> bool:
-    """Tell whether a panel has room for a marker beside those in `include`."""
-    return context.space.max_size > len(context.space.include)
+def _is_spent(context: StrategyContext) -> bool:
+    """Tell whether the budget is too short for another move."""
+    return context.explorer.left < context.space.max_size
+
+
+def _rebuild_several_times(climber: Climber, best: Rated) -> list[Rated]:
+    """Make a generation of the first stage, and return the panels that its rebuilds ended at."""
+    context, ends, fixed = climber.context, [], len(climber.space.include)
+    state = context.state
+    for _ in range(REBUILDS):
+        free = context.rng.permutation(best[1][fixed:]).tolist()
+        if "remembered" not in state:  # The first rebuild starts from nothing.
+            dropped = free
+        elif not (dropped := state.pop("weakest", [])):
+            dropped = free[: 1 + context.rng.binomial(max(len(free) - 2, 0), 1 - KEEP_PROBABILITY)]
+        ends.append(end := _rebuild(climber, best[1], dropped))
+        if beats(end[0], best[0]):
+            best, swaps = end, climber.last_merits
+            if len(swaps) == len(best[1]) - fixed:  # No swap of a weak marker loses much.
+                worst = swaps.min(axis=1, where=swaps > -np.inf, initial=np.inf)
+                state["weakest"] = best[1][fixed:][np.argsort(-worst)[:WEAKEST_DROPPED]].tolist()
+        state["draws"] *= GROWTH
+    if _is_new(best[1], "reduced", state):
+        climber.eliminate(best[1])
+    return ends
+
+
+def _rebuild(climber: Climber, parent: IntArray, dropped: list[int]) -> Rated:
+    """Refill a panel from drawn and remembered columns, and climb among those that came close."""
+    space, state = climber.space, climber.context.state
+    draws, remembered = state["draws"], state.get("remembered", [])
+    again = remembered[: int(REMEMBERED * (draws / FIRST_DRAWS) ** 0.5)]
+    kept = [column for column in parent.tolist() if column not in dropped]
+    panel = climber.startable(np.array(kept, np.int32))
+    merit, close = -np.inf, list[int]()
+    while len(panel) < space.max_size:
+        columns = _candidates(close + again, draws, climber.context)
+        columns = columns[columns != dropped[0]] if dropped else columns  # It must not undo it all.
+        if not beats((move := climber.best_move(panel, columns, adding=True))[0], merit):
+            break
+        merit, panel = move
+        close = columns[np.argsort(-climber.last_merits[0])[1 : 1 + RUNNERS_UP]].tolist() + close
+    columns = _candidates(dropped + close[: 3 * RUNNERS_UP], draws * SWAP_SHARE, climber.context)
+    merit, panel = climber.climb(panel, columns, len(panel), merit)
+    ours, theirs = panel.tolist(), parent.tolist()
+    changed = [column for column in ours + theirs if (column in ours) != (column in theirs)]
+    newest = [*changed, *close[:RUNNERS_UP], *remembered]
+    state["remembered"] = list(dict.fromkeys(newest))
+    return merit, panel
+
+
+def _candidates(known: list[int], count: float, context: StrategyContext) -> IntArray:
+    """The known columns, followed by about so many drawn ones, each once."""
+    drawn = context.space.draw(context.rng, int(count))
+    return _distinct(np.concatenate([np.array(known, np.int32), drawn]), context.space.n_features)
 
 
 @kernel()
-def _top_indices(values: FloatArray, count: int) -> IntArray:
-    """Return the indices of up to `count` values above minus infinity, highest first."""
-    indices, top_values = np.empty(count, np.intp), np.full(count, -np.inf)
-    for index in range(len(values)):
-        if values[index] > top_values[-1]:
-            at = count - 1
-            while at and top_values[at - 1] < values[index]:
-                top_values[at], indices[at] = top_values[at - 1], indices[at - 1]
-                at -= 1
-            top_values[at], indices[at] = values[index], index
-    return indices[: (top_values > -np.inf).sum()]
+def _distinct(columns: IntArray, n_features: int) -> IntArray:
+    is_seen, count = np.zeros(n_features, np.bool_), 0
+    for column in columns:
+        if not is_seen[column]:
+            is_seen[column], columns[count] = True, column
+            count += 1
+    return columns[:count]
 
 
-@kernel()
-def _choose_swaps(
-    gains: FloatArray,
-    promise: FloatArray,
-    tried: IntArray,
-    move: int,
-    is_tabu: BoolArray,
-    weakest_first: IntArray,
-    uniforms: FloatArray,
-    count: int,
-) -> IntArray:
-    """Return up to `count` rows of a slot and a candidate, and mark them in `tried`.
+def _by_promise(context: StrategyContext) -> IntArray:
+    """The columns that may be drawn, the likeliest first. Equal ones are in a random order."""
+    chances, state = context.space.chances, context.state
+    if "columns" not in state:
+        shuffled = context.rng.permutation(np.flatnonzero(chances).astype(np.int32))
+        state["columns"] = shuffled[np.argsort(-chances[shuffled], kind="stable")]
+    return np.asarray(state["columns"])
 
-    Swaps that did well before come first. Then come random ones, one for each row of `uniforms`.
-    """
-    n_slots, n_columns = gains.shape
-    wanted = [
-        (slot, column)
-        for slot in range(n_slots)
-        for column in _top_indices(gains[slot], RETRIES_PER_SLOT)
-    ]
-    promising = _top_indices(promise, n_slots + N_PROMISING)
-    for index, column in enumerate(promising[~is_tabu[promising]]):
-        for slot in range(n_slots):
-            if index < RETRIES_IN_ALL_SLOTS or tried[slot, column] < 0:
-                wanted.append((slot, column))
-    for column_draw, slot_draw, retry_draw in uniforms:
-        rank = int(RANK_OFFSET * (1 + n_columns / RANK_OFFSET) ** column_draw) - RANK_OFFSET
-        column = min(rank, n_columns - 1)
-        # The power of 1.5 favours the slots whose markers add least.
-        slot = weakest_first[int(n_slots * slot_draw * np.sqrt(slot_draw))]
-        if tried[slot, column] < 0 or retry_draw < RETRY_PROBABILITY:
-            wanted.append((slot, column))
-    swaps, found = np.empty((count, 2), np.intp), 0
-    for slot, column in wanted:
-        if found < count and not is_tabu[column] and tried[slot, column] != move:
-            swaps[found, 0], swaps[found, 1], tried[slot, column] = slot, column, move
-            found += 1
-    return swaps[:found]
+
+def _climb_among_all(climber: Climber, start: Rated, columns: IntArray) -> Rated:
+    """A column that is weak alone may still cancel noise, or part two classes that are alike."""
+    if not _is_new(start[1], "climbed", climber.context.state):
+        return start
+    end = climber.climb(start[1], columns, climber.space.max_size, start[0])
+    climber.context.state["climbed"] = sorted(end[1].tolist())
+    return end
+
+
+def _is_new(panel: IntArray, task: str, state: dict[str, Any]) -> bool:
+    """Tell whether a task was last done on another panel, and note that it is done on this one."""
+    last, state[task] = state.get(task), sorted(panel.tolist())
+    return bool(last != state[task])
+
+
+def _starts(climber: Climber) -> list[IntArray]:
+    """Parts of random members of the population, each the better of two."""
+    population, rng = climber.context.population, climber.context.rng
+    rows = rng.integers(len(population), size=(2, RESTARTS)).min(axis=0)
+    parents = [climber.ordered(population.panels[row]) for row in rows]
+    is_fixed = np.arange(climber.space.max_size) < len(climber.space.include)
+    is_kept = is_fixed | (rng.random((RESTARTS, len(is_fixed))) < KEEP_PROBABILITY)
+    pairs = zip(parents, is_kept, strict=True)
+    return [climber.startable(parent[kept[: len(parent)]]) for parent, kept in pairs]
+
+
+def _refine_smaller(climber: Climber, best: IntArray, columns: IntArray) -> None:
+    """Climb at each smaller size: from a subset of the best panel, and from the size below."""
+    below: IntArray = np.array(climber.space.include, np.int32)
+    for merit, subset in climber.eliminate(best):
+        if len(subset) <= LARGEST_REFINED:
+            climber.climb(subset, columns, len(subset), merit)
+            climber.climb(below, columns, len(subset))
+            below = climber.by_size.get(len(subset), (merit, subset))[1]
+
+
+def _count_restarts(ends: list[float], best: float, state: dict[str, Any]) -> None:
+    """Count the restarts that reached the best merit, and the generations since it was found."""
+    rounding = 10 * MIN_GAIN * abs(best)
+    if best > state.get("record", -np.inf) + rounding:
+        state.update(record=best, restarts=0, stalled=-1)
+    state["restarts"] += sum(end >= best - rounding for end in ends)
+    state["stalled"] += 1
+
+
+def _has_settled(state: dict[str, Any]) -> bool:
+    restarts, stalled = state.get("restarts", 0), state.get("stalled", 0)
+    return bool(restarts >= RESTARTS_TO_SETTLE or stalled >= PATIENCE)

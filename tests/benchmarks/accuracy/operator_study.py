@@ -37,7 +37,7 @@ def strategies(search):
 
 
 def selections():
-    plain = PanelSearch().set_params(strategy__local_search=0)
+    plain = PanelSearch(strategy="genetic")
     return variants(plain, selection={f"plain, {name}": name for name in built_in("selection")})
 
 

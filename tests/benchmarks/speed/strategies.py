@@ -1,6 +1,6 @@
 """How often the default search finds the best panel known, and what derived features do.
 
-`python -m tests.benchmarks.speed.strategies [best [SET ...] | toolbox | ratios]`
+`python -m tests.benchmarks.speed.strategies [best | budgets | toolbox | ratios] [SET ...]`
 """
 
 import random
@@ -16,7 +16,7 @@ from ..common import half_split, ovarian, real_cohort, show
 from . import plain_deap
 
 SEVEN = ["ovarian", "ovarian-hires", "arcene", "singh", "golub", "alon", "mtbls404"]
-PLAIN = {"name": "genetic", "local_search": 0}
+BOTH = ("local_search", "genetic")
 TIMES = 25  # the budget of the searches that set the best known score
 
 
@@ -34,10 +34,9 @@ def best_known(names):
         runs = []
         for seed in range(10):
             rows = half_split(y, seed)[0]
-            usual = [best_score(X[rows], y[rows], seed, strategy=one) for one in ("genetic", PLAIN)]
+            usual = [best_score(X[rows], y[rows], seed, strategy=one) for one in BOTH]
             long = [
-                best_score(X[rows], y[rows], seed + 100, strategy=one, **large)[0]
-                for one in ("genetic", PLAIN)
+                best_score(X[rows], y[rows], seed + 100, strategy=one, **large)[0] for one in BOTH
             ]
             # The default's own climbs, from 25 other seeds.
             long += [best_score(X[rows], y[rows], 200 + other)[0] for other in range(TIMES)]
@@ -49,6 +48,26 @@ def best_known(names):
             print(
                 f"| {name} | {label} | {10 * hits:.0f} | {share:.4f} | {spent:.3f} s |", flush=True
             )
+
+
+def budgets(names, cases=((2_000, 20), (2_000, 500), (20_000, 50), (20_000, 500), (200_000, 500))):
+    """The default against the plain genetic algorithm, at equal evaluations and populations."""
+    for name in names:
+        X, y, _ = real_cohort(name)
+        cells = []
+        for limit, size in cases:
+            equal = {"population_size": size, "stop": {"name": "evaluations", "limit": limit}}
+            gains = []
+            for seed in range(10):
+                rows = half_split(y, seed)[0]
+                ours, plain = (
+                    best_score(X[rows], y[rows], seed, strategy=strategy, **equal)[0]
+                    for strategy in BOTH
+                )
+                gains.append(round(100 * (ours / plain - 1), 4))
+            wins, losses = np.sum(np.array(gains) > 0), np.sum(np.array(gains) < 0)
+            cells.append(f"{np.mean(gains):+.2f} ({wins}:{losses})")
+        print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 
 def toolbox(generations=10):
@@ -95,6 +114,8 @@ if __name__ == "__main__":
     part, *names = sys.argv[1:] or [None]
     if part in (None, "best"):
         best_known(names or SEVEN)
+    if part in (None, "budgets"):
+        budgets(names or SEVEN)
     if part in (None, "toolbox"):
         toolbox()
     if part in (None, "ratios"):

@@ -59,9 +59,6 @@ def test_every_evaluation_is_valid_and_counts_against_the_budget(planted, strate
             seen.extend(panel.tolist() for panel in panels)
             return super().score_all(panels, prepared)
 
-        def proposal(self, prepared):
-            return np.ones(30)
-
     search = small_search(strategy=strategy, fitness=Spy(), include=[5], exclude=[0, 3])
     search.set_params(min_features=limits[0], max_features=limits[1], initial_panels=[[5]])
     search.set_params(stop={"name": "evaluations", "limit": 777}).fit(*planted)

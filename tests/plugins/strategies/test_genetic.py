@@ -44,15 +44,13 @@ def test_local_search_beats_the_plain_algorithm_on_the_same_budget():
         def score_all(self, panels, prepared):
             return {"score": prepared[panels.columns].sum(axis=1)}
 
-        def proposal(self, prepared):
-            return prepared[:-1] + np.random.default_rng(1).uniform(1, 60, 300)
-
-    search = small_search(fitness=Additive(), population_size=120, stop=generations(28))
+    search = small_search(fitness=Additive(), population_size=120)
+    search.set_params(stop={"name": "evaluations", "limit": 3500})
     scores = [
         search.set_params(strategy=strategy).fit(np.zeros((2, 300)), [0, 1]).search_score_
-        for strategy in ("genetic", "memetic", {"name": "genetic", "local_search": 0})
+        for strategy in ("local_search", "memetic", "genetic")
     ]
-    assert scores[0] == scores[1] == sum(range(290, 300)) > scores[2]
+    assert scores[0] == sum(range(290, 300)) >= scores[1] > scores[2]
 
 
 @pytest.mark.parametrize("recipe", ["leader", "mlp", "random"])

@@ -1,7 +1,6 @@
 """The fitness `linear`: its score, its choice of the panel's size, and its table of markers."""
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import combinations
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -10,18 +9,13 @@ import numpy as np
 from scipy.stats import rankdata
 
 from evoprot import Fitness, PanelContext, Panels, SearchSpace, TrainingData
-from evoprot.evolve import Climb
 from evoprot.utils import BoolArray, FloatArray, IntArray
 
-from . import local_search
+from . import replacements
 from .model import LinearModel
 from .moments import Moments
 from .scores import robust_scores
 from .separation import separations
-
-UNIFORM_SHARE = 0.3  # This share of draws ignores effects, as a marker may only cancel noise.
-MAX_PROBABILITY = 0.01  # This caps a column's chance, since a panel that draws it twice shrinks.
-MAX_CLASSES_CLIMBED = 12  # A swap is scored for each pair of classes, which gets too slow beyond.
 
 # If all markers of a full panel are equally strong, the last adds 1 / size of the signal. Its
 # penalty is this multiple of that, so a panel is full only if the data call for it.
@@ -43,38 +37,22 @@ class MomentFitness(Fitness):
     allows_missing = True
     model_needs_prepared = True
     uses_design = True
+    default_proposal = "guided"
 
     def score_all(self, panels: Panels, prepared: Moments) -> dict[str, FloatArray]:
         return {"score": separations(panels.columns, prepared.geometry)}
 
-    def proposal(self, prepared: Moments) -> FloatArray:
-        """Favour the features that are strong alone, or strong given the common factors."""
-        geometry = prepared.geometry
-        alone = geometry.means.var(1)
-        given_factors = prepared.own_effects.var(1) / (geometry.own_variances + geometry.ridges)
-        strengths = np.array([alone, given_factors]) ** 2 + 1e-30
-        guided = (strengths / strengths.sum(1, keepdims=True)).mean(0)
-        # The strongest columns keep their order, since draws follow it.
-        guided = guided.clip(max=max(MAX_PROBABILITY, 1 / len(guided))) + 1e-3 * guided
-        return np.asarray((1 - UNIFORM_SHARE) * guided + UNIFORM_SHARE / len(guided))
-
-    def climber(self, prepared: Moments, space: SearchSpace) -> Climb | None:
-        is_other_score = self.overrides(MomentFitness, "score_all")
-        if is_other_score or prepared.geometry.means.shape[1] > MAX_CLASSES_CLIMBED:
-            return None
-        return partial(local_search.climb, moments=prepared, space=space)
-
-    def smaller_panels(
-        self, best: IntArray, prepared: Moments, space: SearchSpace
-    ) -> list[IntArray]:
-        return local_search.smaller_panels(best, prepared, space)
+    def score_neighbours(
+        self, panel: IntArray, slots: range, columns: IntArray, prepared: Moments
+    ) -> FloatArray:
+        return replacements.score_neighbours(panel, slots, columns, prepared)
 
     def evidence(self, panel: IntArray, prepared: Moments, space: SearchSpace) -> dict[str, Any]:
         roles = np.where(self.cancels_noise(panel, prepared), "cancels noise", "signal")
         return {"role": roles.tolist(), **self.univariate_columns(panel, prepared.data)}
 
     def cancels_noise(self, panel: IntArray, prepared: Moments) -> BoolArray:
-        return local_search.cancels_noise(panel, prepared)
+        return replacements.cancels_noise(panel, prepared)
 
     def univariate_columns(self, panel: IntArray, data: TrainingData) -> dict[str, Any]:
         """Return columns for the table of markers, on what each marker shows by itself."""
@@ -83,7 +61,7 @@ class MomentFitness(Fitness):
     def stand_ins(
         self, panel: IntArray, prepared: Moments, space: SearchSpace
     ) -> list[list[tuple[int, float]]]:
-        return local_search.stand_ins(panel, prepared, space)
+        return replacements.stand_ins(panel, prepared, space)
 
 
 class Linear(MomentFitness):
@@ -102,8 +80,9 @@ class Linear(MomentFitness):
             means = _borrowed_means[data] = Moments.of(data).geometry.means
         return LinearModel.fit(X, data, means[context.panel], len(means))
 
-    def final_panel(self, best: IntArray, prepared: Moments, space: SearchSpace) -> IntArray:
-        panels = [*self.smaller_panels(best, prepared, space), best]
+    def choose_panel(
+        self, panels: Sequence[IntArray], prepared: Moments, space: SearchSpace
+    ) -> IntArray:
         if (clean := first_separating_panel(panels, prepared.data)) is not None:
             return clean  # More markers would raise the score, but not the accuracy.
         signals = separations(Panels.of(panels).columns, prepared.geometry) ** 2
@@ -133,7 +112,7 @@ def choose_size(
     return panels[int(np.argmax(np.log(MIN_SIGNAL + signals) - costs))]
 
 
-def first_separating_panel(panels: list[IntArray], data: TrainingData) -> IntArray | None:
+def first_separating_panel(panels: Sequence[IntArray], data: TrainingData) -> IntArray | None:
     """Return the first panel that has, for every two classes, a gap wider than either."""
     columns = np.unique(np.concatenate(panels))
     X = data.X[:, columns]

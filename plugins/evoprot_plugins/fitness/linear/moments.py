@@ -47,7 +47,7 @@ class Moments:
     """All that is needed to score panels, computed once for each run.
 
     `own_effects` is the part of the class means that no factor explains. `cache` keeps the pools
-    and smaller panels of the local search.
+    of columns that neighbours were last scored with.
     """
 
     data: TrainingData

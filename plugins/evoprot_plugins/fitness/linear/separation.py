@@ -13,7 +13,6 @@ from evoprot import kernel
 from evoprot.utils import FloatArray, IntArray
 
 TAIL = 4  # Errors fall as this power of the squared distance, since real classes have heavy tails.
-MIN_GAIN = 1e-6  # A swap must lower the bound by this share, since less may be rounding.
 FAST = {"reassoc", "contract"}  # These fast-math flags allow vectorising, and keep infinities.
 
 
@@ -118,8 +117,8 @@ class Pool(NamedTuple):
         The columns, their variances, and classes x columns of their means.
     rows, used
         The first `used[0]` rows hold the columns' covariances with markers that were met before.
-    places, row_of
-        For each feature, its position in `columns` and its row in `rows`, or -1.
+    row_of
+        For each feature, its row in `rows`, or -1.
     """
 
     columns: IntArray
@@ -127,86 +126,26 @@ class Pool(NamedTuple):
     means: FloatArray
     rows: FloatArray
     used: IntArray
-    places: IntArray
     row_of: IntArray
 
     @classmethod
     def of(cls, geometry: Geometry, columns: IntArray, n_rows: int) -> Self:
-        places, row_of = np.full((2, len(geometry.means)), -1, np.int32)
-        places[columns] = np.arange(len(columns))
-        means = np.array(geometry.means[columns].T, np.float32, order="C")
+        row_of = np.full(len(geometry.means), -1, np.int32)
+        means = np.array(geometry.means.take(columns, axis=0).T, np.float32, order="C")
         rows = np.empty((n_rows + 1, len(columns)), np.float32)
         used = np.zeros(1, np.int32)
-        return cls(columns.astype(np.int32), rows[0], means, rows[1:], used, places, row_of)
+        return cls(columns.astype(np.int32), rows[0], means, rows[1:], used, row_of)
 
 
-def hill_climb(
-    panels: IntArray, size: int, fixed: int, geometry: Geometry, pool: Pool
-) -> tuple[IntArray, int]:
-    """Fill each panel up to `size` by the best additions, then improve it by the best swaps.
+def neighbour_scores(panel: IntArray, slots: range, geometry: Geometry, pool: Pool) -> FloatArray:
+    """Return slots x the pool's columns: the score with that column in that slot.
 
-    Additions unique (forward selection) gave a higher error on spectra. The first `fixed` markers
-    stay. Returns the panels, and how many were scored on the way.
+    The slot after the panel's last stands for adding a column. The score of a column that the
+    panel holds means nothing.
     """
-    ends = np.full((len(panels), size), -1, np.int32)
-    ends[:, : panels.shape[1]] = panels
-    slopes, bounds = _scratch_arrays(size, pool)
-    # Positive floats have the same order as their bits, and a minimum of integers vectorises.
-    return ends, _climb(ends, fixed, geometry, pool, slopes, bounds, bounds.view(np.int32))
-
-
-def swap_bounds(panel: IntArray, geometry: Geometry, pool: Pool) -> FloatArray:
-    """Return markers x columns: the error bound with that column in that marker's place."""
-    slopes, bounds = _scratch_arrays(len(panel), pool)
-    _try_slots(panel.astype(np.int32), 0, len(panel), geometry, pool, slopes, bounds)
-    return bounds
-
-
-def _scratch_arrays(size: int, pool: Pool) -> tuple[FloatArray, FloatArray]:
-    count = len(pool.columns)
-    return np.empty((size + 2, count), np.float32), np.empty((size, count), np.float32)
-
-
-@kernel()
-def _climb(
-    panels: IntArray,
-    fixed: int,
-    geometry: Geometry,
-    pool: Pool,
-    slopes: FloatArray,
-    bounds: FloatArray,
-    bits: IntArray,
-) -> int:
-    (size, count), scored = bounds.shape, 0
-    for row in range(len(panels)):
-        panel = panels[row]
-        # The panel has `held` markers. The last swap put a column into `slot`, in place of
-        # `removed`.
-        held, slot, place, removed, before = 0, 0, 0, -1, np.inf
-        while held < size and panel[held] >= 0:
-            held += 1
-        while fixed < size:
-            first, stop = (held, held + 1) if held < size else (fixed, size)
-            own = _try_slots(panel[:held], first, stop, geometry, pool, slopes, bounds)
-            if removed >= 0 and not own < before:  # Rounding misjudged the last swap.
-                panel[slot] = removed
-                break
-            scored += (stop - first) * count
-            lowest = np.int32(2**31 - 1)
-            for i in range(first, stop):
-                low = lowest
-                for c in range(count):
-                    low = min(low, bits[i, c])
-                if low < lowest:
-                    lowest, slot = low, i
-            for place in range(count):
-                if bits[slot, place] == lowest:
-                    break
-            if not bounds[slot, place] < (np.inf if held < size else own * (1 - MIN_GAIN)):
-                break
-            before, removed, held = own, panel[slot], max(held, slot + 1)
-            panel[slot] = pool.columns[place]
-    return scored
+    scores = np.empty((len(slots), len(pool.columns)), np.float32)
+    _try_slots(np.asarray(panel, np.int32), slots.start, slots.stop, geometry, pool, scores)
+    return scores
 
 
 @kernel(fastmath=FAST)
@@ -216,17 +155,17 @@ def _try_slots(
     stop: int,
     geometry: Geometry,
     pool: Pool,
-    slopes: FloatArray,
-    bounds: FloatArray,
-) -> float:
-    """Fill rows `first` to `stop` of `bounds`, and return the bound of the panel as it is.
+    scores: FloatArray,
+) -> None:
+    """Fill `scores` with a row for each slot from `first` to `stop`.
 
-    The slot after the panel's last stands for adding a column. Each column is regressed on the
+    Each column is regressed on the
     panel, which leaves residual `variances` and `gaps` between the class means. Removing a marker
     gives some of both back, and the new gap adds to the distance.
     """
     size, count, single = len(panel), len(pool.columns), np.float32
     _fill_rows(panel, geometry, pool)
+    slopes = np.empty((size + 2, count), np.float32)
     inverse, variances, gaps = _inverse(panel, geometry), slopes[-1], slopes[-2]
     for c in range(count):
         variances[c] = pool.variances[c]
@@ -243,8 +182,9 @@ def _try_slots(
 
     for i in range(first, stop):
         for c in range(count):
-            bounds[i, c] = 0
-    own, means = 0.0, geometry.means
+            scores[i - first, c] = 0
+    means = geometry.means
+    n_pairs = means.shape[1] * (means.shape[1] - 1) // 2
     for label in range(means.shape[1]):
         for other_label in range(label):
             squared, weights = 0.0, np.empty(size + 1)
@@ -261,19 +201,23 @@ def _try_slots(
                 weight, row = single(weights[i]), pool.rows[pool.row_of[panel[i]]]
                 for c in range(count):
                     gaps[c] -= weight * row[c]
-            own += (1 + squared / (8 * TAIL)) ** -TAIL
             for i in range(first, stop):
                 unique, slope = (1 / inverse[i, i], slopes[i]) if i < size else (0.0, gaps)
-                base = single(8 * TAIL + squared - weights[i] ** 2 * unique)
-                shift, spread, out = single(weights[i] * unique), single(unique), bounds[i]
+                base = single(max(squared - weights[i] ** 2 * unique, 0.0))
+                shift, spread, out = single(weights[i] * unique), single(unique), scores[i - first]
                 for c in range(count):
                     variance = max(variances[c] + spread * slope[c] * slope[c], single(1e-6))
                     gap = gaps[c] + shift * slope[c]
-                    out[c] += (single(8 * TAIL) * variance / (base * variance + gap * gap)) ** TAIL
-    for marker in panel:
-        for i in range(first, stop if pool.places[marker] >= 0 else first):
-            bounds[i, pool.places[marker]] = np.inf
-    return own
+                    distance = base + gap * gap / variance
+                    if n_pairs == 1:
+                        out[c] = np.sqrt(distance)
+                    else:
+                        out[c] += (single(8 * TAIL) / (single(8 * TAIL) + distance)) ** TAIL
+    for i in range(len(scores) if n_pairs > 1 else 0):
+        out = scores[i]
+        for c in range(count):  # Two square roots undo the power TAIL, and they vectorise.
+            root = np.sqrt(np.sqrt(single(n_pairs) / out[c]))
+            out[c] = np.sqrt(single(8 * TAIL) * max(root - single(1), single(0)))
 
 
 @kernel(fastmath=FAST, no_cpython_wrapper=True)

@@ -4,6 +4,7 @@ A panel scores by how well a ridge regression on it reproduces a reference model
 features. This is known as projection predictive feature selection.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -209,8 +210,9 @@ class LeastSquares(MomentFitness):
         intercept -= slope * np.average(sums, weights=shares)
         return SumModel(*terms[:3], slope * terms.weights, np.array([intercept]))
 
-    def final_panel(self, best: IntArray, prepared: Moments, space: SearchSpace) -> IntArray:
-        panels = [*self.smaller_panels(best, prepared, space), best]
+    def choose_panel(
+        self, panels: Sequence[IntArray], prepared: Moments, space: SearchSpace
+    ) -> IntArray:
         explained = separations(Panels.of(panels).columns, prepared.geometry) ** 2
         signals = SIGNAL_SCALE * explained / np.maximum(1 - explained, 1e-3)
         assert isinstance(prepared, Projection)

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import evoprot
-from evoprot import PanelSearch, SearchSpace
+from evoprot import PanelSearch
 from evoprot.testing import check_fitness
 from evoprot_plugins.fitness.linear import Linear
 from tests.plugins.fitness.linear.helpers import (
@@ -14,7 +14,6 @@ from tests.plugins.fitness.linear.helpers import (
     SHORTER,
     cohort,
     fit,
-    prepared,
     shifted,
 )
 
@@ -156,7 +155,7 @@ def test_a_subclass_with_its_own_score_does_not_climb_another():
         def score_all(self, panels, prepared):
             return {"score": -panels.sizes.astype(float)}
 
-    assert Smallest().climber(prepared(), SearchSpace(60, 1, 4)) is None
+    assert PanelSearch(fitness=Smallest()).settings()["strategy"].name == "genetic"
 
 
 def test_a_checkpoint_of_a_hundred_generations_resumes_under_the_default(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from evoprot import TrainingData
 from evoprot_plugins.fitness.linear import Linear
-from evoprot_plugins.fitness.linear.separation import Pool, hill_climb, separations, swap_bounds
+from evoprot_plugins.fitness.linear.separation import Pool, neighbour_scores, separations
 from tests.plugins.fitness.linear.helpers import (
     cohort,
     naive_covariance,
@@ -46,23 +46,9 @@ def test_the_kernel_matches_the_formula_whatever_came_before(n_samples, n_classe
 @pytest.mark.parametrize("panel", [[0], [7, 0, 59, 3]])
 def test_all_swaps_at_once_score_as_each_alone(n_classes, panel):
     geometry, columns = prepared(n_classes).geometry, np.arange(50)
-    bounds = swap_bounds(np.array(panel), geometry, Pool.of(geometry, columns, len(panel)))
-    expected = (1 + naive_swaps(panel, columns, geometry) ** 2 / 32) ** -4
+    pool = Pool.of(geometry, columns, len(panel))
+    neighbour_scores(np.array([5]), range(1), geometry, pool)  # This leaves its cache too full.
+    scores = neighbour_scores(np.array(panel), range(len(panel)), geometry, pool)
     is_new = ~np.isin(columns, panel)
-    means = bounds[:, is_new] / (n_classes * (n_classes - 1) / 2)
-    np.testing.assert_allclose(means, expected[:, is_new], rtol=1e-3)
-    assert np.isinf(bounds[:, ~is_new]).all()
-
-
-@pytest.mark.parametrize("n_classes", [2, 3])
-def test_a_climb_ends_where_no_swap_helps_however_little_the_pool_remembers(n_classes):
-    geometry, columns = prepared(n_classes).geometry, np.arange(60)
-    starts = np.array([[9, -1, -1], [9, 20, 30], [9, 41, -1]])
-    ends, others = (
-        hill_climb(starts, 5, 1, geometry, Pool.of(geometry, columns, rows))[0] for rows in (5, 60)
-    )
-    assert ends.tolist() == others.tolist()
-    for end in ends:
-        assert end[0] == 9 and len(set(end)) == 5 and end.min() >= 0
-        own = separations(end[None], geometry)[0]
-        assert naive_swaps(end, columns, geometry)[1:].max() <= own * (1 + 1e-4)
+    expected = naive_swaps(panel, columns, geometry)
+    np.testing.assert_allclose(scores[:, is_new], expected[:, is_new], rtol=1e-3, atol=5e-3)

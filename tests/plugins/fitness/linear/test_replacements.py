@@ -4,35 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evoprot import PanelSearch, SearchSpace, TrainingData
-from evoprot_plugins.fitness.linear import Linear, local_search
+from evoprot import PanelSearch, TrainingData
+from evoprot_plugins.fitness.linear import Linear
 from tests.plugins.fitness.linear.helpers import (
     cohort,
     fit,
-    prepared,
     scores_of,
     shifted,
 )
-
-
-def test_a_climb_keeps_to_the_allowed_columns():
-    space = SearchSpace(60, 1, 4, include=(9,), exclude=(0, 1))
-    (end,), _ = Linear().climber(prepared(), space)(np.array([[9]]))
-    assert end[0] == 9 and not {0, 1} & set(end)
-
-
-def test_the_default_settles_early_and_counts_its_climbs(monkeypatch):
-    counts, climb = [], local_search.climb
-
-    def counted(panels, **rest):
-        ends, count = climb(panels, **rest)
-        counts.append(count)
-        return ends, count
-
-    monkeypatch.setattr(local_search, "climb", counted)
-    search = PanelSearch().fit(*cohort())
-    assert search.stop_reason_ == "settled" and len(counts) == search.n_generations_ < 10
-    assert search.n_evaluations_ == 200 * (search.n_generations_ + 1) + sum(counts)
 
 
 def test_each_size_has_the_best_panel_that_the_limits_allow():
