@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import evoprot
+from evoprot.search import saving
 
 
 def test_features_are_matched_by_name_and_missing_ones_are_named(run, cli, refusal, table):
@@ -47,7 +48,7 @@ def test_a_long_list_is_printed_whole_and_names_stay_text(run, cli, table):
 @pytest.mark.parametrize("command", ["predict", "recalibrate"])
 def test_a_file_that_appears_during_the_work_is_kept(run, refusal, table, command, monkeypatch):
     run(table, "--out", "results")
-    load = evoprot.load
+    load = saving.load
 
     def overtaken(path, **options):
         Path("out").write_text("theirs")
