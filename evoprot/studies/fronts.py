@@ -1,6 +1,6 @@
 """Pareto fronts of a study's searches, with their hypervolume and inverted generational distance.
 
-A trial's front holds the panels that it scored and that no other of them dominates. It is thus
+A trial's front holds the panels of its generations that no other of them dominates. It is thus
 defined for any strategy, whether or not that keeps an archive.
 """
 
