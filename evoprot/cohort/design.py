@@ -43,7 +43,7 @@ class Units:
 
     @classmethod
     def of(cls, keys: IntArray) -> Self:
-        """Make one unit of all rows that share a key. Single rows keep their order."""
+        """Make one unit of all rows with the same value in `keys`. Single rows keep their order."""
         _, first, numbers, sizes = np.unique(keys, True, True, True)
         if len(first) == len(keys):
             first = numbers = np.arange(len(keys))
@@ -63,7 +63,7 @@ class Units:
         return csc_array((self.weights, (rows, self.of_rows)))
 
     def means(self, values: FloatArray) -> FloatArray:
-        """Turn features x rows into features x units. Without replicates, nothing is copied."""
+        """Turn `values`, features x rows, into features x units. Single rows are not copied."""
         if len(self) == len(self.of_rows):
             return values
         means = np.empty((len(values), len(self)), values.dtype)
@@ -73,7 +73,7 @@ class Units:
         return means
 
     def average(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Return the `means`, and each feature's mean variance within the units."""
+        """Return the `means` of `values`, and each feature's mean variance within the units."""
         if (means := self.means(values)) is values:
             return values, np.zeros(len(values))
         squares = np.einsum("ij,ij,j->i", values, values, self.weights.astype(values.dtype))

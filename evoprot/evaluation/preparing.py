@@ -76,7 +76,12 @@ class Preparation:
         return cohort.with_X(X), fold
 
     def _shared_by(self, cohort: Cohort, train: IntArray) -> tuple[int, pd.DataFrame]:
-        """Count the steps that come out on these rows as on all, and return their output too."""
+        """Return how many leading steps a fold can skip, and their output for all samples.
+
+        A step can be skipped if fitting it on the rows `train` gives the state that all rows gave.
+        Where a shared output was not kept, the next step learns from the mean spectrum, so only
+        that mean is passed on.
+        """
         done, X = 0, cohort.X
         given, rows = X, cast(IntArray | None, train)
         if self.shared and self.shared[0].output is None:

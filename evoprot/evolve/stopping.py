@@ -193,7 +193,8 @@ class AnyOf(Combination):
     """Stops when one of `rules` fires, and gives its reason."""
 
     def check(self, context: Context) -> str | None:
-        return next(filter(None, (rule.reason(own) for rule, own in self._each(context))), None)
+        reasons = (rule.reason(own_context) for rule, own_context in self._each(context))
+        return next(filter(None, reasons), None)
 
     def budget(self, population_size: int) -> float:
         return min(rule.budget(population_size) for rule in self.rules)

@@ -262,7 +262,7 @@ class Grid:
         return values.T if self._flipped else values
 
     def pop_values(self, advice: str = "") -> FloatArray:
-        """Like `values`, but contiguous in memory. A large grid cannot be used afterwards."""
+        """Return `values(advice)`, contiguous in memory. A large grid cannot be used afterwards."""
         self._require_numbers(advice)
         if self.cells.values.flags.c_contiguous:
             values = _packed(self.cells.values, self._rows, self._columns)

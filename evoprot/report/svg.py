@@ -50,13 +50,14 @@ class Scale:
         return np.log10(np.where(values > 0, values, np.nan)) if self.axis.is_log else values
 
     def _limits(self, chart: Chart, side: str) -> tuple[float, float]:
+        """Return the axis's own limits, or where it has none, those of the marks with a margin."""
         low, high = given = self._linear([self.axis.low, self.axis.high])
         if np.isnan(given).any():
             values = np.concatenate([given, *map(self._linear, _coordinates(chart, side))])
             values = values[np.isfinite(values)]
             least, most = (values.min(), values.max()) if len(values) else (0, 1)
-            is_level = most - least <= 1e-9 * abs(most)
-            margin = MARGIN * (abs(most) or 1 if is_level else most - least)
+            is_constant = most - least <= 1e-9 * abs(most)
+            margin = MARGIN * ((abs(most) or 1) if is_constant else most - least)
             low, high = np.where(np.isnan(given), [least - margin, most + margin], given)
         return (low, high) if low != high else (low - 0.5, high + 0.5)
 

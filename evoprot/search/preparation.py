@@ -29,13 +29,37 @@ def preparation_steps(
     normalise: str | None = None,
     peaks: bool | None = None,
 ) -> list[Step]:
-    """The steps for data with the axis `mz`, unfitted and in their order.
+    """Choose the preprocessing steps for spectra, as `evoprot run` does.
 
     An option left at None takes its default, and 0, False or "none" turns it off. The defaults,
     which predict best in tests/benchmarks/accuracy/preparation.py, are for whole spectra: not for
     tables of peaks, nor for a recipe or search whose fitness needs raw intensities. For spectra
     the first step is always an `MzRange`, which puts new spectra on the training axis.
 
+    Parameters
+    ----------
+    mz
+        The m/z value of each column, or None for data that are no spectra and get no steps.
+    recipe
+        The search that follows the steps, or the name of its recipe.
+    mz_min, mz_max
+        The range to keep. `mz_min="noise"` cuts off the matrix noise.
+    ppm
+        The width of the bins to sum into. By default there are none.
+    smooth
+        The half window of `Smooth`, in points.
+    baseline, normalise
+        The methods of `RemoveBaseline` and `Normalise`. By default nothing is normalised.
+    align, peaks
+        Whether to add `Align` and `DetectPeaks`.
+
+    Returns
+    -------
+    list of Step
+        The unfitted steps, in their order.
+
+    Examples
+    --------
     >>> preparation_steps(np.linspace(1000, 2000, 5000), "leader", mz_min=1500)
     [MzRange(low=1500)]
     """

@@ -115,7 +115,10 @@ class Study:
 
     @cached_property
     def runs(self) -> pd.DataFrame:
-        """Each run's `evaluations`, `seconds` and `best` score, at each gain and at its end."""
+        """Each run's `evaluations`, `seconds` and `best` score, whenever that score improved.
+
+        A run's last row is its end.
+        """
         columns = (*convergence.AXES, "best")
         parts = [dict(zip(columns, path.T, strict=True)) for path in self._searches.steps]
         return convergence.stacked(self._searches, parts)

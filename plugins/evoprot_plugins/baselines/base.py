@@ -29,7 +29,7 @@ class Learner(Baseline):
 
     @classmethod
     def beside(cls, features: Features, max_features: int | None) -> Self:
-        """Return the baseline with the search's cap on features. It normalises spectra."""
+        """Return the baseline with the search's `max_features`. It normalises m/z `features`."""
         baseline = cls()
         wanted = {"normalise": features.mz is not None, "max_features": max_features}
         settings = {key: wanted[key] for key in baseline.get_params() if wanted.get(key)}

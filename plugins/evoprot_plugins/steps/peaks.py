@@ -34,6 +34,7 @@ class WindowStep(Step):
         self.is_applied_ = not self.only_wide or peak_width(values.mean(axis=0)) >= FEWEST_POINTS
 
     def require_window(self, least: int, most: int) -> None:
+        """Raise an InputError unless `half_window` is a whole number from `least` to `most`."""
         if not isinstance(self.half_window, Integral) or not least <= int(self.half_window) <= most:
             raise InputError(
                 f"{type(self).__name__} needs a whole half_window from {least} to {most:,} for "
@@ -41,6 +42,7 @@ class WindowStep(Step):
             )
 
     def require_complete(self, values: FloatArray, ids: pd.Index | None = None) -> None:
+        """Raise a SampleError if any row of `values` has a gap. It names them by their `ids`."""
         with np.errstate(all="ignore"):
             has_gaps = ~np.isfinite(values @ np.ones(values.shape[1], values.dtype))
         if has_gaps.any():

@@ -1,7 +1,8 @@
 """Whether markers are confirmed where there are none, and found where there are, under any design.
 
 python -m tests.benchmarks.accuracy.evidence null [classes 4-classes number survival] --cohorts 200
-python -m tests.benchmarks.accuracy.evidence power
+python -m tests.benchmarks.accuracy.evidence power --cohorts 10
+python -m tests.benchmarks.accuracy.evidence studies
 """
 
 import argparse
@@ -33,7 +34,8 @@ def null(options):
             for design in options.designs or DESIGNS
         }
         table = 100 * pd.DataFrame(shares).T
-        print(f"{outcome}: mean {table.mean(axis=None):.1f}%\n{table.round(1)}", flush=True)
+        print(f"{outcome}: mean {table.mean(axis=None):.1f}%")
+        print(table.round(1).to_string(), flush=True)
 
 
 def idle_designs(y, rng):
