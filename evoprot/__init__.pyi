@@ -53,6 +53,7 @@ from .evolve.strategy import Strategy as Strategy
 from .model.baseline import Baseline as Baseline
 from .model.model import DerivedModel as DerivedModel
 from .model.model import Model as Model
+from .model.plain import PlainModel as PlainModel
 from .model.predictor import Predictor as Predictor
 from .model.step import Step as Step
 from .outcomes.base import Outcome as Outcome

@@ -52,6 +52,7 @@ SEARCH = Group(
         metavar="COLUMN",
         help="A column, such as age, that the panel must add to.",
     ),
+    option("--model", metavar="plain", help="Lock a logistic, linear or Cox model on logarithms."),
     option("--threshold", metavar="AIM=SHARE", help="Lock a cut-off: specificity=0.95"),
     option("--exclude", multiple=True, metavar="FEATURE", help="A name or m/z for no panel."),
     SEED,

@@ -140,7 +140,7 @@ class Analysis:
     def panel(self) -> pd.DataFrame:
         """The markers for reading, the most often chosen first. The index is the panel's order."""
         table = named_panel(self.search, self.data).drop(columns="stand-ins", errors="ignore")
-        if "direction" not in table:
+        if not {"direction", "high value predicts"} & set(table):
             medians = self.prepared[1].groupby(self.strata.to_numpy()).median()
             table["highest median in"] = medians.fillna(-np.inf).idxmax().to_numpy()
         if self.qc_variation is not None:

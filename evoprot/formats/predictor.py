@@ -15,10 +15,12 @@ from ..model.norms import Norms
 from ..model.predictor import Anchors, Predictor
 from ..model.profile import Profile
 from ..outcomes.kinds import OUTCOMES
+from ..outcomes.ordered import Ordered
 from ..plugin.registry import installed
 from .documents import Content
 
 MOST_FEATURES = 100_000_000
+STORED_OUTCOMES = OUTCOMES | {"ordered": Ordered}
 
 
 class _Features(Schema):
@@ -56,12 +58,13 @@ def predictor_data(predictor: Predictor) -> Content:
         parts = {"params": step.get_params(deep=False), "features": features, "state": step.state()}
         steps.append({"name": step.name, **parts})
     outcome = {key: value for key, value in asdict(predictor.outcome).items() if key != "y"}
+    kind = next(name for name, cls in STORED_OUTCOMES.items() if cls is type(predictor.outcome))
     return {
         "steps": steps,
         "features": _features_data(predictor.features, made),
         "panel": predictor.panel,
         "model": model_to_data(predictor.model),
-        "outcome": {"kind": predictor.outcome.kind, "state": outcome},
+        "outcome": {"kind": kind, "state": outcome},
         "allows_missing": predictor.allows_missing,
         "profile": asdict(predictor.profile),
         "anchors": predictor.anchors,
@@ -76,7 +79,7 @@ def predictor_from(data: Content) -> Predictor:
         steps.append(step := installed().find("step", stored["name"]).cls(**stored["params"]))
         made = step.restore(stored["state"], _features_from(stored["features"], made))
     features = _features_from(data["features"], made)
-    outcome = OUTCOMES[data["outcome"]["kind"]].restore(data["outcome"]["state"])
+    outcome = STORED_OUTCOMES[data["outcome"]["kind"]].restore(data["outcome"]["state"])
     panel = checked_panel(data["panel"], features.count).astype(np.intp)
     model = model_from_data(data["model"])
     model.check({"markers": len(panel), "scores": outcome.n_scores})

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..utils.arrays import FloatArray, IntArray, read_only
 from ..utils.errors import InputError
 from .metrics import HeldOut, Metrics
+from .regression import Likelihood, Regression
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,10 @@ class Outcome:
         The metrics that a fit may claim for itself, with that of scikit-learn's `score` first.
     link
         A sentence on how the sums of an assay sheet become scores.
+    plain_model, effect
+        The name of the plain model, and of what its slopes say, such as "odds ratio".
+    directions
+        What a lower and a higher score predict, if the outcome has a single direction.
     plots
         The functions in `evoprot.plots` that apply. Each draws the detail that has its name.
     """
@@ -57,6 +62,9 @@ class Outcome:
     error: ClassVar[str]
     training_metrics: ClassVar[tuple[str, ...]]
     link: ClassVar[str]
+    plain_model: ClassVar[str]
+    effect: ClassVar[str]
+    directions: ClassVar[tuple[str, ...]] = ()
     plots: ClassVar[tuple[str, ...]]
 
     @classmethod
@@ -190,6 +198,43 @@ class Outcome:
         return slopes / scale[:, None], intercepts
 
     def _regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+        raise NotImplementedError
+
+    def regression(self, design: FloatArray, weights: FloatArray, ridge: float = 0) -> Regression:
+        """Fit a linear, logistic or Cox model with slopes for the `contrasts`.
+
+        Parameters
+        ----------
+        design, weights
+            Samples x columns, and each sample's weight.
+        ridge
+            The penalty on the slopes of the standardised columns.
+        """
+        # Measuring from one of its values keeps rounding from giving a constant column a spread.
+        centred = design - design[0]
+        spreads = spreads_of(centred := centred - centred.mean(axis=0))
+        likelihood = self._likelihood(centred / spreads, weights)
+        return Regression.of(likelihood, ridge, spreads, self.contrasts()[1])
+
+    def _likelihood(self, design: FloatArray, weights: FloatArray) -> Likelihood:
+        raise NotImplementedError
+
+    def contrasts(self) -> tuple[list[str], FloatArray]:
+        """Name each slope that a marker has, and give contrasts x scores of what it adds to."""
+        return [""], np.ones((1, 1))
+
+    def balanced(self, weights: FloatArray) -> FloatArray:
+        """Scale the samples' `weights`, so that every class has the same total."""
+        return weights
+
+    def formula(self, sums: list[str], intercepts: FloatArray) -> str:
+        """Write the prediction as a line for a spreadsheet.
+
+        Parameters
+        ----------
+        sums, intercepts
+            The text of each contrast's sum, which begins with a sign, and a number for each score.
+        """
         raise NotImplementedError
 
     def residualize(self, design: FloatArray, weights: FloatArray) -> Self:

@@ -82,7 +82,10 @@ class ClassMetrics(Metrics):
         return self.confusion.diagonal(), self.confusion.sum(axis=1)
 
     def headline(self) -> Estimate:
-        """The balanced accuracy."""
+        return self.balanced_accuracy()
+
+    def balanced_accuracy(self) -> Estimate:
+        """The mean over the classes of the share that was predicted rightly."""
         right, tested = self.tally
         # A subject with samples in several classes is still one subject.
         sizes = tested / tested.sum() * self._size(self.truth >= 0)
@@ -187,7 +190,7 @@ class ClassMetrics(Metrics):
             (self.sensitivity(label), self.specificity(label), *self.ranking(label))
             for label in self._positives
         ]
-        rows = {"balanced_accuracy": self.headline(), "accuracy": self.accuracy()}
+        rows = {"balanced_accuracy": self.balanced_accuracy(), "accuracy": self.accuracy()}
         names = ("sensitivity", "specificity", "auc", "sensitivity_at_specificity")
         for name, values in zip(names, np.mean(each, axis=0), strict=True):
             rows[name] = self.held.with_learning_gain(Estimate(*values), name)
@@ -198,6 +201,22 @@ class ClassMetrics(Metrics):
             rows["ppv"] = predictive_value(cases, controls, self.prevalence)
             rows["npv"] = predictive_value(controls, cases, 1 - self.prevalence)
         return as_table(rows)
+
+    def in_subgroup(self) -> dict[str, tuple[Estimate, int]]:
+        """A group of cases alone has a sensitivity, and one of controls a specificity."""
+        found, sizes = {}, [self.count(self.truth == label) for label in range(len(self.labels))]
+        gain, case = self.held.with_learning_gain, self.positive
+        if case is None and not all(sizes):
+            found["accuracy"] = self.accuracy(), self.count()
+        if case is not None and sizes[case]:
+            found["sensitivity"] = gain(self.sensitivity(case)), sizes[case]
+        if case is not None and (controls := self.count(self.truth != case)):
+            found["specificity"] = gain(self.specificity(case)), controls
+            if sizes[case]:
+                found["auc"] = gain(self.ranking(case)[0]), min(sizes[case], controls)
+        if all(sizes):
+            found["balanced_accuracy"] = self.balanced_accuracy(), min(sizes)
+        return found
 
     def details(self) -> dict[str, Any]:
         axes = (pd.Index(self.labels, name=name) for name in ("truth", "predicted"))
@@ -247,6 +266,7 @@ class ClassMetrics(Metrics):
     def describe(self) -> list[tuple[str, str]]:
         headings = {
             "auc": "AUC",
+            "c_index": "Concordance",
             "ppv": f"PPV at {100 * (self.prevalence or 0):g}% prev.",
             "npv": f"NPV at {100 * (self.prevalence or 0):g}% prev.",
             "sensitivity_at_specificity": f"Sens. at {100 * self.fixed_specificity:g}% spec.",
@@ -271,8 +291,7 @@ class ClassMetrics(Metrics):
 
     def _size(self, among: BoolArray) -> float:
         """How many independent subjects these entries count for."""
-        subjects = np.count_nonzero(np.bincount(self.held.subjects[among]))
-        return self.held.effective_sample_fraction * subjects
+        return self.held.effective_sample_fraction * self.count(among)
 
 
 def mean_curve(curves: Sequence[Curve], alarms: FloatArray | float) -> FloatArray:

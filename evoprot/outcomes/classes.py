@@ -1,13 +1,11 @@
 """An outcome that is one of a few classes, with its positive class and its cut-off."""
 
 import math
-import re
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -24,7 +22,9 @@ from ..utils.process_state import inside_outer_fold
 from ..utils.wording import counted
 from .base import Outcome
 from .class_metrics import ClassMetrics, assumed_shares, calibration_slope
+from .class_names import is_evident, positive_class, reference_class, spelling
 from .metrics import HeldOut, subject_weights
+from .regression import Likelihood, logistic
 
 AIMS = ("specificity", "sensitivity")
 LEAST_SLOPE = 0.5  # of calibration. Below it, log odds are over twice what they should be.
@@ -130,9 +130,11 @@ class Classes(Outcome):
     default_fitness = "linear"
     default_baselines = ("boosting", "pam", "lasso", "best_marker")
     metric = "balanced_accuracy"
+    metrics_type: ClassVar[type[ClassMetrics]] = ClassMetrics
     error = "balanced_error"
     training_metrics = ("accuracy", "balanced_accuracy")
     link = "A class's probability is exp(its sum), divided by the total of those of all classes."
+    plain_model, effect = "logistic regression", "odds ratio"
     plots = ("roc", "confusion", "calibration", "decision_curve")
 
     @classmethod
@@ -176,9 +178,9 @@ class Classes(Outcome):
     def of_new(self, y: Any, n_samples: int) -> Self:
         # A file may have as text the labels that were numbers in training.
         codes, labels = encode_labels(y, "y", n_samples)
-        known = {_spelling(label): code for code, label in enumerate(self.labels.tolist())}
+        known = {spelling(label): code for code, label in enumerate(self.labels.tolist())}
         known |= {label: code for code, label in enumerate(self.labels.tolist())}
-        found = [known.get(label, known.get(_spelling(label))) for label in labels.tolist()]
+        found = [known.get(label, known.get(spelling(label))) for label in labels.tolist()]
         if None in found:
             raise unknown(
                 "class for this model:", str(labels[found.index(None)]), self.stratum_names
@@ -343,7 +345,7 @@ class Classes(Outcome):
 
     def rule(self) -> list[tuple[str, str]]:
         name, value = repr(self.stratum_names[self.positive or 0]), self._cutoff_in_use()
-        call = "the class with the highest probability"
+        call = self._usual_call()
         if self.cutoff is not None:
             aim = f"{self.cutoff.aim} of {100 * self.cutoff.wanted:g}%"
             call = f"{name} if its p > {value:.4g}, which was set for a {aim}"
@@ -360,6 +362,9 @@ class Classes(Outcome):
         if self.cutoff and self.cutoff.caveat:
             lines.append(("Note", self.cutoff.caveat))
         return lines
+
+    def _usual_call(self) -> str:
+        return "the class with the highest probability"
 
     def as_given(self, predictions: IntArray | None = None) -> NDArray[Any]:
         return self.labels[self.y if predictions is None else predictions]
@@ -389,11 +394,40 @@ class Classes(Outcome):
         return dict(zip(map(title.format, self.labels), scores.T, strict=True))
 
     def _regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
-        balanced = weights * (weights.sum() / self.n_scores / np.bincount(self.y, weights))[self.y]
-        fit = LogisticRegression(max_iter=1000).fit(design, self.y, balanced)
+        fit = LogisticRegression(max_iter=1000).fit(design, self.y, self.balanced(weights))
         first = np.zeros((self.n_scores - len(fit.coef_), design.shape[1] + 1))
         table = np.vstack([first, np.c_[fit.coef_, fit.intercept_]])
         return table[:, :-1].T, table[:, -1]
+
+    def balanced(self, weights: FloatArray) -> FloatArray:
+        totals = np.bincount(self.y, weights)
+        return np.asarray(weights * (weights.sum() / self.n_scores / totals)[self.y])
+
+    def _likelihood(self, design: FloatArray, weights: FloatArray) -> Likelihood:
+        return logistic(design, self.y, weights, self.contrasts()[1])
+
+    def contrasts(self) -> tuple[list[str], FloatArray]:
+        """Each class is set against the one that sounds most like a control."""
+        names, base = self.stratum_names, reference_class(self.labels, self.positive)
+        others = [f"{name} versus {names[base]}" for name in names if name != names[base]]
+        return others, np.delete(np.eye(self.n_scores), base, axis=0)
+
+    def formula(self, sums: list[str], intercepts: FloatArray) -> str:
+        names, loadings = self.stratum_names, self.contrasts()[1]
+        base = int(loadings.sum(axis=0).argmin())
+        others = [number for number in range(self.n_scores) if number != base]
+        lines, constants = [], intercepts - intercepts[base]
+        if len(others) == 1:
+            return f"p({names[others[0]]}) = 1 / (1 + EXP(-({constants[others[0]]:.7g} {sums[0]})))"
+        if len(sums) == 1:  # All classes share one score.
+            lines.append(f"score = {sums[0].removeprefix('+ ')}")
+            sums = [f"+ {loadings[0, other]:g} * score" for other in others]
+        odds = [f"odds({names[other]})" for other in others]
+        for own, other, terms in zip(odds, others, sums, strict=True):
+            lines.append(f"{own} = EXP({constants[other]:.7g} {terms})")
+        lines.append(f"p({names[base]}) = 1 / (1 + {' + '.join(odds)})")
+        lines += [f"p{own[4:]} = {own} * p({names[base]})" for own in odds]
+        return "; ".join(lines)
 
     def targets(self) -> FloatArray:
         return np.asarray(np.eye(self.n_scores)[self.y])
@@ -411,7 +445,7 @@ class Classes(Outcome):
 
     def metrics(self, held_out: HeldOut) -> ClassMetrics:
         truth, labels = self.y[held_out.rows], self.labels.tolist()
-        return ClassMetrics(
+        return self.metrics_type(
             held_out, truth, labels, self.positive, self.specificity, self.prevalence
         )
 
@@ -436,64 +470,3 @@ class Classes(Outcome):
         if len(self.labels) > 2:
             return counted(len(self.labels), "class")
         return " versus ".join(self.stratum_names[:: -1 if self.positive else 1])
-
-
-def _spelling(label: Any) -> str:
-    return str(label).casefold().removesuffix(".0")
-
-
-# Words that name a control group, and in `MILD` those that name the lesser of two states.
-CONTROLS = {
-    *("control", "ctrl", "ctr", "ctl", "cntrl", "con", "normal", "norm", "healthy", "well"),
-    *("unaffected", "hc", "nc", "cn", "hv"),
-}
-MILD = {
-    *("benign", "negative", "neg", "false", "absent", "wt", "wild", "wildtype", "untreated"),
-    *("sham", "mock", "placebo", "vehicle", "baseline", "reference", "susceptible", "sensitive"),
-    *("uninfected", "noncancer", "nontumor", "nontumour", "nonresponder", "none", "alive"),
-    *("hd", "he", "nl", "nat", "pre", "before"),
-}
-CODES = ({"0", "1"}, {"-1", "1"}, {"no", "yes"}, {"n", "y"}, {"s", "r"})
-NEGATIONS = {"non", "not", "no", "without"}
-
-
-def positive_class(classes: Any, given: Any = None) -> int | None:
-    """The number of the positive class. Among more than two there is none unless it is given.
-
-    Of two, it is the one that sounds less like a control, or else the later one, as 1 and True are.
-
-    >>> positive_class(["cancer", "normal"]), positive_class(["non-tumour", "tumour"])
-    (0, 1)
-    """
-    labels = list(classes)
-    names = [str(label) for label in labels]
-    if given is not None:
-        if given in labels:
-            return labels.index(given)
-        if str(given) in names:
-            return names.index(str(given))
-        raise unknown("positive class", given, names)
-    if len(labels) > 2:
-        return None
-    return int(_sounds_like_control(names[0]) >= _sounds_like_control(names[1]))
-
-
-def is_evident(classes: Any) -> bool:
-    """Whether the names of two classes leave no doubt which is the control.
-
-    >>> is_evident(["cancer", "normal"]), is_evident([0, 1]), is_evident(["CRC", "HD"])
-    (True, True, False)
-    """
-    names = set(map(_spelling, classes))
-    first, second = (_sounds_like_control(str(label)) for label in classes)
-    is_spelt_out = all(len(name) > 2 for name in names) or 2 in (first, second)
-    return names in CODES or (first != second and is_spelt_out)
-
-
-def _sounds_like_control(name: str) -> int:
-    """Rate a name: 2 for a control, 1 for a milder state, -1 for "not a control", and else 0."""
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
-    for before, word in pairwise(["", *words]):
-        if word.removesuffix("s") in CONTROLS:
-            return -1 if before in NEGATIONS else 2
-    return int(NEGATIONS.isdisjoint(words) == (not MILD.isdisjoint(words) or name == "S"))

@@ -187,6 +187,10 @@ class Metrics(ABC):
         """Each entry's share of its subject."""
         return subject_weights(self.held.subjects)
 
+    def count(self, among: BoolArray | slice = slice(None)) -> int:
+        """The number of subjects, `among` some of the entries."""
+        return int(np.count_nonzero(np.bincount(self.held.subjects[among])))
+
     def error(self) -> Estimate:
         """The outcome's `error`."""
         return complement(self.headline())
@@ -217,6 +221,13 @@ class Metrics(ABC):
     @abstractmethod
     def summary(self) -> pd.DataFrame:
         """Each metric with its interval. `assess`, `validate` and the reports show every row."""
+
+    @abstractmethod
+    def in_subgroup(self) -> dict[str, tuple[Estimate, int]]:
+        """The metrics that these entries allow, though they may lack some outcomes.
+
+        Each comes with the number of subjects that limits it, such as those of the rarer class.
+        """
 
     @abstractmethod
     def details(self) -> dict[str, Any]:

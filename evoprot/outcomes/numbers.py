@@ -30,6 +30,7 @@ from .metrics import (
     subject_weights,
     within_subjects,
 )
+from .regression import Likelihood, linear
 
 # An annotation that leaves less than this share of the outcome's variance only restates it.
 LEAST_UNEXPLAINED = 0.05
@@ -104,6 +105,11 @@ class NumberMetrics(Metrics):
 
     def summary(self) -> pd.DataFrame:
         return as_table({"r2": self.headline(), "rmse": self.rmse(), "spearman": self.spearman()})
+
+    def in_subgroup(self) -> dict[str, tuple[Estimate, int]]:
+        """R² also falls where a group's outcomes vary less, so the RMSE comes first."""
+        explained = self.headline() if np.ptp(self.truth) else UNKNOWN
+        return {"rmse": (self.rmse(), self.count()), "r2": (explained, self.count())}
 
     def details(self) -> dict[str, Any]:
         table = pd.DataFrame({"observed": self.truth, "predicted": self.held.predicted})
@@ -249,6 +255,8 @@ class Numbers(Quantity):
     error = "unexplained_variance"
     training_metrics = ("r2",)
     link = "The sum is the prediction."
+    plain_model, effect = "linear regression", "difference"
+    directions = ("a lower outcome", "a higher outcome")
     plots = ("agreement",)
 
     @classmethod
@@ -293,6 +301,12 @@ class Numbers(Quantity):
     def _regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         fit = Ridge().fit(design, self.y, weights)
         return fit.coef_[:, None], np.array([fit.intercept_])
+
+    def _likelihood(self, design: FloatArray, weights: FloatArray) -> Likelihood:
+        return linear(design, self.y, weights)
+
+    def formula(self, sums: list[str], intercepts: FloatArray) -> str:
+        return f"prediction = {intercepts[0]:.7g} {sums[0]}"
 
     def residualize(self, design: FloatArray, weights: FloatArray) -> Self:
         slopes, intercepts = self.regress(design, weights)

@@ -26,6 +26,7 @@ from .metrics import (
     within_subjects,
 )
 from .numbers import has_thin_stratum, most_even_cut, unexplained
+from .regression import Likelihood, cox
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +139,9 @@ class SurvivalMetrics(Metrics):
     def summary(self) -> pd.DataFrame:
         return as_table({"c_index": self.headline(), "auc": self.auc()})
 
+    def in_subgroup(self) -> dict[str, tuple[Estimate, int]]:
+        return {"c_index": (self.headline(), self.count(self.event))}
+
     def details(self) -> dict[str, Any]:
         """The groups are the thirds of the risk within each fold."""
         risks = pd.Series(self.held.predicted).groupby(self.blocks)
@@ -223,6 +227,8 @@ class Survival(Quantity):
         "The sum is the risk: the logarithm of the hazard ratio. The chance to be free of the "
         "event at a time is exp(-H x exp(risk)), where H is the last 'cumulative hazard' up to it."
     )
+    plain_model, effect = "Cox regression", "hazard ratio"
+    directions = ("a later event", "an earlier event")
     plots = ("risk_groups", "horizon_calibration")
 
     @classmethod
@@ -355,6 +361,16 @@ class Survival(Quantity):
 
     def _regress(self, design: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         return self.risk_sets(weights).cox(design, RIDGE)[:, None], np.zeros(1)
+
+    def _likelihood(self, design: FloatArray, weights: FloatArray) -> Likelihood:
+        return cox(design, self.y["time"], self.y["event"], weights)
+
+    def formula(self, sums: list[str], intercepts: FloatArray) -> str:
+        risk = f"risk = {intercepts[0]:.7g} {sums[0]}"
+        if self.horizon > self.times[-1]:
+            return risk
+        hazard = stepwise(self.times, self.hazards, np.array(self.horizon), first=0)
+        return f"{risk}; p(event by {self.horizon:g}) = 1 - EXP(-{hazard:.6g} * EXP(risk))"
 
     def metrics(self, held_out: HeldOut) -> SurvivalMetrics:
         y = self.y[held_out.rows]

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..model.formula import formula_of
 from ..model.model import DerivedModel, Terms
+from ..model.plain import PlainModel
 from ..model.predictor import Predictor
 from ..search.pipelines import predictor_in
 from ..utils.arrays import FloatArray
@@ -30,6 +32,11 @@ DERIVED = (
     "The model scores derived features in the place of markers. Each is made from the markers that "
     "its 'source' rows name, in their order, and is missing if one of them is. It is {}."
 )
+PLAIN = (
+    "Type the 'formula' into a spreadsheet, with a cell in place of each name in square brackets. "
+    "A marker without a measurement counts as its 'if missing'."
+)
+PLAIN_COVARIATES = " So does a covariate's term as its 'centre', which is its value in the example."
 STEPS = (
     "A marker's score lies on the straight line between its two nearest 'transformation' rows, and "
     "is level beyond the ends. Without a measurement it is 'score if missing'.",
@@ -66,19 +73,25 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
 
     how = [step.describe() for step in predictor.steps if getattr(step, "is_applied_", False)]
     texts = [f"Values are those after this preparation: {'; '.join(how)}."] if how else []
-    if terms is None:
+    if is_plain := isinstance(predictor.model, PlainModel):
+        texts += [NO_CALL, PLAIN + (PLAIN_COVARIATES if predictor.covariates else "")]
+    elif terms is None:
         texts.append("This model is no sum over its markers: apply it with 'evoprot predict'.")
     else:
         texts += [NO_CALL, *([DERIVED.format(formula)] if derived else []), *STEPS]
         texts += [*([COVARIATES] if predictor.covariates else []), predictor.outcome.link]
     texts += [f"{heading}: {text.rstrip('.')}." for heading, text in predictor.rule()]
     rows: list[Row] = [{"item": "instruction", "value": text} for text in texts]
+    if line := formula_of(predictor):
+        rows.append({"item": "formula", "value": line})
 
     markers = [
         {"marker": key, "name": name} for key, name in _names(predictor, annotations).items()
     ]
     for position, marker in enumerate(markers):
         rows += [marker | row for row in _range(predictor, position)]
+        if isinstance(model := predictor.model, PlainModel):
+            rows.append({"item": "if missing", **marker, "measured": model.fills[position]})
         if terms and not derived:
             rows += [marker | row for row in _term(predictor, terms, position)]
     if terms and derived:
@@ -86,7 +99,7 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
             sources = [markers[source]["marker"] for source in derived.sources[position]]
             rows += [{"item": "source", "marker": name, "name": source} for source in sources]
             rows += [{"marker": name} | row for row in _term(predictor, terms, position)]
-    rows += _of_covariates(predictor)
+    rows += [row for row in _of_covariates(predictor) if not is_plain or row["item"] == "centre"]
     rows += _by_class(predictor, "intercept", terms.intercepts) if terms else []
     rows += predictor.outcome.constants()
     return pd.DataFrame([*rows, *_example(predictor, terms, markers)], columns=COLUMNS)

@@ -26,9 +26,12 @@ from ..evolve.state import RunState
 from ..evolve.toolbox import toolbox_of
 from ..formats.checkpoint import Checkpoint
 from ..model.covariates import Covariates, covariate_matrix, without_covariates
+from ..model.plain import plain_predictor
 from ..model.predictor import Predictor
 from ..model.profile import Profile
 from ..outcomes.base import Outcome
+from ..outcomes.numbers import Numbers
+from ..outcomes.ordered import Ordered
 from ..plugin.registry import installed
 from ..utils.errors import EvoprotError, InputError, InterruptedWarning, unknown
 from ..utils.files import PathLike
@@ -88,6 +91,7 @@ class BaseSearch(FittedSearch):
     exclude: Any = ()
     initial_panels: Any = ()
     covariates: Any = ()
+    model: str | None = None
     random_state: Any = 0
     n_jobs: int | None = 1
 
@@ -129,16 +133,16 @@ class BaseSearch(FittedSearch):
         self
             The fitted search.
         """
-        params = self.settings()
-        cohort = self._cohort(X, y, groups, params["fitness"], batches)
+        cohort = self._cohort(X, y, groups, self.settings()["fitness"], batches)
+        params = self._settings_for(cohort.outcome)
         with single_threaded():
             problem, found = self._search(cohort, params, checkpoint, observers, stats)
             finding, seed = problem.finding_in_columns(found.best), found.state.seed
             if problem.space.sources is not None or _adjusts_markers(problem.fitness, cohort):
                 problem = self._problem_for_models(cohort, seed)  # This frees what was prepared.
-            (predictor,) = predictors(problem, cohort, [finding])
+            (predictor,) = self._predictors(problem, cohort, [finding])
         if inside_outer_fold():  # Anywhere else, a fitted search keeps no data.
-            self.models_of_ = partial(predictors, problem, cohort)
+            self.models_of_ = partial(self._predictors, problem, cohort)
         self._set_predictor(self._complete_predictor(predictor, cohort, seed), finding)
         self.stand_ins_, self.evidence_ = found.stand_ins, found.evidence
         state = replace(found.state, strategy=params["strategy"].name)
@@ -202,6 +206,7 @@ class BaseSearch(FittedSearch):
         newer = {"algorithm": identity["strategy"].name, "proposal": identity["proposal"]}
         unset = {"strategy": settings.component("strategy", "genetic")}
         defaults = type(self)().settings() | unset | newer | {"design": None}
+        identity = identity | {"model": None}  # It is fitted after the run.
         return Checkpoint(
             path, identity | newer | (unset if self.strategy is None else {}), defaults
         )
@@ -220,10 +225,10 @@ class BaseSearch(FittedSearch):
             It has `individual`, `population`, `evaluate`, `select`, `mate`, `mutate` and `clone`.
             Its `map` scores a generation at once, and `panel` gives an individual's columns.
         """
-        params = self.settings()
+        cohort = self._cohort(X, y, groups, self.settings()["fitness"])
+        params = self._settings_for(cohort.outcome)
         plan, seed = settings.plan_of(params), seed_of(self.random_state)
         with single_threaded():
-            cohort = self._cohort(X, y, groups, params["fitness"])
             problem = self._problem(cohort, seed).with_derived_features().adjusted_for_design()
             prepared = problem.prepared
             space = weighted(problem.space, plan.proposal, problem.data, prepared)
@@ -240,14 +245,25 @@ class BaseSearch(FittedSearch):
         exclude = [*as_list(self.exclude), *cohort.covariate_columns]
         space = search_space(cohort.features, min_size, max_size, self.include, exclude)
         starts = starting_panels(cohort.features, self.initial_panels, space)
+        fitness = self._fitness_for(cohort.outcome)
+        if isinstance(cohort.outcome, Ordered) and self._searches_order(cohort.outcome):
+            cohort = replace(cohort, outcome=cohort.outcome.as_number())
         data = replace(TrainingData.of(cohort, seed), include=space.include)
-        encoding = Encoding.resolve(self.encoding)
-        return Problem(cohort, encoding, self._fitness(), data, space, starts)
+        return Problem(cohort, Encoding.resolve(self.encoding), fitness, data, space, starts)
 
     def _problem_for_models(self, cohort: Cohort, seed: int) -> Problem:
         """Return the problem that models are fitted to, whose values may be covariate-adjusted."""
-        is_adjusted = _adjusts_markers(self._fitness(), cohort)
+        is_adjusted = _adjusts_markers(self._fitness_for(cohort.outcome), cohort)
         return self._problem(without_covariates(cohort) if is_adjusted else cohort, seed)
+
+    def _predictors(
+        self, problem: Problem, cohort: Cohort, findings: Sequence[Finding]
+    ) -> list[Predictor]:
+        """Fit the plain model to each finding, or else the fitness's own."""
+        if self.model is None and not self._searches_order(cohort.outcome):
+            return predictors(problem, cohort, findings)
+        allows_missing = problem.fitness.allows_missing
+        return [plain_predictor(cohort, found.panel, allows_missing) for found in findings]
 
     def with_panel(self, panel: Any, X: Any, y: Any, groups: Any = None) -> Self:
         """Copy this fitted search, with a model of another panel, such as a smaller one.
@@ -277,13 +293,27 @@ class BaseSearch(FittedSearch):
         with single_threaded():
             finding = finding or self._problem(cohort, self.seed_).unscored_finding(chosen)
             problem = self._problem_for_models(cohort, self.seed_)
-            (predictor,) = predictors(problem, cohort, [finding])
+            (predictor,) = self._predictors(problem, cohort, [finding])
         twin._set_predictor(twin._complete_predictor(predictor, cohort, self.seed_), finding)
         twin.stand_ins_, twin.evidence_ = [[] for _ in predictor.panel], {}
         return twin
 
     def _fitness(self) -> Fitness:
         return Fitness.resolve(self.fitness).suited_to(self.outcome_type)
+
+    def _searches_order(self, outcome: Outcome) -> bool:
+        """Whether ordered classes are searched as a number, as they are by default."""
+        is_ordered = isinstance(outcome, Ordered)
+        return is_ordered and self._fitness() == Fitness.resolve(outcome.default_fitness)
+
+    def _fitness_for(self, outcome: Outcome) -> Fitness:
+        is_number = self._searches_order(outcome)
+        return Fitness.resolve(Numbers.default_fitness) if is_number else self._fitness()
+
+    def _settings_for(self, outcome: Outcome) -> dict[str, Any]:
+        """Return the `settings` with which the search runs on this outcome."""
+        fitness = self._fitness_for(outcome)
+        return settings.checked(self.get_params(deep=False) | {"fitness": fitness})
 
     def _cohort(self, X: Any, y: Any, groups: Any, fitness: Fitness, batches: Any = None) -> Cohort:
         options: Any = {"kind": self.outcome_type, "allow_missing": fitness.allows_missing}

@@ -12,16 +12,18 @@ from sklearn.utils.validation import check_consistent_length
 
 from ..cohort.cohort import Cohort
 from ..cohort.folds import inner_folds
+from ..data.inputs import encode_labels
 from ..evolve.component import Recipe
 from ..evolve.population import Finding
 from ..model.covariates import design_of
+from ..model.plain import PlainModel
 from ..model.predictor import Predictor
 from ..outcomes.base import Outcome
 from ..outcomes.classes import Classes, Cutoff, checked_aim
 from ..outcomes.metrics import subject_weights
 from ..outcomes.numbers import Numbers
 from ..outcomes.survival import Survival
-from ..utils.arrays import BoolArray, FloatArray
+from ..utils.arrays import BoolArray, FloatArray, IntArray
 from ..utils.errors import InputError, unknown
 from ..utils.process_state import inside_outer_fold, outer_fold
 from .base import BaseSearch
@@ -54,6 +56,9 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         position, a string a name, and a float the nearest m/z within 0.1%.
     covariates
         Columns of X, such as age and sex, that the model has anyway and the panel is to add to.
+    model
+        "plain" gives the panel a logistic, linear or Cox model on the markers' logarithms, in
+        place of the fitness's own.
     positive, prevalence
         The class to be detected, and its share where the test will be used. `evoprot.call` then
         gives the risk at that prevalence.
@@ -67,6 +72,8 @@ class PanelSearch(ClassifierMixin, BaseSearch):
     ----------
     panel_, markers_, model_
         The chosen columns in ascending order, a table of them, and their model.
+    formula_
+        The model as one line of text, or None if it has no such form.
     predictor_
         All that a prediction needs, and what `evoprot.save` writes.
     search_score_, metrics_
@@ -105,9 +112,8 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         assumed = sizes if predictor.model.follows_class_sizes else np.ones_like(sizes)
         locked = outcome.take(slice(0)).assuming(assumed)
         # An additive model's intercept is known to suit the assumed sizes. Any other is measured.
-        measures_risk = not (
-            self.prevalence is None or inside_outer_fold() or predictor.model.terms() is not None
-        )
+        is_sum = isinstance(predictor.model, PlainModel) or predictor.model.terms() is not None
+        measures_risk = not (self.prevalence is None or inside_outer_fold() or is_sum)
         if self.threshold is None and not measures_risk:
             return replace(predictor, outcome=locked)
         positive = outcome.require_positive("threshold")
@@ -126,7 +132,7 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         if not inside_outer_fold():
             fault = cutoff.out_of_reach(_training_scores(predictor, cohort)[:, positive])
             # An additive model gets there only if it found no signal, which is a result to report.
-            if fault and predictor.model.terms() is None:
+            if fault and not is_sum:
                 raise InputError(fault)
             for note in filter(None, (cutoff.caveat, fault)):
                 warnings.warn(note, stacklevel=3)
@@ -140,12 +146,18 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         with outer_fold():
             for train, test in inner_folds(cohort.outcome, cohort.groups, CUTOFF_FOLDS, rng):
                 inner.fit(cohort.take(train), None)
-                scores[test] = inner.predict_proba(cohort.take(test).X)
+                scores[test] = inner.predictor_.scores(cohort.take(test).X)
         return scores
 
     def _set_predictor(self, predictor: Predictor, finding: Finding) -> None:
         super()._set_predictor(predictor, finding)
-        self.classes_ = predictor.outcome.as_given(np.arange(predictor.outcome.n_scores))
+        self.classes_ = predictor.outcome.as_given(self._sorted_classes())
+
+    def _sorted_classes(self) -> IntArray:
+        """scikit-learn's metrics take `classes_` to be sorted, which ordered ones need not be."""
+        outcome = self.predictor_.outcome
+        numbers = np.arange(outcome.n_scores)
+        return np.argsort(encode_labels(outcome.as_given(numbers), "y", len(numbers))[0])
 
     def predict_proba(self, X: Any) -> FloatArray:
         """Predict the probability of each class.
@@ -162,7 +174,7 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         ndarray
             Samples x classes, in the order of `classes_`.
         """
-        return self._predictor.scores(X)
+        return self._predictor.scores(X)[:, self._sorted_classes()]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure the accuracy on some samples.

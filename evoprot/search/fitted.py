@@ -20,6 +20,8 @@ from ..formats.codec import PickleCodec
 from ..formats.documents import Content
 from ..formats.predictor import predictor_data, predictor_from
 from ..formats.versions import MODEL
+from ..model.formula import formula_of
+from ..model.plain import PlainModel
 from ..model.predictor import Predictor
 from ..plugin.stored import STATE_KEY, PicklesVersionedState
 from ..utils.arrays import BoolArray, FloatArray
@@ -188,6 +190,11 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
         return pd.DataFrame(table, index=pd.Index(predictor.markers, name="marker"))
 
     @property
+    def formula_(self) -> str | None:
+        """The model as one line of text, or None if it has no such form."""
+        return formula_of(self._predictor)
+
+    @property
     def model_table_(self) -> pd.DataFrame:
         """The model's own parts, such as a leader model's clusters. Empty if it has none."""
         return pd.DataFrame(self._predictor.model.describe(self.predictor_.outcome.stratum_names))
@@ -211,6 +218,12 @@ def panel_table(search: FittedSearch) -> pd.DataFrame:
     """`markers_` for reading: the names come first, and positions are left out."""
     features = search.predictor_.features
     table = search.markers_.drop(columns=["column", "mz", "stand_ins"], errors="ignore")
+    outcome = search.predictor_.outcome
+    has_one_sum = outcome.n_scores == 1 or isinstance(search.model_, PlainModel)
+    if outcome.directions and has_one_sum and {"weight", "direction"} <= set(table):
+        lower, higher = outcome.directions
+        table["direction"] = np.array(["", higher, lower])[np.sign(table["weight"]).astype(int)]
+        table = table.rename(columns={"direction": "high value predicts"})
     if any(search.stand_ins_):
         best = (dict(offers[:MOST_STAND_INS]) for offers in search.stand_ins_)
         table["stand-ins"] = [features.readable(columns) for columns in best]
@@ -230,13 +243,14 @@ def unconfirmed(search: FittedSearch) -> str:
 
 def _as_text(search: FittedSearch) -> str:
     table = _shown(search).map(lambda text: shortened(text, 40)).to_string(index=False)
-    lines = unconfirmed(search), _opening(search), table, _effort(search), CAUTION
+    lines = unconfirmed(search), _opening(search), table, search.formula_, _effort(search), CAUTION
     return "\n".join(filter(None, lines))
 
 
 def _as_html(search: FittedSearch) -> str:
     table = _shown(search).to_html(index=False, border=0)
     opening = f"{unconfirmed(search)} {_opening(search)}".strip()
+    table += f"<p><code>{escape(search.formula_)}</code></p>" if search.formula_ else ""
     return f"<p>{escape(opening)}</p>{table}<p>{escape(_effort(search))} {CAUTION}</p>"
 
 

@@ -101,6 +101,10 @@ def checked(params: Mapping[str, Any]) -> dict[str, Any]:
     result = params | {kind: base.resolve(params[kind]) for kind, base in BASES.items()}
     if params["variation"] not in VARIATIONS:
         raise unknown("variation", params["variation"], VARIATIONS)
+    if params["model"] not in (None, "plain"):
+        raise InputError(
+            f'model is "plain", or None for the fitness\'s own, not {params["model"]!r:.60}.'
+        )
     for key in NUMBERS:
         result[key] = number(key, params[key])
     if result["n_jobs"] == 0:

@@ -7,7 +7,8 @@ from scipy.stats import binomtest, norm
 from sklearn import metrics
 
 from evoprot import InputError
-from evoprot.outcomes.classes import Classes, positive_class
+from evoprot.outcomes.class_names import positive_class
+from evoprot.outcomes.classes import Classes
 from evoprot.outcomes.metrics import HeldOut, wilson
 
 

@@ -15,4 +15,4 @@ def evoprot_register_encoding() -> list[type[evoprot.Encoding]]:
 
 @evoprot.hookimpl
 def evoprot_register_model() -> list[type[evoprot.Model]]:
-    return [evoprot.DerivedModel]
+    return [evoprot.DerivedModel, evoprot.PlainModel]
