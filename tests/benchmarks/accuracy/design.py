@@ -11,7 +11,7 @@ import evoprot
 from evoprot.cohort.replicates import with_replicates
 
 from ..common import data_folder
-from .no_calls import cohorts
+from .no_calls import FILES
 
 RUNS = 200
 
@@ -105,8 +105,18 @@ def batches():
     print(table.groupby("declared").mean())
 
 
+def public_cohorts():
+    """The public sets with classes, each with its annotations."""
+    for path in sorted(data_folder().glob("suite/*.npz")):
+        if "y" in np.load(path):
+            yield path.stem, evoprot.read(path)
+    for name, (path, options) in FILES.items():
+        if name not in ("false_log2", "colon_survival"):
+            yield name, evoprot.read(data_folder() / path, **options)
+
+
 def real():
-    for name, data in cohorts():
+    for name, data in public_cohorts():
         for finding in evoprot.audit(data) or ["nothing"]:
             print(f"{name}: {str(finding)[:190]}")
     for name in ("ST000496", "ST001047"):
@@ -118,7 +128,12 @@ def real():
         )
 
 
+def pairs():
+    data = evoprot.read(data_folder() / "studies/ST000496.xlsx", "Class", sheet="Data")
+    print(evoprot.assess(evoprot.PanelSearch(), data))
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for name in sys.argv[1:] or ["replicates", "clean", "added_value", "batches", "real"]:
+    for name in sys.argv[1:] or ["replicates", "clean", "added_value", "batches", "real", "pairs"]:
         globals()[name]()

@@ -7,6 +7,7 @@ python -m tests.benchmarks.accuracy.preparation [SPLITS]
 """
 
 import sys
+import warnings
 
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
@@ -89,4 +90,5 @@ def main():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")
     main()
