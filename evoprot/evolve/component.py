@@ -37,7 +37,7 @@ class Component(PicklesByName):
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls) and not _named_by_instance(cls):
             cls.name = snake_case(cls.__name__)
-        for key in ("genomes", "metrics", "suffixes", "uses"):
+        for key in ("genomes", "metrics", "prepare_reads", "suffixes", "uses"):
             if isinstance(lone := vars(cls).get(key), str):  # ("accuracy") lacks its comma.
                 setattr(cls, key, (lone,))
         cls._has_own_init = cls._has_own_init or "__init__" in vars(cls)

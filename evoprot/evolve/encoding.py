@@ -1,6 +1,6 @@
 """The contract of an encoding."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +9,8 @@ from ..utils.arrays import FloatArray, Genomes, IntArray
 from ..utils.errors import InputError
 from .component import Component, FunctionComponent
 from .context import Context
-from .fitness import Data
+from .fitness import BaseFitness, Data
+from .parameter_table import ParameterTable, as_bytes, row_of, table_of
 from .space import Panels, SearchSpace
 
 
@@ -22,10 +23,14 @@ class Encoding(Component):
       These need no `sample`, and no `decode` if they stand for themselves.
     - "mask": one bool for each column.
     - anything else: an array of a fixed length, with a meaning of the encoding's own.
+
+    `defaults` names the "fitness", "crossover" or "mutation" that a search uses with this encoding,
+    unless it sets one.
     """
 
     kind = "encoding"
     genome: ClassVar[str] = "vector"
+    defaults: ClassVar[Mapping[str, str]] = {}
 
     def sample(self, context: Context) -> Any:
         """Draw a random genome.
@@ -84,6 +89,53 @@ class Encoding(Component):
         if self.genome == "indices" and not self.overrides(Encoding, "decode"):
             return panel
         raise InputError(f"The {self.label} cannot write a given panel: it has no encode().")
+
+    def parameters(self, genome: Genomes) -> Mapping[str, Any]:
+        """Optional: tell the fitness what else a genome says, such as a weight for each marker.
+
+        The fitness gets it as `context.parameters`, to score and to build its model. Panels with
+        the same columns and other parameters count as different.
+
+        Parameters
+        ----------
+        genome
+            One repaired genome, which must not be changed.
+
+        Returns
+        -------
+        dict
+            Numbers, text, arrays, or lists and dicts of those, under the same names for any genome.
+        """
+        if self.overrides(Encoding, "parameters_all"):
+            return row_of(self.parameters_all(self.stack([genome])), 0)
+        return {}
+
+    def parameters_all(self, genomes: Genomes) -> ParameterTable:
+        """Give the `parameters` of many genomes. Override it only for speed.
+
+        Parameters
+        ----------
+        genomes
+            One repaired genome a row.
+
+        Returns
+        -------
+        dict
+            For each name, an array with a row for each genome.
+        """
+        if not self.overrides(Encoding, "parameters"):
+            return {}
+        rows = [dict(self.parameters(genome)) for genome in self.unstack(genomes)]
+        as_bytes(rows)  # This refuses what a checkpoint could not keep.
+        return table_of(rows)
+
+    @property
+    def has_parameters(self) -> bool:
+        """Whether its genomes say more than which columns a panel has."""
+        return self.overrides(Encoding, "parameters") or self.overrides(Encoding, "parameters_all")
+
+    def check_fitness(self, fitness: BaseFitness) -> None:
+        """Optional: raise an `InputError` before the run, if `fitness` cannot score its genomes."""
 
     @property
     def is_direct(self) -> bool:

@@ -1,7 +1,7 @@
 """What the loop asks of a fitness: scores for panels. It knows nothing of what they predict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from ..utils.arrays import FloatArray, IntArray
 from .component import Component
+from .parameter_table import table_of
 from .space import Panels, SearchSpace
 
 # Any object with `X`, `y`, a `seed` and the columns' `names`, such as an `evoprot.TrainingData`.
@@ -27,11 +28,14 @@ class PanelContext:
         The `TrainingData`, with all of its columns.
     prepared
         What the fitness's `prepare` returned.
+    parameters
+        What `Encoding.parameters` says of the genome, and the values from `param_distributions`.
     """
 
     panel: IntArray
     data: Data
     prepared: Any = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def seed(self) -> int:
@@ -56,6 +60,8 @@ class BaseFitness(Component):
     maximize: ClassVar[bool] = True
     metrics: ClassVar[tuple[str, ...]] = ()
     default_proposal: ClassVar[str] = "uniform"
+    prepare_reads: ClassVar[tuple[str, ...] | None] = None
+    uses_fidelity: ClassVar[bool] = False
 
     def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:
         """Score one panel. Scores are cached, and with `n_jobs` made in worker processes.
@@ -76,7 +82,8 @@ class BaseFitness(Component):
         """
         if not self.overrides(BaseFitness, "score_all"):
             raise NotImplementedError("implement score(self, X, y, context)")
-        scores = self.score_all(Panels.of([context.panel]), context.prepared)
+        panels = replace(Panels.of([context.panel]), parameters=table_of([context.parameters]))
+        scores = self.score_all(panels, context.prepared)
         first = {name: values[0] for name, values in scores.items()}
         return {name: value if np.ndim(value) else float(value) for name, value in first.items()}
 
@@ -95,6 +102,13 @@ class BaseFitness(Component):
         """
         return data
 
+    def parameters_prepared(self) -> tuple[str, ...]:
+        """The parameters that `prepare` may read: all, unless its own class lists them."""
+        names = {"prepare", "prepare_reads"}
+        last = next(cls for cls in type(self).__mro__ if names & vars(cls).keys())
+        listed = () if last is BaseFitness else vars(last).get("prepare_reads")
+        return self.parameter_names() if listed is None else listed
+
     def score_all(self, panels: Panels, prepared: Any) -> Mapping[str, Any]:
         """Optional: score many panels at once, for speed.
 
@@ -104,7 +118,7 @@ class BaseFitness(Component):
         Parameters
         ----------
         panels
-            The `Panels` to score.
+            The `Panels` to score, with any `parameters` of theirs.
         prepared
             What `prepare` returned.
 

@@ -23,6 +23,7 @@ from .component import blaming
 from .context import Budget, Context
 from .neighbours import Explorer
 from .operators import Fate, Operator
+from .parameter_table import table_of
 from .plan import Plan
 from .population import Finding, Population
 from .records import Generation, hall_of_fame, oldest_first
@@ -124,9 +125,19 @@ class Run:
                 raise ValueError(f"objectives are a row for each genome, not {objectives.shape}")
         return replace(scored, objectives=objectives)
 
-    def after(self, generation: Generation, population: Population, **columns: Any) -> RunState:
+    def after(
+        self,
+        generation: Generation,
+        population: Population,
+        finalists: Population | None = None,
+        **columns: Any,
+    ) -> RunState:
         """The state after a generation that `hall` has seen. `columns` go to its history."""
         state, hall = self.state, oldest_first(self.hall)
+        by_size = records.best_by_size(state.by_size, generation)
+        if finalists:
+            hall, by_size = records.of_finalists(finalists, generation, state.hall, by_size)
+            self.hall = hall_of_fame(hall, self.maximize)
         evaluations = state.evaluations + len(generation.scored) + self.explorer.spent
         self.explorer.spent = 0
         row = records.history_row(generation, evaluations, hall[0])
@@ -139,7 +150,7 @@ class Run:
             seconds=generation.seconds,
             history=records.with_row(state.history, row | columns),
             hall=hall,
-            by_size=records.best_by_size(state.by_size, generation),
+            by_size=by_size,
             population=population,
         )
 
@@ -163,9 +174,10 @@ class Run:
         self.state = replace(state, alternatives=alternatives, front=tuple(front or ()))
         return offered[chosen]
 
-    def _scored_uncounted(self, panels: list[IntArray]) -> Generation:
+    def _scored_uncounted(self, findings: list[Finding]) -> Generation:
         """Score panels that were counted when an earlier release scored them."""
-        valid = self.space.repair(Panels.of(panels).columns, self.rng).sorted()
+        valid = self.space.repair(Panels.of([old.panel for old in findings]).columns, self.rng)
+        valid = replace(valid.sorted(), parameters=table_of([old.parameters for old in findings]))
         generation = Generation(valid.columns, valid, self.state.generation)
         generation.scored = self.scored(valid.columns, valid)
         generation.seconds = self.state.seconds
@@ -176,7 +188,7 @@ class Run:
         state, context = self.state, self.context()
 
         def found_again(findings: list[Finding]) -> list[Finding]:
-            fresh = self._scored_uncounted([old.panel for old in findings]).scored
+            fresh = self._scored_uncounted(findings).scored
             pairs = zip(findings, fresh, strict=True)
             again = [replace(old, score=new.score, metrics=new.metrics) for old, new in pairs]
             return [finding for finding in again if not math.isnan(finding.score)]
@@ -184,7 +196,9 @@ class Run:
         def scored_again(old: Population) -> Population:
             if not old:
                 return self._empty_population
-            return self.with_objectives(self.scored(*express(old.genomes, context)), context)
+            genomes, panels = express(old.genomes, context)
+            panels = replace(panels, parameters={**old.panels.parameters, **panels.parameters})
+            return self.with_objectives(self.scored(genomes, panels), context)
 
         hall = found_again(list(state.hall))
         hall.sort(key=lambda finding: finding.score, reverse=self.maximize)
@@ -280,6 +294,7 @@ class Loop:
         number = run.state.generation + 1
         context = self._context = replace(self._context, generation=number, budget=budget)
         run.explorer._allow(budget.evaluations, budget.seconds)
+        run.explorer._best, run.explorer._tried = context.best, {}
         with blaming(strategy):
             made = strategy.generate(context)
             run.explorer._allow(0, 0)
@@ -292,9 +307,12 @@ class Loop:
                 "generation must take them from `context.sample`."
             )
         panels = context.population.panels.take(slice(0))
+        offspring = made if isinstance(made, Offspring) and len(genomes) else None
         if len(genomes):
             genomes, panels = express(genomes, context)
-        offspring = made if isinstance(made, Offspring) and len(genomes) else None
+            if run.plan.tuning:
+                parents, tried = offspring.parents if offspring else None, run.explorer._tried
+                panels = run.plan.tuning.given_to(panels, context, parents, tried)
         return Generation(genomes, panels, number, offspring)
 
     def _score(self, evaluate: Evaluator, generation: Generation) -> list[tuple[float, ...]]:
@@ -328,13 +346,23 @@ class Loop:
             if strategy.overrides(Strategy, "log"):
                 logged = strategy.log(replace(context, population=population))
                 columns |= {name: float(value) for name, value in logged.items()}
+            finalists = _finalists(strategy, context, population)
         if generation.offspring:
             columns |= tell_operators(generation.offspring, scored, population, context)
         if self.stats is not None and generation.scored:
             columns["stats"] = _plain(self.stats.compile(generation.individuals()))
-        run.state = run.after(generation, population, **columns)
+        run.state = run.after(generation, population, finalists, **columns)
         self._scored = generation.scored
         self._context = run.context()
+
+
+def _finalists(strategy: Strategy, context: StrategyContext, population: Population) -> Any:
+    if not strategy.overrides(Strategy, "finalists"):
+        return None
+    named = strategy.finalists(replace(context, population=population))
+    if not isinstance(named, Population | None):
+        raise ValueError(f"`finalists` must return None or some of a Scored, not {named!r:.60}")
+    return named and named.best(len(named))
 
 
 def _plain(record: Any) -> Any:
@@ -375,8 +403,14 @@ def express(genomes: Genomes, context: StrategyContext) -> tuple[Genomes, Panels
         if encoding.genome == "indices" and genomes.dtype == bool:
             lists = space.repair(Panels.of_masks(genomes).columns, context.rng, ordered=False)
             kept, panels = encoding.express_all(lists.columns, context.given_to(encoding))
-            return masks_of(kept, space.n_features), panels
-        return encoding.express_all(genomes, context.given_to(encoding))
+            genomes = masks_of(kept, space.n_features)
+        else:
+            genomes, panels = encoding.express_all(genomes, context.given_to(encoding))
+            kept = genomes
+        table = encoding.parameters_all(kept)
+        if any(len(values) != len(panels) for values in table.values()):
+            raise ValueError("`parameters_all` must give a row for each genome")
+    return genomes, replace(panels, parameters=table) if table else panels
 
 
 def tell_operators(

@@ -2,14 +2,19 @@
 
 import math
 import time
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from ..utils.arrays import BoolArray, FloatArray, IntArray
 from .component import blaming
 from .encoding import Encoding
-from .scoring import Evaluator
+from .parameter_table import table_of
+from .population import Finding, Population
+from .scoring import Evaluator, Scores
+from .setups import Draw
 from .space import Panels, SearchSpace
 
 
@@ -20,7 +25,7 @@ class Explorer:
     Each score counts as an evaluation. The answers are merits, so higher is better. A panel is
     not scored, and gets minus infinity, if it breaks the limits, if the encoding cannot express it,
     or if the budget or the time is used up. To put a panel into the results of the run, return it
-    from `generate`.
+    from `generate`. With `param_distributions`, new panels are tried with the best one's values.
 
     Attributes
     ----------
@@ -38,10 +43,14 @@ class Explorer:
     reserve: int = 1
     _evaluations: float = field(default=0, repr=False)
     _deadline: float = field(default=math.inf, repr=False)
+    _best: Finding | None = field(default=None, repr=False)
+    # These are the values from `param_distributions` that `score` has used in this generation.
+    _tried: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         self._is_direct = self.encoding.is_direct
         self._is_offered = self._is_direct and self.evaluator.fitness.offers_neighbours
+        self._is_offered &= not (self.encoding.has_parameters or self.evaluator.setups.tuning)
 
     def _allow(self, evaluations: float, seconds: float) -> None:
         self.reserve, self._evaluations = 1, evaluations
@@ -54,13 +63,15 @@ class Explorer:
             return 0
         return max(self._evaluations - self.spent - max(self.reserve, 1), 0)
 
-    def score(self, panels: IntArray) -> FloatArray:
+    def score(self, panels: IntArray, repeat: int = 0, fidelity: float = 1.0) -> FloatArray:
         """Score panels, in their order for as long as the budget lasts.
 
         Parameters
         ----------
         panels
             A row of column indices for each panel. Negative entries are padding.
+        repeat, fidelity
+            As for `rescore`. By default they are scored as a generation is.
 
         Returns
         -------
@@ -69,15 +80,59 @@ class Explorer:
         """
         columns = np.array(panels, np.int32).clip(-1)
         given = Panels(columns, (columns >= 0).sum(axis=1, dtype=np.int32)).sorted()
-        rows = np.flatnonzero(self._are_valid(given))[: int(min(self.left, len(given)))]
+        draw = _checked_draw(repeat, fidelity)
+        rows = np.flatnonzero(self._are_valid(given))[: int(min(self.left / fidelity, len(given)))]
         if not self._is_direct:
             rows = rows[np.array([self._is_expressible(given[row]) for row in rows], bool)]
         merit = np.full(len(given), -np.inf)
         if len(rows):
-            scores = self.evaluator(given.take(rows), self._deadline)["score"]
-            self.spent += len(scores)
+            scores = self._counted(self._with_parameters(given.take(rows)), draw)["score"]
             merit[rows[: len(scores)]] = self._merit(scores)
         return merit
+
+    def rescore(self, scored: Population, repeat: int, fidelity: float = 1.0) -> Population:
+        """Score individuals again with other folds and seeds, for as long as the budget lasts.
+
+        Parameters
+        ----------
+        scored
+            Individuals of this run. They keep their parameters.
+        repeat
+            A number from 0 that picks the folds and seeds. Generations are scored with 0, and the
+            same number gives the same scores. The fitness's `prepare` runs once for each.
+        fidelity
+            The share of the training subjects to use, which is also the share of an evaluation
+            that each score costs. The cost of a call is rounded up.
+
+        Returns
+        -------
+        Population
+            The first of them, or all, with their new scores and metrics.
+        """
+        draw = _checked_draw(repeat, fidelity)
+        if not (scored := scored.take(slice(int(min(self.left / fidelity, len(scored)))))):
+            return scored
+        values = self._counted(scored.panels, draw)
+        done = scored.take(slice(len(values["score"])))
+        return Population.of(done.genomes, done.panels, values, done.maximize)
+
+    def _counted(self, panels: Panels, draw: Draw) -> Scores:
+        values = self.evaluator(panels, self._deadline, draw)
+        # Without the rounding, 30 scores at a tenth would cost 4.
+        self.spent += math.ceil(round(len(values["score"]) * draw.fidelity, 9))
+        return values
+
+    def _with_parameters(self, panels: Panels) -> Panels:
+        tuning = self.evaluator.setups.tuning
+        best = self._best.parameters if self._best else tuning.middle()
+        self._tried = {name: best[name] for name in tuning.choices}
+        table = dict(table_of([self._tried] * len(panels))) if tuning else {}
+        if self.encoding.has_parameters:
+            with blaming(self.encoding):
+                table |= self.encoding.parameters_all(
+                    self.encoding.encode_all(panels.columns, self.space)
+                )
+        return replace(panels, parameters=table) if table else panels
 
     def score_neighbours(self, panel: IntArray, columns: IntArray, adding: bool) -> FloatArray:
         """Score the panels that differ from one by a column, all at once if the fitness offers to.
@@ -148,3 +203,12 @@ class Explorer:
             genome = np.asarray(self.encoding.encode(panel, self.space))
             decoded = np.asarray(self.encoding.decode(genome, self.space)).tolist()
         return {*decoded, *self.space.include} == set(panel.tolist())
+
+
+def _checked_draw(repeat: int, fidelity: float) -> Draw:
+    if repeat != int(repeat) or repeat < 0 or not 0 < fidelity <= 1:
+        raise ValueError(
+            "repeat is a whole number from 0, and fidelity is above 0 and at most 1, not "
+            f"{repeat!r} and {fidelity!r}"
+        )
+    return Draw(int(repeat), float(fidelity))

@@ -15,6 +15,7 @@ from .proposal import Proposal
 from .space import SearchSpace
 from .stopping import StopRule
 from .strategy import Strategy
+from .tuning import Tuning
 
 POPULATIONS_IN_MEMORY = 4  # They are the parents, their copies, the children and an operator's own.
 BYTES_OF_BOOKKEEPING = 100  # Each individual also has a score, a key, a size and its descent.
@@ -42,6 +43,7 @@ class Plan:
     mutation_rate: float
     variation: Literal["sequential", "split"]
     population_size: int
+    tuning: Tuning
 
     def __post_init__(self) -> None:
         for method, successor in REPLACED_METHODS.items():
@@ -50,6 +52,7 @@ class Plan:
                     f"The {self.fitness.label} has a method `{method}`, which no search calls. "
                     f"Replace it by {successor}."
                 )
+        self.encoding.check_fitness(self.fitness)
         used = [getattr(self, kind) for kind in self.strategy.uses]
         for part in (self.strategy, *used):
             if not isinstance(part, Selection) and not part.suits(self.encoding):

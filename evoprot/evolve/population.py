@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..utils.arrays import FloatArray, Genomes, IntArray, read_only
+from .parameter_table import as_bytes, row_of
 from .space import Panels, join_genomes
 
 _LEFT_OUT: Any = None
@@ -29,6 +30,8 @@ class Finding:
         When it was found.
     sources : array of int, or None
         If the encoding derives features, a row of measured columns for each.
+    parameters : dict
+        What the encoding and `param_distributions` gave the fitness beside the columns.
     """
 
     panel: IntArray
@@ -37,6 +40,13 @@ class Finding:
     generation: int = 0
     seconds: float = 0.0
     sources: IntArray | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+    def is_same(self, other: Finding) -> bool:
+        """Tell whether `other` has the same panel and parameters, whatever its score."""
+        return np.array_equal(self.panel, other.panel) and (
+            as_bytes(sorted(self.parameters.items())) == as_bytes(sorted(other.parameters.items()))
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +60,7 @@ class Population:
     scores, metrics : array of float, dict of arrays
         As the fitness gave them. A score that failed is NaN.
     sizes, keys : arrays of int
-        The size of each panel, and a number that is the same for equal panels.
+        The size of each panel, and a number that is the same for equal panels and parameters.
     maximize : bool
         Whether a higher score is better.
     genomes, panels : array, Panels
@@ -159,9 +169,13 @@ class Population:
             sizes := np.concatenate([self.sizes, other.sizes]),
             np.concatenate([self.keys, other.keys]),
             self.maximize,
-            {key: np.concatenate([own, other.metrics[key]]) for key, own in self.metrics.items()},
+            _joined(self.metrics, other.metrics),
             join_genomes([self.genomes, other.genomes]),
-            Panels(join_genomes([self.panels.columns, other.panels.columns]), sizes),
+            Panels(
+                join_genomes([self.panels.columns, other.panels.columns]),
+                sizes,
+                _joined(self.panels.parameters, other.panels.parameters),
+            ),
             np.concatenate([self.objectives, other.objectives]),
         )
 
@@ -194,14 +208,15 @@ class Population:
         Returns
         -------
         Finding
-            Its panel, score and metrics.
+            Its panel, score, metrics and parameters.
         """
         metrics = {
             name: values[row].item() if values.ndim == 1 else values[row].copy()
             for name, values in self.metrics.items()
         }
-        score = float(self.scores[row])
-        return Finding(self.panels[row].copy(), score, metrics, generation, seconds)
+        panel, score = self.panels[row].copy(), float(self.scores[row])
+        parameters = row_of(self.panels.parameters, row)
+        return Finding(panel, score, metrics, generation, seconds, None, parameters)
 
     def __getitem__(self, row: int) -> Finding:
         return self.finding(row)
@@ -211,6 +226,10 @@ class Population:
 
 
 Scored = Population
+
+
+def _joined(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: np.concatenate([values, second[name]]) for name, values in first.items()}
 
 
 def _merit(scores: FloatArray, maximize: bool) -> FloatArray:

@@ -1,7 +1,7 @@
 """What a run remembers, in bounded memory: its history and its best panels."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,10 +26,16 @@ UNLOGGED = ("seconds", "stats")
 
 def hall_of_fame(findings: tuple[Finding, ...], maximize: bool) -> tools.HallOfFame:
     """DEAP's hall of fame with these findings. Of equal ones, the last ranks first."""
-    hall = tools.HallOfFame(HALL_OF_FAME_SIZE)
+    hall = tools.HallOfFame(HALL_OF_FAME_SIZE, _are_same)
     for finding in findings:
         hall.insert(Individual.of(finding, maximize))
     return hall
+
+
+def _are_same(first: Any, second: Any) -> bool:
+    return bool(
+        first == second and (not first.finding.parameters or first.finding.is_same(second.finding))
+    )
 
 
 def oldest_first(hall: tools.HallOfFame) -> tuple[Finding, ...]:
@@ -169,6 +175,29 @@ def best_by_size(known: Mapping[int, Finding], generation: Generation) -> Mappin
         for size, finding in merged.items()
         if size <= LARGEST_SIZE_ALWAYS_KEPT or finding in front
     }
+
+
+def of_finalists(
+    ranked: Population,
+    generation: Generation,
+    hall: tuple[Finding, ...],
+    by_size: Mapping[int, Finding],
+) -> tuple[tuple[Finding, ...], Mapping[int, Finding]]:
+    """The hall of fame and the best of each size, where the strategy says whose scores count.
+
+    A size without a finalist keeps its panel, unless that seems to beat the winner.
+    """
+
+    def found(row: int) -> Finding:
+        new = ranked.finding(row, generation.number, generation.seconds)
+        first = next(filter(new.is_same, hall), new)
+        return replace(new, generation=first.generation, seconds=first.seconds)
+
+    sign = 1 if ranked.maximize else -1
+    kept = {size: old for size, old in by_size.items() if sign * old.score < ranked.merit[0]}
+    sizes, rows = np.unique(ranked.sizes, return_index=True)
+    kept |= dict(zip(sizes.tolist(), map(found, rows), strict=True))
+    return tuple(map(found, range(min(len(ranked), HALL_OF_FAME_SIZE)))), dict(sorted(kept.items()))
 
 
 def pareto_front(by_size: Mapping[int, Finding], maximize: bool) -> list[Finding]:

@@ -3,10 +3,9 @@
 import math
 import time
 from collections import OrderedDict
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from functools import partial
 from itertools import chain, starmap, takewhile
 from typing import Any
 
@@ -18,10 +17,14 @@ from ..utils.errors import PluginError, listing
 from ..utils.process_state import borrowed_globals, claiming_workers, seed_globals
 from .component import failure
 from .fitness import BaseFitness, Data, PanelContext, panel_seed
+from .parameter_table import digests, row_of
+from .setups import USUAL, Draw, Setup, Setups
 from .space import Panels
+from .tuning import Tuning
 
 Scores = dict[str, Any]  # The "score" and each metric, with a row for each panel.
 PanelScores = dict[str, Any]  # The same for a single panel.
+Job = tuple[Setup, int, IntArray, Mapping[str, Any]]  # The number is the key of the columns alone.
 
 NUMBERS = (float, int, np.floating, np.integer)  # Such an answer needs no further check.
 CACHED_PANELS = 50_000  # The scores of so many panels take a few tens of megabytes.
@@ -35,9 +38,10 @@ class Evaluator(ExitStack):
     Several threads may call it at once if each gives it a single panel, which needs no workers.
     """
 
-    def __init__(self, fitness: BaseFitness, data: Data, prepared: Any, n_jobs: int) -> None:
+    def __init__(self, setups: Setups, n_jobs: int) -> None:
         super().__init__()
-        self.fitness, self.data, self.prepared, self.n_jobs = fitness, data, prepared, n_jobs
+        self.setups, self.n_jobs = setups, n_jobs
+        self.fitness, self.data, self.prepared = setups.usual
         self.interrupted = False
         self._workers: Any = None
 
@@ -45,11 +49,11 @@ class Evaluator(ExitStack):
         self._workers = self.enter_context(workers)
         self.callback(setattr, self, "_workers", None)
 
-    def __call__(self, panels: Panels, deadline: float = math.inf) -> Scores:
+    def __call__(self, panels: Panels, deadline: float = math.inf, draw: Draw = USUAL) -> Scores:
         """The scores of at least one panel: of all, unless the deadline or Ctrl-C comes first."""
         parts: list[Scores] = []
         try:
-            for part in self.parts(panels, deadline):
+            for part in self.parts(panels, deadline, draw):
                 parts.append(part)
         except KeyboardInterrupt:
             if not parts:
@@ -59,15 +63,17 @@ class Evaluator(ExitStack):
         scores["score"] = np.where(np.isfinite(scores["score"]), scores["score"], np.nan)
         return scores
 
-    def parts(self, panels: Panels, deadline: float) -> Iterator[Scores]:
+    def parts(self, panels: Panels, deadline: float, draw: Draw) -> Iterator[Scores]:
         """Yield the scores of consecutive panels, until all are scored or time is up."""
         raise NotImplementedError
 
 
-def evaluator(fitness: BaseFitness, data: Data, prepared: Any, n_jobs: int) -> Evaluator:
+def evaluator(
+    fitness: BaseFitness, data: Data, prepared: Any, n_jobs: int, tuning: Tuning | None = None
+) -> Evaluator:
     """The evaluator that suits a fitness: for whole batches if it has a `score_all`."""
     kind = _InBatches if fitness.overrides(BaseFitness, "score_all") else _OneByOne
-    return kind(fitness, data, prepared, n_jobs)
+    return kind(Setups(Setup(fitness, data, prepared), tuning or Tuning()), n_jobs)
 
 
 class _InBatches(Evaluator):
@@ -75,35 +81,49 @@ class _InBatches(Evaluator):
         super().__init__(*args)
         self._seconds_each = SECONDS_PER_BATCH / self.n_jobs
 
-    def parts(self, panels: Panels, deadline: float) -> Iterator[Scores]:
+    def parts(self, panels: Panels, deadline: float, draw: Draw) -> Iterator[Scores]:
         done = 0
         while done < len(panels) and (not done or time.perf_counter() < deadline):
             count = max(self.n_jobs, int(SECONDS_PER_BATCH / self._seconds_each))
             batch, start = panels.take(slice(done, done + count)), time.perf_counter()
-            yield self._on_threads(batch)
+            yield self._on_threads(batch, draw)
             self._seconds_each = max(time.perf_counter() - start, 1e-6) / len(batch)
             done += len(batch)
 
-    def _on_threads(self, panels: Panels) -> Scores:
+    def _on_threads(self, panels: Panels, draw: Draw) -> Scores:
         threads = min(self.n_jobs, len(panels))
         if threads == 1 or self._seconds_each * len(panels) < SECONDS_WORTH_A_THREAD:
-            return self._score(panels)
+            return self._by_setup(panels, draw)
         edges = [len(panels) * i // threads for i in range(threads + 1)]
         own, *shares = (panels.take(slice(*edges[i : i + 2])) for i in range(threads))
         if self._workers is None:
             self._keep(ThreadPoolExecutor(self.n_jobs - 1))
-        futures = [self._workers.submit(self._score, share) for share in shares]
-        return _joined([self._score(own), *(future.result() for future in futures)])
+        futures = [self._workers.submit(self._by_setup, share, draw) for share in shares]
+        return _joined([self._by_setup(own, draw), *(future.result() for future in futures)])
 
-    def _score(self, panels: Panels) -> Scores:
+    def _by_setup(self, panels: Panels, draw: Draw) -> Scores:
+        """Score together the panels that have the same values from `param_distributions`."""
+        if not (tuned := {name: panels.parameters[name] for name in self.setups.tuning.choices}):
+            return self._score(panels, self.setups({}, draw))
+        order = np.argsort(keys := digests(tuned), kind="stable")
+        groups = np.split(order, np.unique(keys[order], return_index=True)[1][1:])
+        scores = _joined(
+            [
+                self._score(panels.take(rows), self.setups(row_of(tuned, rows[0]), draw))
+                for rows in groups
+            ]
+        )
+        return {name: values[np.argsort(order)] for name, values in scores.items()}
+
+    def _score(self, panels: Panels, setup: Setup) -> Scores:
         try:
-            answer = self.fitness.score_all(panels, self.prepared)
+            answer = setup.fitness.score_all(panels, setup.prepared)
             return _checked(self.fitness, answer, len(panels))
         except Exception as error:
             if len(panels) == 1:
                 raise _failure_on(self.fitness, error, panels[0], self.data) from error
             for row in range(len(panels)):  # Find the panel that the error should name.
-                self._score(panels.take(slice(row, row + 1)))
+                self._score(panels.take(slice(row, row + 1)), setup)
             raise failure(self.fitness, error) from error
 
 
@@ -112,13 +132,15 @@ class _OneByOne(Evaluator):
         super().__init__(*args)
         self._cache: OrderedDict[int, PanelScores] = OrderedDict()
 
-    def parts(self, panels: Panels, deadline: float) -> Iterator[Scores]:
+    def parts(self, panels: Panels, deadline: float, draw: Draw) -> Iterator[Scores]:
         keys = panels.keys().tolist()
+        if draw != USUAL:
+            keys = [key ^ hash(draw) for key in keys]
         known = {key: cached for key in keys if (cached := self._cache.get(key))}
-        rows = zip(keys, read_only(panels.columns), panels.sizes.tolist(), strict=True)
-        new = {key: row[:size] for key, row, size in rows if key not in known}
+        new = {key: row for row, key in enumerate(keys) if key not in known}
+        jobs = self._jobs(panels, new.values(), draw)
         try:
-            with closing(self._score_each(new, deadline)) as fresh:
+            with closing(self._score_each(jobs, len(new), deadline)) as fresh:
                 # With `fresh` first, it is run to its end, so joblib sees that the round is over.
                 for scores, key in zip(fresh, new, strict=False):
                     known[key] = self._cache[key] = scores
@@ -131,21 +153,29 @@ class _OneByOne(Evaluator):
         done = [known[key] for key in takewhile(known.__contains__, keys)]
         yield {name: np.array([scores[name] for scores in done]) for name in done[0]}
 
-    def _score_each(self, panels: dict[int, IntArray], deadline: float) -> Generator[PanelScores]:
-        """Score panels, given by their keys: the first, and the others while there is time."""
-        fitness, data, prepared = self.fitness, self.data, self.prepared
-        jobs = iter(panels.items())
-        if self.n_jobs > 1 and len(panels) > 1 and self._has_workers(deadline):
+    def _jobs(self, panels: Panels, rows: Iterable[int], draw: Draw) -> Iterator[Job]:
+        """All parameters of a panel get the same seed, so that they compare under equal luck."""
+        columns, sizes, table = read_only(panels.columns), panels.sizes.tolist(), panels.parameters
+        keys = panels.column_keys().tolist()
+        for row in rows:
+            labels = row_of(table, row) if table else {}
+            parameters = self.setups.tuning.resolved(labels) if table else labels
+            yield self.setups(labels, draw), keys[row], columns[row, : sizes[row]], parameters
+
+    def _score_each(
+        self, jobs: Iterator[Job], count: int, deadline: float
+    ) -> Generator[PanelScores]:
+        """Score the first panel, and the others while there is time."""
+        if self.n_jobs > 1 and count > 1 and self._has_workers(deadline):
             later = takewhile(lambda _: time.perf_counter() < deadline, jobs)
-            score = delayed(partial(_score_in_worker, fitness, data, prepared))
-            yield from self._workers(starmap(score, chain([next(jobs)], later)))
+            yield from self._workers(starmap(delayed(_score_in_worker), chain([next(jobs)], later)))
             return
         for first in jobs:
             # Borrowing takes longer than a quick fitness does, so one loan serves a whole batch.
             with borrowed_globals():
                 batch_end = min(time.perf_counter() + SECONDS_PER_BATCH, deadline)
-                for key, panel in chain([first], jobs):
-                    yield _score_seeded(fitness, data, prepared, key, panel)
+                for job in chain([first], jobs):
+                    yield _score_seeded(*job)
                     if time.perf_counter() >= batch_end:
                         break
             if time.perf_counter() >= deadline:
@@ -164,17 +194,18 @@ class _OneByOne(Evaluator):
 
 
 def _score_in_worker(
-    fitness: BaseFitness, data: Data, prepared: Any, key: int, panel: IntArray
+    setup: Setup, key: int, panel: IntArray, parameters: Mapping[str, Any]
 ) -> PanelScores:
     with borrowed_globals():
-        return _score_seeded(fitness, data, prepared, key, read_only(panel))
+        return _score_seeded(setup, key, read_only(panel), parameters)
 
 
 def _score_seeded(
-    fitness: BaseFitness, data: Data, prepared: Any, key: int, panel: IntArray
+    setup: Setup, key: int, panel: IntArray, parameters: Mapping[str, Any]
 ) -> PanelScores:
     """One panel's scores, the same in any process and order. It seeds the global generators."""
-    context = PanelContext(panel, data, prepared)
+    fitness, data, prepared = setup
+    context = PanelContext(panel, data, prepared, parameters)
     seed_globals(panel_seed(data.seed, key))
     try:
         answer = fitness.score(data.X[:, panel], data.y, context)

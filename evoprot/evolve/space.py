@@ -10,6 +10,7 @@ import numpy as np
 from ..utils.arrays import BoolArray, FloatArray, Genomes, IntArray, read_only
 from ..utils.chance import Wheel
 from ..utils.compiling import kernel
+from .parameter_table import ParameterTable, digests
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,8 @@ class Panels:
         A row for each panel, padded at its end with -1.
     sizes
         The number of columns in each panel.
+    parameters
+        What else the genomes say, by name: an array with a row for each panel. Mostly it is empty.
 
     Examples
     --------
@@ -33,6 +36,7 @@ class Panels:
 
     columns: IntArray
     sizes: IntArray
+    parameters: ParameterTable = field(default_factory=dict)
 
     @classmethod
     def of(cls, panels: Sequence[Sequence[int] | IntArray]) -> Self:
@@ -99,15 +103,22 @@ class Panels:
         Panels
             Those panels, in the order of `rows`.
         """
-        return Panels(self.columns[rows], self.sizes[rows])
+        parameters = {name: values[rows] for name, values in self.parameters.items()}
+        return Panels(self.columns[rows], self.sizes[rows], parameters)
 
     def sorted(self) -> "Panels":
         """Return the same panels, each with its columns in ascending order."""
         # As unsigned numbers, the padding sorts last.
-        return Panels(np.sort(self.columns.view(np.uint32)).view(np.int32), self.sizes)
+        columns = np.sort(self.columns.view(np.uint32)).view(np.int32)
+        return Panels(columns, self.sizes, self.parameters)
 
     def keys(self) -> IntArray:
-        """A 64-bit hash of each panel, the same for the same set of columns."""
+        """A 64-bit hash of each panel, the same for the same set of columns and parameters."""
+        keys = self.column_keys()
+        return keys ^ digests(self.parameters) if self.parameters else keys
+
+    def column_keys(self) -> IntArray:
+        """As `keys`, but of the columns alone."""
         return _set_hashes(self.columns, self.sizes)
 
 

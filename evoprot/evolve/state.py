@@ -26,6 +26,7 @@ class _Finding(Schema):
     generation: int
     seconds: FiniteFloat
     sources: np.ndarray | None = None
+    parameters: dict[str, Any] = Field(default_factory=dict)
 
 
 class _State(Schema):
@@ -103,7 +104,9 @@ class RunState:
             _check_genomes(genomes := stored["genomes"], encoding, n_features)
             if data["evoprot"] != __version__:  # The run will score them again.
                 blank = {"score": np.full(len(genomes), np.nan)}
-                return Scored.of(genomes, Panels.of([[0]] * len(genomes)), blank, True)
+                panels = Panels.of([[0]] * len(genomes))
+                panels = replace(panels, parameters=stored.get("parameters", {}))
+                return Scored.of(genomes, panels, blank, True)
             return scored_from_data(stored, n_features)
 
         if not (population := scored_from(data["population"])):
@@ -135,6 +138,7 @@ def scored_to_data(scored: Scored) -> dict[str, Any]:
     return {
         "genomes": scored.genomes,
         "columns": scored.panels.columns,
+        "parameters": dict(scored.panels.parameters),
         "values": {"score": scored.scores, **scored.metrics},
         "objectives": scored.objectives,
         "maximize": scored.maximize,
@@ -147,9 +151,11 @@ def scored_from_data(data: dict[str, Any], n_features: int) -> Scored:
     is_sound = all(len(part) == len(genomes) and part.dtype.kind in "biuf" for part in parts)
     is_sound &= (columns.ndim, data["objectives"].ndim, values["score"].ndim) == (2, 2, 1)
     is_sound &= columns.dtype == np.int32 and columns.max(initial=0) < n_features
+    parameters = data.get("parameters", {})
+    is_sound &= all(column.shape[:1] == (len(genomes),) for column in parameters.values())
     if not is_sound or type(data["maximize"]) is not bool:
         raise ValueError("its population's scores and panels do not suit its genomes")
-    panels = Panels(columns, (columns >= 0).sum(axis=1, dtype=np.int32))
+    panels = Panels(columns, (columns >= 0).sum(axis=1, dtype=np.int32), parameters)
     scored = Scored.of(genomes, panels, values, data["maximize"])
     return replace(scored, objectives=data["objectives"])
 

@@ -105,6 +105,22 @@ class Strategy(Component):
         """
         return {}
 
+    def finalists(self, context: StrategyContext) -> Scored | None:
+        """Optional: name the winner so far, after each generation. A noisy fitness needs this.
+
+        Parameters
+        ----------
+        context
+            The `StrategyContext` of the run, with the population that `update` returned.
+
+        Returns
+        -------
+        Population or None
+            Scored individuals, with the scores that the strategy believes. They become the hall of
+            fame, and the best is the winner. With None, the best score that was ever made wins.
+        """
+        return None
+
     def alternatives(self, context: StrategyContext) -> Scored | None:
         """Optional: choose the search's `alternatives_` when the run ends.
 

@@ -16,7 +16,7 @@ import numpy as np
 from ..evolve.component import Component
 from ..plugin.registry import installed
 from ..plugin.stored import stored_name
-from .introspection import contents, enclosed, is_library
+from .introspection import contents, distribution_parts, enclosed, is_library
 
 STATELESS_TYPES = (logging.Logger, io.IOBase)  # What they hold cannot change a result.
 
@@ -150,6 +150,8 @@ def _state(value: Any) -> Any:
     """What tells an object from others of its class."""
     if isinstance(value, STATELESS_TYPES):
         return None
+    if parts_of_distribution := distribution_parts(value):  # It also holds the global generator.
+        return parts_of_distribution
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
     if isinstance(value, MethodType):

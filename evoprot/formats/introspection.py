@@ -32,6 +32,15 @@ def is_library(module: str) -> bool:
     return installed or Path(file).is_relative_to(sysconfig.get_path("stdlib"))
 
 
+def distribution_parts(value: Any) -> tuple[str, list[Any], dict[str, Any]] | None:
+    """The name and the arguments of a distribution such as `scipy.stats.uniform(0, 1)`, or None."""
+    if not type(value).__module__.startswith("scipy.stats") or not hasattr(value, "dist"):
+        return None
+    name = value.dist.name
+    is_stock = type(getattr(sys.modules["scipy.stats"], name, None)) is type(value.dist)
+    return (name, list(value.args), dict(value.kwds)) if is_stock else None
+
+
 def contents(thing: Any, is_followed: IsFollowed) -> Any:
     """The parts of a function, a class or a module."""
     if isinstance(thing, FunctionType):

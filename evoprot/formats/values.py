@@ -1,7 +1,8 @@
 """A search's settings as plain data, and back.
 
 A component is `{"name": ..., **parameters}`, and a scikit-learn object is `{"class": ...,
-**parameters}`. People write these files, so the tags have no prefix.
+**parameters}`. A SciPy distribution is `{"distribution": name, "args": [...], **keywords}`.
+People write these files, so the tags have no prefix.
 """
 
 import importlib
@@ -22,6 +23,7 @@ from ..utils.errors import InputError, unknown
 from .codec import Codec
 from .documents import DAMAGE
 from .fingerprint import fingerprint
+from .introspection import distribution_parts
 
 
 class SettingsCodec(Codec):
@@ -44,12 +46,19 @@ class SettingsCodec(Codec):
             value = value.value
         if isinstance(value, os.PathLike):
             return os.fspath(value)
+        if isinstance(value, range):
+            value = list(value)
         if isinstance(value, set | frozenset):
             value = sorted(value, key=repr)
         return super().encode(value)
 
     def is_reserved(self, key: str) -> bool:
-        return key in (*self.tags, "class", "text")  # TOML needs the last for the word "None".
+        return key in (
+            *self.tags,
+            "class",
+            "distribution",
+            "text",
+        )  # TOML needs the last for the word "None".
 
     def encode_array(self, array: NDArray[Any]) -> Any:
         return {"array": [self.encode(array.tolist()), array.dtype.str]}
@@ -57,6 +66,9 @@ class SettingsCodec(Codec):
     def encode_object(self, value: Any) -> Any:
         if isinstance(value, Component):
             return self._component_data(value)
+        if parts := distribution_parts(value):
+            name, args, keywords = parts
+            return {"distribution": name, "args": self.encode(args), **self.encode(keywords)}
         try:
             if _is_storable_class(type(value)):
                 return self._sklearn_data(value)
@@ -73,6 +85,8 @@ class SettingsCodec(Codec):
         if isinstance(data, Mapping) and "class" in data:
             params = {key: self.decode(item) for key, item in data.items() if key != "class"}
             return _sklearn_object(str(data["class"]), params)
+        if isinstance(data, Mapping) and "distribution" in data:
+            return _distribution(**{key: self.decode(item) for key, item in data.items()})
         return super().decode(data)
 
     def decode_tagged(self, tag: str, content: Any) -> Any:
@@ -161,6 +175,16 @@ def _is_storable_class(cls: Any) -> bool:
     if not isinstance(cls, type) or not cls.__module__.startswith("sklearn."):
         return False
     return issubclass(cls, BaseEstimator) or hasattr(cls, "get_n_splits")
+
+
+def _distribution(distribution: str, args: Any = (), **keywords: Any) -> Any:
+    from scipy import stats
+
+    kinds = stats.rv_continuous | stats.rv_discrete
+    families = {name: family for name, family in vars(stats).items() if isinstance(family, kinds)}
+    if distribution not in families:
+        raise unknown("distribution in scipy.stats:", distribution, families)
+    return families[distribution](*args, **keywords)
 
 
 def _sklearn_object(path: str, params: dict[str, Any]) -> Any:

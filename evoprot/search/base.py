@@ -24,6 +24,7 @@ from ..evolve.proposal import weighted
 from ..evolve.scoring import evaluator
 from ..evolve.state import RunState
 from ..evolve.toolbox import toolbox_of
+from ..evolve.tuning import Tuning
 from ..formats.checkpoint import Checkpoint
 from ..model.covariates import Covariates, covariate_matrix, without_covariates
 from ..model.plain import plain_predictor
@@ -92,6 +93,7 @@ class BaseSearch(FittedSearch):
     initial_panels: Any = ()
     covariates: Any = ()
     model: str | None = None
+    param_distributions: Any = None
     random_state: Any = 0
     n_jobs: int | None = 1
 
@@ -183,7 +185,9 @@ class BaseSearch(FittedSearch):
             _ = problem.q_values  # This comes first, so that its memory is free for the search.
         searched = problem.adjusted_for_design()
         space = weighted(searched.space, plan.proposal, searched.data, searched.prepared)
-        with evaluator(plan.fitness, searched.data, searched.prepared, n_jobs) as evaluate:
+        with evaluator(
+            plan.fitness, searched.data, searched.prepared, n_jobs, plan.tuning
+        ) as evaluate:
             run = Run(plan, space, evaluate, state, problem.starts)
             if inside_outer_fold():  # A study relates `timings_` to its own clock by this.
                 self._started_at = time.perf_counter() - run.seconds
@@ -192,7 +196,7 @@ class BaseSearch(FittedSearch):
                 raise KeyboardInterrupt
             best = run.conclude()
         state = problem.state_in_columns(run.state)
-        stand_ins, from_fitness = searched.describe_panel(best.panel, space)
+        stand_ins, from_fitness = searched.tuned(best.parameters).describe_panel(best.panel, space)
         table = partial(problem.evidence, best.panel, from_fitness)
         evidence = _LazyTable(table) if inside_outer_fold() else table()
         return problem, _SearchResult(best, state, reason, stand_ins, evidence)
@@ -228,6 +232,11 @@ class BaseSearch(FittedSearch):
         cohort = self._cohort(X, y, groups, self.settings()["fitness"])
         params = self._settings_for(cohort.outcome)
         plan, seed = settings.plan_of(params), seed_of(self.random_state)
+        if plan.tuning:
+            raise InputError(
+                "A toolbox's individuals have no place for param_distributions. Use fit, or an "
+                "encoding with `parameters`."
+            )
         with single_threaded():
             problem = self._problem(cohort, seed).with_derived_features().adjusted_for_design()
             prepared = problem.prepared
@@ -249,7 +258,8 @@ class BaseSearch(FittedSearch):
         if isinstance(cohort.outcome, Ordered) and self._searches_order(cohort.outcome):
             cohort = replace(cohort, outcome=cohort.outcome.as_number())
         data = replace(TrainingData.of(cohort, seed), include=space.include)
-        return Problem(cohort, Encoding.resolve(self.encoding), fitness, data, space, starts)
+        encoding, tuning = Encoding.resolve(self.encoding), Tuning(self.param_distributions)
+        return Problem(cohort, encoding, fitness, data, space, starts, tuning)
 
     def _problem_for_models(self, cohort: Cohort, seed: int) -> Problem:
         """Return the problem that models are fitted to, whose values may be covariate-adjusted."""
@@ -291,7 +301,9 @@ class BaseSearch(FittedSearch):
         found += [individual.finding for individual in self.hall_of_fame_]
         finding = next((known for known in found if np.array_equal(known.panel, chosen)), None)
         with single_threaded():
-            finding = finding or self._problem(cohort, self.seed_).unscored_finding(chosen)
+            finding = finding or self._problem(cohort, self.seed_).unscored_finding(
+                chosen, self.parameters_
+            )
             problem = self._problem_for_models(cohort, self.seed_)
             (predictor,) = self._predictors(problem, cohort, [finding])
         twin._set_predictor(twin._complete_predictor(predictor, cohort, self.seed_), finding)
@@ -299,7 +311,12 @@ class BaseSearch(FittedSearch):
         return twin
 
     def _fitness(self) -> Fitness:
-        return Fitness.resolve(self.fitness).suited_to(self.outcome_type)
+        return self._given_fitness().suited_to(self.outcome_type)
+
+    def _given_fitness(self) -> Fitness:
+        return Fitness.resolve(
+            settings.fitness_for(self.encoding, self.fitness, type(self).fitness)
+        )
 
     def _searches_order(self, outcome: Outcome) -> bool:
         """Whether ordered classes are searched as a number, as they are by default."""
@@ -374,7 +391,10 @@ class BaseSearch(FittedSearch):
         for key in (direct.keys() | nested.keys()) - current.keys():
             raise unknown("parameter", key, current)
         for key, inner in nested.items():
-            direct[key] = settings.with_params(key, direct.get(key, current[key]), inner)
+            spec = (now := current | direct)[key]
+            if key == "fitness":
+                spec = settings.fitness_for(now["encoding"], spec, type(self).fitness)
+            direct[key] = settings.with_params(key, spec, inner)
         self.__dict__.update(direct)
         return self
 
@@ -387,7 +407,7 @@ class BaseSearch(FittedSearch):
 
     def _fitness_declares(self, trait: str) -> bool:
         try:
-            return bool(getattr(Fitness.resolve(self.fitness), trait))
+            return bool(getattr(self._given_fitness(), trait))
         except EvoprotError:  # `fit` will say what is wrong.
             return False
 

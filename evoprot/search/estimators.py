@@ -59,6 +59,9 @@ class PanelSearch(ClassifierMixin, BaseSearch):
     model
         "plain" gives the panel a logistic, linear or Cox model on the markers' logarithms, in
         place of the fitness's own.
+    param_distributions
+        Hyperparameters of the fitness that evolve with the panel, as in `RandomizedSearchCV`:
+        `{"fitness__estimator__C": loguniform(0.01, 100)}`. Each has a list or a SciPy distribution.
     positive, prevalence
         The class to be detected, and its share where the test will be used. `evoprot.call` then
         gives the risk at that prevalence.
@@ -78,6 +81,8 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         All that a prediction needs, and what `evoprot.save` writes.
     search_score_, metrics_
         What the fitness said of the panel. They overstate its accuracy: use `evoprot.assess`.
+    best_params_
+        The winner's values from `param_distributions`, and any parameters that its genome gave.
     by_size_, pareto_front_
         The best `Finding` of each size, and those that beat every smaller one.
         With the strategy "pareto", the front is of its objectives, and has a `hypervolume_`.

@@ -1,6 +1,7 @@
 """The fitness as plugins write it: on a cohort's training data, and with a model to predict."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from ..cohort.design import (
     propensity_strata,
     replicate_units,
 )
-from ..cohort.folds import Split, inner_folds
+from ..cohort.folds import Split, inner_folds, subject_strata
 from ..data.annotations import parse_column
 from ..evolve.component import FunctionComponent
 from ..evolve.fitness import BaseFitness, PanelContext
@@ -31,6 +32,8 @@ from ..outcomes.kinds import OUTCOMES
 from ..plugin.registry import installed
 from ..utils.arrays import BoolArray, FloatArray, IntArray, read_only
 from ..utils.errors import InputError, listing
+
+FEWEST_OF_A_STRATUM = 3  # At a low fidelity, a fold still has two to learn from and one to test.
 
 
 class UnsuitedError(InputError):
@@ -63,6 +66,8 @@ class TrainingData:
         has none, or if the fitness does not set `uses_design`.
     is_complete
         Which samples have a value for every covariate. A gap in `covariates` is the mean.
+    fidelity
+        The share of the full effort that a strategy asks for. See `Fitness.uses_fidelity`.
     """
 
     X: FloatArray
@@ -76,6 +81,7 @@ class TrainingData:
     batches: IntArray | None = None
     covariates: FloatArray | None = None
     is_complete: BoolArray | None = None
+    fidelity: float = 1.0
 
     @classmethod
     def of(cls, cohort: Cohort, seed: int = 0) -> Self:
@@ -129,6 +135,34 @@ class TrainingData:
         coded_as = self.coded_as and outcome
         return replace(self, X=X, y=outcome.y, coded_as=coded_as, batches=None, covariates=None)
 
+    def redrawn(self, repeat: int, fidelity: float = 1.0, keeps_rows: bool = False) -> Self:
+        """Return the data with another seed, and so other folds, and with fewer subjects if asked.
+
+        Parameters
+        ----------
+        repeat
+            The number of the new seed. With 0 it stays as it is.
+        fidelity
+            The share of each stratum's subjects to keep, which is rounded up.
+        keeps_rows
+            Whether to keep them all, for a fitness that saves effort in its own way.
+        """
+        seed = int(np.random.default_rng([self.seed, 6, repeat]).integers(2**32))
+        data = replace(self, seed=seed if repeat else self.seed, fidelity=fidelity)
+        if fidelity == 1 or keeps_rows:
+            return data
+        subjects = np.arange(len(self.y)) if self.groups is None else _numbered(self.groups)
+        kinds, rng = subject_strata(self.outcome.strata, subjects), data.rng()
+        members = [rng.permutation(np.flatnonzero(kinds == kind)) for kind in np.unique(kinds)]
+        kept = [own[: max(math.ceil(fidelity * len(own)), FEWEST_OF_A_STRATUM)] for own in members]
+        rows = np.flatnonzero(np.isin(subjects, np.concatenate(kept)))
+        parts: dict[str, Any] = {}
+        for name in ("X", "y", "groups", "batches", "covariates", "is_complete"):
+            if (values := getattr(self, name)) is not None:
+                is_numbering = name in ("groups", "batches")
+                parts[name] = read_only(_numbered(values[rows]) if is_numbering else values[rows])
+        return replace(data, **parts, coded_as=self.coded_as and self.coded_as.take(rows))
+
     def rng(self) -> np.random.Generator:
         """A generator for what is drawn once a run, such as folds. Each call starts it anew."""
         return np.random.default_rng([self.seed, 1])
@@ -136,6 +170,10 @@ class TrainingData:
     def folds(self, most: int) -> list[Split]:
         """Stratified (train, test) pairs that keep each group whole; fewer for a small class."""
         return inner_folds(self.outcome, self.groups, most, self.rng())
+
+
+def _numbered(values: IntArray) -> IntArray:
+    return np.unique(values, return_inverse=True)[1]
 
 
 class Fitness(BaseFitness):
@@ -160,6 +198,12 @@ class Fitness(BaseFitness):
     uses_design
         Whether it allows for `data.batches` and `data.covariates` itself. Otherwise it gets values
         in which nothing goes with them.
+    prepare_reads
+        The parameters that its `prepare` depends on, or None for all. When only others evolve by
+        `param_distributions`, `prepare` need not run again for each value.
+    uses_fidelity
+        Whether it saves effort by itself where `data.fidelity` is below 1, as by training for fewer
+        epochs. Otherwise it then gets that share of the subjects.
     model_needs_prepared
         Whether `model` reads `context.prepared`.
     needs_raw

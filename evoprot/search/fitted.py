@@ -1,6 +1,7 @@
 """A fitted search: its attributes, its predictions, its summary, and how it is pickled."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from html import escape
 from typing import Any
@@ -16,6 +17,7 @@ from ..evolve import records
 from ..evolve.population import Finding
 from ..evolve.records import hall_of_fame
 from ..evolve.state import RunState, scored_from_data, scored_to_data
+from ..evolve.tuning import PREFIX, Tuning
 from ..formats.codec import PickleCodec
 from ..formats.documents import Content
 from ..formats.predictor import predictor_data, predictor_from
@@ -25,6 +27,7 @@ from ..model.plain import PlainModel
 from ..model.predictor import Predictor
 from ..plugin.stored import STATE_KEY, PicklesVersionedState
 from ..utils.arrays import BoolArray, FloatArray
+from ..utils.errors import InputError
 from ..utils.wording import cell, counted, printable, shortened
 
 # These keep the summary to one screen.
@@ -38,7 +41,7 @@ RESTORED_ATTRIBUTES = {
     *("n_features_in_", "feature_names_in_", "mz_", "classes_", "record_", "population_"),
     *("seed_", "stop_reason_", "maximize_", "n_generations_", "n_evaluations_", "n_failed_"),
     *("logbook_", "timings_", "hall_of_fame_", "by_size_", "alternatives_", "pareto_front_"),
-    "hypervolume_",
+    *("hypervolume_", "parameters_"),
 }
 
 
@@ -53,6 +56,7 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
         """Set the attributes that describe the chosen panel and its model."""
         self.predictor_, self.panel_, self.model_ = predictor, predictor.panel, predictor.model
         self.search_score_, self.metrics_ = finding.score, dict(finding.metrics)
+        self.parameters_ = dict(finding.parameters)
         features = predictor.features
         self.n_features_in_, self.mz_ = features.count, features.mz
         self.__dict__.pop("feature_names_in_", None)
@@ -84,9 +88,20 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
         given = self.get_params(deep=False)["strategy"] or "genetic"
         return str(given["name"] if isinstance(given, Mapping) else getattr(given, "name", given))
 
+    @property
+    def best_params_(self) -> dict[str, Any]:
+        """The winner's values from `param_distributions`, and any that its genome gave."""
+        check_is_fitted(self)
+        # A list of objects may not have been saved, or may have been set anew. Its labels remain.
+        with suppress(InputError, KeyError):
+            return Tuning(self.get_params(deep=False)["param_distributions"]).resolved(
+                self.parameters_
+            )
+        return dict(self.parameters_)
+
     def _search_data(self) -> Content:
         """What a model's document says of the search, apart from its settings."""
-        kept = ("search_score", "metrics", "evidence", "stop_reason", "maximize")
+        kept = ("search_score", "metrics", "parameters", "evidence", "stop_reason", "maximize")
         return {key: getattr(self, f"{key}_") for key in kept} | {
             "stand_ins": [list(offers) for offers in self.stand_ins_],
             "run": self.record_.to_data(),
@@ -95,6 +110,7 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
     def _restore(self, predictor: Predictor, data: Content) -> None:
         """Become fitted again, from a predictor and the result of `_search_data`."""
         finding = Finding(predictor.panel, data["search_score"], data["metrics"])
+        finding = replace(finding, parameters=data.get("parameters", {}))
         run = RunState.from_data(data["run"], predictor.features.count)
         self._set_predictor(predictor, finding)
         self._set_run(run, data["stop_reason"], data["maximize"])
@@ -241,6 +257,15 @@ def unconfirmed(search: FittedSearch) -> str:
     )
 
 
+def tuned_values(search: FittedSearch) -> str:
+    """Return the winner's values from `param_distributions` as text, which is empty without any."""
+    return ", ".join(
+        f"{name.removeprefix(PREFIX)} = {format(value, '.4g' if type(value) is float else '')}"
+        for name, value in search.parameters_.items()
+        if name.startswith(PREFIX)
+    )
+
+
 def _as_text(search: FittedSearch) -> str:
     table = _shown(search).map(lambda text: shortened(text, 40)).to_string(index=False)
     lines = unconfirmed(search), _opening(search), table, search.formula_, _effort(search), CAUTION
@@ -265,7 +290,8 @@ def _opening(search: FittedSearch) -> str:
 
 
 def _effort(search: FittedSearch) -> str:
-    return (
+    tuned = tuned_values(search)
+    return (f"Evolved with it: {tuned}. " if tuned else "") + (
         f"Scored {counted(search.n_evaluations_, 'panel')} in "
         f"{counted(search.n_generations_, 'generation')} of {search.strategy_!r}; "
         f"stopped by {search.stop_reason_!r}."

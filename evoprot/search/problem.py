@@ -16,6 +16,7 @@ from ..evolve.fitness import PanelContext
 from ..evolve.population import Finding
 from ..evolve.space import Panels, SearchSpace
 from ..evolve.state import RunState
+from ..evolve.tuning import Tuning
 from ..model.model import DerivedModel, Model, by_marker, derive_features
 from ..model.predictor import Predictor
 from ..utils.arrays import FloatArray, IntArray, read_only
@@ -39,6 +40,16 @@ class Problem:
     data: TrainingData
     space: SearchSpace
     starts: list[IntArray]
+    tuning: Tuning
+
+    def tuned(self, parameters: Mapping[str, Any]) -> Self:
+        """The problem whose fitness has a finding's values from `param_distributions`."""
+        if not self.tuning:
+            return self
+        tuned = replace(self, fitness=self.tuning.applied(self.fitness, parameters))
+        if "prepared" in vars(self) and not any(self.tuning.read_by_prepare(self.fitness)):
+            vars(tuned)["prepared"] = self.prepared
+        return tuned
 
     def _sources(self, space: SearchSpace) -> IntArray | None:
         """Ask the encoding which features it derives from the columns that a space allows."""
@@ -117,11 +128,24 @@ class Problem:
         names = np.array(space.names, object)[panel]
         return by_marker({"feature": names, **columns}, space.sources[panel])
 
-    def unscored_finding(self, columns: IntArray) -> Finding:
-        """Make a finding of any columns, with all that the encoding derives from them."""
+    def unscored_finding(self, columns: IntArray, best: Mapping[str, Any]) -> Finding:
+        """Make a finding of any columns, with all that the encoding derives from them.
+
+        It takes the values for `param_distributions` from the parameters `best`.
+        """
         others = tuple(np.setdiff1d(np.arange(self.space.n_features), columns).tolist())
         alone = replace(self.space, min_size=1, max_size=len(columns), include=(), exclude=others)
-        return Finding(columns, np.nan, sources=self._sources(alone))
+        sources, parameters = (
+            self._sources(alone),
+            {name: best[name] for name in self.tuning.choices},
+        )
+        if self.encoding.has_parameters:
+            with blaming(self.encoding):
+                panel = columns if sources is None else np.arange(len(sources))
+                parameters |= self.encoding.parameters(
+                    np.asarray(self.encoding.encode(panel, self.space))
+                )
+        return Finding(columns, np.nan, sources=sources, parameters=parameters)
 
     def finding_in_columns(self, finding: Finding) -> Finding:
         """Translate a finding from derived features to the columns of X."""
@@ -138,6 +162,7 @@ class Problem:
         worst_first = sorted(state.by_size.values(), key=lambda found: sign * found.score)
         by_size = {len(found.panel): found for found in map(self.finding_in_columns, worst_first)}
         panels = Panels.of([self.space.columns_of(panel) for panel in population.panels])
+        panels = replace(panels, parameters=population.panels.parameters)
         return replace(
             state,
             hall=tuple(map(self.finding_in_columns, state.hall)),
@@ -147,13 +172,19 @@ class Problem:
             population=replace(population, panels=panels, sizes=panels.sizes),
         )
 
-    def _predictors(self, panels: Iterable[IntArray]) -> list[Predictor]:
+    def _predictors(
+        self, panels: Iterable[IntArray], findings: Sequence[Finding]
+    ) -> list[Predictor]:
         fitness, data, cohort = self.fitness, self.data, self.cohort
         outcome, predictors = cohort.outcome.take(np.empty(0, np.intp)), []
-        prepared = self.prepared if fitness.model_needs_prepared else None
         with blaming(fitness):
-            for panel in panels:
-                model = self._model(PanelContext(panel, data, prepared))
+            for panel, finding in zip(panels, findings, strict=True):
+                tuned, parameters = (
+                    self.tuned(finding.parameters),
+                    self.tuning.resolved(finding.parameters),
+                )
+                prepared = tuned.prepared if fitness.model_needs_prepared else None
+                model = tuned._model(PanelContext(panel, data, prepared, parameters))
                 columns = self.space.columns_of(panel).astype(np.intp)
                 predictors.append(
                     Predictor(cohort.features, columns, model, outcome, fitness.allows_missing)
@@ -163,10 +194,10 @@ class Problem:
     def predictors_for(self, findings: Sequence[Finding]) -> list[Predictor]:
         """Fit a model to each finding. The findings and this problem are in the columns of X."""
         if not (tables := [found.sources for found in findings if found.sources is not None]):
-            return self._predictors(np.sort(found.panel) for found in findings)
+            return self._predictors([np.sort(found.panel) for found in findings], findings)
         problem, sizes = self.with_derived_features(extra=tables), np.cumsum(list(map(len, tables)))
         added = np.arange(-sizes[-1], 0, dtype=np.int32) + problem.space.n_features
-        return problem._predictors(np.split(added, sizes[:-1]))
+        return problem._predictors(np.split(added, sizes[:-1]), findings)
 
     def _model(self, context: PanelContext) -> Model:
         data, panel, space = self.data, context.panel, self.space

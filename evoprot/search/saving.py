@@ -33,6 +33,7 @@ class _Search(Schema):
     settings: dict[str, Any]
     search_score: float
     metrics: dict[str, float | bool | np.ndarray]
+    parameters: dict[str, Any] = Field(default_factory=dict)
     stand_ins: list[list[Annotated[tuple[NonNegativeInt, float], Field(strict=False)]]]
     evidence: dict[str, np.ndarray | list[Any]]
     stop_reason: str

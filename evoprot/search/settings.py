@@ -14,6 +14,7 @@ from ..evolve.plan import Plan
 from ..evolve.proposal import Proposal
 from ..evolve.stopping import Combination, StopRule
 from ..evolve.strategy import Strategy
+from ..evolve.tuning import Tuning
 from ..plugin.registry import installed
 from ..utils.errors import InputError, unknown
 from .fitness import Fitness
@@ -76,17 +77,26 @@ MOST_MARKERS_CLIMBED = 50  # The time of a climb grows as the cube of the panel'
 def with_defaults(params: Mapping[str, Any]) -> dict[str, Any]:
     """The parameters, with a choice for each that is None. No budget and no data affect it."""
     fitness, chosen = Fitness.resolve(params["fitness"]), dict(BREEDING_DEFAULTS)
+    encoding = Encoding.resolve(params["encoding"])
     most = number("max_features", params["max_features"])
     climbs = (
         all(params[key] is None for key in BREEDING_DEFAULTS)
         and fitness.offers_neighbours
-        and Encoding.resolve(params["encoding"]).is_direct
+        and encoding.is_direct
+        and not (encoding.has_parameters or params["param_distributions"])
         and most is not None
         and most <= MOST_MARKERS_CLIMBED
     )
     chosen["strategy"] = "local_search" if climbs else "genetic"
     chosen["proposal"] = fitness.default_proposal
+    chosen |= {kind: name for kind, name in encoding.defaults.items() if kind in chosen}
     return dict(params) | {key: value for key, value in chosen.items() if params[key] is None}
+
+
+def fitness_for(encoding: Any, given: Any, default: Any) -> Any:
+    """The fitness that was given, but an encoding's own in the place of the search's default."""
+    own = Encoding.resolve(encoding).defaults.get("fitness")
+    return own if own and Fitness.resolve(given) == Fitness.resolve(default) else given
 
 
 def component_to_change(kind: str, spec: Any) -> Component:
@@ -107,6 +117,7 @@ def checked(params: Mapping[str, Any]) -> dict[str, Any]:
         )
     for key in NUMBERS:
         result[key] = number(key, params[key])
+    Tuning(params["param_distributions"]).check(Fitness.resolve(result["fitness"]))
     if result["n_jobs"] == 0:
         raise InputError("n_jobs=0 means nothing: give a number of cores, or -1 for all.")
     return result
@@ -124,7 +135,8 @@ def _check(key: str) -> Check:
 
 def plan_of(settings: Mapping[str, Any]) -> Plan:
     """The part of the checked settings that the loop needs."""
-    return Plan(**{key: settings[key] for key in Plan.__dataclass_fields__})
+    given = {**settings, "tuning": Tuning(settings["param_distributions"])}
+    return Plan(**{key: given[key] for key in Plan.__dataclass_fields__})
 
 
 def nested_params(params: Mapping[str, Any]) -> dict[str, Any]:

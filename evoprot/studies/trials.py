@@ -53,6 +53,7 @@ class Result(NamedTuple):
     rates: dict[str, float] | None = None
     front: dict[str, Any] | None = None  # It has the `panels`, and an array of their `objectives`.
     traceback: str | None = None
+    parameters: dict[str, Any] | None = None
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "Result":
@@ -141,6 +142,7 @@ class Design:
             names = panel_names(fitted, cohort.features.names, search, panels)
             result = result._replace(
                 search_score=search.record_.hall[0].score,
+                parameters=search.parameters_ or None,
                 evaluations=search.n_evaluations_,
                 stop_reason=search.stop_reason_,
                 random_state=search.seed_,
@@ -208,6 +210,7 @@ def trial_table(
     )
     numbers = ["n_features", "search_score", "evaluations", "seconds"]
     table = table.astype(dict.fromkeys(numbers, float) | {"random_state": "Int64"})
+    table = table.drop(columns="parameters") if table.parameters.isna().all() else table
     table["fitness"] = [design.variants[name].fitness for name in table.variant]
     table["size"] = [np.nan if panel is None else float(len(panel)) for panel in table.panel]
     table.insert(len(Trial._fields), design.error, np.nan)

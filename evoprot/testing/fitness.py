@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from ..cohort.cohort import Cohort
 from ..evolve.fitness import PanelContext
 from ..evolve.scoring import as_row
 from ..evolve.space import Panels
+from ..formats.fingerprint import fingerprint
 from ..outcomes.kinds import OUTCOMES
 from ..plugin.registry import installed
 from ..search.base import BaseSearch
@@ -63,6 +65,8 @@ def check_fitness(fitness: Any) -> None:
     _check_direction(fitness, plain)
     if fitness.offers_neighbours:
         check_neighbours(fitness, plain)
+    if fitness.prepare_reads is not None:
+        _check_prepare_reads(fitness, plain)
     if fitness.allows_missing and (scores := _scores(fitness, harder)):
         require(
             np.isfinite(scores[0][: len(MARKER_PANELS), 0]).all(),
@@ -140,6 +144,16 @@ def _table(fitness: Fitness, answer: Mapping[str, Any], count: int) -> FloatArra
     are_numbers &= columns[0].ndim == 1
     require(are_numbers, fitness, f"returns {answer!r:.80}, not a number for each panel", ADVICE)
     return np.hstack([column.reshape(count, -1) for column in columns]).astype(float)
+
+
+def _check_prepare_reads(fitness: Fitness, data: TrainingData) -> None:
+    """Check that `prepare` does without the parameters that the fitness says it does not read."""
+    blind, read = copy(fitness), fitness.parameters_prepared()
+    vars(blind).update({key: object() for key in fitness.parameter_names() if key not in read})
+    advice = "List in `prepare_reads` each parameter that `prepare` uses, or leave it None."
+    with must_succeed(fitness, "in `prepare`, with only the parameters in `prepare_reads`", advice):
+        same = fingerprint(blind.prepare(data)) == fingerprint(fitness.prepare(data))
+    require(same, fitness, "prepares with a parameter that is not in `prepare_reads`", advice)
 
 
 def _check_direction(fitness: Fitness, data: TrainingData) -> None:

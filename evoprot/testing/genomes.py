@@ -9,6 +9,7 @@ from ..cohort.cohort import Cohort
 from ..evolve.context import Context
 from ..evolve.encoding import Encoding
 from ..evolve.operators import Crossover, Mutation, Operator
+from ..evolve.parameter_table import as_bytes, row_of
 from ..evolve.space import SearchSpace
 from ..model.model import derive_features
 from ..search.fitness import TrainingData
@@ -19,6 +20,7 @@ from .samples import (
     TIGHT_LIMITS,
     compatible_encodings,
     make_data,
+    own_fitness,
     record_run,
     reseeded,
 )
@@ -30,6 +32,10 @@ RETURNS = {"crossover": "two new genomes", "mutation": "one new genome"}
 ENCODING_ADVICE = (
     "`sample` returns a genome as a one-dimensional array, of a fixed length unless `genome` is "
     '"indices", and `decode` returns a flat list of columns for any mix of two genomes.'
+)
+PARAMETERS_ADVICE = (
+    "`parameters` returns a dict of numbers, text or arrays, which has the same names for every "
+    "genome and depends on nothing else. `parameters_all` must agree with it."
 )
 DERIVED_ADVICE = (
     "`sources` returns a row of columns for each feature, and `derive` turns samples x features x "
@@ -55,7 +61,7 @@ def check_encoding(encoding: Any) -> None:
     check_repeatable(encoding, _exercise_encoding, spaces)
     for limit in limits:
         with must_succeed(encoding, "in a search", ENCODING_ADVICE):
-            record_run(encoding=encoding, mutation=_unchanged, **limit)
+            record_run(encoding=encoding, mutation=_unchanged, **limit, **own_fitness(encoding))
 
 
 def _exercise_derived(encoding: Encoding, space: SearchSpace) -> list[Any]:
@@ -121,7 +127,23 @@ def _exercise_encoding(encoding: Encoding, space: SearchSpace) -> list[Any]:
                 f"encodes the panel {panel.tolist()} as a genome for {back.tolist()}",
                 "`decode` must undo `encode`.",
             )
-    return [genomes, singles, decoded, list(panels)]
+    return [genomes, singles, decoded, list(panels), _parameters(encoding, kept)]
+
+
+def _parameters(encoding: Encoding, genomes: Genomes) -> list[bytes]:
+    """Check that the parameters are data, and the same for one genome as for many."""
+    given = genomes.copy()
+    with must_succeed(encoding, "to give parameters", PARAMETERS_ADVICE):
+        table = encoding.parameters_all(given)
+        together = [as_bytes(row_of(table, row)) for row in range(len(given))]
+        alone = [as_bytes(dict(encoding.parameters(own))) for own in encoding.unstack(given)]
+    require(
+        together == alone and np.array_equal(given, genomes),
+        encoding,
+        "gives a genome other parameters when it is asked again, or changes it",
+        PARAMETERS_ADVICE,
+    )
+    return alone
 
 
 def _decoded(encoding: Encoding, genome: Genomes, context: Context) -> IntArray:
@@ -174,7 +196,11 @@ def check_mutation(mutation: Any, encoding: Any = None) -> None:
 def _check_operator(operator: Operator, encoding: Any) -> None:
     encodings = compatible_encodings(operator, encoding)[::-1]  # Lists come before masks.
     all_limits = {"max_features": 1}, TIGHT_LIMITS, LOOSE_LIMITS
-    settings = [{"encoding": chosen, **limits} for chosen in encodings for limits in all_limits]
+    settings = [
+        {"encoding": chosen, **limits, **own_fitness(chosen)}
+        for chosen in encodings
+        for limits in all_limits
+    ]
     cases = [record_run(**setting) for setting in settings]
     check_repeatable(operator, _exercise_operator, cases)
     base = Crossover if isinstance(operator, Crossover) else Mutation

@@ -124,6 +124,11 @@ def compatible_encodings(component: Any, given: Any) -> list[Encoding]:
     raise InputError(f"Give an `encoding` that the {component.label} suits.")
 
 
+def own_fitness(encoding: Encoding) -> dict[str, Any]:
+    """Return the setting that replaces the toy fitness, if the encoding comes with a fitness."""
+    return {kind: name for kind, name in encoding.defaults.items() if kind == "fitness"}
+
+
 def reseeded(context: Context, seed: int = 0) -> Context:
     return replace(context, rng=np.random.default_rng(seed))
 

@@ -58,6 +58,14 @@ class PreparesLock(Gap):
         return threading.Lock()
 
 
+class ReadsUnlisted(Gap):
+    power: int = 1
+    prepare_reads = ()
+
+    def prepare(self, data):
+        return self.power
+
+
 class FalseClaim(Gap):
     allows_missing = True
 
@@ -97,6 +105,7 @@ class Modelled(Gap):
         (lambda X, y: np.linalg.inv(np.cov(X.T)).sum(), r"on the panel \[7\]"),
         (Disagrees, "Make `score` and `score_all` agree"),
         (RelativeToBatch, "must not depend on the others"),
+        (ReadsUnlisted, "not in `prepare_reads`"),
         (Undeclared, "List in `metrics`"),
         (SharedGenerator, "differently after other panels"),
         (KeepsData, "keeps state between runs in its 'X'"),

@@ -173,6 +173,19 @@ class Constant(Listed):
         return [1, 3]
 
 
+class GivesAFunction(Listed):
+    def parameters(self, genome):
+        return {"how": max}
+
+
+class TwoMinds(Listed):
+    def parameters(self, genome):
+        return {"first": genome[0]}
+
+    def parameters_all(self, genomes):
+        return {"first": genomes[:, 0] + 1}
+
+
 def sorts_its_genome(genome, space):
     genome.sort()
     return genome
@@ -187,6 +200,8 @@ def sorts_its_genome(genome, space):
         (Unrepaired, r"invalid panel.*space\.repair"),
         (Mirrored, "in `decode` but .* in `express_all`"),
         (Lossy, "must undo `encode`"),
+        (GivesAFunction, "a parameter is a number"),
+        (TwoMinds, "other parameters"),
         (Constant, "the same genome every time"),
     ],
 )

@@ -40,6 +40,7 @@ class Knn(Fitness):
     folds: FoldCount = 5
 
     metrics = ACCURACIES
+    prepare_reads = ("folds",)
 
     def prepare(self, data: TrainingData) -> FoldedData:
         return FoldedData.of(data, self.folds)

@@ -52,6 +52,7 @@ class LeaderClustering(Fitness):
     """
 
     metrics = ("accuracy", "clusters", "markers")
+    prepare_reads = ("shuffle",)
     needs_raw = True
     poor_score = True  # Two markers scale only to (0, 1) or (1, 0).
 

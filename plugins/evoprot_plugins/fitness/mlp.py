@@ -67,6 +67,7 @@ class Mlp(Fitness):
 
     maximize = False
     metrics = ("error", *ACCURACIES)
+    prepare_reads = ("folds",)
 
     def prepare(self, data: TrainingData) -> tuple[TrainingData, FoldedData]:
         return data, FoldedData.of(data, self.folds)

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,9 @@ from evoprot.utils import FloatArray, IntArray, seeded
 from ...baselines.quantities import Cox
 from ..folds import accuracies, held_out_counts
 from .model import EstimatorModel
+
+# With `param_distributions`, each setting of the estimator is prepared on the same data and folds.
+_scalers: WeakKeyDictionary[TrainingData, dict[bytes, StandardScaler]] = WeakKeyDictionary()
 
 
 class Learner:
@@ -80,7 +84,7 @@ class CrossValidation:
         # A leading StandardScaler treats each column alone, so one fit a fold serves every panel.
         # A scorer of the user's own may look into the pipeline, and gets it whole.
         rest = None if callable(scoring) else _after_standard_scaler(estimator)
-        self.scalers = [] if rest is None else [StandardScaler().fit(data.X[t]) for t, _ in splits]
+        self.scalers = [] if rest is None else [_scaler(data, train) for train, _ in splits]
         self.learner = Learner(estimator if rest is None else rest, data)
         self.splits, self.scoring, self.has_passed_checks = splits, scoring, False
         counted = splits if data.coded_as is None else []
@@ -128,6 +132,13 @@ class CrossValidation:
         with self.learner.configured(checked=not self.has_passed_checks):
             yield
         self.has_passed_checks = True
+
+
+def _scaler(data: TrainingData, rows: IntArray) -> StandardScaler:
+    known = _scalers.setdefault(data, {})
+    if (key := rows.tobytes()) not in known:
+        known[key] = StandardScaler().fit(data.X[rows])
+    return known[key]
 
 
 def _area_under_roc(estimator: Any, X: FloatArray, y: NDArray[Any]) -> float:
