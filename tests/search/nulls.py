@@ -44,12 +44,17 @@ def outcome_of(kind, is_high, rng):
 
 
 def drifting_subjects(outcome, X, rng):
-    """Each subject has four visits, over which each feature drifts its own way."""
+    """Each subject has four visits, over which each feature drifts its own way.
+
+    The drift is part of a wave, so that every visit has the same distribution. Straight lines would
+    fan out, and that is a true difference between the visits.
+    """
     visit = np.arange(len(X)) % 4
-    slopes = rng.normal(size=(len(X) // 4, X.shape[1])).repeat(4, axis=0)
+    start, slopes = rng.normal(size=(2, len(X) // 4, X.shape[1])).repeat(4, axis=1)
+    drift = 2 * (start * np.cos(visit / 2)[:, None] + slopes * np.sin(visit / 2)[:, None])
     y = {"4-classes": visit, "number": visit + rng.random(len(X))}.get(outcome)
     y = outcome_of(outcome, visit // 2, rng) if y is None else y
-    return SEARCHES[outcome](), pd.DataFrame(X * np.exp(slopes * visit[:, None])).add_prefix("f"), y
+    return SEARCHES[outcome](), pd.DataFrame(X * np.exp(drift)).add_prefix("f"), y
 
 
 def null_cohort(outcome, values, design, seed):
