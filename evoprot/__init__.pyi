@@ -21,6 +21,8 @@ from .evaluation.audit import audit as audit
 from .evaluation.audit_result import AuditFinding as AuditFinding
 from .evaluation.calling import call as call
 from .evaluation.calling import recalibrate as recalibrate
+from .evaluation.planning import LearningCurve as LearningCurve
+from .evaluation.planning import learning_curve as learning_curve
 from .evaluation.validation import Validation as Validation
 from .evaluation.validation import validate as validate
 from .evolve.breeding import Offspring as Offspring

@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from .charts import panel, performance, study
+from .charts import panel, paper, performance, study
 from .charts.chart import Axis, Band, Chart, Line, Mark, label_angle
 from .evaluation.assessment import Assessment
 
@@ -17,6 +17,10 @@ __all__: list[str] = []  # `_on_axes` adds each plot.
 # The plots share their parameters, so each is explained once here: its type, and its meaning.
 _PARAMETERS = {
     "result": ("Assessment or Validation", "What `evoprot.assess` or `evoprot.validate` returned."),
+    "validation": ("Validation", "What `evoprot.validate` returned."),
+    "analysis": ("Analysis", "What `evoprot.analyse` returned."),
+    "curve": ("LearningCurve", "What `evoprot.learning_curve` returned."),
+    "annotation": ("str, optional", "One of the result's `subgroups`, by default the first."),
     "search": ("PanelSearch, PanelRegressor or PanelSurvival", "A fitted search."),
     "study": ("Study", "What `evoprot.compare` returned."),
     "X": ("DataFrame", "The values, with a row for each sample."),
@@ -130,6 +134,7 @@ def _escape(text: str) -> str:
 
 agreement = _on_axes(performance.agreement)
 baselines = _on_axes(performance.baselines)
+blocks = _on_axes(paper.blocks)
 by_generation = _on_axes(study.by_generation)
 calibration = _on_axes(performance.calibration)
 close_up = _on_axes(panel.close_up)
@@ -140,10 +145,12 @@ convergence_bands = _on_axes(study.convergence_bands)
 critical_difference = _on_axes(study.critical_difference)
 decision_curve = _on_axes(performance.decision_curve)
 ecdf = _on_axes(study.ecdf)
+effects = _on_axes(paper.effects)
 error_against_size = _on_axes(study.error_against_size)
 error_by_size = _on_axes(performance.error_by_size)
 fronts = _on_axes(study.fronts)
 horizon_calibration = _on_axes(performance.horizon_calibration)
+learning = _on_axes(paper.learning)
 marker_values = _on_axes(panel.marker_values)
 mean_ranks = _on_axes(study.mean_ranks)
 paired_differences = _on_axes(study.paired_differences)
@@ -151,3 +158,5 @@ risk_groups = _on_axes(performance.risk_groups)
 roc = _on_axes(performance.roc)
 selection_frequency = _on_axes(performance.selection_frequency)
 spectra = _on_axes(panel.spectra)
+stability = _on_axes(paper.stability)
+subgroups = _on_axes(paper.subgroups)

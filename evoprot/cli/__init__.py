@@ -4,6 +4,7 @@ import click
 
 from .. import __version__
 from .compare import compare
+from .plan import plan
 from .plugins import new_plugin, plugins
 from .predict import predict, recalibrate, validate
 from .process import Commands
@@ -29,5 +30,6 @@ def main(traceback: bool) -> None:
     """
 
 
-for command in (demo, run, predict, validate, recalibrate, inspect, compare, plugins, new_plugin):
+COMMANDS = demo, run, predict, validate, recalibrate, plan, inspect, compare, plugins, new_plugin
+for command in COMMANDS:
     main.add_command(command)

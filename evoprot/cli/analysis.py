@@ -1,6 +1,7 @@
 """The work of `evoprot run`: from its options to an analysis, and from that to the terminal."""
 
 import tomllib
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,17 +15,18 @@ from ..evaluation.analysis_result import Analysis, named_panel
 from ..evaluation.stability import PEAK_WIDTH
 from ..formats.toml import read_toml
 from ..formats.values import decode
+from ..outcomes.kinds import kind_of
 from ..report.output import Destination
 from ..report.run import publish
 from ..search.base import BaseSearch
 from ..search.config import from_config
-from ..search.fitted import unconfirmed
+from ..search.fitness import UnsuitedError
 from ..utils.errors import InputError
 from ..utils.seeding import seed_of
 from ..utils.wording import counted
 from . import terminal
 
-MOST_ROWS = 25  # A table in the terminal is cut here, so that it fits on one screen.
+MOST_ROWS = 25  # Even with --verbose, a table in the terminal is cut here.
 
 Options = dict[str, Any]
 
@@ -33,41 +35,48 @@ def run_and_show(
     data: Dataset,
     arguments: dict[str, Any],
     destination: Destination,
+    verbose: bool,
     earlier: Repeat | None = None,
 ) -> None:
-    """Analyse the data, print each result as it comes, and write the files."""
+    """Analyse the data, print each result as it comes, and write the files.
+
+    Unless it is `verbose`, all that is printed fits on one screen.
+    """
     data.require_labels()
-    terminal.dataset(data)
+    (terminal.dataset if verbose else terminal.outline)(data)
     try:
         with terminal.Stages() as stages:
 
             def show_panel(model: Pipeline) -> None:
                 stages.close()
-                _show_panel(model[-1], data)
+                _show_panel(model[-1], data, verbose)
 
             analysis = analyse(data, **arguments, progress=stages.tell, on_panel=show_panel)
         if earlier:
             earlier.check_result(analysis)
-        _show_findings(analysis)
+        if verbose:
+            _show_findings(analysis)
+        _show_answer(analysis, verbose)
         with terminal.progress("Writing the report"):
             publish(destination, analysis)
     except KeyboardInterrupt:
         raise KeyboardInterrupt("Nothing was written.") from None
-    terminal.say()
-    terminal.say(destination.receipt())
+    terminal.say(destination.receipt(verbose))
 
 
-def _show_panel(search: BaseSearch, data: Dataset) -> None:
-    if caution := unconfirmed(search):
-        terminal.heading(caution)
+def _show_panel(search: BaseSearch, data: Dataset, verbose: bool) -> None:
     terminal.heading(f"Panel of {counted(len(search.panel_), 'marker')}")
     if (markers := named_panel(search, data)).shape[1] == 1 and len(markers) <= MOST_ROWS:
         terminal.pairs([(markers.columns[0], ", ".join(markers.iloc[:, 0]))])
     else:
         # A line has no room for both the evidence and the model's terms, which the report gives.
         terms = ["weight", "direction"] if "evidence" in markers else []
-        terminal.table(markers.drop(columns=terms, errors="ignore"), MOST_ROWS)
-    if len(parts := search.model_table_):
+        markers = markers.drop(columns=terms, errors="ignore")
+        if verbose:
+            terminal.table(markers, MOST_ROWS)
+        else:
+            terminal.narrow_table(markers.drop(columns="stand-ins", errors="ignore"))
+    if verbose and len(parts := search.model_table_):
         terminal.heading(
             f"{'Clusters' if 'cluster' in parts else 'Model'}, on the training samples"
         )
@@ -82,11 +91,47 @@ def _show_findings(analysis: Analysis) -> None:
         terminal.table(analysis.panel[[analysis.panel.columns[0], "CV in QCs"]], MOST_ROWS)
     terminal.heading("Audit")
     terminal.pairs((severity.capitalize(), text) for severity, text in analysis.doubts)
+
+
+def _show_answer(analysis: Analysis, verbose: bool) -> None:
+    """Print the answer, and then as much of the rest as a screen has room for."""
+    result = analysis.assessment
+    sentences = [analysis.unconfirmed, analysis.answer, analysis.against_baselines]
+    if result.p_value is not None:
+        sentences.append(f"Against permuted labels, p = {result.p_value:.3g}.")
     terminal.say()
-    verdict = analysis.unconfirmed, analysis.answer, analysis.against_baselines
-    terminal.say(" ".join(filter(None, verdict)), "bold")
-    if analysis.planted:
-        terminal.say(analysis.planted, "bold")
+    for text in filter(None, [" ".join(filter(None, sentences)), analysis.planted]):
+        (terminal.say if verbose else terminal.paragraph)(text, "bold")
+    lines = []
+    if not verbose:
+        lines += [(kind.capitalize(), text) for kind, text in analysis.doubts if kind != "passed"]
+        lines += [("Note", note) for note in (*analysis.notes, *result.notes)]
+    if len(table := analysis.by_block):
+        shown = (
+            f"{name} {result.outcome.shown(value)}" for name, value in table["estimate"].items()
+        )
+        lines.append(("By block", f"{result.outcome.metric_name}: {', '.join(shown)}"))
+    if not verbose and analysis.estimate.get("subgroups") is not True:
+        lines += terminal.subgroup_lines(result)
+    if analysis.plain_cost:
+        lines.append(("Plain", f"{analysis.plain_cost} --model plain locks it."))
+    if analysis.formula:
+        lines.append(("Formula" if analysis.search.formula_ else "Its formula", analysis.formula))
+    terminal.say()
+    terminal.pairs(lines if verbose else terminal.within_a_screen(lines))
+
+
+def study_of(
+    path: str | None, files: Options, searching: Options, preparing: Options
+) -> tuple[Dataset, BaseSearch, Options]:
+    """Read the data, and make the search and the preparation that the options ask for."""
+    # The search is first made without the data, so that a misspelt name is found at once.
+    with suppress(UnsuitedError):
+        search_of(searching, "survival" if "time" in files else "classes")
+    preparation, data = preparation_of(preparing, files.get("ppm")), terminal.read(path, files)
+    search = search_of(searching, kind_of(data.require_labels()).kind)
+    search.set_params(**features_of(searching, data, search, preparation))
+    return data, search, preparation
 
 
 def search_of(given: Options, outcome: str = "classes") -> BaseSearch:

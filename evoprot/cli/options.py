@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ..report.output import RUN_FILES, STUDY_FILES, VALIDATION_FILES
+from ..report.output import PLAN_FILES, RUN_FILES, STUDY_FILES, VALIDATION_FILES
 
 PATH = click.Path(path_type=Path)
 
@@ -122,6 +122,9 @@ OUTPUT = Group(
     option("-o", "--out", type=PATH, metavar="DIR", help="The folder for the results."),
     option("--overwrite", is_flag=True, help="Replace earlier results in it."),
 )
+VERBOSE = Group(
+    "Options", option("-v", "--verbose", is_flag=True, help="Print every estimate and check.")
+)
 WORKERS = Group(
     "Options",
     option("-j", "--jobs", default=-1, metavar="N", help="Cores to use. Default: all."),
@@ -141,7 +144,7 @@ def ignoring_results(data: str, reading: dict[str, Any]) -> dict[str, Any]:
     files = (
         folder / name
         for folder in folders
-        for name in {*RUN_FILES, *STUDY_FILES, *VALIDATION_FILES}
+        for name in {*PLAN_FILES, *RUN_FILES, *STUDY_FILES, *VALIDATION_FILES}
     )
     earlier = sorted(f"{file.parent.name}/{file.name}" for file in files if file.exists())
     return reading | {"ignore": [*reading.get("ignore", ()), *earlier]}
@@ -159,4 +162,11 @@ def metric_options() -> list[Option]:
         ),
         option("--prevalence", type=float, metavar="SHARE", help="For predictive values."),
         option("--horizon", type=float, metavar="TIME", help="For survival's AUC and calibration."),
+        option(
+            "--subgroup",
+            "subgroups",
+            multiple=True,
+            metavar="COLUMN",
+            help="Give the result by it. Default: by each with a few groups.",
+        ),
     ]

@@ -17,6 +17,7 @@ from .options import (
     OUTPUT,
     PATH,
     ROLES,
+    VERBOSE,
     Group,
     as_flags,
     command,
@@ -101,11 +102,11 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
         terminal.say(f"Wrote {out}")
 
 
-@command(OUTPUT, METRICS, ROLES, FILES)
+@command(OUTPUT, VERBOSE, METRICS, ROLES, FILES)
 @click.argument("model", type=PATH)
 @click.argument("data")
 def validate(model: Path, data: str, out: Path | None, overwrite: bool, **options: Any) -> None:
-    """Test a saved model on a new cohort. Nothing is fitted.
+    """Test a saved model on a new cohort, and give its markers' odds or hazard ratios.
 
     This writes report.html and its tables, by default to a new folder evoprot-validation.
 
@@ -114,28 +115,39 @@ def validate(model: Path, data: str, out: Path | None, overwrite: bool, **option
       evoprot validate results second-cohort.csv --label diagnosis --batch site
     """
     with Destination.choose(out, "evoprot-validation", VALIDATION_FILES, overwrite) as destination:
-        if (destination.folder / "run.json").exists():
-            raise InputError(f"{destination.folder} holds a run, whose report this would replace.")
+        destination.spare_a_run()
         with importing():
             from ..evaluation.validation import validate
-            from ..report.validation import marker_table, write_validation_report
+            from ..report.validation import effect_table, marker_table, write_validation_report
             from . import terminal
 
         with terminal.progress("Validating"):
             loaded, cohort = _model_and_data(model, data, options, labelled=True)
-            result = validate(loaded, cohort, **METRICS.given(options))
-        terminal.dataset(cohort)
-        terminal.heading(f"On {counted(result.n_subjects, 'new subject')}, with 95% intervals")
-        terminal.pairs(result.describe())
-        if len(result.markers):
+            result = validate(loaded, cohort, **{"subgroups": True} | METRICS.given(options))
+        (terminal.dataset if options["verbose"] else terminal.outline)(cohort)
+        terminal.say()
+        terminal.paragraph(result.answer, "bold")
+        terminal.say()
+        if options["verbose"]:
+            terminal.pairs(result.describe())
             terminal.heading("The markers against training")
             terminal.table(marker_table(result), MOST_ROWS)
+        else:
+            lines = [("Note", note) for note in result.notes]
+            lines += terminal.subgroup_lines(result) if options["subgroups"] else []
+            lines += [
+                line for line in result.describe() if line[0] in ("No call", "Effects", "Markers")
+            ]
+            terminal.pairs(terminal.within_a_screen(lines))
+        terminal.heading("What each marker adds, with 95% intervals")
+        terminal.narrow_table(effect_table(result))
         with destination.writing() as folder:
             write_estimates(result, folder)
             write_csv(result.markers.reset_index(), folder / "markers.csv")
+            write_csv(result.effects.reset_index(), folder / "effects.csv")
             write_validation_report(folder / "report.html", result, Path(data).name)
         terminal.say()
-        terminal.say(destination.receipt())
+        terminal.say(destination.receipt(options["verbose"]))
 
 
 @command(NEW_MODEL, ROLES, FILES)

@@ -1,6 +1,5 @@
 """The commands `run`, `demo` and `inspect`."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from .options import (
     OUTPUT,
     PATH,
     ROLES,
+    VERBOSE,
     WORKERS,
     Group,
     command,
@@ -83,7 +83,7 @@ REPEAT = Group(
 )
 
 
-@command(OUTPUT, WORKERS, REPEAT, SEARCH, PREPARATION, ESTIMATE, ROLES, FILES)
+@command(OUTPUT, VERBOSE, WORKERS, REPEAT, SEARCH, PREPARATION, ESTIMATE, ROLES, FILES)
 @click.argument("data", required=False)
 def run(data: str | None, repeat: Path | None, **options: Any) -> None:
     """Find a panel in DATA, and measure it on held-out samples.
@@ -96,6 +96,7 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
       evoprot run spectra/ --out results
       evoprot run spectra/ --recipe leader --mz-min 1500 --set fitness.cluster_penalty=0.002
       evoprot run proteins.xlsx --label diagnosis --batch site --max-features 5 --permutations 99
+      evoprot run plasma.csv --threshold specificity=0.98 --model plain --subgroup stage
       evoprot run expression.csv --time months --event died
       evoprot run --repeat results/run.json --out again
     """
@@ -116,8 +117,6 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
         with importing():
             from ..evaluation.analysis import Repeat
             from ..evaluation.parallel import cluster
-            from ..outcomes.kinds import kind_of
-            from ..search.fitness import UnsuitedError
             from . import analysis, terminal
 
         files, earlier = reading(options), Repeat.read(repeat) if repeat else None
@@ -127,19 +126,14 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
             earlier.check_data(dataset)
             arguments = earlier.arguments()
         else:
-            # The search is first made without the data, so that a misspelt name is found at once.
-            with suppress(UnsuitedError):
-                analysis.search_of(searching, "survival" if "time" in files else "classes")
-            preparation = analysis.preparation_of(preparing, files.get("ppm"))
-            dataset = terminal.read(data, files)
-            search = analysis.search_of(searching, kind_of(dataset.y).kind)
-            search.set_params(**analysis.features_of(searching, dataset, search, preparation))
+            dataset, search, preparation = analysis.study_of(data, files, searching, preparing)
             arguments = {"search": search, "preparation": preparation, **estimate}
         with cluster(options["scheduler"]):
-            analysis.run_and_show(dataset, arguments | {"n_jobs": options["jobs"]}, out, earlier)
+            arguments["n_jobs"] = options["jobs"]
+            analysis.run_and_show(dataset, arguments, out, options["verbose"], earlier)
 
 
-@command(OUTPUT, Group(SEARCH.heading, RECIPE, SEED))
+@command(OUTPUT, VERBOSE, Group(SEARCH.heading, RECIPE, SEED))
 def demo(out: Path | None, overwrite: bool, **options: Any) -> None:
     """Try it all on simulated spectra with planted markers.
 
@@ -156,7 +150,10 @@ def demo(out: Path | None, overwrite: bool, **options: Any) -> None:
 
         search = analysis.search_of(SEARCH.given(options))
         analysis.run_and_show(
-            terminal.read(None, {}), {"search": search, "n_jobs": -1}, destination
+            terminal.read(None, {}),
+            {"search": search, "n_jobs": -1},
+            destination,
+            options["verbose"],
         )
 
 

@@ -3,28 +3,36 @@
 from __future__ import annotations
 
 import sys
+import textwrap
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
 
-from ..utils.errors import SetAsideWarning
-from ..utils.wording import cell, printable
+from ..utils.errors import SetAsideWarning, listing
+from ..utils.wording import cell, printable, shortened
 from .options import as_flags, ignoring_results
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from ..data.dataset import Dataset
+    from ..evaluation.estimates import Estimates
 
 WIDTH_IN_A_PIPE = 120
+# A screen is taken to be 100 columns by 40 lines. These share out its lines.
+SCREEN_WIDTH, PANEL_ROWS, SET_ASIDE_LINES, REMARK_LINES = 100, 10, 3, 12
+OUTLINE = ("Shape", "Classes", "Outcome", "Survival", "Blocks", "Lacking")
 SECONDS_BETWEEN_DRAWINGS = 0.25  # of a progress bar
 MOST_FITTED_ROWS = 100  # Fitting 2,000 rows to the terminal would take a second.
 
@@ -56,6 +64,16 @@ def say(text: str = "", style: str = "") -> None:
     _console().print(Text(printable(text), style), soft_wrap=True)
 
 
+def paragraph(text: str, style: str = "") -> None:
+    """Print sentences in lines that fit on the screen."""
+    for line in textwrap.wrap(printable(as_flags(text)), _width(), break_on_hyphens=False):
+        say(line, style)
+
+
+def _width() -> int:
+    return min(_console().width, SCREEN_WIDTH)
+
+
 def heading(text: str) -> None:
     say()
     say(text, "bold")
@@ -74,6 +92,69 @@ def pairs(lines: Iterable[tuple[str, str]]) -> None:
 def dataset(data: Dataset) -> None:
     """Print how the data were understood."""
     pairs((title, as_flags(text)) for title, text in data.describe())
+
+
+def outline(data: Dataset) -> None:
+    """Print the data's size and outcome, and what was left out or is lacking, a line for each."""
+    kept = [line for line in data.describe() if line[0] in OUTLINE]
+    # Samples that were left out matter more than columns.
+    aside = sorted(data.set_aside, key=lambda part: part.what != "sample")
+    kept += [("Set aside", as_flags(str(part))) for part in aside[:SET_ASIDE_LINES]]
+    pairs(within_a_screen(kept, len(kept)))
+
+
+def within_a_screen(
+    lines: list[tuple[str, str]], most: int = REMARK_LINES
+) -> list[tuple[str, str]]:
+    """Wrap (heading, text) lines, and cut the longest texts until they take `most` lines in all."""
+    if len(lines) > most:
+        lines = [
+            *lines[: most - 1],
+            ("More", f"{len(lines) - most + 1} remarks are in the report."),
+        ]
+    titles = [shortened(printable(title), 20) for title, _ in lines]
+    width = _width() - max(map(len, titles), default=0) - 2
+    wrap = partial(textwrap.wrap, width=width, break_on_hyphens=False, placeholder=" …")
+    texts = [printable(as_flags(text)) for _, text in lines]
+    counts = [len(wrap(text)) for text in texts]
+    while sum(counts) > most:
+        counts[counts.index(max(counts))] -= 1
+    return [
+        ("" if row else title, part)
+        for title, text, count in zip(titles, texts, counts, strict=True)
+        for row, part in enumerate(wrap(text, max_lines=max(count, 1)))
+    ]
+
+
+def subgroup_lines(result: Estimates) -> list[tuple[str, str]]:
+    """Sum up each annotation's subgroups in a (heading, text) line."""
+    from ..evaluation.subgroups import leading_rows, metric_name, short_names
+
+    lines = []
+    for name, (metric, rows) in leading_rows(result.by_subgroup, result.question).items():
+        rows = rows.set_axis(short_names(rows.index))
+        shown = [
+            f"{group} {result.shown(estimate, metric)}"
+            for group, estimate in rows["estimate"][~rows["too_small"]].items()
+        ]
+        if len(small := rows.index[rows["too_small"]]):
+            shown.append(f"too small to tell: {listing(small, 3)}")
+        lines.append((f"By {name}", f"{metric_name(metric)}: {'; '.join(shown)}"))
+    return lines
+
+
+def narrow_table(frame: pd.DataFrame) -> None:
+    """Print the first rows on a line each. Long texts are shortened, and last columns left out."""
+    frame = frame.map(
+        lambda value: shortened(printable(value), 26) if isinstance(value, str) else value
+    )
+    first = [frame.columns[0], *frame.columns.intersection(["high value predicts"])]
+    frame = frame[list(dict.fromkeys([*first, *frame.columns]))]
+    widths = [
+        max(map(cell_len, [name, *map(cell, column[:PANEL_ROWS])])) + 3
+        for name, column in frame.items()
+    ]
+    table(frame.iloc[:, : sum(total <= _width() + 1 for total in accumulate(widths))], PANEL_ROWS)
 
 
 def read(path: str | None, options: dict[str, Any]) -> Dataset:

@@ -25,6 +25,7 @@ from ..evolve.stopping import StopRule
 from ..formats.values import decode, encode
 from ..model.step import Step
 from ..outcomes.kinds import kind_of
+from ..outcomes.ordered import order_hint
 from ..plugin.hookspecs import hookimpl
 from ..plugin.registry import installed
 from ..reading.read import read
@@ -41,6 +42,7 @@ from .audit import audit
 from .audit_result import Audit
 from .folds import outer_folds, usual_repeats
 from .runner import Progress, cohort_for
+from .subgroups import subgroups_of
 
 StageProgress = Callable[[str, float, float], object]  # the stage, how much is done, and of what
 
@@ -74,7 +76,8 @@ def analyse(
         Steps, or options of `preparation_steps`. Unless these give a range of m/z, the noise region
         of protein profiles is left out of the search, and serves as its negative control.
     leave_one_batch_out, options
-        The folds, and other arguments of `assess`. Here the baselines are on by default.
+        The folds, and other arguments of `assess`. Here the baselines and the subgroups are on by
+        default, and `specificity` is that of a locked cut-off.
     independent
         Every sample is of another subject, however alike some are.
     progress, on_panel
@@ -106,16 +109,20 @@ def analyse(
         findings,
         [*data.origin.options.get("keep", ()), *as_list(search.include), *as_list(search.exclude)],
     )
-    steps = steps_for(cohort.features, search, preparation)
-    procedure = Pipeline([*(make_pipeline(*steps).steps if steps else []), ("search", search)])
+    procedure = procedure_for(cohort.features, search, preparation)
 
     if leave_one_batch_out and data.batches is None:
         raise InputError("Leaving one batch out needs batches: name them with batch= (--batch).")
     has_own_folds = not leave_one_batch_out and isinstance(options.get("cv", 0), int)
     repeats = {"repeats": usual_repeats(cohort)} if has_own_folds else {}
-    estimate = {"baselines": True, **repeats, **options}
+    threshold = search.settings().get("threshold") or {}
+    locked = threshold if "specificity" in threshold else {}
+    estimate = {"baselines": True, "subgroups": True, **locked, **repeats, **options}
+    subgroups = subgroups_of(estimate["subgroups"], cohort, data)
+    if not isinstance(estimate["subgroups"], bool | str | list | tuple):
+        del estimate["subgroups"]  # A record holds no table.
     batches = data.batches if leave_one_batch_out else None
-    workers = workers_for(n_jobs, cohort, has_steps=bool(steps))
+    workers = workers_for(n_jobs, cohort, has_steps=len(procedure) > 1)
     options = estimate | {"random_state": seed, "n_jobs": workers, "batches": batches}
     # Whatever the assessment would refuse is refused now, before the search takes its time.
     cohort.outcome.with_options(**options)
@@ -125,17 +132,17 @@ def analyse(
     if on_panel:
         on_panel(model)
     result = assess(
-        procedure, cohort, progress=partial(tell, "Testing on held-out samples"), **options
+        procedure,
+        cohort,
+        progress=partial(tell, "Testing on held-out samples"),
+        **options | {"subgroups": subgroups},
     )
+    options |= {"baselines": False, "permutations": 0, "subgroups": None}
     unaided = None
     if has_chosen_markers(search):
         alone = clone(procedure).set_params(search__include=(), search__initial_panels=())
-        plain: dict[str, Any] = {
-            "baselines": False,
-            "permutations": 0,
-            "progress": partial(tell, "Testing without the given markers"),
-        }
-        unaided = assess(alone, cohort, **options | plain)
+        stage = partial(tell, "Testing without the given markers")
+        unaided = assess(alone, cohort, progress=stage, **options)
     control = _control(
         cohort, model, options | {"progress": partial(tell, "Testing the negative control")}
     )
@@ -146,7 +153,16 @@ def analyse(
             f"Only m/z above {model[0].mz_[0]:,.0f} was searched, since these spectra show matrix "
             "noise below it. --mz-min 0 searches all."
         )
-    return Analysis(model, data, result, findings, control, notes, estimate, unaided)
+    notes += filter(None, [order_hint(cohort.outcome)])
+    return Analysis(model, data, result, findings, control, notes, estimate, unaided, cohort.groups)
+
+
+def procedure_for(
+    features: Features, search: BaseSearch, preparation: Sequence[Step] | Mapping[str, Any] | None
+) -> Pipeline:
+    """Put the steps of `steps_for` before the search."""
+    steps = steps_for(features, search, preparation)
+    return Pipeline([*(make_pipeline(*steps).steps if steps else []), ("search", search)])
 
 
 def steps_for(
@@ -238,8 +254,7 @@ def _control(cohort: Cohort, model: Pipeline, options: dict[str, Any]) -> Assess
     if (mz := cohort.features.mz) is None or len(model) == 1:
         return None
     region = noise_columns(cohort.features, cohort.values) & (mz < np.nanmin(model[0].mz_))
-    options = options | {"baselines": False, "permutations": 0}
-    options |= {"repeats": 1} if "repeats" in options else {}
+    options = options | ({"repeats": 1} if "repeats" in options else {})
     return negative_control(cohort, region=region, **options)
 
 

@@ -1,5 +1,6 @@
 """What `analyse` returns, with its answer in words for both the terminal and the report."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,8 @@ import pandas as pd
 from ..cohort.cohort import table_of
 from ..data.dataset import Dataset
 from ..data.features import Features
+from ..model.plain import MOST_IN_A_FORMULA
+from ..model.predictor import transformed
 from ..reading.simulate import Simulation
 from ..search.base import BaseSearch
 from ..search.fitted import panel_table, unconfirmed
@@ -21,8 +24,10 @@ from ..utils.errors import InputError, listing
 from ..utils.wording import counted, series
 from .assessment import Assessment
 from .audit_result import Audit
+from .estimates import NO_EVIDENCE
 from .fold_details import COVARIATES_ALONE
 from .stability import PEAK_WIDTH
+from .subgroups import metric_name
 
 FEWEST_QCS = 3  # Fewer pooled QC samples give no useful standard deviation.
 NOTABLE = 0.05  # An annotation that lowers the headline by this much leads the answer.
@@ -65,6 +70,10 @@ class Analysis:
         The options with which the assessment was made.
     unaided
         If the user gave markers to the search, a second assessment without them.
+    groups
+        Each sample's subject, as the model was fitted. By default, the data's.
+    by_block
+        For data of several tables: the main metric of each alone and of all, on the same folds.
     """
 
     model: Any
@@ -75,6 +84,8 @@ class Analysis:
     notes: list[str] = field(default_factory=list)
     estimate: dict[str, Any] = field(default_factory=dict)
     unaided: Assessment | None = None
+    groups: Any = None
+    by_block: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __post_init__(self) -> None:
         self.predictor = predictor_in(self.model)
@@ -153,16 +164,42 @@ class Analysis:
         """A sentence on the markers that the evidence does not confirm, if there are any."""
         return unconfirmed(self.search)
 
+    @cached_property
+    def formula(self) -> str | None:
+        """The model's own formula, or else that of the plain model of a small panel."""
+        search, data = self.search, self.data
+        if search.formula_ or len(search.panel_) > MOST_IN_A_FORMULA:
+            return search.formula_
+        X = transformed(self.predictor.steps, table_of(data, self.predictor.covariate_names))
+        groups = data.groups if self.groups is None else self.groups
+        cohort = search._cohort(X, data.y, groups, search._fitness(), data.batches)
+        twin = copy.copy(search).set_params(model="plain")
+        twin.threshold = None  # which is no part of the formula, and would take five searches
+        return twin.with_panel(search.panel_, cohort, None).formula_
+
+    @property
+    def plain_cost(self) -> str:
+        """A sentence on what the plain model would cost, unless it is the model."""
+        if (table := self.assessment.plain_cost).empty:
+            return ""
+        parts = [
+            f"{metric_name(metric)} {plain:.3f} in place of {own:.3f}"
+            for metric, own, plain, _ in table.itertuples()
+        ]
+        locked = ", without a cut-off," if self.assessment.aim else ""
+        return f"On the same folds{locked} the plain model had {series(parts)}."
+
     @property
     def figure(self) -> tuple[float, str]:
         """The estimate that leads the report, and a caption that says how it was made."""
-        result = self.assessment
+        result, lowered = self.assessment, _lowered(self.assessment)
+        value = float((self.unaided or result).summary.loc[result.question, "estimate"])
         if self.unaided is not None:
-            return self.unaided.headline.estimate, "held out, without the given markers"
-        for name, estimate, *_ in _lowered(result).itertuples():
+            return value, "held out, without the given markers"
+        for name, estimate, *_ in () if result.aim else lowered.itertuples():
             return estimate, f"held out, among samples alike in {name!r}"
-        caption = "held out, unadjusted" if _inseparable(result) else "held out"
-        return result.headline.estimate, caption
+        is_unadjusted = _inseparable(result) or len(lowered)
+        return value, "held out, unadjusted" if is_unadjusted else "held out"
 
     @property
     def answer(self) -> str:
@@ -174,13 +211,18 @@ class Analysis:
         """A sentence that sets the best baseline beside the headline, if there are baselines."""
         if (baselines := self.assessment.baselines).empty:
             return ""
-        outcome, (_, low, high) = self.assessment.outcome, self.assessment.headline
-        best = baselines.loc[baselines[outcome.metric].idxmax()]
-        rival, size = best[outcome.metric], best["markers"]
+        result, outcome = self.assessment, self.assessment.outcome
+        # The baselines have no locked cut-off, so they are then compared by a metric that has none.
+        metric = "auc" if result.aim and "auc" in baselines else outcome.metric
+        best, (_, low, high) = baselines.loc[baselines[metric].idxmax()], result.summary.loc[metric]
+        rival, size = best[metric], best["markers"]
         side = "below" if rival < low else "above" if rival > high else "within"
         markers = "" if np.isnan(size) else f" with {counted(round(size), 'marker')}"
+        opening, shown = "", outcome.shown(rival)
+        if metric != outcome.metric:
+            opening, shown = f"The AUC was {result.in_words(metric)}. ", f"{rival:.2f}"
         return (
-            f"On the same folds the best baseline ({best.name}) reached {outcome.shown(rival)}"
+            f"{opening}On the same folds the best baseline ({best.name}) reached {shown}"
             f"{markers}, which lies {side} that interval."
         )
 
@@ -243,30 +285,34 @@ def _conclusions(result: Assessment, unaided: Assessment | None) -> Iterator[str
             f"No test on these data can tell the outcome from {listing(inseparable)}. Unless that "
             "merely restates the outcome, what follows is no evidence of a marker."
         )
+    adjusted, metric = [], result.question_name
     for name, *estimate in lowered.itertuples():
         left = (
             "" if estimate[1] > outcome.chance else ", so nothing shows that the panel adds to it"
         )
-        yield (
+        adjusted.append(
             f"Among samples alike in {name!r}, which goes with the outcome, the "
             f"{outcome.metric_name} was {shown(estimate)}{left}."
         )
+    # A screening run opens with what it was locked for. Any other opens with the adjusted result.
+    yield from () if result.aim else adjusted
 
     if unaided is not None:
         yield (
             f"Without the markers that were given to it, on samples that it had never seen, the "
-            f"search's {outcome.metric_name} was {shown(unaided.headline)}. With them it was "
-            f"{shown(headline)}, but their choice was not tested."
+            f"search's {metric} was {unaided.in_words()}. With them it was "
+            f"{result.in_words()}, but their choice was not tested."
         )
     else:
         opening = "Unadjusted, on" if inseparable or len(lowered) else "On"
         yield (
-            f"{opening} samples that it had never seen, this procedure's {outcome.metric_name} was "
-            f"{shown(headline)}."
+            f"{opening} samples that it had never seen, this procedure's {metric} was "
+            f"{result.in_words()}."
         )
-    yield f"Guessing gives {outcome.shown(outcome.chance, rough=True)}."
+    yield (unaided or result).context
     if not (unaided or result).beats_chance:
-        yield "There is no clear evidence that the panel does better."
+        yield NO_EVIDENCE
+    yield from adjusted if result.aim else ()
     if len(table := result.added_value):
         is_locked = table["estimate"]["both"] != headline.estimate
         yield (

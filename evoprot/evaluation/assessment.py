@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import clone
 
 from ..cohort.cohort import Cohort
 from ..cohort.design import paired_subjects
 from ..data.features import Features, as_list
 from ..data.matrix_noise import noise_columns
+from ..outcomes.classes import checked_aim
 from ..outcomes.kinds import kind_of
 from ..outcomes.metrics import Estimate
 from ..search.base import BaseSearch
 from ..search.estimators import SEARCHES
+from ..search.pipelines import steps_of
 from ..utils.arrays import BoolArray, FloatArray
 from ..utils.errors import InputError
 from ..utils.process_state import single_threaded
@@ -29,8 +30,9 @@ from .folds import Folds, outer_folds
 from .parallel import run_tasks
 from .permutation import Shuffler, p_value
 from .preparing import Preparation
-from .runner import Progress, check_estimator, cohort_for, metrics_of, run_fold
+from .runner import Progress, check_estimator, cohort_for, metrics_of, run_fold, with_components
 from .stability import Stability, stability_of
+from .subgroups import metric_name, subgroup_table, subgroups_of
 
 BATCH_CAVEAT = (
     "The intervals hold for new subjects from these batches: a new batch may differ more."
@@ -55,7 +57,7 @@ class Assessment(Estimates):
         `estimate`, `low` and `high` (95%) of balanced_accuracy, accuracy, sensitivity,
         specificity, auc, and sensitivity_at_specificity (at `fixed_specificity`). With a
         `prevalence`, also of ppv and npv. For a number, of r2, rmse and spearman. For survival, of
-        c_index, and of the auc at the `horizon`.
+        c_index, and of the auc at the `horizon`. Ordered classes also have c_index and mean_error.
     agreement, prediction_interval
         For a number: each sample's observed and predicted value, and what to add to a prediction.
     risk_groups, horizon_calibration
@@ -82,6 +84,12 @@ class Assessment(Estimates):
         unless a PanelSearch makes the predictions.
     baselines
         On the same folds: balanced_accuracy, low, high, auc, markers. Empty unless asked for.
+    by_subgroup
+        By annotation, group and metric: `estimate`, `low`, `high`, the `subjects` that it rests on
+        (of the rarer class, or with an event), and whether the group is `too_small` to tell.
+    plain_cost
+        By metric, on the same folds and panels and without any cut-off: this `model`, the `plain`
+        one, and the `difference`. Empty unless a search with another model predicts.
     adjusted
         For each annotation that goes with the outcome, the headline among samples alike in it.
         NaN where the outcome follows from the annotation alone.
@@ -103,6 +111,7 @@ class Assessment(Estimates):
     stability: Stability | None
     by_size: pd.DataFrame
     baselines: pd.DataFrame
+    plain_cost: pd.DataFrame
     adjusted: pd.DataFrame
     added_value: pd.DataFrame
     within_subjects: Estimate | None
@@ -130,6 +139,8 @@ class Assessment(Estimates):
             is_headline = metric == self.outcome.metric
             name = self.outcome.metric_name if is_headline else metric.replace("_", " ")
             lines.append(("Optimism", f"{optimism:+z.3f} in {name} on the {source}"))
+        for metric, own, plain, _ in self.plain_cost.itertuples():
+            lines.append(("Plain model", f"{plain:.3f} against {own:.3f} in {metric_name(metric)}"))
         if self.stability is not None:
             lines.append(("Stability", str(self.stability)))
         for name, estimate, low, high, *_, markers in self.baselines.itertuples():
@@ -152,6 +163,7 @@ def assess(
     repeats: int | None = None,
     batches: Any = None,
     annotations: pd.DataFrame | None = None,
+    subgroups: Any = None,
     positive: Any = None,
     specificity: float = 0.9,
     prevalence: float | None = None,
@@ -180,6 +192,9 @@ def assess(
         Each sample's batch or site: hold out one at a time, in place of `cv`.
     annotations
         All else that is known of the samples. It may name their subjects, or explain the result.
+    subgroups
+        What to give the result by, such as stage or sex: a table with a row for each sample, or
+        names of annotations. True takes every annotation that has a few groups, and the age.
     permutations
         How often to redo it all on permuted labels, for `p_value`.
     positive, specificity, prevalence
@@ -213,9 +228,11 @@ def assess(
     outcome = cohort.outcome.with_options(
         positive=positive, specificity=specificity, prevalence=prevalence, horizon=horizon
     )
-    cohort, estimator = replace(cohort, outcome=outcome), clone(estimator)
+    cohort, estimator = replace(cohort, outcome=outcome), with_components(estimator)
+    divisions, aim = subgroups_of(subgroups, cohort, X), None
     for search in (part for part in parts_of(estimator) if isinstance(part, BaseSearch)):
-        search.set_params(**search.settings())  # as objects, which travel to any worker
+        if getattr(search, "threshold", None) and search is steps_of(estimator)[-1]:
+            aim = checked_aim(search.threshold)
         if search._outcome_options().get("positive", 0) is None:
             search.set_params(positive=positive)  # for its cut-off
     folds = outer_folds(cohort, cv, seed, repeats, by_batch=batches is not None)
@@ -246,6 +263,9 @@ def assess(
         stability=stability_of(panels, offered, cohort) if panels else None,
         by_size=tables.size_table(cohort, folds.folds, details),
         baselines=tables.baseline_table(cohort, folds.folds, details),
+        by_subgroup=subgroup_table(divisions, outcome, metrics.held),
+        aim=aim,
+        plain_cost=tables.plain_cost_table(cohort, folds.folds, details),
         adjusted=tables.adjusted_table(cohort, metrics),
         added_value=tables.added_value_table(cohort, folds.folds, details, seed),
         within_subjects=None if paired_subjects(cohort) is None else metrics.within_subjects(),

@@ -127,7 +127,9 @@ def _scope(
     if cohort.covariates is not None:
         checked.append(f"what the panel adds to {listing(list(cohort.covariates))}")
     if others:
-        unchecked.append(f"{listing(others)}, for too many different texts or too few values")
+        unchecked.append(
+            f"{listing(others)}, for too many different texts, or too few values in some outcome"
+        )
     if not (known or others) and cohort.batches is None and cohort.covariates is None:
         unchecked.append(
             "confounding by age, sex, site or order of runs, of which the data say nothing"

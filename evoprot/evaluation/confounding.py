@@ -14,6 +14,7 @@ from ..data.annotations import numbers_of, parse_column, stray_texts
 from ..utils.arrays import FloatArray, IntArray, slices
 from ..utils.errors import listing
 from .audit_result import MOST_NAMES, SIGNIFICANCE, AuditFinding, by_subject, rank_tests, units_of
+from .subgroups import not_applicable
 
 # These levels are laxer than the audit's others, since a confounder misleads a search even if it
 # arose by chance. Each holds for all of a cohort's annotations, or batches, together.
@@ -42,7 +43,13 @@ def testable_annotations(cohort: Cohort) -> tuple[dict[str, pd.Series], list[str
             or any(map(values.equals, truths))
         ):
             continue
-        if (values.dtype.kind == "f" or count <= most) and values.count() >= FEWEST_VALUES:
+        # What only some outcomes have, as only cases have a stage, follows from the outcome.
+        is_general = not not_applicable(values.rename(name), cohort.outcome).any()
+        if (
+            is_general
+            and (values.dtype.kind == "f" or count <= most)
+            and values.count() >= FEWEST_VALUES
+        ):
             known[name] = values
         else:
             others.append(name)

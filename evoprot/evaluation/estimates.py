@@ -10,11 +10,15 @@ import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..outcomes.base import Outcome
+from ..outcomes.classes import AIMS
 from ..outcomes.metrics import Estimate, Metrics
 from ..utils.errors import listing
 from ..utils.wording import printable
 from .folds import Fold
 from .runner import FoldResult, pooled
+from .subgroups import metric_name, subgroup_lines
+
+NO_EVIDENCE = "There is no clear evidence that the panel does better than guessing."
 
 
 @dataclass(eq=False, repr=False)
@@ -28,6 +32,8 @@ class Estimates:
     metrics: Metrics
     predictions: pd.DataFrame
     notes: list[str]
+    by_subgroup: pd.DataFrame
+    aim: tuple[str, float] | None  # what a cut-off was locked for, such as ("specificity", 0.99)
 
     heading: ClassVar[str]
 
@@ -45,6 +51,43 @@ class Estimates:
     def headline(self) -> Estimate:
         """The outcome's main metric, such as the balanced accuracy."""
         return Estimate(*self.summary.loc[self.outcome.metric])
+
+    @property
+    def question(self) -> str:
+        """The metric that answers the user: the headline, or what a locked cut-off leaves open."""
+        if self.aim is None:
+            return self.outcome.metric
+        return "sensitivity" if self.aim[0] == "specificity" else "specificity"
+
+    @property
+    def question_name(self) -> str:
+        """The `question` in words."""
+        of = f" at a locked {self.aim[0]} of {100 * self.aim[1]:g}%" if self.aim else ""
+        return metric_name(self.question) + of
+
+    def shown(self, value: float, metric: str | None = None) -> str:
+        """Return a `value` of a `metric`, by default of the `question`, as text."""
+        if (metric := metric or self.question) in (*AIMS, "accuracy", "balanced_accuracy"):
+            return f"{value:.1%}"
+        return f"{value:.3g}" if metric == "rmse" else f"{value:z.2f}"
+
+    def in_words(self, metric: str | None = None) -> str:
+        """Return a `metric`, by default the `question`, with its interval, for a sentence."""
+        found = (self.shown(value, metric) for value in self.summary.loc[metric or self.question])
+        return "{} (95% interval {} to {})".format(*found)
+
+    @property
+    def context(self) -> str:
+        """The sentences that go with the `question`: what else was measured, and guessing."""
+        if self.aim is not None:
+            return (
+                f"Guessing gives {100 - 100 * self.aim[1]:.3g}%. The {self.aim[0]} came out at "
+                f"{self.in_words(self.aim[0])}."
+            )
+        guessing = f"Guessing gives {self.outcome.shown(self.outcome.chance, rough=True)}."
+        if "mean_error" in self.summary.index:
+            return f"{guessing} The mean error in classes was {self.in_words('mean_error')}."
+        return guessing
 
     @property
     def beats_chance(self) -> bool:
@@ -71,7 +114,8 @@ class Estimates:
                     "answer for these too.",
                 )
             )
-        return [*lines, *self._extra_lines(), *(("Note", note) for note in self.notes)]
+        lines += [*self._extra_lines(), *subgroup_lines(self.by_subgroup, self.question)]
+        return [*lines, *(("Note", note) for note in self.notes)]
 
     def _extra_lines(self) -> list[tuple[str, str]]:
         """Return the lines of `describe` that only this kind of result has."""

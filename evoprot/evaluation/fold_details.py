@@ -17,6 +17,7 @@ from ..cohort.cohort import Cohort, split_covariates
 from ..data.features import as_list
 from ..data.inputs import values_of
 from ..model.covariates import Covariates, design_of
+from ..model.plain import MOST_IN_A_FORMULA, PlainModel, plain_predictor
 from ..model.predictor import transformed
 from ..model.step import Step
 from ..outcomes.base import Outcome
@@ -36,6 +37,7 @@ from .runner import (
     check_estimator,
     fit_copy,
     metrics_of,
+    pooled,
     predict_on,
     run_split,
     training_estimates,
@@ -69,6 +71,8 @@ class FoldDetails(NamedTuple):
         What its best panel did under each cap on the size, and what each baseline did.
     parts
         For a search with covariates, what these did alone, a panel alone, and both.
+    plain
+        For a search with another model, what the plain model of its panel did.
     """
 
     result: FoldResult
@@ -76,6 +80,7 @@ class FoldDetails(NamedTuple):
     by_size: dict[int, FoldResult]
     baselines: dict[str, FoldResult]
     parts: dict[str, FoldResult]
+    plain: FoldResult | None
 
 
 def baselines_of(baselines: Any, estimator: Any, cohort: Cohort) -> Baselines:
@@ -116,10 +121,11 @@ def details_of(
         scores = outcome.scores_of(last, X_train, on_training) if is_first else None
         result.on_training = training_estimates(train, on_training, scores)
         claims = _claims(fitted, outcome, result.on_training[outcome.metric])
-        by_size, parts = {}, {}
+        by_size, parts, plain = {}, {}, None
         if isinstance(last, BaseSearch):
             by_size = _by_size(last, train, X_train if is_first else None, X_test)
             parts = _added_value_parts(estimator, last, cohort, fold, X_train, X_test)
+            plain = _plain_result(last, train.with_X(X_train) if steps else train, X_test)
         if baselines.models and baselines.share_features:
             train, test = (
                 part.with_X(_as_searched(fitted, part.X, X))
@@ -135,7 +141,17 @@ def details_of(
             with outer_fold():
                 on_training = outcome.predictions_of(rival, train.X)
             rivals[name].on_training = training_estimates(train, on_training)
-    return FoldDetails(result, claims, by_size, rivals, parts)
+    return FoldDetails(result, claims, by_size, rivals, parts, plain)
+
+
+def _plain_result(search: BaseSearch, train: Cohort, X_test: Any) -> FoldResult | None:
+    """Test the plain model of a search's panel, unless that is its model, or the panel is huge."""
+    own = search.predictor_
+    if isinstance(own.model, PlainModel) or len(own.panel) > MOST_IN_A_FORMULA:
+        return None
+    survey, plain = own.survey(X_test), plain_predictor(train, own.panel, allows_missing=True)
+    scores = plain.apply(survey.values[:, : len(own.panel)], survey.design)
+    return FoldResult(train.outcome.decide(scores), scores)
 
 
 def _added_value_parts(
@@ -269,6 +285,24 @@ def baseline_table(
     others = metrics_of(cohort, folds, [fold.result for fold in details]).secondary()
     columns = [cohort.outcome.metric, "low", "high", *others, "markers"]
     return pd.DataFrame(rows, pd.Index(names, name="baseline"), columns)
+
+
+def plain_cost_table(
+    cohort: Cohort, folds: Sequence[Fold], details: Sequence[FoldDetails]
+) -> pd.DataFrame:
+    """Tabulate the metrics of the search's own model beside those of the plain one."""
+    outcome, own = cohort.outcome, [fold.result for fold in details]
+    plain = [fold.plain for fold in details if fold.plain is not None]
+    if len(plain) < len(own):
+        return pd.DataFrame(columns=["model", "plain", "difference"], dtype=float)
+    if outcome.n_scores > 1:  # The plain model has no locked cut-off, so neither has.
+        own = [replace(result, predicted=outcome.decide(result.scores)) for result in own]
+    columns = {}
+    for name, results in (("model", own), ("plain", plain)):
+        metrics = outcome.metrics(pooled(cohort, folds, results))
+        columns[name] = {outcome.metric: metrics.headline().estimate, **metrics.secondary()}
+    table = pd.DataFrame(columns).rename_axis("metric").dropna()
+    return table.assign(difference=table["plain"] - table["model"])
 
 
 def _mean_size(results: Sequence[FoldResult]) -> float:

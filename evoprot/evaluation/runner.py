@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn import config_context
-from sklearn.base import is_regressor
+from sklearn.base import clone, is_regressor
 from sklearn.frozen import FrozenEstimator
 
 from ..cohort.cohort import Cohort
@@ -69,6 +69,14 @@ def check_estimator(estimator: Any) -> None:
         raise InputError(
             f"Give a classifier, such as PanelSearch() or a Pipeline, not {estimator!r:.80}."
         )
+
+
+def with_components(estimator: Any) -> Any:
+    """Copy an estimator, with its searches' components as objects, which travel to any worker."""
+    estimator = clone(estimator)
+    for search in (part for part in parts_of(estimator) if isinstance(part, BaseSearch)):
+        search.set_params(**search.settings())
+    return estimator
 
 
 def cohort_for(

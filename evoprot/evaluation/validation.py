@@ -1,4 +1,4 @@
-"""`validate`: a locked model on a new cohort. Nothing is fitted."""
+"""`validate`: a locked model on a new cohort. The model is not fitted again."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,9 +19,11 @@ from ..utils.arrays import BoolArray, FloatArray, IntArray
 from ..utils.errors import InputError, listing, unknown
 from ..utils.wording import counted
 from .calling import cohort_warning, examine, shifts, unanchored_values
-from .estimates import Estimates, prediction_table
+from .effects import effect_caveat, effect_table
+from .estimates import NO_EVIDENCE, Estimates, prediction_table
 from .folds import Fold
 from .runner import FoldResult
+from .subgroups import subgroup_table, subgroups_of
 
 OPTIONS = ("positive", "specificity", "prevalence", "horizon")
 
@@ -32,7 +34,7 @@ class Validation(Estimates):
 
     Attributes
     ----------
-    summary, predictions, no_calls, confusion, roc, calibration, calibration_slope, decision_curve
+    summary, predictions, no_calls, by_subgroup, confusion, roc, calibration, decision_curve
         As in an `Assessment`.
     by_batch
         For each batch or site: its subjects, its share of no-calls and, if it has every class, the
@@ -41,6 +43,11 @@ class Validation(Estimates):
         Each one's `shift` against training, in spreads and as a `fold_shift`. Its effect
         in training and here, in standard deviations, and whether these have the `same_direction`.
         An effect is positive if the marker is higher in the stratum that `contrast` names first.
+    effects
+        Each marker's odds or hazard `ratio` from `low` to `high` (95%), `per` doubling or, if it is
+        signed, per unit. For a number it is the `difference`. It comes from one regression on these
+        samples, with all markers, covariates and batches. `alone` is without the other markers.
+        Among more than two classes a marker has a row for each `contrast`.
     seen
         The ids of the samples that were in training. They and their subjects are left out.
     """
@@ -50,7 +57,17 @@ class Validation(Estimates):
     predictor: Predictor
     by_batch: pd.DataFrame
     markers: pd.DataFrame
+    effects: pd.DataFrame
     seen: list[Any]
+
+    @property
+    def answer(self) -> str:
+        """How well the model predicts, in a few sentences."""
+        doubt = "" if self.beats_chance else f" {NO_EVIDENCE}"
+        return (
+            f"On {counted(self.n_subjects, 'new subject')}, the model's "
+            f"{self.question_name} was {self.in_words()}. {self.context}{doubt}"
+        )
 
     def _extra_lines(self) -> list[tuple[str, str]]:
         lines = [line for line in self.predictor.rule() if line[0] != "Note"]
@@ -65,11 +82,20 @@ class Validation(Estimates):
                     f"{count} of {len(self.markers)} differ in the same direction as in training",
                 )
             )
+        if caveat := effect_caveat(self.effects, self.outcome):
+            lines.append(("Effects", caveat))
         return lines
 
 
 def validate(
-    model: Any, X: Any, y: Any = None, groups: Any = None, batches: Any = None, **options: Any
+    model: Any,
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    batches: Any = None,
+    *,
+    subgroups: Any = None,
+    **options: Any,
 ) -> Validation:
     """Score a locked model on a new cohort, with confidence intervals by subject.
 
@@ -79,6 +105,8 @@ def validate(
         A fitted or loaded search, or a Pipeline that ends in one.
     X, y, groups, batches
         The new samples, their outcomes, subjects and sites. `X` may be a `Dataset` with all four.
+    subgroups
+        What to give the result by, such as stage or sex, as for `assess`.
     **options
         Those of `assess` on the metrics: `positive`, `specificity`, `prevalence` and `horizon`.
 
@@ -100,7 +128,7 @@ def validate(
         raise unknown("option of validate", key, OPTIONS)
     predictor = predictor_in(model)
     table = table_of(X, predictor.covariate_names)
-    values, _, reasons, scores = examine(predictor, table)
+    values, design, reasons, scores = examine(predictor, table)
     # The cohort gets only the columns that the model reads, since others may hold text.
     ids = table.index if isinstance(table, pd.DataFrame) else None
     rows = pd.DataFrame(np.where(np.isinf(values), np.nan, values), ids)
@@ -112,7 +140,7 @@ def validate(
         kind=predictor.outcome,
     )
     cohort = with_replicates(cohort)
-    outcome = cohort.outcome.with_options(**options)
+    outcome, divisions = cohort.outcome.with_options(**options), subgroups_of(subgroups, cohort, X)
 
     profile, notes = predictor.profile, []
     raw = values if predictor.anchors is None else unanchored_values(predictor, table)
@@ -132,7 +160,10 @@ def validate(
     if warning := cohort_warning(predictor, values[tested], reasons[tested], strata):
         notes.insert(0, warning)
     if not len(profile.reference_columns):
-        notes.append("This model cannot tell whether these samples were in its training data.")
+        notes.append(
+            "This model cannot tell whether these samples were in its training data. If any were, "
+            "neither the estimates nor the markers' effects hold."
+        )
     if predictor.anchors is not None:
         notes.append(
             f"This is not the locked model: it was recalibrated on {predictor.anchors.n_samples} "
@@ -154,14 +185,20 @@ def validate(
     shown = outcome.reported(predictor.outcome.in_use(scores[tested]))
     result = FoldResult(predicted, shown, reasons=reasons[tested])
     predictions = prediction_table(cohort, [Fold(0, 0, tested[:0], tested, 0)], [result])
+    effects = effect_table(predictor, cohort.take(tested), design[tested])
+    cutoff: Any = getattr(predictor.outcome, "cutoff", None)
+    is_locked = cutoff and outcome.case_stratum == predictor.outcome.case_stratum
     return Validation(
         outcome,
         outcome.metrics(held),
         predictions.drop(columns=["repeat", "fold"]),
         notes,
+        subgroup_table(divisions, outcome, held),
+        (cutoff.aim, cutoff.wanted) if is_locked else None,
         predictor,
         _by_batch(cohort, held, reasons[tested] != ""),
         _markers(predictor, outcome, values[tested], strata),
+        effects,
         cohort.ids[is_seen].tolist(),
     )
 

@@ -19,6 +19,7 @@ from .predictor import Predictor
 # fit finite where the markers separate the training samples, as a chosen panel often does.
 RIDGE = 1.0
 DIGITS = 4  # The model itself is rounded to these, so that its formula is both short and exact.
+MOST_IN_A_FORMULA = 50  # No reader wants one of more markers, so none is fitted unasked.
 
 
 @dataclass(eq=False)
@@ -65,7 +66,7 @@ class PlainModel(Model):
         """`weight` is for a doubling of the marker, or for one unit of a signed one."""
         by_class = self.weights @ self.loadings
         if len(classes) == len(self.intercepts) > 1:
-            favoured = [f"high in {classes[best]}" for best in by_class.argmax(axis=1)]
+            favoured = [f"high favours {classes[best]}" for best in by_class.argmax(axis=1)]
         else:
             favoured = [f"high predicts {'more' if up > 0 else 'less'}" for up in by_class[:, 0]]
         weights = self.weights[:, 0] if len(self.loadings) == 1 else np.ptp(by_class, axis=1)

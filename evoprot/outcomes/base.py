@@ -141,6 +141,10 @@ class Outcome:
         """Say what the samples at `rows` lack to be learned from or tested on, or return None."""
         raise NotImplementedError
 
+    def makeup(self) -> dict[str, float]:
+        """The share of the samples that are of each class, or that had an event."""
+        return {}
+
     @property
     def n_scores(self) -> int:
         """How many scores a model gives for a sample."""

@@ -315,6 +315,10 @@ class Classes(Outcome):
         counts = np.bincount(self.y[rows], minlength=self.n_scores)
         return None if counts.all() else f"no sample of {self.stratum_names[counts.argmin()]!r}"
 
+    def makeup(self) -> dict[str, float]:
+        shares = np.bincount(self.y, minlength=self.n_scores) / len(self.y)
+        return dict(zip(self.stratum_names, shares, strict=True))
+
     @property
     def n_scores(self) -> int:
         return len(self.labels)

@@ -114,6 +114,7 @@ class Ordered(Classes):
     metrics_type = OrderedMetrics
     error = "discordance"
     training_metrics = ("accuracy", "c_index")
+    plain_model = "logistic regression of adjacent categories"
     directions = ("an earlier class", "a later class")
 
     @classmethod

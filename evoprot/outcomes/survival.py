@@ -355,6 +355,9 @@ class Survival(Quantity):
     def lacking(self, rows: IntArray) -> str | None:
         return "no event that a sample outlasts" if _has_no_comparable_pair(self.y[rows]) else None
 
+    def makeup(self) -> dict[str, float]:
+        return {"events": self.y["event"].mean()}
+
     def targets(self) -> FloatArray:
         """Each sample's events less those expected by its time, as in the log-rank test."""
         return self.risk_sets().martingales()[:, None]

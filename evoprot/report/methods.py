@@ -8,6 +8,7 @@ from ..evaluation.analysis_result import Analysis
 from ..evolve.component import Component, FunctionComponent
 from ..evolve.from_deap import DeapStrategy
 from ..evolve.stopping import AllOf, Combination
+from ..model.plain import RIDGE, PlainModel
 from ..model.step import Step
 from ..search.estimators import CUTOFF_FOLDS
 from ..utils.errors import listing
@@ -83,7 +84,20 @@ def _search(analysis: Analysis) -> str:
         f"{counted(len(search.panel_), 'marker')} was chosen from the best that one search "
         f"of all samples found, in {counted(search.n_evaluations_, 'evaluation')} over "
         f"{counted(search.n_generations_, 'generation')} (ended by: {search.stop_reason_}). "
-        "That search saw no held-out result."
+        f"That search saw no held-out result.{_plain_model(analysis)}"
+    )
+
+
+def _plain_model(analysis: Analysis) -> str:
+    """Describe the plain model if it is the locked one, with a space before the sentence."""
+    if not isinstance(analysis.predictor.model, PlainModel):
+        return ""
+    outcome = analysis.predictor.outcome
+    alike = " Each class had the same total weight." if outcome.n_scores > 1 else ""
+    return (
+        f" The panel's model is a {outcome.plain_model} on the markers' logarithms, or on their "
+        f"values if any was negative, with a ridge penalty of {RIDGE:g} on the standardised "
+        f"slopes.{alike}"
     )
 
 

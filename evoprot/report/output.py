@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ..utils.errors import InputError, listing
 from ..utils.files import require_writable, unwritable, write_whole
-from ..utils.wording import series
+from ..utils.wording import counted, series
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,8 +27,18 @@ RUN_FILES = (
     "assay.csv",
     "metrics.csv",
     "predictions.csv",
+    "subgroups.csv",
+    "blocks.csv",
 )
-VALIDATION_FILES = ("report.html", "markers.csv", "metrics.csv", "predictions.csv")
+VALIDATION_FILES = (
+    "report.html",
+    "markers.csv",
+    "effects.csv",
+    "metrics.csv",
+    "predictions.csv",
+    "subgroups.csv",
+)
+PLAN_FILES = ("report.html", "curve.csv", "validation-size.csv")
 STUDY_FILES = (
     "report.html",
     "summary.csv",
@@ -107,6 +117,11 @@ class Destination(ExitStack):
             ) from None
         undo.callback(_attempt, lock.unlink)
 
+    def spare_a_run(self) -> None:
+        """Refuse a folder that holds a run, for results that are not a run's."""
+        if (self.folder / "run.json").exists():
+            raise InputError(f"{self.folder} holds a run, whose report this would replace.")
+
     def _present(self) -> list[str]:
         return [name for name in self.names if (self.folder / name).exists()]
 
@@ -138,10 +153,11 @@ class Destination(ExitStack):
                 file.replace(self.folder / file.name)
         shutil.rmtree(finished, ignore_errors=True)
 
-    def receipt(self) -> str:
-        """Say which files were written, and which to open."""
+    def receipt(self, lists_files: bool = True) -> str:
+        """Say which files were written, or how many, and which to open."""
         written = self._present()
-        return f"Wrote {series(written)}. Open {self.folder / written[0]}"
+        what = series(written) if lists_files else counted(len(written), "file")
+        return f"Wrote {what}. Open {self.folder / written[0]}"
 
 
 def _attempt(action: Callable[[], None]) -> None:
@@ -152,6 +168,8 @@ def _attempt(action: Callable[[], None]) -> None:
 def write_estimates(result: Estimates, folder: Path) -> None:
     write_csv(result.summary.reset_index(), folder / "metrics.csv")
     write_csv(result.predictions, folder / "predictions.csv")
+    if len(result.by_subgroup):
+        write_csv(result.by_subgroup.reset_index(), folder / "subgroups.csv")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

@@ -7,12 +7,14 @@ from functools import cache
 from typing import Any
 
 import jinja2
+import pandas as pd
 from markupsafe import Markup
 
 from .. import __version__
-from ..charts import performance
+from ..charts import paper, performance
 from ..charts.chart import Chart
 from ..evaluation.estimates import Estimates
+from ..evaluation.subgroups import FEWEST_SUBJECTS, metric_name
 from ..utils.files import PathLike, write_whole
 from ..utils.wording import cell, counted, shortened
 from .svg import most_lines, svg
@@ -32,6 +34,7 @@ def templates() -> jinja2.Environment:
         optimized=False,  # which takes longer than it saves on one page
     )
     environment.filters.update(cell=cell, counted=counted, short=shortened)
+    environment.globals.update(fewest_in_a_subgroup=FEWEST_SUBJECTS)
     return environment
 
 
@@ -50,7 +53,17 @@ def picture(plot: Callable[..., Chart], *data: Any, width: float = HALF, **choic
     return Markup(svg([chart], width, height, inspect.getdoc(plot) or ""))
 
 
-def outcome_pictures(result: Estimates) -> dict[str, Markup]:
-    """Draw the plots that the outcome's template shows."""
+def outcome_pictures(result: Estimates) -> dict[str, Any]:
+    """Draw the plots that the outcome's template shows, and one for each kind of subgroup."""
     known = [name for name in result.outcome.plots if result.details[name] is not None]
-    return {name: picture(getattr(performance, name), result) for name in known}
+    annotations = result.by_subgroup.index.unique("annotation")
+    return {name: picture(getattr(performance, name), result) for name in known} | {
+        "subgroups": {name: picture(paper.subgroups, result, name) for name in annotations}
+    }
+
+
+def subgroup_rows(result: Estimates) -> pd.DataFrame:
+    """Return a result's `by_subgroup`, with headings and words for a reader."""
+    table = result.by_subgroup.reset_index()
+    notes = table.pop("too_small").map({True: "too small to tell", False: ""})
+    return table.assign(metric=table["metric"].map(metric_name), note=notes)

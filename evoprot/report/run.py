@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from ..charts import performance as held_out
 from ..charts.panel import close_up, clusters, convergence, has_clusters, marker_values, spectra
+from ..charts.paper import blocks
 from ..data.dataset import Dataset
 from ..data.features import Features
 from ..evaluation.analysis import record_of
@@ -26,7 +27,7 @@ from ..utils.wording import printable
 from .assay import assay_sheet
 from .methods import methods
 from .output import RUN_FILES, Destination, write_csv, write_estimates
-from .page import HALF, THIRD, WIDE, outcome_pictures, picture, write_page
+from .page import HALF, THIRD, WIDE, outcome_pictures, picture, subgroup_rows, write_page
 from .svg import svg
 
 # These keep the page of a large panel short and quick to draw. panel.csv has every marker.
@@ -64,6 +65,8 @@ def publish(destination: Destination, analysis: Analysis) -> None:
     with destination.writing() as folder:
         write_csv(table.reset_index(names="marker", allow_duplicates=True), folder / "panel.csv")
         write_estimates(analysis.assessment, folder)
+        if len(analysis.by_block):
+            write_csv(analysis.by_block.reset_index(), folder / "blocks.csv")
         write_csv(assay_sheet(analysis.model, known), folder / "assay.csv")
         for name, write in writers.items():
             try:
@@ -95,6 +98,8 @@ def write_analysis(path: PathLike, analysis: Analysis, files: Collection[str] = 
     """Write the report of a run, which may refer to the `files` that lie beside it."""
     result, shown = analysis.assessment, analysis.panel.iloc[:MOST_CARDS, 0].to_dict()
     pictures = model_pictures(analysis.search, *analysis.prepared, analysis.strata, shown)
+    if len(analysis.by_block):
+        pictures["blocks"] = picture(blocks, analysis)
     write_page(
         path,
         "run.html",
@@ -102,6 +107,7 @@ def write_analysis(path: PathLike, analysis: Analysis, files: Collection[str] = 
         result=result,
         search=analysis.search,
         pictures=pictures | assessment_pictures(result),
+        subgroup_rows=subgroup_rows(result),
         stand_ins=_stand_ins(analysis),
         methods=methods(analysis),
         files=files,

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from ..charts.paper import effects, marker_names, with_interval
 from ..evaluation.validation import Validation
 from ..utils.files import PathLike
-from .page import outcome_pictures, write_page
+from .page import WIDE, outcome_pictures, picture, subgroup_rows, write_page
 
 
 def write_validation_report(path: PathLike, validation: Validation, source: str = "") -> None:
@@ -25,9 +26,24 @@ def write_validation_report(path: PathLike, validation: Validation, source: str 
         "validation.html",
         result=validation,
         source=source,
-        pictures=outcome_pictures(validation),
+        pictures=outcome_pictures(validation)
+        | {"effects": picture(effects, validation, width=WIDE)},
+        tested=validation.outcome.take(validation.metrics.held.rows),
+        effects=effect_table(validation),
+        subgroup_rows=subgroup_rows(validation),
         markers=marker_table(validation),
     )
+
+
+def effect_table(validation: Validation) -> pd.DataFrame:
+    """Return the `effects` of a `validation`, with each interval beside its estimate."""
+    found = validation.effects
+    table = pd.DataFrame({"marker": marker_names(validation), "per": found["per"].to_numpy()})
+    if "contrast" in found and found["contrast"].nunique() > 1:
+        table["of"] = found["contrast"].to_numpy()
+    for name, first in ((validation.outcome.effect, 0), ("alone", 3)):
+        table[name] = list(map(with_interval, found.iloc[:, first : first + 3].to_numpy()))
+    return table
 
 
 def marker_table(validation: Validation) -> pd.DataFrame:

@@ -39,7 +39,7 @@ def run(cli, monkeypatch):
     monkeypatch.setattr(
         "evoprot.report.run.write_analysis", lambda path, *_: path.write_text("new")
     )
-    small = ("--generations", 5, "--population-size", 40, "--jobs", 1, "--no-baselines")
+    small = ("--generations", 5, "--population-size", 40, "--jobs", 1, "--no-baselines", "-v")
 
     def call(*arguments, folds=("--folds", 3, "--repeats", 1), status=0):
         return cli("run", *small, *folds, *arguments, status=status)

@@ -7,7 +7,7 @@ import pytest
 import evoprot
 from tests.cohorts import amounts
 
-QUICK = ("--generations", 5, "--population-size", 40, "--folds", 2, "--repeats", 1, "-j", 1)
+QUICK = ("--generations", 5, "--population-size", 40, "--folds", 2, "--repeats", 1, "-j", 1, "-v")
 
 
 def write(name, X, y):

@@ -31,7 +31,7 @@ def files(folder):
 def test_the_demo_finds_its_markers_and_spares_an_earlier_demo(cli):
     Path("evoprot-demo").mkdir()
     Path("evoprot-demo/report.html").write_text("earlier")
-    result = cli("demo")
+    result = cli("demo", "-v")
     assert re.search("simulated. The search found [34] of 4 planted markers", result.stdout)
     assert len(re.findall("^Baseline ", result.stdout, re.MULTILINE)) == 4
     assert result.stderr == ""  # no progress in a pipe
@@ -71,7 +71,7 @@ def test_the_leader_recipe_gets_raw_spectra_and_prints_its_clusters(run, spectra
 
 def test_a_record_repeats_its_run_even_after_the_data_move(run, cli, refusal, table):
     first = run(table, "--seed", 7, "--permutations", 3, "--exclude", "CRP", "--out", "first")
-    again = cli("run", "--repeat", "first/run.json", "--out", "again", "-j", 1)
+    again = cli("run", "--repeat", "first/run.json", "--out", "again", "-j", 1, "-v")
     assert again.stdout.splitlines()[:-1] == first.stdout.splitlines()[:-1]
     assert "3 permutations" in again.stdout
     assert again.stderr == ""

@@ -60,7 +60,7 @@ def test_it_is_a_logistic_regression_on_the_logarithms():
         theirs.fit(logs, y).predict_proba(logs), abs=1e-3
     )
     assert model.markers_["direction"].tolist() == [
-        f"high in {c}" for c in ("case", "control", "case")
+        f"high favours {c}" for c in ("case", "control", "case")
     ]
 
 

@@ -41,6 +41,14 @@ def test_every_plot_labels_and_returns_the_given_axes(spectra, study):
     number, survival = (evoprot.assess(search(kind), *cohort(kind), cv=2) for kind in SEARCHES)
     calls["agreement"] = (number,)
     calls["risk_groups"] = calls["horizon_calibration"] = (survival,)
+    X, y = known_truth("two classes", 60, 0)
+    blocks = evoprot.read({"a": X.iloc[:, :4].assign(label=y), "b": X.iloc[:, 4:]})
+    analysis = evoprot.analyse(blocks, cv=2, repeats=1, baselines=False)
+    X, y = known_truth("two classes", 40, 1)
+    new = evoprot.read({"a": X.iloc[:, :4].assign(label=y), "b": X.iloc[:, 4:]})
+    validation = evoprot.validate(analysis.model, new, subgroups=np.arange(40) % 2)
+    calls |= {"blocks": (analysis,), "effects": (validation,), "subgroups": (validation,)}
+    calls["learning"] = calls["stability"] = (evoprot.learning_curve(analysis.model, new, cv=2),)
     choices = {"error_against_size": {"dataset": "a"}}
     choices["convergence_bands"] = {"dataset": "a", "fitness": study.trials.fitness[0]}
     choices["fronts"] = choices["ecdf"] = choices["by_generation"] = choices["convergence_bands"]

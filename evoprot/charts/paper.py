@@ -1,0 +1,140 @@
+"""Charts that a paper or a grant asks for: forest plots and learning curves."""
+
+import numpy as np
+
+from ..evaluation.analysis_result import Analysis
+from ..evaluation.estimates import Estimates
+from ..evaluation.planning import LearningCurve
+from ..evaluation.subgroups import leading_rows, metric_name, short_names
+from ..evaluation.validation import Validation
+from ..utils.arrays import BoolArray, FloatArray
+from ..utils.errors import InputError, unknown
+from .chart import (
+    ACCENT,
+    GREY,
+    INK,
+    Axis,
+    Band,
+    Chart,
+    Line,
+    Text,
+    dots,
+    reference_line,
+    row_axis,
+    segments,
+    short,
+    vertical_line,
+)
+
+FURTHEST_RATIO = 100  # A line is cut here, and at its inverse, so that the others stay readable.
+
+
+def effects(validation: Validation, most: int = 40) -> Chart:
+    """Plot the markers' odds or hazard ratios, or slopes, with 95% intervals: a forest plot."""
+    table, effect = validation.effects.head(most), validation.outcome.effect
+    found, is_ratio = table.iloc[:, :3].to_numpy(), "ratio" in table
+    names = [short(name, 28) for name in marker_names(validation)[: len(table)]]
+    if (units := table["per"]).nunique() > 1:
+        names = [f"{name}, per {unit}" for name, unit in zip(names, units, strict=True)]
+    of = f", {short(table['contrast'].iloc[0], 44)}" if "contrast" in table else ""
+    if "contrast" in table and table["contrast"].nunique() > 1:
+        contrasts, of = (short(text, 30) for text in table["contrast"]), ""
+        names = [f"{name}: {text}" for name, text in zip(names, contrasts, strict=True)]
+    per = f" per {units.iloc[0]}" if units.nunique() == 1 else ""
+    shown = found.clip(1 / FURTHEST_RATIO, FURTHEST_RATIO) if is_ratio else found
+    texts = list(map(with_interval, found))
+    x = Axis(f"{effect.capitalize()}{per}{of}", is_log=is_ratio)
+    chart = _forest(Chart(x, row_axis("Marker", names)), shown, texts, np.isnan(found[:, 0]))
+    return chart.add(vertical_line(float(is_ratio)))
+
+
+def with_interval(found: FloatArray) -> str:
+    """Write an (estimate, low, high) to three digits.
+
+    >>> with_interval(np.array([2, 0.5, 1234.5]))
+    '2.00 (0.500 to 1.23e+03)'
+    """
+    texts = (f"{value:#.3g}".removesuffix(".") for value in found)
+    return "unknown" if np.isnan(found[0]) else "{} ({} to {})".format(*texts)
+
+
+def marker_names(validation: Validation) -> list[str]:
+    """Name the marker of each row of a validation's `effects`, with an m/z rounded."""
+    predictor = validation.predictor
+    names = dict(zip(predictor.markers, predictor.features.readable(predictor.panel), strict=True))
+    return [names[marker] for marker in validation.effects.index]
+
+
+def subgroups(result: Estimates, annotation: str | None = None) -> Chart:
+    """Plot the result in each group of one annotation, with 95% intervals. Grey is too few."""
+    if not (tables := leading_rows(result.by_subgroup, result.question)):
+        raise InputError("This result has no subgroups. Ask for them with subgroups=.")
+    if (annotation := annotation or next(iter(tables))) not in tables:
+        raise unknown("annotation", annotation, tables)
+    metric, table = tables[annotation]
+    found, name = table[["estimate", "low", "high"]].to_numpy(), metric_name(metric)
+    names = list(map("{} ({:,})".format, short_names(table.index), table["subjects"]))
+    texts = [
+        "too few" if is_small else result.shown(value, metric)
+        for value, is_small in zip(table["estimate"], table["too_small"], strict=True)
+    ]
+    x = Axis(name[0].upper() + name[1:], 0, steps=5)
+    if metric not in ("rmse", "mean_error"):
+        x.high, x.format = 1, lambda at: result.shown(at, metric).replace(".0%", "%")
+    chart = _forest(Chart(x, row_axis("Group", names)), found, texts, table["too_small"].to_numpy())
+    return chart.add(vertical_line(result.summary.loc[metric, "estimate"]))
+
+
+def blocks(analysis: Analysis) -> Chart:
+    """Plot the main metric of each table of measurements alone, and of all together."""
+    if (table := analysis.by_block).empty:
+        raise InputError("These data are not of several tables.")
+    outcome, found = analysis.assessment.outcome, table[["estimate", "low", "high"]].to_numpy()
+    lowest = min(outcome.chance, found.min()) - 0.05
+    x = Axis(
+        f"Held-out {outcome.metric_name}", lowest, 1, format=lambda at: outcome.shown(at, True)
+    )
+    chart = Chart(x, row_axis("Block", [short(name) for name in table.index]))
+    texts = list(map(outcome.shown, table["estimate"]))
+    return _forest(chart, found, texts, np.zeros(len(table), bool)).add(
+        vertical_line(outcome.chance)
+    )
+
+
+def _forest(chart: Chart, found: FloatArray, texts: list[str], are_faint: BoolArray) -> Chart:
+    """Draw a row for each (estimate, low, high), with its text to the right."""
+    for row, (estimate, low, high) in enumerate(found):
+        shade, is_known = GREY if are_faint[row] else ACCENT, not np.isnan(estimate)
+        text = texts[row] if is_known else "unknown"
+        chart.add(
+            Text(1.025, row, text, GREY if are_faint[row] else INK, align="left", relative="x")
+        )
+        if is_known:
+            chart.add(
+                Line([low, high], [row, row], shade, width=2), dots(estimate, row, shade, size=7)
+            )
+    return chart
+
+
+def learning(curve: LearningCurve) -> Chart:
+    """Plot the held-out result against the number of subjects, and its forecast with a band."""
+    table, outcome = curve.table, curve.outcome
+    measured = table[~table["extrapolated"]]
+    ahead, sizes = table.iloc[len(measured) - 1 :], measured["subjects"]
+    y = Axis(f"Held-out {outcome.metric_name}", format=lambda at: outcome.shown(at, True))
+    return Chart(Axis("Subjects to learn from", 0, is_whole=True), y, legend="above").add(
+        Band(ahead["subjects"], ahead["low"], ahead["high"]),
+        reference_line([0, 1], [outcome.chance] * 2, relative="x"),
+        Line(segments(sizes, sizes), segments(measured["low"], measured["high"]), alpha=0.4),
+        Line(sizes, measured["estimate"], marker="o", size=5, label="measured"),
+        Line(ahead["subjects"], ahead["estimate"], dash="--", label="forecast"),
+    )
+
+
+def stability(curve: LearningCurve) -> Chart:
+    """Plot how alike the folds' panels are, against the number of subjects."""
+    if (table := curve.table.dropna(subset="stability")).empty:
+        raise InputError("The stability is unknown, as where nothing selects features.")
+    y = Axis("Stability of the panel", min(0, table["stability"].min()), 1.02)
+    chart = Chart(Axis("Subjects to learn from", 0, is_whole=True), y)
+    return chart.add(Line(table["subjects"], table["stability"], marker="o", size=5))
