@@ -72,38 +72,41 @@ def subgroups(result: Estimates, annotation: str | None = None) -> Chart:
     if (annotation := annotation or next(iter(tables))) not in tables:
         raise unknown("annotation", annotation, tables)
     metric, table = tables[annotation]
-    found, name = table[["estimate", "low", "high"]].to_numpy(), metric_name(metric)
+    found = table[["estimate", "low", "high"]].to_numpy()
     names = list(map("{} ({:,})".format, short_names(table.index), table["subjects"]))
     texts = [
         "too few" if is_small else result.shown(value, metric)
         for value, is_small in zip(table["estimate"], table["too_small"], strict=True)
     ]
-    x = Axis(name[0].upper() + name[1:], 0, steps=5)
-    if metric not in ("rmse", "mean_error"):
-        x.high, x.format = 1, lambda at: result.shown(at, metric).replace(".0%", "%")
+    x = _metric_axis(result, metric)
     chart = _forest(Chart(x, row_axis("Group", names)), found, texts, table["too_small"].to_numpy())
     return chart.add(vertical_line(result.summary.loc[metric, "estimate"]))
 
 
 def blocks(analysis: Analysis) -> Chart:
-    """Plot the main metric of each table of measurements alone, and of all together."""
+    """Plot the result of each table of measurements alone, and of all together."""
     if (table := analysis.by_block).empty:
         raise InputError("These data are not of several tables.")
-    outcome, found = analysis.assessment.outcome, table[["estimate", "low", "high"]].to_numpy()
-    lowest = min(outcome.chance, found.min()) - 0.05
-    x = Axis(
-        f"Held-out {outcome.metric_name}", lowest, 1, format=lambda at: outcome.shown(at, True)
+    result, found = analysis.assessment, table[["estimate", "low", "high"]].to_numpy()
+    chart = Chart(
+        _metric_axis(result, result.question), row_axis("Block", list(map(short, table.index)))
     )
-    chart = Chart(x, row_axis("Block", [short(name) for name in table.index]))
-    texts = list(map(outcome.shown, table["estimate"]))
-    return _forest(chart, found, texts, np.zeros(len(table), bool)).add(
-        vertical_line(outcome.chance)
-    )
+    texts = list(map(result.shown, table["estimate"]))
+    return _forest(chart, found, texts, np.zeros(len(table), bool)).add(vertical_line(found[-1, 0]))
+
+
+def _metric_axis(result: Estimates, metric: str) -> Axis:
+    name = metric_name(metric)
+    axis = Axis(name[0].upper() + name[1:], 0, steps=5)
+    if metric not in ("rmse", "mean_error"):
+        axis.high, axis.format = 1, lambda at: result.shown(at, metric).replace(".0%", "%")
+    return axis
 
 
 def _forest(chart: Chart, found: FloatArray, texts: list[str], are_faint: BoolArray) -> Chart:
     """Draw a row for each (estimate, low, high), with its text to the right."""
-    for row, (estimate, low, high) in enumerate(found):
+    # An R² may lie far below 0, where the axis ends.
+    for row, (estimate, low, high) in enumerate(found.clip(-np.inf if chart.x.low is None else 0)):
         shade, is_known = GREY if are_faint[row] else ACCENT, not np.isnan(estimate)
         text = texts[row] if is_known else "unknown"
         chart.add(

@@ -13,6 +13,7 @@ from ..data.features import Features
 from ..evaluation.analysis import Repeat, analyse, steps_for
 from ..evaluation.analysis_result import Analysis, named_panel
 from ..evaluation.stability import PEAK_WIDTH
+from ..evaluation.subgroups import metric_name
 from ..formats.toml import read_toml
 from ..formats.values import decode
 from ..outcomes.kinds import kind_of
@@ -107,22 +108,23 @@ def _show_answer(analysis: Analysis, verbose: bool) -> None:
         lines += [(kind.capitalize(), text) for kind, text in analysis.doubts if kind != "passed"]
         lines += [("Note", note) for note in (*analysis.notes, *result.notes)]
     if len(table := analysis.by_block):
-        shown = (
-            f"{name} {result.outcome.shown(value)}" for name, value in table["estimate"].items()
-        )
-        lines.append(("By block", f"{result.outcome.metric_name}: {', '.join(shown)}"))
+        shown = (f"{name} {result.shown(value)}" for name, value in table["estimate"].items())
+        lines.append(("By block", f"{metric_name(result.question)}: {', '.join(shown)}"))
     if not verbose and analysis.estimate.get("subgroups") is not True:
         lines += terminal.subgroup_lines(result)
     if analysis.plain_cost:
         lines.append(("Plain", f"{analysis.plain_cost} --model plain locks it."))
     if analysis.formula:
-        lines.append(("Formula" if analysis.search.formula_ else "Its formula", analysis.formula))
+        title = "Formula" if analysis.search.formula_ else "Its formula"
+        # Half a formula would be a wrong one.
+        is_whole = verbose or terminal.fits_a_screen([*lines, (title, analysis.formula)])
+        lines.append((title, analysis.formula if is_whole else "is in the report."))
     terminal.say()
     terminal.pairs(lines if verbose else terminal.within_a_screen(lines))
 
 
 def study_of(
-    path: str | None, files: Options, searching: Options, preparing: Options
+    path: Any, files: Options, searching: Options, preparing: Options
 ) -> tuple[Dataset, BaseSearch, Options]:
     """Read the data, and make the search and the preparation that the options ask for."""
     # The search is first made without the data, so that a misspelt name is found at once.
@@ -184,7 +186,7 @@ def features_of(given: Options, data: Dataset, search: BaseSearch, preparation: 
         return {}
     others = features.labels(np.flatnonzero(np.isnan(features.numbers)))
     found: Options = {
-        key: [text if text in others else _mz(text) for text in given[key]]
+        key: [text if text in others or {*"*?"} & {*text} else _mz(text) for text in given[key]]
         for key in {"include", "exclude"}.intersection(given)
     }
     if "exclude" in found and features.is_profile:
@@ -194,7 +196,7 @@ def features_of(given: Options, data: Dataset, search: BaseSearch, preparation: 
             few = clone(step).fit_transform(few)
         axis = Features.of(few).numbers
         peaks = [
-            [mz] if mz in others else axis[np.isclose(axis, mz, PEAK_WIDTH)].tolist() or [mz]
+            [mz] if isinstance(mz, str) else axis[np.isclose(axis, mz, PEAK_WIDTH)].tolist() or [mz]
             for mz in found["exclude"]
         ]
         found["exclude"] = [point for peak in peaks for point in peak]

@@ -126,6 +126,11 @@ def within_a_screen(
     ]
 
 
+def fits_a_screen(lines: list[tuple[str, str]]) -> bool:
+    """Whether `within_a_screen` would cut nothing from these lines."""
+    return len(within_a_screen(lines, REMARK_LINES + 1)) <= REMARK_LINES
+
+
 def subgroup_lines(result: Estimates) -> list[tuple[str, str]]:
     """Sum up each annotation's subgroups in a (heading, text) line."""
     from ..evaluation.subgroups import leading_rows, metric_name, short_names
@@ -145,9 +150,8 @@ def subgroup_lines(result: Estimates) -> list[tuple[str, str]]:
 
 def narrow_table(frame: pd.DataFrame) -> None:
     """Print the first rows on a line each. Long texts are shortened, and last columns left out."""
-    frame = frame.map(
-        lambda value: shortened(printable(value), 26) if isinstance(value, str) else value
-    )
+    frame = frame.map(lambda value: shortened(value, 32) if isinstance(value, str) else value)
+    frame.iloc[:, 0] = [shortened(name, 24) for name in frame.iloc[:, 0]]
     first = [frame.columns[0], *frame.columns.intersection(["high value predicts"])]
     frame = frame[list(dict.fromkeys([*first, *frame.columns]))]
     widths = [
@@ -157,7 +161,7 @@ def narrow_table(frame: pd.DataFrame) -> None:
     table(frame.iloc[:, : sum(total <= _width() + 1 for total in accumulate(widths))], PANEL_ROWS)
 
 
-def read(path: str | None, options: dict[str, Any]) -> Dataset:
+def read(path: Any, options: dict[str, Any]) -> Dataset:
     """Read or, for None, simulate data. What is set aside gets no warning: `dataset` shows it."""
     from ..reading.read import read
     from ..reading.simulate import simulate

@@ -1,8 +1,10 @@
 """The columns of a table: their names, their m/z, and how to find them in another table."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import translate
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
@@ -179,10 +181,20 @@ class Features:
         ----------
         given
             A feature or a list of them. An int is a position, a string a name, and a float an m/z.
+            A string that is no name may be a pattern, in which * is any text and ? any letter.
         setting
             The name of the setting, for messages.
         """
-        return tuple(sorted({self._find(feature, setting) for feature in as_list(given)}))
+        features = (name for item in as_list(given) for name in self._matches(item) or [item])
+        return tuple(sorted({self._find(feature, setting) for feature in features}))
+
+    def _matches(self, pattern: Any) -> list[str]:
+        if not isinstance(pattern, str) or pattern in self._positions or not {*"*?"} & {*pattern}:
+            return []
+        # Brackets are common in the names of compounds, so they stand for themselves.
+        return list(
+            filter(re.compile(translate(pattern.replace("[", "[[]"))).match, self._positions)
+        )
 
     def _find(self, feature: Any, setting: str) -> int:
         if isinstance(feature, str):

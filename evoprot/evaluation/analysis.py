@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from joblib import effective_n_jobs
 from pydantic import ValidationError
 from sklearn.base import clone
@@ -143,6 +144,7 @@ def analyse(
         alone = clone(procedure).set_params(search__include=(), search__initial_panels=())
         stage = partial(tell, "Testing without the given markers")
         unaided = assess(alone, cohort, progress=stage, **options)
+    by_block = _by_block(procedure, cohort, data.X.attrs.get("blocks", ()), result, options, tell)
     control = _control(
         cohort, model, options | {"progress": partial(tell, "Testing the negative control")}
     )
@@ -154,7 +156,10 @@ def analyse(
             "noise below it. --mz-min 0 searches all."
         )
     notes += filter(None, [order_hint(cohort.outcome)])
-    return Analysis(model, data, result, findings, control, notes, estimate, unaided, cohort.groups)
+    notes += [f"The data lack {data.notes['Lacking']}"] if "Lacking" in data.notes else []
+    return Analysis(
+        model, data, result, findings, control, notes, estimate, unaided, cohort.groups, by_block
+    )
 
 
 def procedure_for(
@@ -249,6 +254,45 @@ class _ProgressObserver:
         self.tell(int(100 * min(spent, 1)), 100)
 
 
+def _by_block(
+    procedure: Pipeline,
+    cohort: Cohort,
+    blocks: Sequence[str],
+    together: Assessment,
+    options: dict[str, Any],
+    tell: StageProgress,
+) -> pd.DataFrame:
+    """Assess each of several tables alone, on the folds of all `together`, and tabulate that."""
+    search, names = procedure[-1], np.array(cohort.features.labels(range(cohort.features.count)))
+    unused = [*cohort.features.find(search.exclude, "exclude"), *cohort.covariate_columns]
+    is_usable = ~np.isin(np.arange(len(names)), unused)
+    columns = {name: np.char.startswith(names, f"{name}:") & is_usable for name in blocks}
+    columns = {name: own for name, own in columns.items() if own.any()}
+    if len(columns) < 2:
+        return pd.DataFrame()
+    rows = {}
+    for name, own in (columns | {"all together": is_usable}).items():
+        result = together
+        if name in columns:
+            included = np.intersect1d(
+                cohort.features.find(search.include, "include"), np.flatnonzero(own)
+            )
+            alone = clone(procedure).set_params(
+                search__exclude=names[~own].tolist(),
+                search__include=names[included.astype(int)].tolist(),
+                search__initial_panels=(),
+                search__min_features=min(search.min_features, int(own.sum())),
+            )
+            result = assess(
+                alone, cohort, progress=partial(tell, f"Testing {name} alone"), **options
+            )
+        is_lacking = np.isnan(cohort.values[:, own]).all(axis=1)
+        size = np.mean(list(map(len, result.panels or [[]])))
+        rows[name] = *result.summary.loc[result.question], size, own.sum(), is_lacking.sum()
+    titles = ["estimate", "low", "high", "markers", "features", "lacking"]
+    return pd.DataFrame(list(rows.values()), pd.Index(rows, name="block"), titles)
+
+
 def _control(cohort: Cohort, model: Pipeline, options: dict[str, Any]) -> Assessment | None:
     """Assess the negative control, on the part of the noise region that the search left out."""
     if (mz := cohort.features.mz) is None or len(model) == 1:
@@ -264,7 +308,7 @@ class _StepOptions(Schema):
 
 
 class _Options(Schema):
-    data: str | None
+    data: str | dict[str, dict[str, Any]] | None
     reading: dict[str, Any]
     preparation: list[_StepOptions]
     estimate: dict[str, Any]

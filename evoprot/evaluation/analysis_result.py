@@ -73,7 +73,8 @@ class Analysis:
     groups
         Each sample's subject, as the model was fitted. By default, the data's.
     by_block
-        For data of several tables: the main metric of each alone and of all, on the same folds.
+        For data of several tables: the answer from each alone and from all, on the same folds,
+        with the mean number of `markers`, its `features`, and the samples `lacking` it.
     """
 
     model: Any
@@ -100,6 +101,8 @@ class Analysis:
         """The name of the data, for a title."""
         if isinstance(self.data, Simulation):
             return "Simulated spectra"
+        if blocks := self.data.X.attrs.get("blocks"):
+            return series(blocks)
         return Path(self.data.origin.path or "").name
 
     @property

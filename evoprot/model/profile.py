@@ -78,9 +78,13 @@ class Profile:
 
         `ignores_level` says whether that model is blind to a factor on a whole sample.
         """
-        count, subjects, quantity = cohort.features.count, cohort.subjects, cohort.features.quantity
+        subjects, quantity, usable = (
+            cohort.subjects,
+            cohort.features.quantity,
+            _blocks_of(cohort, panel),
+        )
         size = np.clip(BACKGROUND_VALUES // len(cohort), LEAST_BACKGROUND, MOST_BACKGROUND)
-        spaced = np.linspace(0, count - 1, min(size, count)).astype(np.intp)
+        spaced = usable[np.linspace(0, len(usable) - 1, min(size, len(usable))).astype(np.intp)]
         background = np.setdiff1d(spaced, [*panel, *cohort.covariate_columns])
         columns = np.concatenate([panel, background]).astype(np.intp)
         values = np.array(cohort.values[:, columns], float, order="C")
@@ -210,6 +214,15 @@ def standardised_means(
     deviations = np.sqrt(column_means(scaled**2))
     means = [column_means(scaled[strata == stratum]) for stratum in range(n_strata)]
     return np.asarray(means / np.where(deviations > 0, deviations, 1))
+
+
+def _blocks_of(cohort: Cohort, panel: IntArray) -> IntArray:
+    """Return the columns of the markers' blocks, such as "rna:", since new data may lack others."""
+    features = cohort.features
+    if not all(":" in name for name in features.labels(panel)):
+        return np.arange(features.count)
+    prefixes = tuple(name.partition(":")[0] + ":" for name in features.labels(panel))
+    return np.flatnonzero([name.startswith(prefixes) for name in features.names or ()])
 
 
 def _reference_columns(values: FloatArray) -> IntArray:

@@ -173,7 +173,10 @@ def test_a_model_that_cannot_be_saved_costs_nothing_else(run, table, monkeypatch
     monkeypatch.setattr("evoprot.report.run.save", refuse)
     result = run(table, "--out", "evoprot-results", "--overwrite")
     assert "There is no model.json. A Forest" in result.stderr
-    assert files("evoprot-results") == RESULTS[1:]  # nor is the earlier run's left
+    assert files("evoprot-results") == [
+        *RESULTS[1:],
+        "subgroups.csv",
+    ]  # nor is the earlier run's left
 
 
 @pytest.mark.parametrize(

@@ -43,9 +43,9 @@ def test_parts_are_nested_and_keep_subjects_whole_and_noise_promises_nothing():
 def test_a_validation_of_the_planned_size_has_the_wanted_interval(kind):
     X, y = known_truth(kind, 800, 0)
     curve = evoprot.learning_curve(search := search_for(kind, model="plain"), X, y, cv=2)
-    size = int(curve.validation_size(0.07).loc[curve.outcome.metric, "subjects"])
+    size = int(curve.validation_size(0.04).loc[curve.outcome.metric, "subjects"])
     _, low, high = evoprot.validate(search.fit(X, y), *known_truth(kind, size, 1)).headline
-    assert high - low == pytest.approx(0.07, rel=0.15)
+    assert high - low == pytest.approx(0.04, rel=0.15)
     with pytest.raises(evoprot.InputError, match="between 0 and 1"):
         curve.validation_size(5)
 

@@ -10,6 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import evoprot
 from evoprot import InputError, plots
+from tests.cohorts import known_truth
 from tests.outcomes.cohorts import SEARCHES, cohort, search
 
 
@@ -41,11 +42,13 @@ def test_every_plot_labels_and_returns_the_given_axes(spectra, study):
     number, survival = (evoprot.assess(search(kind), *cohort(kind), cv=2) for kind in SEARCHES)
     calls["agreement"] = (number,)
     calls["risk_groups"] = calls["horizon_calibration"] = (survival,)
-    X, y = known_truth("two classes", 60, 0)
-    blocks = evoprot.read({"a": X.iloc[:, :4].assign(label=y), "b": X.iloc[:, 4:]})
-    analysis = evoprot.analyse(blocks, cv=2, repeats=1, baselines=False)
-    X, y = known_truth("two classes", 40, 1)
-    new = evoprot.read({"a": X.iloc[:, :4].assign(label=y), "b": X.iloc[:, 4:]})
+    X, y = known_truth("two classes", 100, 0)
+    X.columns, X.attrs = (
+        [f"{block}:{n}" for block in "ab" for n in range(4)],
+        {"blocks": ("a", "b")},
+    )
+    analysis = evoprot.analyse(evoprot.Dataset(X[:60], y[:60]), cv=2, repeats=1, baselines=False)
+    new = evoprot.Dataset(X[60:], y[60:])
     validation = evoprot.validate(analysis.model, new, subgroups=np.arange(40) % 2)
     calls |= {"blocks": (analysis,), "effects": (validation,), "subgroups": (validation,)}
     calls["learning"] = calls["stability"] = (evoprot.learning_curve(analysis.model, new, cv=2),)
