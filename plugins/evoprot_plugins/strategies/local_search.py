@@ -12,11 +12,12 @@ from .climbing import MIN_GAIN, Climber, Rated, beats
 
 # The constants of the first stage were chosen on seven cohorts, so that it is level with the plain
 # genetic algorithm or ahead whenever a budget ends it.
-REBUILDS = 4  # A generation rebuilds the best panel this many times.
+REBUILDS = 7  # A generation rebuilds the best panel this many times.
 # Each place is filled from this many drawn columns, and each rebuild draws GROWTH times as many.
-FIRST_DRAWS, GROWTH = 30, 1.3
-MOST_DRAWS = 4000  # From here on, it is cheaper to score all swaps with the same columns.
-SWAP_SHARE = 0.05  # This share of as many columns is drawn to be tried in every place.
+FIRST_DRAWS, GROWTH = 30, 1.17
+MOST_DRAWS = 2000  # From here on, it is cheaper to score all swaps with the same columns.
+# Every place is then tried with these shares of as many columns, drawn and remembered.
+DRAWN_SWAPS, REMEMBERED_SWAPS = 0.03, 0.06
 RUNNERS_UP = 2  # This many columns that nearly got a place are tried again.
 REMEMBERED = 12  # So are this many from earlier rebuilds, and more as the draws grow.
 WEAKEST_DROPPED = 2  # After a gain, dropping only these is the cheapest way to another.
@@ -24,7 +25,7 @@ WEAKEST_DROPPED = 2  # After a gain, dropping only these is the cheapest way to 
 RESTARTS = 8  # A generation of the second stage has this many.
 # Restarts use about POOL_VALUES values of X, which then stay in the processor's cache, within these
 # limits on the number of columns.
-POOL_VALUES, POOL_SIZES = 2**19, (300, 4000)
+POOL_VALUES, POOL_SIZES = 2**19, (300, 1500)
 # A restart keeps each marker of its parent with this probability. With all of them, it would
 # usually be at a local optimum already.
 KEEP_PROBABILITY = 0.5
@@ -52,11 +53,9 @@ class LocalSearch(Strategy):
         if state.setdefault("draws", FIRST_DRAWS) < min(MOST_DRAWS, context.space.n_features):
             return climber.genomes(_rebuild_several_times(climber, best))
 
-        columns = _by_promise(context)
-        pool = columns[: int(np.clip(POOL_VALUES // len(context.data.X), *POOL_SIZES))]
-        best = _climb_among_all(climber, best, columns)
+        pool = _pool(best[1], context)
         ends = [climber.climb(start, pool, context.space.max_size) for start in _starts(climber)]
-        best = _climb_among_all(climber, max([best, *ends], key=lambda end: end[0]), columns)
+        best = _climb_among_all(climber, max([best, *ends], key=lambda end: end[0]))
         if not _is_spent(context):  # Restarts that were cut short show nothing.
             _count_restarts([merit for merit, _ in ends], best[0], state)
         if _has_settled(state) and _is_new(best[1], "refined", state):
@@ -114,7 +113,8 @@ def _rebuild(climber: Climber, parent: IntArray, dropped: list[int]) -> Rated:
             break
         merit, panel = move
         close = columns[np.argsort(-climber.last_merits[0])[1 : 1 + RUNNERS_UP]].tolist() + close
-    columns = _candidates(dropped + close[: 3 * RUNNERS_UP], draws * SWAP_SHARE, climber.context)
+    known = dropped + close[: 3 * RUNNERS_UP] + remembered[: int(draws * REMEMBERED_SWAPS)]
+    columns = _candidates(known, draws * DRAWN_SWAPS, climber.context)
     merit, panel = climber.climb(panel, columns, len(panel), merit)
     ours, theirs = panel.tolist(), parent.tolist()
     changed = [column for column in ours + theirs if (column in ours) != (column in theirs)]
@@ -148,12 +148,29 @@ def _by_promise(context: StrategyContext) -> IntArray:
     return np.asarray(state["columns"])
 
 
-def _climb_among_all(climber: Climber, start: Rated, columns: IntArray) -> Rated:
+def _pool(best: IntArray, context: StrategyContext) -> IntArray:
+    """The columns of the restarts: those that nearly entered the best panel, and the likeliest.
+
+    The first kind may be weak alone, so the likeliest columns would hold them only in a far larger
+    and slower pool.
+    """
+    size = int(np.clip(POOL_VALUES // len(context.data.X), *POOL_SIZES))
+    tried = context.state.get("runners_up", context.state.get("remembered", []))[: size // 2]
+    columns = np.concatenate([best, np.array(tried, np.int32), _by_promise(context)[:size]])
+    return _distinct(columns, context.space.n_features)[:size]
+
+
+def _climb_among_all(climber: Climber, start: Rated) -> Rated:
     """A column that is weak alone may still cancel noise, or part two classes that are alike."""
-    if not _is_new(start[1], "climbed", climber.context.state):
+    state, columns = climber.context.state, _by_promise(climber.context)
+    if not _is_new(start[1], "climbed", state):
         return start
     end = climber.climb(start[1], columns, climber.space.max_size, start[0])
-    climber.context.state["climbed"] = sorted(end[1].tolist())
+    state["climbed"] = sorted(end[1].tolist())
+    if climber.last_merits.shape[1] == len(columns) > POOL_SIZES[0]:
+        # Each place names its best columns, and the places take turns.
+        ranked = np.argsort(-climber.last_merits)[:, : POOL_SIZES[1] // 2]
+        state["runners_up"] = _distinct(columns[ranked.T.ravel()], climber.space.n_features)
     return end
 
 
