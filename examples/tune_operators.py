@@ -12,7 +12,7 @@ def tune(n_trials: int = 30, evaluations: int = 5_000) -> evoprot.Study:
     def objective(trial: optuna.Trial) -> float:
         trial.suggest_int("population_size", 10, 400, log=True)
         trial.suggest_float("crossover_rate", 0, 1)
-        trial.suggest_categorical("selection", ["elitism", "tournament", "rank"])
+        trial.suggest_int("selection__scheme__size", 2, 32, log=True)
         # Every trial gets the same seeds, so that luck differs less between them.
         tried = {"tried": search(trial.params)}
         study = evoprot.compare(tried, evoprot.suite(), cv=2, evaluations=evaluations)

@@ -46,12 +46,19 @@ class Checkpoint:
         The data and the settings that must be the same for a run to be resumed, by name.
     defaults
         The default of each setting.
+    formerly
+        What unset settings stood for in earlier releases, whose files lack some of `identity`.
     """
 
     def __init__(
-        self, path: PathLike, identity: Mapping[str, Any], defaults: Mapping[str, Any]
+        self,
+        path: PathLike,
+        identity: Mapping[str, Any],
+        defaults: Mapping[str, Any],
+        formerly: Mapping[str, Any],
     ) -> None:
-        self._path, self._identity, self._defaults = Path(path), identity, defaults
+        self._path, self._identity = Path(path), identity
+        self._defaults, self._formerly = defaults, formerly
         self._digests = {name: [fingerprint(value)] for name, value in identity.items()}
         self._parameters = {
             name: list(component.parameter_names())
@@ -74,9 +81,11 @@ class Checkpoint:
             stored |= content["identity"]
             as_written = partial(_parameters_as_written, content)
             skipped = content["unverifiable"] if self._identity.get("design") else []
+            is_older = not self._identity.keys() <= content["identity"].keys()
+            as_then = {**self._identity, **self._formerly} if is_older else self._identity
             changed = [
                 name
-                for name, value in self._identity.items()
+                for name, value in as_then.items()
                 if name not in skipped
                 and self._digests[name][0] not in stored[name]
                 and fingerprint(value, parameters=as_written) not in stored[name]

@@ -204,16 +204,17 @@ class BaseSearch(FittedSearch):
     def _checkpoint(self, path: PathLike, identity: dict[str, Any]) -> Checkpoint:
         """Make the checkpoint of a run with these data and settings.
 
-        Earlier releases wrote "genetic" for an unset strategy, and knew neither the algorithm nor
-        the proposal. So a run may go on from their files with any.
+        Earlier releases had other defaults and knew no proposal, so a run may go on from their
+        files with today's defaults, and with any proposal.
         """
-        newer = {"algorithm": identity["strategy"].name, "proposal": identity["proposal"]}
-        unset = {"strategy": settings.component("strategy", "genetic")}
-        defaults = type(self)().settings() | unset | newer | {"design": None}
+        defaults = type(self)().settings() | {"proposal": identity["proposal"], "design": None}
+        formerly = {
+            kind: settings.component(kind, name)
+            for kind, name in settings.PLAIN_DEFAULTS.items()
+            if getattr(self, kind) is None
+        }
         identity = identity | {"model": None}  # It is fitted after the run.
-        return Checkpoint(
-            path, identity | newer | (unset if self.strategy is None else {}), defaults
-        )
+        return Checkpoint(path, identity, defaults, formerly)
 
     def toolbox(self, X: Any, y: Any, groups: Any = None) -> Any:
         """Make a DEAP `Toolbox` with this search's encoding, fitness and operators.

@@ -42,8 +42,8 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         takes a list, of which any rule ends the run. Unless it is set, the strategy is
         "local_search" where the fitness scores neighbours at once, as the default does, and
         "genetic" where it does not or any operator or rate is set. Unset operators are
-        "elitism", "uniform" and "replace_gene". An unset proposal is "guided" for the default
-        fitnesses, and "uniform" for others.
+        "elitism" with tournaments of 16, "uniform" and "replace_gene". An unset proposal is
+        "guided" for the default fitnesses, and "uniform" for others.
     crossover_rate, mutation_rate, variation
         With "sequential", the chance that a pair is crossed and then that a child is mutated.
         With "split", the shares of offspring that come from each; the rest are copies.

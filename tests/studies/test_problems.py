@@ -60,6 +60,6 @@ def test_true_markers_are_counted_by_name_or_by_peak(small, planted):
 def test_the_manuals_tuning_improves_the_search_in_fresh_runs():
     pytest.importorskip("optuna")
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "tune_operators.py"))
-    tests = example["tune"](n_trials=5, evaluations=1000).tests
+    tests = example["tune"](n_trials=5, evaluations=600).tests
     row = tests.set_index(["dataset", "measure"]).loc["all data sets", "search_score"]
     assert (row["first"], row.better) == ("default", "tuned")

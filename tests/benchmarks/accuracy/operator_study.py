@@ -37,12 +37,12 @@ def strategies(search):
 
 
 def selections():
-    plain = PanelSearch(strategy="genetic")
-    return variants(plain, selection={f"plain, {name}": name for name in built_in("selection")})
+    plain = PanelSearch(fitness="linear", strategy="genetic")
+    return variants(plain, selection={f"genetic, {name}": name for name in built_in("selection")})
 
 
 def marked(study, values, form):
-    """With + or - where the variant is shown to be better or worse than the default."""
+    """With + or - where the variant is shown to be better or worse than `genetic`."""
     tests = study.tests.query("dataset == 'all data sets' and measure == 'search_score'")
     better = tests[tests["first"] == "genetic"].set_index("second").better.dropna()
     signs = (better == "genetic").map({True: " -", False: " +"})
@@ -50,7 +50,7 @@ def marked(study, values, form):
 
 
 def shortfall(study):
-    """In % of the default's score, averaged over the sets."""
+    """In % of the score of `genetic`, averaged over the sets."""
     scores = study.summary.search_score.unstack(sort=False)
     return marked(study, 100 * (scores.div(scores["genetic"], axis=0) - 1).mean(), "{:+.2f}")
 
@@ -83,11 +83,13 @@ def draw(on_suite, on_sets):
 
 def main():
     store = sys.argv[1] if len(sys.argv) > 1 else "operator-study"
-    grid, sets = strategies(PanelSearch()) | selections(), real_sets()
+    grid, sets = strategies(PanelSearch(fitness="linear")) | selections(), real_sets()
     options = {"floor": True, "store": store}
     on_suite = compare(grid, evoprot.suite(), repeats=2, evaluations=10_000, **options)
     on_sets = compare(grid, sets, cv=5, evaluations=20_000, **options)
-    timed = strategies(PanelSearch(stop={"name": "time_limit", "seconds": SECONDS}))
+    timed = strategies(
+        PanelSearch(fitness="linear", stop={"name": "time_limit", "seconds": SECONDS})
+    )
     in_time = compare(timed, sets, cv=5, evaluations="own", store=store)
 
     def mean(study, column):
@@ -100,6 +102,7 @@ def main():
     columns = {
         "Score, equal evaluations": shortfall(on_sets),
         "Score, equal time": shortfall(in_time),
+        "Hypervolume": mean(on_sets, "hypervolume").map("{:.2f}".format),
         "Held-out error": mean(on_sets, "balanced_error").map("{:.1%}".format),
         "Seconds": mean(on_sets, "seconds").map("{:.2f}".format),
     }

@@ -29,7 +29,6 @@ from .plain_deap import Chromosome, cut_splice, rank
 
 PANEL_SIZE = 10
 WRAPPER_SETS = ("alon", "sorlie", "srbct", "singh", "tox-171")
-STRONG_SELECTION = {"name": "elitism", "scheme": {"name": "tournament", "size": 32}}
 
 
 def with_evoprot(function, X, y, evaluations, seed, **settings):
@@ -124,9 +123,8 @@ def scores_reached(search, name, seeds=10, evaluations=2000, **settings):
 def wrapper():
     searches = {
         "evoprot, default of 200": with_evoprot,
-        "evoprot, 200, tournaments of 32": partial(with_evoprot, selection=STRONG_SELECTION),
-        "evoprot, 100": partial(with_evoprot, population_size=100),
         "pymoo, default of 100": with_pymoo,
+        "evoprot, 200, tournaments of 2": partial(with_evoprot, selection="elitism"),
         "evoprot, 50": partial(with_evoprot, population_size=50),
         "pymoo, 50": partial(with_pymoo, population_size=50),
     }

@@ -22,7 +22,7 @@ TIMES = 25  # the budget of the searches that set the best known score
 
 def best_score(X, y, seed, **settings):
     start = time.process_time()
-    search = evoprot.PanelSearch(random_state=seed, **settings).fit(X, y)
+    search = evoprot.PanelSearch(fitness="linear", random_state=seed, **settings).fit(X, y)
     return search.hall_of_fame_[0].fitness.values[0], time.process_time() - start
 
 
@@ -50,7 +50,7 @@ def best_known(names):
             )
 
 
-def budgets(names, cases=((2_000, 20), (2_000, 500), (20_000, 50), (20_000, 500), (200_000, 500))):
+def budgets(names, cases=((2_000, 20), (2_000, 500), (20_000, 50), (20_000, 500), (200_000, 200))):
     """The default against the plain genetic algorithm, at equal evaluations and populations."""
     for name in names:
         X, y, _ = real_cohort(name)
