@@ -10,6 +10,7 @@ from functools import cache, cached_property, partial
 from importlib import metadata
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 
@@ -77,7 +78,9 @@ class _Walk:
             self.inside.pop()
 
     def compound(self, value: Any) -> Iterator[Any]:
-        if isinstance(value, Mapping):
+        if isinstance(value, WeakKeyDictionary | WeakValueDictionary):
+            yield from self.compound({})  # It is a cache, which the garbage collector empties.
+        elif isinstance(value, Mapping):
             yield "mapping"
             yield from self.pieces(sorted(value.items(), key=lambda item: _text(item[0])))
         elif isinstance(value, list | tuple):

@@ -7,6 +7,7 @@ import sys
 import threading
 from functools import partial
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -220,3 +221,14 @@ def test_built_ins_have_one_digest_in_a_fresh_process_and_in_a_used_one(planted)
     environment = os.environ | {"PYTHONHASHSEED": "7"}
     fresh = subprocess.check_output([sys.executable, "-c", script], env=environment)
     assert json.loads(fresh) == here["digests"]
+
+
+def test_what_a_weak_cache_holds_does_not_count():
+    remembered, key = WeakKeyDictionary(), threading.Event()
+
+    def fitness(X, y):
+        return len(remembered)
+
+    before = module.fingerprint(fitness, versions=True)
+    remembered[key] = 1
+    assert module.fingerprint(fitness, versions=True) == before
