@@ -21,7 +21,7 @@ from ..formats.fingerprint import fingerprint
 from ..search.base import BaseSearch
 from ..search.estimators import PanelSearch
 from ..search.pipelines import search_in, steps_of
-from ..search.settings import BASES
+from ..search.settings import BASES, BREEDING_DEFAULTS
 from ..utils.errors import InputError
 from ..utils.seeding import parts_of, seed_of
 from .problems import SUITE_FITNESS, Problem
@@ -71,7 +71,21 @@ def variants(base: Any, /, **grid: Any) -> dict[str, Any]:
                 estimators[name].settings()
         except ValueError as error:
             raise InputError(f"In the variant {name!r}: {error}") from error
+    if isinstance(base, BaseSearch):
+        _refuse_idle_operators([key for key in axes if len(axes[key]) > 1], estimators.values())
     return estimators
+
+
+def _refuse_idle_operators(varied: list[str], searches: Iterable[BaseSearch]) -> None:
+    """A saved configuration spells out `local_search`, under which all operators would tie."""
+    operators = [key for key in varied if key.partition("__")[0] in BREEDING_DEFAULTS]
+    if operators and all(
+        search.settings()["strategy"].name == "local_search" for search in searches
+    ):
+        raise InputError(
+            f"The strategy 'local_search' uses no operator, so {operators[0]} would change "
+            'nothing. Set the strategy to "genetic", or leave it unset.'
+        )
 
 
 def _labelled(key: str, values: Any, endings: Mapping[str, int]) -> dict[str, Any]:

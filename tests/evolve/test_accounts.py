@@ -33,7 +33,12 @@ def counting(cls, seen):
             seen.extend(frozenset([*rest, new]) for new in columns.tolist() if new not in held)
         return cls.score_neighbours(self, panel, slots, columns, prepared)
 
-    methods = {"score_all": score_all}
+    def score(self, X, y, context):
+        seen.append(frozenset(context.panel.tolist()))
+        return cls.score(self, X, y, context)
+
+    is_batched = cls().overrides(evoprot.Fitness, "score_all")
+    methods = {"score_all": score_all} if is_batched else {"score": score}
     if cls().offers_neighbours:
         methods["score_neighbours"] = score_neighbours
     return type("Counting", (cls,), methods)()
@@ -45,7 +50,7 @@ def reported(search):
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-@pytest.mark.parametrize("fitness", ["linear", "least_squares", "cox", "knn", "leader_clustering"])
+@pytest.mark.parametrize("fitness", [name for name in FITNESSES if name != "estimator"])
 @pytest.mark.parametrize("limit", [1, 333])
 def test_every_score_is_counted_and_only_scored_panels_are_reported(
     planted, strategy, fitness, limit
@@ -58,6 +63,15 @@ def test_every_score_is_counted_and_only_scored_panels_are_reported(
     search = SEARCHES[kind](fitness=counting(FITNESSES[fitness], seen), strategy=strategy)
     search.set_params(population_size=20, max_features=4, stop=budget(limit)).fit(X, y)
     assert len(seen) == search.n_evaluations_ == limit
+    assert reported(search) <= set(seen)
+
+
+@pytest.mark.parametrize("strategy", ["genetic", "local_search"])
+def test_a_fitness_that_scores_one_by_one_is_spared_only_repeated_panels(planted, strategy):
+    seen = []
+    search = PanelSearch(fitness=counting(FITNESSES["estimator"], seen), strategy=strategy)
+    search.set_params(population_size=10, max_features=4, stop=budget(40)).fit(*planted)
+    assert len(seen) == len(set(seen)) <= search.n_evaluations_ == 40
     assert reported(search) <= set(seen)
 
 
@@ -195,3 +209,12 @@ def test_the_checks_catch_a_wrong_offer_and_a_score_that_is_not_counted():
         testing.check_fitness(Boastful())
     with pytest.raises(testing.ContractError, match="scores 2 panels, counts 1"):
         testing.check_strategy(Sly())
+
+
+def test_a_checkpoint_knows_the_algorithm_whether_it_was_spelt_out_or_not(planted, tmp_path):
+    search, path = PanelSearch(fitness=mean_gap, stop=generations(1)), tmp_path / "run"
+    search.fit(*planted, checkpoint=path)
+    spelt_out = PanelSearch(**search.settings()).fit(*planted, checkpoint=path)
+    assert spelt_out.timings_[-1] == search.timings_[-1]
+    with pytest.raises(evoprot.InputError, match="differs in selection"):
+        search.set_params(selection="elitism").fit(*planted, checkpoint=path)

@@ -24,3 +24,15 @@ def test_a_model_refuses_a_marker_in_another_unit(version):
     model, table = evoprot.load(FOLDER.parent / version / "number.json"), KNOWN[:2].copy()
     table.iloc[0, table.columns.get_loc(float(model.markers_.index[0]))] *= 1000
     assert evoprot.call(model, table)["call"].isna().tolist() == [True, False]
+
+
+def test_a_study_opens_whole(tmp_path):
+    study = evoprot.load(FOLDER / "study.json")
+    summary = study.summary.loc[["genetic", "pareto", "random search"]]
+    np.testing.assert_allclose(summary.search_score, [1.307089, 1.18557, 1.137203], atol=1e-6)
+    np.testing.assert_allclose(summary.hypervolume, [0.194367, 0.145839, 0.097596], atol=1e-6)
+    assert (len(study.trials), len(study.fronts), study.evaluations) == (6, 10, 30)
+    assert "The widest gap in balanced error is 16.7 points" in study.verdict
+    assert "pareto" in study.to_latex("tests")
+    evoprot.save(study, tmp_path / "again.json")
+    assert str(evoprot.load(tmp_path / "again.json")) == str(study)

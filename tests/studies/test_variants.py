@@ -55,6 +55,7 @@ def test_any_estimator_can_be_varied():
         ({"selection": ["rnak"]}, "Did you mean 'rank'"),
         ({"selction": ["rank"]}, "Did you mean 'selection'"),
         ({"population_size": [1]}, "variant 'population_size=1'"),
+        ({"strategy": ["local_search"], "mutation_rate": [0, 1]}, "mutation_rate would change"),
     ],
 )
 def test_mistakes_are_named(grid, message):

@@ -11,6 +11,7 @@ import numpy as np
 from deap import algorithms, tools
 
 import evoprot
+from evoprot.utils.process_state import outer_fold
 
 from ..common import half_split, ovarian, real_cohort, show
 from . import plain_deap
@@ -26,6 +27,11 @@ def best_score(X, y, seed, **settings):
     return search.hall_of_fame_[0].fitness.values[0], time.process_time() - start
 
 
+def untimed_score(X, y, seed, **settings):
+    with outer_fold():  # This skips the q-values.
+        return best_score(X, y, seed, **settings)[0]
+
+
 def best_known(names):
     large = {"population_size": 1000, "stop": {"name": "evaluations", "limit": TIMES * 20_200}}
     for name in names:
@@ -35,11 +41,8 @@ def best_known(names):
         for seed in range(10):
             rows = half_split(y, seed)[0]
             usual = [best_score(X[rows], y[rows], seed, strategy=one) for one in BOTH]
-            long = [
-                best_score(X[rows], y[rows], seed + 100, strategy=one, **large)[0] for one in BOTH
-            ]
-            # The default's own climbs, from 25 other seeds.
-            long += [best_score(X[rows], y[rows], 200 + other)[0] for other in range(TIMES)]
+            long = [untimed_score(X[rows], y[rows], seed + 100, strategy="genetic", **large)]
+            long += [untimed_score(X[rows], y[rows], 200 + other) for other in range(TIMES)]
             known = max(*long, usual[0][0], usual[1][0])
             runs.append(
                 [(score > known * (1 - 1e-6), score / known, spent) for score, spent in usual]
@@ -61,7 +64,7 @@ def budgets(names, cases=((2_000, 20), (2_000, 500), (20_000, 50), (20_000, 500)
             for seed in range(10):
                 rows = half_split(y, seed)[0]
                 ours, plain = (
-                    best_score(X[rows], y[rows], seed, strategy=strategy, **equal)[0]
+                    untimed_score(X[rows], y[rows], seed, strategy=strategy, **equal)
                     for strategy in BOTH
                 )
                 gains.append(round(100 * (ours / plain - 1), 4))
