@@ -14,7 +14,7 @@ from ..utils.errors import InputError, listing, unknown
 from .class_metrics import ClassMetrics
 from .classes import Classes
 from .metrics import Estimate, HeldOut, as_table, complement, concordance, wilson, within_subjects
-from .numbers import Numbers, unexplained
+from .numbers import unexplained
 
 GRADE = re.compile(
     r"(?i)((stage|grade|[gtf])\W*)?(\d|i{1,3}|iv)[a-c]?|low|medium|high|mild|moderate|severe"
@@ -122,10 +122,6 @@ class Ordered(Classes):
         outcome, place = super().of(y, n_samples), pd.Categorical(y).categories.get_indexer
         order = np.argsort(place(outcome.labels))
         return cls(read_only(np.argsort(order)[outcome.y]), outcome.labels[order])
-
-    def as_number(self) -> Numbers:
-        """Return each sample's place in the order as a number."""
-        return Numbers.of(self.y.astype(float), len(self.y))
 
     def as_given(self, predictions: IntArray | None = None) -> Any:
         # The order travels with the training outcomes, through any Pipeline.

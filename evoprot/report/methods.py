@@ -57,7 +57,7 @@ def _design(analysis: Analysis) -> str:
 
 def _search(analysis: Analysis) -> str:
     search = analysis.search
-    settings = search._settings_for(analysis.predictor.outcome)
+    settings = search.settings()
     low, high = settings["min_features"], settings["max_features"]
     sizes = f"{low} or more" if high is None else f"{low} to {high}" if low < high else low
     strategy = settings["strategy"]

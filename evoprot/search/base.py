@@ -31,7 +31,6 @@ from ..model.plain import plain_predictor
 from ..model.predictor import Predictor
 from ..model.profile import Profile
 from ..outcomes.base import Outcome
-from ..outcomes.numbers import Numbers
 from ..outcomes.ordered import Ordered
 from ..plugin.registry import installed
 from ..utils.errors import EvoprotError, InputError, InterruptedWarning, unknown
@@ -135,8 +134,8 @@ class BaseSearch(FittedSearch):
         self
             The fitted search.
         """
-        cohort = self._cohort(X, y, groups, self.settings()["fitness"], batches)
-        params = self._settings_for(cohort.outcome)
+        params = self.settings()
+        cohort = self._cohort(X, y, groups, params["fitness"], batches)
         with single_threaded():
             problem, found = self._search(cohort, params, checkpoint, observers, stats)
             finding, seed = problem.finding_in_columns(found.best), found.state.seed
@@ -264,14 +263,16 @@ class BaseSearch(FittedSearch):
 
     def _problem_for_models(self, cohort: Cohort, seed: int) -> Problem:
         """Return the problem that models are fitted to, whose values may be covariate-adjusted."""
-        is_adjusted = _adjusts_markers(self._fitness_for(cohort.outcome), cohort)
+        is_adjusted = _adjusts_markers(self._fitness(), cohort)
         return self._problem(without_covariates(cohort) if is_adjusted else cohort, seed)
 
     def _predictors(
         self, problem: Problem, cohort: Cohort, findings: Sequence[Finding]
     ) -> list[Predictor]:
         """Fit the plain model to each finding, or else the fitness's own."""
-        if self.model is None and not self._searches_order(cohort.outcome):
+        # The default fitness's own model knows no order of the classes, and the plain one does.
+        is_default = problem.fitness == Fitness.resolve(cohort.outcome.default_fitness)
+        if self.model is None and not (is_default and isinstance(cohort.outcome, Ordered)):
             return predictors(problem, cohort, findings)
         allows_missing = problem.fitness.allows_missing
         return [plain_predictor(cohort, found.panel, allows_missing) for found in findings]
@@ -318,20 +319,6 @@ class BaseSearch(FittedSearch):
         return Fitness.resolve(
             settings.fitness_for(self.encoding, self.fitness, type(self).fitness)
         )
-
-    def _searches_order(self, outcome: Outcome) -> bool:
-        """Whether ordered classes are searched as a number, as they are by default."""
-        is_ordered = isinstance(outcome, Ordered)
-        return is_ordered and self._fitness() == Fitness.resolve(outcome.default_fitness)
-
-    def _fitness_for(self, outcome: Outcome) -> Fitness:
-        is_number = self._searches_order(outcome)
-        return Fitness.resolve(Numbers.default_fitness) if is_number else self._fitness()
-
-    def _settings_for(self, outcome: Outcome) -> dict[str, Any]:
-        """Return the `settings` with which the search runs on this outcome."""
-        fitness = self._fitness_for(outcome)
-        return settings.checked(self.get_params(deep=False) | {"fitness": fitness})
 
     def _cohort(self, X: Any, y: Any, groups: Any, fitness: Fitness, batches: Any = None) -> Cohort:
         options: Any = {"kind": self.outcome_type, "allow_missing": fitness.allows_missing}

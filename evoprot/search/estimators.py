@@ -58,7 +58,7 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         Columns of X, such as age and sex, that the model has anyway and the panel is to add to.
     model
         "plain" gives the panel a logistic, linear or Cox model on the markers' logarithms, in
-        place of the fitness's own.
+        place of the fitness's own. Ordered classes get it by default.
     param_distributions
         Hyperparameters of the fitness that evolve with the panel, as in `RandomizedSearchCV`:
         `{"fitness__estimator__C": loguniform(0.01, 100)}`. Each has a list or a SciPy distribution.
