@@ -229,8 +229,8 @@ class BaseSearch(FittedSearch):
             It has `individual`, `population`, `evaluate`, `select`, `mate`, `mutate` and `clone`.
             Its `map` scores a generation at once, and `panel` gives an individual's columns.
         """
-        cohort = self._cohort(X, y, groups, self.settings()["fitness"])
-        params = self._settings_for(cohort.outcome)
+        params = self.settings()
+        cohort = self._cohort(X, y, groups, params["fitness"])
         plan, seed = settings.plan_of(params), seed_of(self.random_state)
         if plan.tuning:
             raise InputError(
@@ -254,9 +254,7 @@ class BaseSearch(FittedSearch):
         exclude = [*as_list(self.exclude), *cohort.covariate_columns]
         space = search_space(cohort.features, min_size, max_size, self.include, exclude)
         starts = starting_panels(cohort.features, self.initial_panels, space)
-        fitness = self._fitness_for(cohort.outcome)
-        if isinstance(cohort.outcome, Ordered) and self._searches_order(cohort.outcome):
-            cohort = replace(cohort, outcome=cohort.outcome.as_number())
+        fitness = self._fitness()
         data = replace(TrainingData.of(cohort, seed), include=space.include)
         encoding, tuning = Encoding.resolve(self.encoding), Tuning(self.param_distributions)
         return Problem(cohort, encoding, fitness, data, space, starts, tuning)
