@@ -7,6 +7,7 @@ near copies that have no name. A sample's mates are the other samples of its sub
 
 import hashlib
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import accumulate, chain, islice
@@ -94,6 +95,20 @@ def with_replicates(cohort: Cohort, by_values: bool = True) -> Cohort:
             subjects = _connected_sets(first_with_id(subjects), first)
             reasons.append(reason)
     return replace(cohort, subjects=subjects, grouped_by=tuple(reasons), is_settled=True)
+
+
+def with_clear_replicates(cohort: Cohort) -> Cohort:
+    """Do as `with_replicates` does, but leave given groups alone, and only warn of a doubt.
+
+    This is for a single fit, which tools such as a grid search call on any part of the data.
+    """
+    if cohort.grouped_by:
+        return cohort
+    try:
+        return with_replicates(cohort)
+    except InputError as doubt:
+        warnings.warn(str(doubt), stacklevel=4)
+        return cohort
 
 
 def _find_subjects(cohort: Cohort, subjects: IntArray) -> dict[str, IntArray]:

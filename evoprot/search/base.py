@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..cohort.cohort import Cohort
 from ..cohort.design import paired_subjects
+from ..cohort.replicates import with_clear_replicates
 from ..data.features import as_list
 from ..evolve.encoding import Encoding
 from ..evolve.loop import INTERRUPTED, Loop, Run
@@ -118,7 +119,8 @@ class BaseSearch(FittedSearch):
         y
             The outcome of each sample.
         groups
-            The subject of each sample. A subject's samples stay together in inner folds.
+            The subject of each sample. A subject's samples count once, and stay together in inner
+            folds. Without `groups`, replicates are looked for, as `assess` does.
         batches
             The batch of each sample. Samples are compared within their batch.
         checkpoint
@@ -321,6 +323,8 @@ class BaseSearch(FittedSearch):
     def _cohort(self, X: Any, y: Any, groups: Any, fitness: Fitness, batches: Any = None) -> Cohort:
         options: Any = {"kind": self.outcome_type, "allow_missing": fitness.allows_missing}
         cohort = Cohort.of(X, y, groups, batches, covariates=self.covariates, **options)
+        if not inside_outer_fold():  # There, the whole cohort was searched for them already.
+            cohort = with_clear_replicates(cohort)
         return replace(cohort, outcome=cohort.outcome.with_options(**self._outcome_options()))
 
     def _outcome_options(self) -> dict[str, Any]:
@@ -425,6 +429,8 @@ def _adjusts_markers(fitness: Fitness, cohort: Cohort) -> bool:
 
 def _training_set(cohort: Cohort) -> dict[str, Any]:
     """Return what tells one training set from another, for a checkpoint."""
+    if "groups" not in cohort.grouped_by:  # Replicates that were found follow from X.
+        cohort = replace(cohort, subjects=np.arange(len(cohort)), grouped_by=())
     covariates = None if cohort.covariates is None else covariate_matrix(cohort)
     return {
         "X": [cohort.values, cohort.features.names],

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import false_discovery_control, norm, rankdata
+from sklearn.base import clone
 
 import evoprot
 from evoprot import PanelSearch, TrainingData
@@ -190,3 +191,25 @@ def test_a_stand_in_is_correlated_with_its_marker(rng):
     X[:, 39] = X[:, 0] + rng.normal(0, 0.1, 200)
     search = PanelSearch(include=[0], max_features=5).fit(X, y)
     assert search.markers_["stand_ins"].tolist() == [["x39"], [], [], [], []]
+
+
+def copies_of_noise(copies):
+    rng, subjects = np.random.default_rng(0), np.arange(90) // copies
+    X = rng.normal(size=(90, 300))[subjects] + 0.3 * rng.normal(size=(90, 300))
+    return X, subjects % 2, subjects
+
+
+def test_a_fit_counts_undeclared_replicates_once():
+    X, y, subjects = copies_of_noise(3)
+    search = evoprot.PanelSearch(threshold={"specificity": 0.8}, positive=1)
+    found, declared = (clone(search).fit(X, y, groups) for groups in (None, subjects))
+    assert (found.markers_["evidence"] == "possible").all()
+    pd.testing.assert_frame_equal(found.markers_, declared.markers_)
+    assert found.predictor_.outcome.cutoff == declared.predictor_.outcome.cutoff
+    independent = evoprot.PanelSearch().fit(X, y, groups=np.arange(len(y)))
+    assert (independent.markers_["evidence"] == "confirmed").any()
+
+
+def test_a_fit_warns_of_samples_that_may_be_replicates():
+    with pytest.warns(UserWarning, match="come in close sets"):
+        evoprot.PanelSearch().fit(*copies_of_noise(10)[:2])
