@@ -204,7 +204,7 @@ def _refine_smaller(climber: Climber, best: IntArray, columns: IntArray) -> None
 def _count_restarts(ends: list[float], best: float, state: dict[str, Any]) -> None:
     """Count the restarts that reached the best merit, and the generations since it was found."""
     rounding = 10 * MIN_GAIN * abs(best)
-    if best > state.get("record", -np.inf) + rounding:
+    if "record" not in state or best > state["record"] + rounding:
         state.update(record=best, restarts=0, stalled=-1)
     state["restarts"] += sum(end >= best - rounding for end in ends)
     state["stalled"] += 1
