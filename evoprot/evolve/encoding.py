@@ -25,12 +25,14 @@ class Encoding(Component):
     - anything else: an array of a fixed length, with a meaning of the encoding's own.
 
     `defaults` names the "fitness", "crossover" or "mutation" that a search uses with this encoding,
-    unless it sets one.
+    unless it sets one. With `counts_features`, the limits on a panel's size count derived features,
+    and not the columns that they are made from.
     """
 
     kind = "encoding"
     genome: ClassVar[str] = "vector"
     defaults: ClassVar[Mapping[str, str]] = {}
+    counts_features: ClassVar[bool] = False
 
     def sample(self, context: Context) -> Any:
         """Draw a random genome.
@@ -217,8 +219,9 @@ class Encoding(Component):
 
         Returns
         -------
-        array-like of int, or None
-            For each feature, a row of the columns that it is made from.
+        sequence, dict or None
+            For each feature, a list of the columns that it is made from. The lists may differ in
+            length, and a dict gives each a name.
         """
         return None
 
@@ -228,7 +231,7 @@ class Encoding(Component):
         Parameters
         ----------
         values
-            Samples x features x sources.
+            Samples x features x sources, for features with the same number of sources.
 
         Returns
         -------

@@ -253,8 +253,8 @@ class SearchSpace:
     names, mz
         Each column's label, and its m/z value. They are None unless X has labels, or is spectra.
     sources, measured
-        With derived features, the columns of X that each is made from, and the space of X.
-        Otherwise both are None.
+        With derived features, the columns of X that each is made from (padded with -1), and the
+        space of X. Otherwise both are None.
     """
 
     n_features: int
@@ -281,7 +281,11 @@ class SearchSpace:
         ndarray of int
             The panel itself, or the sources of its derived features.
         """
-        return panel if self.sources is None else np.unique(self.sources[panel])
+        return (
+            panel
+            if self.sources is None
+            else np.setdiff1d(self.sources[panel], [-1]).astype(np.int32)
+        )
 
     @cached_property
     def allowed(self) -> BoolArray:

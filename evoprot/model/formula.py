@@ -15,7 +15,10 @@ def formula_of(predictor: Predictor) -> str | None:
     The name of a marker or a covariate stands in square brackets, in place of its cell.
     """
     if not isinstance(model := predictor.model, PlainModel):
-        return None
+        own = model.formula(predictor.outcome)
+        if own and predictor.covariates is not None:
+            own += " (the markers are adjusted for the covariates, which add terms of their own)"
+        return own and printable(own)
     names = predictor.features.readable(predictor.panel)
     cells = [
         f"LOG(MAX([{name}], {floor:g}), 2)" if floor else f"[{name}]"

@@ -108,6 +108,10 @@ class Model:
         """Return the model as a sum over markers for the assay sheet, or None if it is no sum."""
         return None
 
+    def formula(self, outcome: Any) -> str | None:
+        """Optional: write the model as one line for `formula_`, given the `Outcome` it predicts."""
+        return None
+
     def state(self) -> dict[str, Any]:
         """Return the arrays, numbers and text from which `from_state` makes the model again."""
         if not dataclasses.is_dataclass(self):
@@ -165,18 +169,22 @@ FEWEST_AT_ONCE = 256  # Deriving fewer features at a time would waste most of ea
 def derive_features(encoding: Encoding, X: FloatArray, sources: IntArray) -> FloatArray:
     """Samples x features, each made from a row of `sources`."""
     made = np.empty((len(X), len(sources)), X.dtype if X.dtype.kind == "f" else float)
+    widths = (sources >= 0).sum(axis=1)
     with blaming(encoding):
-        for part in slices(len(sources), len(X) * sources.shape[1], FEWEST_AT_ONCE):
-            block, values = made[:, part], np.asarray(encoding.derive(X[:, sources[part]]))
-            if values.shape != block.shape:
-                raise ValueError(f"`derive` must give the shape {block.shape}, not {values.shape}")
-            block[:] = values
+        for width in np.unique(widths).tolist():
+            alike = np.flatnonzero(widths == width)
+            for part in slices(len(alike), len(X) * width, FEWEST_AT_ONCE):
+                values = np.asarray(encoding.derive(X[:, sources[alike[part], :width]]))
+                if values.shape != (shape := (len(X), len(alike[part]))):
+                    raise ValueError(f"`derive` must give the shape {shape}, not {values.shape}")
+                made[:, part if len(alike) == len(sources) else alike[part]] = values
     return made
 
 
 def by_marker(columns: Mapping[str, Any], sources: IntArray) -> dict[str, Any]:
     """Turn a table of features into one of markers. Each gets the row of its first feature."""
-    owners = np.unique(sources, return_index=True)[1] // sources.shape[1]
+    markers, places = np.unique(sources, return_index=True)
+    owners = places[markers >= 0] // sources.shape[1]
     return {name: np.asarray(values)[owners].tolist() for name, values in columns.items()}
 
 
@@ -189,7 +197,8 @@ class DerivedModel(Model):
     encoding
         The search's encoding, which derives the features.
     sources, names
-        For each feature, the positions in the panel of the markers behind it, and its name.
+        For each feature, the positions in the panel of the markers behind it (padded with -1), and
+        its name.
     model
         The model that predicts from the features.
     """
@@ -246,7 +255,7 @@ class DerivedModel(Model):
 
     def check(self, sizes: dict[str, int]) -> None:
         is_table = self.sources.ndim == 2 and self.sources.dtype.kind == "i"
-        uses_all = np.array_equal(np.unique(self.sources), np.arange(sizes["markers"]))
+        uses_all = np.array_equal(np.setdiff1d(self.sources, [-1]), np.arange(sizes["markers"]))
         if not (is_table and uses_all and len(self.names) == len(self.sources)):
             raise ValueError("the model's derived features do not suit its markers")
         self.model.check(sizes | {"markers": len(self.sources)})

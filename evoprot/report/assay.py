@@ -30,7 +30,8 @@ NO_CALL = (
 )
 DERIVED = (
     "The model scores derived features in the place of markers. Each is made from the markers that "
-    "its 'source' rows name, in their order, and is missing if one of them is. It is {}."
+    "its 'source' rows name, in their order. Unless this says otherwise, it is missing if one of "
+    "them is. It is {}."
 )
 PLAIN = (
     "Type the 'formula' into a spreadsheet, with a cell in place of each name in square brackets. "
@@ -96,7 +97,9 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
             rows += [marker | row for row in _term(predictor, terms, position)]
     if terms and derived:
         for position, name in enumerate(derived.names):
-            sources = [markers[source]["marker"] for source in derived.sources[position]]
+            sources = [
+                markers[source]["marker"] for source in derived.sources[position] if source >= 0
+            ]
             rows += [{"item": "source", "marker": name, "name": source} for source in sources]
             rows += [{"marker": name} | row for row in _term(predictor, terms, position)]
     rows += [row for row in _of_covariates(predictor) if not is_plain or row["item"] == "centre"]

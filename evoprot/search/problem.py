@@ -14,7 +14,7 @@ from ..evolve.component import blaming
 from ..evolve.encoding import Encoding
 from ..evolve.fitness import PanelContext
 from ..evolve.population import Finding
-from ..evolve.space import Panels, SearchSpace
+from ..evolve.space import Panels, SearchSpace, join_genomes
 from ..evolve.state import RunState
 from ..evolve.tuning import Tuning
 from ..model.model import DerivedModel, Model, by_marker, derive_features
@@ -22,6 +22,7 @@ from ..model.predictor import Predictor
 from ..utils.arrays import FloatArray, IntArray, read_only
 from ..utils.errors import InputError, listing
 from ..utils.process_state import seeded_globals
+from ..utils.wording import counted
 from .evidence import evidence_columns, q_values
 from .fitness import Fitness, TrainingData
 
@@ -51,28 +52,33 @@ class Problem:
             vars(tuned)["prepared"] = self.prepared
         return tuned
 
-    def _sources(self, space: SearchSpace) -> IntArray | None:
-        """Ask the encoding which features it derives from the columns that a space allows."""
+    def _sources(self, space: SearchSpace, names: dict[Any, str] | None = None) -> IntArray | None:
+        """Ask the encoding which features it derives from the columns that a space allows.
+
+        Rows are padded with -1. Any names that it gives go into `names`, under their columns.
+        """
         with blaming(self.encoding):
             if (offered := self.encoding.sources(space, self.data)) is None:
                 return None
-            sources = np.asarray(offered)
-            if sources.ndim != 2 or sources.dtype.kind not in "iu" or (sources < 0).any():
-                raise ValueError("`sources` must give a row of as many columns for each feature")
-            sources = sources[space.allowed[sources].all(axis=1)].astype(np.int32)
+            sources = source_table(offered)
+            if names is not None and isinstance(offered, Mapping):
+                names |= {tuple(row): str(name) for name, row in reversed(list(offered.items()))}
+            sources = sources[(space.allowed[sources] | (sources < 0)).all(axis=1)]
         if not sources.size:
             raise InputError(f"The {self.encoding.label} can make nothing of the allowed columns.")
         return np.asarray(sources)
 
     def with_derived_features(self, extra: Sequence[IntArray] = ()) -> Self:
         """Replace the columns by the encoding's features, followed by those in `extra`."""
-        if (sources := self._sources(self.space)) is None:
+        given: dict[Any, str] = {}
+        if (sources := self._sources(self.space, given)) is None:
             return self
         features, space = self.cohort.features, _derived_space(self.space, sources, self.encoding)
         assert space.sources is not None
-        sources = np.concatenate([space.sources, *extra])
-        labels = np.array(features.readable(range(features.count)), object)
-        names = list(map(self.encoding.feature_name, labels[sources].tolist()))
+        sources = join_genomes([space.sources, *extra])
+        labels, name = features.readable(range(features.count)), self.encoding.feature_name
+        rows = (tuple(column for column in row if column >= 0) for row in sources.tolist())
+        names = [given.get(row) or name([labels[column] for column in row]) for row in rows]
         X = read_only(derive_features(self.encoding, self.data.X, sources))
         if np.isinf(X).any() or (not self.fitness.allows_missing and np.isnan(X).any()):
             faulty = [names[column] for column in np.flatnonzero(~np.isfinite(X).all(axis=0))]
@@ -80,7 +86,9 @@ class Problem:
                 f"The {self.encoding.label} derives values that the {self.fitness.label} cannot "
                 f"take, in {listing(faulty)}."
             )
-        starts: Any = [np.flatnonzero(np.isin(sources, panel).all(axis=1)) for panel in self.starts]
+        starts: Any = [
+            np.flatnonzero(np.isin(sources, [-1, *panel]).all(axis=1)) for panel in self.starts
+        ]
         if not all(map(len, starts)):
             raise InputError(
                 f"The {self.encoding.label} derives nothing from one of initial_panels."
@@ -207,7 +215,9 @@ class Problem:
             raise TypeError(f"`model` must return an evoprot.Model, not a {type(model).__name__}")
         if space.sources is None or space.names is None:
             return model
-        positions = np.searchsorted(space.columns_of(panel), space.sources[panel])
+        sources = space.sources[panel]
+        positions = np.where(sources < 0, -1, np.searchsorted(space.columns_of(panel), sources))
+        positions = positions[:, (sources >= 0).any(axis=0)]
         return DerivedModel(
             self.encoding, positions, [space.names[feature] for feature in panel], model
         )
@@ -257,6 +267,19 @@ def starting_panels(features: Features, panels: Any, space: SearchSpace) -> list
     return starts
 
 
+def source_table(offered: Any) -> IntArray:
+    """Turn what an encoding's `sources` returned into a row for each feature, padded with -1."""
+    rows = list(offered.values()) if isinstance(offered, Mapping) else offered
+    if not isinstance(rows, np.ndarray) or rows.dtype == object:
+        table = (panels := Panels.of(rows)).columns
+        is_sound = panels.sizes.all() and np.count_nonzero(table >= 0) == panels.sizes.sum()
+    else:
+        table, is_sound = rows, rows.ndim == 2 and rows.dtype.kind in "iu" and (rows >= 0).all()
+    if not is_sound:
+        raise ValueError("`sources` must give a list of one or more columns for each feature")
+    return table.astype(np.int32)
+
+
 def _derived_space(space: SearchSpace, sources: IntArray, encoding: Encoding) -> SearchSpace:
     """Limit the derived features so that the columns they need keep the limits of `space`."""
     forced: list[int] = []
@@ -266,16 +289,25 @@ def _derived_space(space: SearchSpace, sources: IntArray, encoding: Encoding) ->
             raise InputError(f"include has {name!r}, of which the {encoding.label} makes nothing.")
         if column not in sources[forced]:  # Of several windows, take the one centred on it.
             forced.append(places[abs(places[:, 1] - sources.shape[1] // 2).argmin(), 0])
-    width = sources.shape[1]
-    n_forced_columns = len(np.unique(sources[forced]))
-    lacking = math.ceil((space.min_size - n_forced_columns) / width)
+    widths, include = (sources >= 0).sum(axis=1), tuple(sorted(map(int, forced)))
+    if encoding.counts_features:
+        if space.min_size > len(sources):
+            raise InputError(
+                f"min_features={space.min_size}, but the {encoding.label} has only "
+                f"{counted(len(sources), 'feature')}."
+            )
+        sizes = space.min_size, min(space.max_size, len(sources))
+        return SearchSpace(len(sources), *sizes, include, sources=sources, measured=space)
+    width, n_forced_columns = int(widths.max()), len(np.setdiff1d(sources[forced], [-1]))
+    lacking = math.ceil((space.min_size - n_forced_columns) / widths.min())
     fewest = max(len(forced) + lacking, len(forced), 1)
     most = len(forced) + (space.max_size - n_forced_columns) // width
     if fewest > max(len(forced), 1):  # Overlapping features could fall short of min_features.
         sources, forced = _disjoint_rows(sources, forced), list(range(len(forced)))
     if fewest > min(most, len(sources)):
+        needed = width if widths.min() == width else f"{widths.min()} to {width}"
         raise InputError(
-            f"Each feature of the {encoding.label} needs {width} columns, so no panel has from "
+            f"Each feature of the {encoding.label} needs {needed} columns, so no panel has from "
             f"{space.min_size} to {space.max_size}. Change min_features, max_features or include."
         )
     sizes, include = (fewest, min(most, len(sources))), tuple(sorted(map(int, forced)))
@@ -284,9 +316,9 @@ def _derived_space(space: SearchSpace, sources: IntArray, encoding: Encoding) ->
 
 def _disjoint_rows(sources: IntArray, first: list[int]) -> IntArray:
     """Keep the rows `first`, and each other row that shares no column with a kept one."""
-    kept, used = list(first), set(sources[first].ravel().tolist())
+    kept, used = list(first), set(sources[first].ravel().tolist()) - {-1}
     for row, columns in enumerate(sources.tolist()):
         if used.isdisjoint(columns):
             kept.append(row)
-            used.update(columns)
+            used.update(column for column in columns if column >= 0)
     return sources[kept]

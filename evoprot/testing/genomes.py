@@ -13,6 +13,7 @@ from ..evolve.parameter_table import as_bytes, row_of
 from ..evolve.space import SearchSpace
 from ..model.model import derive_features
 from ..search.fitness import TrainingData
+from ..search.problem import source_table
 from ..utils.arrays import FloatArray, Genomes, IntArray
 from .harness import MAX_STANDARD_ERRORS, check_repeatable, must_succeed, require
 from .samples import (
@@ -67,7 +68,7 @@ def check_encoding(encoding: Any) -> None:
 def _exercise_derived(encoding: Encoding, space: SearchSpace) -> list[Any]:
     data = TrainingData.of(Cohort.of(*make_data()))
     with must_succeed(encoding, "to derive features", DERIVED_ADVICE):
-        sources = np.asarray(encoding.sources(space, data))
+        sources = source_table(encoding.sources(space, data))
         whole, part = (derive_features(encoding, rows, sources) for rows in (data.X, data.X[:3]))
     require(
         np.allclose(whole[:3], part),

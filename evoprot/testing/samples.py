@@ -119,8 +119,9 @@ def metrics_for(component: Any, **settings: Any) -> dict[str, Any]:
 def compatible_encodings(component: Any, given: Any) -> list[Encoding]:
     """Return the given encoding, or else each built-in one that the component claims to suit."""
     offered = ["binary_mask", "mz_list"] if given is None else [given]
-    if encodings := list(filter(component.suits, map(Encoding.resolve, offered))):
-        return encodings
+    for names in offered, ["formula"] if given is None else []:
+        if encodings := list(filter(component.suits, map(Encoding.resolve, names))):
+            return encodings
     raise InputError(f"Give an `encoding` that the {component.label} suits.")
 
 

@@ -7,6 +7,7 @@ from evoprot.plugin.registry import installed
 from evoprot.search.settings import BASES
 
 NEED_ARGUMENTS = {name: {"rules": ["perfect", "evaluations"]} for name in ("all_of", "any_of")}
+NEED_ARGUMENTS["groups"] = {"members": list("aabbbcdddde" + "fghijklmnopqq")}
 BUILT_INS = [
     (kind, entry.name)
     for kind in [*BASES, "recipe"]

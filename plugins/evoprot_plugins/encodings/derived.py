@@ -1,13 +1,15 @@
-"""Encodings whose genes are features derived from several columns: windows and ratios."""
+"""Encodings whose genes are features derived from several columns: windows, ratios and groups."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import field, replace
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from evoprot import Count, InputError, NonNegative, SearchSpace, TrainingData
-from evoprot.utils import FloatArray, IntArray
+from evoprot import Count, Features, InputError, NonNegative, SearchSpace, TrainingData
+from evoprot.utils import FloatArray, IntArray, listing
 
 from ..strategies.proposals import Guided
 from .direct import MzList
@@ -144,3 +146,81 @@ class Ratios(MzList):
         logs = logs - (np.nansum(logs, axis=1, keepdims=True) / measured).astype(logs.dtype)
         weights = Guided().weights(replace(data, X=logs, names=None), None).astype(float)
         return np.asarray(weights / weights.sum())
+
+
+class Groups(MzList):
+    """A list of groups of columns, such as pathways or the peptides of proteins.
+
+    Each group is one feature, and `min_features` and `max_features` count groups. The panel has all
+    of their columns. Groups may overlap, and a column that is in no group is never chosen.
+
+    Parameters
+    ----------
+    min_initial : int
+        The smallest length of the first lists, as in `mz_list`.
+    members : dict or sequence
+        Each group's name and its columns, by name, position or m/z. Names that X lacks are passed
+        over, since a pathway has genes that were not measured. Or else a group's name for each
+        column of X, where an empty one stands for none.
+    summary : str
+        How a sample's values in a group become one: their "mean", "median" or "sum". Missing ones
+        are left out.
+    """
+
+    counts_features = True
+
+    members: Any = field(default_factory=dict)
+    summary: Literal["mean", "median", "sum"] = "mean"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        given = self.members  # It becomes plain data, so that a model can store it.
+        if isinstance(given, Mapping):
+            self.members = {str(name): _plain_list(own, name) for name, own in given.items()}
+        else:
+            names = _plain_list(given, None)
+            self.members = ["" if pd.isna(name) else str(name) for name in names]
+
+    def sources(self, space: SearchSpace, data: TrainingData) -> dict[str, list[int]]:
+        groups: dict[str, list[int]] = {}
+        if isinstance(self.members, Mapping):
+            features, known = Features(space.n_features, space.names), set(space.names or ())
+            for name, own in self.members.items():
+                measured = [item for item in own if not isinstance(item, str) or item in known]
+                groups[name] = list(features.find(measured, f"the group {name!r}"))
+        elif len(self.members) == space.n_features:
+            for column, name in enumerate(self.members):
+                groups.setdefault(name, []).append(column)
+            groups.pop("", None)
+        else:
+            raise InputError(
+                f"members names a group for {len(self.members):,} columns, but X has "
+                f"{space.n_features:,}."
+            )
+        usable = {name: [c for c in own if space.allowed[c]] for name, own in groups.items()}
+        if not any(usable.values()):
+            raise InputError(
+                f"The {self.label} needs `members`, such as {{'APOE': ['apoe_1', 'apoe_2']}}, "
+                f"with columns that X has: {listing(space.names or range(space.n_features))}."
+            )
+        return {name: own for name, own in usable.items() if own}
+
+    def derive(self, values: FloatArray) -> FloatArray:
+        is_empty = np.asarray(np.isnan(values).all(axis=2))
+        summarise: Any = {"mean": np.nanmean, "median": np.nanmedian, "sum": np.nansum}[
+            self.summary
+        ]
+        summaries = summarise(np.where(is_empty[:, :, None], 0, values), axis=2)
+        return np.where(is_empty, np.nan, summaries)
+
+    @property
+    def formula(self) -> str:
+        return f"the {self.summary} of those that were measured, and missing only if all are"
+
+
+def _plain_list(items: Any, group: Any) -> list[Any]:
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        what = "members is a dict or a list" if group is None else f"The group {group!r} is a list"
+        raise InputError(f"{what}, not {items!r:.60}.")
+    listed = sorted(items, key=repr) if isinstance(items, set | frozenset) else items
+    return [item.item() if isinstance(item, np.generic) else item for item in listed]

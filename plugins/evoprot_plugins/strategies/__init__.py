@@ -11,10 +11,11 @@ def evoprot_register_strategy() -> list[type[evoprot.Strategy]]:
     from .genetic import Genetic, Islands, Memetic, Niching
     from .local_search import LocalSearch
     from .pareto import Pareto
+    from .racing import Racing
     from .set_based import Chc, Eda
 
     from_deap = [Simple, MuPlusLambda, MuCommaLambda]
-    return [Genetic, LocalSearch, *from_deap, Islands, Chc, Eda, Memetic, Niching, Pareto]
+    return [Genetic, LocalSearch, *from_deap, Islands, Chc, Eda, Memetic, Niching, Pareto, Racing]
 
 
 @evoprot.hookimpl
