@@ -15,7 +15,7 @@ def formula_of(predictor: Predictor) -> str | None:
     The name of a marker or a covariate stands in square brackets, in place of its cell.
     """
     if not isinstance(model := predictor.model, PlainModel):
-        own = model.formula(predictor.outcome)
+        own = model.as_formula(predictor.outcome)
         if own and predictor.covariates is not None:
             own += " (the markers are adjusted for the covariates, which add terms of their own)"
         return own and printable(own)

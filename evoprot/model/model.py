@@ -108,7 +108,7 @@ class Model:
         """Return the model as a sum over markers for the assay sheet, or None if it is no sum."""
         return None
 
-    def formula(self, outcome: Any) -> str | None:
+    def as_formula(self, outcome: Any) -> str | None:
         """Optional: write the model as one line for `formula_`, given the `Outcome` it predicts."""
         return None
 

@@ -56,15 +56,15 @@ def half_split(y, seed):
     return train, np.setdiff1d(np.arange(len(y)), train)
 
 
-def seconds(call, repeats=3, warm_up=True):
-    """The median wall time of `call()`."""
+def seconds(call, repeats=3, warm_up=True, clock=time.perf_counter):
+    """The median time of `call()`, by default on the wall clock."""
     if warm_up:
         call()
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         call()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return float(np.median(times))
 
 

@@ -91,6 +91,8 @@ def test_other_parts_work_with_the_fitness(kind, setting):
     X, y = cohort(kind, features=12)
     if setting.get("encoding") == "binary_mask":
         setting = setting | {"mutation": "bit_flip"}
+    if setting.get("encoding") == "groups":
+        setting = {"encoding": {"name": "groups", "members": list("abcdefghiijj")}}
     model = search(kind, max_features=6, **setting).set_params(stop__limit=4).fit(np.exp(X), y)
     assert model.score(np.exp(X), y) > GOOD[kind] - 0.2
 

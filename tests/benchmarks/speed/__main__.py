@@ -12,6 +12,7 @@ NAMES = [
     "linear",
     "fitnesses",
     "plain_function",
+    "formulas",
     "shapes",
     "growth",
     "assessment",

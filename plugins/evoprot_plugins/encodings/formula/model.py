@@ -55,7 +55,7 @@ class FormulaModel(DerivedModel):
     def features(self, X: FloatArray) -> FloatArray:
         return term_values(self.tree, np.asarray(X))
 
-    def formula(self, outcome: Outcome) -> str:
+    def as_formula(self, outcome: Outcome) -> str:
         """The number, the log hazard ratio or the log odds; with more classes, a sum for each."""
         terms = self.model.terms()
         assert terms is not None
