@@ -179,7 +179,7 @@ class Outcome:
         raise NotImplementedError
 
     def scores_of(self, fitted: Any, X: Any, predictions: NDArray[Any]) -> FloatArray:
-        """Return a `fitted` estimator's scores for `X`, given the result of `predictions_of`."""
+        """Return a `fitted` estimator's scores for `X`, given its `predictions` for them."""
         return predictions[:, None]
 
     def shares_assumed_by(self, fitted: Any) -> FloatArray | None:

@@ -168,7 +168,7 @@ class TrainingData:
         return np.random.default_rng([self.seed, 1])
 
     def folds(self, most: int) -> list[Split]:
-        """Stratified (train, test) pairs that keep each group whole; fewer for a small class."""
+        """Return up to `most` stratified (train, test) pairs that keep each subject whole."""
         return inner_folds(self.outcome, self.groups, most, self.rng())
 
 
@@ -247,13 +247,33 @@ class Fitness(BaseFitness):
         return Fitness.resolve(context.data.outcome.default_fitness).model(X, y, context)
 
     def evidence(self, panel: IntArray, prepared: Any, space: SearchSpace) -> Mapping[str, Any]:
-        """Optional: columns for the table of markers, beside the q-values that every search has."""
+        """Add columns to the table of markers, beside the q-values that every search has.
+
+        Parameters
+        ----------
+        panel, prepared, space
+            The reported panel's columns, the result of `prepare`, and the limits on a panel.
+
+        Returns
+        -------
+        By each column's name, a value for each marker. By default there are none.
+        """
         return {}
 
     def stand_ins(
         self, panel: IntArray, prepared: Any, space: SearchSpace
     ) -> list[list[tuple[int, float]]]:
-        """Optional: for each marker, `(column, loss of score)` of its best replacements."""
+        """Name the features that could replace each marker.
+
+        Parameters
+        ----------
+        panel, prepared, space
+            The reported panel's columns, the result of `prepare`, and the limits on a panel.
+
+        Returns
+        -------
+        For each marker, a list of `(column, loss of score)`. By default the lists are empty.
+        """
         return [[] for _ in panel]
 
     @classmethod
