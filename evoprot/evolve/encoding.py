@@ -24,7 +24,7 @@ class Encoding(Component):
     - "mask": one bool for each column.
     - anything else: an array of a fixed length, with a meaning of the encoding's own.
 
-    `defaults` names the "fitness", "crossover" or "mutation" that a search uses with this encoding,
+    `defaults` names any fitness, selection, crossover or mutation that a search uses with it,
     unless it sets one. With `counts_features`, the limits on a panel's size count derived features,
     and not the columns that they are made from.
     """

@@ -15,12 +15,14 @@ class Strategy(Component):
 
     `genomes` lists the kinds of genome that it suits (see `Encoding`), and None stands for all.
     `uses` names those of "selection", "crossover" and "mutation" that it calls, so that they are
-    checked before the run and named in the report.
+    checked before the run and named in the report. `defaults` names those that it gets unless the
+    search sets them.
     """
 
     kind = "strategy"
     genomes: ClassVar[tuple[str, ...] | None] = None
     uses: ClassVar[tuple[str, ...]] = ()
+    defaults: ClassVar[Mapping[str, str]] = {}
 
     def generate(self, context: StrategyContext) -> Any:
         """Propose the genomes of the next generation. Each costs an evaluation.

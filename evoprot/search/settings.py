@@ -92,7 +92,9 @@ def with_defaults(params: Mapping[str, Any]) -> dict[str, Any]:
     )
     chosen["strategy"] = "local_search" if climbs else "genetic"
     chosen["proposal"] = fitness.default_proposal
-    chosen |= {kind: name for kind, name in encoding.defaults.items() if kind in chosen}
+    strategy = Strategy.resolve(params["strategy"] or chosen["strategy"])
+    own = {**strategy.defaults, **encoding.defaults}
+    chosen |= {kind: name for kind, name in own.items() if kind in BREEDING_DEFAULTS}
     return dict(params) | {key: value for key, value in chosen.items() if params[key] is None}
 
 

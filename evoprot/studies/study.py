@@ -48,7 +48,8 @@ class Study:
         truth is known in `recovery` and `false_markers`. A search adds `fitness`, `search_score`,
         `evaluations`, `evaluations_to_target` (infinite if it was not reached), `stop_reason`,
         `random_state`, its front's `hypervolume` and `igd`, and where logged `diversity`,
-        `crossover_success` and `mutation_success`. What does not apply is missing.
+        `crossover_success` and `mutation_success`. `parameters` has any that evolved with the
+        panel. What does not apply is missing.
     summary
         Means by variant, or by data set and variant if there are several. `low` and `high` bound
         the error, `stability` is the Nogueira index, `evaluations_to_target` and `seconds` are

@@ -1,7 +1,7 @@
 """A genetic algorithm for noisy fitnesses, which scores promising panels again."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -38,6 +38,7 @@ class Racing(Strategy):
     """
 
     uses = ("selection", "crossover", "mutation")
+    defaults: ClassVar = {"selection": "elitism"}  # Large tournaments would be won by luck.
 
     share: Annotated[float, Field(gt=0, lt=1)] = 0.2
     caution: NonNegative = 1.0

@@ -25,7 +25,11 @@ import evoprot
 from ..common import half_split, real_cohort
 
 RANGES = {"svc__C": (0.01, 100), "svc__gamma": (0.001, 10)}
-STRATEGIES = ("genetic", "racing")
+RIVALS = {
+    "genetic": {"strategy": "genetic"},
+    "genetic, with racing's selection": {"strategy": "genetic", "selection": "elitism"},
+    "racing": {"strategy": "racing"},
+}
 
 
 def error(model, X, y):
@@ -112,49 +116,47 @@ def formulas():
 
 
 def noise(seeds=30):
-    print("| Population | Evaluations | genetic: true | claimed | racing: true | claimed | Gain |")
+    print("| Population | Evaluations |", " | ".join(RIVALS), "| Gain on the better rival |")
     noisy, exact = (evoprot.suite(seed=1)[name] for name in ("noisy", "additive"))
     X, y = noisy.data()
     prepared = exact.prepare(evoprot.TrainingData(X.to_numpy(), y))
     for size, budget in (50, 2000), (50, 5000), (200, 5000), (200, 10_000), (200, 20_000):
-        stop, cells = {"name": "evaluations", "limit": budget}, []
-        for strategy in STRATEGIES:
-            options = {"strategy": strategy, "population_size": size, "stop": stop}
+        stop, true, cells = {"name": "evaluations", "limit": budget}, [], []
+        for rival in RIVALS.values():
+            options = rival | noisy.settings() | {"population_size": size, "stop": stop}
             runs = [
-                evoprot.PanelSearch(**options, **noisy.settings(), random_state=100 + seed).fit(
-                    X, y
-                )
-                for seed in range(seeds)
+                evoprot.PanelSearch(**options, random_state=100 + i).fit(X, y) for i in range(seeds)
             ]
-            true = exact.score_all(evoprot.Panels.of([run.panel_ for run in runs]), prepared)
-            cells += [true["score"], [run.search_score_ for run in runs]]
-        means = " | ".join(f"{np.mean(cell):.3f}" for cell in cells)
-        print(f"| {size} | {budget:,} | {means} | {mean(cells[2] - cells[0], 3)} |", flush=True)
+            panels = evoprot.Panels.of([run.panel_ for run in runs])
+            true.append(exact.score_all(panels, prepared)["score"])
+            cells.append(
+                f"{true[-1].mean():.3f} ({np.mean([run.search_score_ for run in runs]):.3f})"
+            )
+        gain = mean(true[-1] - max(true[:-1], key=np.mean), 3)
+        print(f"| {size} | {budget:,} | {' | '.join(cells)} | {gain} |", flush=True)
 
 
 def wrappers(splits=20):
     print("| Fitness | Set | genetic | racing | Difference |")
-    for fitness, budget in ("knn", 5000), ("mlp", 1500):
+    for fitness, budget in ("knn", 5000), ("mlp", 1000):
+        options = {"fitness": fitness, "stop": {"name": "evaluations", "limit": budget}}
         differences = []
         for name in "alon", "golub", "singh", "mtbls547":
             X, y, _ = real_cohort(name)
             errors = np.empty((2, splits))
-            for seed, strategy in np.ndindex(splits, 2):
+            for seed in range(splits):
                 train, test = train_test_split(
                     range(len(y)), train_size=24, stratify=y, random_state=seed
                 )
-                search = evoprot.PanelSearch(
-                    strategy=STRATEGIES[strategy],
-                    fitness=fitness,
-                    population_size=50,
-                    stop={"name": "evaluations", "limit": budget},
-                    random_state=seed,
-                )
-                errors[strategy, seed] = error(search.fit(X[train], y[train]), X[test], y[test])
+                for row, strategy in enumerate(["genetic", "racing"]):
+                    search = evoprot.PanelSearch(
+                        **options, strategy=strategy, population_size=50, random_state=seed
+                    )
+                    errors[row, seed] = error(search.fit(X[train], y[train]), X[test], y[test])
             differences += list(change := errors[1] - errors[0])
             means = " | ".join(f"{own.mean():.1f}" for own in errors)
             print(f"| `{fitness}` | {name} | {means} | {mean(change)} |", flush=True)
-        print(f"| `{fitness}` | all | | | {mean(differences)} |")
+        print(f"| `{fitness}` | all | | | {mean(differences)} |", flush=True)
 
 
 if __name__ == "__main__":

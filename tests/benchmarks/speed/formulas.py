@@ -21,7 +21,7 @@ from ..common import seconds
 X = np.random.default_rng(0).lognormal(0, 0.5, (200, 200))
 Y = X[:, 0] * X[:, 1] - X[:, 2] + np.random.default_rng(1).normal(0, 0.3, 200)
 COLUMNS = list(X.T.copy())
-POPULATION, GENERATIONS = 200, 25
+POPULATION, GENERATIONS = 200, 100  # These are the defaults of a search.
 NUMPY = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide}
 NUMPY |= {"log": np.log, "sqrt": np.sqrt}
 NAMES = dict(zip(CODES.values(), NUMPY, strict=False))
@@ -75,7 +75,7 @@ def same_trees():
         generations.append(scored.panels)
 
     ours(observers=[SimpleNamespace(evoprot_generation_end=evoprot_generation_end)])
-    generations = generations[1::5]
+    generations = generations[1::20]
     rows = [row[row != -1].tolist() for own in generations for row in own.parameters["formula"]]
     nodes = PRIMITIVES.mapping
     trees = [gp.PrimitiveTree([nodes[NAMES.get(t, f"ARG{t}")] for t in row]) for row in rows]

@@ -78,7 +78,7 @@ def test_simplifying(term, text):
 def test_a_name_that_could_be_misread_is_quoted():
     assert (
         written([DIVIDE, 0, MULTIPLY, 1, 2], ["2760.5", "a-b", "log"])
-        == "`2760.5` / (`a-b` * `log`)"
+        == "[2760.5] / ([a-b] * [log])"
     )
 
 

@@ -36,7 +36,12 @@ class Formula(Encoding):
     """
 
     genome = "tree"
-    defaults: ClassVar = {"fitness": "formula", "crossover": "subtree", "mutation": "tree"}
+    defaults: ClassVar = {
+        "fitness": "formula",
+        "selection": "elitism",
+        "crossover": "subtree",
+        "mutation": "tree",
+    }
 
     functions: Annotated[tuple[Function, ...], Field(min_length=1)] = (
         "+",

@@ -26,10 +26,7 @@ def evidence_for(
     targets: FloatArray,
     are_classes: bool,
 ) -> tuple[FloatArray, IntArray]:
-    """Return each formula's log Bayes factor, summed over the targets, and its free functions.
-
-    Those are the sums between its terms, and a logarithm around a term, which is no less likely
-    than its absence.
+    """Return each formula's log Bayes factor, summed over the targets, and its logged terms.
 
     Each row of `targets` is 0 and 1 for a class, or else numbers with the weighted length 1 and the
     mean 0. For those the factor is exact under Zellner's g-prior, with g the number of subjects.
@@ -39,16 +36,15 @@ def evidence_for(
         features.shape[1],
         _dot(np.ones(len(weights)), np.ones(len(weights)), weights),
     )
-    evidence, n_free = np.zeros(len(formulas)), np.zeros(len(formulas), np.intp)
+    evidence, n_logged = np.zeros(len(formulas)), np.zeros(len(formulas), np.intp)
     spans = np.empty((formulas.shape[1], 3), np.intp)
     basis, stack, work = np.empty((0, count)), np.empty((0, count)), np.empty((3, count))
     for row in range(len(formulas)):
         n_terms, rank = find_terms(formulas[row], spans), 0
-        n_free[row] = n_terms - 1
         if n_terms >= len(basis):
             basis = np.empty((n_terms + 1, count))
         for term in range(n_terms):
-            n_free[row] += formulas[row, spans[term, 0]] == LOG
+            n_logged[row] += formulas[row, spans[term, 0]] == LOG
             if spans[term, 2] >= len(stack):
                 stack = np.empty((spans[term, 2] + 1, count))
             evaluate(formulas[row, spans[term, 0] : spans[term, 1]], features, stack, basis[rank])
@@ -63,7 +59,7 @@ def evidence_for(
                     left -= _dot(basis[term], targets[target], weights) ** 2
                 gain = (n_subjects - 1) / 2 * math.log((1 + n_subjects) / (1 + n_subjects * left))
             evidence[row] += gain - n_terms / 2 * math.log1p(n_subjects)
-    return evidence, n_free
+    return evidence, n_logged
 
 
 @kernel(fastmath={"reassoc", "contract"})

@@ -68,10 +68,11 @@ class FormulaFit(Fitness):
         formulas = np.require(formulas, np.int32, ["C", "W"])
         if formulas.max() >= len(prepared.features):
             raise ValueError(f"a formula has the column {formulas.max()}, which does not exist")
-        evidence, n_free = evidence_for(formulas, *prepared)
+        evidence, n_logged = evidence_for(formulas, *prepared)
         if (n_classes := len(prepared.targets)) > 2:  # The last class follows from the others.
             evidence *= (n_classes - 1) / n_classes
-        n_functions = (formulas < PADDING).sum(axis=1) - n_free
+        # A logarithm around a term is no less likely than its absence, so it is free.
+        n_functions = (formulas < PADDING).sum(axis=1) - n_logged
         length = (formulas >= 0).sum(axis=1) * math.log(len(prepared.features))
         length += n_functions * math.log(len(CODES))
         return {"score": (evidence - self.parsimony * length) / prepared.weights.sum()}

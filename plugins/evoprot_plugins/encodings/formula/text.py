@@ -66,7 +66,7 @@ def negated(term: Tokens) -> Tokens | None:
 
 
 def written(term: Sequence[int], names: Sequence[str]) -> str:
-    """Write a term so that it can follow a weight. A name that is no plain word is in backticks."""
+    """Write a term so that it can follow a weight. A name that is no plain word is in brackets."""
     stack: list[tuple[str, int]] = []
 
     def operand(binding: int) -> str:
@@ -77,7 +77,7 @@ def written(term: Sequence[int], names: Sequence[str]) -> str:
         if token >= 0:
             name = names[token]
             is_plain = name.isidentifier() and name not in CODES
-            stack.append((name if is_plain else "`{}`".format(name.replace("`", "``")), ATOM))
+            stack.append((name if is_plain else f"[{name}]", ATOM))
         elif token in (LOG, SQRT):
             stack.append((f"{SYMBOLS[token]}({operand(SUM)})", ATOM))
         elif token == INVERSE:
