@@ -109,7 +109,7 @@ class Model:
         return None
 
     def as_formula(self, outcome: Any) -> str | None:
-        """Optional: write the model as one line for `formula_`, given the `Outcome` it predicts."""
+        """Optional: write the model as one line for `formula_`, given the `outcome` it predicts."""
         return None
 
     def state(self) -> dict[str, Any]:

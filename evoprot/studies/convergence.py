@@ -94,7 +94,8 @@ def _hitting_times(
         best = (sign * part.search_score).max() if optimum is None else optimum
         targets = best - ECDF_TARGETS * (best - start)
         for variant, curve in zip(part.variant, part.steps, strict=True):
-            reached = np.searchsorted(sign * curve[:, 2], targets)
+            # The best score can fall, if the strategy revises its scores.
+            reached = np.searchsorted(np.maximum.accumulate(sign * curve[:, 2]), targets)
             yield dataset, fitness, variant, np.append(curve[:, 0], np.inf)[reached]
 
 
