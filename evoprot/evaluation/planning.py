@@ -40,7 +40,7 @@ FEWEST_IN_A_STRATUM = 3  # A search's inner folds need these.
 # An error falls towards its floor as a power of the number of subjects: the first for a fixed
 # model, and a lower one while markers are still being found.
 POWERS = np.linspace(0.3, 1, 15)
-FLOORS = np.linspace(0, 1, 41)  # from the error on the training rows to that on held-out ones
+GAPS = np.linspace(0, 1, 201)  # The share of the present error that lies above the floor.
 MOST_SUBJECTS = 100_000  # A validation that needs more is given as NaN.
 PLANNED = ("balanced_accuracy", "sensitivity", "specificity", "auc", "r2", "spearman", "c_index")
 ROUNDS = 12  # of adjusting the size of a validation, which mostly settles to 2% within four
@@ -249,10 +249,11 @@ def extrapolate(
 ) -> list[Estimate]:
     """Forecast the main metric at larger `sizes`, with a band.
 
-    The candidates are power laws through the last measured error. Their floor lies between that
-    error and the one on the training rows, which no size can beat, and none is worse than guessing.
-    Each weighs by how well it fits the smaller sizes. The doubt about the gain and that about the
-    last estimate add in quadrature.
+    The candidates are power laws through the last measured error, cut off at guessing. Each weighs
+    by how well it fits the smaller sizes. The forecast takes those whose floor is no lower than the
+    error on the training rows. The band's top takes all, since a search that has yet to find its
+    markers does badly on its training rows too. The doubts about the gain and about the last
+    estimate add in quadrature.
 
     Parameters
     ----------
@@ -263,7 +264,7 @@ def extrapolate(
     """
     last, errors = measured.iloc[-1], 1 - measured["estimate"].to_numpy()
     error, guessing = errors[-1], 1 - outcome.chance
-    gaps = error * held.overfitting * FLOORS[:, None, None]
+    gaps = error * GAPS[:, None, None]
 
     def gains(subjects: Any) -> FloatArray:
         """Return floors x powers x sizes of what each curve gains over the last measured size."""
@@ -279,14 +280,15 @@ def extrapolate(
     misfits = (misses**2 / variances).sum(axis=2)
     # If even the best curve fits badly, the noise is taken to be that much greater.
     misfits /= max(misfits.min() / max(len(errors) - 1, 1), 1)
-    weights = np.exp((misfits.min() - misfits) / 2).ravel()
-    least, likely, most = np.quantile(
-        gains(sizes).reshape(len(weights), -1),
-        [TAIL, 0.5, 1 - TAIL],
-        axis=0,
-        weights=weights,
-        method="inverted_cdf",
-    )
+    ahead = gains(sizes)
+
+    def quantile(share: float, kept: Any = slice(None)) -> FloatArray:
+        weights = np.exp((misfits[kept].min() - misfits[kept]) / 2).ravel()
+        found = ahead[kept].reshape(len(weights), -1)
+        return np.asarray(np.quantile(found, share, 0, weights=weights, method="inverted_cdf"))
+
+    is_likely = held.overfitting >= GAPS
+    least, likely, most = quantile(TAIL, is_likely), quantile(0.5, is_likely), quantile(1 - TAIL)
     if not last["low"] > outcome.chance:
         least = likely = 0 * likely
     estimate = last["estimate"] + likely

@@ -67,6 +67,8 @@ def subgroups_of(subgroups: Any, cohort: Cohort, X: Any = None) -> pd.DataFrame:
         found = {name: _groups(column, cohort) for name, column in known.items() if subgroups}
         usual = [name for name in found if _is_usual(name, known[name], found[name], cohort)]
         return pd.DataFrame({name: found[name] for name in usual[:MOST_UNASKED]}, cohort.ids)
+    if isinstance(subgroups, list) and len(subgroups) == len(cohort) > len(set(subgroups)):
+        subgroups = pd.Series(subgroups)  # These are the samples' groups, since names would differ.
     if isinstance(subgroups, pd.Series | np.ndarray | pd.Categorical) and subgroups.ndim == 1:
         subgroups = pd.Series(subgroups).rename(getattr(subgroups, "name", None) or "subgroup")
     if isinstance(subgroups, pd.DataFrame | pd.Series | dict):

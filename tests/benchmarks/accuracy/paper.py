@@ -16,6 +16,7 @@ from tests.cohorts import SEARCHES, WEIGHTS, known_truth, search_for
 from tests.evaluation.test_effects import by_statsmodels, slopes
 
 DRAWS = 20
+SEEDS = range(200, 200 + DRAWS)  # These played no part in choosing the methods.
 
 
 def real(name):
@@ -88,12 +89,12 @@ def stages():
         new, truth = staged(2000, 1000, shape)
         for count in (60, 240):
             errors = np.zeros((DRAWS, 2))
-            for seed in range(DRAWS):
+            for draw, seed in enumerate(SEEDS):
                 X, y = staged(count, seed, shape)
                 for side, given in enumerate((y, y.astype(str))):
                     called = evoprot.PanelSearch().fit(X, given).predict(new)
                     steps = pd.Categorical(called, y.cat.categories).codes - truth.cat.codes
-                    errors[seed, side] = abs(steps).mean()
+                    errors[draw, side] = abs(steps).mean()
             with_order, without = errors.mean(axis=0)
             wins = f"{(errors[:, 0] < errors[:, 1]).sum()} of {DRAWS}"
             print(f"| {name} | {count} | {with_order:.2f} | {without:.2f} | {wins} |", flush=True)
@@ -117,7 +118,7 @@ def bands():
     for name in ("cancerseek", "mtbls90", "nki70", "rchop"):
         search, X, y = real(name)
         strata, found = y["event"] if y.ndim > 1 else y, []
-        for seed in range(DRAWS):
+        for seed in SEEDS:
             third = train_test_split(X, y, train_size=1 / 3, stratify=strata, random_state=seed)
             found.append(_band(search, third[0], third[2], seed))
         _show_bands(name, found, evoprot.assess(search, X, y).headline.estimate)
@@ -133,10 +134,8 @@ def simulated_bands():
         ("survival", 60, 500),
     ]:
         search, new = SEARCHES[kind](), known_truth(kind, 3000, 999, features)
-        found = [
-            _band(search, *known_truth(kind, count, seed, features), 0) for seed in range(DRAWS)
-        ]
-        larger = (known_truth(kind, 3 * count, 100 + seed, features) for seed in range(DRAWS))
+        found = [_band(search, *known_truth(kind, count, seed, features), 0) for seed in SEEDS]
+        larger = (known_truth(kind, 3 * count, 100 + seed, features) for seed in SEEDS)
         truths = [evoprot.validate(search.fit(*cohort), *new).headline[0] for cohort in larger]
         _show_bands(f"{kind}, {count}", found, np.array(truths))
 
