@@ -64,7 +64,7 @@ NUMBERS: dict[str, Any] = {
 
 # These are what None stands for. To set any of them asks for an algorithm that they drive.
 BREEDING_DEFAULTS: dict[str, Any] = {
-    # With tournaments of 2, a wrapper reached .911 in 2,000 evaluations, and with these .947.
+    # With tournaments of 2, a wrapper reached .911 in 2,000 evaluations, and with these .946.
     "selection": {"name": "elitism", "scheme": {"name": "tournament", "size": 16}},
     "crossover": "uniform",
     "mutation": "replace_gene",

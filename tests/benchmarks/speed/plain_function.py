@@ -113,7 +113,7 @@ def three_neighbours(X, y):
     return np.mean(np.where(second == third, second, first) == y)
 
 
-def scores_reached(search, name, seeds=10, evaluations=2000, **settings):
+def scores_reached(search, name, seeds=20, evaluations=2000, **settings):
     X, y, _ = real_cohort(name)
     X = zscore(X.astype(float))
     runs = (search(three_neighbours, X, y, evaluations, seed, **settings) for seed in range(seeds))
@@ -125,8 +125,6 @@ def wrapper():
         "evoprot, default of 200": with_evoprot,
         "pymoo, default of 100": with_pymoo,
         "evoprot, 200, tournaments of 2": partial(with_evoprot, selection="elitism"),
-        "evoprot, 50": partial(with_evoprot, population_size=50),
-        "pymoo, 50": partial(with_pymoo, population_size=50),
     }
     print("| Search, population |", " | ".join(WRAPPER_SETS), "| Mean (standard error) |")
     for label, search in searches.items():
