@@ -1,5 +1,6 @@
 """The work of `evoprot run`: from its options to an analysis, and from that to the terminal."""
 
+import re
 import tomllib
 from contextlib import suppress
 from typing import Any
@@ -145,6 +146,8 @@ def search_of(given: Options, outcome: str = "classes") -> BaseSearch:
         config["recipe"] = changes.pop("recipe")
     if "threshold" in changes:
         changes["threshold"] = dict([_setting(changes["threshold"])])
+    if "tune" in changes:
+        changes["param_distributions"] = dict(map(_tuned, changes.pop("tune")))
     if "generations" in changes:
         changes["stop__generations__limit"] = changes.pop("generations")
     if len(changes.get("stop", ())) == 1:
@@ -170,6 +173,18 @@ def _setting(pair: str) -> tuple[str, Any]:
     except tomllib.TOMLDecodeError:
         value = None if text == "None" else text
     return key.replace(".", "__").replace("-", "_"), value
+
+
+def _tuned(pair: str) -> tuple[str, Any]:
+    """Parse a KEY=VALUE, whose value is a list or a SciPy distribution.
+
+    >>> _tuned("fitness.neighbors=[3, 5]"), _tuned("fitness.radius=uniform(0.5, 2)")[1].args
+    (('fitness__neighbors', [3, 5]), (0.5, 2))
+    """
+    key, value = _setting(pair)
+    if isinstance(value, str) and (call := re.fullmatch(r"(\w+)\((.*)\)", value)):
+        value = _setting(f'{key}={{distribution = "{call[1]}", args = [{call[2]}]}}')[1]
+    return key, value
 
 
 def preparation_of(given: Options, read_ppm: int | None) -> Options:

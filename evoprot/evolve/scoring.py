@@ -157,10 +157,12 @@ class _OneByOne(Evaluator):
         """All parameters of a panel get the same seed, so that they compare under equal luck."""
         columns, sizes, table = read_only(panels.columns), panels.sizes.tolist(), panels.parameters
         keys = panels.column_keys().tolist()
+        setup, parameters = None if table else self.setups({}, draw), dict[str, Any]()
         for row in rows:
-            labels = row_of(table, row) if table else {}
-            parameters = self.setups.tuning.resolved(labels) if table else labels
-            yield self.setups(labels, draw), keys[row], columns[row, : sizes[row]], parameters
+            if setup is None or table:
+                labels = row_of(table, row)
+                setup, parameters = self.setups(labels, draw), self.setups.tuning.resolved(labels)
+            yield setup, keys[row], columns[row, : sizes[row]], parameters
 
     def _score_each(
         self, jobs: Iterator[Job], count: int, deadline: float

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial, update_wrapper
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -31,7 +31,7 @@ from ..outcomes.classes import Classes
 from ..outcomes.kinds import OUTCOMES
 from ..plugin.registry import installed
 from ..utils.arrays import BoolArray, FloatArray, IntArray, read_only
-from ..utils.errors import InputError, listing
+from ..utils.errors import InputError, listing, unknown
 
 FEWEST_OF_A_STRATUM = 3  # At a low fidelity, a fold still has two to learn from and one to test.
 
@@ -300,6 +300,17 @@ class FunctionFitness(FunctionComponent, Fitness):
         )
         self.called_with = ("X", "y", "context") if asks else ("X", "y")  # type: ignore[misc]
         super().__post_init__()
+
+    def replace(self, **params: Any) -> Self:
+        """Make a copy. The function's own arguments that have defaults count as parameters."""
+        function = params.pop("function", self.function)
+        if params:
+            arguments = inspect.signature(function).parameters.values()
+            optional = [own.name for own in arguments if own.default is not own.empty]
+            for key in params.keys() - set(optional):
+                raise unknown(f"argument with a default in the {self.label}:", key, optional)
+            function = update_wrapper(partial(function, **params), function)
+        return super().replace(function=function)
 
     def score(self, X: FloatArray, y: IntArray, context: PanelContext) -> Any:
         return self.function(*(X, y, context)[: len(self.called_with)])

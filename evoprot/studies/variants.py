@@ -18,6 +18,7 @@ from ..evolve.encoding import Encoding
 from ..evolve.from_deap import DeapStrategy
 from ..evolve.stopping import AnyOf, StopRule
 from ..formats.fingerprint import fingerprint
+from ..formats.introspection import distribution_parts
 from ..search.base import BaseSearch
 from ..search.estimators import PanelSearch
 from ..search.pipelines import search_in, steps_of
@@ -124,6 +125,12 @@ def describe(value: Any) -> str:
     if isinstance(value, Mapping) and "name" in value:
         shown = ", ".join(f"{key}={describe(value[key])}" for key in value if key != "name")
         return f"{value['name']}({shown})" if shown else str(value["name"])
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(f'{key}: {describe(item)}' for key, item in value.items())}}}"
+    if parts := distribution_parts(value):
+        name, args, keywords = parts
+        given = [*map(describe, args), *(f"{key}={item}" for key, item in keywords.items())]
+        return f"{name}({', '.join(given)})"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(describe, value))}]"
     if isinstance(value, float):

@@ -163,6 +163,16 @@ def test_bad_names_and_ranges_are_refused_before_the_run(grid, message):
         ).settings()
 
 
+def test_a_plain_function_has_its_optional_arguments_as_parameters():
+    def closeness(X, y, level=0):
+        return -abs(level - 7)
+
+    fitted = search(fitness=closeness, param_distributions={"fitness__level": range(10)})
+    assert fitted.fit(X, Y).best_params_ == {"fitness__level": 7}
+    with pytest.raises(InputError, match="Did you mean 'level'"):
+        fitted.set_params(param_distributions={"fitness__levle": [1]}).fit(X, Y)
+
+
 def test_distributions_give_values_of_their_own_type():
     class Dice:
         def rvs(self, random_state):
