@@ -43,10 +43,10 @@ def plan(data: str, out: Path | None, overwrite: bool, width: float, **options: 
         with importing():
             import numpy as np
 
-            from ..data.features import Features
-            from ..evaluation.analysis import procedure_for
+            from ..evaluation.analysis import procedure_for, workers_for
             from ..evaluation.parallel import cluster
             from ..evaluation.planning import learning_curve
+            from ..evaluation.runner import cohort_for
             from ..report.plan import curve_table, size_table, write_plan_report
             from . import analysis, terminal
 
@@ -56,15 +56,17 @@ def plan(data: str, out: Path | None, overwrite: bool, width: float, **options: 
             data, reading(options), searching, PREPARATION.given(options)
         )
         terminal.outline(dataset)
+        subjects = np.arange(len(dataset.X)) if options["independent"] else None
+        cohort = cohort_for(search, dataset, None, subjects)
+        procedure = procedure_for(cohort.features, search, preparation)
         with cluster(options["scheduler"]), terminal.progress("Learning from parts") as tell:
             curve = learning_curve(
-                procedure_for(Features.of(dataset.X), search, preparation),
-                dataset,
-                groups=np.arange(len(dataset.X)) if options["independent"] else None,
+                procedure,
+                cohort,
                 cv=options["cv"],
                 repeats=options["repeats"],
                 random_state=search.random_state,
-                n_jobs=options["jobs"],
+                n_jobs=workers_for(options["jobs"], cohort, has_steps=len(procedure) > 1),
                 progress=tell,
             )
         sizes = curve.validation_size(width)

@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 
 WIDTH_IN_A_PIPE = 120
 # A screen is taken to be 100 columns by 40 lines. These share out its lines.
-SCREEN_WIDTH, PANEL_ROWS, SET_ASIDE_LINES, REMARK_LINES = 100, 10, 3, 12
-OUTLINE = ("Shape", "Classes", "Outcome", "Survival", "Blocks", "Lacking")
+SCREEN_WIDTH, PANEL_ROWS, SET_ASIDE_LINES, REMARK_LINES = 100, 10, 2, 11
+OUTLINE = ("Shape", "Classes", "Outcome", "Survival", "Groups", "Batches", "Blocks", "Lacking")
 SECONDS_BETWEEN_DRAWINGS = 0.25  # of a progress bar
 MOST_FITTED_ROWS = 100  # Fitting 2,000 rows to the terminal would take a second.
 
@@ -97,8 +97,10 @@ def dataset(data: Dataset) -> None:
 def outline(data: Dataset) -> None:
     """Print the data's size and outcome, and what was left out or is lacking, a line for each."""
     kept = [line for line in data.describe() if line[0] in OUTLINE]
-    # Samples that were left out matter more than columns.
-    aside = sorted(data.set_aside, key=lambda part: part.what != "sample")
+    # Samples that were left out matter most, and annotations least, since these are still used.
+    aside = sorted(
+        data.set_aside, key=lambda part: {"sample": 0, "annotation": 2}.get(part.what, 1)
+    )
     kept += [("Set aside", as_flags(str(part))) for part in aside[:SET_ASIDE_LINES]]
     pairs(within_a_screen(kept, len(kept)))
 

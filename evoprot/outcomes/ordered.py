@@ -14,7 +14,6 @@ from ..utils.errors import InputError, listing, unknown
 from .class_metrics import ClassMetrics
 from .classes import Classes
 from .metrics import Estimate, HeldOut, as_table, complement, concordance, wilson, within_subjects
-from .numbers import unexplained
 
 GRADE = re.compile(
     r"(?i)((stage|grade|[gtf])\W*)?(\d|i{1,3}|iv)[a-c]?|low|medium|high|mild|moderate|severe"
@@ -52,10 +51,10 @@ class OrderedMetrics(ClassMetrics):
 
     def headline(self) -> Estimate:
         """How often two subjects of different classes are called in their order. A tie is half."""
-        return self._concordance(self.held.predicted, self.held.repeats)
+        return self._concordance(self.held.repeats)
 
-    def _concordance(self, called: NDArray[Any], blocks: IntArray) -> Estimate:
-        is_known = np.ones(len(called), bool)
+    def _concordance(self, blocks: IntArray) -> Estimate:
+        called, is_known = self.held.predicted, np.ones(len(self.truth), bool)
         found = concordance(self.held, 1.0 * self.truth, is_known, -1.0 * called, blocks)
         return self.held.with_learning_gain(found)
 
@@ -76,9 +75,12 @@ class OrderedMetrics(ClassMetrics):
         )
 
     def adjusted_for(self, design: FloatArray) -> Estimate:
-        """Pairs are taken within the categories, which are the design's first columns."""
+        """Pairs are taken within the categories, which are the design's first columns.
+
+        No trend is taken off the calls, since that would break their many ties against it.
+        """
         alike = self.held.repeats * design.shape[1] + (design == 1).argmax(axis=1)
-        return self._concordance(unexplained(self.held.predicted, design).round(9), alike)
+        return self._concordance(alike)
 
     def within_subjects(self) -> Estimate:
         is_known = np.ones(len(self.truth), bool)

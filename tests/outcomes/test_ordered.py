@@ -47,3 +47,14 @@ def test_an_order_must_name_each_class_once():
     for order, cause in [([1, 2], "each class once"), ([1, 2, 3, 10], "'3'")]:
         with pytest.raises(evoprot.InputError, match=cause):
             in_order(y, order)
+
+
+def test_adjusting_removes_what_an_annotation_explains_and_no_more():
+    rng, steps = np.random.default_rng(0), np.arange(400) % 4
+    y, age = pd.Categorical.from_codes(steps, STAGES, ordered=True), steps + rng.normal(size=400)
+    found = []
+    for marker in (steps + rng.normal(size=400), age + rng.normal(0, 0.3, 400)):
+        X, known = np.c_[marker, rng.normal(size=400)], pd.DataFrame({"age": age})
+        result = evoprot.assess(LogisticRegression(), X, y, cv=2, annotations=known)
+        found.append(result.adjusted.loc["age", "estimate"])
+    assert found[0] > 0.7 and found[1] < 0.58

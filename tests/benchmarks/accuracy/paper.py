@@ -33,7 +33,7 @@ def real(name):
     return evoprot.PanelSearch(), X, pd.Series(stored["y"])
 
 
-def ratios(cohorts=300):
+def ratios(cohorts=1000):
     """How often an interval holds the true slope, and how far it ever lies from statsmodels'."""
     print("| Outcome | Subjects | Covers | Largest difference from statsmodels |")
     designs = [(kind, count, "") for kind in SEARCHES for count in (100, 400)]
