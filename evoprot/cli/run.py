@@ -163,7 +163,8 @@ def inspect(data: str, **options: Any) -> None:
     """Show how DATA is understood, before you search it.
 
     DATA is a table, a folder or zip file of spectra, or a GEO accession. This prints its shape,
-    classes, groups and missing values, and what was set aside and why.
+    classes, groups and missing values, and what was set aside and why. It draws a table's corner,
+    and marks what each row and column was taken for.
 
     \b
     Examples:
@@ -172,4 +173,8 @@ def inspect(data: str, **options: Any) -> None:
     """
     from . import terminal
 
-    terminal.dataset(terminal.read(data, reading(options)))
+    terminal.dataset(found := terminal.read(data, reading(options)))
+    if found.corner is not None:
+        terminal.say("")
+        corner = found.corner.map(lambda text: text if len(text) < 14 else f"{text[:12]}\u2026")
+        terminal.table(corner.reset_index(names="line"))

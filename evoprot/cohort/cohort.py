@@ -36,6 +36,8 @@ class Cohort:
         The columns of X that are covariates. In `values` they hold zeros.
     is_settled
         Whether replicates that the user did not declare have been looked for.
+    subject_ids
+        Each sample's subject as the user named it, for messages.
     """
 
     values: FloatArray
@@ -49,6 +51,7 @@ class Cohort:
     annotations: pd.DataFrame | None = None
     covariates: pd.DataFrame | None = None
     is_settled: bool = False
+    subject_ids: Any = None
 
     @classmethod
     def of(
@@ -107,6 +110,7 @@ class Cohort:
             annotations = _by_sample(pd.DataFrame(annotations), ids, "annotations")
             annotations = annotations.drop(columns=in_use, errors="ignore").rename(columns=str)
         cohort = cls(read_only(values), features, outcome, subjects, ids, grouped_by)
+        cohort = replace(cohort, subject_ids=None if groups is None else np.ravel(groups))
         return replace(cohort, annotations=annotations, covariates=known)._with_batches(batches)
 
     def _with_batches(self, batches: Any) -> "Cohort":
@@ -128,6 +132,7 @@ class Cohort:
             outcome=self.outcome.take(rows),
             subjects=self.subjects[rows],
             ids=self.ids[rows],
+            subject_ids=None if self.subject_ids is None else self.subject_ids[rows],
             batches=None if self.batches is None else self.batches[rows],
             annotations=None if self.annotations is None else self.annotations.iloc[rows],
             covariates=None if self.covariates is None else self.covariates.iloc[rows],

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..utils.arrays import BoolArray, FloatArray
 from ..utils.errors import listing
-from .numerals import DASHES, MISSING, MISSING_TEXT, Spans, parse_numbers
+from .numerals import DASHES, MISSING, MISSING_TEXT, NUMBER, Spans, parse_numbers
 
 EPOCH = pd.Timestamp(0, tz="UTC")
 BOOLEANS = {"true": 1.0, "false": 0.0}
@@ -225,9 +225,14 @@ def _parse(texts: list[str], known: Notation | None = None) -> tuple[FloatArray,
 def _numbers(texts: list[str], comma: str | None) -> tuple[FloatArray, str | None]:
     """Read the texts as a file's cells are read, and say what a comma was taken to mark."""
     cells = Spans.of(pa.array([text.encode(errors="replace") for text in texts], pa.large_string()))
-    by_point = parse_numbers(cells, ".")[0]
+
+    def parse(decimal: str) -> FloatArray:
+        values, kinds = parse_numbers(cells, decimal)
+        return np.where(kinds == NUMBER, values, np.nan)
+
+    by_point = parse(".")
     has_comma = np.array(["," in text for text in texts], bool)
-    by_comma = np.where(has_comma, parse_numbers(cells, ",")[0] if has_comma.any() else 0, np.nan)
+    by_comma = np.where(has_comma, parse(",") if has_comma.any() else 0, np.nan)
     is_open = ~np.isnan(by_point + by_comma)
     if comma is None:
         has_point = np.array(["." in text for text in texts], bool)

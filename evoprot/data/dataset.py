@@ -64,6 +64,8 @@ class Dataset:
         The path and the options with which to read the data again.
     qc
         The pooled quality-control samples, with the columns of `X`.
+    corner
+        The table's first and last cells, with a title that says what each row and column is.
 
     Examples
     --------
@@ -87,6 +89,7 @@ class Dataset:
     set_aside: list[SetAside] = field(default_factory=list)
     origin: Origin = field(default=Origin(), kw_only=True)
     qc: pd.DataFrame | None = field(default=None, kw_only=True)
+    corner: pd.DataFrame | None = field(default=None, kw_only=True)
 
     def require_labels(self) -> pd.Series | pd.DataFrame:
         """Return `y`, or raise an error that says how to get it."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import translate
 from functools import cached_property
@@ -38,6 +38,8 @@ class Features:
         How many columns there are, and their names, which are None for an array.
     quantity
         What the values are, such as "LFQ intensity", if the DataFrame's `attrs` say so.
+    limits
+        The floor and the ceiling of some features by their names, likewise. Either may be NaN.
 
     Examples
     --------
@@ -50,16 +52,17 @@ class Features:
     count: int
     names: Sequence[str] | None = field(default=None, repr=False)
     quantity: str | None = None
+    limits: Mapping[str, Sequence[float]] | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, X: Any) -> "Features":
         """Return the features of `X`, a DataFrame or an array of samples x features."""
         if not hasattr(X, "columns"):
             return cls(np.shape(X)[1])
-        quantity = getattr(X, "attrs", {}).get("quantity")
+        quantity, limits = map(getattr(X, "attrs", {}).get, ("quantity", "limits"))
         if (known := _known.get(_place(X.columns))) and quantity in (None, known.quantity):
-            return known
-        return replace(cls.named(X.columns), quantity=quantity)
+            return known if limits is None else replace(known, limits=limits)
+        return replace(cls.named(X.columns), quantity=quantity, limits=limits)
 
     @classmethod
     def named(cls, labels: Iterable[object]) -> "Features":
@@ -125,9 +128,18 @@ class Features:
     def take(self, columns: Any) -> "Features":
         """Return the features at the positions `columns`. However few, they keep their m/z."""
         part = Features(len(columns), None if self.names is None else self.labels(columns))
+        part = replace(part, limits=self.limits)
         numbers = read_only(self.numbers[columns])
         vars(part).update(numbers=numbers, mz=None if self.mz is None else numbers)
         return part
+
+    def limits_of(self, columns: Any) -> FloatArray:
+        """Return the floor and the ceiling of each of these `columns`, or NaN where it has none."""
+        if not self.limits:
+            return np.full((len(columns), 2), np.nan)
+        return np.array(
+            [self.limits.get(name, [np.nan] * 2) for name in self.labels(columns)], float
+        )
 
     def labels(self, columns: Iterable[int]) -> list[str]:
         """Return the names at the positions `columns`, or x0, x1 and so on if there are none."""

@@ -10,24 +10,35 @@ import pyarrow.compute as pc
 
 from ..utils.arrays import BoolArray, FloatArray, IntArray
 
-DASHES = frozenset({"-", "--", "\u2013", "\u2014"})
+DASHES = frozenset({"-", "--", "---", "\u2013", "\u2014"})
 # The spellings of a missing value, in lower case. These mean a gap in a column of any kind.
 MISSING_TEXT = DASHES | {
     *("", "na", "n/a", "n.a", "n.a.", "#n/a", "<na>", "nan", "null", "?", ".", "missing"),
-    *("n.d", "n.d.", "no data", "-nan", "nan (n. def.)"),
+    *("n.d", "n.d.", "no data", "-nan", "nan (n. def.)", "'--", "not available", "not reported"),
+    *("[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[discrepancy]"),
     *("#num!", "#div/0!", "#value!", "#ref!", "#name?", "#null!", "#nv"),  # a spreadsheet's errors
 }
 # Among numbers, so do these. Among texts, a word such as "None" or "ND" may name a category.
 MISSING = MISSING_TEXT | {
-    *("none", "nd", "filtered"),
+    *("none", "nd", "filtered", "n/f", "nf", "not found", "no peak", "ndef"),
     *("-inf", "-infinity"),  # the logarithm of zero
 }
 
 # Each space of padding costs a pass over all cells. A cell with more takes the slow path.
 MAX_PADDING = 24
 
-# The kinds of cell. NA is a spelling of a missing value, such as "n/a".
-EMPTY, NA, NUMBER, TEXT = range(4)
+# The kinds of cell. NA is a spelling of a missing value, such as "n/a". The next three lie beyond a
+# limit of detection. UNDETECTED is below it in amount, which for a PCR is above it in cycles.
+EMPTY, NA, BELOW, ABOVE, UNDETECTED, NUMBER, TEXT = range(7)
+
+# A mark before the limit's number or name, or a word that stands alone. All are in lower case.
+LIMIT_MARK = r"^([<>]=?|[\x{2264}\x{2265}]|\*\*?|below|above) ?"
+LIMIT_NAME = r"([lu]?[lm]?(lo[dq]|loq|dl|ql)|min|max|(fit curve |detection )?(range|limit))$"
+LIMIT_WORDS = {
+    BELOW: r"^(bl?lo[dq]|blq|bql|bdl|oor ?<)$",
+    ABOVE: r"^(au?loq|alq|aql|oor ?>)$",
+    UNDETECTED: r"^(undetermined|undetected|undet\.?|not detected|no c[tq])$",
+}
 
 # Any number with a decimal point, perhaps with marks between its thousands.
 ANY_NUMBER = r"^[+-]?((\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?$"
@@ -117,8 +128,9 @@ def _is_space(codes: IntArray) -> BoolArray:
 
 
 def _may_be_value(end: int) -> BoolArray:
-    """For each byte, tell whether a number or a missing value can start (0) or end (-1) with it."""
+    """For each byte, tell whether anything but plain text can start (0) or end (-1) with it."""
     letters = [ord(spelling[end]) for spelling in MISSING if spelling and spelling.isascii()]
+    letters += b"dqlnxet" if end else b"baoun"  # of the limits' words
     lower = np.frombuffer(bytes(range(256)).lower(), np.uint8)
     return np.asarray((lower < ord("a")) | (lower > ord("z")) | np.isin(lower, letters))
 
@@ -127,7 +139,7 @@ MAY_START, MAY_END = _may_be_value(0), _may_be_value(-1)
 
 
 def parse_numbers(cells: Spans, decimal: str, likely_text: Any = ()) -> tuple[FloatArray, IntArray]:
-    """Return each cell's value, which is NaN unless it is a number, and its kind.
+    """Return each cell's value, which is NaN unless it is a number or a limit, and its kind.
 
     Plain numbers are parsed in one call, and only the other cells take the slow path. One date
     among them would make that call fail, so `likely_text` lists the cells to leave out of it.
@@ -159,7 +171,7 @@ def parse_numbers(cells: Spans, decimal: str, likely_text: Any = ()) -> tuple[Fl
 
 
 def _parse_slowly(cells: pa.Array) -> tuple[FloatArray, IntArray]:
-    """Parse cells that may hold thousands marks, a Unicode minus or a spelling of missing."""
+    """Parse cells that may hold thousands marks, a Unicode minus, a gap's word or a limit."""
     # Most of these cells repeat one spelling of missing, so each distinct text is parsed once.
     distinct = cells.dictionary_encode()
     cells = pc.utf8_trim_whitespace(pc.utf8_normalize(distinct.dictionary, "NFKC"))
@@ -168,12 +180,22 @@ def _parse_slowly(cells: pa.Array) -> tuple[FloatArray, IntArray]:
     spelling = pc.replace_substring(pc.utf8_lower(cells), ",", ".")
     is_missing = np.asarray(pc.is_in(spelling, pa.array(MISSING, pa.large_string())))
     values = np.full(len(cells), np.nan)
+    kinds = np.where(pc.equal(cells, ""), EMPTY, np.where(is_missing, NA, TEXT))
     if not is_missing.all():
+        is_marked = _matching(spelling, LIMIT_MARK)
+        if is_marked.any():
+            cells = pc.replace_substring_regex(pc.utf8_lower(cells), LIMIT_MARK, "")
         is_number = _matching(cells, ANY_NUMBER)
         bare = pc.replace_substring_regex(cells.filter(is_number), "[, ']", "")
-        values[is_number] = bare.cast(pa.float64())
-    tests = [np.asarray(pc.equal(cells, "")), is_missing, ~np.isnan(values)]
-    kinds, indices = np.select(tests, [EMPTY, NA, NUMBER], TEXT), distinct.indices.to_numpy()
+        values[is_number], kinds[is_number] = bare.cast(pa.float64()), NUMBER
+        if is_marked.any():
+            is_marked = is_marked & (is_number | _matching(cells, f"^{LIMIT_NAME}"))
+            is_above = _matching(spelling, r"^(>|\x{2265}|\*\*|above)")
+            kinds[is_marked] = np.where(is_above, ABOVE, BELOW)[is_marked]
+        if _matching(spelling, "|".join(LIMIT_WORDS.values())).any():
+            for kind, pattern in LIMIT_WORDS.items():
+                kinds[_matching(spelling, pattern)] = kind
+    indices = distinct.indices.to_numpy()
     return values[indices], kinds[indices]
 
 

@@ -13,7 +13,7 @@ from .annotations import parse_column
 
 # These words say whether the event happened, whatever their column is called.
 HAD = {"dead", "deceased", "died", "death", "event", "relapse", "relapsed", "recurred"}
-HAD |= {"recurrence", "progressed", "progression"}
+HAD |= {"recurrence", "progressed", "progression", "recurred/progressed"}
 HAD_NOT = {"alive", "living", "censored", "no event", "diseasefree", "disease free"}
 HAD_NOT |= {f"no {word}" for word in HAD}
 # These only answer their column's title, which may ask the opposite, as "censored" does.

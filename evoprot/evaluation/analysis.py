@@ -215,7 +215,9 @@ def workers_for(n_jobs: int | None, cohort: Cohort, has_steps: bool) -> int | No
 
 def _refuse_odd_features(findings: Audit, settled: list[Any]) -> None:
     """Stop at what may be an outcome among the features, unless the user has `settled` it."""
-    for finding in [found for found in findings if found.kind == "odd_feature"]:
+    for finding in [
+        found for found in findings if found.kind in ("odd_feature", "perfect_separation")
+    ]:
         if set(finding.figures["features"]) <= set(settled):
             findings.remove(finding)
         elif finding.severity == "serious":

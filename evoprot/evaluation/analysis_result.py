@@ -41,10 +41,16 @@ def marker_annotations(search: BaseSearch, data: Dataset) -> pd.DataFrame:
 
 
 def named_panel(search: BaseSearch, data: Dataset) -> pd.DataFrame:
-    """Return the table of markers, with their genes where the file names them."""
+    """Return the table of markers, with any genes, and shares beyond a limit of detection."""
     table, known = panel_table(search), marker_annotations(search, data)
     for name in known.filter(regex="(?i)gene|symbol").columns[:1]:
         table.insert(1, name, known[name].to_numpy())
+    markers, limits = search.markers_.index, data.X.attrs.get("limits", {})
+    if not markers.intersection(list(limits)).empty:
+        table["beyond limits"] = [
+            data.X[name].isin(pd.Series(limits[name]).dropna()).mean() if name in limits else 0.0
+            for name in markers
+        ]
     return table
 
 

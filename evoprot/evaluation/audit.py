@@ -33,11 +33,13 @@ from .confounding import (
     check_missingness,
     testable_annotations,
 )
+from .limits import check_limits
 
 NEARLY_AS_STRONG = 0.9  # A point is nearly as strong as the best with this share of its AUC.
 QUICK_ROWS = 8  # This many rows of each stratum show an overlap in nearly every feature.
 # A perfect feature is reported only if noise would give fewer than this many in the whole table.
 EXPECTED_BY_CHANCE = 0.05
+NEAR_PERFECT = 0.95  # Beside other features with this AUC, a perfect one may well be a marker.
 
 EDGE = 5  # Outcomes and covariates get pasted into this many columns at either end of a table.
 # With fewer features there is no usual scale, and fewer samples do not show a stratum's scale.
@@ -100,6 +102,7 @@ def audit(
         *check_duplicates(cohort),
         *check_replicates(cohort),
         *check_perfect_separation(cohort),
+        *check_limits(cohort),
     ]
     result = Audit(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
     result.checked, result.unchecked = _scope(cohort, len(noise) > 0, list(known), untestable)
@@ -112,7 +115,7 @@ def _scope(
     """Return what was checked and what could not be, as phrases."""
     checked = [
         "replicates, copies and failed samples",
-        "missing values",
+        "missing values and limits of detection",
         "features that give the outcome away",
     ]
     unchecked = []
@@ -179,38 +182,56 @@ def check_matrix_noise(cohort: Cohort, noise: IntArray) -> Iterator[AuditFinding
 
 
 def check_perfect_separation(cohort: Cohort) -> Iterator[AuditFinding]:
-    """Yield a warning on features where no two strata overlap, unless chance explains that."""
+    """Yield a finding on features where no two strata overlap, unless chance explains that.
+
+    It is serious if they are few and no other comes close, as when the class was made from one.
+    """
     values, strata = cohort.values, cohort.outcome.strata
     members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
     suspects = np.flatnonzero(~_overlap(values, [rows[:QUICK_ROWS] for rows in members]))
-    names = []
+    found: list[int] = []
     for part in slices(len(suspects), len(values), least=16):
         apart = suspects[part][~_overlap(values[:, suspects[part]], members)]
+        apart = apart[[_is_cut_cleanly(values[:, column], members) for column in apart]]
         means, codes = by_subject(cohort, values[:, apart])
         counts = np.eye(codes.max() + 1)[codes].T @ ~np.isnan(means)
         # This is the share of all orders of the subjects that keep each stratum together.
         orders = gammaln(len(members) + 1) + gammaln(counts + 1).sum(axis=0)
         chance = np.exp(orders - gammaln(counts.sum(axis=0) + 1))
         is_beyond_chance = counts.all(axis=0) & (chance * values.shape[1] < EXPECTED_BY_CHANCE)
-        names += cohort.features.labels(apart[is_beyond_chance])
-    if names:
+        found += apart[is_beyond_chance].tolist()
+    if names := cohort.features.labels(found):
         subject = "separates" if len(names) == 1 else "each separate"
+        others = np.setdiff1d(np.arange(values.shape[1]), found)
+        is_alone = len(found) <= LEADING and len(others) > len(found) and cohort.features.mz is None
+        is_alone = (
+            is_alone and abs(feature_tests(cohort, others)[1] - 0.5).max() < NEAR_PERFECT - 0.5
+        )
         yield AuditFinding(
             "perfect_separation",
-            "warning",
-            f"{listing(names, 3)} {subject} the {cohort.outcome.strata_noun} perfectly. Check "
-            "that this is a measurement, and not the outcome, an id or a date in another form.",
+            "serious" if is_alone else "warning",
+            f"{listing(names, 3)} {subject} the {cohort.outcome.strata_noun} perfectly. If "
+            "the outcome was made from it, or it is an id or a date, set it aside with ignore= "
+            "(--ignore). If it is a true marker, say so with keep= (--keep).",
             {"n_features": len(names), "features": names[:MOST_NAMES]},
         )
 
 
 def _overlap(values: FloatArray, members: Sequence[IntArray]) -> BoolArray:
-    """For each column, tell whether the ranges of any two of these sets of rows meet."""
+    """For each column, tell whether the ranges of any two of these sets of rows cross."""
     lows, highs = (
         np.sort([extreme.reduce(values[rows]) for rows in members], axis=0)
         for extreme in (np.fmin, np.fmax)
     )
-    return np.asarray((highs[:-1] >= lows[1:]).any(axis=0))
+    return np.asarray((highs[:-1] > lows[1:]).any(axis=0) | (lows[0] == highs[-1]))
+
+
+def _is_cut_cleanly(values: FloatArray, members: Sequence[IntArray]) -> bool:
+    """Tell whether few samples lie on a value that two strata share, as a rounded threshold is."""
+    distinct, counts = np.unique(
+        np.hstack([np.unique(values[r]) for r in members]), return_counts=True
+    )
+    return bool(np.isin(values, distinct[counts > 1]).mean() <= MOST_MIXED)
 
 
 def check_odd_features(cohort: Cohort) -> Iterator[AuditFinding]:
@@ -288,7 +309,7 @@ def check_failed_samples(cohort: Cohort) -> Iterator[AuditFinding]:
     for row in np.flatnonzero(is_blank):
         is_blank[row] = _are_flat(values[row])
     if cohort.features.count >= FEWEST_FEATURES and 0 < is_blank.mean() < 0.5:
-        ids = list(map(str, cohort.ids[is_blank]))
+        ids = _ids(cohort, [np.flatnonzero(is_blank).tolist()])[0]
         yield AuditFinding(
             "failed_samples",
             "warning",
@@ -325,8 +346,15 @@ def _sets(first: IntArray) -> list[list[int]]:
     return [rows for rows in sets.values() if len(rows) > 1]
 
 
+def _sample_names(cohort: Cohort) -> list[Any]:
+    """Return the samples' ids. Where they only number the rows, each subject's id is added."""
+    if cohort.subject_ids is None or cohort.ids.dtype.kind != "i":
+        return list(cohort.ids.tolist())
+    return [f"{name} (row {row})" for name, row in zip(cohort.subject_ids, cohort.ids, strict=True)]
+
+
 def _ids(cohort: Cohort, sets: list[list[int]]) -> list[list[str]]:
-    ids = cohort.ids.tolist()
+    ids = _sample_names(cohort)
     return [[str(ids[row]) for row in rows] for rows in sets]
 
 
@@ -336,6 +364,8 @@ def _duplicates_finding(
     conflicting, ids = severity != "note", _ids(cohort, sets)
     count = "One set of samples has" if len(sets) == 1 else f"{len(sets):,} sets of samples have"
     example = f"{'' if len(sets) == 1 else 'such as '}{listing(list(dict.fromkeys(ids[0])), 3)}"
+    if what == "the same subject" and cohort.subject_ids is not None:
+        example = listing([str(cohort.subject_ids[rows[0]]) for rows in sets], 5)
     advice = "Check their labels." if conflicting else "Each set counts as one subject."
     labels = " but different labels" if conflicting else ""
     return AuditFinding(

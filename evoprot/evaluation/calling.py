@@ -130,7 +130,8 @@ def examine(predictor: Predictor, X: Any) -> Examined:
 
 def unanchored_values(predictor: Predictor, X: Any) -> FloatArray:
     """Return the `values` of `examine` without any recalibration or check of their quantity."""
-    profile = replace(predictor.profile, quantity=None, counts=None)
+    no_limits = np.full_like(predictor.profile.limits, np.nan)  # which hold on the training scale
+    profile = replace(predictor.profile, quantity=None, counts=None, limits=no_limits)
     return _surveyed(replace(predictor, anchors=None, profile=profile), X)[0]
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..data.dataset import as_table
+from ..data.detection import onto_limits
 from ..data.features import COUNTS, Features
 from ..data.inputs import fitted_columns, require_width
 from ..outcomes.base import Outcome
@@ -121,10 +122,19 @@ class Predictor:
         X
             New samples, as the first step takes them. A table's columns are found by name or m/z.
         """
-        values = fitted_columns(
-            self.prepare(X), self.features, self.panel, self.allows_missing, OWNER
-        )
-        return values if self.anchors is None else self.anchors.apply(values)
+        prepared = self.prepare(X)
+        values = fitted_columns(prepared, self.features, self.panel, self.allows_missing, OWNER)
+        return self._on_training_scale(values, prepared, self.panel)
+
+    def _on_training_scale(self, values: FloatArray, table: Any, columns: IntArray) -> FloatArray:
+        """Apply any recalibration and the limits of detection to these `columns` of a `table`."""
+        own = replace(self.features, limits=getattr(table, "attrs", {}).get("limits"))
+        limits = own.limits_of(columns)
+        if self.anchors is not None:
+            values, limits = self.anchors.apply(values), self.anchors.apply(limits.T).T
+        if self.profile is None:
+            return values
+        return onto_limits(values, limits, self.profile.limits[: len(columns)])
 
     def survey(self, prepared: Any) -> Survey:
         """Return the markers, background columns and covariates that quality control looks at.
@@ -149,7 +159,7 @@ class Predictor:
             values = numbers.to_numpy(float, na_value=np.nan)
         values = np.array(values, float, order="C")
         values[:, found < 0] = np.nan
-        values = values if self.anchors is None else self.anchors.apply(values)
+        values = self._on_training_scale(values, prepared, columns)
         terms = self.covariates.terms if self.covariates else ()
         return Survey(values, found >= 0, *design_of(terms, prepared if terms else values))
 

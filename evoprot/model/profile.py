@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..cohort.design import paired_subjects
+from ..data.detection import limits_kept
 from ..data.features import COUNTS
 from ..data.scales import are_positive, log_if_positive
 from ..outcomes.metrics import subject_weights
@@ -49,6 +50,8 @@ class Profile:
         Whether a subject's samples may have different outcomes, and so are no replicates.
     quantity, counts
         What the values are, if their file said so, and the option of `read` that scaled counts.
+    limits
+        For each of `columns`, its floor and its ceiling, and its least and greatest value.
     is_enforced
         Whether `predict` raises on an unusable sample. `call` refuses it in any case.
 
@@ -70,6 +73,7 @@ class Profile:
     is_paired: bool
     quantity: str | None
     counts: str | None
+    limits: FloatArray
     is_enforced: bool = True
 
     @classmethod
@@ -107,6 +111,7 @@ class Profile:
             paired_subjects(cohort) is not None,
             quantity,
             COUNTS.get(quantity or ""),
+            limits_kept(values, cohort.features.limits_of(columns)),
         )
 
     def qc_failures(
@@ -151,6 +156,7 @@ class Profile:
             ((self.centres, self.spreads, self.n_varying), (n_strata + 1, count)),
             ((self.ranges, self.marker_limits), (2, n_markers)),
             ((self.stratum_means,), (n_strata, n_markers)),
+            ((self.limits,), (count, 4)),
             ((self.is_positive, self.whole.typical), (count,)),
         ]
         is_sound = all(array.shape == shape for arrays, shape in expected for array in arrays)

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..data.axis import resample
+from ..data.detection import limits_kept, onto_limits
 from ..data.features import SAME_MZ, Features
 from ..plugin.stored import STATE_KEY, PicklesVersionedState
 from ..utils.arrays import BoolArray, FloatArray, IntArray, read_only
@@ -128,6 +129,10 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         values = read_only(self._to_learn_from(_columns(X, used), rows))
         kept = np.flatnonzero(self.keep(features.numbers[used], values))
         self._set_input(features, used[kept])
+        vars(self).pop("limits_", None)
+        if features.limits:
+            seen = _columns(X, self.used_)[slice(None) if rows is None else rows]
+            self.limits_ = limits_kept(seen, features.limits_of(self.used_))
         self.is_applied_ = True
         self.learn(read_only(values[:, _as_slice(kept)]))
         self._set_output_features()
@@ -155,6 +160,9 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
             values = self._on_training_axis(X, given)
         else:
             values = _columns(X, given.locate(self.input.take(self.used_)))
+        if hasattr(self, "limits_"):
+            own = replace(self.input, limits=given.limits).limits_of(self.used_)
+            values = onto_limits(values, own, self.limits_)
         if self.is_applied_:
             values = self.apply(values, X.index)
         if copy and values.base is not None:

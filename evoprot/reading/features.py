@@ -1,22 +1,24 @@
 """Which numeric columns are features, what they are called, and how read counts are scaled."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset, SetAside
 from ..data.features import Features
-from ..utils.arrays import BoolArray, FloatArray, IntArray, slices
+from ..data.numerals import BELOW, NUMBER
+from ..utils.arrays import BoolArray, FloatArray, IntArray, medians, slices
 from ..utils.errors import InputError
 from . import names
 from .cells import as_text
 from .grid import Grid
 from .options import Options, option
-from .roles import annotations_of, mark_as_own
 from .typed_tables import as_texts
 
 UNLESS_KEPT = f"{option('keep')} makes it a feature"
+UNSURE = "perhaps no measurements"
 # With fewer samples, a measurement could rise throughout or follow the label by chance.
 MIN_SAMPLES = 10
 
@@ -26,18 +28,66 @@ MAX_FLOAT64_VALUES = 50_000_000
 MIN_GENES = 2000
 
 
+def annotations_of(data: Dataset) -> pd.DataFrame:
+    return pd.DataFrame(index=data.X.index) if data.annotations is None else data.annotations
+
+
+def mark_as_own(table: pd.DataFrame, clashing: Iterable[str]) -> pd.DataFrame:
+    """Rename the data's own columns whose titles a sheet uses too."""
+    return table.rename(columns={title: f"{title} (in the data)" for title in clashing})
+
+
 def excluded_by_name(
-    header: Sequence[str], options: Options, label: str | None = None
-) -> dict[int, str]:
-    """Return the columns that are not features by their name or an option, with the reasons."""
+    header: Sequence[str], options: Options, label: str | None, body: Grid | pd.DataFrame,
+    is_list: bool,
+) -> dict[int, str]:  # fmt: skip
+    """Return the columns that are not features by their name or an option, with the reasons.
+
+    A symbol such as EFS is a feature if it stands among features, or `is_list` says that the
+    columns were a list of them, and its values in `body` are like theirs.
+    """
     given = {names.find(name, header) for name in options.named_columns} | {label}
     kept, ignored = {*options.keep, *options.features}, set(options.ignore)
     why = f"named like an id, annotation or outcome; {UNLESS_KEPT}"
     named = [column for column in names.annotation_columns(header) if header[column] not in kept]
     reasons = {column: why for column in named if not header[column][:1].isdigit()}
+    for column in [column for column in reasons if re.fullmatch("[A-Z]{2,5}", header[column])]:
+        near = range(max(column - 25, 0), min(column + 26, len(header)))
+        others = [other for other in near if other not in named]
+        if others and (is_list or (column - 1 in others and column + 1 in others)):
+            columns = [column, *others]
+            if isinstance(body, Grid):
+                values = body.take(slice(200), columns).numbers()
+            else:
+                values = body.iloc[:200, columns].to_numpy()
+            if not is_unlike(values[:, 0], values[:, 1:]):
+                del reasons[column]
     reasons |= {column: "given a role" for column, name in enumerate(header) if name in given}
     reasons |= {column: "ignored" for column, name in enumerate(header) if name in ignored}
     return dict(sorted(reasons.items()))
+
+
+def is_unlike(column: FloatArray, others: FloatArray) -> bool:
+    """Tell whether a column alone holds whole numbers, or is far off the scale of the `others`."""
+    levels = medians(abs(np.c_[column, others]))
+    is_whole = ~(np.floor(values := np.c_[column, others]) < values).any(axis=0)
+    is_within = np.fmin.reduce(levels[1:]) / 3 <= levels[0] <= 3 * np.fmax.reduce(levels[1:])
+    return bool(not is_within or (is_whole[0] and is_whole[1:].mean() < 0.5))
+
+
+def record_limits(data: Dataset, limits: FloatArray | None, kinds: IntArray | None) -> Dataset:
+    """Note the features' floors and ceilings in the data, and how many cells lay beyond them."""
+    if limits is None or kinds is None:
+        return data
+    count, is_limited = np.count_nonzero((kinds >= BELOW) & (kinds < NUMBER)), limits == limits
+    data.notes["Limits"] = (
+        f"{count:,} values lie beyond a limit of detection, and are set to the one floor of "
+        f"{is_limited[:, 0].sum():,} features or the one ceiling of {is_limited[:, 1].sum():,}"
+    )
+    details = data.feature_annotations
+    details = pd.DataFrame(index=data.X.columns) if details is None else details
+    data.feature_annotations = details.assign(floor=limits[:, 0], ceiling=limits[:, 1])
+    return data
 
 
 def excluded_by_values(data: Dataset, options: Options) -> dict[int, str]:
@@ -74,7 +124,10 @@ def _patterns(values: FloatArray, leaders: IntArray | None, are_few: bool) -> di
     is_either = ((values == low) | (values == high) | np.isnan(values)).all(axis=0)
     patterns = {
         "counts the rows": (values[1:] > values[:-1]).all(axis=0),
-        "coded yes or no": is_either & (low < high) & (low >= -1) & (high <= 2) & are_few,
+        "coded yes or no": is_either
+        & (low < high)
+        & np.isin([low, high], range(-1, 3)).all(0)
+        & are_few,
     }
     if leaders is not None:
         patterns["repeats the label"] = (values == values[leaders]).all(axis=0) & (low < high)
@@ -103,7 +156,9 @@ def prepare_features(data: Dataset, options: Options, grid: Grid | None = None) 
         _tidy_samples(data)
         if data.X.size <= MAX_FLOAT64_VALUES or set(data.X.dtypes) != {np.dtype(np.float32)}:
             data.X = data.X.astype(float)
-        move_to_annotations(data, excluded_by_name(data.X.columns.tolist(), options))
+        is_list = data.feature_annotations is not None
+        reasons = excluded_by_name(data.X.columns.tolist(), options, None, data.X, is_list)
+        move_to_annotations(data, reasons)
     elif grid.legend is not None:
         _apply_legend(data, grid.legend, options)
     may_be_genes = grid is not None or data.feature_annotations is not None  # unlike bare arrays

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,12 +13,13 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from ..data.dataset import SetAside
-from ..data.numerals import EMPTY, NUMBER, TEXT
+from ..data.numerals import BELOW, EMPTY, NA, NUMBER, TEXT
 from ..utils.arrays import BoolArray, FloatArray, IntArray, slices
 from ..utils.errors import InputError
 from .cells import Cells
 from .delimited import Lines, Splitter, Text, UnusualQuotes, csv_rows, single_spaced
 from .names import clean
+from .options import option
 
 CUT_SHORT = "Is the file cut short? If not, end it with a line break."
 # From this many values, or 16 MiB, a table is compacted in place and not copied.
@@ -38,6 +39,8 @@ class Grid:
         The file's name, for error messages.
     decimal : str
         The decimal mark.
+    is_turned : bool
+        Whether the rows are the file's columns.
     samples_in : {"rows", "columns"} or None
         Where the samples are, if that is known.
     label : str or None
@@ -47,7 +50,7 @@ class Grid:
     is_open_ended : bool
         Whether the file stops within a line.
     above : sequence of list of str
-        The rows above the header that span the table.
+        The rows above the header that describe its columns.
     legend : DataFrame or None
         Each feature's name and other details, indexed by its code in the table.
     notes : dict
@@ -68,11 +71,11 @@ class Grid:
     _kinds: IntArray
     _rows: IntArray
     _columns: IntArray
-    _flipped: bool = False
+    is_turned: bool = False
     samples_in: str | None = None
     label: str | None = None
     is_open_ended: bool = False
-    nominal: Sequence[str] = ()
+    nominal: Collection[str] = ()
     above: Sequence[list[str]] = ()
     legend: pd.DataFrame | None = None
     notes: dict[str, str] = field(default_factory=dict)
@@ -160,17 +163,22 @@ class Grid:
         return np.equal(self._kinds, NUMBER)
 
     @property
+    def is_value(self) -> BoolArray:
+        """For each cell, whether it is a number or lies beyond a limit, as "<0.5" does."""
+        return self._kinds - np.uint8(BELOW) <= NUMBER - BELOW  # lower kinds wrap around
+
+    @property
     def is_text(self) -> BoolArray:
-        """For each cell, whether it is neither empty, a number nor a spelling of missing."""
+        """For each cell, whether it is neither empty, a value nor a spelling of missing."""
         return self._kinds > NUMBER
 
     @property
     def is_mostly_text(self) -> BoolArray:
-        """For each column, whether it holds more text than numbers below the header."""
+        """For each column, whether it holds more text than values below the header."""
         # Only columns with some text are counted, since counting them all would take long.
         has_text: BoolArray = self._kinds[1:].max(axis=0, initial=0) == TEXT
-        kinds = self._kinds[1:, _positions(has_text, len(has_text))]
-        excess = (kinds == TEXT).view(np.int8) - (kinds == NUMBER).view(np.int8)
+        cells = self.take(slice(1, None), has_text)
+        excess = cells.is_text.view(np.int8) - cells.is_value.view(np.int8)
         has_text[has_text] = excess.sum(axis=0, dtype=np.int32) > 0
         return has_text
 
@@ -187,7 +195,7 @@ class Grid:
     @property
     def T(self) -> Grid:
         """The transposed grid."""
-        return replace(self, _kinds=self._kinds.T, _flipped=not self._flipped)
+        return replace(self, _kinds=self._kinds.T, is_turned=not self.is_turned)
 
     def take(
         self, rows: ArrayLike | slice = slice(None), columns: ArrayLike | slice = slice(None)
@@ -206,7 +214,7 @@ class Grid:
         """
         down, across = _positions(rows, self.shape[0]), _positions(columns, self.shape[1])
         kinds = self._kinds[down][:, across]
-        if self._flipped:
+        if self.is_turned:
             down, across = across, down
         return replace(self, _kinds=kinds, _rows=self._rows[down], _columns=self._columns[across])
 
@@ -244,7 +252,7 @@ class Grid:
         return codes if len(distinct) == len(texts) else same[codes], distinct.tolist()
 
     def values(self, advice: str = "") -> FloatArray:
-        """Read the cells as numbers. A cell of text raises an `InputError`.
+        """Read the cells as numbers. Text, or a limit such as "<0.5", raises an `InputError`.
 
         Parameters
         ----------
@@ -256,26 +264,69 @@ class Grid:
         ndarray of float
             The values, with NaN where they are missing.
         """
-        self._require_numbers(advice)
+        self._refuse(self.is_text | (self.is_value & ~self.is_number), advice)
+        return self.numbers()
+
+    def numbers(self) -> FloatArray:
+        """Return each cell's number or stated limit, and NaN for any other cell."""
         rows, columns = map(_positions, (self._rows, self._columns), self.cells.values.shape)
         values = self.cells.values[rows][:, columns]
-        return values.T if self._flipped else values
+        return values.T if self.is_turned else values
 
-    def pop_values(self, advice: str = "") -> FloatArray:
-        """Return `values(advice)`, contiguous in memory. A large grid cannot be used afterwards."""
-        self._require_numbers(advice)
+    def pop_values(self, keeps: bool = False) -> tuple[FloatArray, IntArray | None]:
+        """Return the `numbers` contiguous in memory, and the cells' kinds if any is a limit.
+
+        Text raises an `InputError`. A large grid's numbers are lost, unless it `keeps` them.
+        """
+        if self._kinds.max(initial=0) == TEXT:
+            advice = f"name it with {option('missing')}, or its feature with {option('ignore')}"
+            self._refuse(self.is_text, f" Correct it, {advice}.")
+        kinds = self._kinds if (self._kinds - np.uint8(BELOW) < NUMBER - BELOW).any() else None
+        if keeps:
+            return self.numbers(), kinds
         if self.cells.values.flags.c_contiguous:
             values = _packed(self.cells.values, self._rows, self._columns)
         else:
             values = _packed(self.cells.values.T, self._columns, self._rows).T
-        return values.T if self._flipped else values
+        return values.T if self.is_turned else values, kinds
 
-    def _require_numbers(self, advice: str) -> None:
-        if self._kinds.max(initial=0) == TEXT:
-            row = int(self._kinds.max(axis=1).argmax())
-            column = int(self._kinds[row].argmax())
+    def _refuse(self, is_wrong: BoolArray, advice: str) -> None:
+        if is_wrong.any():
+            row, column = np.argwhere(is_wrong)[0].tolist()
             text, field = self.take([row], [column]).row(0)[0], self._in_file(row, column)[1] + 1
             raise self.error(f"{text!r} in field {field} is not a number.{advice}", row, column)
+
+    def set_missing(self, spellings: Sequence[str]) -> None:
+        """Make the cells missing that have one of these `spellings`. Use it on a whole file."""
+        numbers = Grid.from_rows([spellings], decimal=self.decimal).numbers()
+        is_missing = np.isin(self.cells.values, numbers) & self.is_number
+        for column in np.flatnonzero(self.is_filled[1:].any(axis=0) & np.isnan(numbers).any()):
+            if not self.take(slice(1, None), [column]).is_number.all():
+                is_missing[:, column] |= np.isin(self.column(column), spellings)
+        self.cells.values[is_missing], self._kinds[is_missing] = np.nan, NA
+
+    def annotation(self, index: int) -> list[str]:
+        """Return the column at `index` as texts whose numbers have no mark but a decimal point."""
+        codes, texts = self.factorize(index)
+        is_marked = [("," in text or ("." in text and self.decimal == ",")) for text in texts]
+        if any(is_marked) and not self.take(columns=[index]).is_text.any():
+            plain = str.maketrans(",", ".", ".") if self.decimal == "," else {ord(","): None}
+            texts = [text.translate(plain) if text[-1:].isdigit() else text for text in texts]
+        return list(np.array(texts, object)[codes])
+
+    def place(self, row: int, column: int) -> tuple[int, int]:
+        """Return the line and the field, both from 1, of the cell at this `row` and `column`."""
+        down, across = self._in_file(row, column)
+        return self.cells.lines[down], int(across) + 1
+
+    def holds(self, part: Grid) -> tuple[BoolArray, BoolArray]:
+        """Mark the file's rows and columns in this grid that a `part` of it has too."""
+        return np.isin(self._rows, part._rows), np.isin(self._columns, part._columns)
+
+    def position(self, line: int, field: int) -> tuple[int, int]:
+        """Return how many rows lie above this `line` of the file, and columns before a `field`."""
+        lines = np.asarray(self.cells.lines)[self._rows]
+        return int((lines < line).sum()), int((self._columns < field - 1).sum())
 
     def error(self, problem: str, row: int | None = None, column: int = 0) -> InputError:
         """Make an error that names the file, and the line of a cell.
@@ -292,7 +343,7 @@ class Grid:
         InputError
             The error, for the caller to raise.
         """
-        line = "" if row is None else f", line {self.cells.lines[self._in_file(row, column)[0]]}"
+        line = "" if row is None else f", line {self.place(row, column)[0]}"
         return InputError(f"{self.name}{line}: {problem}")
 
     def require_whole(self, fields: int | None = None) -> None:
@@ -325,7 +376,7 @@ class Grid:
 
     def _in_file(self, row: int | slice, column: int | slice) -> tuple[Any, Any]:
         """Translate positions in this grid to positions in the file."""
-        row, column = (column, row) if self._flipped else (row, column)
+        row, column = (column, row) if self.is_turned else (row, column)
         return self._rows[row], self._columns[column]
 
     def _texts(self, row: int | slice, column: int | slice) -> pa.ChunkedArray:

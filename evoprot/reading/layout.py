@@ -1,123 +1,92 @@
-"""Where the table lies in a grid, and whether its samples are rows or columns."""
+"""From a grid to a `Dataset`: the block of values, and what stands above it and beside it."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..data.dataset import SetAside
+from ..data.dataset import Dataset, SetAside
+from ..data.detection import set_to_limits
 from ..data.features import Features
 from ..utils.arrays import BoolArray, IntArray
 from ..utils.errors import listing
-from . import names
+from . import headers, margins, names
+from .extent import spread, trim_to_table
+from .features import UNLESS_KEPT, UNSURE, excluded_by_name, record_limits
 from .grid import Grid
-from .options import Options, option
+from .long_tables import read_long
+from .options import Options, column_letters, option
+from .orientation import find_orientation
+from .quantities import Family, chosen_columns
 
-# The header is sought in this many first lines, which bounds the work on a tall table.
-MAX_LINES_ABOVE_HEADER = 1000
-
-ASSUMED = "assumed"
-ASK_LAYOUT = f"Say which with {option('samples_in')} rows or columns."
-# Unlike "class" or "group", these titles never describe features.
-CLINICAL_TITLES = {"diagnosis", "dx", "outcome", "disease state", "disease status", "case control"}
-# This many rows and columns show a table's character, and keep the check quick on a large one.
-SAMPLED_LINES = 200
+ENDS_IN_ID = re.compile(".* id")
+Notes = dict[str, list[str]]  # rows or columns of descriptions, by their titles
 
 
-def trim_to_table(grid: Grid, header: int | None = None) -> Grid:
-    """Return the header and the rows below it, without titles, comments or anything empty."""
-    is_filled = grid.is_filled
-    counts = is_filled.sum(axis=1, dtype=np.int32)
-    wanted = (counts > 0) & ~_are_remarks(grid, counts) if counts.any() else counts > 0
-    if not wanted.any():
-        raise grid.error("there is no table in it.")
-    header = _find_header(grid, is_filled, counts * wanted) if header is None else header
-    wanted[:header], wanted[header] = False, True
-    last = np.flatnonzero(is_filled[header])[-1]
-    above = [row for row in range(header) if counts[row] > 2 and is_filled[row, last]]
-    remarks = np.setdiff1d(np.flatnonzero(~wanted & (counts > 0)), above)
-    grid.set_aside.append(SetAside("line", first_texts(grid.take(remarks)), "title or remark"))
-    is_used = _any_in(is_filled, wanted)
-    grid.above = [grid.take([row], is_used).row(0) for row in above]
-    grid = grid.take(rows=wanted)
-    if grid.shape[0] < 2:
-        raise grid.error("there is a header, but no row below it.")
-    grid.require_whole()
-    return grid.take(columns=is_used)
+class Table(NamedTuple):
+    """A table with a row for each sample. Its first row is the header, however the file has it."""
+
+    grid: Grid
+    header: list[str]
+    ids: list[str] | None  # the rows' names, if the file has them as titles
+    of_rows: Notes
+    of_columns: Notes
+    is_apart: BoolArray  # for each row, whether text parts it from the others
+    is_declared: bool  # whether every row is known to be a sample
 
 
-def _any_in(is_filled: BoolArray, rows: BoolArray) -> BoolArray:
-    """For each column, tell whether any of these rows has a cell in it."""
-    return np.asarray((is_filled if rows.all() else is_filled & rows[:, None]).any(axis=0))
+def read_grid(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) -> Dataset:
+    """Find the layout of a grid, and split it into features and annotations.
+
+    `sheet_ids` are the cells of any sample sheet, which help to recognise the samples.
+    """
+    grid = trim_to_table(grid, None, options)
+    _require_header(grid, options)
+    if (long := read_long(grid, options, sheet_ids)) is not None:
+        return long
+    titles, above = headers.titles_of(grid)
+    key = headers.key_column(grid, titles, sheet_ids)
+    order = np.r_[key, :key, key + 1 : len(titles)]
+    top = [titles[key], *titles[:key], *titles[key + 1 :]]
+    front = grid.take(columns=order)
+    samples_in, why = find_orientation(front, top, headers.header_of(front.T), options, sheet_ids)
+    grid.notes["Layout"] = f"samples in {samples_in} ({why})"
+    is_numeric = _holds_values(grid)
+    family = chosen_columns(grid, titles, is_numeric, options, samples_in == "columns")
+    if samples_in == "columns":
+        table = turned(grid, headers.feature_names(grid, titles, options), family, options)
+    else:
+        table = _upright(grid, titles, above, family)
+    return split(table, grid, options, sheet_ids)
 
 
-def first_texts(grid: Grid) -> list[str]:
-    """Return the first cell of each row that is not empty."""
-    return [
-        text or next(filter(None, grid.row(row)), "") for row, text in enumerate(grid.column(0))
-    ]
+def read_panel(
+    grid: Grid, titles: list[str], features: Sequence[int], details: Notes, options: Options
+) -> Dataset:
+    """Read a table whose format tells that the rows are samples, and which columns are features."""
+    grid.samples_in, grid.notes["Layout"] = "rows", "samples in rows"
+    grid.nominal = set(titles) - {titles[column] for column in features}
+    ids = grid.column(0)[1:]
+    unique = names.make_unique(ids)
+    data = split(
+        Table(grid, titles, unique, {}, details, np.zeros(len(ids), bool), True), grid, options
+    )
+    # Samples that share an id are numbered later, and form a group.
+    assert data.annotations is not None
+    index = data.X.index.map(dict(zip(unique, ids, strict=True))).rename(None)
+    data.X.index = data.annotations.index = index
+    data.annotations = data.annotations.loc[:, (data.annotations != "").any()]
+    return data
 
 
-def annotations_above(grid: Grid, samples: Sequence[int]) -> dict[str, list[str]]:
-    """Return the cells above the header in the columns `samples`, by the title of their row."""
-    titles = [
-        next(filter(None, reversed(row[: samples[0]])), f"row {number}")
-        for number, row in enumerate(grid.above, 1)
-    ]
-    rows = zip(names.make_unique(titles), grid.above, strict=True)
-    return {title: [row[column] for column in samples] for title, row in rows}
-
-
-def _are_remarks(grid: Grid, counts: IntArray) -> BoolArray:
-    """Mark comments, and footnotes below an empty row. A row that was cut short is neither."""
-    remarks = np.zeros(len(counts), bool)
-    starts_with_text = grid.take(columns=[0]).is_text[:, 0]
-    rows = np.flatnonzero((counts <= counts.max() // 2) & starts_with_text)
-    if len(rows):
-        last = np.flatnonzero(counts == counts.max())[-1]
-        is_below_gap = np.cumsum((counts == 0) & (np.arange(len(counts)) > last)) > 0
-        cells = grid.take(rows)
-        is_comment = np.array([text.startswith("#") for text in cells.column(0)])
-        is_footnote = is_below_gap[rows] & (counts[rows] == 1)
-        remarks[rows] = (is_comment | is_footnote) & ~cells.is_number.any(axis=1)
-    return remarks
-
-
-def _find_header(grid: Grid, is_filled: BoolArray, counts: IntArray) -> int:
-    """Return the first row that spans the table, unless a later one is plainly the header."""
-    used = np.flatnonzero(_any_in(is_filled, counts > counts.max() // 2))
-    counts, is_filled = counts[:MAX_LINES_ABOVE_HEADER], is_filled[:MAX_LINES_ABOVE_HEADER]
-    is_complete = is_filled.take(used[1:], axis=1).all(axis=1) & (counts > 0)
-    rows: list[int] = np.flatnonzero((counts > max(2, len(used) / 2)) | is_complete)[:10].tolist()
-    # A row of classes or batches may stand above the samples' names, which are all different.
-    if rows and len(used) > 3 and 2 * len(set(grid.row(rows[0])[1:])) < len(used):
-        for row in rows[1:]:
-            part = grid.take([row], used[1:])
-            if part.is_text.all() and len(set(part.row(0))) == len(used) - 1:
-                return row
-    for row in rows:
-        is_data = row > rows[0] and len(used) > 2 and grid.take([row]).is_number.any()
-        if is_data or len(used) > 1000:
-            break
-        cells = grid.row(row)
-        titles = [column for column, text in enumerate(cells) if names.is_title(text)]
-        if row == rows[0] and titles:
-            break
-        # In a row of classes, only the first cell is a title. A class such as "patient" looks like
-        # one too, but recurs in its column.
-        titles = [column for column in titles if column > used[0] or len(used) == 2]
-        is_titled = any(grid.column(column).count(cells[column]) == 1 for column in titles)
-        if is_titled and len({*cells, ""}) > counts[row]:
-            return row
-    return rows[0] if rows else int(np.argmax(counts))
-
-
-def require_header(grid: Grid, options: Options) -> None:
+def _require_header(grid: Grid, options: Options) -> None:
     """Refuse a table whose first row is a sample. Ascending numbers may be names, such as m/z."""
     top = grid.take([0])
     is_number = top.is_number[0]
     expects_mz = Features.named(options.features).mz is not None
-    if is_number.mean() < 0.5 or not top.is_filled[0, 0] or expects_mz:
+    if is_number.mean() < 0.5 or not top.is_filled[0, 0] or expects_mz or options.start:
         return
     steps = np.diff(top.take(columns=is_number).values()[0])
     if (len(steps) >= 7 and (steps > 0).all()) or (len(steps) >= 2 and (steps == 1).all()):
@@ -127,197 +96,282 @@ def require_header(grid: Grid, options: Options) -> None:
         heads_classes = name not in cells and len(set(cells)) <= len(cells) / 2
         if heads_classes or names.is_title(name):
             return
-    if {*options.named_columns, *options.features}.isdisjoint(header_of(grid)):
-        raise grid.error("this looks like data. Put a header with the columns' names above it.", 0)
+    if {*options.named_columns, *options.features}.isdisjoint(headers.header_of(grid)):
+        advice = f"or give the first value's cell with {option('start')}"
+        raise grid.error(f"this looks like data. Put a header above it, {advice}.", 0)
 
 
-def header_of(grid: Grid) -> list[str]:
-    """Return the first row, with a decimal point in the names that are numbers."""
-    header = grid.row(0)
-    if grid.decimal == ",":
-        for column in np.flatnonzero(grid.is_number[0]).tolist():
-            if "," in header[column]:
-                header[column] = header[column].replace(".", "").replace(",", ".")
-    return header
+def _holds_values(grid: Grid) -> BoolArray:
+    """Mark the columns that are not text. Rows without any value, such as of units, do not count."""
+    has_values = np.asarray(grid.is_value[:, 1:].any(axis=1))
+    has_values[0] = True
+    return ~(grid.take(rows=has_values) if has_values.sum() > 1 else grid).is_mostly_text
 
 
-def find_orientation(grid: Grid, options: Options, sheet_ids: Collection[str]) -> tuple[str, str]:
-    """Return whether the samples are in "rows" or "columns", and why.
+def turned(
+    grid: Grid, features: tuple[int, list[str]], family: Family | None, options: Options
+) -> Table:
+    """Turn a table that has a column for each sample.
 
-    Any doubt goes to the notes.
+    `features` are the column that names the rows, and those names. `family` gives the samples'
+    columns by their names, if they are known.
     """
-    if given := options.samples_in or grid.samples_in:
-        return given, "as given" if options.samples_in else "as the format has them"
-    top, side = header_of(grid), header_of(grid.T)
-    signs = _orientation_clues(grid, top, side, options, sheet_ids)
-    why, sign = next(((why, sign) for why, sign in signs if sign), (ASSUMED, 0))
-    if not sign:
-        is_tall = len(side) > max(1000, 5 * len(top)) and (grid.is_mostly_text[0] or not top[0])
-        sign = -1 if is_tall else 1
-    # A column of classes is weak evidence, since a table of lipids has a column "class" too.
-    is_weak = why in (ASSUMED, "by where the classes are")
-    if sign > 0 and is_weak and (hint := _reason_against_rows(grid, top)):
-        grid.notes["Doubt"] = (
-            f"The samples may be in rows, or in columns, since {hint}. {ASK_LAYOUT}"
+    (titles, above), (naming, header) = headers.titles_of(grid), features
+    is_numeric = _holds_values(grid) | grid.is_value[1:].any(axis=0) & (np.array(titles) != "")
+    is_numeric &= _holds_values(grid) | [not names.is_detail(title) for title in titles]
+    is_numeric[naming] = False
+    columns = list(family.values()) if family else np.flatnonzero(is_numeric).tolist()
+    if not columns:
+        raise grid.error(f"no column holds a sample's measurements. See {option('samples_in')}.")
+    ids = list(family or (titles[column] for column in columns))
+    of_rows = {title: [cells[column] for column in columns] for title, cells in above.items()}
+    if family and not set(ids) <= set(titles):
+        of_rows["column"] = [titles[column] for column in columns]
+        grid.notes.setdefault("Values", f"columns such as {titles[columns[0]]!r}")
+    others = np.setdiff1d(np.arange(len(titles)), [naming, *columns]).tolist()
+    texts = [headers.column_title(titles, column) for column in others]
+    grid.set_aside.append(SetAside("column", texts, "they describe features"))
+    of_columns = {
+        title: grid.column(column)
+        for column, title in zip(others, texts, strict=True)
+        if len(others) < 20 or headers.KEPT_DETAILS.search(title)
+    }
+    runs = np.cumsum(~is_numeric)[columns]
+    sizes = np.bincount(runs)
+    is_apart = (2 * sizes[runs] <= sizes.max()) & (2 * sizes.max() >= len(runs))
+    cells = grid.take(columns=[naming, *columns]).T
+    return Table(cells, ["sample", *header], ids, of_rows, of_columns, is_apart, bool(family))
+
+
+def _upright(grid: Grid, titles: list[str], above: Notes, family: Family | None) -> Table:
+    """Take a table that has a row for each sample. `family` gives its features, if it has others."""
+    if family:
+        named = {column: name for name, column in family.items()}
+        is_sibling = re.compile("|".join(map(re.escape, family))).search
+        rest = [column for column in range(len(titles)) if column not in named]
+        is_numeric = _holds_values(grid)
+        unused = [c for c in rest if is_numeric[c] and c and not names.describes_samples(titles[c])]
+        unused += [c for c in rest if c > min(named) and c not in unused and is_sibling(titles[c])]
+        grid.set_aside.append(SetAside("column", [titles[c] for c in unused], "not the values"))
+        columns = np.setdiff1d(np.arange(len(titles)), unused).tolist()
+        grid, titles = grid.take(columns=columns), [named.get(c, titles[c]) for c in columns]
+        above = {title: [cells[column] for column in columns] for title, cells in above.items()}
+    is_apart = np.zeros(grid.shape[0] - 1, bool)
+    return Table(grid, titles, None, {}, above, is_apart, grid.samples_in == "rows")
+
+
+def split(table: Table, whole: Grid, options: Options, sheet_ids: Collection[str] = ()) -> Dataset:
+    """Take the samples, features and annotations from a table, which lies in the grid `whole`."""
+    header, is_turned = table.header, table.ids is not None
+    is_numeric = _holds_values(table.grid)
+    reasons = excluded_by_name(header, options, whole.label, table.grid.body, is_turned)
+    reasons |= {0: "ids"} if is_turned else {}
+    is_sample, details = _samples(table, is_numeric, reasons, options, sheet_ids)
+    grid = table.grid.take(rows=np.r_[True, is_sample])
+    body, details = grid.body, table.of_columns | details
+    reasons = _not_features(grid, header, reasons, details, is_turned, options)
+    is_feature = np.ones(len(header), bool)
+    is_feature[list(reasons)] = False
+    corner = _corner(whole, body.take(columns=is_feature))
+    titles = names.make_unique(headers.column_title(header, column) for column in reasons)
+    cells = {title: body.annotation(column) for column, title in zip(reasons, titles, strict=True)}
+    annotations = pd.DataFrame(cells, range(body.shape[0]))
+    if table.ids is None:
+        first = titles[0] if 0 in reasons else None
+        annotations.index = _pop_ids(grid, annotations, options, first, not header[0], sheet_ids)
+    else:
+        annotations.index = ids = pd.Index(table.ids, name=titles[0])[is_sample]
+        del annotations[titles[0]]
+        if not ids.is_unique:
+            advice = f"Choose the columns with {option('columns')}, or make the titles differ."
+            raise grid.error(f"the sample {ids[ids.duplicated()][0]!r} stands twice. {advice}", 0)
+    for title, texts in reversed(table.of_rows.items()):
+        title = f"{title} (above)" if title in annotations else title
+        annotations.insert(0, title, np.array(texts, object)[is_sample].tolist())
+    grid.set_aside.append(SetAside("annotation", list(table.of_rows), "above the header"))
+    for reason in dict.fromkeys(reasons.values()):
+        aside = [t for t, why in zip(titles, reasons.values(), strict=True) if why == reason]
+        grid.set_aside.append(
+            SetAside("annotation", [t for t in aside if t in annotations], reason)
         )
-    return ("rows" if sign > 0 else "columns"), why
-
-
-def with_names_first(grid: Grid) -> Grid:
-    """Move the column that names the rows to the front, if it stands further right."""
-    is_text = grid.is_mostly_text
-    if is_text[0] or not grid.is_filled[0, 0] or names.describes_samples(grid.row(0)[0]):
-        return grid
-    for column in np.flatnonzero(is_text)[::-1].tolist():
-        name, *cells = grid.column(column)
-        has_label = any(cell.casefold() in names.LABELS for cell in cells[:20])
-        if len(set(cells)) == len(cells) and (has_label or names.fits(name, names.FEATURE)):
-            return grid.take(columns=np.r_[column, :column, column + 1 : grid.shape[1]])
-    return grid
-
-
-def _orientation_clues(
-    grid: Grid, top: list[str], side: list[str], options: Options, sheet_ids: Collection[str]
-) -> Iterator[tuple[str, int]]:
-    """Yield each clue to the orientation with its vote, from the strongest to the weakest.
-
-    A positive vote is for samples in rows, a negative one for columns, and zero abstains.
-    """
-    across, down = (set(map(str.casefold, texts[1:])) for texts in (top, side))
-    down |= {cell.casefold() for row in grid.above for cell in row[:1]}
-
-    def more_across(wanted: Iterable[str]) -> int:
-        keys = set(map(str.casefold, wanted))
-        return len(keys & across) - len(keys & down)
-
-    given = [*options.named_columns, *options.features]
-    yield "by the names given", more_across(given) or top[0] in given
-    if sheet_ids:
-        keys = set(map(names.loose_id, sheet_ids)) - {""}
-        in_side, in_top = (len(keys & set(map(names.loose_id, ids[1:]))) for ids in (side, top))
-        yield "by the sample sheet", in_side - in_top
-    yield "by where the classes are", more_across(names.LABELS - {"y"})
-    yield "by the m/z values", _is_mz_axis(top[1:]) - _is_mz_axis(side[1:])
-    is_numeric = ~grid.is_mostly_text
-    numeric = grid.take(columns=np.r_[True, is_numeric[1:]])
-    # A row of text can be a row of classes only if it has a name, which a row of units lacks.
-    is_named = grid.take(columns=[0]).is_text[:, 0] & ~is_numeric[0]
-    rows = np.flatnonzero((numeric.T.is_mostly_text & is_named)[1:]) + 1
-    # Classes differ, so a sample that reads "failed" throughout does not count.
-    yield "by a row of text", -any(len(set(numeric.row(row)[1:])) > 1 for row in rows.tolist())
-    yield "by the first name", -names.fits(top[0], names.FEATURE)
-    yield "by the first name", _names_samples(top[0])
-    yield "by the other columns", _describes_people(top)
-
-
-def _describes_people(top: list[str]) -> bool:
-    plain = set(map(names.words, top[:SAMPLED_LINES])) - names.LABELS
-    return any(map(_names_samples, plain)) or not plain.isdisjoint(("age", "sex", "gender"))
-
-
-def _names_samples(title: str) -> bool:
-    plain = names.words(title)
-    is_known = plain in names.LABELS or names.fits(title, names.SAMPLE, names.GROUP)
-    return is_known and plain not in ("id", "name", "unnamed 0")
-
-
-def _reason_against_rows(grid: Grid, top: list[str]) -> str:
-    """Return a reason to think that the rows are features, or an empty string."""
-    sampled = top[:SAMPLED_LINES]
-    titles = set(map(names.words, sampled))
-    if _describes_people(top) or titles & CLINICAL_TITLES or _is_mz_axis(top[1:]):
-        return ""
-    if names.fits(top[0], names.FEATURE):
-        return f"{top[0]!r} names features"
-    if sum(bool(names.FILE_SUFFIX.search(names.split_quantity(text)[0])) for text in sampled) > 2:
-        return "the columns are named after files"
-    details = [title for title in sampled[1:] if names.fits(title, names.FEATURE_DETAIL)]
-    if len(details) > 1:
-        return f"{details[0]!r} and {details[1]!r} describe features"
-    return "its rows differ in level, as features do" if _rows_differ_in_level(grid) else ""
-
-
-def _rows_differ_in_level(grid: Grid) -> bool:
-    """Tell whether the rows, and not the columns, differ in level.
-
-    Features differ in level far more than samples do, once the class means are removed.
-    """
-    part = grid.take(slice(1, SAMPLED_LINES), slice(1, SAMPLED_LINES))
-    is_text = np.asarray(part.is_text.any(axis=0))
-    values = part.take(columns=part.is_number.any(axis=0) & ~is_text).values()
-    if min(values.shape) < 6:
-        return False
-    ranks = pd.DataFrame(pd.Series(values.ravel()).rank().to_numpy().reshape(values.shape))
-    texts = [part.column(column) for column in np.flatnonzero(is_text)[:10].tolist()]
-    if classes := next((cells for cells in texts if 1 < len(set(cells)) <= len(cells) / 2), None):
-        ranks -= ranks.groupby(np.array(classes)).transform("mean") - ranks.mean()
-    total = ranks.stack().var()
-    return bool(ranks.mean(axis=1).var() > total / 2 and ranks.mean().var() < total / 10)
-
-
-def _is_mz_axis(texts: list[str]) -> int:
-    """Return 1 if the names, but for a few at either end, are ascending m/z values, and else 0."""
-    margin = min(len(texts) // 4, 20)
-    middle = texts[margin : len(texts) - margin]
-    if len(texts) < 8 or middle[0][:1].isalpha():
-        return 0
-    mz = Features(len(middle), middle).mz
-    return int(mz is not None and bool((np.diff(mz) > 0).all()) and bool((mz % 1).any()))
-
-
-def transpose_samples(
-    grid: Grid, options: Options
-) -> tuple[Grid, pd.DataFrame | None, pd.DataFrame]:
-    """Transpose a table that has a column for each sample.
-
-    Returns the grid with a row for each sample, the features' annotations, and the samples'
-    annotations from above the header.
-    """
-    header = grid.row(0)
-    plain = list(map(names.words, header))
-    is_naming = np.array([names.fits(title, names.FEATURE) for title in header])
-    is_detail = np.array([not name or names.fits(name, names.FEATURE_DETAIL) for name in plain])
-    # Rows without any number, such as a row of classes, say nothing of a column's type.
-    has_numbers = np.asarray(grid.is_number[:, 1:].any(axis=1))
-    is_detail |= is_naming | grid.take(rows=np.r_[True, has_numbers[1:]]).is_mostly_text
-    is_detail[0] = True
-    samples = _one_quantity(grid, header, np.flatnonzero(~is_detail).tolist(), options)
-    if not samples:
-        raise grid.error("no column holds a sample's measurements.")
-    details = np.setdiff1d(np.arange(len(header)), samples).tolist()
-    columns = {column: grid.column(column)[1:] for column in details if is_detail[column]}
-    preferred = [0] if plain[0] != "row id" else []
-    usable = (
-        column
-        for column in preferred + np.flatnonzero(is_naming).tolist()
-        if len(set(columns[column]) - {""}) == len(columns[column])
+    features = pd.Index(header)[is_feature]
+    values, kinds = body.take(columns=is_feature).pop_values()
+    limits = None if kinds is None else set_to_limits(values, kinds, options.labelled)
+    data = Dataset(
+        pd.DataFrame(values, annotations.index, features, copy=False),
+        annotations.get(whole.label),
+        annotations=annotations,
+        feature_annotations=pd.DataFrame(details)[is_feature].set_axis(features)
+        if details
+        else None,
+        notes=grid.notes,
+        set_aside=grid.set_aside,
+        corner=corner,
     )
-    naming = next(usable, 0)
-    titles = {column: column_title(header, column) for column in details if column != naming}
-    grid.set_aside.append(SetAside("column", list(titles.values()), "they describe features"))
-    others = {titles[column]: columns[column] for column in titles if column in columns}
-    above = pd.DataFrame(annotations_above(grid, samples), [header[column] for column in samples])
-    return grid.take(columns=[naming, *samples]).T, pd.DataFrame(others) if others else None, above
+    return record_limits(data, limits, kinds)
 
 
-def _one_quantity(grid: Grid, header: list[str], columns: list[int], options: Options) -> list[int]:
-    """Keep the columns of one quantity, out of several such as "S1 area" and "S1 height"."""
-    families: dict[str, list[int]] = {}
-    for column in columns:
-        families.setdefault(names.split_quantity(header[column])[1], []).append(column)
-    families = {quantity: found for quantity, found in families.items() if quantity}
-    if options.values:
-        return families[names.require(options.values, families, "quantity", "values")]
-    families = {quantity: found for quantity, found in families.items() if len(found) > 2}
-    if len(families) > 1:
-        grid.notes["Doubt"] = (
-            f"Each sample has columns of {listing(list(families))}. "
-            f"Say which to use with {option('values')}."
+def _first_lines(grid: Grid, options: Options) -> tuple[int, int]:
+    """Return how many of the grid's rows and columns lie before the user's `start`."""
+    before = grid.position(*options.first_cell) if options.start else (0, 0)
+    return (before[1], before[0]) if grid.is_turned else before
+
+
+def _samples(
+    table: Table, is_numeric: BoolArray, reasons: dict[int, str], options: Options,
+    sheet_ids: Collection[str],
+) -> tuple[BoolArray, Notes]:  # fmt: skip
+    """Mark the rows that are samples. Return the others too, since they describe the features."""
+    grid, is_turned = table.grid, table.ids is not None
+    is_measured = is_numeric.copy()
+    is_measured[list(reasons)] = False
+    key = 0 if is_turned else headers.id_column(grid, table.header, ~is_measured, options)
+    ids = table.ids or ([""] * grid.shape[0] if key is None else grid.column(key))[1:]
+    rows = margins.edges(np.ones(len(ids), bool))
+    part = grid.take(rows + 1)
+    notes = [part.column(c) for c in np.flatnonzero(~is_measured)[:30].tolist() if c != key]
+    notes += [[cells[row] for row in rows] for title, cells in table.of_rows.items()]
+    # A row without an id, such as one of limits, may have its title in another column.
+    titles = [
+        ids[row] or ("" if key is None else next((c[place] for c in notes[::-1] if c[place]), ""))
+        for place, row in enumerate(rows.tolist())
+    ]
+    keys = set(map(names.loose_id, sheet_ids)) - {""}
+    is_listed = np.array([bool(keys) and names.loose_id(ids[row]) in keys for row in rows])
+    is_listed &= [not names.fits(title, names.FEATURE_DETAIL, names.SUMMARY) for title in titles]
+    sure = is_listed | np.isin(titles, list(options.keep))
+    is_early = np.arange(1, len(ids) + 1) < _first_lines(grid, options)[0]
+    if options.start:
+        sure[np.argmin(is_early[rows])] = True
+    describes, is_unsure = is_early.copy(), np.zeros(len(ids), bool)
+    if not table.is_declared and is_measured.any():
+        columns = np.flatnonzero(is_measured)
+        block = part.take(columns=columns[spread(len(columns))])
+        verdict = margins.judge_samples(block, titles, notes, table.is_apart[rows], sure)
+        describes[rows] |= verdict.describes | (verdict.is_unsure & is_listed.any())
+        describes[rows] |= is_turned & (np.array(titles) == "")
+        is_unsure[rows] = verdict.is_unsure
+    whole_titles = table.of_rows.get("column", ids)
+    is_ignored = np.isin(ids, list(options.ignore)) | np.isin(whole_titles, list(options.ignore))
+    what, titled = "column" if is_turned else "row", dict(zip(rows.tolist(), titles, strict=True))
+    if unsure := [titled[row] for row in np.flatnonzero(is_unsure & ~describes & ~is_ignored)]:
+        grid.notes.setdefault(
+            "Doubt",
+            f"The {what}s {listing(unsure, 10)} may be samples, or describe the features. Name "
+            f"each with {option('keep')} or {option('ignore')}, or give a sample sheet.",
         )
-    largest = max(families.values(), key=len, default=[])
-    return largest if len(families) > 1 or 2 * len(largest) > len(columns) else columns
+    aside = np.flatnonzero(describes & ~is_ignored).tolist()
+    texts = [titled.get(row) or ids[row] or f"{what} {row + 2}" for row in aside]
+    grid.set_aside.append(SetAside(what, texts, "they describe features"))
+    ignored = [name for name in options.ignore if name in ids or name in whole_titles]
+    grid.set_aside.append(SetAside(what, ignored, "ignored"))
+    details = dict(zip(texts[:50], (grid.row(row + 1) for row in aside), strict=False))
+    return ~describes & ~is_ignored, details
 
 
-def column_title(header: Sequence[str], column: int) -> str:
-    """Return a column's name, or its number if it has none."""
-    return header[column] or f"column {column + 1}"
+def _not_features(
+    grid: Grid, header: list[str], reasons: dict[int, str], details: Notes, is_turned: bool,
+    options: Options,
+) -> dict[int, str]:  # fmt: skip
+    """Return the columns that are not features, with the reasons, which extend those given.
+
+    Text in a column with more than a few numbers is not set aside, so that it raises an error.
+    """
+    body, kept = grid.body, {*options.keep, *options.features}
+    for column in np.flatnonzero(grid.is_mostly_text).tolist():
+        cells = body.take(columns=[column])
+        is_plainly_text = cells.is_text.sum() > 9 * cells.is_number.sum()
+        is_expected = column == 0 or column in reasons or is_plainly_text
+        if is_expected and header[column] not in options.ignore:
+            reasons[column] = "text"
+    has_number = np.asarray(body.take(slice(20)).is_number.any(axis=0))
+    for column in np.flatnonzero(~has_number)[:500].tolist():
+        cells = body.take(columns=[column])
+        if column not in reasons and header[column] not in kept and not cells.is_number.any():
+            if {"<", ">"} <= {text[:1] for text in cells.column(0)}:  # bands, such as of age
+                reasons[column] = "text"
+            elif options.labelled and not (is_turned or cells.is_filled.any()):
+                if any(row[column] for row in details.values()) and has_number[:column].any():
+                    continue
+                reasons[column] = "empty"
+    for column in [column for column, name in enumerate(header) if name in grid.nominal]:
+        if header[column] not in kept:
+            reasons.setdefault(column, f"nominal; {UNLESS_KEPT}")
+    first = _first_lines(grid, options)[1]
+    reasons = dict.fromkeys(range(first), "before the start") | reasons
+    is_free, parts = np.ones(len(header), bool), np.zeros(len(header), bool)
+    is_free[list(reasons)] = False
+    parts[[c for c, why in reasons.items() if why not in ("given a role", "ignored", "empty")]] = 1
+    # Unknown compounds lack descriptions, so in a list of features that is no sign.
+    notes = [] if is_turned else list(details.values())
+    if not (grid.samples_in or grid.legend is not None or (options.columns and not is_turned)):
+        verdict = margins.judge_features(body, header, notes, is_free, parts)
+        for lines, why in zip(verdict, (f"describes samples; {UNLESS_KEPT}", UNSURE), strict=True):
+            for column in np.flatnonzero(lines & (options.labelled or why != UNSURE)).tolist():
+                is_started = options.start and 2 * column < first + len(header)
+                if header[column] not in kept and not is_started:
+                    reasons[column] = why
+    return dict(sorted(reasons.items()))
+
+
+def _pop_ids(
+    grid: Grid, annotations: pd.DataFrame, options: Options, first: str | None, unnamed: bool,
+    sheet_ids: Collection[str],
+) -> pd.Index:  # fmt: skip
+    """Remove the samples' ids from the annotations and return them, or else number the samples."""
+    given = (options.label, options.group, options.batch, grid.label, *(options.where or ()))
+    roles = {names.find(name, annotations) for name in given if name}
+    free = {title: names.words(title) for title in annotations if title not in roles}
+    # A column in `certain` must hold ids, so a repeat in it is an error. In `likely` it is not.
+    certain = [title for title in free if names.fits(title, names.SAMPLE)]
+    likely = [title for title in free if names.fits(title, names.GROUP, ENDS_IN_ID)]
+    if first in free and not (free[first] in names.LABELS or names.COVARIATE.search(free[first])):
+        (certain if unnamed else likely).append(first)
+    # A "group" with a value for each of many samples is no class.
+    likely += [title for title in free if free[title] == "group" and len(annotations) > 9]
+    listed = [t for t in free if sheet_ids and annotations[t].isin(sheet_ids).mean() > 0.5]
+    listed = [t for t in listed if not annotations[t].str.isdigit().all() or t in certain]
+    if options.ids and (chosen := names.find(options.ids, annotations)):
+        certain, likely, listed = [chosen], [], []
+    for title in listed + certain + likely:
+        if annotations[title].is_unique and annotations[title].all():
+            return pd.Index(annotations.pop(title), name=title)
+    if not (certain := [t for t in certain if not re.search("bar ?code", free.get(t, ""))]):
+        return pd.RangeIndex(1, len(annotations) + 1)
+    ids = annotations[certain[0]]
+    row = int(np.argmax(ids.duplicated() | (ids == "")))
+    problem = f"the sample {ids[row]!r} stands twice" if ids[row] else "a sample has no id"
+    raise grid.error(
+        f"{problem}. If {certain[0]!r} names subjects with several samples, "
+        f"say so with {option('group')}.",
+        row + 1,
+    )
+
+
+def _corner(whole: Grid, block: Grid) -> pd.DataFrame | None:
+    """Return the cells around the edges of the `block`, titled by their places and parts."""
+    if not all(block.shape):
+        return None
+    kinds = ("feature", "sample") if block.is_turned else ("sample", "feature")
+    rows, columns = whole.holds(block)
+    shown = [_around_edges(rows, 4), _around_edges(columns, 3)]
+    part = whole.take(*shown)
+    down = [
+        f"{part.place(place, 0)[0]} {kinds[0] if rows[row] else f'about {kinds[1]}s'}"
+        for place, row in enumerate(shown[0])
+    ]
+    across = [
+        f"{column_letters(part.place(0, place)[1])} "
+        f"{kinds[1] if columns[column] else f'about {kinds[0]}s'}"
+        for place, column in enumerate(shown[1])
+    ]
+    above = [[cells[column] for column in shown[1]] for cells in whole.above[-4:]]
+    down = [f"about {kinds[1]}s"] * len(above) + [f"{part.place(0, 0)[0]} header", *down[1:]]
+    return pd.DataFrame([*above, *map(part.row, range(part.shape[0]))], down, across)
+
+
+def _around_edges(is_inside: BoolArray, most: int) -> Sequence[int] | IntArray:
+    """Return the first line, a few before the block, its first two and its last, and one after."""
+    inside = np.flatnonzero(is_inside)
+    lines = [0, *range(max(inside[0] - most + 1, 0), inside[0]), *inside[:2], inside[-1]]
+    return np.unique([*lines, min(inside[-1] + 1, len(is_inside) - 1)])

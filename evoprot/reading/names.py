@@ -20,14 +20,15 @@ LABELS = {
     *("status", "response", "category", "sample group", "sample type", "case control"),
 }
 _SUBJECT = "patient|subject|donor|individual|participant|person|animal|mouse"
-_ID = "( ?(id|no|nr|number|name|code))?"
+_ID = "( ?(id|no|nr|number|name|code|identifier|identification|bar ?code))?"
 GROUP = re.compile(f"({_SUBJECT}){_ID}|groups")
 BATCH = re.compile(f"(batch|batches|plate|centre|center|collection site){_ID}")
 SAMPLE = re.compile(f"(sample|specimen|file|raw file|run|spectrum)s?{_ID}|id|name|unnamed 0")
 FEATURE = re.compile(
     r"((ensembl|entrez|hgnc|ncbi|uniprot|official|pg) )?"
     r"(gene|protein|probe|feature|metabolite|compound|peptide|transcript|analyte|marker|lipid"
-    r"|mi ?rna|ensembl|entrez|hgnc)s?"
+    r"|mi ?rna|ensembl|entrez|hgnc|hugo|molecule|component|biochemical|chemical|otu|asv|taxon|clade"
+    r"|cytokine|antibody|biomarker)s?"
     r"( ?(set|group|id|name|symbol)s?)*|id ref|(row )?m ?z|mass|symbol|accession|uniprot( id)?"
 )
 # Numeric columns that describe a feature, in a table with a row for each feature.
@@ -37,12 +38,35 @@ FEATURE_DETAIL = re.compile(
     r"|(average |avg |med )?(m ?z|rt)( ?(med|min|max|mins|sec|s))?|retention time .*|npeaks|ccs"
     r"|(neutral|exact|monoisotopic|mol|molecular) (mass|weight).*|mass to charge|adducts?|formula"
     r"|strand|(gene|protein|sequence) (length|coverage)|(n|number of) (peptides|sequences|psms)"
-    r"|base mean|(pubchem|hmdb|kegg|chebi)( c?id)?"
+    r"|base mean|(pubchem|hmdb|kegg|chebi)( c?id)?|[lu]?lo[dq]( .*)?"
+)
+# Words in the title of a measured quantity, and in that of a figure that only describes one.
+MEASURE = re.compile(
+    r"\b(areas?|heights?|intensity|intensities|abundances?|quantity|quant|amounts?|conc|values?"
+    r"|concentrations?|signal|expression|counts?|reads|tpm|[fr]pkm|cpm|i ?baq|lfq|np[xq]|mfi|rfu"
+    r"|c[tqp]|crt|beta|results?|response|aeb)\b"
+)
+STATISTIC = re.compile(r"\b(mean|average|avg|ave|median)\b")
+DETAIL = re.compile(
+    r"\b(m ?z|mass|mw|k ?da|weight|rt|ri|retention|ccs|charge|length|start|end|stop|position|chr"
+    r"|score|rank|rating|coverage|confidence|prob(ability)?|pep|[pq] ?val(ue)?s?|padj|adj|fdr|fold"
+    r"|(log2? ?)?fc|anova|stat|statistic|sd|std ?(dev|err)|stdev|se|sem|err(or)?|cv|rsd|var(iance)?"
+    r"|min(imum)?|max(imum)?|sum|totals?|peptides?|psms?|sequences|spectra|number|num|id|index"
+    r"|entrez|tax ?id|[lu]?lo[dq]|limits?|units?|missing|success|freq(uency)?|percent|ppm|delta"
+    r"|width|noise|background|s n|snr|flag|status|detection|quality|istd|reference|threshold"
+    r"|n?beads?|expected|nominal|q[13]|ratio|deviation|range|n(?= [a-z]{3}))\b"
+)
+# Words for how a sample was handled or followed up, which few features have in their names.
+TECHNICAL = re.compile(
+    r"\b(volume|vol|dilution|dil|amount|weight|reads|depth|rin|score|events|injection|inj|position"
+    r"|vial|tic|library|num|number|count of|(norm|normali[sz]ation|scal(e|ing)|size) factor|ph|yield"
+    r"|temperature|days|weeks|months|years|time|date|order|qc|flag|run|dose|osmolality)\b"
 )
 SUMMARY = re.compile("(grand )?totals?|sum|mean|average|median|sd|stdev")
 COVARIATE = re.compile(
     r"\b(age|sex|gender|bmi|replicate|rep|date|order|fold|split)\b"
     r"|\b(qc|row check|plate|spot|well|lane|slide|subarray|scanner|batch|norm scale|dilution)\b"
+    r"|^(study|channel|file ?name|instrument)$"
 )
 # What tools write before or after a sample's name, to say which quantity a column holds.
 _QUANTITY = (
@@ -62,7 +86,7 @@ FILE_SUFFIX = re.compile(
 
 # A name made of these words alone describes samples. "MHC class I" has others, and is a feature.
 _SAMPLE_WORDS = f"""{_SUBJECT.replace("|", " ")}
-    mrn barcode subjid usubjid ptid subtype dss pfi dfi efs gleason ecog tnm
+    mrn barcode subjid usubjid ptid subtype dss pfi dfi efs gleason ecog tnm futime fustat
     id sample samples specimen index row unnamed run batch plate well site centre center replicate
     order visit date year time timepoint cohort fold split class label y target outcome group groups
     diagnosis dx disease condition phenotype status response responder category case survival os
@@ -134,6 +158,27 @@ def annotation_columns(header: Sequence[str]) -> list[int]:
     """Return the positions of the names that describe samples. Arrow rules most out in one call."""
     found = pc.match_substring_regex(pa.array(header, pa.string()), _MAY_DESCRIBE, ignore_case=True)
     return [place for place in np.flatnonzero(found).tolist() if describes_samples(header[place])]
+
+
+def is_detail(name: str) -> bool:
+    """Tell whether a name suggests a figure that describes features, such as a mass or a mean."""
+    plain = words(name)
+    return "#" in name[:2] or "%" in name or bool(DETAIL.search(plain) or STATISTIC.search(plain))
+
+
+def best_quantities(titles: Iterable[str]) -> list[str]:
+    """Return those of a table's quantities that may be the measurement.
+
+    >>> best_quantities(["RT", "Area CV", "Raw area", "Normalised area"])
+    ['Normalised area']
+    """
+    plain = {title: words(title) for title in titles}
+    found = [title for title in plain if MEASURE.search(plain[title]) or not title]
+    found = [title for title in found if not DETAIL.search(plain[title]) and "%" not in title]
+    found = [title for title in found if not STATISTIC.search(plain[title])] or found
+    normalised = [title for title in found if re.search(r"\bnorm", plain[title])]
+    kinds = {re.sub(r"\b(norm\w*|raw)\b|s\b| ", "", plain[title]) for title in found}
+    return normalised if normalised and len(kinds) == 1 else found
 
 
 def is_title(text: str) -> bool:

@@ -1,9 +1,12 @@
 """The options with which a user describes the files."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..utils.errors import InputError, unknown
+
+CELL = re.compile(r"([A-Za-z]{1,4})([0-9]{1,9})")
 
 
 @dataclass(frozen=True)
@@ -33,14 +36,20 @@ class Options:
     time: str | None = None
     event: str | None = None
     outcome: str | None = None
+    start: str | None = None
+    columns: Sequence[str] = ()
+    missing: Sequence[str] = ()
+    combine: str | None = None
 
     def __post_init__(self) -> None:
         choices = {"samples_in": ("rows", "columns"), "decimal": ".,", "separator": ",;\t| "}
         choices |= {"counts": ("cpm", "raw"), "polarity": ("positive", "negative")}
-        choices |= {"outcome": ("classes", "number")}
+        choices |= {"outcome": ("classes", "number"), "combine": ("mean", "sum")}
         for name, allowed in choices.items():
             if getattr(self, name) not in (None, *allowed):
                 raise unknown(name, getattr(self, name), allowed)
+        if self.start is not None and not CELL.fullmatch(self.start):
+            raise InputError(f"{option('start')} takes a cell such as 'C5', not {self.start!r}.")
         is_half = (self.time is None) != (self.event is None)
         if is_half or (self.time and (self.label != self.time or self.outcome or self.classes)):
             raise InputError(
@@ -53,7 +62,24 @@ class Options:
         """The columns that the user gave a role, and that are therefore not features."""
         events = (self.event, self.event.rpartition("=")[0]) if self.event else ()
         named = (self.label, self.group, self.batch, self.ids, *events, *(self.where or ()))
-        return [name for name in named if name]
+        return [name for name in (*named, *(self.time or "").split(",")) if name]
+
+    @property
+    def first_cell(self) -> tuple[int, int]:
+        """The line and the field of `start`, both from 1, or zeros."""
+        if not (cell := CELL.fullmatch(self.start or "")):
+            return 0, 0
+        digits = enumerate(reversed(cell[1].upper()))
+        return int(cell[2]), sum((ord(letter) - 64) * 26**power for power, letter in digits)
+
+
+def column_letters(field: int) -> str:
+    """Name a field, counted from 1, as a spreadsheet does.
+
+    >>> column_letters(3), column_letters(28)
+    ('C', 'AB')
+    """
+    return column_letters((field - 1) // 26) + chr(65 + (field - 1) % 26) if field else ""
 
 
 def option(name: str) -> str:

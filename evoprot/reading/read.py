@@ -19,17 +19,25 @@ from ..utils.errors import InputError, SetAsideWarning, listing, unknown
 from ..utils.files import PathLike
 from . import names
 from .cells import as_text
-from .features import excluded_by_values, move_to_annotations, prepare_features
+from .features import UNSURE, excluded_by_values, move_to_annotations, prepare_features
 from .folder import STRAY, is_ignored, list_files, read_samples, read_spectra, reads_spectra
 from .grid import Grid
-from .layout import ASK_LAYOUT, ASSUMED
+from .layout import read_grid
 from .options import Options, option
+from .orientation import ASK_LAYOUT, ASSUMED
+from .outcome import convert_outcome, find_survival
 from .reader import Reader
-from .roles import HOW_TO_LABEL, NONE_FOUND, assign_roles, convert_outcome, drop_lacking
-from .samples import drop_controls, drop_failed, drop_named_controls, keep_samples, keep_where
+from .roles import HOW_TO_LABEL, NONE_FOUND, assign_roles, drop_lacking
+from .samples import (
+    drop_controls,
+    drop_failed,
+    drop_named_controls,
+    drop_normal_tissue,
+    keep_samples,
+    keep_where,
+)
 from .sheet import Sheet, is_named_as_sheet, join_sheet, load_sheet, sheet_in, sheets_among
 from .source import Source, path_as_text
-from .tables import read_grid
 from .typed_tables import from_memory
 
 
@@ -51,7 +59,11 @@ def read(
     samples_in: str | None = None,
     ignore: str | Iterable[str] = (),
     keep: str | Iterable[str] = (),
+    start: str | None = None,
+    columns: str | Iterable[str] = (),
     values: str | None = None,
+    combine: str | None = None,
+    missing: str | float | Iterable[Any] = (),
     counts: str | None = None,
     sheet: str | None = None,
     separator: str | None = None,
@@ -78,7 +90,8 @@ def read(
         the workbook.
     time, event : str, optional
         The columns of a survival outcome. If the coding leaves open which value means that the
-        event happened, name it, as in `event="status=2"`.
+        event happened, name it, as in `event="status=2"`. Times that are split between two columns
+        are joined, and `time="a,b"` names both.
     outcome : {"number", "classes"}, optional
         What the label is. By default, a label with many distinct numbers is a number.
     classes : str or iterable, optional
@@ -97,9 +110,18 @@ def read(
     ignore : str or iterable of str, optional
         Columns, samples or files to set aside.
     keep : str or iterable of str, optional
-        Columns that are features, although they look like annotations.
+        Rows or columns that are features or samples, although they look like annotations.
+    start : str, optional
+        The cell of the first value, as a spreadsheet names it: "C5" is the third field of line 5.
+    columns : str or iterable of str, optional
+        Patterns for the titles of the columns of values, such as "Area: *".
     values : str, optional
         The quantity to read, where a table has several for each sample and feature.
+    combine : {"mean", "sum"}, optional
+        How to combine a long table's repeated values. By default, wells are averaged and
+        transitions summed.
+    missing : str, float or iterable, optional
+        Further texts or numbers that stand for a missing value, such as "No root" or -999.
     counts : {"cpm", "raw"}, optional
         Whether to scale each sample to counts per million. By default, read counts are scaled.
     sheet : str, optional
@@ -127,11 +149,14 @@ def read(
         where={column: _listed(wanted) for column, wanted in where.items()} if where else None,
         ids=ids, samples_in=samples_in, ignore=_listed(ignore), keep=_listed(keep), values=values,
         counts=counts, sheet=sheet, separator=separator, decimal=decimal, encoding=encoding,
-        ppm=ppm, mz_range=mz_range, polarity=polarity,
+        ppm=ppm, mz_range=mz_range, polarity=polarity, start=start, columns=_listed(columns),
+        missing=_listed(missing), combine=combine,
     )  # fmt: skip
     if not isinstance(path, str | os.PathLike):
         given = None if samples is None else load_sheet(samples, Path(), options)
-        return _finish(_as_dataset(from_memory(path), options, given), given, options, "The data")
+        if isinstance(found := from_memory(path), Grid) and options.missing:
+            found.set_missing(options.missing)
+        return _finish(_as_dataset(found, options, given), given, options, "The data")
     readers = _readers(reader)
     place = _locate(path, readers)
     companion = Path(samples).expanduser() if isinstance(samples, str | os.PathLike) else None
@@ -287,8 +312,12 @@ def _finish(data: Dataset, sheet: Sheet | None, options: Options, name: str) -> 
     if options.labelled:
         drop_failed(data)
     assign_roles(data, options, from_sheet)
+    survival = find_survival(data, options)
     if options.labelled and data.y is not None:
-        drop_controls(data, options)
+        if survival:
+            drop_normal_tissue(data)
+        else:
+            drop_controls(data, options)
         drop_lacking(data, data.y)
     if options.classes:
         keep_samples(data, data.require_labels(), options.classes, "classes")
@@ -297,7 +326,6 @@ def _finish(data: Dataset, sheet: Sheet | None, options: Options, name: str) -> 
     _check_names(data, options, [] if sheet is None else list(sheet.table))
     if data.X.empty:
         raise _no_measurements(data, name)
-    _check_layout(data, options)
     if data.qc is not None:
         data.qc = data.qc[data.X.columns]
     # Names that all start with a letter cannot be m/z values, and need not be parsed.
@@ -306,7 +334,8 @@ def _finish(data: Dataset, sheet: Sheet | None, options: Options, name: str) -> 
     if data.feature_annotations is not None:
         data.feature_annotations = data.feature_annotations.loc[data.X.columns]
     in_use = {role.name for role in (data.y, data.groups, data.batches) if role is not None}
-    in_use |= convert_outcome(data, options)
+    in_use |= convert_outcome(data, options, survival)
+    _check_layout(data, options, in_use)
     set_aside = []
     for part in data.set_aside:
         if part.what == "annotation":
@@ -314,25 +343,36 @@ def _finish(data: Dataset, sheet: Sheet | None, options: Options, name: str) -> 
         if part.names:
             set_aside.append(part)
     data.set_aside = set_aside
-    _name_quantity(data, options)
     if data.annotations is not None:  # so that no audit or estimate sees an ignored column
         data.annotations = data.annotations.drop(columns=list(options.ignore), errors="ignore")
+    _describe_values(data, options)
     return data
 
 
-def _name_quantity(data: Dataset, options: Options) -> None:
-    """Record in `X.attrs` what the values are, so that a model can refuse another quantity."""
+def _describe_values(data: Dataset, options: Options) -> None:
+    """Record in `X.attrs` what a model keeps of the values: their limits and their quantity."""
+    if "Limits" in data.notes and (details := data.feature_annotations) is not None:
+        limits = details[["floor", "ceiling"]].dropna(how="all")
+        data.X.attrs["limits"] = dict(zip(limits.index, limits.to_numpy().tolist(), strict=True))
+        data.feature_annotations = details.drop(columns=limits.columns)
     quantity = PER_MILLION if "Counts" in data.notes else data.notes.get("Quantity")
     if quantity := quantity or (UNSCALED if options.counts == "raw" else None):
         data.X.attrs["quantity"] = quantity
 
 
-def _check_layout(data: Dataset, options: Options) -> None:
+def _check_layout(data: Dataset, options: Options, in_use: set[str]) -> None:
     """Withhold the label if the layout is a guess, so the data can be inspected but not used."""
     is_assumed = data.notes.get("Layout", "").endswith(f"({ASSUMED})")
     if is_assumed and data.notes.get("Label") == NONE_FOUND:
         doubt = f"Nothing shows whether the samples are in rows or in columns. {ASK_LAYOUT}"
         data.notes.setdefault("Doubt", f"{doubt} No label was found either: {HOW_TO_LABEL}.")
+    unsure = [name for part in data.set_aside if part.why == UNSURE for name in part.names]
+    if unsure := [name for name in unsure if name not in in_use]:
+        data.notes.setdefault(
+            "Label" if "Label" in data.notes else "Doubt",  # one question at a time
+            f"{listing(unsure, 10)} may be measured features, or describe the samples. Name each "
+            f"with {option('keep')} or {option('ignore')}.",
+        )
     if "Doubt" in data.notes:
         if options.features:
             raise InputError(data.notes["Doubt"])
@@ -348,12 +388,13 @@ def _check_names(data: Dataset, options: Options, in_sheet: list[str]) -> None:
         for path in map(PurePosixPath, part.names if part.what == "file" else ()):
             known.update((path.stem, *path.parts))
     if options.ids:
-        names.require(options.ids, known, "column", "ids")
+        for title in [options.ids] if options.ids in known else options.ids.split("+"):
+            names.require(title, known, "column", "ids")
     for wanted in options.ignore:
         if wanted not in known:
             raise unknown(f"name in {option('ignore')}:", wanted, [*data.X.columns, *known])
     for wanted in options.keep:
-        if wanted not in data.X.columns:
+        if wanted not in data.X.columns and wanted not in data.X.index:
             raise unknown(f"numeric column in {option('keep')}:", wanted, known - {wanted})
 
 

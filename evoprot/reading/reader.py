@@ -1,7 +1,7 @@
 """The base classes of file formats: `Reader`, and `Export` for a tool's table."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
@@ -13,21 +13,15 @@ from ..evolve.component import Component
 from ..utils.arrays import BoolArray
 from ..utils.errors import listing
 from . import names
+from .extent import trim_to_table
 from .grid import Grid
-from .layout import annotations_above, trim_to_table
+from .headers import KEPT_DETAILS, UNNAMED
+from .layout import read_panel, split, turned
+from .long_tables import KeyColumn, pivot, value_column
 from .options import Options, option
+from .quantities import chosen_columns
 from .source import PREVIEW_LINES, TYPED_SUFFIXES, Source
 from .spectra import Spectrum
-from .tables import KeyColumn, pivot, value_column
-
-# The columns that are kept as feature annotations, to be shown beside a marker in the report.
-KEPT_DETAILS = re.compile(
-    r"gene|symbol|name|descr|identifi|formula|adduct|m.?z\b|mzmed|mass|rtmed|retention|rt\("
-    r"|protein.ids|accession|uniprot",
-    re.IGNORECASE,
-)
-# What tools write for a feature that they could not identify.
-UNNAMED = ("", "unknown", "Unknown", "na", "NA", "null")
 
 
 class Reader(Component):
@@ -86,6 +80,25 @@ class Reader(Component):
         """Return a `Spectrum` for each sample in `source`. Several threads may call it at once."""
         raise NotImplementedError("implement read_spectra(self, source)")
 
+    def panel(
+        self, grid: Grid, titles: list[str], features: Sequence[int],
+        details: dict[str, list[str]], source: Source,
+    ) -> Dataset:  # fmt: skip
+        """Make the `Dataset` of a table whose format fixes a row for each sample.
+
+        Parameters
+        ----------
+        grid
+            A header, and the samples' rows with their ids in the first column.
+        titles, features
+            The columns' names, and the positions of the features. The others are annotations.
+        details
+            Rows that describe the columns, by their titles.
+        source
+            The file.
+        """
+        return read_panel(grid, titles, features, details, source.options)
+
     def sample_of(self, place: PurePosixPath) -> PurePosixPath:
         """Name the sample that a file in a folder belongs to.
 
@@ -133,11 +146,12 @@ class Export(Reader):
         joins two.
     samples : tuple of str
         Patterns for the columns of values, whose group captures the sample's name. The first
-        pattern that matches any column is used.
+        pattern that matches any column is used. Without this and `details`, the samples are found
+        by the table's structure.
     details : str
         A pattern for numeric columns that are not samples.
     runs : tuple of str
-        In a long table, the columns that may name the sample.
+        In a long table, the columns that may name the sample. "A+B" joins two.
     label : str
         The annotation that holds the classes. It is used if it has more than one value.
     drop : mapping
@@ -203,20 +217,19 @@ class Export(Reader):
             Each sample's name by the position of its column.
         """
         found = self._matching(grid.row(0))
-        is_text = grid.is_mostly_text & ~grid.is_number[1:].any(axis=0)
+        is_text = grid.is_mostly_text & ~grid.is_value[1:].any(axis=0)
         return {column: name for column, name in found.items() if not is_text[column]}
 
     def read_table(self, source: Source) -> Dataset:
-        cells = self.cells(source)
-        grid = self._without_dropped(trim_to_table(cells, self._header_row(cells)))
+        cells, options = self.cells(source), source.options
+        grid = self._without_dropped(trim_to_table(cells, self._header_row(cells)), options)
         samples = self.sample_columns(grid)
-        if not self.runs and (not samples or source.options.values):
-            problem = "the values are fixed" if samples else "no column holds a sample's quantities"
+        if not (self.runs or samples):
             raise grid.error(
-                f"{problem} in the format {self.name}. Read it as a plain table with "
-                f"{option('reader')} delimited, and choose with {option('values')}."
+                f"no column holds a sample's quantities in the format {self.name}. Read it as a "
+                f"plain table with {option('reader')} delimited."
             )
-        data = self._long(grid, samples, source.options) if self.runs else self._wide(grid, samples)
+        data = (self._long if self.runs else self._wide)(grid, samples, options)
         stems = [names.file_stem(sample) for sample in data.X.index]
         assert data.annotations is not None
         if len(set(stems)) == len(stems):
@@ -256,12 +269,16 @@ class Export(Reader):
                 return found
         return {}
 
-    def _without_dropped(self, grid: Grid) -> Grid:
+    def flags(self, grid: Grid) -> Mapping[str, str | float]:
+        """Return `drop`. Override this where the rules depend on the table in `grid`."""
+        return self.drop
+
+    def _without_dropped(self, grid: Grid, options: Options) -> Grid:
         """Leave out the rows that `drop` describes, and record them."""
         titles, body = _titles(grid), grid.body
         is_dropped: BoolArray = np.zeros(grid.shape[0], bool)
         flags = []
-        for title, rule in self.drop.items():
+        for title, rule in self.flags(grid).items():
             if names.letters_only(title) not in titles:
                 continue
             column = titles.index(names.letters_only(title))
@@ -274,6 +291,8 @@ class Export(Reader):
             is_dropped[1:] |= found
             if found.any():
                 flags.append(title)
+        if flags and not self.runs and (kept := [*options.keep, *options.features]):
+            is_dropped[1:] &= ~np.isin(self._names(grid, options.features), kept)
         if is_dropped.all(where=np.arange(len(is_dropped)) > 0):
             raise grid.error(f"every row is flagged in {listing(flags)}.")
         if flags:
@@ -282,76 +301,77 @@ class Export(Reader):
             grid.set_aside.append(SetAside(noun, dropped, f"flagged in {listing(flags)}"))
         return grid.take(rows=~is_dropped)
 
-    def _naming(self, grid: Grid) -> list[list[int]]:
-        """Return the columns of each entry in `features` that this table has."""
-        titles = _titles(grid)
-        ways = [list(map(names.letters_only, way.split("+"))) for way in self.features]
-        return [list(map(titles.index, way)) for way in ways if set(way) <= set(titles)]
+    def _names(self, grid: Grid, needed: Sequence[str] = ()) -> list[str]:
+        """Name each row's feature from the first of the columns in `features` that is filled.
 
-    def _names(self, grid: Grid) -> list[str]:
-        """Name each row's feature from the first of those columns that is filled."""
-        body = grid.body
-        found = np.full(body.shape[0], "", object)
-        for columns in self._naming(grid) or [[0]]:
-            lacking = np.flatnonzero(pd.Series(found).isin(UNNAMED))
-            parts = [body.take(lacking).column(column) for column in columns]
-            if len(parts) > 1 and body.decimal == ",":
-                parts = [[cell.replace(",", ".") for cell in part] for part in parts]
-            found[lacking] = list(map("_".join, zip(*parts, strict=True)))
-        return [name or "unnamed" for name in found.tolist()]
+        A way of naming is passed over if only the others give the names that a model has `needed`.
+        """
+        ways = _columns_of(self.features, grid) or [[0]]
+        found = _joined(grid.body, ways)
+        for way in ways if len(ways) > 1 and not set(needed) <= set(found) else ():
+            if set(needed) <= set(other := _joined(grid.body, [w for w in ways if w != way])):
+                return other
+        return found
 
-    def _wide(self, grid: Grid, samples: dict[int, str]) -> Dataset:
+    def _wide(self, grid: Grid, samples: dict[int, str], options: Options) -> Dataset:
         """Read a table with a row for each feature and a column for each sample."""
-        header, columns, ids = grid.row(0), list(samples), pd.Index(samples.values())
-        if "" in ids:
-            raise grid.error("a sample has no name.", 0)
-        if not ids.is_unique:
-            raise grid.error(f"the sample {ids[ids.duplicated()][0]!r} stands twice.", 0)
-        annotations, cells = annotations_above(grid, columns), grid.take(columns=columns)
-        start = 1
-        while start + 1 < grid.shape[0] and cells.take([start]).is_text.mean() > 0.5:
-            title = next(filter(None, grid.row(start)))  # a row of classes
-            annotations[title], start = cells.row(start), start + 1
-        end = grid.shape[0] - bool(names.SUMMARY.fullmatch(names.words(grid.row(-1)[0])))
-        grid.set_aside.append(SetAside("row", grid.take(slice(end, None)).column(0), "a summary"))
-        grid = grid.take(rows=np.r_[0, start:end])
-        body, features = grid.body, self._names(grid)
-        X = pd.DataFrame(body.take(columns=columns).values().T, ids, features, copy=False)
-        naming = (self._naming(grid) or [[0]])[0]
-        others = [
-            place for place in range(len(header)) if place not in samples and [place] != naming
-        ]
-        kept = [column for column in others if KEPT_DETAILS.search(header[column])]
-        details = {header[column]: body.column(column) for column in kept}
-        data = Dataset(X, annotations=pd.DataFrame(annotations, ids), set_aside=grid.set_aside)
-        data.feature_annotations = pd.DataFrame(details, features)
-        if not X.columns.is_unique:  # a protein's quantity may be repeated for each peptide
-            wanted = ~X.T.reset_index().duplicated().to_numpy()
-            data.X, data.feature_annotations = X.loc[:, wanted], data.feature_annotations[wanted]
-        data.notes = grid.notes | {"Layout": "samples in columns"}
-        data.notes["Values"] = f"columns such as {header[columns[0]]!r}"
+        header, family = grid.row(0), {name: column for column, name in samples.items()}
+        if "" in family or len(family) < len(samples):
+            twice = [name for column, name in samples.items() if family[name] != column]
+            problem = f"the sample {twice[0]!r} stands twice" if twice else "a sample has no name"
+            raise grid.error(f"{problem}.", 0)
+        if is_chosen := bool(options.values or options.columns):
+            family = chosen_columns(grid, header, ~grid.is_mostly_text, options, True) or family
+        naming = (_columns_of(self.features, grid) or [[0]])[0][0]
+        table = turned(grid, (naming, self._names(grid, options.features)), family, options)
+        is_declared = self.details or self.samples != Export.samples or is_chosen
+        is_declared = is_declared or self.overrides(Export, "sample_columns")
+        grid.samples_in = "columns"
+        data = split(table._replace(is_declared=bool(is_declared)), grid, options)
+        if (details := data.feature_annotations) is not None:
+            is_kept = details.columns.str.contains(KEPT_DETAILS) | (details.dtypes == "float64")
+            data.feature_annotations = details.loc[:, is_kept]
+        if not data.X.columns.is_unique:  # a protein's quantity may be repeated for each peptide
+            wanted = ~data.X.T.reset_index().duplicated().to_numpy()
+            data.X = data.X.loc[:, wanted]
+            data.feature_annotations = None if details is None else data.feature_annotations[wanted]
+        data.notes["Layout"] = "samples in columns"
         # What stands around the sample's name, such as "LFQ intensity", names the quantity.
-        phrases = map(names.words, header[columns[0]].split(ids[0]))
-        around = [phrase for phrase in phrases if len(phrase) > 3]
+        name, column = next(iter(family.items()))
+        around = [part for part in map(names.words, header[column].split(name)) if len(part) > 3]
         if around and len(self.samples) > 1:
             data.notes["Quantity"] = around[0]
-        data.set_aside += [
-            SetAside("annotation", list(annotations), "they describe samples"),
-            SetAside("column", [header[column] for column in others], "no sample's quantities"),
-        ]
         return data
 
     def _long(self, grid: Grid, samples: dict[int, str], options: Options) -> Dataset:
         """Read a table with a row for each sample and feature."""
-        header, titles, body = grid.row(0), _titles(grid), grid.body
-        runs = [titles.index(run) for run in map(names.letters_only, self.runs) if run in titles]
-        ways = [KeyColumn.of(body, header, columns[0]) for columns in self._naming(grid)]
+        header, body, runs = grid.row(0), grid.body, _columns_of(self.runs, grid)
+        ways = [KeyColumn.of(body, header, way[0]) for way in _columns_of(self.features, grid)]
         if not runs or not ways:
             raise grid.error(f"it needs one of {listing(self.features if runs else self.runs)}.")
         # The column with the most names wins, so that two assays of one protein stay apart.
         feature = max(ways, key=lambda way: len(way.names))
         column = value_column(grid, list(samples), options)
-        return pivot(grid, KeyColumn.of(body, header, runs[0]), feature, column)
+        return pivot(grid, KeyColumn.of(body, header, *runs[0]), feature, column, options)
+
+
+def _columns_of(ways: Iterable[str], grid: Grid) -> list[list[int]]:
+    """Return the columns of each of the `ways`, such as "A" or "A+B", that the table has."""
+    titles = _titles(grid)
+    wanted = [list(map(names.letters_only, way.split("+"))) for way in ways]
+    return [list(map(titles.index, way)) for way in wanted if set(way) <= set(titles)]
+
+
+def _joined(body: Grid, ways: list[list[int]]) -> list[str]:
+    """Name each row from the first of the `ways` whose columns are filled."""
+    found = np.full(body.shape[0], "", object)
+    for columns in ways:
+        lacking = np.flatnonzero(pd.Series(found).isin(UNNAMED))
+        parts = [body.take(lacking).column(column) for column in columns]
+        if len(parts) > 1 and body.decimal == ",":
+            parts = [[cell.replace(",", ".") for cell in part] for part in parts]
+        found[lacking] = list(map("_".join, zip(*parts, strict=True)))
+    return [name or "unnamed" for name in found.tolist()]
 
 
 def _pattern(text: str) -> re.Pattern[str]:

@@ -3,16 +3,19 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
+import numpy as np
 import pandas as pd
 
+from ..data.annotations import Notation, numbers_of
 from ..data.dataset import Dataset
 from ..data.numerals import DASHES, MISSING_TEXT
-from ..data.outcome_columns import HAD, HAD_NOT, NO, YES, are_many_numbers, events_in, numbers_in
+from ..data.outcome_columns import are_many_numbers
 from ..utils.arrays import BoolArray
-from ..utils.errors import InputError, SetAsideWarning, listing, unknown
+from ..utils.errors import InputError, SetAsideWarning, listing
 from . import names
+from .features import annotations_of
 from .options import Options, option
 
 # A column with more distinct values is more likely an id or a measurement than a label.
@@ -23,13 +26,6 @@ HOW_TO_LABEL = (
     f"name its column with {option('label')}, or give a sample sheet with {option('samples')}"
 )
 NONE_FOUND = f"None was found: {HOW_TO_LABEL}."
-
-EVENT = re.compile(r"\b(event|status|outcome|censor(ed)?|dead|death|died|relapse|recurrence)\b")
-TIME = re.compile(r"\b(time|futime|survival|follow ?up|os|pfs|dfs|rfs)\b")
-
-
-def annotations_of(data: Dataset) -> pd.DataFrame:
-    return pd.DataFrame(index=data.X.index) if data.annotations is None else data.annotations
 
 
 def role_columns(data: Dataset, options: Options) -> pd.DataFrame:
@@ -52,13 +48,23 @@ def assign_roles(data: Dataset, options: Options, from_sheet: Sequence[str] = ()
         return None if found is None else unify_spellings(data, found)
 
     data.groups = find("group", names.GROUP, data.groups)
+    if data.groups is not None and options.group is None:
+        # An id that a quarter of the samples share, where most have their own, is a placeholder.
+        sizes = data.groups.value_counts()
+        if len(sizes) > 20 and sizes.iloc[0] > len(data.X) / 4 and sizes.median() == 1:
+            data.notes["Subjects"] = f"{sizes.index[0]!r} is taken for no subject's id"
+            data.groups = data.groups.mask(data.groups == sizes.index[0])
+            data.groups = data.groups if sizes.iloc[1] > 1 else None
     data.batches = find("batch", names.BATCH, data.batches)
-    if options.label is not None:
+    if options.time and not names.find(options.time, columns):
+        data.y = column_for(columns, "time", options.time.split(",")[0])
+    elif options.label is not None:
         data.y = column_for(columns, "label", options.label)
-    elif not options.labelled:
+    elif not options.labelled or ("Label" in data.notes and not from_sheet):  # the reader asks
         data.y = None
     else:
         taken = [role.name for role in (data.groups, data.batches) if role is not None]
+        taken.append(data.X.index.name)
         data.y = _find_label(data, columns.drop(columns=taken, errors="ignore"), from_sheet)
     if data.y is not None:
         data.y = unify_spellings(data, data.y)
@@ -67,11 +73,6 @@ def assign_roles(data: Dataset, options: Options, from_sheet: Sequence[str] = ()
         data.groups = data.groups.fillna("sample " + data.X.index.to_series().astype(str))
     if data.batches is not None:
         data.batches = data.batches.fillna("unknown")
-
-
-def mark_as_own(table: pd.DataFrame, clashing: Iterable[str]) -> pd.DataFrame:
-    """Rename the data's own columns whose titles a sheet uses too."""
-    return table.rename(columns={title: f"{title} (in the data)" for title in clashing})
 
 
 def column_for(columns: pd.DataFrame, role: str, name: str) -> pd.Series:
@@ -122,6 +123,14 @@ def _find_label(
     return None
 
 
+def is_measured(column: pd.Series) -> bool:
+    """Tell whether a column is mostly numbers. A stray ">90" is then an error, and not a class."""
+    numbers, is_text = numbers_of(column, Notation("decimals"))
+    numbers = numbers[~np.isnan(numbers)]
+    is_date = column.astype(str).str.match(r"\d+[-/.]\d+[-/.]\d").any()
+    return len(numbers) > is_text.sum() and not is_date and are_many_numbers(numbers)
+
+
 def _is_label(title: str) -> bool:
     """Tell whether a title names a label, even if numbered as a repeat or an ISA-Tab factor."""
     plain = names.words(re.sub(r" \(\d+\)$", "", title))
@@ -168,70 +177,3 @@ def drop_lacking(data: Dataset, column: pd.Series) -> None:
     if column.isna().all():
         raise InputError(f"No sample has a value in {column.name!r}.")
     drop_and_warn(data, column.isna().to_numpy(), f"no value in {column.name!r}")
-
-
-def convert_outcome(data: Dataset, options: Options) -> set[str]:
-    """Convert `y` to floats for a number, or to a table for survival. Classes stay text.
-
-    Returns the titles of the columns that went into a survival table.
-    """
-    if data.y is None or options.outcome == "classes" or options.classes:
-        return set()
-    if options.event:
-        return _add_events(data, options, options.event)
-    if options.label is None and (time := _time_beside(data, options)):
-        event, data.y = str(data.y.name), None
-        if (names.words(time), names.words(event)) == ("time", "event"):
-            data.y = role_columns(data, options)[time].loc[data.X.index]
-            return _add_events(data, options, event)
-        data.notes["Label"] = (
-            f"{event!r} may be the event of the time {time!r}. If so, name both with "
-            f"{option('time')} and {option('event')}. For classes, name it with {option('label')}."
-        )
-        return set()
-    if options.outcome == "number" or _is_measured(data.y):
-        data.y = _numbers(data.y)
-        data.y.attrs["outcome"] = "number"
-    return set()
-
-
-def _time_beside(data: Dataset, options: Options) -> str | None:
-    """Return a column of follow-up times, if the label may only say how the follow-up ended."""
-    label, columns = data.require_labels(), role_columns(data, options)
-    is_coded = {*HAD, *HAD_NOT, *YES, *NO, "2"}.issuperset(map(names.canonical, label.unique()))
-    if not (is_coded and EVENT.search(names.words(str(label.name)))):
-        return None
-    titles = (title for title in columns if TIME.search(names.words(title)))
-    return next((title for title in titles if _is_measured(columns[title])), None)
-
-
-def _is_measured(label: pd.Series) -> bool:
-    """Tell whether a column is mostly numbers. A stray ">90" is then an error, and not a class."""
-    codes, texts = pd.factorize(label.astype(str), use_na_sentinel=False)
-    numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")[codes].dropna()
-    return len(numbers) > len(label) / 2 and are_many_numbers(numbers.to_numpy())
-
-
-def _numbers(column: pd.Series) -> pd.Series:
-    values = numbers_in(column, repr(column.name), len(column))
-    return pd.Series(values, column.index, name=column.name)
-
-
-def _add_events(data: Dataset, options: Options, event: str) -> set[str]:
-    """Join the times in `y` with the column `event`, which may name its values as in "status=2"."""
-    columns, (title, _, value) = role_columns(data, options), event.rpartition("=")
-    if not title or names.find(event, columns):
-        title, value = event, ""
-    column = unify_spellings(data, column_for(columns, "event", title))
-    drop_lacking(data, column)
-    column, time = column.dropna(), data.require_labels()
-    if value:
-        keys, wanted = column.map(names.canonical), list(map(names.canonical, value.split(",")))
-        if absent := sorted(set(wanted) - set(keys)):
-            raise unknown(f"value of {column.name!r} in {option('event')}:", absent[0], set(column))
-    events = keys.isin(wanted) if value else events_in(column, len(column))
-    data.y = pd.DataFrame({"event": events, "time": _numbers(time)}, time.index)
-    meant = " or ".join(map(repr, sorted(set(column[events])))) or "nothing here"
-    data.notes["Event"] = f"{column.name!r} is {meant}, at the time in {time.name!r}"
-    data.annotations = annotations_of(data).drop(columns=[column.name, time.name], errors="ignore")
-    return {column.name, time.name}

@@ -11,22 +11,26 @@ from ..data.dataset import Dataset
 from ..utils.arrays import BoolArray, FloatArray, medians
 from ..utils.errors import InputError, unknown
 from . import names
+from .features import annotations_of
 from .options import Options, option
-from .roles import annotations_of, column_for, drop_and_warn, role_columns
+from .roles import column_for, drop_and_warn, role_columns
 
 POOLED, BLANK, STANDARD = "pooled QC", "blank", "standard"
 # These patterns must match the whole of an annotation, or any words of an id.
 CONTROL_NAMES = {
-    BLANK: r"((process|solvent|extraction|method|reagent|system|qc) )?(blank|blk)s?",
+    BLANK: r"((process|solvent|extraction|method|reagent|system|qc) )?(blank|blk)s?|ntc",
     POOLED: r"((pooled|pool|study|sample) )?([pst]?qcs?|quality controls?)( (pool|sample))?"
     r"|pool(ed)?( sample)?",
     STANDARD: r"calibrators?|calibrants?|calibration standard",
 }
 # The words below also name arms of a study, so they count only in a column of sample types.
-CONTROL_TYPES = {BLANK: r"buffer|solvent|negative control", STANDARD: r"standard|std|plate control"}
+CONTROL_TYPES = {
+    BLANK: r"buffer|solvent|negative control|zero sample|double blank",
+    STANDARD: r"standard|std|cal|plate control",
+}
 # Every match of those patterns contains one of these, which rules most cells out quickly.
-HINT = "qc|qual|pool|bla?n?k|calib"
-TYPE_COLUMN = re.compile(r"(.* )?(sample|file|injection) ?type|type|role")
+HINT = "qc|qual|pool|bla?n?k|calib|ntc"
+TYPE_COLUMN = re.compile(r"(.* )?(sample|file|injection) ?type|type|role|task")
 # A median over this many features is precise enough, and is quick on a wide table.
 SAMPLED_FEATURES = 500
 # Repeated injections of one pool vary less than people do. These are the largest ratios of their
@@ -105,7 +109,7 @@ def drop_controls(data: Dataset, options: Options) -> None:
     assert data.y is not None
     labels = data.y.fillna("")
     sizes = labels.value_counts()
-    if options.classes or options.time or options.outcome == "number":
+    if options.classes or options.outcome == "number":
         return
     if not 3 <= len(sizes) <= 20 or data.X.shape[1] < 5:
         return
@@ -142,6 +146,13 @@ def _control_kind_by_values(values: FloatArray, rows: BoolArray, spreads: list[F
         return ""
     is_central = _median_ratio(np.abs(ours - others), _spread(values[~rows])) < 1
     return POOLED if is_central else ""
+
+
+def drop_normal_tissue(data: Dataset) -> None:
+    """Drop TCGA's samples of normal tissue from among tumours, whose patients' survival they share."""
+    is_normal = np.asarray(data.X.index.astype(str).str.match(r"TCGA\W\w\w\W\w{4}\W1\d"))
+    if not is_normal.all():
+        drop_and_warn(data, is_normal, "normal tissue, by TCGA's barcode")
 
 
 def drop_failed(data: Dataset) -> None:

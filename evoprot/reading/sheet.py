@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import combinations
 from os.path import commonprefix
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset, SetAside
@@ -16,10 +18,11 @@ from ..utils.errors import InputError, listing
 from ..utils.files import PathLike
 from . import names
 from .cells import as_text
+from .extent import trim_to_table
+from .features import annotations_of, mark_as_own
 from .grid import Grid
-from .layout import column_title, trim_to_table
+from .headers import column_title
 from .options import Options, option
-from .roles import annotations_of, mark_as_own
 from .source import Source
 from .typed_tables import WORKBOOKS
 
@@ -71,8 +74,10 @@ def load_sheet(samples: PathLike | pd.DataFrame, data: Path, options: Options) -
 
 def sheet_in(source: Source, tab: str | None = None) -> Sheet:
     """Load a sample sheet from a file, or from the worksheet `tab` in it."""
-    # Its cells stay text, so the decimal mark is of no concern.
-    options = Options(sheet=tab, decimal=".", encoding=source.options.encoding)
+    given = source.options
+    options = Options(
+        sheet=tab, decimal=given.decimal, encoding=given.encoding, missing=given.missing
+    )
     return Sheet(str(source), read_sheet(replace(source, options=options).grid()))
 
 
@@ -102,10 +107,16 @@ def sheets_among(
 
 def read_sheet(grid: Grid) -> pd.DataFrame:
     """Read every cell as text, so that an id such as 007 keeps its zeros."""
+    is_filled = grid.is_filled
+    # Two rows, of which the first is all ids, are a sheet on its side.
+    if is_filled.any(axis=1).sum() == 2 and grid.shape[1] > 3 and grid.is_text[0].sum() > 3:
+        ids, labels = (grid.row(row) for row in np.flatnonzero(is_filled.any(axis=1)))
+        if 2 * len(set(labels)) <= len(labels) + 2 and not any(map(names.is_title, ids[1:])):
+            return pd.DataFrame({"sample": ids, "label": labels})
     grid = trim_to_table(grid)
-    header = grid.row(0)
+    header, body = grid.row(0), grid.body
     titles = names.make_unique(column_title(header, column) for column in range(len(header)))
-    return pd.DataFrame({name: grid.column(index)[1:] for index, name in enumerate(titles)})
+    return pd.DataFrame({name: body.annotation(index) for index, name in enumerate(titles)})
 
 
 def _id_column(forms: dict[str, Match], name: str) -> str:
@@ -140,6 +151,8 @@ def join_sheet(data: Dataset, sample_sheet: Sheet, options: Options) -> list[str
     # An export may keep each sample's whole column title, of which its id is only a part.
     if not forms and "column" in own:
         forms = match_ids(own["column"].tolist(), candidates)
+    if is_within := not forms:
+        forms = _matches_within(ids, candidates)
     if not forms:
         title = given or max(sheet, key=lambda title: sheet[title].nunique())
         raise InputError(
@@ -148,17 +161,20 @@ def join_sheet(data: Dataset, sample_sheet: Sheet, options: Options) -> list[str
             "Make them the same, since rows are never joined by position."
         )
     title = _id_column(forms, name)
-    keys, count = pd.Index(forms[title].ours), forms[title].n_joined
+    keys = pd.Index(forms[title].ours)
+    count = keys.isin(forms[title].theirs).sum()
     sheet = sheet.set_axis(forms[title].theirs).drop_duplicates()
     is_used = sheet.index.isin(keys)
     unused = [row for row in sheet[title][~is_used] if row and row not in options.ignore]
-    if options.labelled:
+    if options.labelled and not is_within:
         _refuse_left_out(data.X.index[~keys.isin(sheet.index)].tolist(), unused, name)
     data.set_aside.append(SetAside("sheet row", unused, "no such sample"))
     sheet = sheet[is_used]
     if len(twice := sheet[title][sheet.index.duplicated()].unique()):
         raise InputError(f"{name} has differing rows for the sample {listing(twice)}.")
     joined = sheet.reindex(keys, fill_value="").set_axis(data.X.index)
+    if not keys.is_unique:  # Samples that share a row are of one subject.
+        data.groups = pd.Series(keys, data.X.index, name=title)
     if not any(names.find(name, [title]) for name in options.named_columns):
         joined = joined.drop(columns=title)
     shared = own.columns.intersection(joined.columns)
@@ -223,6 +239,28 @@ def match_ids(ids: Sequence[str], sheet: pd.DataFrame) -> dict[str, Match]:
                 best.setdefault(title, match)
         if most == len(ids):
             break
+    return best
+
+
+def _matches_within(ids: Sequence[str], sheet: pd.DataFrame) -> dict[str, Match]:
+    """Find the column whose ids stand, as whole words, within those of most samples.
+
+    So a sample "P7-01" joins the row of its patient "P7".
+    """
+    parts = []
+    for words in (names.dotted(sample).split(".") for sample in ids):
+        ends = combinations(range(len(words) + 1), 2)
+        parts.append({".".join(words[start:stop]) for start, stop in ends})
+    best, most = {}, len(ids) / 2
+    for title, cells in sheet.items():
+        theirs = list(map(names.dotted, cells))
+        keys = {key for key in theirs if key and not key.isdigit()}
+        ours = []
+        for sample, within in zip(ids, parts, strict=True):
+            longest = max(sorted(found := within & keys), key=len, default=sample)
+            ours.append(longest if all(key in longest for key in found) else sample)
+        if len(keys) > 0.9 * len(theirs) and (count := sum(key in keys for key in ours)) > most:
+            best, most = {title: Match(ours, theirs)}, count
     return best
 
 

@@ -15,8 +15,8 @@ from typing import BinaryIO
 from ..utils import limits
 from ..utils.errors import EvoprotError, InputError
 from .delimited import Text, TextOnDisk, end_of_line, find_separator
+from .extent import trim_to_table
 from .grid import Grid, split_text
-from .layout import trim_to_table
 from .options import Options, option
 from .typed_tables import WORKBOOKS, read_parquet, read_workbook
 
@@ -213,16 +213,20 @@ class Source:
 
     def grid(self) -> Grid:
         """Return the cells of a workbook, a Parquet file or delimited text, as a `Grid`."""
-        if self._grid is None and self.suffix in WORKBOOKS:
+        if self._grid is not None:
+            return self._grid
+        if self.suffix in WORKBOOKS:
             with self.parsing("a workbook"):
                 self._grid = read_workbook(self.content(), str(self), self.options)
-        elif self._grid is None and self.suffix == ".parquet":
+        elif self.suffix == ".parquet":
             with self.parsing("Parquet"):
                 self._grid = read_parquet(self.file(), str(self))
-        elif self._grid is None:
+        else:
             self._grid = self.grid_from(0)
             written = f"separator {self.separator()!r}, decimal {self._grid.decimal!r}"
             self._grid.notes["Text"] = f"{(self.encoding or 'utf-8').lower()}, {written}"
+        if self.options.missing:
+            self._grid.set_missing(self.options.missing)
         return self._grid
 
     @cached_property

@@ -110,7 +110,9 @@ def read_parquet(file: Any, name: str) -> Grid:
 
 
 def from_memory(data: Any) -> Grid | Dataset:
-    """Convert a DataFrame, an `AnnData` object, or a sparse or dense matrix."""
+    """Convert a DataFrame, an Arrow table, an `AnnData` object, or a sparse or dense matrix."""
+    if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.DataFrame | pd.Series):
+        data = pa.table(data).to_pandas()  # a table of Arrow or Polars
     if isinstance(data, pd.DataFrame):
         return _from_frames(iter([data]), data.shape[1], "The DataFrame")
     if len(getattr(data, "shape", ())) != 2:

@@ -13,13 +13,15 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
     [("id", {}), ("id", {"pathway": list("uv") * 4}), ("lipid", {"class": ["PC", "TG"] * 4})],
 )
 def test_a_layout_that_nothing_settles_is_shown_but_not_used(read, corner, extra):
-    table = X.T.assign(**extra).rename_axis(corner).reset_index()
+    # Ids such as S01 would settle it.
+    ids = [sample.replace("S", "K") for sample in X.index]
+    table = X.set_axis(ids).T.assign(**extra).rename_axis(corner).reset_index()
     with pytest.warns(UserWarning, match="--samples-in"):
         data = read(table)
     assert "Doubt" in str(data)
     with pytest.raises(InputError, match="--samples-in"):
         data.require_labels()
-    assert_cohort(read(table, samples=SHEET))
+    assert_cohort(read(table, samples=SHEET.assign(sample=ids)))
 
 
 def test_classes_that_differ_in_every_feature_raise_no_doubt(read):

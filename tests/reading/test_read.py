@@ -40,7 +40,9 @@ SAVED = {
 REFUSED = {
     "line 5: 3 fields, but the header has 5": CLEAN[:-8],
     "line 3: 6 fields": CLEAN.replace("2.5", "2,5"),
-    "line 4: '<3' in field 3 is not a number.*--ignore": CLEAN.replace("3.5", "<3"),
+    "line 4: 'ca. 3' in field 3 is not a number.*--missing.*--ignore": CLEAN.replace(
+        "3.5", "ca. 3"
+    ),
     "line 4: 'inf'": CLEAN.replace("3.5", "inf"),
     "line 4: a quote opens and never closes": CLEAN.replace("s3", '"s3'),
     "line 6: a NUL byte": CLEAN + "\0" * 9,
@@ -71,7 +73,8 @@ def test_options_settle_what_is_ambiguous(read):
     text = "id;a;b\ns1;1,234;7\ns2;2,345;8\n"
     assert read(text, decimal=",").X["a"].tolist() == [1.234, 2.345]
     assert read(text, decimal=".").X["a"].tolist() == [1234, 2345]
-    assert list(read(CLEAN.replace("3.5", "<3"), ignore="APOE").X) == ["CRP", "IL6"]
+    assert list(read(CLEAN.replace("3.5", "ca. 3"), ignore="APOE").X) == ["CRP", "IL6"]
+    assert read(CLEAN.replace("3.5", "ca. 3"), missing=["ca. 3", 1300]).X.isna().sum().sum() == 3
     assert read(CLEAN, ignore="s2").X.index.tolist() == ["s1", "s3", "s4"]
     assert read(CLEAN.replace("s3", "s1"), group="id").groups.tolist() == ["s1", "s2", "s1", "s4"]
     russian = CLEAN.replace("contrôle", "здоров").encode("cp1251")

@@ -124,7 +124,7 @@ EXPORTS = {
     "exports/mq_pg_tmt.csv": (None, None, (150, 4), None),
     "exports/perseus_matrix2.txt": (None, None, (14, 11), [3, 4, 7]),
     "exports/npx_data1.xlsx": ("npx_data1_meta.csv", "Treatment", (156, 184), [69, 87]),
-    "exports/example_data10.adat": (None, "Sex", (9, 5284), [3, 6]),
+    "exports/example_data10.adat": (None, "Sex", (9, 5238), [3, 6]),
     "exports/Leukemia.gct.gz": (None, None, (48, 12_564), [24, 24]),
     "studies/ST000496.xlsx": (None, None, (100, 69), [50, 50]),
     "studies/ST001047.xlsx": (None, None, (123, 149), [40, 40, 43]),

@@ -47,7 +47,7 @@ def test_subjects_at_several_visits_are_no_long_table(read):
 
 @pytest.mark.parametrize(
     ("row", "text", "without"),
-    [(0, "<LOD", "class"), (0, "failed", []), (5, "failed", "class")],
+    [(0, "failed", "class"), (0, "failed", []), (5, "failed", "class")],
 )
 def test_a_failed_sample_is_neither_units_nor_a_row_of_classes(read, frame, row, text, without):
     frame = frame.astype(object).drop(columns=without)

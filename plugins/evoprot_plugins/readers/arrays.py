@@ -165,6 +165,11 @@ class H5ad(Reader):
             layers, wanted = list(file.get("layers", ())), source.options.values
             if wanted not in (None, *layers):
                 raise source.error(f"it has no layer {wanted!r}, only: {', '.join(layers)}.")
+            if not wanted and "X" not in file and layers:
+                raise source.error(
+                    f"it has no X. Choose one of the layers {', '.join(layers)} with "
+                    "values= (--values)."
+                )
             obs, var = _h5_frame(file["obs"]), _h5_frame(file["var"])
             source.check_values(len(obs) * len(var))
             X = _h5_matrix(file["layers"][wanted] if wanted else file["X"])

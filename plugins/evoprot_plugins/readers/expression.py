@@ -36,33 +36,56 @@ class Gct(Reader):
         ids, genes = header[samples], body.column(0)
         annotations = {grid.row(row)[0]: grid.row(row)[samples] for row in range(3, 3 + top)}
         cls = Source(source.companion) if source.companion else source.beside(f"{source.stem}.cls")
-        annotations |= {"class": _classes(cls, width)} if cls else {}
+        annotations |= (labels := _labels(cls, width) if cls else {})
+        notes = {"Layout": "samples in columns"} | ({"Joined": f"{cls}, in order"} if cls else {})
+        if len(labels) > 1 and not source.options.label:
+            choices = " or ".join(map(repr, labels))
+            notes["Label"] = f"{cls} may mean {choices}. Choose with label= (--label)."
         details = {header[column]: body.column(column) for column in range(1, 1 + left)}
         return Dataset(
             pd.DataFrame(body.take(columns=samples).values().T, ids, genes, copy=False),
             annotations=pd.DataFrame(annotations, ids),
             feature_annotations=pd.DataFrame(details, genes),
-            notes={"Layout": "samples in columns"}
-            | ({"Joined": f"{cls}, in order"} if cls else {}),
+            notes=notes,
         )
 
 
-def _classes(source: Source, count: int) -> list[str]:
-    """Read the labels of a CLS file, which are either names or numbers that stand for names."""
-    lines = [line for line in source.utf8().decode().split("\n") if line.strip()]
+def _labels(source: Source, count: int) -> dict[str, list[str]]:
+    """Read a CLS file: its profiles of numbers, or its classes in each way that they may be meant."""
+    lines = [line.strip() for line in source.utf8().decode().split("\n") if line.strip()]
     if len(lines) < 3:
         raise source.error("a CLS file has three lines: sizes, classes and labels.")
     titles, labels = lines[1].lstrip("# ").split(), " ".join(lines[2:]).split()
-    if len(labels) != count:
-        raise source.error(f"it has {len(labels)} labels, but there are {count} samples.")
+    found = {"class": labels}
+    if "numeric" in lines[0]:
+        profiles = [part.partition("\n") for part in "\n".join(lines).split("\n#")[1:]]
+        found = (
+            {name.strip(): cells.split() for name, _, cells in profiles} if profiles[1:] else found
+        )
+    if wrong := [len(cells) for cells in found.values() if len(cells) != count]:
+        raise source.error(f"it has {wrong[0]} labels, but there are {count} samples.")
     if "numeric" in lines[0] or set(labels) <= set(titles):
-        return labels
-    distinct = list(dict.fromkeys(labels))
-    if set(distinct) <= set(map(str, range(len(titles)))):
-        return [titles[int(label)] for label in labels]
-    if len(distinct) != len(titles):
+        return found
+    distinct, ways = list(dict.fromkeys(labels)), {}
+    if set(distinct) <= set(map(str, range(len(titles)))):  # as GenePattern reads them
+        ways["class by number"] = [titles[int(label)] for label in labels]
+    if len(distinct) == len(titles):  # as GSEA does
+        ways["class by first appearance"] = [titles[distinct.index(label)] for label in labels]
+    if not ways:
         raise source.error(f"it names {len(titles)} classes, but uses {len(distinct)}.")
-    return [titles[distinct.index(label)] for label in labels]  # as GSEA does
+    return ways if len(set(map(tuple, ways.values()))) > 1 else {"class": ways.popitem()[1]}
+
+
+class NanoString(Export):
+    """NanoString's table of counts, without its spike-ins and negative controls."""
+
+    name = "nanostring"
+    signature = ("Code Class|Class Name", "Name|Probe Name", "Accession")
+    features = ("Name", "Probe Name")
+    drop: ClassVar = dict.fromkeys(
+        ("Code Class", "Class Name"), "Positive|Negative|SpikeIn|Ligation|Binding|Purification"
+    )
+    noun = "probe"
 
 
 class FeatureCounts(Export):
@@ -71,7 +94,6 @@ class FeatureCounts(Export):
     name = "featurecounts"
     signature = ("Geneid", "Chr", "Strand", "Length")
     features = ("Geneid",)
-    details = "Chr|Start|End|Strand|Length"
     counts = True
     noun = "gene"
 

@@ -47,23 +47,14 @@ class MsDial(Export):
     """MS-DIAL's alignment table, with the classes, file types and batches above its header."""
 
     signature = ("Alignment ID", "Average Mz|Quant mass")
-    features = ("Metabolite name", "Average Mz+Average Rt(min)", "Alignment ID")
+    features = (
+        "Metabolite name",
+        "Average Mz+Average Rt(min)",
+        "Quant mass+Average Rt(min)",
+        "Alignment ID",
+    )
     label = "Class"
     missing = 0
-
-    def sample_columns(self, grid: Grid) -> dict[int, str]:
-        """Take the columns after the titles of the rows above, without each class's statistics."""
-        header = grid.row(0)
-        if grid.above:
-            last = next(column for column, cell in enumerate(grid.above[0]) if cell)
-        else:
-            is_detail = [bool(re.search("(?i)spectrum$|^metab", title)) for title in header]
-            last = max(np.flatnonzero(is_detail).tolist(), default=len(header))
-        return {
-            column: header[column]
-            for column in range(last + 1, len(header))
-            if {"Average", "Stdev"}.isdisjoint(row[column] for row in grid.above)
-        }
 
 
 class MetaboLights(Export):
@@ -72,11 +63,43 @@ class MetaboLights(Export):
     name = "metabolights"
     signature = ("database_identifier", "metabolite_identification")
     features = ("metabolite_identification", "mass_to_charge+retention_time", "chemical_shift")
-    details = (
-        "database( identifier| version)?|chemical formula|smiles|inchi|fragmentation|modifications"
-        "|charge|taxid|species|reliability|uri|search engine( score)?|smallmolecule abundance .*"
-        "|multiplicity"
-    )
+
+
+class MzTabM(Export):
+    """The small molecules of an mzTab-M file. Its assays are the samples."""
+
+    name = "mztab"
+    suffixes = (".mztab",)
+    features = ("chemical_name", "database_identifier", "theoretical_neutral_mass", "SML_ID")
+    samples = (r"abundance (assay\[\d+\])",)
+
+    def accepts(self, source: Source) -> bool:
+        return source.suffix in self.suffixes
+
+    def cells(self, source: Source) -> Grid:
+        grid = Grid.from_text(source.utf8(), "\t", str(source), ".")
+        if "SML" not in (first := grid.column(0)):
+            raise source.error("it has no small molecules (SML), so it is no mzTab-M file.")
+        return grid.take(np.isin(first, ("SMH", "SML")), slice(1, None))
+
+    def read_table(self, source: Source) -> Dataset:
+        data = super().read_table(source)
+        known = dict(re.findall(r"(?m)^MTD\t([^\t\n]+)\t([^\t\n]*)", source.utf8().decode()))
+        variables = [key for key in known if re.fullmatch(r"study_variable\[\d+\]", key)]
+        rows = {
+            assay: {
+                "study variable": " | ".join(
+                    known[key] for key in variables if assay in known.get(f"{key}-assay_refs", "")
+                ),
+                "subject": known.get(f"{assay}-sample_ref", ""),
+            }
+            for assay in data.X.index
+        }
+        data.X.index = pd.Index([known.get(assay) or assay for assay in rows])
+        data.annotations = pd.DataFrame(list(rows.values()), data.X.index)
+        classes = data.annotations["study variable"]
+        data.y = classes if classes.nunique() > 1 else None
+        return data
 
 
 class MwTab(Export):

@@ -1,7 +1,7 @@
 """Tables of proteins: the exports of mass spectrometry software, Olink and SomaScan."""
 
 import re
-from collections import Counter
+from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
@@ -15,11 +15,11 @@ MAXQUANT_FLAGS = dict.fromkeys(
     ("Reverse", "Decoy", "Potential contaminant", "Contaminant", "Only identified by site"), r"\+"
 )
 
-# The ids that Olink gives its control samples, by kind.
+# The ids that Olink gives its control samples, by kind. Patients may have the short ones too.
 OLINK_CONTROLS = {
-    "QC": r"control.sample.as.*|sample.control.*|SC\d*",
-    "negative control": r"neg(ative)?.(control|ctrl).*|NEG\d*",
-    "plate control": r"plate.control.*|IPC\d*",
+    "QC": (r"control.sample.as.*|sample.control.*", r"SC\d*"),
+    "negative control": (r"neg(ative)?.(control|ctrl).*", r"NEG\d*"),
+    "plate control": (r"plate.control.*|IPC\d*", "IPC"),
 }
 # The first cells of the rows that Olink adds below the samples.
 OLINK_SUMMARIES = r"(max |plate ?)?lod|missing data freq.*|normali[sz]ation|[lu]loq|assay warning"
@@ -160,18 +160,20 @@ class ProteomeDiscoverer(_Proteins):
     # A sample is a file and perhaps a channel. Its type and study factors follow.
     samples = tuple(
         rf"{quantity} (F\d+(?: 1\d\d[NC]?D?| Light| Medium| Heavy)?)(?: .*)?"
-        for quantity in ("Abundances? Normali[sz]ed", "Abundance")
-    )
-    drop: ClassVar = {"Contaminant": "true", "Master": ".*Candidate|None"}
+        for quantity in ("Abundances? Normali[sz]ed", "Abundance", "Abundances Scaled")
+    ) + ("Abundances Grouped (?!CV|Count|Standard)(.+)",)
+    drop: ClassVar = {
+        "Contaminant": "true",
+        "Master": ".*Candidate|None",
+        "Protein FDR Confidence: Combined": "Low",
+        "Protein FDR Confidence": "Low",
+    }
 
     def read_table(self, source: Source) -> Dataset:
-        data, grid = super().read_table(source), source.table()
-        titles = [grid.row(0)[column] for column in self.sample_columns(grid)]
-        factors = [
-            re.split(r"(?:Sample|Control|Standard)\b[\W_]*", title, maxsplit=1) for title in titles
-        ]
-        annotations = {"column": titles, "study factors": ["".join(parts[1:]) for parts in factors]}
-        data.annotations = pd.DataFrame(annotations, data.X.index)
+        data = super().read_table(source)
+        assert data.annotations is not None
+        factors = data.annotations["column"].str.extract(r"(?:Sample|Control|Standard)\b[\W_]*(.*)")
+        data.annotations["study factors"] = factors[0].fillna("")
         return data
 
 
@@ -183,10 +185,7 @@ class DiaNN(_Proteins):
         "First.Protein.Description|N.Proteotypic.Sequences|Precursor.Id",
     )
     features: ClassVar[tuple[str, ...]] = ("Precursor.Id", "Protein.Group", "Genes")
-    details = (
-        "Protein (Ids|Names)|First Protein Description|N (Proteotypic )?Sequences|Proteotypic"
-        "|Precursor Charge|(Stripped|Modified) Sequence"
-    )
+    details = "N (Proteotypic )?Sequences|Proteotypic|Precursor Charge"
 
 
 class DiaNNGenes(DiaNN):
@@ -205,31 +204,11 @@ class DiaNNReport(_Proteins):
 
     name = "dia_nn_report"
     signature = ("Run|File.Name", "Protein.Group", "Precursor.Id")
-    runs = ("Run", "File.Name")
+    runs = ("Run+Channel", "Run", "File.Name")
     features = ("Protein.Group",)
     samples = ("PG MaxLFQ", "PG Normalised", "PG Quantity")
-    drop: ClassVar = {"Decoy": 0, "Q.Value": 0.01, "PG.Q.Value": 0.05, "Global.PG.Q.Value": 0.01}
-
-
-def _panel(
-    body: Grid, ids: list[str], features: dict[int, str], details: dict[str, list[str]],
-    described: dict[int, str],
-) -> Dataset:  # fmt: skip
-    """Make a `Dataset` of the samples' rows, in which the columns `described` are annotations."""
-    seen, annotations = Counter[str](), {}
-    for column, title in described.items():
-        if any(cells := body.column(column)):
-            seen[title] += 1  # each of Olink's panels has its plate
-            annotations[title if seen[title] == 1 else f"{title} ({seen[title]})"] = cells
-    return Dataset(
-        pd.DataFrame(body.take(columns=list(features)).values(), ids, list(features.values())),
-        annotations=pd.DataFrame(annotations, ids),
-        feature_annotations=pd.DataFrame(details).iloc[list(features)],
-        notes=body.notes | {"Layout": "samples in rows"},
-        set_aside=[
-            *body.set_aside,
-            SetAside("annotation", list(annotations), "they describe samples"),
-        ],
+    drop: ClassVar = {"Decoy": 0, "PG.Q.Value": 0.05} | dict.fromkeys(
+        ("Q.Value", "Global.Q.Value", "Global.PG.Q.Value"), 0.01
     )
 
 
@@ -265,21 +244,28 @@ class Olink(Reader):
         is_remark = grid.is_filled.sum(axis=1) == 1
         is_remark[-1] &= not grid.is_cut_in(-1)
         rows = [row for row in below if row not in summaries and not is_remark[row]]
-        grid.take([plain.index("assay"), *rows]).require_whole(columns[-1] + 1)
-        ids = [first[row] for row in rows]
-        others = [column for column in range(1, len(assays)) if column not in columns]
-        described = {column: assays[column] for column in others}
-        features = {column: titles[column] for column in columns}
-        data = _panel(grid.take(rows), ids, features, details, described)
+        grid = grid.take([plain.index("assay"), *rows])
+        grid.require_whole(columns[-1] + 1)
+        header = [
+            "sample",
+            *(titles[c] if c in columns else assays[c] for c in range(1, len(codes))),
+        ]
+        data = self.panel(grid, header, columns, details, source)
         assert data.annotations is not None
-        data.annotations["Olink sample type"] = list(map(_olink_type, ids))
+        controls = _olink_controls(ids := data.X.index.tolist())
+        data.annotations["Olink sample type"] = [
+            next((kind for kind in controls if re.fullmatch(controls[kind], name, re.I)), "sample")
+            for name in ids
+        ]
         data.set_aside.append(SetAside("row", [first[row] for row in summaries], "no samples"))
         return data
 
 
-def _olink_type(sample: str) -> str:
-    kinds = (kind for kind, name in OLINK_CONTROLS.items() if re.fullmatch(name, sample, re.I))
-    return next(kinds, "sample")
+def _olink_controls(ids: list[str]) -> dict[str, str]:
+    """Return the pattern of each kind of control. Short ids count beside plate controls only."""
+    plate = re.compile(OLINK_CONTROLS["plate control"][0], re.IGNORECASE)
+    count = 1 + any(map(plate.fullmatch, ids))
+    return {kind: "|".join(patterns[:count]) for kind, patterns in OLINK_CONTROLS.items()}
 
 
 class OlinkLong(Export):
@@ -289,19 +275,24 @@ class OlinkLong(Export):
     runs = ("SampleID",)
     features = ("Assay", "OlinkID")
     samples = ("NPX",)
-    drop: ClassVar = {
-        "SampleID": "|".join(OLINK_CONTROLS.values()),
-        "SampleType": ".*control",
-        "AssayType": ".*ctrl",
-    }
+    drop: ClassVar = {"SampleType": ".*control", "AssayType": ".*ctrl"}
+
+    def flags(self, grid: Grid) -> Mapping[str, str | float]:
+        """Go by the samples' ids only if their types are not declared."""
+        titles = [re.sub("[^a-z]", "", title.lower()) for title in grid.row(0)]
+        if "sampletype" in titles:
+            return self.drop
+        ids = grid.factorize(titles.index("sampleid"))[1]
+        return self.drop | {"SampleID": "|".join(_olink_controls(ids).values())}
 
 
 class SomaScan(Reader):
-    """SomaScan's ADAT. Features are named by their SeqId, and their targets are kept."""
+    """SomaScan's ADAT. Features are named by their SeqId. Control probes are set aside."""
 
     name = "somascan"
     suffixes = (".adat",)
     DETAILS = ("EntrezGeneSymbol", "Target", "TargetFullName", "UniProt", "Type")
+    CONTROLS = re.compile("Hybridi[sz]ation Control.*|Non-Biotin|Non-cleavable|Spuriomer", re.I)
 
     def read_table(self, source: Source) -> Dataset:
         text = source.utf8()
@@ -316,15 +307,26 @@ class SomaScan(Reader):
         # the samples. The titles of those columns come in the row below them.
         corner, header = int(grid.is_filled[0].argmax()), int(grid.is_filled[:, 0].argmax())
         details = {grid.row(row)[corner]: grid.row(row) for row in range(header)}
-        described = dict(enumerate(grid.row(header)[:corner]))
-        if "SeqId" not in details or "SampleId" not in described.values():
+        titles = grid.row(header)[:corner]
+        if "SeqId" not in details or "SampleId" not in titles:
             raise source.error("its table lacks the row SeqId or the column SampleId.")
-        seq_ids = enumerate(details["SeqId"])
-        features = {column: seq_id for column, seq_id in seq_ids if column > corner and seq_id}
-        body = grid.take(rows=slice(header + 1, None))
-        n_fields = max(features, default=0) + 1
-        grid.take([0, *range(header + 1, grid.shape[0])]).require_whole(n_fields)
-        id_column = next(column for column, title in described.items() if title == "SampleId")
-        del described[id_column]
-        details = {title: details[title] for title in (*self.DETAILS, "SeqId") if title in details}
-        return _panel(body, body.column(id_column), features, details, described)
+        seq_ids, kinds = details["SeqId"], details.get("Type", [""] * grid.shape[1])
+        columns = [column for column in range(corner + 1, len(seq_ids)) if seq_ids[column]]
+        grid = grid.take([0, *range(header + 1, grid.shape[0])])
+        grid.require_whole(max(columns, default=0) + 1)
+        kept = {*source.options.keep, *source.options.features}
+        controls = {
+            c for c in columns if self.CONTROLS.fullmatch(kinds[c]) and seq_ids[c] not in kept
+        }
+        grid.set_aside.append(SetAside("probe", [seq_ids[c] for c in sorted(controls)], "controls"))
+        first = titles.index("SampleId")
+        order = [first, *(c for c in range(corner) if c != first)]
+        order += [column for column in columns if column not in controls]
+        details = {
+            title: [cells[column] for column in order]
+            for title, cells in details.items()
+            if title in (*self.DETAILS, "SeqId")
+        }
+        names = ["sample", *(titles[c] if c < corner else seq_ids[c] for c in order[1:])]
+        features = range(corner, len(order))
+        return self.panel(grid.take(columns=order), names, features, details, source)

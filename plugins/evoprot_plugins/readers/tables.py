@@ -22,7 +22,7 @@ Line = tuple[int, str]  # a line's number and its text
 class Delimited(Reader):
     """Text with commas, semicolons, tabs, bars or spaces between the values."""
 
-    suffixes: ClassVar[tuple[str, ...]] = (".csv", ".tsv", ".tab", ".txt", ".dat")
+    suffixes: ClassVar[tuple[str, ...]] = (".csv", ".tsv", ".tab", ".txt", ".dat", ".shared")
 
     def read_table(self, source: Source) -> Grid:
         return source.grid()

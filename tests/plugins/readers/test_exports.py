@@ -95,7 +95,7 @@ def test_an_export_is_known_and_read(tmp_path, reader, table, expected, suffix):
     [
         ("G1~30~41\nG2~70~5\n__alignment_not_unique~9~9\n", {}, "Put a header"),
         ("Run~Protein.Group~Precursor.Id~RT~IM\na~P1~AK2~1.5~2\n", {}, "--values"),
-        (TABLES[0][1], {"values": "iBAQ"}, "--reader.*delimited"),
+        (TABLES[0][1], {"values": "iBAQ"}, "--values.*iBAQ"),
     ],
 )
 def test_an_export_in_another_form_is_not_guessed_at(tmp_path, text, options, message):

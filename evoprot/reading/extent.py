@@ -1,0 +1,191 @@
+"""Where the table lies among a file's cells: its first and last rows, and its header."""
+
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from ..data.dataset import SetAside
+from ..utils.arrays import BoolArray, IntArray
+from . import names
+from .grid import Grid
+from .options import Options, column_letters, option
+
+# This many rows and columns show a table's character, and keep the checks quick on a large one.
+SAMPLED_LINES = 200
+# The header is one of this many first rows that span the table.
+MOST_HEAD_ROWS = 60
+
+
+def trim_to_table(grid: Grid, header: int | None = None, options: Options | None = None) -> Grid:
+    """Return the header and the rows below it, without titles, remarks or other tables.
+
+    `header` is its row, if the format tells. The rows that describe the columns from above it go
+    to the grid's attribute `above`.
+    """
+    options = options or Options()
+    is_filled = grid.is_filled
+    counts = is_filled.sum(axis=1, dtype=np.int32)
+    if not counts.any():
+        raise grid.error("there is no table in it.")
+    start = grid.position(*options.first_cell)[0] if options.start else None
+    wanted = (counts > 0) & _one_table(grid, counts, start if header is None else header)
+    wanted &= ~_are_remarks(grid, counts * wanted)
+    if not wanted[:start].any():
+        raise grid.error(f"there is no header above the values. See {option('start')}.")
+    header = _find_header(grid, counts * wanted, start) if header is None else header
+    candidates = np.flatnonzero(wanted[:header])
+    wanted[:header], wanted[header] = False, True
+    is_used = np.asarray((is_filled if wanted.all() else is_filled & wanted[:, None]).any(axis=0))
+    above = _rows_above(is_filled[:header, is_used], candidates)
+    remarks = np.setdiff1d(np.flatnonzero(~wanted & (counts > 0)), above)
+    texts = first_texts(grid.take(remarks[:SAMPLED_LINES]))
+    grid.set_aside.append(SetAside("line", texts, "title, remark or another table"))
+    grid.above = [grid.take([row], is_used).row(0) for row in above]
+    grid = grid.take(rows=wanted)
+    if grid.shape[0] < 2:
+        raise grid.error("there is a header, but no row below it.")
+    grid.require_whole()
+    return grid.take(columns=is_used)
+
+
+def first_texts(grid: Grid) -> list[str]:
+    """Return the first cell of each row that is not empty."""
+    return [
+        text or next(filter(None, grid.row(row)), "") for row, text in enumerate(grid.column(0))
+    ]
+
+
+def spread(count: int) -> IntArray:
+    """Return the positions of all of `count` lines, or of a sample from all over them."""
+    return np.arange(0, count, count // SAMPLED_LINES + 1)
+
+
+def _one_table(grid: Grid, counts: IntArray, known: int | None) -> BoolArray:
+    """Mark the rows of one table: the one with the row `known`, or else the largest.
+
+    A new table starts where a gap or a title is followed by a header, and that by values.
+    """
+    is_wide = counts > (2 if counts.max() > 3 else 1)
+    rows, tables = np.arange(len(counts)), []
+    firsts = np.flatnonzero(is_wide & ~np.r_[False, is_wide[:-1]])
+    for first, stop in pairwise([*firsts.tolist(), len(counts)] if 1 < len(firsts) < 2000 else []):
+        run = grid.take(slice(first, min(stop, first + MOST_HEAD_ROWS)), spread(grid.shape[1]))
+        fullest = run.is_value[int(run.is_value.sum(axis=1).argmax())]
+        head = run.take(slice(int(run.is_value[:, fullest].any(axis=1).argmax())), fullest)
+        for row in range(head.shape[0]):
+            titles = head.take([row], head.is_text[row]).row(0)
+            if 2 * len(set(titles)) > fullest.sum():
+                tables.append((first, titles))
+                break
+    if len(tables) < 2:
+        return np.ones(len(counts), bool)
+    # A table's titles follow the last wide row of the one before it.
+    ends = [int(np.flatnonzero(is_wide[:first])[-1]) + 1 for first, _ in tables[1:]]
+    parts = list(pairwise([0, *ends, len(counts)]))
+    sizes = [int(grid.take(slice(*part)).is_value.sum()) for part in parts]
+    best = int(np.argmax(sizes) if known is None else np.searchsorted(ends, known, "right"))
+    rivals = []
+    for part, size, (first, titles) in zip(parts, sizes, tables, strict=True):
+        if 2 * size > sizes[best] or titles == tables[best][1]:
+            row, column = np.argwhere(grid.take(slice(first, part[1])).is_value)[0].tolist()
+            line, field = grid.place(first + row, column)
+            title = first_texts(grid.take(np.flatnonzero(counts[: first + 1])[-2:][:1]))[0]
+            title = " ".join(filter(None, grid.row(first - 1))) if counts[first - 1] else title
+            rivals.append(f"{column_letters(field)}{line} (below {title[:40]!r})")
+    if known is None and len(rivals) > 1:
+        grid.notes["Doubt"] = (
+            f"There are several tables, whose values start at {', '.join(rivals[:12])}. "
+            f"Choose one with {option('start')}."
+        )
+    return np.asarray((rows >= parts[best][0]) & (rows < parts[best][1]))
+
+
+def _are_remarks(grid: Grid, counts: IntArray) -> BoolArray:
+    """Mark comments and footnotes. A row that was cut short is neither."""
+    remarks = np.zeros(len(counts), bool)
+    rows = np.flatnonzero((counts > 0) & (counts <= counts.max() // 2))
+    if len(rows):
+        cells, last = grid.take(rows), np.flatnonzero(counts > counts.max() // 2)[-1]
+        is_wordy = ~cells.is_value.any(axis=1)
+        is_below_gap = (np.cumsum((counts == 0) & (np.arange(len(counts)) > last)) > 0)[rows]
+        is_short = (rows > last) & (cells.widths < grid.widths[last]) & (counts[rows] == 1)
+        is_short[-1] &= not cells.is_cut_in(-1) or " " in cells.row(-1)[0]
+        remarks[rows] = is_wordy & (is_short | [text.startswith("#") for text in cells.column(0)])
+        remarks[rows] |= is_below_gap & (counts[rows] <= 1 + (counts.max() > 5) + is_wordy)
+    return remarks
+
+
+def _find_header(grid: Grid, counts: IntArray, start: int | None) -> int:
+    """Return the row that names the most columns, among those that are words above numbers."""
+    first = np.flatnonzero(counts)[:5000]
+    is_filled = grid.take(first).is_filled
+    used = np.flatnonzero(is_filled[counts[first] > counts[first].max() // 2].any(axis=0))
+    is_complete = is_filled[:, used[1:]].all(axis=1)
+    spanning = first[(counts[first] > max(2, len(used) / 2)) | is_complete]
+    columns = np.union1d(used[:50], used[spread(len(used))])
+    part = grid.take(spanning[: MOST_HEAD_ROWS + SAMPLED_LINES], columns)
+    is_value, is_text = part.is_value, part.is_text
+    # A column holds values if they outnumber the texts below the first of them.
+    strays = (is_text & np.maximum.accumulate(is_value, axis=0)).sum(axis=0)
+    is_numeric = is_value.sum(axis=0) >= np.maximum(strays, 1)
+    n_words = is_text[:, is_numeric].sum(axis=1)
+    is_wordy = (n_words > is_value[:, is_numeric].sum(axis=1)) | ~is_numeric.any()
+    has_data = np.asarray(part.is_filled[~is_wordy].any(axis=0))
+    best, most, are_named = int(np.argmax(counts)), (-1, 0), False
+    for place, row in enumerate(spanning[:MOST_HEAD_ROWS].tolist()):
+        n_numeric = int((~is_wordy[:place]).sum())
+        if (start is not None and row >= start) or n_numeric > (0 if are_named else 10):
+            if n_numeric > 10 or not is_wordy[place] or start is not None:
+                break
+        cells = part.row(place)
+        is_titled = _has_title(part, cells)
+        n_distinct = len(set(cells) - {""})
+        is_distinct = n_distinct > 0.75 * part.is_filled[place].sum()
+        is_plausible = is_titled or (is_wordy[place] and (is_distinct or not n_numeric))
+        if place and not (is_plausible and (is_wordy[place] or not are_named)):
+            continue
+        # R leaves the corner empty, so it does not count. In a sheet of text, only titles do.
+        fullness = int((part.is_filled[place] & has_data)[1:].sum())
+        is_comment = cells[0].startswith("#")
+        score = (fullness + is_titled, is_distinct + 2 * (not is_comment and is_titled))
+        if score > most:
+            best, most = row, score
+        are_named |= bool(is_distinct and is_wordy[place] and is_numeric.any())
+    return best
+
+
+def _has_title(part: Grid, cells: list[str]) -> bool:
+    """Tell whether a row has a title of ids, features or classes, as a header does.
+
+    In a row of classes only the first cell is a title, and a class such as "patient" recurs.
+    """
+    for column, text in enumerate(cells[:50]):
+        is_title = names.is_title(text) if column else names.fits(text, names.SAMPLE, names.FEATURE)
+        is_title |= names.fits(text, names.GROUP) and names.words(text).endswith(" id")
+        if is_title and cells.count(text) == 1 and part.column(column).count(text) == 1:
+            return True
+    return False
+
+
+def _rows_above(is_filled: BoolArray, rows: IntArray) -> list[int]:
+    """Return those of the `rows` above the header that say something of each of its columns.
+
+    Such a row fills the columns on the right, or has a title above each stretch of them.
+    """
+    width, found = is_filled.shape[1], []
+    for row in rows[::-1].tolist():
+        cells = np.flatnonzero(is_filled[row])
+        is_adjacent = row + 1 in (len(is_filled), *found)
+        is_dense = len(cells) > 2 and (cells[-1] == width - 1 or (cells[0] and is_adjacent))
+        if is_dense or (is_adjacent and (cells > 0).sum() > 1 and np.diff(cells).max() > 1):
+            found.append(row)
+    return found[::-1]
+
+
+def filled_rightwards(cells: list[str]) -> list[str]:
+    """Repeat each title that stands above a stretch of columns.
+
+    >>> filled_rightwards(["", "case", "", "control", ""])
+    ['', 'case', 'case', 'control', 'control']
+    """
+    return list(accumulate(cells, lambda left, cell: cell or left))

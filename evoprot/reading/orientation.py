@@ -1,0 +1,171 @@
+"""Whether a table's samples are its rows or its columns."""
+
+import re
+from collections.abc import Collection, Iterable
+
+import numpy as np
+import pandas as pd
+
+from ..data.features import Features
+from . import names
+from .extent import SAMPLED_LINES, spread
+from .grid import Grid
+from .options import Options, option
+
+ASSUMED = "assumed"
+ASK_LAYOUT = f"Say which with {option('samples_in')} rows or columns."
+# Unlike "class" or "group", these titles never describe features.
+OF_SAMPLES = re.compile(
+    r"diagnosis|dx|outcome|disease( state| status)?|case control|age|sex|gender|(sample|injection"
+    r"|acquisition|run|file) (type|group|order|date|time)|well|batch|treatment|time ?point|visit"
+)
+OF_FEATURES = re.compile(
+    r"units?|([lu]?lo[dq])( .*)?|(sub |super )?pathway|taxonomy|.*lineage|sequence|smiles|in ?ch ?i.*"
+)
+# The forms of ids that archives, instruments and people give to samples, and to features.
+SAMPLE_ID = re.compile(
+    r"\.(raw|d|mz(x?ml)|wiff2?|cdf|cel|bam|fastq|fcs|rcc|lcd)\b|^(gsm|[sed]rr)\d|^tcga|(^|[\W_])s[_ -]?\d+"
+    r"([\W_]|$)|(^|[\W_\d])(samples?|patients?|subj(ect)?|donor|ctrl|ctl|controls?|cases?|healthy"
+    r"|wt|ko|rep|qc|blank)([\W_\d]|$)",
+    re.IGNORECASE,
+)
+FEATURE_ID = re.compile(
+    r"^(ens[a-z]*[gtp]|cg|otu|asv|ilmn|hmdb|rs|gene|prot(ein)?|met(abolite)?|feature)[_ ]?\d"
+    r"|^(hsa|mmu)-|_at$|[a-z]__\w|^[opq]\d[a-z\d]{3}\d|\d:\d|^il-?\d|(ine|ate|ose|ol| acid)$",
+    re.IGNORECASE,
+)
+
+
+def find_orientation(
+    grid: Grid, top: list[str], side: list[str], options: Options, sheet_ids: Collection[str]
+) -> tuple[str, str]:
+    """Return whether the samples are in "rows" or "columns", and why. A doubt goes to the notes.
+
+    `top` and `side` are the names of the columns and of the rows, which both start with the corner.
+    """
+    if given := options.samples_in or grid.samples_in:
+        return given, "as given" if options.samples_in else "as the format has them"
+    heads = [next(filter(None, row), "") for row in grid.above if row[0][:1] != "#"]
+    across, down = top[1:], [*side[1:], *heads]
+
+    def more_across(wanted: Iterable[str]) -> int:
+        keys = set(map(str.casefold, wanted))
+        n_across, n_down = (len(keys.intersection(map(str.casefold, t))) for t in (across, down))
+        return n_across - n_down
+
+    # A positive vote is for rows. Each of the first three clues settles the matter alone.
+    named = [*options.named_columns, *options.features]
+    keys = set(map(names.loose_id, sheet_ids)) - {""}
+    in_side, in_top = (keys and keys & set(map(names.loose_id, t[1:])) for t in (side, top))
+    proofs = {
+        "the names given": (named and more_across(named)) or top[0] in options.named_columns,
+        "the sample sheet": len(in_side) - len(in_top),
+        "the m/z values": _is_mz_axis(across) - _is_mz_axis(side[1:]),
+    }
+    for why, vote in proofs.items():
+        if vote:
+            return "rows" if vote > 0 else "columns", f"by {why}"
+    first_cells = [cell for row in range(1, min(9, grid.shape[0])) for cell in _words_in(grid, row)]
+    across, down = _ends(across), [*_ends(down), *first_cells]
+    is_tall = len(side) > max(1000, 5 * len(top))
+    votes = {
+        "what describes the samples": 2 * (_of_samples(across) - _of_samples(down)),
+        "what describes the features": 2 * (_of_features(down) - _of_features(across)),
+        # A table of lipids has a column "class" too.
+        "where the classes are": _has_label(across) - 2 * _has_label(down),
+        "the first title": _of_samples(top[:1]) + _has_label(top[:1]) - _of_features(top[:1], 1),
+        "the form of the ids": _like_samples(side[1:]) - _like_samples(top[1:]),
+        "a row of classes": -_has_row_of_classes(grid),
+        "their number": -is_tall,
+    }
+    level = _columns_differ_in_level(grid.take(columns=_plain_columns(top)))
+    total, n_against = sum(votes.values()) + level, min(0, level, *votes.values())
+    is_split = n_against < 0 < max(level, *votes.values())
+    sign = 1 if total > 0 or not n_against else -1
+    why = max(votes, key=lambda clue: sign * votes[clue])
+    if (is_split and abs(total) < 2) or (sign < 0 and not votes[why]):
+        hint = "the signs disagree" if is_split else "only their levels suggest the latter"
+        grid.notes["Doubt"] = f"The samples may be in rows or in columns: {hint}. {ASK_LAYOUT}"
+    return "rows" if sign > 0 else "columns", f"by {why}" if votes[why] else ASSUMED
+
+
+def _ends(texts: list[str]) -> list[str]:
+    return texts if len(texts) < SAMPLED_LINES else texts[:60] + texts[-60:]
+
+
+def _words_in(grid: Grid, row: int) -> list[str]:
+    """Return the title of a row that has nothing else before its values, wherever that stands."""
+    cells = grid.take([row], slice(30))
+    is_header = len(set(cells.take(columns=cells.is_text[0]).row(0))) > cells.shape[1] / 2
+    return [] if cells.is_filled[0, 0] or is_header else list(filter(None, cells.row(0)))[:1]
+
+
+def _has_label(titles: list[str]) -> int:
+    return int(any(title.casefold() in names.LABELS - {"y", "target"} for title in titles))
+
+
+def _of_samples(titles: list[str]) -> int:
+    titles = [title for title in titles if names.words(title) not in ("id", "name", "unnamed 0")]
+    return int(any(names.fits(title, names.SAMPLE, names.GROUP, OF_SAMPLES) for title in titles))
+
+
+def _of_features(titles: list[str], least: int = 2) -> int:
+    """Return 1 if some titles describe features. A lone "score" or "compound" may not."""
+    n_plain = sum(names.fits(title, OF_FEATURES) for title in titles)
+    found = [title for title in titles if names.fits(title, names.FEATURE, names.FEATURE_DETAIL)]
+    return int(2 * n_plain + sum(names.words(t) not in ("id", "index") for t in found) >= least)
+
+
+def _like_samples(ids: list[str]) -> int:
+    """Return 1 if most names have the form of samples' ids, and -1 if many have that of features'."""
+    some = [ids[place] for place in spread(len(ids))]
+    n_samples, n_features = (sum(map(bool, map(p.search, some))) for p in (SAMPLE_ID, FEATURE_ID))
+    return (2 * n_samples > len(some)) - (3 * n_features > len(some) > 2)
+
+
+def _has_row_of_classes(grid: Grid) -> int:
+    """Return 1 if a named row holds a few different words where the others hold numbers."""
+    part = grid.take(slice(SAMPLED_LINES), slice(SAMPLED_LINES))
+    is_named = part.is_text[:, 0]
+    part = part.take(columns=np.r_[False, ~part.is_mostly_text[1:]])
+    rows = np.flatnonzero((2 * part.is_text.sum(axis=1) > part.shape[1]) & is_named)
+    return int(any(len(set(part.row(row))) > 1 for row in rows[rows > 0].tolist()))
+
+
+def _plain_columns(titles: list[str]) -> list[int]:
+    """Return the first columns, but for those whose titles say that they are of other quantities."""
+    plain = [
+        c for c, title in enumerate(titles[:SAMPLED_LINES]) if not (c and names.is_detail(title))
+    ]
+    measured = [c for c in plain[1:] if names.MEASURE.search(names.words(titles[c]))]
+    return [0, *measured] if len(measured) > 5 else plain
+
+
+def _columns_differ_in_level(grid: Grid) -> int:
+    """Return 1 if the columns differ in level and the rows do not, and -1 for the opposite.
+
+    Features differ in level far more than samples do, once the class means are removed.
+    """
+    part = grid.take(slice(1, SAMPLED_LINES), slice(1, SAMPLED_LINES))
+    part = part.take(2 * part.is_number.sum(axis=1) >= part.is_number.sum(axis=1).max(initial=0))
+    is_text = np.asarray(part.is_text.any(axis=0))
+    values = part.take(columns=part.is_number.any(axis=0) & ~is_text).numbers()
+    if min(values.shape) < 6:
+        return 0
+    ranks = pd.DataFrame(pd.Series(values.ravel()).rank().to_numpy().reshape(values.shape))
+    texts = [part.column(column) for column in np.flatnonzero(is_text)[:10].tolist()]
+    if classes := next((cells for cells in texts if 1 < len(set(cells)) <= len(cells) / 2), None):
+        ranks -= ranks.groupby(np.array(classes)).transform("mean") - ranks.mean()
+    total, of_rows, of_columns = np.nanvar(ranks), ranks.mean(axis=1).var(), ranks.mean().var()
+    is_plain = max(of_rows, of_columns) > total / 2 and min(of_rows, of_columns) < total / 10
+    return int(np.sign(of_columns - of_rows)) if is_plain else 0
+
+
+def _is_mz_axis(texts: list[str]) -> int:
+    """Return 1 if the names, but for a few at either end, are ascending m/z values, and else 0."""
+    margin = min(len(texts) // 4, 20)
+    middle = texts[margin : len(texts) - margin]
+    if len(texts) < 8 or middle[0][:1].isalpha():
+        return 0
+    mz = Features(len(middle), middle).mz
+    return int(mz is not None and bool((np.diff(mz) > 0).all()) and bool((mz % 1).any()))
