@@ -68,7 +68,7 @@ def limits_kept(values: FloatArray, limits: FloatArray) -> FloatArray:
     A limit is kept only if it is its column's extreme, which after a transformation it is not.
     """
     extremes = np.c_[np.fmin.reduce(values), np.fmax.reduce(values)]
-    return np.c_[np.where(extremes == limits, limits, np.nan), extremes]
+    return np.hstack([np.where(extremes == limits, limits, np.nan), extremes])
 
 
 def onto_limits(values: FloatArray, own: FloatArray, kept: FloatArray) -> FloatArray:

@@ -129,7 +129,7 @@ class Step(PicklesVersionedState, TransformerMixin, BaseEstimator):
         values = read_only(self._to_learn_from(_columns(X, used), rows))
         kept = np.flatnonzero(self.keep(features.numbers[used], values))
         self._set_input(features, used[kept])
-        vars(self).pop("limits_", None)
+        self.__dict__.pop("limits_", None)
         if features.limits:
             seen = _columns(X, self.used_)[slice(None) if rows is None else rows]
             self.limits_ = limits_kept(seen, features.limits_of(self.used_))

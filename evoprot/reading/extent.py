@@ -1,6 +1,8 @@
 """Where the table lies among a file's cells: its first and last rows, and its header."""
 
-from itertools import accumulate, pairwise
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +18,15 @@ SAMPLED_LINES = 200
 MOST_HEAD_ROWS = 60
 
 
+class Part(NamedTuple):
+    """One of several tables in a file."""
+
+    rows: slice  # with its titles and remarks
+    header: int
+    titles: list[str]  # of its columns of values
+    caption: str
+
+
 def trim_to_table(grid: Grid, header: int | None = None, options: Options | None = None) -> Grid:
     """Return the header and the rows below it, without titles, remarks or other tables.
 
@@ -28,7 +39,15 @@ def trim_to_table(grid: Grid, header: int | None = None, options: Options | None
     if not counts.any():
         raise grid.error("there is no table in it.")
     start = grid.position(*options.first_cell)[0] if options.start else None
-    wanted = (counts > 0) & _one_table(grid, counts, start if header is None else header)
+    wanted = counts > 0
+    if parts := _tables(grid, counts):
+        are_alike = all(part.titles == parts[0].titles and part.caption for part in parts)
+        n_quantities = len(names.best_quantities(parts[0].titles))
+        is_quantified = 0 < n_quantities < 5 and any(map(names.is_detail, parts[0].titles))
+        if are_alike and is_quantified and header is None and start is None:
+            return trim_to_table(_stacked(grid, parts, counts))
+        rows = _one_table(grid, parts, start if header is None else header)
+        wanted[: rows.start] = wanted[rows.stop :] = False
     wanted &= ~_are_remarks(grid, counts * wanted)
     if not wanted[:start].any():
         raise grid.error(f"there is no header above the values. See {option('start')}.")
@@ -60,13 +79,13 @@ def spread(count: int) -> IntArray:
     return np.arange(0, count, count // SAMPLED_LINES + 1)
 
 
-def _one_table(grid: Grid, counts: IntArray, known: int | None) -> BoolArray:
-    """Mark the rows of one table: the one with the row `known`, or else the largest.
+def _tables(grid: Grid, counts: IntArray) -> list[Part]:
+    """Return the tables that lie below each other, if there are several.
 
     A new table starts where a gap or a title is followed by a header, and that by values.
     """
     is_wide = counts > (2 if counts.max() > 3 else 1)
-    rows, tables = np.arange(len(counts)), []
+    tables = []
     firsts = np.flatnonzero(is_wide & ~np.r_[False, is_wide[:-1]])
     for first, stop in pairwise([*firsts.tolist(), len(counts)] if 1 < len(firsts) < 2000 else []):
         run = grid.take(slice(first, min(stop, first + MOST_HEAD_ROWS)), spread(grid.shape[1]))
@@ -75,29 +94,50 @@ def _one_table(grid: Grid, counts: IntArray, known: int | None) -> BoolArray:
         for row in range(head.shape[0]):
             titles = head.take([row], head.is_text[row]).row(0)
             if 2 * len(set(titles)) > fullest.sum():
-                tables.append((first, titles))
+                tables.append((first, first + row, titles))
                 break
-    if len(tables) < 2:
-        return np.ones(len(counts), bool)
     # A table's titles follow the last wide row of the one before it.
-    ends = [int(np.flatnonzero(is_wide[:first])[-1]) + 1 for first, _ in tables[1:]]
-    parts = list(pairwise([0, *ends, len(counts)]))
-    sizes = [int(grid.take(slice(*part)).is_value.sum()) for part in parts]
-    best = int(np.argmax(sizes) if known is None else np.searchsorted(ends, known, "right"))
-    rivals = []
-    for part, size, (first, titles) in zip(parts, sizes, tables, strict=True):
-        if 2 * size > sizes[best] or titles == tables[best][1]:
-            row, column = np.argwhere(grid.take(slice(first, part[1])).is_value)[0].tolist()
-            line, field = grid.place(first + row, column)
-            title = first_texts(grid.take(np.flatnonzero(counts[: first + 1])[-2:][:1]))[0]
-            title = " ".join(filter(None, grid.row(first - 1))) if counts[first - 1] else title
-            rivals.append(f"{column_letters(field)}{line} (below {title[:40]!r})")
-    if known is None and len(rivals) > 1:
+    ends = [int(np.flatnonzero(is_wide[:first])[-1]) + 1 for first, *_ in tables[1:]]
+    parts = []
+    for (top, stop), (first, header, titles) in zip(
+        pairwise([0, *ends, len(counts)]), tables, strict=False
+    ):
+        lines = [row for row in range(top, first) if counts[row]][-1:]
+        caption = " ".join(cell for row in lines for cell in grid.row(row) if cell)
+        parts.append(Part(slice(top, stop), header, titles, caption))
+    return parts if len(parts) > 1 else []
+
+
+def _one_table(grid: Grid, parts: list[Part], known: int | None) -> slice:
+    """Return the rows of the table that has the row `known`, or else of the largest."""
+    if known is not None:
+        return next((part.rows for part in parts if known < part.rows.stop), parts[-1].rows)
+    sizes = [int(grid.take(part.rows).is_value.sum()) for part in parts]
+    best, rivals = parts[int(np.argmax(sizes))], []
+    for part, size in zip(parts, sizes, strict=True):
+        if 2 * size > max(sizes) or part.titles == best.titles:
+            row, column = np.argwhere(grid.take(slice(part.header, part.rows.stop)).is_value)[0]
+            line, field = grid.place(part.header + int(row), int(column))
+            rivals.append(f"{column_letters(field)}{line} ({part.caption[:40] or 'no title'})")
+    if len(rivals) > 1:
         grid.notes["Doubt"] = (
             f"There are several tables, whose values start at {', '.join(rivals[:12])}. "
             f"Choose one with {option('start')}."
         )
-    return np.asarray((rows >= parts[best][0]) & (rows < parts[best][1]))
+    return best.rows
+
+
+def _stacked(grid: Grid, parts: list[Part], counts: IntArray) -> Grid:
+    """Join tables of the same quantities, one for each compound or sample, into a long table."""
+    noun = names.words(parts[0].caption).partition(" ")[0]
+    rows, lines = [[*grid.row(parts[0].header), noun]], [grid.place(parts[0].header, 0)[0]]
+    for part in parts:
+        name = part.caption.partition(":")[2].strip() or part.caption
+        for row in range(part.header + 1, part.rows.stop):
+            if counts[row] > 2:
+                rows.append([*grid.row(row), name])
+                lines.append(grid.place(row, 0)[0])
+    return replace(Grid.from_rows(rows, grid.name, grid.decimal, lines), notes=grid.notes)
 
 
 def _are_remarks(grid: Grid, counts: IntArray) -> BoolArray:
@@ -134,18 +174,22 @@ def _find_header(grid: Grid, counts: IntArray, start: int | None) -> int:
     best, most, are_named = int(np.argmax(counts)), (-1, 0), False
     for place, row in enumerate(spanning[:MOST_HEAD_ROWS].tolist()):
         n_numeric = int((~is_wordy[:place]).sum())
-        if (start is not None and row >= start) or n_numeric > (0 if are_named else 10):
-            if n_numeric > 10 or not is_wordy[place] or start is not None:
-                break
+        is_past_head = n_numeric > 10 or (n_numeric and are_named and not is_wordy[place])
+        if row >= start if start is not None else is_past_head:
+            break
         cells = part.row(place)
         is_titled = _has_title(part, cells)
         n_distinct = len(set(cells) - {""})
         is_distinct = n_distinct > 0.75 * part.is_filled[place].sum()
         is_plausible = is_titled or (is_wordy[place] and (is_distinct or not n_numeric))
+        fullness = int((part.is_filled[place] & has_data)[1:].sum())
+        if is_distinct and not (are_named or is_wordy[place]):  # The samples may be numbered.
+            numbers = part.take([place], part.is_number[place]).numbers()
+            is_last = start is not None and row == spanning[spanning < start][-1]
+            is_plausible |= bool(is_last or (fullness > most[0] and (numbers % 1 == 0).all()))
         if place and not (is_plausible and (is_wordy[place] or not are_named)):
             continue
         # R leaves the corner empty, so it does not count. In a sheet of text, only titles do.
-        fullness = int((part.is_filled[place] & has_data)[1:].sum())
         is_comment = cells[0].startswith("#")
         score = (fullness + is_titled, is_distinct + 2 * (not is_comment and is_titled))
         if score > most:
@@ -172,7 +216,8 @@ def _rows_above(is_filled: BoolArray, rows: IntArray) -> list[int]:
 
     Such a row fills the columns on the right, or has a title above each stretch of them.
     """
-    width, found = is_filled.shape[1], []
+    width = is_filled.shape[1]
+    found: list[int] = []
     for row in rows[::-1].tolist():
         cells = np.flatnonzero(is_filled[row])
         is_adjacent = row + 1 in (len(is_filled), *found)
@@ -188,4 +233,5 @@ def filled_rightwards(cells: list[str]) -> list[str]:
     >>> filled_rightwards(["", "case", "", "control", ""])
     ['', 'case', 'case', 'control', 'control']
     """
-    return list(accumulate(cells, lambda left, cell: cell or left))
+    places = np.maximum.accumulate([place if cell else 0 for place, cell in enumerate(cells)])
+    return [cells[place] for place in places]

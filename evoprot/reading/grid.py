@@ -300,9 +300,9 @@ class Grid:
         """Make the cells missing that have one of these `spellings`. Use it on a whole file."""
         numbers = Grid.from_rows([spellings], decimal=self.decimal).numbers()
         is_missing = np.isin(self.cells.values, numbers) & self.is_number
-        for column in np.flatnonzero(self.is_filled[1:].any(axis=0) & np.isnan(numbers).any()):
-            if not self.take(slice(1, None), [column]).is_number.all():
-                is_missing[:, column] |= np.isin(self.column(column), spellings)
+        has_other = (self.is_filled & ~self.is_number)[1:].any(axis=0)
+        for column in np.flatnonzero(has_other).tolist():
+            is_missing[:, column] |= np.isin(self.column(column), spellings)
         self.cells.values[is_missing], self._kinds[is_missing] = np.nan, NA
 
     def annotation(self, index: int) -> list[str]:

@@ -46,10 +46,10 @@ def titles_of(grid: Grid) -> tuple[list[str], dict[str, list[str]]]:
 
     If the header repeats itself, a row above it gives the titles, or their first part.
     """
-    titles, above = header_of(grid), {}
+    titles = header_of(grid)
     if not grid.above:
-        return titles, above
-    rows = [filled_rightwards(row) if _is_sparse(row) else row for row in grid.above]
+        return titles, {}
+    rows = [filled_rightwards(row) if is_sparse(row) else row for row in grid.above]
     is_numeric, counts = ~grid.is_mostly_text, Counter(titles)
     repeated = [
         c for c, title in enumerate(titles) if counts[title] > 1 and title and is_numeric[c]
@@ -72,10 +72,11 @@ def titles_of(grid: Grid) -> tuple[list[str], dict[str, list[str]]]:
         is_titled = start < first or row.count(row[start]) == 1
         before = filter(None, reversed(row[: max(first, start + 1)]))
         heads.append(next(before) if is_titled else f"row {number}")
+        rows[number - 1] = [*[""] * (start + 1), *row[start + 1 :]] if is_titled else row
     return titles, dict(zip(names.make_unique(heads), rows, strict=True))
 
 
-def _is_sparse(row: list[str]) -> bool:
+def is_sparse(row: list[str]) -> bool:
     """Tell whether a row has its titles only at the start of each stretch of columns."""
     places = np.flatnonzero(np.array(row) != "")
     cells = [row[place] for place in places]

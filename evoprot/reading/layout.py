@@ -102,7 +102,7 @@ def _require_header(grid: Grid, options: Options) -> None:
 
 
 def _holds_values(grid: Grid) -> BoolArray:
-    """Mark the columns that are not text. Rows without any value, such as of units, do not count."""
+    """Mark the columns that are not text. Rows without values, such as of units, do not count."""
     has_values = np.asarray(grid.is_value[:, 1:].any(axis=1))
     has_values[0] = True
     return ~(grid.take(rows=has_values) if has_values.sum() > 1 else grid).is_mostly_text
@@ -144,7 +144,7 @@ def turned(
 
 
 def _upright(grid: Grid, titles: list[str], above: Notes, family: Family | None) -> Table:
-    """Take a table that has a row for each sample. `family` gives its features, if it has others."""
+    """Take a table that has a row for each sample. `family` gives the features, if known."""
     if family:
         named = {column: name for name, column in family.items()}
         is_sibling = re.compile("|".join(map(re.escape, family))).search
@@ -183,7 +183,9 @@ def split(table: Table, whole: Grid, options: Options, sheet_ids: Collection[str
         annotations.index = ids = pd.Index(table.ids, name=titles[0])[is_sample]
         del annotations[titles[0]]
         if not ids.is_unique:
-            advice = f"Choose the columns with {option('columns')}, or make the titles differ."
+            advice = (
+                f"If this is not the header, give the first value's cell with {option('start')}."
+            )
             raise grid.error(f"the sample {ids[ids.duplicated()][0]!r} stands twice. {advice}", 0)
     for title, texts in reversed(table.of_rows.items()):
         title = f"{title} (above)" if title in annotations else title

@@ -29,7 +29,8 @@ FEATURE_TITLE = re.compile(
     r"|(.* )?protein (name|groups?)"
 )
 SAMPLE_TITLE = re.compile(r"replicate( name)?|data file|filename")
-# The columns in which repeated measurements differ, by how those are combined.
+# The columns in which repeated measurements may differ, and those that tell how to combine them.
+HANDLING = re.compile(r"plate|file|acq|index|order|location|job|\b(sd|cv|rank)\b")
 REPEATS = {
     "mean": re.compile(r"\b(wells?|pos|position|replicate|rep|injection)\b"),
     "sum": re.compile(r"\b(product|fragment|transition)\b"),
@@ -94,12 +95,15 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
     is_text = grid.is_mostly_text
     of_features = [names.fits(title, names.FEATURE, FEATURE_TITLE) for title in header]
     of_samples = [names.fits(title, names.SAMPLE, names.GROUP) for title in header]
-    of_samples |= is_text & [names.fits(title, SAMPLE_TITLE) for title in header]
+    for column in np.flatnonzero(is_text).tolist():
+        of_samples[column] |= names.fits(header[column], SAMPLE_TITLE)
     ids = options.ids and ([options.ids] if options.ids in header else options.ids.split("+"))
     chosen = [header.index(name) for part in ids or () if (name := names.find(part, header))]
     if chosen:
         of_samples = [column == chosen[0] for column in range(len(header))]
     is_key = is_text | of_features | of_samples
+    first = body.take(slice(500), [0]).numbers()  # Numbers that repeat there may be ids.
+    is_key[0] |= (np.floor(first) == first).all() and 2 * len(np.unique(first)) <= len(first)
     is_filled = np.asarray(body.take(slice(5000)).is_value.any(axis=0))
     numeric = [c for c in np.flatnonzero(~is_key & is_filled).tolist() if header[c] not in given]
     measured = [column for column in numeric if not names.describes_samples(header[column])]
@@ -126,7 +130,15 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
         )  # fmt: skip
         signs = int(is_sample) + int(of_features[feature] or is_needed)
         sizes = len(keys[sample].names), len(keys[feature].names)
-        return signs, of_samples[sample], is_needed, sizes[0] * sizes[1], is_listed, sizes[0]
+        is_listed = is_listed and bool(is_text[sample])
+        return (
+            signs,
+            of_samples[sample] or is_listed,
+            is_needed,
+            sizes[0] * sizes[1],
+            is_listed,
+            sizes[0],
+        )
 
     pairs = [
         (sample, feature)
@@ -216,7 +228,7 @@ def pivot(
         )
         if not is_named.any():
             raise grid.error(f"no row names both a sample and a feature. See {option('ids')}.")
-        lines = [str(body.place(row, 0)[0]) for row in np.flatnonzero(~is_named)]
+        lines = [str(body.place(row, 0)[0]) for row in np.flatnonzero(~is_named).tolist()]
         grid.set_aside.append(SetAside("line", lines, "no sample or no feature"))
         keys = (key.take(is_named) for key in (sample, feature))
         return pivot(grid.take(np.r_[True, is_named]), next(keys), next(keys), column, options)
@@ -295,20 +307,23 @@ def _gathered(
 
 
 def _how_to_combine(grid: Grid, places: IntArray, column: int, keys: Sequence[str]) -> str | None:
-    """Return "mean" for repeated wells and "sum" for transitions, if nothing else sets them apart."""
+    """Return "mean" for repeated wells and "sum" for transitions, if nothing else differs."""
     header, body, is_text = grid.row(0), grid.body, grid.is_mostly_text
     codes, used = pd.factorize(places)
     pairs, found = KeyColumn("", codes, [""] * len(used)), set()
+    n_repeats = len(codes) - len(used)
     for other, title in enumerate(header):
         if other == column or title in keys or not _varies_within(body, other, pairs):
             continue
-        plain = names.words(title)
+        cells, plain = KeyColumn.of(body, header, other), names.words(title)
         ways = {how for how, pattern in REPEATS.items() if pattern.search(plain)}
-        is_handling = re.search(r"plate|file|date|acq|index|order|flag|status|qc|omit|call", plain)
-        is_design = is_text[other] or names.describes_samples(title) or "dilution" in plain
-        if is_design and not (ways or is_handling or not title):  # such as a visit or an isotope
+        # A visit or an isotope has few values, and tells most of the repeats apart.
+        is_design = (cells.codes != cells.codes[pairs.rows][codes]).sum() > n_repeats / 2
+        is_design &= len(cells.names) < len(codes) / 8 or is_text[other]
+        if is_design and not (ways or HANDLING.search(plain) or not title):
             return None
         found |= ways
     is_area = re.search("area|intensity|height", names.words(header[column]))
-    found |= {"mean"} if re.search(r"\bc[tqp]\b", names.words(header[column])) else set()
-    return "sum" if "sum" in found and is_area else "mean" if found == {"mean"} else None
+    if is_area:
+        return "sum" if "sum" in found else "mean" if found else None
+    return "mean" if found == {"mean"} or (not found and n_repeats >= len(used) / 2) else None

@@ -56,12 +56,11 @@ def judge_samples(
         The rows that text parts from the others, and those that are known to be samples.
     """
     is_wordy = block.is_text.sum(axis=1) > block.is_value.sum(axis=1)
-    is_worded = np.array([names.is_detail(title) for title in titles])
+    is_worded = _are_worded(titles)
     is_bare = _are_bare(notes, ~is_wordy, len(titles))
     stems = [_stem(title) for title in titles]
     kin = Counter(stem for stem, wordy in zip(stems, is_wordy, strict=True) if stem and not wordy)
     n_kin = np.array([kin[stem] for stem in stems]) * [any(map(str.isdigit, t)) for t in titles]
-    is_worded &= (2 * n_kin <= len(titles)) | (n_kin < 2)  # as in "Total RNA 7"
     usual = sure | ~(is_wordy | is_worded | is_bare | is_apart)
     is_odd = _are_odd(block.numbers(), usual)
     is_alien = _are_alien(titles, usual) & (n_kin < 2)
@@ -81,13 +80,27 @@ def judge_samples(
     is_named &= is_worded | block.is_turned
     signs = np.sum([is_worded, is_odd, is_alien, is_bare, is_apart], axis=0)
     is_outside = _are_outside(sure | ((signs == 0) & ~is_wordy))
-    is_marked = np.array([any(map(_is_statistic, cells)) for cells in zip(titles, *notes)])
+    is_marked = np.array(
+        [any(map(_is_statistic, cells)) for cells in zip(titles, *notes, strict=True)]
+    )
     is_wordy &= is_outside | block.is_turned
     describes = ~sure & (is_named | is_wordy | ((signs > 1) & (is_outside | is_worded)))
     describes |= is_marked & (n_kin < 2) & (~sure | is_alien)
     has_digit = np.array([any(map(str.isdigit, title)) for title in titles])
     is_suspect = is_worded | (is_outside & (is_odd | is_apart | (is_alien & ~has_digit)))
     return Verdict(describes, is_suspect & ~describes & ~sure)
+
+
+def _are_worded(titles: Sequence[str]) -> BoolArray:
+    """Mark the names with a telling word. One that most have, as in "Total RNA 7", is none."""
+    parts = [names.words(title).split() for title in titles]
+    counts = Counter(word for words in parts for word in set(words))
+    common = {word for word in counts if counts[word] > max(0.6 * len(titles), 2)}
+    rests = (
+        " ".join(word for word in words if word not in common) if common & set(words) else title
+        for title, words in zip(titles, parts, strict=True)
+    )
+    return np.array(list(map(names.is_detail, rests)))
 
 
 def _is_statistic(cell: str) -> bool:
@@ -108,7 +121,7 @@ def _are_bare(notes: list[list[str]], usual: BoolArray, count: int) -> BoolArray
     """Mark the lines that lack most of the descriptions which most lines have."""
     filled = np.array([[cell != "" for cell in cells] for cells in notes], bool).reshape(-1, count)
     filled = filled[2 * filled[:, usual].sum(axis=1) >= max(usual.sum(), 1)]
-    return np.asarray(2 * filled.sum(axis=0) <= len(filled)) & (len(filled) > 0)
+    return np.asarray((2 * filled.sum(axis=0) <= len(filled)) & (len(filled) > 0))
 
 
 def _are_alien(titles: Sequence[str], usual: BoolArray) -> BoolArray:
@@ -135,10 +148,12 @@ def _are_odd(values: FloatArray, usual: BoolArray) -> BoolArray:
         logs = np.arcsinh(values / np.nanquantile(sizes, 0.1))
         gaps = np.nansum(abs(logs - medians(logs[usual])), axis=1) / np.maximum(counts, 1)
         typical = np.median(gaps[usual])
-        is_odd |= (gaps > ODD * typical) | ((gaps < typical / ODD) & (usual.sum() > 5))
+        is_odd |= (gaps > ODD * typical) | (
+            (gaps < typical / ODD) & (usual.sum() > 5) & (counts > 15)
+        )
     steps = np.diff(values, axis=1)
-    is_whole = ~(np.floor(values) < values).any(axis=1)
-    is_sorted = ((steps >= 0).all(axis=1) | (steps <= 0).all(axis=1)) & (counts > 5)
+    is_whole = np.asarray(~(np.floor(values) < values).any(axis=1))
+    is_sorted = np.asarray(((steps >= 0).all(axis=1) | (steps <= 0).all(axis=1)) & (counts > 5))
     for trait in (is_whole, is_sorted):
         is_odd |= (counts > 3) & (abs(trait - trait[usual].mean()) > 0.75)
     return np.asarray(is_odd)
@@ -171,12 +186,16 @@ def judge_features(
     is_coded |= stands_out & (np.diff(values, axis=0) > 0).all(
         axis=0
     )  # These are left to the roles.
-    runs = np.cumsum(parts)
-    sizes = np.bincount(runs, is_free & ~parts)
-    is_apart = sizes[runs[places]] <= min(sizes.max() / 3, 30)
     chosen = [titles[place] for place in places]
     is_worded = np.array([bool(names.TECHNICAL.search(names.words(title))) for title in chosen])
     is_worded &= is_worded.mean() < 0.5
+    is_beside_text = np.bincount(runs := np.cumsum(parts), is_free)[runs] <= is_free.sum() / 3
+    parts[places] |= is_worded
+    runs = np.cumsum(parts)
+    sizes = np.bincount(runs, is_free & ~parts)
+    is_apart = sizes[runs[places]] <= min(sizes.max() / 2, 30) * (sizes.max() > 3)
+    # A worded column is apart only if more than its own name says so.
+    is_apart = np.where(is_worded, is_beside_text[places], is_apart)
     cells = [[row[place] for place in places] for row in notes]
     is_bare = _are_bare(cells, ~is_apart, len(places))
     is_alien = np.zeros(len(places), bool)
@@ -189,7 +208,7 @@ def judge_features(
     signs = np.sum([is_worded, is_apart, is_bare, is_alien, is_constant, is_dated], axis=0)
     is_outside = _are_outside((signs == 0) & ~is_coded) & ~is_coded & (signs == 0).any()
     is_plain = is_worded | is_constant | is_dated | is_bare
-    is_plain = (is_plain & (signs > 1)) | (stands_out & (is_dated | is_alien))
+    is_plain = (is_plain & (signs > 1)) | (stands_out & (is_dated | is_alien | is_constant))
     describes[places] = is_outside & is_plain
     is_suspect = is_worded | is_apart | is_alien | is_dated | is_bare
     is_unsure[places] = is_outside & is_suspect & ~is_constant & ~np.isnan(low)

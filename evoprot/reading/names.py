@@ -21,15 +21,17 @@ LABELS = {
 }
 _SUBJECT = "patient|subject|donor|individual|participant|person|animal|mouse"
 _ID = "( ?(id|no|nr|number|name|code|identifier|identification|bar ?code))?"
-GROUP = re.compile(f"({_SUBJECT}){_ID}|groups")
+GROUP = re.compile(f"({_SUBJECT}){_ID}|groups|u?subjid|ptid")
 BATCH = re.compile(f"(batch|batches|plate|centre|center|collection site){_ID}")
-SAMPLE = re.compile(f"(sample|specimen|file|raw file|run|spectrum)s?{_ID}|id|name|unnamed 0")
+SAMPLE = re.compile(
+    f"(sample|specimen|file|raw file|run|spectrum)s?{_ID}|id|name|injection name|unnamed 0"
+)
 FEATURE = re.compile(
     r"((ensembl|entrez|hgnc|ncbi|uniprot|official|pg) )?"
     r"(gene|protein|probe|feature|metabolite|compound|peptide|transcript|analyte|marker|lipid"
     r"|mi ?rna|ensembl|entrez|hgnc|hugo|molecule|component|biochemical|chemical|otu|asv|taxon|clade"
     r"|cytokine|antibody|biomarker)s?"
-    r"( ?(set|group|id|name|symbol)s?)*|id ref|(row )?m ?z|mass|symbol|accession|uniprot( id)?"
+    r"( ?(set|group|id|name|symbol|ion|species)s?)*|id ref|(row )?m ?z|mass|symbol|accession|uniprot( id)?"
 )
 # Numeric columns that describe a feature, in a table with a row for each feature.
 FEATURE_DETAIL = re.compile(
@@ -50,17 +52,17 @@ STATISTIC = re.compile(r"\b(mean|average|avg|ave|median)\b")
 DETAIL = re.compile(
     r"\b(m ?z|mass|mw|k ?da|weight|rt|ri|retention|ccs|charge|length|start|end|stop|position|chr"
     r"|score|rank|rating|coverage|confidence|prob(ability)?|pep|[pq] ?val(ue)?s?|padj|adj|fdr|fold"
-    r"|(log2? ?)?fc|anova|stat|statistic|sd|std ?(dev|err)|stdev|se|sem|err(or)?|cv|rsd|var(iance)?"
+    r"|(log2? ?)?fc|anova|stat|statistic|s ?d|std ?(dev|err)|stdev|s ?e( ?m)?|err(or)?|cv|rsd|var(iance)?"
     r"|min(imum)?|max(imum)?|sum|totals?|peptides?|psms?|sequences|spectra|number|num|id|index"
     r"|entrez|tax ?id|[lu]?lo[dq]|limits?|units?|missing|success|freq(uency)?|percent|ppm|delta"
     r"|width|noise|background|s n|snr|flag|status|detection|quality|istd|reference|threshold"
-    r"|n?beads?|expected|nominal|q[13]|ratio|deviation|range|n(?= [a-z]{3}))\b"
+    r"|t test|n?beads?|expected|nominal|q[13]|ratio|deviation|range|n(?= [a-z]{3}))\b"
 )
 # Words for how a sample was handled or followed up, which few features have in their names.
 TECHNICAL = re.compile(
     r"\b(volume|vol|dilution|dil|amount|weight|reads|depth|rin|score|events|injection|inj|position"
-    r"|vial|tic|library|num|number|count of|(norm|normali[sz]ation|scal(e|ing)|size) factor|ph|yield"
-    r"|temperature|days|weeks|months|years|time|date|order|qc|flag|run|dose|osmolality)\b"
+    r"|vial|tic|library|num|number|count of|(norm|normali[sz]ation|scal(e|ing)|size) factor|ph"
+    r"|yield|temperature|days|weeks|months|years|time|date|order|qc|flag|run|dose|osmolality)\b"
 )
 SUMMARY = re.compile("(grand )?totals?|sum|mean|average|median|sd|stdev")
 COVARIATE = re.compile(
@@ -162,7 +164,7 @@ def annotation_columns(header: Sequence[str]) -> list[int]:
 
 def is_detail(name: str) -> bool:
     """Tell whether a name suggests a figure that describes features, such as a mass or a mean."""
-    plain = words(name)
+    plain = words(FILE_SUFFIX.sub("", name))
     return "#" in name[:2] or "%" in name or bool(DETAIL.search(plain) or STATISTIC.search(plain))
 
 

@@ -10,6 +10,7 @@ from ..data.features import Features
 from . import names
 from .extent import SAMPLED_LINES, spread
 from .grid import Grid
+from .headers import is_sparse
 from .options import Options, option
 
 ASSUMED = "assumed"
@@ -20,13 +21,18 @@ OF_SAMPLES = re.compile(
     r"|acquisition|run|file) (type|group|order|date|time)|well|batch|treatment|time ?point|visit"
 )
 OF_FEATURES = re.compile(
-    r"units?|([lu]?lo[dq])( .*)?|(sub |super )?pathway|taxonomy|.*lineage|sequence|smiles|in ?ch ?i.*"
+    r"units?|([lu]?lo[dq])( .*)?|(sub |super )?pathway|taxonomy|.*lineage|sequence|smiles"
+    r"|in ?ch ?i.*"
+)
+DESCRIBES_FEATURES = re.compile(
+    r"\b(formula|accession|locus|gene (name|symbol|id)s?|short name|taxonomy|molecular|adducts?"
+    r"|hmdb|kegg|uniprot|chr|strand|cas)\b"
 )
 # The forms of ids that archives, instruments and people give to samples, and to features.
 SAMPLE_ID = re.compile(
-    r"\.(raw|d|mz(x?ml)|wiff2?|cdf|cel|bam|fastq|fcs|rcc|lcd)\b|^(gsm|[sed]rr)\d|^tcga|(^|[\W_])s[_ -]?\d+"
-    r"([\W_]|$)|(^|[\W_\d])(samples?|patients?|subj(ect)?|donor|ctrl|ctl|controls?|cases?|healthy"
-    r"|wt|ko|rep|qc|blank)([\W_\d]|$)",
+    r"\.(raw|d|mzx?ml|wiff2?|cdf|cel|bam|fastq|fcs|rcc|lcd)\b|^(gsm|[sed]rr)\d|^tcga"
+    r"|(^|[\W_])s[_ -]?\d+([\W_]|$)|(^|[\W_\d])(samples?|patients?|subj(ect)?|donor|ctrl|ctl"
+    r"|controls?|cases?|healthy|wt|ko|rep|qc|blank)([\W_\d]|$)",
     re.IGNORECASE,
 )
 FEATURE_ID = re.compile(
@@ -45,7 +51,8 @@ def find_orientation(
     """
     if given := options.samples_in or grid.samples_in:
         return given, "as given" if options.samples_in else "as the format has them"
-    heads = [next(filter(None, row), "") for row in grid.above if row[0][:1] != "#"]
+    tiers = [row for row in grid.above if row[0][:1] != "#" and not is_sparse(row)]
+    heads = [next(filter(None, row), "") for row in tiers]
     across, down = top[1:], [*side[1:], *heads]
 
     def more_across(wanted: Iterable[str]) -> int:
@@ -67,13 +74,20 @@ def find_orientation(
             return "rows" if vote > 0 else "columns", f"by {why}"
     first_cells = [cell for row in range(1, min(9, grid.shape[0])) for cell in _words_in(grid, row)]
     across, down = _ends(across), [*_ends(down), *first_cells]
+    corner = grid.take(slice(SAMPLED_LINES), slice(SAMPLED_LINES))
+    of_features = [
+        max(_of_features(titles), _texts_of_features(part, line))
+        for titles, part, line in ((across, corner, top), (down, corner.T, side))
+    ]
     is_tall = len(side) > max(1000, 5 * len(top))
     votes = {
         "what describes the samples": 2 * (_of_samples(across) - _of_samples(down)),
-        "what describes the features": 2 * (_of_features(down) - _of_features(across)),
+        "what describes the features": 2 * (of_features[1] - of_features[0]),
         # A table of lipids has a column "class" too.
         "where the classes are": _has_label(across) - 2 * _has_label(down),
-        "the first title": _of_samples(top[:1]) + _has_label(top[:1]) - _of_features(top[:1], 1),
+        "the first title": _of_samples(top[:1])
+        + _has_label(top[:1])
+        - 2 * _of_features(top[:1], 1),
         "the form of the ids": _like_samples(side[1:]) - _like_samples(top[1:]),
         "a row of classes": -_has_row_of_classes(grid),
         "their number": -is_tall,
@@ -86,7 +100,8 @@ def find_orientation(
     if (is_split and abs(total) < 2) or (sign < 0 and not votes[why]):
         hint = "the signs disagree" if is_split else "only their levels suggest the latter"
         grid.notes["Doubt"] = f"The samples may be in rows or in columns: {hint}. {ASK_LAYOUT}"
-    return "rows" if sign > 0 else "columns", f"by {why}" if votes[why] else ASSUMED
+    why = f"by {why}" if votes[why] else "by the columns' levels" if level > 0 else ASSUMED
+    return "rows" if sign > 0 else "columns", why
 
 
 def _ends(texts: list[str]) -> list[str]:
@@ -116,8 +131,14 @@ def _of_features(titles: list[str], least: int = 2) -> int:
     return int(2 * n_plain + sum(names.words(t) not in ("id", "index") for t in found) >= least)
 
 
+def _texts_of_features(part: Grid, titles: list[str]) -> int:
+    """Return 1 if a column of text, other than the first, is titled like a feature's description."""
+    columns = np.flatnonzero(part.is_mostly_text[1:]) + 1
+    return int(any(DESCRIBES_FEATURES.search(names.words(titles[column])) for column in columns))
+
+
 def _like_samples(ids: list[str]) -> int:
-    """Return 1 if most names have the form of samples' ids, and -1 if many have that of features'."""
+    """Return 1 if most names look like samples' ids, and -1 if many look like features'."""
     some = [ids[place] for place in spread(len(ids))]
     n_samples, n_features = (sum(map(bool, map(p.search, some))) for p in (SAMPLE_ID, FEATURE_ID))
     return (2 * n_samples > len(some)) - (3 * n_features > len(some) > 2)
@@ -129,15 +150,20 @@ def _has_row_of_classes(grid: Grid) -> int:
     is_named = part.is_text[:, 0]
     part = part.take(columns=np.r_[False, ~part.is_mostly_text[1:]])
     rows = np.flatnonzero((2 * part.is_text.sum(axis=1) > part.shape[1]) & is_named)
-    return int(any(len(set(part.row(row))) > 1 for row in rows[rows > 0].tolist()))
+    return int(
+        any(1 < len(set(part.row(row))) < max(part.shape[1], 3) for row in rows[rows > 0].tolist())
+    )
 
 
 def _plain_columns(titles: list[str]) -> list[int]:
-    """Return the first columns, but for those whose titles say that they are of other quantities."""
+    """Return the first columns, but for those whose titles name other quantities."""
     plain = [
         c for c, title in enumerate(titles[:SAMPLED_LINES]) if not (c and names.is_detail(title))
     ]
-    measured = [c for c in plain[1:] if names.MEASURE.search(names.words(titles[c]))]
+    found = {
+        c: word[0] for c in plain[1:] if (word := names.MEASURE.search(names.words(titles[c])))
+    }
+    measured = [column for column in found if found[column] == next(iter(found.values()))]
     return [0, *measured] if len(measured) > 5 else plain
 
 
@@ -156,7 +182,9 @@ def _columns_differ_in_level(grid: Grid) -> int:
     texts = [part.column(column) for column in np.flatnonzero(is_text)[:10].tolist()]
     if classes := next((cells for cells in texts if 1 < len(set(cells)) <= len(cells) / 2), None):
         ranks -= ranks.groupby(np.array(classes)).transform("mean") - ranks.mean()
-    total, of_rows, of_columns = np.nanvar(ranks), ranks.mean(axis=1).var(), ranks.mean().var()
+    # The quartiles are not moved by a few lines that describe the others.
+    means = (ranks.mean(axis=axis).quantile([0.25, 0.75]) for axis in (1, 0))
+    total, (of_rows, of_columns) = np.nanvar(ranks), ((np.ptp(mean) / 1.5) ** 2 for mean in means)
     is_plain = max(of_rows, of_columns) > total / 2 and min(of_rows, of_columns) < total / 10
     return int(np.sign(of_columns - of_rows)) if is_plain else 0
 

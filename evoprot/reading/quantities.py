@@ -17,6 +17,9 @@ BOUNDARY = re.compile(r"[ ._:|/\[(-]+")
 # Without a quantity's word among them, more titles than this are not searched for repeated parts.
 MOST_PLAIN_TITLES = 300
 
+PLAIN = "plain"  # the quantity of the columns that are titled by a name alone
+PROCESSED = re.compile(r"(?i)norm|raw|scaled|log|corrected|adjusted|imputed|ratio|percent|rel")
+
 Family = dict[str, int]  # the columns that share a part of their titles, by the rest of the title
 
 
@@ -36,11 +39,13 @@ def chosen_columns(
         return None
     numeric = {column: titles[column] for column in np.flatnonzero(is_numeric).tolist()}
     families = _families(numeric)
+    parallel = _parallel(grid, families)
+    if options.values == PLAIN and "" in parallel:
+        return parallel[""]
     if options.values:
         parts = [part for part, _ in families if part]
         part = names.require(options.values, dict.fromkeys(parts), "quantity", "values")
         return max((families.get((part, side), {}) for side in (0, 1)), key=len)
-    parallel = _parallel(families)
     covered = {column for family in parallel.values() for column in family.values()}
     others = [title for column, title in numeric.items() if column not in covered]
     others = [title for title in others if not names.is_detail(title)]
@@ -62,7 +67,7 @@ def chosen_columns(
         return None
     grid.notes["Doubt"] = (
         f"Each {'sample' if are_samples else 'feature'} has columns of "
-        f"{listing([*best, *rest], 10)}. Say which to use with {option('values')}, or use all "
+        f"{listing([part or PLAIN for part in (*best, *rest)], 10)}. Say which to use with {option('values')}, or use all "
         f"with {option('columns')} '*'."
     )
     return parallel[(best or rest)[0]]
@@ -100,7 +105,7 @@ def _families(titles: dict[int, str]) -> dict[tuple[str, int], Family]:
     return families
 
 
-def _parallel(families: dict[tuple[str, int], Family]) -> dict[str, Family]:
+def _parallel(grid: Grid, families: dict[tuple[str, int], Family]) -> dict[str, Family]:
     """Return the families that list the same names and, together, cover the most columns."""
     by_size = sorted((key for key in families if key[0]), key=lambda key: -len(families[key]))
     worded = [key for key in by_size[:2000] if names.MEASURE.search(names.words(key[0]))]
@@ -112,14 +117,17 @@ def _parallel(families: dict[tuple[str, int], Family]) -> dict[str, Family]:
         n_words = sum(bool(names.MEASURE.search(name) or names.is_detail(name)) for name in some)
         if 2 * n_words > len(some) and (seed not in worded or len(members) < 4):
             continue  # These are the quantities of one sample.
-        found = {}
+        found: dict[str, Family] = {}
         for (part, _), family in families.items():
             if len(family) >= 0.9 * len(members):
                 shared = {name: family[name] for name in members if name in family}
                 found |= {part: shared} if len(shared) >= 0.9 * len(members) else {}
         covered = len({column for family in found.values() for column in family.values()})
         has_digit = bool(re.search(r"\d", seed[0]))
-        score = covered, seed in worded, not has_digit, len(found) > 1, len(members), -len(seed[0])
+        has_names = not all(map(str.isdigit, members))
+        score: tuple[int, ...] = (covered, seed in worded, not has_digit, has_names, len(found) > 1)
+        score += (len(found) > 1 and score >= most[:5] and _are_unlike(grid, found),)
+        score += (len(members), -len(seed[0]))
         if score > most:
             best, most = found, score
     return best
@@ -127,6 +135,8 @@ def _parallel(families: dict[tuple[str, int], Family]) -> dict[str, Family]:
 
 def _are_unlike(grid: Grid, parallel: dict[str, Family]) -> bool:
     """Tell whether families differ as quantities do, and not as classes or replicates do."""
+    if "" in parallel and any(map(PROCESSED.match, parallel)):
+        return True
     if any(re.search(r"(?i)\d|blank|blk|qc|std", part) for part in parallel):
         return False
     cells = grid.take(spread(grid.shape[0])[1:])

@@ -330,11 +330,11 @@ class Export(Reader):
         data = split(table._replace(is_declared=bool(is_declared)), grid, options)
         if (details := data.feature_annotations) is not None:
             is_kept = details.columns.str.contains(KEPT_DETAILS) | (details.dtypes == "float64")
-            data.feature_annotations = details.loc[:, is_kept]
+            data.feature_annotations = details = details.loc[:, is_kept]
         if not data.X.columns.is_unique:  # a protein's quantity may be repeated for each peptide
             wanted = ~data.X.T.reset_index().duplicated().to_numpy()
             data.X = data.X.loc[:, wanted]
-            data.feature_annotations = None if details is None else data.feature_annotations[wanted]
+            data.feature_annotations = None if details is None else details[wanted]
         data.notes["Layout"] = "samples in columns"
         # What stands around the sample's name, such as "LFQ intensity", names the quantity.
         name, column = next(iter(family.items()))

@@ -149,7 +149,7 @@ def _control_kind_by_values(values: FloatArray, rows: BoolArray, spreads: list[F
 
 
 def drop_normal_tissue(data: Dataset) -> None:
-    """Drop TCGA's samples of normal tissue from among tumours, whose patients' survival they share."""
+    """Drop TCGA's samples of normal tissue from among tumours, whose survival they repeat."""
     is_normal = np.asarray(data.X.index.astype(str).str.match(r"TCGA\W\w\w\W\w{4}\W1\d"))
     if not is_normal.all():
         drop_and_warn(data, is_normal, "normal tissue, by TCGA's barcode")

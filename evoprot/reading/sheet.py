@@ -110,7 +110,7 @@ def read_sheet(grid: Grid) -> pd.DataFrame:
     is_filled = grid.is_filled
     # Two rows, of which the first is all ids, are a sheet on its side.
     if is_filled.any(axis=1).sum() == 2 and grid.shape[1] > 3 and grid.is_text[0].sum() > 3:
-        ids, labels = (grid.row(row) for row in np.flatnonzero(is_filled.any(axis=1)))
+        ids, labels = (grid.row(row) for row in np.flatnonzero(is_filled.any(axis=1)).tolist())
         if 2 * len(set(labels)) <= len(labels) + 2 and not any(map(names.is_title, ids[1:])):
             return pd.DataFrame({"sample": ids, "label": labels})
     grid = trim_to_table(grid)

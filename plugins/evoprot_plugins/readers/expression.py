@@ -51,7 +51,7 @@ class Gct(Reader):
 
 
 def _labels(source: Source, count: int) -> dict[str, list[str]]:
-    """Read a CLS file: its profiles of numbers, or its classes in each way that they may be meant."""
+    """Read a CLS file: its profiles of numbers, or its classes in each possible reading."""
     lines = [line.strip() for line in source.utf8().decode().split("\n") if line.strip()]
     if len(lines) < 3:
         raise source.error("a CLS file has three lines: sizes, classes and labels.")

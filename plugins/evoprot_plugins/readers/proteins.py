@@ -158,10 +158,13 @@ class ProteomeDiscoverer(_Proteins):
     signature = ("Accession",)
     features = ("Accession",)
     # A sample is a file and perhaps a channel. Its type and study factors follow.
-    samples = tuple(
-        rf"{quantity} (F\d+(?: 1\d\d[NC]?D?| Light| Medium| Heavy)?)(?: .*)?"
-        for quantity in ("Abundances? Normali[sz]ed", "Abundance", "Abundances Scaled")
-    ) + ("Abundances Grouped (?!CV|Count|Standard)(.+)",)
+    samples = (
+        *(
+            rf"{quantity} (F\d+(?: 1\d\d[NC]?D?| Light| Medium| Heavy)?)(?: .*)?"
+            for quantity in ("Abundances? Normali[sz]ed", "Abundance", "Abundances Scaled")
+        ),
+        "Abundances Grouped (?!CV|Count|Standard)(.+)",
+    )
     drop: ClassVar = {
         "Contaminant": "true",
         "Master": ".*Candidate|None",
@@ -207,9 +210,13 @@ class DiaNNReport(_Proteins):
     runs = ("Run+Channel", "Run", "File.Name")
     features = ("Protein.Group",)
     samples = ("PG MaxLFQ", "PG Normalised", "PG Quantity")
-    drop: ClassVar = {"Decoy": 0, "PG.Q.Value": 0.05} | dict.fromkeys(
-        ("Q.Value", "Global.Q.Value", "Global.PG.Q.Value"), 0.01
-    )
+    drop: ClassVar = {
+        "Decoy": 0,
+        "Q.Value": 0.01,
+        "Global.Q.Value": 0.01,
+        "PG.Q.Value": 0.05,
+        "Global.PG.Q.Value": 0.01,
+    }
 
 
 class Olink(Reader):
@@ -283,7 +290,7 @@ class OlinkLong(Export):
         if "sampletype" in titles:
             return self.drop
         ids = grid.factorize(titles.index("sampleid"))[1]
-        return self.drop | {"SampleID": "|".join(_olink_controls(ids).values())}
+        return {**self.drop, "SampleID": "|".join(_olink_controls(ids).values())}
 
 
 class SomaScan(Reader):
