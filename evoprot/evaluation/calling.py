@@ -130,8 +130,7 @@ def examine(predictor: Predictor, X: Any) -> Examined:
 
 def unanchored_values(predictor: Predictor, X: Any) -> FloatArray:
     """Return the `values` of `examine` without any recalibration or check of their quantity."""
-    no_limits = np.full_like(predictor.profile.limits, np.nan)  # which hold on the training scale
-    profile = replace(predictor.profile, quantity=None, counts=None, limits=no_limits)
+    profile = replace(predictor.profile, quantity=None, counts=None, limits=None)
     return _surveyed(replace(predictor, anchors=None, profile=profile), X)[0]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ..cohort.cohort import Cohort
-from ..utils.arrays import FloatArray, IntArray
+from ..utils.arrays import BoolArray, FloatArray, IntArray, slices
 from ..utils.errors import listing
 from .audit_result import MOST_NAMES, SIGNIFICANCE, AuditFinding, units_of
 
@@ -19,13 +19,11 @@ LEAST_TIES, LEAST_MEASURED = 5, 10
 
 def check_limits(cohort: Cohort) -> Iterator[AuditFinding]:
     """Yield a finding on features with several floors or ceilings, which differ by outcome."""
-    if cohort.features.count > MOST_FEATURES:
-        return
     rows = units_of(cohort).first_rows
-    ordered = np.sort(cohort.values[rows], axis=0)
-    is_tied = ordered[LEAST_TIES - 1 :] == ordered[: 1 - LEAST_TIES]
-    lowest = np.where(is_tied, ordered[LEAST_TIES - 1 :], np.inf).min(axis=0, initial=np.inf)
-    suspects = np.flatnonzero((is_tied & (ordered[LEAST_TIES - 1 :] > lowest)).any(axis=0))
+    if cohort.features.count > MOST_FEATURES or len(rows) < 2 * LEAST_TIES + LEAST_MEASURED:
+        return
+    parts = slices(cohort.features.count, len(rows))
+    suspects = np.flatnonzero(np.hstack([_have_ties(cohort.values[rows, part]) for part in parts]))
     strata = cohort.outcome.strata[rows]
     p = np.array([_p_value(cohort.values[rows, column], strata) for column in suspects])
     order = np.argsort(p)
@@ -39,6 +37,15 @@ def check_limits(cohort: Cohort) -> Iterator[AuditFinding]:
             "'<0.5' or '>1000', and each feature gets one floor and one ceiling when it is read.",
             {"n_features": len(names), "features": names[:MOST_NAMES]},
         )
+
+
+def _have_ties(values: FloatArray) -> BoolArray:
+    """Mark the columns with two or more values that many samples share."""
+    ordered = np.sort(values, axis=0)
+    tied = np.where(
+        ordered[LEAST_TIES - 1 :] == ordered[: 1 - LEAST_TIES], ordered[: 1 - LEAST_TIES], np.nan
+    )
+    return np.asarray(np.fmin.reduce(tied, initial=np.inf) < np.fmax.reduce(tied, initial=-np.inf))
 
 
 def _p_value(values: FloatArray, strata: IntArray) -> float:

@@ -104,7 +104,6 @@ def _profile_3(old: Content) -> Content:
         "stratum_means": (old["centres"][:-1] / np.where(overall > 0, overall, 1))[:, :size],
         "reference_columns": old["telling"],
         "counts": {"counts per million": "cpm", "unscaled counts": "raw"}.get(old["quantity"]),
-        "limits": np.full((len(old["columns"]), 4), np.nan),
         "is_enforced": True,
     }
 
@@ -146,7 +145,6 @@ def _unknown_profile_3(predictor: Content) -> Content:
         "is_paired": True,  # so that no samples are taken for replicates
         "quantity": None,
         "counts": "raw",  # nothing was scaled while reading
-        "limits": np.full((size, 4), np.nan),
         "is_enforced": False,  # its `predict` answered for every sample
     }
 

@@ -132,7 +132,7 @@ class Predictor:
         limits = own.limits_of(columns)
         if self.anchors is not None:
             values, limits = self.anchors.apply(values), self.anchors.apply(limits.T).T
-        if self.profile is None:
+        if self.profile is None or self.profile.limits is None:
             return values
         return onto_limits(values, limits, self.profile.limits[: len(columns)])
 

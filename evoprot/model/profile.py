@@ -52,6 +52,7 @@ class Profile:
         What the values are, if their file said so, and the option of `read` that scaled counts.
     limits
         For each of `columns`, its floor and its ceiling, and its least and greatest value.
+        Earlier releases kept none.
     is_enforced
         Whether `predict` raises on an unusable sample. `call` refuses it in any case.
 
@@ -73,8 +74,8 @@ class Profile:
     is_paired: bool
     quantity: str | None
     counts: str | None
-    limits: FloatArray
     is_enforced: bool = True
+    limits: FloatArray | None = None
 
     @classmethod
     def of(cls, cohort: Cohort, panel: IntArray, ignores_level: bool) -> Self:
@@ -111,7 +112,7 @@ class Profile:
             paired_subjects(cohort) is not None,
             quantity,
             COUNTS.get(quantity or ""),
-            limits_kept(values, cohort.features.limits_of(columns)),
+            limits=limits_kept(values, cohort.features.limits_of(columns)),
         )
 
     def qc_failures(
@@ -156,7 +157,7 @@ class Profile:
             ((self.centres, self.spreads, self.n_varying), (n_strata + 1, count)),
             ((self.ranges, self.marker_limits), (2, n_markers)),
             ((self.stratum_means,), (n_strata, n_markers)),
-            ((self.limits,), (count, 4)),
+            (() if self.limits is None else (self.limits,), (count, 4)),
             ((self.is_positive, self.whole.typical), (count,)),
         ]
         is_sound = all(array.shape == shape for arrays, shape in expected for array in arrays)

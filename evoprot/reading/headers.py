@@ -110,14 +110,15 @@ def key_column(grid: Grid, titles: list[str], sheet_ids: Collection[str]) -> int
 
 def id_column(grid: Grid, titles: list[str], is_side: BoolArray, options: Options) -> int | None:
     """Return the column that names the rows of samples, among those that `is_side` marks."""
+    is_side = is_side.copy()
+    is_side[0] &= names.words(titles[0]) not in names.LABELS
     found = [column for column in _naming_columns(grid, titles) if is_side[column]]
-    is_label = names.words(titles[0]) in names.LABELS
     given = options.ids and names.find(options.ids, titles)
 
     def rank(column: int) -> tuple[bool, bool]:
         return titles[column] == given, names.fits(titles[column], names.SAMPLE)
 
-    return max(found, key=rank, default=0 if is_side[0] and not is_label else None)
+    return max(found, key=rank, default=0 if is_side[0] else None)
 
 
 def feature_names(grid: Grid, titles: list[str], options: Options) -> tuple[int, list[str]]:

@@ -319,7 +319,7 @@ def _how_to_combine(grid: Grid, places: IntArray, column: int, keys: Sequence[st
         ways = {how for how, pattern in REPEATS.items() if pattern.search(plain)}
         # A visit or an isotope has few values, and tells most of the repeats apart.
         is_design = (cells.codes != cells.codes[pairs.rows][codes]).sum() > n_repeats / 2
-        is_design &= len(cells.names) < len(codes) / 8 or is_text[other]
+        is_design &= is_text[other] or (len(cells.names) < 25 and not names.is_detail(title))
         if is_design and not (ways or HANDLING.search(plain) or not title):
             return None
         found |= ways

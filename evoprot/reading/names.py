@@ -31,7 +31,8 @@ FEATURE = re.compile(
     r"(gene|protein|probe|feature|metabolite|compound|peptide|transcript|analyte|marker|lipid"
     r"|mi ?rna|ensembl|entrez|hgnc|hugo|molecule|component|biochemical|chemical|otu|asv|taxon|clade"
     r"|cytokine|antibody|biomarker)s?"
-    r"( ?(set|group|id|name|symbol|ion|species)s?)*|id ref|(row )?m ?z|mass|symbol|accession|uniprot( id)?"
+    r"( ?(set|group|id|name|symbol|ion|species)s?)*"
+    r"|id ref|(row )?m ?z|mass|symbol|accession|uniprot( id)?"
 )
 # Numeric columns that describe a feature, in a table with a row for each feature.
 FEATURE_DETAIL = re.compile(
@@ -52,7 +53,8 @@ STATISTIC = re.compile(r"\b(mean|average|avg|ave|median)\b")
 DETAIL = re.compile(
     r"\b(m ?z|mass|mw|k ?da|weight|rt|ri|retention|ccs|charge|length|start|end|stop|position|chr"
     r"|score|rank|rating|coverage|confidence|prob(ability)?|pep|[pq] ?val(ue)?s?|padj|adj|fdr|fold"
-    r"|(log2? ?)?fc|anova|stat|statistic|s ?d|std ?(dev|err)|stdev|s ?e( ?m)?|err(or)?|cv|rsd|var(iance)?"
+    r"|(log2? ?)?fc|anova|stat|statistic|s ?d|std ?(dev|err)|stdev|s ?e( ?m)?"
+    r"|err(or)?|cv|rsd|var(iance)?"
     r"|min(imum)?|max(imum)?|sum|totals?|peptides?|psms?|sequences|spectra|number|num|id|index"
     r"|entrez|tax ?id|[lu]?lo[dq]|limits?|units?|missing|success|freq(uency)?|percent|ppm|delta"
     r"|width|noise|background|s n|snr|flag|status|detection|quality|istd|reference|threshold"

@@ -132,7 +132,7 @@ def _of_features(titles: list[str], least: int = 2) -> int:
 
 
 def _texts_of_features(part: Grid, titles: list[str]) -> int:
-    """Return 1 if a column of text, other than the first, is titled like a feature's description."""
+    """Return 1 if a column of text, other than the first, describes features by its title."""
     columns = np.flatnonzero(part.is_mostly_text[1:]) + 1
     return int(any(DESCRIBES_FEATURES.search(names.words(titles[column])) for column in columns))
 

@@ -67,8 +67,8 @@ def chosen_columns(
         return None
     grid.notes["Doubt"] = (
         f"Each {'sample' if are_samples else 'feature'} has columns of "
-        f"{listing([part or PLAIN for part in (*best, *rest)], 10)}. Say which to use with {option('values')}, or use all "
-        f"with {option('columns')} '*'."
+        f"{listing([part or PLAIN for part in (*best, *rest)], 10)}. Say which to use with "
+        f"{option('values')}, or use all with {option('columns')} '*'."
     )
     return parallel[(best or rest)[0]]
 

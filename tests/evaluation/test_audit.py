@@ -147,3 +147,19 @@ def test_the_audit_makes_no_copy_of_the_table(rng):
     tracemalloc.stop()
     assert "odd_feature" in [finding.kind for finding in findings]
     assert peak < X.nbytes / 2
+
+
+def test_a_run_stops_at_the_column_from_which_the_class_was_made():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.lognormal(1.5, 0.5, (60, 9))).add_prefix("m")
+    table["diagnosis"] = np.where(table["m4"] > 5, "wasting", "stable")
+    table["m4"] = table["m4"].round(1)
+    with pytest.raises(evoprot.InputError, match=r"'m4' separates.*--ignore.*--keep"):
+        evoprot.analyse(evoprot.read(table))
+
+
+def test_a_finding_names_a_subject_by_its_id():
+    X, y = np.random.default_rng(0).normal(size=(40, 5)), np.arange(40) // 20
+    y[0] = 1
+    groups = [f"patient {row // 2}" for row in range(40)]
+    assert "'patient 0'" in only(evoprot.audit(X, y, groups)).message

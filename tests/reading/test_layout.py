@@ -10,7 +10,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 @pytest.mark.parametrize(
     ("corner", "extra"),
-    [("id", {}), ("id", {"pathway": list("uv") * 4}), ("name", {"class": ["PC", "TG"] * 4})],
+    [("id", {}), ("id", {"kind": list("uv") * 4}), ("name", {"class": ["PC", "TG"] * 4})],
 )
 def test_a_layout_that_nothing_settles_is_shown_but_not_used(read, corner, extra):
     # Ids such as S01 would settle it.

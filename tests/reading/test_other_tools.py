@@ -1,0 +1,184 @@
+"""The files in inputs/tables/, whose layouts no reader declares, and the answers to questions."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import evoprot
+from evoprot import InputError
+from tests.reading.examples import CLASSES, IDS, SHEET, X, assert_cohort, long
+
+TABLES = Path(__file__).parent / "inputs/tables"
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def table(name, sheet=None, **options):
+    return evoprot.read(TABLES / name, samples=sheet and TABLES / sheet, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [
+        ("biocrates.csv", 29.78),
+        ("metabolon.csv", 30.827),
+        ("nightingale.csv", 18.262),
+        ("progenesis.csv", 17.156),
+        ("compound_discoverer.csv", 165370),
+        ("nanostring.csv", 282),
+        ("nmr_weight.csv", 30.849),
+        ("skyline_pivot.csv", 14905),
+    ],
+)
+def test_the_block_is_found(name, first):
+    alone, joined = table(name), table(name, "sheet.csv")
+    assert "Doubt" not in alone.notes and alone.X.equals(joined.X)
+    assert (joined.X.shape, joined.X.iloc[0, 0]) == ((12, 6), first)
+    assert joined.y.value_counts().to_dict() == {"case": 6, "control": 6}
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("efs_gaps.tsv", (24, 5)),
+        ("mothur.shared", (24, 6)),
+        ("olink_neg_ids.tsv", (12, 3)),
+        ("olink_sc_ids.tsv", (12, 3)),
+        ("olink_wide_neg_ids.csv", (12, 3)),
+        ("pd_scaled.txt", (4, 3)),
+        ("pd_grouped.txt", (4, 3)),
+        ("diann_globalq.tsv", (4, 2)),
+        ("diann_plex.parquet", (6, 3)),
+    ],
+)
+def test_tables_without_a_label(name, shape):
+    data = table(name)
+    assert (data.X.shape, data.y) == (shape, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "how"),
+    [
+        ("qpcr_duplicates.txt", ("Cq", "Sample", "Detector"), "mean"),
+        ("skyline_transitions.csv", ("Area", "Replicate", "Peptide"), "sum"),
+    ],
+)
+def test_wells_are_averaged_and_transitions_summed(name, keys, how):
+    rows = pd.read_csv(TABLES / name, sep=None, engine="python")
+    np.testing.assert_allclose(table(name).X, rows.pivot_table(*keys, how))
+
+
+def test_visits_are_not_averaged_as_wells(read):
+    rows = long("sample", "gene", "conc")
+    rows = pd.concat([rows.assign(visit="pre"), rows.assign(visit="post", conc=rows["conc"] * 3)])
+    rows["well"] = [f"A{number}" for number in range(len(rows))]
+    with pytest.raises(InputError, match=r"--combine.*--ids"):
+        read(rows)
+    np.testing.assert_allclose(read(rows, combine="mean").X, 2 * X)
+    assert read(rows, ids="sample+visit").X.loc["S01 post", "A"] == 3 * X.loc["S01", "A"]
+
+
+@pytest.mark.parametrize(
+    ("name", "sheet", "options", "expected"),
+    [
+        ("futime.csv", None, {}, (40, 8, 20)),
+        ("xena_matrix.tsv", "xena_survival.tsv", {}, (40, 8, 20)),
+        ("cbio_matrix.txt", "cbio_clinical.txt", {}, (40, 8, 20)),
+        ("cbio_matrix.txt", "clinical_not_available.tsv", {}, (38, 8, 18)),
+        (
+            "gdc_two_times.csv",
+            None,
+            {"time": "days_to_death", "event": "vital_status"},
+            (40, 8, 20),
+        ),
+    ],
+)
+def test_survival(name, sheet, options, expected):
+    data = table(name, sheet, **options)
+    assert (*data.X.shape, data.y["event"].sum()) == expected
+
+
+@pytest.mark.parametrize(
+    "name", ["german_days.csv", "variant_surv_date-serial.csv", "variant_surv_thousands-points.csv"]
+)
+def test_a_time_is_parsed_as_a_feature_is(name):
+    data = table(name, time="days", event="died")
+    assert data.require_labels()["time"].max() == pytest.approx(3224, abs=0.5)
+    assert data.X.shape == (16, 4)
+
+
+@pytest.mark.parametrize("order", [["t", "e", *X], ["e", "t", *X], [*X, "t", "e"], ["e", *X, "t"]])
+def test_a_yes_or_no_beside_a_time_is_a_question_under_any_names(read, order):
+    times = np.random.default_rng(0).exponential(900, 12).round()
+    rows = X.assign(t=times, e=[0, 1, 1] * 4)[order].reset_index(names="sample")
+    with pytest.raises(InputError, match=r"'e' may be the event of a time in 't'"):
+        read(rows).require_labels()
+    data = read(rows, time="t", event="e")
+    assert list(data.X) == list(X) and data.require_labels()["time"].tolist() == list(times)
+
+
+def test_the_living_are_not_lost_for_lack_of_a_time(read):
+    rows = pd.read_csv(TABLES / "gdc_two_times.csv").rename(
+        columns={"days_to_last_follow_up": "_x"}
+    )
+    with pytest.raises(InputError, match=r"no time where 'vital_status' is 'Alive'.*--time"):
+        read(rows, time="days_to_death", event="vital_status")
+    assert len(read(rows, time="days_to_death,_x", event="vital_status").y) == 40
+
+
+def test_what_a_format_leaves_open_is_asked():
+    with pytest.raises(InputError, match="'class by number' or 'class by first appearance'"):
+        table("cls_order.gct").require_labels()
+    assert table("cls_order.gct", label="class by number").y.iloc[0] == "normal"
+    with pytest.raises(InputError, match="'dose' or 'time'"):
+        table("cls_two_numeric.gct").require_labels()
+    assert table("matrix.csv", "label_as_row.tsv").y.tolist() == ["1", "-1"] * 6
+    pytest.importorskip("h5py")
+    with pytest.raises(InputError, match="layers counts"):
+        table("layers_only.h5ad")
+
+
+def test_a_doubtful_column_is_settled_by_each_option_that_is_named(read):
+    rows = X.T.reset_index(names="compound")
+    rows.insert(1, "Zeta", X.mean().to_numpy() * np.linspace(0.7, 1.4, 8))
+    with pytest.raises(InputError, match=r"'Zeta' may be samples.*--keep.*--ignore"):
+        read(rows).require_labels()
+    for answer in ({"ignore": "Zeta"}, {"start": "C2"}, {"columns": "S*"}, {"samples": SHEET}):
+        data = read(rows, **answer)
+        assert "Doubt" not in data.notes and data.X.index.tolist() == IDS
+    assert len(read(rows, keep="Zeta").X) == 13
+    assert list(read(rows, start="C2").corner)[:3] == [
+        "A about features",
+        "B about features",
+        "C sample",
+    ]
+
+
+def test_of_several_tables_one_is_chosen_by_its_first_cell(read):
+    rows = X.assign(diagnosis=CLASSES)
+    text = f"Median\n{rows.assign(A=1.5).to_csv(index_label='sample')}\nResult\n"
+    text += rows.to_csv(index_label="sample")
+    with pytest.raises(InputError, match=r"B3 \(Median\), B18 \(Result\).*--start"):
+        read(text).require_labels()
+    assert_cohort(read(text, start="B18"))
+
+
+def test_tables_of_one_compound_each_are_joined(read):
+    parts = (pd.DataFrame({"RT": 1.5, "Area": X[name]}).to_csv(index_label="Name") for name in X)
+    text = "".join(f"Compound 1: {name}\n\n{part}\n" for name, part in zip(X, parts, strict=True))
+    assert_cohort(read(text, samples=SHEET))
+
+
+def test_an_arrow_table():
+    assert_cohort(evoprot.read(pa.table(X.assign(diagnosis=CLASSES).reset_index(names="sample"))))
+
+
+def test_what_makers_flag_is_set_aside_unless_a_model_needs_it(read):
+    text = "Protein FDR Confidence: Combined,Accession,Abundance: F1: Sample\nHigh,P1,2\nLow,P2,3\n"
+    assert list(read(text).X) == ["P1"]
+    assert list(read(text, features=["P2"], labelled=False).X) == ["P1", "P2"]
+    text = "Alignment ID,Average Rt(min),Quant mass,Metabolite name,S1,S2\n0,5.5,73,Unknown,8,9\n"
+    assert list(read(text).X) == ["73_5.5"]
+    assert list(read(text, features=["0"], labelled=False).X) == ["0"]
