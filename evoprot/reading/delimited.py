@@ -27,6 +27,8 @@ from .options import option
 
 # Text is parsed in blocks of this size, which keeps the temporary arrays of a block small.
 BLOCK_BYTES = 1 << 20
+# The texts of fewer cells than this are taken in one go, since threads would cost more.
+MANY_CELLS = 100_000
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -203,11 +205,12 @@ class Splitter:
     def __init__(self, text: Text, separator: str, name: str, lines: Lines, quotes: bool) -> None:
         self.text, self.separator, self.name, self.quotes = text, separator, name, quotes
         self.blocks = blocks_of(text)
-        self.height, self.has_comma, self.has_point = 0, False, False
+        self.height, self.has_comma, self.has_point, self.has_quotes = 0, False, False, False
         for block in map(self._bytes, self.blocks):
             self.height += int(np.count_nonzero(np.frombuffer(block, np.uint8) == NEWLINE))
             self.has_comma |= b"," in block
             self.has_point |= b"." in block
+            self.has_quotes |= quotes and b'"' in block
         self.lines = range(lines, lines + self.height) if isinstance(lines, int) else lines
 
     def cells(self, decimal: str | None) -> Cells:
@@ -311,13 +314,16 @@ class Splitter:
             return self._texts(starts[first], stops[first]).take(inverse)
 
         def taken(part: slice) -> pa.Array:
-            start, stop = int(starts[part][0]), int(stops[part][-1])
-            places = (offsets[part].astype(np.int64) - start for offsets in (starts, stops))
-            cells = Spans(self.text[start:stop], *places)
-            if not (self.quotes and b'"' in cells.text):
+            # Text in memory is parsed where it lies.
+            start = 0 if is_held else int(starts[part][0])
+            text = self.text[:] if is_held else self.text[start : int(stops[part][-1])]
+            cells = Spans(text, *(ends[part].astype(np.int64) - start for ends in (starts, stops)))
+            if not self.has_quotes:
                 return cells.texts()
             return pc.replace_substring(cells.trimmed().unquoted().texts(), '""', '"')
 
+        if (is_held := isinstance(self.text, bytes)) and 0 < len(starts) < MANY_CELLS:
+            return pa.chunked_array([taken(slice(None))])
         edges = np.array([block.start for block in self.blocks], starts.dtype)
         cuts = [*np.searchsorted(starts, edges), len(starts)]
         parts = [slice(*pair) for pair in pairwise(np.unique(cuts))]

@@ -213,7 +213,7 @@ class Grid:
             A view of the same cells.
         """
         down, across = _positions(rows, self.shape[0]), _positions(columns, self.shape[1])
-        kinds = self._kinds[down][:, across]
+        kinds = _taken(self._kinds, down, across)
         if self.is_turned:
             down, across = across, down
         return replace(self, _kinds=kinds, _rows=self._rows[down], _columns=self._columns[across])
@@ -270,7 +270,7 @@ class Grid:
     def numbers(self) -> FloatArray:
         """Return each cell's number or stated limit, and NaN for any other cell."""
         rows, columns = map(_positions, (self._rows, self._columns), self.cells.values.shape)
-        values = self.cells.values[rows][:, columns]
+        values = _taken(self.cells.values, rows, columns)
         return values.T if self.is_turned else values
 
     def pop_values(self, keeps: bool = False) -> tuple[FloatArray, IntArray | None]:
@@ -409,6 +409,14 @@ def _cleaned(texts: pa.Array) -> list[str]:
         texts = pc.dictionary_decode(texts)
     is_plain = not pc.any(pc.match_substring_regex(texts, "[^ -~]|^ | $|  ")).as_py()
     return list(texts.to_pylist()) if is_plain else clean(texts.to_pylist())
+
+
+def _taken(table: Any, rows: IntArray | slice, columns: IntArray | slice) -> Any:
+    """Return some rows and columns of a table, without copying the whole of those rows."""
+    if isinstance(rows, slice) or isinstance(columns, slice):
+        return table[rows, columns]
+    is_narrow = 10 * len(columns) < table.shape[1]
+    return table[np.ix_(rows, columns)] if is_narrow else table[rows][:, columns]
 
 
 def _packed(table: FloatArray, rows: IntArray, columns: IntArray) -> FloatArray:

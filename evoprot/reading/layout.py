@@ -103,7 +103,8 @@ def _require_header(grid: Grid, options: Options) -> None:
 
 def _holds_values(grid: Grid) -> BoolArray:
     """Mark the columns that are not text. Rows without values, such as of units, do not count."""
-    has_values = np.asarray(grid.is_value[:, 1:].any(axis=1))
+    has_values = np.asarray(grid.take(columns=slice(1, 200)).is_value.any(axis=1))
+    has_values[~has_values] = grid.take(~has_values, slice(1, None)).is_value.any(axis=1)
     has_values[0] = True
     return ~(grid.take(rows=has_values) if has_values.sum() > 1 else grid).is_mostly_text
 
@@ -117,8 +118,10 @@ def turned(
     columns by their names, if they are known.
     """
     (titles, above), (naming, header) = headers.titles_of(grid), features
-    is_numeric = _holds_values(grid) | grid.is_value[1:].any(axis=0) & (np.array(titles) != "")
-    is_numeric &= _holds_values(grid) | [not names.is_detail(title) for title in titles]
+    is_numeric = _holds_values(grid)
+    for column in np.flatnonzero(~is_numeric).tolist():  # A sample may have much stray text.
+        is_plain = titles[column] and not names.is_detail(titles[column])
+        is_numeric[column] = is_plain and grid.body.take(columns=[column]).is_value.any()
     is_numeric[naming] = False
     columns = list(family.values()) if family else np.flatnonzero(is_numeric).tolist()
     if not columns:

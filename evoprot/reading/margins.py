@@ -20,7 +20,7 @@ from .extent import spread
 from .grid import Grid
 
 # A margin is sought in this many lines at either end.
-EDGE = 100
+EDGE = 50
 # A line is odd if it lies this many times further from the typical line than most do, or nearer.
 ODD = 3
 # A spreadsheet counts these days from 1982 to 2050.
@@ -210,6 +210,7 @@ def judge_features(
     is_plain = is_worded | is_constant | is_dated | is_bare
     is_plain = (is_plain & (signs > 1)) | (stands_out & (is_dated | is_alien | is_constant))
     describes[places] = is_outside & is_plain
-    is_suspect = is_worded | is_apart | is_alien | is_dated | is_bare
+    # Among a few coded names, one in words is common, and no reason to ask.
+    is_suspect = is_worded | is_apart | is_dated | is_bare | (is_alien & (is_alien.mean() < 0.05))
     is_unsure[places] = is_outside & is_suspect & ~is_constant & ~np.isnan(low)
     return Verdict(describes, is_unsure & ~describes)

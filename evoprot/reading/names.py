@@ -208,6 +208,7 @@ def require(wanted: str, names: Iterable[str], noun: str, setting: str) -> str:
     return found
 
 
+@lru_cache(maxsize=4096)
 def letters_only(name: str) -> str:
     """Reduce a name to its letters, since R and other tools change the rest."""
     return re.sub("[^a-z]+", "", name.lower())

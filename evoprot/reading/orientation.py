@@ -92,7 +92,8 @@ def find_orientation(
         "a row of classes": -_has_row_of_classes(grid),
         "their number": -is_tall,
     }
-    level = _columns_differ_in_level(grid.take(columns=_plain_columns(top)))
+    is_clear = abs(sum(votes.values())) > 2  # so that the levels could change nothing
+    level = 0 if is_clear else _columns_differ_in_level(grid.take(columns=_plain_columns(top)))
     total, n_against = sum(votes.values()) + level, min(0, level, *votes.values())
     is_split = n_against < 0 < max(level, *votes.values())
     sign = 1 if total > 0 or not n_against else -1
@@ -105,7 +106,7 @@ def find_orientation(
 
 
 def _ends(texts: list[str]) -> list[str]:
-    return texts if len(texts) < SAMPLED_LINES else texts[:60] + texts[-60:]
+    return texts if len(texts) < 60 else texts[:40] + texts[-20:]
 
 
 def _words_in(grid: Grid, row: int) -> list[str]:
@@ -126,9 +127,10 @@ def _of_samples(titles: list[str]) -> int:
 
 def _of_features(titles: list[str], least: int = 2) -> int:
     """Return 1 if some titles describe features. A lone "score" or "compound" may not."""
-    n_plain = sum(names.fits(title, OF_FEATURES) for title in titles)
-    found = [title for title in titles if names.fits(title, names.FEATURE, names.FEATURE_DETAIL)]
-    return int(2 * n_plain + sum(names.words(t) not in ("id", "index") for t in found) >= least)
+    plain = [words for words in map(names.words, titles) if words not in ("id", "index")]
+    patterns = OF_FEATURES, names.FEATURE, names.FEATURE_DETAIL
+    found = [{words for words in plain if pattern.fullmatch(words)} for pattern in patterns]
+    return int(2 * len(found[0]) + len(found[1] | found[2]) >= least)
 
 
 def _texts_of_features(part: Grid, titles: list[str]) -> int:

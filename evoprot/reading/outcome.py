@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..data.annotations import numbers_of
 from ..data.dataset import Dataset
+from ..data.numerals import MISSING_TEXT
 from ..data.outcome_columns import HAD, HAD_NOT, NO, YES, events_in, numbers_in
 from ..utils.errors import InputError, listing, unknown
 from . import names
@@ -69,8 +70,8 @@ def find_survival(data: Dataset, options: Options) -> str | None:
 
 def _words(column: pd.Series) -> set[str]:
     """Return a column's values, without the code that cBioPortal writes in "1:DECEASED"."""
-    texts = unify_spellings(Dataset(column), column).dropna().unique()
-    return {re.sub(r"^\d:", "", names.canonical(text)) for text in texts}
+    texts = set(map(names.canonical, column.dropna().unique().tolist())) - MISSING_TEXT
+    return {re.sub(r"^\d:", "", text) for text in texts}
 
 
 def _is_yes_or_no(column: pd.Series) -> bool:
