@@ -365,7 +365,7 @@ def _duplicates_finding(
     count = "One set of samples has" if len(sets) == 1 else f"{len(sets):,} sets of samples have"
     example = f"{'' if len(sets) == 1 else 'such as '}{listing(list(dict.fromkeys(ids[0])), 3)}"
     if what == "the same subject" and cohort.subject_ids is not None:
-        example = listing([str(cohort.subject_ids[rows[0]]) for rows in sets], 5)
+        what = f"{what}, {listing([str(cohort.subject_ids[rows[0]]) for rows in sets], 5)},"
     advice = "Check their labels." if conflicting else "Each set counts as one subject."
     labels = " but different labels" if conflicting else ""
     return AuditFinding(

@@ -270,7 +270,7 @@ class Grid:
     def numbers(self) -> FloatArray:
         """Return each cell's number or stated limit, and NaN for any other cell."""
         rows, columns = map(_positions, (self._rows, self._columns), self.cells.values.shape)
-        values = _taken(self.cells.values, rows, columns)
+        values: FloatArray = _taken(self.cells.values, rows, columns)
         return values.T if self.is_turned else values
 
     def pop_values(self, keeps: bool = False) -> tuple[FloatArray, IntArray | None]:

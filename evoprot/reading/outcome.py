@@ -15,9 +15,9 @@ from .features import UNSURE, annotations_of, is_unlike
 from .options import Options, option
 from .roles import column_for, drop_lacking, is_measured, role_columns, unify_spellings
 
+# Under these titles a yes means that the event happened. Under "status" it may mean the opposite.
 EVENT = re.compile(
-    r"\b(event|status|outcome|cens(or(ed)?)?|dead|death|died|relapse|recurrence|fustat|vital"
-    r"|os|pf[si]|df[si]|rfs|dss|efs)\b"
+    r"((os|pf[si]|df[si]|rfs|dss|efs) ?)?(event|dead|death|died|relapse|recurrence|fustat)?"
 )
 TIME = re.compile(
     r"\b(time|futime|survival|follow ?up|os|pf[si]|df[si]|rfs|dss|efs|days|weeks|months|years)\b"
@@ -50,17 +50,16 @@ def find_survival(data: Dataset, options: Options) -> str | None:
         return None
     event, time = events[0], times[0]
     words = _words(named[event])
-    is_event = words <= HAD | HAD_NOT or EVENT.search(names.words(event))
+    is_event = words <= HAD | HAD_NOT or (words <= YES | NO and names.fits(event, EVENT))
     is_time = time in columns and TIME.search(names.words(time))
-    is_clear = words <= HAD | HAD_NOT or (words <= YES | NO and "cens" not in event.lower())
     has_others = "Label" in data.notes and "None was" not in data.notes["Label"]
-    if len(events) == len(times) == 1 and is_event and is_time and is_clear and not has_others:
+    if len(events) == len(times) == 1 and is_event and is_time and not has_others:
         data.y = unify_spellings(data, columns[time])
         data.notes.pop("Label", None)
         _join_times(data, columns, event, [])
         return str(event)
     data.notes["Label"] = (
-        f"{listing(events)} may be the event of a time in {listing(times)}. If so, name both with "
+        f"{listing(events)} may be the event of the time {listing(times)}. If so, name both with "
         f"{option('time')} and {option('event')}. For classes, name their column with "
         f"{option('label')}, and any time with {option('ignore')}."
     )

@@ -113,7 +113,7 @@ def test_a_time_is_parsed_as_a_feature_is(name):
 def test_a_yes_or_no_beside_a_time_is_a_question_under_any_names(read, order):
     times = np.random.default_rng(0).exponential(900, 12).round()
     rows = X.assign(t=times, e=[0, 1, 1] * 4)[order].reset_index(names="sample")
-    with pytest.raises(InputError, match=r"'e' may be the event of a time in 't'"):
+    with pytest.raises(InputError, match=r"'e' may be the event of the time 't'"):
         read(rows).require_labels()
     data = read(rows, time="t", event="e")
     assert list(data.X) == list(X) and data.require_labels()["time"].tolist() == list(times)
