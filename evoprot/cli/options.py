@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from ..report.output import PLAN_FILES, RUN_FILES, STUDY_FILES, VALIDATION_FILES
+from ..utils.wording import series
 
 PATH = click.Path(path_type=Path)
 
@@ -90,6 +91,8 @@ ROLES = Group(
     option("--outcome", type=click.Choice(["classes", "number"]), help="What the label is."),
     option("--group", metavar="COLUMN", help="Its subject: replicates stay together."),
     option("--batch", metavar="COLUMN", help="Its batch or site, for the audit."),
+    option("--order", multiple=True, metavar="A,B,C", help="The classes' order, as of stages."),
+    option("--control", multiple=True, metavar="CLASS", help="Set all other classes against it."),
     option("--classes", multiple=True, metavar="A,B", help="Use only these classes."),
 )
 FILES = Group(
@@ -142,8 +145,29 @@ def reading(values: dict[str, Any]) -> dict[str, Any]:
     return {key.removeprefix("text_"): value for key, value in given.items()}
 
 
-def ignoring_results(data: str, reading: dict[str, Any]) -> dict[str, Any]:
+def data_argument(required: bool = True) -> Callable[[Any], Any]:
+    """Add the argument DATA: one path, or NAME=FILE for each of several tables."""
+
+    def parsed(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> Any:
+        if len(given) < 2 and not any("=" in text and not Path(text).exists() for text in given):
+            return given[0] if given else None
+        blocks = {name: file for name, _, file in (text.partition("=") for text in given) if file}
+        if len(blocks) < len(given):
+            raise click.BadParameter("give one file, or different tables as NAME=FILE NAME=FILE.")
+        return blocks
+
+    return click.argument("data", nargs=-1, required=required, callback=parsed)
+
+
+def title_of(data: str | dict[str, str]) -> str:
+    """Name the argument DATA, for a report."""
+    return Path(data).name if isinstance(data, str) else series(list(data))
+
+
+def ignoring_results(data: Any, reading: dict[str, Any]) -> dict[str, Any]:
     """Extend the options for reading so that they ignore earlier results in the folder `data`."""
+    if isinstance(data, dict):
+        return reading
     folders = [report.parent for report in Path(data).glob("*/report.html")]
     files = (
         folder / name

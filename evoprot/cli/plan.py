@@ -6,7 +6,18 @@ from typing import Any
 import click
 
 from ..report.output import PLAN_FILES, Destination, write_csv
-from .options import FILES, OUTPUT, ROLES, WORKERS, Group, command, option, reading
+from .options import (
+    FILES,
+    OUTPUT,
+    ROLES,
+    WORKERS,
+    Group,
+    command,
+    data_argument,
+    option,
+    reading,
+    title_of,
+)
 from .process import importing
 from .run import PREPARATION, SEARCH
 
@@ -27,8 +38,8 @@ FOLDS = Group(
 
 
 @command(OUTPUT, WORKERS, FOLDS, SEARCH, PREPARATION, ROLES, FILES)
-@click.argument("data")
-def plan(data: str, out: Path | None, overwrite: bool, width: float, **options: Any) -> None:
+@data_argument()
+def plan(data: Any, out: Path | None, overwrite: bool, width: float, **options: Any) -> None:
     """Show what more subjects would bring, and how many a validation needs.
 
     This repeats the search on parts of DATA, and extrapolates to three times its size. It writes
@@ -78,6 +89,6 @@ def plan(data: str, out: Path | None, overwrite: bool, width: float, **options: 
         with destination.writing() as folder:
             write_csv(curve.table, folder / "curve.csv")
             write_csv(sizes.reset_index(allow_duplicates=True), folder / "validation-size.csv")
-            write_plan_report(folder / "report.html", curve, sizes, width, Path(data).name)
+            write_plan_report(folder / "report.html", curve, sizes, width, title_of(data))
         terminal.say()
         terminal.say(destination.receipt())

@@ -21,10 +21,12 @@ from .options import (
     Group,
     as_flags,
     command,
+    data_argument,
     ignoring_results,
     metric_options,
     option,
     reading,
+    title_of,
 )
 from .process import importing
 
@@ -51,8 +53,8 @@ NEW_MODEL = Group(
 
 @command(PREDICTIONS, FILES)
 @click.argument("model", type=PATH)
-@click.argument("data")
-def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options: Any) -> None:
+@data_argument()
+def predict(model: Path, data: Any, out: Path | None, overwrite: bool, **options: Any) -> None:
     """Predict for new samples with a saved model.
 
     MODEL is a model.json, or the folder that holds it. The features of DATA are matched by name
@@ -104,8 +106,8 @@ def predict(model: Path, data: str, out: Path | None, overwrite: bool, **options
 
 @command(OUTPUT, VERBOSE, METRICS, ROLES, FILES)
 @click.argument("model", type=PATH)
-@click.argument("data")
-def validate(model: Path, data: str, out: Path | None, overwrite: bool, **options: Any) -> None:
+@data_argument()
+def validate(model: Path, data: Any, out: Path | None, overwrite: bool, **options: Any) -> None:
     """Test a saved model on a new cohort, and give its markers' odds or hazard ratios.
 
     This writes report.html and its tables, by default to a new folder evoprot-validation.
@@ -145,16 +147,16 @@ def validate(model: Path, data: str, out: Path | None, overwrite: bool, **option
             write_estimates(result, folder)
             write_csv(result.markers.reset_index(), folder / "markers.csv")
             write_csv(result.effects.reset_index(), folder / "effects.csv")
-            write_validation_report(folder / "report.html", result, Path(data).name)
+            write_validation_report(folder / "report.html", result, title_of(data))
         terminal.say()
         terminal.say(destination.receipt(options["verbose"]))
 
 
 @command(NEW_MODEL, ROLES, FILES)
 @click.argument("model", type=PATH)
-@click.argument("data")
+@data_argument()
 def recalibrate(
-    model: Path, data: str, out: Path, overwrite: bool, mixed: bool, **options: Any
+    model: Path, data: Any, out: Path, overwrite: bool, mixed: bool, **options: Any
 ) -> None:
     """Anchor a saved model on another laboratory's reference samples.
 
@@ -205,7 +207,7 @@ def _prepare_output(out: Path, overwrite: bool) -> None:
 
 
 def _model_and_data(
-    model: Path, data: str, options: dict[str, Any], labelled: bool
+    model: Path, data: Any, options: dict[str, Any], labelled: bool
 ) -> tuple[Any, Dataset]:
     """Load the model, and read the data as its training data were read."""
     with importing():

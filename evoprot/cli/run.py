@@ -16,6 +16,7 @@ from .options import (
     WORKERS,
     Group,
     command,
+    data_argument,
     metric_options,
     option,
     reading,
@@ -54,7 +55,9 @@ SEARCH = Group(
     ),
     option("--model", metavar="plain", help="Lock a logistic, linear or Cox model on logarithms."),
     option("--threshold", metavar="AIM=SHARE", help="Lock a cut-off: specificity=0.95"),
-    option("--exclude", multiple=True, metavar="FEATURE", help="A name or m/z for no panel."),
+    option(
+        "--exclude", multiple=True, metavar="FEATURE", help="A name, m/z or pattern for no panel."
+    ),
     SEED,
 )
 PREPARATION = Group(
@@ -84,12 +87,13 @@ REPEAT = Group(
 
 
 @command(OUTPUT, VERBOSE, WORKERS, REPEAT, SEARCH, PREPARATION, ESTIMATE, ROLES, FILES)
-@click.argument("data", required=False)
-def run(data: str | None, repeat: Path | None, **options: Any) -> None:
+@data_argument(required=False)
+def run(data: Any, repeat: Path | None, **options: Any) -> None:
     """Find a panel in DATA, and measure it on held-out samples.
 
-    DATA is a table, a folder or zip file of spectra, or a GEO accession. This writes report.html,
-    the model and its tables, by default to a new folder evoprot-results.
+    DATA is a table, a folder or zip file of spectra, or a GEO accession. Several tables of the
+    same samples are NAME=FILE each. This writes report.html, the model and its tables, by default
+    to a new folder evoprot-results.
 
     \b
     Examples:
@@ -98,9 +102,10 @@ def run(data: str | None, repeat: Path | None, **options: Any) -> None:
       evoprot run proteins.xlsx --label diagnosis --batch site --max-features 5 --permutations 99
       evoprot run plasma.csv --threshold specificity=0.98 --model plain --subgroup stage
       evoprot run expression.csv --time months --event died
+      evoprot run rna=rna.csv protein=protein.csv --samples sheet.csv
       evoprot run --repeat results/run.json --out again
     """
-    if repeat is None and data and (file := Path(data)).name == "run.json":
+    if repeat is None and isinstance(data, str) and (file := Path(data)).name == "run.json":
         data, repeat = None, file
     if data is None and repeat is None:
         raise click.UsageError("Missing argument 'DATA'. To try it without data: evoprot demo")
@@ -158,8 +163,8 @@ def demo(out: Path | None, overwrite: bool, **options: Any) -> None:
 
 
 @command(ROLES, FILES)
-@click.argument("data")
-def inspect(data: str, **options: Any) -> None:
+@data_argument()
+def inspect(data: Any, **options: Any) -> None:
     """Show how DATA is understood, before you search it.
 
     DATA is a table, a folder or zip file of spectra, or a GEO accession. This prints its shape,

@@ -14,16 +14,17 @@ def formula_of(predictor: Predictor) -> str | None:
 
     The name of a marker or a covariate stands in square brackets, in place of its cell.
     """
+    if predictor.anchors is not None:  # A recalibrated model first moves the values.
+        return None
     if not isinstance(model := predictor.model, PlainModel):
         own = model.as_formula(predictor.outcome)
         if own and predictor.covariates is not None:
             own += " (the markers are adjusted for the covariates, which add terms of their own)"
         return own and printable(own)
     names = predictor.features.readable(predictor.panel)
-    cells = [
-        f"LOG(MAX([{name}], {floor:g}), 2)" if floor else f"[{name}]"
-        for name, floor in zip(names, model.floors, strict=True)
-    ]
+    known = predictor.profile.limits
+    limits = np.full((len(names), 2), np.nan) if known is None else known[: len(names), :2]
+    cells = list(map(_marker, names, model.floors, *limits.T))
     weights, intercepts = model.weights, predictor.outcome.sums_in_use(model.intercepts)
     if (covariates := predictor.covariates) is not None:
         cells += map(_covariate, covariates.terms)
@@ -31,6 +32,14 @@ def formula_of(predictor: Predictor) -> str | None:
         intercepts = intercepts - [term.centre for term in covariates.terms] @ covariates.weights
     sums = [_weighted_sum(column, cells) for column in weights.T]
     return printable(predictor.outcome.formula(sums, intercepts))
+
+
+def _marker(name: str, floor: float, lowest: float, highest: float) -> str:
+    """Write a marker within its limits of detection, which may be NaN, and on the model's scale."""
+    cell, lowest = f"[{name}]", np.fmax(lowest, floor or np.nan)
+    cell = cell if np.isnan(highest) else f"MIN({cell}, {highest:.10g})"
+    cell = cell if np.isnan(lowest) else f"MAX({cell}, {lowest:.10g})"
+    return f"LOG({cell}, 2)" if floor else cell
 
 
 def _covariate(term: Term) -> str:

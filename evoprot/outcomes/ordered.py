@@ -10,7 +10,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..utils.arrays import FloatArray, IntArray, read_only
-from ..utils.errors import InputError, listing, unknown
 from .class_metrics import ClassMetrics
 from .classes import Classes
 from .metrics import Estimate, HeldOut, as_table, complement, concordance, wilson, within_subjects
@@ -23,19 +22,6 @@ GRADE = re.compile(
 def has_order(y: Any) -> bool:
     """Whether `y` is an ordered pandas Categorical with at least three classes."""
     return bool(getattr(getattr(y, "dtype", None), "ordered", False)) and len(pd.unique(y)) > 2
-
-
-def in_order(y: pd.Series, order: Iterable[Any]) -> pd.Series:
-    """Return the classes `y` as an ordered Categorical. `order` names them from the lowest up."""
-    known = {str(label): label for label in y.unique()}
-    names = [str(name).strip() for name in order]
-    for name in (name for name in names if name not in known):
-        raise unknown("class in order= (--order):", name, known)
-    if sorted(names) != sorted(known):
-        raise InputError(
-            f"order= (--order) must name each class once: {listing(sorted(known), 10)}."
-        )
-    return y.astype(pd.CategoricalDtype([known[name] for name in names], ordered=True))
 
 
 def order_hint(outcome: Any) -> str | None:

@@ -18,6 +18,7 @@ from ..plugin.registry import installed
 from ..utils.errors import InputError, SetAsideWarning, listing, unknown
 from ..utils.files import PathLike
 from . import names
+from .blocks import read_blocks
 from .cells import as_text
 from .features import UNSURE, excluded_by_values, move_to_annotations, prepare_features
 from .folder import STRAY, is_ignored, list_files, read_samples, read_spectra, reads_spectra
@@ -27,6 +28,7 @@ from .options import Options, option
 from .orientation import ASK_LAYOUT, ASSUMED
 from .outcome import convert_outcome, find_survival
 from .reader import Reader
+from .recoding import recoded
 from .roles import HOW_TO_LABEL, NONE_FOUND, assign_roles, drop_lacking
 from .samples import (
     drop_controls,
@@ -51,6 +53,8 @@ def read(
     time: str | None = None,
     event: str | None = None,
     outcome: str | None = None,
+    order: str | Iterable[Any] = (),
+    control: str | Iterable[Any] = (),
     classes: str | Iterable[Any] = (),
     where: Mapping[str, Any] | None = None,
     labelled: bool = True,
@@ -82,6 +86,8 @@ def read(
     ----------
     path : path, str, DataFrame, AnnData or matrix
         A file, a folder, an accession such as "GSE42872", or data that are already in memory.
+        Several tables of the same samples are a dict, such as `{"rna": file, "protein": file}`.
+        In place of a file, a block may have a `Dataset`, or a dict of its `path` and own options.
     label, group, batch : str, optional
         The columns that hold each sample's class or number, its subject and its batch. By default
         they are found by their names. If the label is in doubt, `y` is None.
@@ -94,6 +100,11 @@ def read(
         are joined, and `time="a,b"` names both.
     outcome : {"number", "classes"}, optional
         What the label is. By default, a label with many distinct numbers is a number.
+    order : str or iterable, optional
+        The classes from the lowest up, if they have an order, as stages do.
+    control : str or iterable, optional
+        For screening, the classes that become "control". All others become "case", and the label
+        becomes an annotation of the cases.
     classes : str or iterable, optional
         Use only the samples of these classes.
     where : mapping, optional
@@ -143,6 +154,12 @@ def read(
         The measurements `X`, the outcome `y`, any groups, batches and annotations, and notes on how
         they were found.
     """
+    arguments = locals().copy()
+    if isinstance(path, Mapping):
+        return read_blocks(path, read, arguments)
+    if _listed(order) or _listed(control):
+        arguments.update(order=(), control=(), outcome="classes")
+        return recoded(read(**arguments), _listed(order), _listed(control))
     options = Options(
         label=time if label is None else label, group=group, batch=batch, time=time, event=event,
         outcome=outcome, classes=_listed(classes), labelled=labelled, features=as_names(features),

@@ -108,3 +108,14 @@ def test_other_models_have_no_formula_and_other_names_are_refused():
     assert search_for("two classes").fit(X, y).formula_ is None
     with pytest.raises(evoprot.InputError, match='model is "plain"'):
         search_for("two classes", model="logistic").fit(X, y)
+
+
+def test_the_formula_keeps_limits_of_detection_and_a_recalibrated_model_has_none():
+    X, y = known_truth("two classes", 100, 7)
+    cells = X.round(2).astype(str).mask(X < 16, "<16").mask(X > 90, ">90").assign(label=y)
+    data = evoprot.read(cells.rename_axis("sample"))
+    model = search_for("two classes", model="plain").fit(data.X, data.y)
+    typed = [in_a_spreadsheet(model.formula_, row)["p(case)"] for row in X.to_dict("records")]
+    assert "MIN([P0], 90)" in model.formula_
+    assert typed == pytest.approx(model.predict_proba(X)[:, 0], abs=1e-5)
+    assert evoprot.recalibrate(model, 2 * X, y).formula_ is None

@@ -5,7 +5,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 import evoprot
-from evoprot.outcomes.ordered import in_order
 from tests.cohorts import STAGES, known_truth
 
 
@@ -39,14 +38,6 @@ def test_any_classifier_is_judged_by_the_order(estimator):
     result = evoprot.assess(estimator, np.log(X), y, cv=3, permutations=1)
     assert result.summary.index[:2].tolist() == ["c_index", "mean_error"]
     assert result.beats_chance
-
-
-def test_an_order_must_name_each_class_once():
-    y = pd.Series([1, 2, 10, 2])
-    assert in_order(y, ["1", " 2", "10"]).cat.categories.tolist() == [1, 2, 10]
-    for order, cause in [([1, 2], "each class once"), ([1, 2, 3, 10], "'3'")]:
-        with pytest.raises(evoprot.InputError, match=cause):
-            in_order(y, order)
 
 
 def test_adjusting_removes_what_an_annotation_explains_and_no_more():
