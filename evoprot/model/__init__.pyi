@@ -1,1 +1,2 @@
+from .model import Table as Table
 from .model import Terms as Terms

@@ -15,8 +15,40 @@ from ..utils.errors import PluginError
 from ..utils.wording import snake_case
 
 
+class Table(NamedTuple):
+    """What one marker or a pair adds to a sum, beyond the weights: a curve or a two-way table.
+
+    Attributes
+    ----------
+    markers
+        The positions in the panel of the one or two markers.
+    grids
+        For each of them, the ascending scores at which the table has entries.
+    values
+        The entries, with an axis for each marker and a last one for the outputs. Between them the
+        table is linear in each score, and beyond them it is level.
+    """
+
+    markers: tuple[int, ...]
+    grids: FloatArray
+    values: FloatArray
+
+    def shares(self, scores: FloatArray) -> FloatArray:
+        """Return samples x entries: how much each entry counts for these samples x `scores`."""
+        shares = np.ones((len(scores), 1))
+        for marker, grid in zip(self.markers, self.grids, strict=True):
+            places = np.interp(scores[:, marker], grid, steps := np.arange(len(grid)))
+            own = (1 - abs(places[:, None] - steps)).clip(0)
+            shares = (shares[..., None] * own[:, None]).reshape(len(scores), -1)
+        return shares
+
+    def at(self, scores: FloatArray) -> FloatArray:
+        """Return samples x outputs of the table's values for these samples x `scores`."""
+        return np.asarray(self.shares(scores) @ self.values.reshape(-1, self.values.shape[-1]))
+
+
 class Terms(NamedTuple):
-    """A model written as a weighted sum of one score for each marker.
+    """A model written as a weighted sum of one score for each marker, and of any tables.
 
     Attributes
     ----------
@@ -26,6 +58,8 @@ class Terms(NamedTuple):
         For each marker, the score of a missing value.
     weights, intercepts
         Markers x outputs, and a constant for each output.
+    tables
+        The curves and two-way tables that are added, each a `Table`.
     """
 
     knots: FloatArray
@@ -33,11 +67,17 @@ class Terms(NamedTuple):
     fills: FloatArray
     weights: FloatArray
     intercepts: FloatArray
+    tables: tuple[Table, ...] = ()
 
     def scores(self, X: FloatArray) -> FloatArray:
         """Turn `X`, samples x markers, into the markers' scores, before they are weighted."""
         scores = np.transpose(list(map(np.interp, X.T, self.knots, self.levels)))
         return np.where(np.isnan(X), self.fills, scores)
+
+    def sums(self, scores: FloatArray) -> FloatArray:
+        """Return samples x outputs of sums, for the samples x markers of `scores`."""
+        shapes = sum(table.at(scores) for table in self.tables)
+        return np.asarray(scores @ self.weights + self.intercepts + shapes)
 
 
 class Model:
@@ -47,6 +87,7 @@ class Model:
     `evoprot_register_model`. A dataclass of arrays, numbers and text needs nothing more; other
     classes override `state` and `from_state`. `shapes` names the axes of its arrays, such as
     `{"weights": "markers scores"}`: a file in which they disagree or are not finite is refused.
+    An array whose default is None may be absent.
     """
 
     kind: ClassVar[str] = "model"
@@ -139,6 +180,8 @@ class Model:
             The number of "markers" and of "scores" that it must have.
         """
         for name, axes in self.shapes.items():
+            if getattr(self, name) is None and getattr(type(self), name, 0) is None:
+                continue
             array = np.asarray(getattr(self, name))
             if array.dtype.kind not in "iuf" or not array.size or not np.isfinite(array).all():
                 raise ValueError(f"the model's {name} must be finite numbers")

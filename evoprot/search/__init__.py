@@ -1,1 +1,5 @@
 """The engine as scikit-learn estimators, and the ways to configure, save and repeat them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,6 +7,7 @@ import numpy as np
 from evoprot import Fitness, Proposal, TrainingData
 from evoprot.utils import FloatArray
 
+from ..fitness.flexible.score import FlexibleMoments
 from ..fitness.linear.moments import Moments
 
 UNIFORM_SHARE = 0.3  # This share of draws ignores effects, as a marker may only cancel noise.
@@ -21,7 +22,7 @@ class Uniform(Proposal):
 
 
 class Guided(Proposal):
-    """Favours the features that are strong alone, or strong given the common factors."""
+    """Favours the features that are strong alone, given the common factors, or in a pair."""
 
     def weights(self, data: TrainingData, prepared: Any) -> FloatArray:
         if not isinstance(prepared, Moments):
@@ -33,4 +34,7 @@ class Guided(Proposal):
         guided = (strengths / strengths.sum(1, keepdims=True)).mean(0)
         # The strongest columns keep their order, since draws follow it.
         guided = guided.clip(max=max(MAX_PROBABILITY, 1 / len(guided))) + 1e-3 * guided
+        if isinstance(prepared, FlexibleMoments):
+            # No single move leads to a pair, so a search has to draw one of its two markers.
+            guided += prepared.shapes.strengths
         return np.asarray((1 - UNIFORM_SHARE) * guided + UNIFORM_SHARE / len(guided))

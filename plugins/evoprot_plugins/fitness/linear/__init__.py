@@ -1,4 +1,4 @@
-"""The default fitness: a regularised linear discriminant on robust scores."""
+"""The fitness `linear`: a regularised linear discriminant on robust scores."""
 
 from .fitness import Linear
 from .model import LinearModel

@@ -15,7 +15,6 @@ from . import replacements
 from .model import LinearModel
 from .moments import Moments
 from .scores import robust_scores
-from .separation import separations
 
 # If all markers of a full panel are equally strong, the last adds 1 / size of the signal. Its
 # penalty is this multiple of that, so a panel is full only if the data call for it.
@@ -28,7 +27,7 @@ MIN_SIGNAL = 0.3  # A signal well below this predicts nothing, so raising it ear
 MIN_SUBJECTS_FOR_A_GAP = 20  # In two classes with fewer, a fair marker may leave a gap by luck.
 
 # Other fitnesses borrow the model, for several panels of the same data.
-_borrowed_means: WeakKeyDictionary[TrainingData, FloatArray] = WeakKeyDictionary()
+_borrowed_means: WeakKeyDictionary[TrainingData, dict[str, FloatArray]] = WeakKeyDictionary()
 
 
 class MomentFitness(Fitness):
@@ -40,12 +39,12 @@ class MomentFitness(Fitness):
     default_proposal = "guided"
 
     def score_all(self, panels: Panels, prepared: Moments) -> dict[str, FloatArray]:
-        return {"score": separations(panels.columns, prepared.geometry)}
+        return {"score": prepared.scores(panels.columns)}
 
     def score_neighbours(
         self, panel: IntArray, slots: range, columns: IntArray, prepared: Moments
     ) -> FloatArray:
-        return replacements.score_neighbours(panel, slots, columns, prepared)
+        return prepared.neighbour_scores(panel, slots, columns)
 
     def evidence(self, panel: IntArray, prepared: Moments, space: SearchSpace) -> dict[str, Any]:
         roles = np.where(self.cancels_noise(panel, prepared), "cancels noise", "signal")
@@ -71,21 +70,24 @@ class Linear(MomentFitness):
         return Moments.of(data)
 
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> LinearModel:
-        data = context.data
-        if isinstance(context.prepared, Moments):
-            means = context.prepared.geometry.means
-        elif data in _borrowed_means:
-            means = _borrowed_means[data]
-        else:
-            means = _borrowed_means[data] = Moments.of(data).geometry.means
-        return LinearModel.fit(X, data, means[context.panel], len(means))
+        means = self.class_means(context)
+        return LinearModel.fit(X, context.data, means[context.panel], len(means))
+
+    def class_means(self, context: PanelContext) -> FloatArray:
+        """Return all features' shrunken class means, even in the run of another fitness."""
+        if isinstance(moments := context.prepared, Moments):
+            return moments.class_means
+        by_fitness = _borrowed_means.setdefault(context.data, {})
+        if self.name not in by_fitness:
+            by_fitness[self.name] = self.prepare(context.data).class_means
+        return by_fitness[self.name]
 
     def choose_panel(
         self, panels: Sequence[IntArray], prepared: Moments, space: SearchSpace
     ) -> IntArray:
         if (clean := first_separating_panel(panels, prepared.data)) is not None:
             return clean  # More markers would raise the score, but not the accuracy.
-        signals = separations(Panels.of(panels).columns, prepared.geometry) ** 2
+        signals = prepared.scores(Panels.of(panels).columns) ** 2
         # Several classes share the markers out among them, so the penalty is lower.
         return choose_size(panels, signals, space, (prepared.data.n_classes - 1) ** -0.5)
 

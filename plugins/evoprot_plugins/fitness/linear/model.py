@@ -12,11 +12,10 @@ from evoprot.model import Terms
 from evoprot.utils import FloatArray, IntArray
 
 from ...discriminant import discriminant_weights
+from .moments import balancing_weights
 from .scores import normalise_residuals, robust_scores
 
-KNOTS = (
-    65  # A marker's curve has 64 straight pieces, so a model's size does not grow with the data.
-)
+KNOTS = 65  # A marker's curve has 64 straight pieces, so a model does not grow with the data.
 
 
 @dataclass(eq=False)
@@ -41,7 +40,8 @@ class Additive(Model):
         return Terms(self.knots, self.levels, self.fills, self.weights, self.intercepts)
 
     def sums(self, X: FloatArray) -> FloatArray:
-        return np.asarray(self.terms().scores(X) @ self.weights + self.intercepts)
+        terms = self.terms()
+        return terms.sums(terms.scores(X))
 
 
 @dataclass(eq=False)
@@ -69,8 +69,25 @@ class LinearModel(Additive):
         `effects` are the shrunken class means, in units of the spread between subjects. The
         covariance is Ledoit and Wolf's, since the search's factor model predicted little better.
         """
+        return cls.fit_scores(X, robust_scores(X, data.y), data, effects, n_candidates)[0]
+
+    @classmethod
+    def fit_scores(
+        cls,
+        X: FloatArray,
+        scores: FloatArray,
+        data: TrainingData,
+        effects: FloatArray,
+        n_candidates: int,
+        balanced: bool = False,
+    ) -> tuple[Self, FloatArray, FloatArray]:
+        """Fit as `fit` does, to these markers x samples of `scores`.
+
+        The covariance is pooled over the subjects, or over the classes if it is `balanced`. It also
+        returns the training samples' log odds: as they are, and as poor as those of new samples.
+        """
         y, subjects, n_subjects = data.y, data.units, len(data.units)
-        scores, missing = robust_scores(X, y).astype(float), np.isnan(X).T
+        scores, missing = scores.astype(float), np.isnan(X).T
         measured = scores
         if data.covariates is not None:
             # The predictor takes the same part out of this model's sums for a new sample.
@@ -79,26 +96,36 @@ class LinearModel(Additive):
         averages, within_subjects = subjects.average(scores)
         classes = y[subjects.first_rows]
         means = averages @ np.eye(data.n_classes)[classes] / np.bincount(classes)
-        between_subjects = normalise_residuals(
-            averages - means[:, classes], np.vecdot(averages, averages)
+        emphasis = balancing_weights(classes) if balanced else np.ones(n_subjects)
+        between_subjects, emphasised = (
+            normalise_residuals(
+                (averages - means[:, classes]) * factors, np.vecdot(averages, averages)
+            )
+            for factors in (1, np.sqrt(emphasis))
         )
-        spreads = np.sqrt(between_subjects**2 + within_subjects)[:, None]
+        spreads = np.sqrt(emphasised**2 + within_subjects)[:, None]
         effects = (effects - effects.mean(1, keepdims=True)) * between_subjects[:, None] / spreads
         residuals = (scores - means[:, y]) / spreads
-        weighted = residuals * np.sqrt(subjects.weights / subjects.weights.mean())
+        row_weights = subjects.weights * emphasis[subjects.of_rows]
+        weighted = residuals * np.sqrt(row_weights / row_weights.mean())
         weights = discriminant_weights(effects, weighted, n_subjects)
         intercepts = -(weights * effects).sum(0) / 2
 
         observed = (means - means.mean(1, keepdims=True)) / spreads
         noise = out_of_sample_noise(residuals, observed - effects, weights, data, n_candidates)
-        scale = platt_scale(effects.T[y] @ weights + intercepts + noise, data)
+        scale = platt_scale(as_if_new := effects.T[y] @ weights + intercepts + noise, data)
         weights, intercepts = scale * weights / spreads, scale * intercepts
         intercepts -= means.mean(1) @ weights
 
         rows = np.array([_knot_rows(*marker) for marker in zip(X.T, measured, strict=True)])
         knots = np.nan_to_num(np.take_along_axis(X.T, rows, 1).astype(float))
         fills = (measured * missing).min(1)
-        return cls(knots, np.take_along_axis(measured, rows, 1), fills, weights, intercepts)
+        levels = np.take_along_axis(measured, rows, 1)
+        return (
+            cls(knots, levels, fills, weights, intercepts),
+            scores.T @ weights + intercepts,
+            scale * as_if_new,
+        )
 
     def predict_proba(self, X: FloatArray) -> FloatArray:
         return np.asarray(softmax(self.sums(X), axis=1))
@@ -144,16 +171,23 @@ def out_of_sample_noise(
     return np.asarray(noise * np.sqrt(inflation + lost_variance / (variance + 1e-300)))
 
 
-def platt_scale(log_odds: FloatArray, data: TrainingData) -> float:
-    """Return the factor, up to 1, that gives the `log_odds` the least balanced log loss.
+def balanced_targets(data: TrainingData) -> FloatArray:
+    """Return samples x classes of weights for a log loss, in which every class counts as 1.
 
-    This is Platt scaling. A prior of half an error (Jeffreys's) keeps the probabilities away from 0
-    and 1.
+    A prior of half an error (Jeffreys's) keeps the probabilities away from 0 and 1.
     """
     y, counts = data.y, np.bincount(data.y[data.units.first_rows])
     smoothing = 0.5 / (len(data.units) + 1)
     targets = np.where(np.eye(len(counts))[y], 1 - smoothing, smoothing / (len(counts) - 1))
-    targets *= (data.units.weights / counts[y])[:, None]
+    return np.asarray(targets * (data.units.weights / counts[y])[:, None])
+
+
+def platt_scale(log_odds: FloatArray, data: TrainingData) -> float:
+    """Return the factor, up to 1, that gives the `log_odds` the least balanced log loss.
+
+    This is Platt scaling.
+    """
+    targets = balanced_targets(data)
     below_top = np.ascontiguousarray((log_odds - log_odds.max(1, keepdims=True)).T)
     weights, target_sum = targets.sum(1), (targets.T * below_top).sum()
     found = minimize_scalar(

@@ -7,7 +7,7 @@ classes, this did better on most cohorts than fitting the predictions of a model
 """
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from scipy.special import softmax
@@ -17,7 +17,7 @@ from evoprot.cohort import Adjustment, with_several
 from evoprot.utils import FloatArray, IntArray, slices
 
 from .scores import normalise_residuals, padded, robust_scores, weighted_squares
-from .separation import Geometry
+from .separation import Geometry, Pool, neighbour_scores, separations
 
 # The scores' short tails make large statistics likelier, as if these degrees of freedom were lost.
 CLIPPING_FREEDOM = 2
@@ -41,34 +41,47 @@ PRIOR_COUNTS = np.where(RATIOS == 0, 1, 0.02)
 BINS = 200  # The statistics are binned, so that a step costs the same for any number of features.
 EM_STEPS = 150  # A fixed number keeps the time constant, and the result smooth in the data.
 
+# A search meets the same markers often, so their covariances with a set of columns are kept: for
+# this many markers, in about this many values, and for this many sets.
+CACHED_MARKERS, CACHED_VALUES, CACHED_POOLS = 400, 2**21, 3
+
 
 @dataclass(frozen=True, eq=False)
 class Moments:
     """All that is needed to score panels, computed once for each run.
 
-    `own_effects` is the part of the class means that no factor explains. `cache` keeps the pools
-    of columns that neighbours were last scored with.
+    `own_effects` is the part of the class means that no factor explains. The geometry's means are
+    those in units of the pooled spread, times `emphasis`. `cache` keeps the pools of columns that
+    neighbours were last scored with.
     """
 
     data: TrainingData
     geometry: Geometry
     own_effects: FloatArray
+    emphasis: FloatArray | float = 1.0
     cache: dict[object, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, data: TrainingData) -> Self:
-        """Estimate the moments from the training data.
+    def of(
+        cls, data: TrainingData, scores: FloatArray | None = None, balanced: bool = False
+    ) -> Self:
+        """Estimate the moments from the training data, or from `scores`, which it overwrites.
+
+        A feature's variance is pooled over the subjects, or over the classes if it is `balanced`.
 
         Effects are estimated within batches and pairs, where nothing confounds them. But a new
         sample comes from an unknown batch and without its pair, so the covariance counts what those
         differ by as noise. Only its covariates are known.
         """
-        scores, within_subjects = data.units.average(robust_scores(data.X, data.y))
+        scores = robust_scores(data.X, data.y) if scores is None else scores
+        scores, within_subjects = data.units.average(scores)
         y, total_squares = data.y[data.units.first_rows], np.vecdot(scores, scores)
-        design = _design_of(data)
+        design = design_of(data)
         is_plain = design.freedom == len(y) - 1
         compared = design.residuals(scores, out=scores if is_plain else None)
-        effects, own, spreads, factors = _effects(compared, y, design, total_squares, data.include)
+        effects, own, spreads, factors, emphasis = _effects(
+            compared, y, design, total_squares, data.include, balanced
+        )
         if not is_plain:
             del compared, factors
             known = Adjustment.of(y, data.units.means(covariate_terms(data).T).T)
@@ -84,9 +97,34 @@ class Moments:
             factors.own_variances,
             np.sqrt(inflations),
             factors.ridges * inflations + within_subjects / spreads**2,
-            effects,
+            effects * emphasis,
         )
-        return cls(data, geometry, own)
+        return cls(data, geometry, own, emphasis)
+
+    @property
+    def class_means(self) -> FloatArray:
+        """Features x classes of shrunken means, in units of the pooled spread."""
+        return self.geometry.means / self.emphasis
+
+    def scores(self, panels: IntArray) -> FloatArray:
+        """Return the score of each row of `panels`, which ends at its first -1."""
+        return separations(panels, self.geometry)
+
+    def neighbour_scores(self, panel: IntArray, slots: range, columns: IntArray) -> FloatArray:
+        """Return slots x columns: the score of the panel with that column in that slot."""
+        return neighbour_scores(panel, slots, self.geometry, self._pool(columns, len(panel)))
+
+    def _pool(self, columns: IntArray, size: int) -> Pool:
+        """Return a pool of these columns, with room for a panel of this size."""
+        pools, columns = self.cache, np.asarray(columns, np.int32)
+        pool = pools.pop(len(columns), None)
+        if pool is None or len(pool.rows) < size or pool.columns.tobytes() != columns.tobytes():
+            n_rows = min(CACHED_MARKERS, CACHED_VALUES // len(columns)) + 3 * size
+            pool = Pool.of(self.geometry, columns, n_rows)
+        if len(pools) >= CACHED_POOLS:
+            del pools[next(iter(pools))]
+        pools[len(columns)] = pool
+        return cast(Pool, pool)
 
 
 def covariate_terms(data: TrainingData) -> FloatArray:
@@ -94,7 +132,7 @@ def covariate_terms(data: TrainingData) -> FloatArray:
     return np.empty((len(data.y), 0)) if data.covariates is None else data.covariates
 
 
-def _design_of(data: TrainingData) -> Adjustment:
+def design_of(data: TrainingData) -> Adjustment:
     """Each group with several classes is a stratum, and all other subjects form one more."""
     strata = np.zeros(len(data.y), np.intp)
     if data.groups is not None:
@@ -109,6 +147,7 @@ class _Effects(NamedTuple):
     own: FloatArray
     spreads: FloatArray
     factors: "Factors"
+    emphasis: FloatArray | float
 
 
 def _effects(
@@ -117,6 +156,7 @@ def _effects(
     design: Adjustment,
     total_squares: FloatArray,
     include: tuple[int, ...],
+    balanced: bool,
 ) -> _Effects:
     """Estimate the class means from scores that the `design` has left. It overwrites them."""
     counts = np.bincount(y).astype(float)
@@ -145,6 +185,10 @@ def _effects(
     weights = leverages / np.maximum(1 - leverages - design.leverages, 0.1) * freedom / terms
     variance_inflation = 1 + weighted_squares(scores, weights - 1).clip(0)
 
+    emphasis: FloatArray | float = 1.0
+    if balanced and np.ptp(counts):
+        emphasis = (1 + weighted_squares(scores, balancing_weights(y) - 1)[:, None]) ** -0.5
+
     factors = Factors.of(scores, freedom)
     explained, shrunk, correction = factors.explain(means, counts, terms)
     own = means - explained
@@ -156,7 +200,12 @@ def _effects(
     included = statistics[list(include)]
     shrinkage[list(include)] = included / (included + terms)
     own *= (shrinkage * correction)[:, None]
-    return _Effects((shrunk + own) @ rescaling, own @ rescaling, spreads, factors)
+    return _Effects((shrunk + own) @ rescaling, own @ rescaling, spreads, factors, emphasis)
+
+
+def balancing_weights(y: IntArray) -> FloatArray:
+    """Return weights with a mean of 1, with which all classes count alike."""
+    return np.asarray(len(y) / (y.max() + 1) / np.bincount(y)[y])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,45 +1,20 @@
-"""What replacing a marker does to the score: neighbours, stand-ins and the markers' roles."""
-
-from typing import cast
+"""What replacing a marker does to the score: stand-ins, and the markers' roles."""
 
 import numpy as np
 from scipy.special import ndtri
 
 from evoprot import Panels, SearchSpace
-from evoprot.utils import BoolArray, FloatArray, IntArray
+from evoprot.utils import BoolArray, IntArray
 
 from .moments import Moments
-from .separation import Geometry, Pool, neighbour_scores, separations
+from .separation import Geometry, separations
 
-# A search meets the same markers often, so their covariances with a set of columns are kept: for
-# this many markers, in about this many values, and for this many sets.
-CACHED_MARKERS, CACHED_VALUES, CACHED_POOLS = 400, 2**21, 3
 MAX_STAND_INS = 5  # This many fit in a cell of the table of markers.
 # A stand-in must be a like-for-like replacement. It loses at most MAX_LOSS of the score, and
 # recovers at least MIN_RECOVERED of what the panel loses without the marker.
 MAX_LOSS, MIN_RECOVERED = 0.05, 0.5
 # It also correlates with the marker this much, and beyond what chance gives among all the features.
 MIN_CORRELATION = 0.5
-
-
-def score_neighbours(
-    panel: IntArray, slots: range, columns: IntArray, moments: Moments
-) -> FloatArray:
-    """Return slots x columns: the score of the panel with that column in that slot."""
-    return neighbour_scores(panel, slots, moments.geometry, _pool(columns, len(panel), moments))
-
-
-def _pool(columns: IntArray, size: int, moments: Moments) -> Pool:
-    """Return a pool of these columns, with room for a panel of this size."""
-    pools, columns = moments.cache, np.asarray(columns, np.int32)
-    pool = pools.pop(len(columns), None)
-    if pool is None or len(pool.rows) < size or pool.columns.tobytes() != columns.tobytes():
-        n_rows = min(CACHED_MARKERS, CACHED_VALUES // len(columns)) + 3 * size
-        pool = Pool.of(moments.geometry, columns, n_rows)
-    if len(pools) >= CACHED_POOLS:
-        del pools[next(iter(pools))]
-    pools[len(columns)] = pool
-    return cast(Pool, pool)
 
 
 def stand_ins(
@@ -54,13 +29,13 @@ def stand_ins(
     threshold = max(MIN_CORRELATION, np.tanh(by_chance))
     is_new = ~np.isin(candidates, panel)
     for position, swaps in enumerate(
-        score_neighbours(panel, range(len(panel)), candidates, moments)
+        moments.neighbour_scores(panel, range(len(panel)), candidates)
     ):
         places = np.flatnonzero((abs(correlations[position]) >= threshold) & is_new)
         columns = candidates[np.sort(places[(-swaps[places]).argsort()[:MAX_STAND_INS]])]
         rows = np.empty((len(columns) + 2, len(panel)), np.int32)
         rows[:, :-1], rows[:, -1] = np.delete(panel, position), [panel[position], -1, *columns]
-        score, without, *scores = separations(rows, geometry).tolist()
+        score, without, *scores = moments.scores(rows).tolist()
         limit = min(MAX_LOSS * score, (1 - MIN_RECOVERED) * (score - without))
         losses = sorted(zip((score - swapped for swapped in scores), columns.tolist(), strict=True))
         found.append([(column, loss) for loss, column in losses if loss < limit])

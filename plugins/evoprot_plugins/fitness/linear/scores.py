@@ -15,6 +15,8 @@ from evoprot.utils import (
     sorted_keys,
 )
 
+from .separation import FAST
+
 ROW_MULTIPLE = 32  # Rows of a multiple of this length leave the kernels no scalar remainder.
 CLIPPED = 0.03  # This share of the values is clipped at each end, to limit the pull of outliers.
 # This share of a feature's total variance is added to its variance within the classes, so that a
@@ -23,14 +25,19 @@ VARIANCE_FLOOR = 0.01
 # Below this p-value, missing values that depend on the class mean "too low to detect". It is strict
 # because every feature is tested.
 MISSINGNESS_ALPHA = 0.001
+# To replace the mean of rank and value, another scale must raise the chi-squared statistic of the
+# classes by this much. With no margin, the error on real cohorts was 2% higher.
+SCALE_MARGIN = 1.0
+SKEWED = 1 / 3  # To save time, logarithms are tried only if the mean lies this low in the range.
 
 
-def robust_scores(X: FloatArray, y: IntArray) -> FloatArray:
+def robust_scores(X: FloatArray, y: IntArray, adapts: bool = False) -> FloatArray:
     """Return features x samples: the mean of each rank's normal score and of the clipped value.
 
     Ranks remove skew, and the value keeps a wide gap between classes. In tuning, ranks alone gave
     12% more error than this mean, and clipped values alone 4% more. The logarithm in place of the
-    value was no better overall, and worse on metabolites.
+    value was no better overall, and worse on metabolites. If the scale `adapts`, a feature gets
+    its ranks alone, its values alone or their logarithms, where these part the classes better.
 
     A missing value scores 0, as a typical one does. But where a feature is missing far more often
     in one class, absence is the signal, and ranks below every measured value.
@@ -38,10 +45,11 @@ def robust_scores(X: FloatArray, y: IntArray) -> FloatArray:
     n_samples, n_features = X.shape
     clipped = min(CLIPPED, np.bincount(y).min() / 3 / n_samples)  # A rare class is no outlier.
     scores, table = padded_zeros(n_features, n_samples), score_table(n_samples)
+    labels = np.array(y, np.intp)
     for block in slices(n_features, n_samples, FEWEST_COLUMNS):
         missing = np.isnan(X[:, block].T)
         keys = sorted_keys(X[:, block], missing.any() and _missingness_depends_on_class(missing, y))
-        _score_rows(*keys, table, clipped, padded(scores)[block])
+        _score_rows(*keys, table, clipped, labels, adapts, padded(scores)[block])
     return scores
 
 
@@ -88,14 +96,21 @@ def _missingness_depends_on_class(missing: BoolArray, y: IntArray) -> BoolArray:
     return np.asarray(spread > chdtri(y.max(), MISSINGNESS_ALPHA) * rate * (1 - rate))
 
 
-@kernel(fastmath={"reassoc", "contract"})
+@kernel(fastmath=FAST)
 def _score_rows(
-    keys: IntArray, last_bits: int, table: FloatArray, clipped: float, out: FloatArray
+    keys: IntArray,
+    last_bits: int,
+    table: FloatArray,
+    clipped: float,
+    y: IntArray,
+    adapts: bool,
+    out: FloatArray,
 ) -> None:
     """Write the scores of each row of `sorted_keys` to `out`. Values of `GAP` are skipped."""
     count, untied_count = keys.shape[1], 0
     ordered, normal, untied = np.empty(count), np.empty(count), np.empty(count)
-    bits = ordered.view(np.int64)
+    bits, sums = ordered.view(np.int64), np.empty((y.max() + 1, 6))
+    labels, spare = np.empty(count, np.intp), np.empty(count)
     for row in range(len(keys)):
         measured = absent = ties = 0
         for rank in range(count):
@@ -125,23 +140,106 @@ def _score_rows(
                 normal[tied] = score
             first, ties = last + 1, ties - (last - first)
 
-        # Clip the values, scale them to the normal scores' variance, and average the two.
+        # Clip the values, scale them to the normal scores' variance, and blend the two.
         cut = max(1, round(clipped * measured))
         low, high = (
             ordered[min(max(cut, absent), measured - 1)],
             ordered[max(measured - 1 - cut, 0)],
         )
         if low < high:
-            total = squares = normal_squares = 0.0
-            scale = 1 / (high - low)
+            squares = 0.0
             for rank in range(measured):
-                ordered[rank] = share = (min(max(ordered[rank], low), high) - low) * scale
-                total += share
-                squares += share**2
-                normal_squares += normal[rank] ** 2
-            mean = total / measured
-            stretch = np.sqrt(normal_squares / (squares - total * mean))
+                ordered[rank] = (min(max(ordered[rank], low), high) - low) / (high - low)
+                squares += normal[rank] ** 2
+            values, blend = ordered[:measured], 0.5
+            if adapts:
+                for rank in range(measured):
+                    labels[rank] = y[np.uintp(keys[row, rank] & last_bits)]
+                blend = _adapt(normal, values, labels, squares, cut, spare[:measured], sums)
+            else:
+                _standardise(values, squares)
             for rank in range(measured):
-                normal[rank] = (normal[rank] + stretch * (ordered[rank] - mean)) / 2
+                normal[rank] = (1 - blend) * normal[rank] + blend * values[rank]
         for rank in range(measured):
             out[row, np.uintp(keys[row, rank] & last_bits)] = normal[rank]
+
+
+@kernel(fastmath=FAST, no_cpython_wrapper=True)
+def _standardise(values: FloatArray, squares: float) -> None:
+    """Centre the values, and give them this sum of `squares`."""
+    total = own_squares = 0.0
+    for rank in range(len(values)):
+        total += values[rank]
+        own_squares += values[rank] ** 2
+    mean = total / len(values)
+    stretch = np.sqrt(squares / (own_squares - total * mean))
+    for rank in range(len(values)):
+        values[rank] = stretch * (values[rank] - mean)
+
+
+@kernel(fastmath=FAST, no_cpython_wrapper=True)
+def _adapt(
+    normal: FloatArray,
+    values: FloatArray,
+    labels: IntArray,
+    squares: float,
+    cut: int,
+    logs: FloatArray,
+    sums: FloatArray,
+) -> float:
+    """Standardise ascending `values` from 0 to 1, or their logarithms, and return their share."""
+    count, floored, total = len(values), 0, 0.0
+    for rank in range(count):
+        floored += values[rank] == 0
+        total += values[rank]
+    is_skewed = total < SKEWED * count
+    if is_skewed:
+        # The logarithm is of the height above the floor, so it needs no true zero. A small height
+        # is added first, so that the floor is no outlier.
+        step = np.float32(max(values[min(floored + cut, (floored + count - 1) // 2)], 1e-30))
+        for rank in range(count):
+            logs[rank] = np.log(np.float32(1) + np.float32(values[rank]) / step)
+        _standardise(logs, squares)
+    _standardise(values, squares)
+    blend, left = _best_blend(normal, values, labels, sums, 0.0)
+    if is_skewed:
+        log_blend, log_left = _best_blend(normal, logs, labels, sums, SCALE_MARGIN)
+        if log_left < left:
+            blend = log_blend
+            for rank in range(count):
+                values[rank] = logs[rank]
+    return blend
+
+
+@kernel(fastmath=FAST, no_cpython_wrapper=True)
+def _best_blend(
+    normal: FloatArray, values: FloatArray, labels: IntArray, sums: FloatArray, even_margin: float
+) -> tuple[float, float]:
+    """Return the values' share that leaves the least variance within the classes, and what it leaves.
+
+    That is a share of the whole variance, with all classes counting alike, and it is raised by the
+    margin that the blend has to clear. `sums` is room for six numbers of each class.
+    """
+    sums.fill(0)
+    for rank in range(len(values)):
+        label, base, change = np.uintp(labels[rank]), normal[rank], values[rank] - normal[rank]
+        sums[label, 0] += 1
+        sums[label, 1] += base
+        sums[label, 2] += change
+        sums[label, 3] += base * base
+        sums[label, 4] += base * change
+        sums[label, 5] += change * change
+    best, least = 0.5, np.inf
+    for blend, margin in ((0.5, even_margin), (0.0, SCALE_MARGIN), (1.0, SCALE_MARGIN)):
+        means = squared_means = squares = 0.0
+        for own in sums:
+            size = max(own[0], 1)
+            mean = (own[1] + blend * own[2]) / size
+            means += mean
+            squared_means += mean**2
+            squares += (own[3] + 2 * blend * own[4] + blend**2 * own[5]) / size
+        left = (squares - squared_means) / (squares - means**2 / len(sums)) + VARIANCE_FLOOR
+        left *= 1 + margin / len(values)
+        if left < least:
+            best, least = blend, left
+    return best, least

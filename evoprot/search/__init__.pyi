@@ -1,0 +1,1 @@
+from .interactions import Interactions as Interactions

@@ -1,0 +1,6 @@
+"""The default fitness: linear where subjects are few, and with the shapes that the data bear out."""
+
+from .fitness import Flexible
+from .model import FlexibleModel
+
+__all__ = ["Flexible", "FlexibleModel"]

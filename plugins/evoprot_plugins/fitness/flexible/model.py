@@ -1,0 +1,129 @@
+"""The flexible predictor: a linear discriminant, plus curves, two-way tables and neighbours."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import softmax
+
+from evoprot import Model
+from evoprot.model import Table, Terms
+from evoprot.utils import FloatArray, IntArray, slices
+
+from ..linear.model import LinearModel
+
+
+@dataclass(eq=False)
+class FlexibleModel(Model):
+    """Adds shapes to the log odds of a linear discriminant. Each kind of shape may be absent.
+
+    Parameters
+    ----------
+    knots, levels, fills, weights, intercepts : ndarray
+        The markers' scores and their weights, as in `LinearModel`.
+    spans : ndarray of shape (n_markers, 2)
+        The lowest and the highest score of each marker's grids, whose steps are even.
+    curves : ndarray of shape (n_markers, n_points, n_classes)
+        What each marker adds at the points of its grid.
+    pairs, tables : ndarray of shapes (n_pairs, 2) and (n_pairs, n_rows, n_rows, n_classes)
+        The markers that interact, and what they add together.
+    axes : ndarray of shape (n_markers, n_markers)
+        Turns scores into the coordinates in which neighbours are weighed.
+    known, votes : ndarray of shapes (n_subjects, n_markers) and (n_subjects, n_classes)
+        The coordinates of training subjects, and what each adds for a sample at the same place.
+    """
+
+    name = "flexible"
+    shapes: ClassVar = {
+        **LinearModel.shapes,
+        "spans": "markers two",
+        "curves": "markers points scores",
+        "pairs": "pairs two",
+        "tables": "pairs rows rows scores",
+        "axes": "markers markers",
+        "known": "subjects markers",
+        "votes": "subjects scores",
+    }
+
+    knots: FloatArray
+    levels: FloatArray
+    fills: FloatArray
+    weights: FloatArray
+    intercepts: FloatArray
+    spans: FloatArray
+    curves: FloatArray | None = None
+    pairs: IntArray | None = None
+    tables: FloatArray | None = None
+    axes: FloatArray | None = None
+    known: FloatArray | None = None
+    votes: FloatArray | None = None
+
+    def terms(self) -> Terms | None:
+        return self._without_neighbours() if self.known is None else None
+
+    def _without_neighbours(self) -> Terms:
+        parts: list[tuple[Any, FloatArray]] = []
+        if self.curves is not None:
+            parts += [([marker], curve) for marker, curve in enumerate(self.curves)]
+        if self.pairs is not None and self.tables is not None:
+            parts += zip(self.pairs.tolist(), self.tables, strict=True)
+        tables = tuple(table_over(markers, self.spans, values) for markers, values in parts)
+        return Terms(self.knots, self.levels, self.fills, self.weights, self.intercepts, tables)
+
+    def predict_proba(self, X: FloatArray) -> FloatArray:
+        terms = self._without_neighbours()
+        sums = terms.sums(scores := terms.scores(X))
+        if self.known is not None:
+            for rows in slices(len(X), len(self.known)):
+                weights = closeness(scores[rows] @ self.axes, self.known)
+                sums[rows] += weights @ self.votes / weights.sum(axis=1, keepdims=True)
+        return np.asarray(softmax(sums, axis=1))
+
+    def describe_markers(self, classes: list[str]) -> dict[str, Any]:
+        """`weight` is the mean slope of a marker's own curve, in log odds for a unit of score."""
+        curves = np.zeros((len(self.spans), 2, 1)) if self.curves is None else self.curves
+        grids = np.linspace(*self.spans.T, curves.shape[1], axis=1)
+        own = curves + grids[..., None] * self.weights[:, None]
+        rises, heights = own[:, -1] - own[:, 0], np.ptp(own, axis=1).max(axis=1)
+        together = np.zeros(len(own))
+        for table in self._without_neighbours().tables:
+            if len(places := list(table.markers)) == 2:
+                together[places] = together[places].clip(np.ptp(table.values, axis=(0, 1)).max())
+        directions = np.array([f"high favours {classes[top]}" for top in rises.argmax(1)], object)
+        # A curve that gives back over half of what it gains has no one direction.
+        directions[abs(rises).max(axis=1) < heights / 2] = "not monotone"
+        directions[together > 2 * heights] = "depends on other markers"
+        weights = np.ptp(rises, axis=1) / np.ptp(self.spans, axis=1)
+        return {"weight": weights, "direction": directions.tolist()}
+
+    def check(self, sizes: dict[str, int]) -> None:
+        super().check(sizes | {"two": 2})
+        for together in ((self.pairs, self.tables), (self.axes, self.known, self.votes)):
+            if len({array is None for array in together}) > 1:
+                raise ValueError("the model lacks a part of its shapes")
+        markers = range(sizes["markers"])
+        if self.pairs is not None and not (
+            self.pairs.dtype.kind == "i" and np.isin(self.pairs, markers).all()
+        ):
+            raise ValueError("the model's pairs are not of its markers")
+        if (np.diff(self.spans) <= 0).any():
+            raise ValueError("the model's spans must ascend")
+
+
+def table_over(markers: Any, spans: FloatArray, values: FloatArray) -> Table:
+    """Return the table with these `values`, at even steps over the `spans` of these markers."""
+    grids = np.linspace(*spans[markers].T, len(values), axis=1)
+    return Table(tuple(map(int, markers)), grids, values)
+
+
+def closeness(points: FloatArray, known: FloatArray, is_itself: Any = False) -> FloatArray:
+    """Return points x known: a Gaussian function of their distance, with 1 for the nearest.
+
+    Where `is_itself` is true, the point is that known one, which is then left out.
+    """
+    exponents = points @ known.T
+    exponents -= np.vecdot(known, known) / 2
+    np.copyto(exponents, -np.inf, where=is_itself)
+    exponents -= exponents.max(axis=1, keepdims=True)
+    # Smaller weights would count for nothing, and be slow to compute with.
+    return np.asarray(np.exp(exponents.clip(-80), out=exponents))
