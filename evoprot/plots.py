@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from .charts import panel, paper, performance, study
+from .charts import panel, paper, performance, shapes, study
 from .charts.chart import Axis, Band, Chart, Line, Mark, label_angle
 from .evaluation.assessment import Assessment
 
@@ -26,6 +26,7 @@ _PARAMETERS = {
     "X": ("DataFrame", "The values, with a row for each sample."),
     "y": ("array-like", "The class of each sample."),
     "marker": ("str or float", "A column's name or an m/z value."),
+    "other": ("str or float", "The same for the second marker of a pair."),
     "markers": ("list of float", "The m/z values to point out."),
     "most": ("int", "The largest number of rows to show."),
     "against": ('{"evaluations", "seconds"}', "What the horizontal axis counts."),
@@ -151,8 +152,10 @@ error_by_size = _on_axes(performance.error_by_size)
 fronts = _on_axes(study.fronts)
 horizon_calibration = _on_axes(performance.horizon_calibration)
 learning = _on_axes(paper.learning)
+marker_curve = _on_axes(shapes.marker_curve)
 marker_values = _on_axes(panel.marker_values)
 mean_ranks = _on_axes(study.mean_ranks)
+pair_table = _on_axes(shapes.pair_table)
 paired_differences = _on_axes(study.paired_differences)
 risk_groups = _on_axes(performance.risk_groups)
 roc = _on_axes(performance.roc)

@@ -25,7 +25,7 @@ from .process import importing
 
 COUNT = {"type": int, "metavar": "N"}
 
-RECIPE = option("--recipe", metavar="NAME", help="linear (the default), leader, mlp or a plugin's.")
+RECIPE = option("--recipe", metavar="NAME", help="flexible (the default), linear, leader, mlp, ...")
 SEED = option(
     "--seed", "random_state", type=int, metavar="N", help="Fixes all results. Default: 0."
 )

@@ -111,6 +111,11 @@ class Model:
         """
         return False
 
+    @property
+    def description(self) -> str:
+        """What a summary and a report say of this model's form, if its fitness does not tell."""
+        return ""
+
     def predict_proba(self, X: FloatArray) -> FloatArray:
         """Turn `X`, samples x markers, into class probabilities. The likeliest is predicted."""
         raise NotImplementedError("implement predict_proba(self, X)")
@@ -256,6 +261,10 @@ class DerivedModel(Model):
     def features(self, X: FloatArray) -> FloatArray:
         """Turn `X`, samples x markers, into samples x derived features."""
         return derive_features(self.encoding, np.asarray(X), self.sources)
+
+    @property
+    def description(self) -> str:
+        return self.model.description
 
     @property
     def follows_class_sizes(self) -> bool:

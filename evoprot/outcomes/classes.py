@@ -127,7 +127,7 @@ class Classes(Outcome):
     kind = noun = strata_noun = "classes"
     stratum_noun = "class"
     is_compared_in_pairs = True
-    default_fitness = "linear"
+    default_fitness = "flexible"
     default_baselines = ("boosting", "pam", "lasso", "best_marker")
     metric = "balanced_accuracy"
     metrics_type: ClassVar[type[ClassMetrics]] = ClassMetrics

@@ -1,6 +1,6 @@
 """The assay sheet: all that a laboratory needs to apply a model without evoprot."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,6 +44,11 @@ STEPS = (
     "Add the 'intercept' to the sum of each marker's score times its 'weight', for each class if "
     "there are classes.",
 )
+TABLES = (
+    "Also add each marker's 'curve' and each pair's 'table'. Their rows give scores, not measured "
+    "values: under 'measured' that of the marker, and in a table's 'name' that of its partner. "
+    "Between two rows a value lies on the straight line, and beyond the ends it is level."
+)
 
 
 def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -80,6 +85,7 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
         texts.append("This model is no sum over its markers: apply it with 'evoprot predict'.")
     else:
         texts += [NO_CALL, *([DERIVED.format(formula)] if derived else []), *STEPS]
+        texts += [TABLES] if terms.tables else []
         texts += [*([COVARIATES] if predictor.covariates else []), predictor.outcome.link]
     texts += [f"{heading}: {text.rstrip('.')}." for heading, text in predictor.rule()]
     rows: list[Row] = [{"item": "instruction", "value": text} for text in texts]
@@ -102,6 +108,8 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
             ]
             rows += [{"item": "source", "marker": name, "name": source} for source in sources]
             rows += [{"marker": name} | row for row in _term(predictor, terms, position)]
+    if terms:
+        rows += _of_tables(predictor, terms, derived.names if derived else predictor.markers)
     rows += [row for row in _of_covariates(predictor) if not is_plain or row["item"] == "centre"]
     rows += _by_class(predictor, "intercept", terms.intercepts) if terms else []
     rows += predictor.outcome.constants()
@@ -133,6 +141,16 @@ def _term(predictor: Predictor, terms: Terms, position: int) -> Iterator[Row]:
         yield {"item": "transformation", "measured": knot, "value": level}
     yield {"item": "score if missing", "value": terms.fills[position]}
     yield from _by_class(predictor, "weight", terms.weights[position])
+
+
+def _of_tables(predictor: Predictor, terms: Terms, names: Sequence[str]) -> Iterator[Row]:
+    for markers, grids, values in terms.tables:
+        for place in np.ndindex(values.shape[:-1]):
+            row = {"marker": names[markers[0]], "measured": grids[0, place[0]]}
+            if is_pair := len(markers) == 2:
+                row["name"] = f"{names[markers[1]]} = {grids[1, place[1]]:.10g}"
+            entries = _by_class(predictor, "table" if is_pair else "curve", values[place])
+            yield from (row | entry for entry in entries)
 
 
 def _of_covariates(predictor: Predictor) -> Iterator[Row]:
@@ -167,7 +185,7 @@ def _example(predictor: Predictor, terms: Terms | None, markers: list[Row]) -> I
     for marker, measured, score in zip(markers, values[0], scores, strict=True):
         yield {"item": "example", **marker, "measured": measured, "value": score}
     if terms:
-        yield from _by_class(predictor, "example sum", scores @ terms.weights + terms.intercepts)
+        yield from _by_class(predictor, "example sum", terms.sums(scores[None])[0])
     (result,) = predictor.outcome.in_use(predictor.apply(sample))
     yield from _by_class(predictor, "example result", result)
 

@@ -84,14 +84,14 @@ def _search(analysis: Analysis) -> str:
         f"{counted(len(search.panel_), 'marker')} was chosen from the best that one search "
         f"of all samples found, in {counted(search.n_evaluations_, 'evaluation')} over "
         f"{counted(search.n_generations_, 'generation')} (ended by: {search.stop_reason_}). "
-        f"That search saw no held-out result.{_plain_model(analysis)}"
+        f"That search saw no held-out result.{_model(analysis)}"
     )
 
 
-def _plain_model(analysis: Analysis) -> str:
-    """Describe the plain model if it is the locked one, with a space before the sentence."""
-    if not isinstance(analysis.predictor.model, PlainModel):
-        return ""
+def _model(analysis: Analysis) -> str:
+    """Describe the locked model if its fitness does not, with a space before the sentence."""
+    if not isinstance(model := analysis.predictor.model, PlainModel):
+        return f" {model.description}".rstrip()
     outcome = analysis.predictor.outcome
     alike = " Each class had the same total weight." if outcome.n_scores > 1 else ""
     return (

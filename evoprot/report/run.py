@@ -13,6 +13,7 @@ from markupsafe import Markup
 from ..charts import performance as held_out
 from ..charts.panel import close_up, clusters, convergence, has_clusters, marker_values, spectra
 from ..charts.paper import blocks
+from ..charts.shapes import marker_curve, pair_table, shaped_markers
 from ..data.dataset import Dataset
 from ..data.features import Features
 from ..evaluation.analysis import record_of
@@ -131,6 +132,10 @@ def model_pictures(
     pictures: dict[str, Any] = {"convergence": picture(convergence, search), "cards": []}
     if has_clusters(search):
         pictures["clusters"] = picture(clusters, search)
+    pictures["shapes"] = [
+        picture(marker_curve if len(markers) == 1 else pair_table, search, *markers, width=THIRD)
+        for markers in shaped_markers(search)[-MOST_CARDS:]
+    ]
     names = values.columns
     mz = np.full(len(names), np.nan) if search.mz_ is None else search.mz_[search.panel_]
     is_point = ~np.isnan(mz)

@@ -76,7 +76,7 @@ class BaseSearch(FittedSearch):
 
     strategy: Any = None
     encoding: Any = "mz_list"
-    fitness: Any = "linear"
+    fitness: Any = "flexible"
     proposal: Any = None
     selection: Any = None
     crossover: Any = None

@@ -309,11 +309,6 @@ def q_values(data: TrainingData, columns: IntArray) -> FloatArray:
     return np.asarray(q)
 
 
-def evidence_columns(q: FloatArray) -> dict[str, Any]:
-    """Return the columns of the table of markers that say how sure each one is."""
-    return {"evidence": np.where(q <= CONFIRMED_AT, "confirmed", "possible").tolist(), "q_value": q}
-
-
 def _totals(hashes: IntArray, codes: IntArray) -> IntArray:
     """Sum hashes by code, exactly."""
     totals = np.zeros(codes.max() + 1, np.uint64)

@@ -249,7 +249,7 @@ def panel_table(search: FittedSearch) -> pd.DataFrame:
 
 def unconfirmed(search: FittedSearch) -> str:
     """Return the warning that opens a summary if no marker is confirmed, or else no text."""
-    if "confirmed" in search.evidence_.get("evidence", ["confirmed"]):
+    if set(search.evidence_.get("evidence", ())) != {"possible"}:
         return ""
     return (
         "No marker is confirmed. A search of this many features could have found each by chance, "
@@ -268,7 +268,8 @@ def tuned_values(search: FittedSearch) -> str:
 
 def _as_text(search: FittedSearch) -> str:
     table = _shown(search).map(lambda text: shortened(text, 40)).to_string(index=False)
-    lines = unconfirmed(search), _opening(search), table, search.formula_, _effort(search), CAUTION
+    model = search.formula_ or search.model_.description
+    lines = unconfirmed(search), _opening(search), table, model, _effort(search), CAUTION
     return "\n".join(filter(None, lines))
 
 
@@ -276,6 +277,7 @@ def _as_html(search: FittedSearch) -> str:
     table = _shown(search).to_html(index=False, border=0)
     opening = f"{unconfirmed(search)} {_opening(search)}".strip()
     table += f"<p><code>{escape(search.formula_)}</code></p>" if search.formula_ else ""
+    table += f"<p>{escape(text)}</p>" if (text := search.model_.description) else ""
     return f"<p>{escape(opening)}</p>{table}<p>{escape(_effort(search))} {CAUTION}</p>"
 
 

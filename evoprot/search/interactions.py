@@ -6,18 +6,22 @@ For a feature with three values, such as a genotype, the products span every tab
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import chdtrc, expit, logit
 
 from ..utils.arrays import FloatArray, IntArray
-from .evidence import Level, levels_of
+from ..utils.ranks import normal_scores
+from .evidence import CONFIRMED_AT, Level, levels_of
 from .fitness import TrainingData
 
 # A small ridge keeps the linear model finite where it separates the classes. It converges within
 # these Newton steps, or else leaves residuals that are too small to matter.
 RIDGE, NEWTON_STEPS = 0.5, 6
+# As evidence, this test gets only this share of the false confirmations that the main one may make.
+SHARE_OF_ERRORS = 0.1
+MOST_TESTED = 100  # The pairs of a larger panel would take long to test.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +31,7 @@ class Interactions:
     Attributes
     ----------
     factors
-        Factors x samples: a constant, each feature's score, and each one's distance from its centre.
+        Factors x samples: a constant, each feature's score, and its distance from the centre.
     variances
         Classes x samples: the variance of each class's indicator under the linear model.
     statistics, classes
@@ -88,6 +92,26 @@ class Interactions:
         largest = np.maximum(largest, np.diag(self.statistics[0, 1 + count :] ** 2))
         p = chdtrc(1, np.maximum(largest, largest.T).astype(float))
         return np.asarray(np.minimum(p * self.n_tests(n_features), 1))
+
+
+def evidence_columns(
+    data: TrainingData, panel: IntArray, q: FloatArray, n_candidates: int
+) -> dict[str, Any]:
+    """Return the columns of the table of markers that say how sure each one is.
+
+    `q` has the markers' q-values by themselves. One that fails there may yet pass as a curve, or in
+    a pair with another marker.
+    """
+    is_paired = np.zeros(len(panel), bool)
+    if data.coded_as is None and (q > CONFIRMED_AT).any() and len(panel) <= MOST_TESTED:
+        scores = normal_scores(data.X[:, panel])
+        p = Interactions.of(data, scores, scores).p_values(n_candidates) / SHARE_OF_ERRORS
+        passes = (q > CONFIRMED_AT) & (p.min(axis=1) <= CONFIRMED_AT)
+        is_paired, q = passes & (p.diagonal() > CONFIRMED_AT), np.where(passes, p.min(axis=1), q)
+    words = np.select(
+        [is_paired, q <= CONFIRMED_AT], ["confirmed in a pair", "confirmed"], "possible"
+    )
+    return {"evidence": words.tolist(), "q_value": q}
 
 
 def _standardised(rows: FloatArray) -> FloatArray:

@@ -18,7 +18,7 @@ FEWEST_POINTS = 500  # of a spectrum that the defaults suit
 
 def preparation_steps(
     mz: FloatArray | None,
-    recipe: str | BaseSearch = "linear",
+    recipe: str | BaseSearch = "flexible",
     *,
     mz_min: float | Literal["noise"] | None = None,
     mz_max: float | None = None,

@@ -23,8 +23,9 @@ from ..utils.arrays import FloatArray, IntArray, read_only
 from ..utils.errors import InputError, listing
 from ..utils.process_state import seeded_globals
 from ..utils.wording import counted
-from .evidence import evidence_columns, q_values
+from .evidence import q_values
 from .fitness import Fitness, TrainingData
+from .interactions import evidence_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +130,8 @@ class Problem:
 
     def evidence(self, panel: IntArray, from_fitness: Mapping[str, Any]) -> dict[str, Any]:
         """Return the columns of the table of markers that do not come from the model."""
-        columns, space = evidence_columns(self.q_values[panel]) | dict(from_fitness), self.space
+        space, q = self.space, self.q_values[panel]
+        columns = evidence_columns(self.data, panel, q, len(space.candidates)) | dict(from_fitness)
         if space.sources is None:
             return columns
         columns.pop("fold_change", None)  # That of a log ratio, say, would mean nothing.

@@ -6,11 +6,18 @@ import evoprot
 from evoprot import Recipe, hookimpl
 
 
-class Linear(Recipe):
-    """The default: at most 10 markers, scored by a regularised linear fit."""
+class Flexible(Recipe):
+    """The default: at most 10 markers, in whatever shape the data bear out."""
 
     def settings(self) -> dict[str, Any]:
         return {}
+
+
+class Linear(Recipe):
+    """A sum of monotone scores only, from fewer markers than the default takes."""
+
+    def settings(self) -> dict[str, Any]:
+        return {"fitness": "linear"}
 
 
 class Leader(Recipe):
@@ -69,4 +76,4 @@ class Random(Recipe):
 
 @hookimpl
 def evoprot_register_recipe() -> list[type[Recipe]]:
-    return [Leader, Linear, Mlp, Random]
+    return [Flexible, Leader, Linear, Mlp, Random]

@@ -1,4 +1,4 @@
-"""The default fitness: linear where subjects are few, and with the shapes that the data bear out."""
+"""The default fitness: linear where subjects are few, with the shapes that the data bear out."""
 
 from .fitness import Flexible
 from .model import FlexibleModel

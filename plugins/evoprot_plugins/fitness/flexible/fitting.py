@@ -153,7 +153,8 @@ def _tables(left: Residuals, data: TrainingData) -> Shape:
 
     # The straight lines in these shapes were no part of the fit, so they come off the weights.
     fitted = terms.T @ slopes
-    lines = np.linalg.lstsq(*(left.design.residuals(v.T).T for v in (left.averages, fitted)))[0]
+    straight, shaped = (left.design.residuals(part.T).T for part in (left.averages, fitted))
+    lines = np.linalg.lstsq(straight, shaped)[0]
     additions = {"weights": -lines, "intercepts": (left.averages @ lines - fitted).mean(axis=0)}
     of_curves, of_tables = np.split(slopes, [n_markers * steps.shape[1]])
     additions["curves"] = steps @ of_curves.reshape(n_markers, -1, data.n_classes)

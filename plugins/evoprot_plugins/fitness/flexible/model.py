@@ -58,6 +58,18 @@ class FlexibleModel(Model):
     known: FloatArray | None = None
     votes: FloatArray | None = None
 
+    @property
+    def description(self) -> str:
+        parts = [] if self.curves is None else ["a curve for each marker"]
+        if self.pairs is not None:
+            parts.append("a table for each pair of markers that interact")
+        if self.known is not None:
+            parts.append(f"a vote of {len(self.known):,} training subjects, by their likeness")
+        text = f"The model adds to a linear discriminant {', and '.join(parts)}."
+        if self.known is not None:
+            text += " The vote predicts clearly better, but cannot be drawn or worked out by hand."
+        return text
+
     def terms(self) -> Terms | None:
         return self._without_neighbours() if self.known is None else None
 
@@ -82,7 +94,7 @@ class FlexibleModel(Model):
     def describe_markers(self, classes: list[str]) -> dict[str, Any]:
         """`weight` is the mean slope of a marker's own curve, in log odds for a unit of score."""
         curves = np.zeros((len(self.spans), 2, 1)) if self.curves is None else self.curves
-        grids = np.linspace(*self.spans.T, curves.shape[1], axis=1)
+        grids = np.linspace(self.spans[:, 0], self.spans[:, 1], curves.shape[1], axis=1)
         own = curves + grids[..., None] * self.weights[:, None]
         rises, heights = own[:, -1] - own[:, 0], np.ptp(own, axis=1).max(axis=1)
         together = np.zeros(len(own))
@@ -112,7 +124,7 @@ class FlexibleModel(Model):
 
 def table_over(markers: Any, spans: FloatArray, values: FloatArray) -> Table:
     """Return the table with these `values`, at even steps over the `spans` of these markers."""
-    grids = np.linspace(*spans[markers].T, len(values), axis=1)
+    grids = np.linspace(spans[markers, 0], spans[markers, 1], len(values), axis=1)
     return Table(tuple(map(int, markers)), grids, values)
 
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.stats import rankdata
 
-from evoprot import Fitness, PanelContext, Panels, SearchSpace, TrainingData
+from evoprot import Fitness, Model, Outcome, PanelContext, Panels, SearchSpace, TrainingData
 from evoprot.utils import BoolArray, FloatArray, IntArray
 
 from . import replacements
@@ -66,10 +66,16 @@ class MomentFitness(Fitness):
 class Linear(MomentFitness):
     """How well a regularised linear discriminant on the markers separates the classes."""
 
+    def suited_to(self, outcome: type[Outcome]) -> Fitness:
+        """The default fitnesses for numbers and survival are the linear ones of those outcomes."""
+        if type(self) is Linear and outcome.kind not in self.outcomes:
+            return Fitness.resolve(outcome.default_fitness)
+        return super().suited_to(outcome)
+
     def prepare(self, data: TrainingData) -> Moments:
         return Moments.of(data)
 
-    def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> LinearModel:
+    def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> Model:
         means = self.class_means(context)
         return LinearModel.fit(X, context.data, means[context.panel], len(means))
 

@@ -215,7 +215,7 @@ def _adapt(
 def _best_blend(
     normal: FloatArray, values: FloatArray, labels: IntArray, sums: FloatArray, even_margin: float
 ) -> tuple[float, float]:
-    """Return the values' share that leaves the least variance within the classes, and what it leaves.
+    """Return the values' share that leaves the least variance within the classes, and how much.
 
     That is a share of the whole variance, with all classes counting alike, and it is raised by the
     margin that the blend has to clear. `sums` is room for six numbers of each class.
