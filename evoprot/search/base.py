@@ -214,6 +214,8 @@ class BaseSearch(FittedSearch):
             for kind, name in settings.PLAIN_DEFAULTS.items()
             if getattr(self, kind) is None
         }
+        if self.fitness == "flexible":
+            formerly["fitness"] = Fitness.resolve("linear")
         identity = identity | {"model": None}  # It is fitted after the run.
         return Checkpoint(path, identity, defaults, formerly)
 

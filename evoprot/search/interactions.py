@@ -1,8 +1,9 @@
 """A test for what a sum of markers misses: markers that count only together, or not monotonically.
 
-Each feature gives two factors, its score and that score's distance from the centre. A product of
-two factors is an interaction or a curve, and it is tested against the residuals of a linear model.
-For a feature with three values, such as a genotype, the products span every table of a pair.
+Each feature gives two factors, its rank's normal score and that score's distance from the centre.
+A product of two factors is an interaction or a curve, and it is tested against the residuals of a
+linear model. For a feature with three values, such as a genotype, the products span every table of
+a pair.
 """
 
 from dataclasses import dataclass
@@ -53,12 +54,14 @@ class Interactions:
         data
             Training data whose outcome is classes.
         scores
-            Features x samples of robust scores, such as the normal scores of the ranks.
+            Features x samples of values, of which only the ranks count.
         given
-            The same of the features in the linear model.
+            Features x samples of standardised values, for the linear model.
         """
         factors = np.ones((1 + 2 * len(scores), len(data.y)), np.float32)
-        factors[1:] = _standardised(np.r_[centred := _standardised(scores), abs(centred)])
+        factors[1:] = _standardised(
+            np.r_[centred := _standardised(normal_scores(scores.T)), abs(centred)]
+        )
         residuals, variances, weights = _linear_residuals(data, given)
         statistics = np.zeros((len(factors), len(factors)), np.float32)
         classes, squares = np.zeros(statistics.shape, np.int16), factors**2

@@ -1,13 +1,11 @@
-"""Other ways to choose ten markers, as classifiers that `PanelSearch` can be compared with."""
+"""Other ways to choose ten markers and predict from them, to compare `PanelSearch` with."""
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import AdaBoostClassifier
+from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectFwe
 from sklearn.linear_model import lars_path
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC
 
 SIZE = 10
 
@@ -31,53 +29,38 @@ def ranks(train, X):
     return ndtri((np.transpose(twice) / 2 + 0.5) / (len(train) + 1))
 
 
-def lasso(Z, y):
-    """The last point of the path with ten markers. More classes take turns, each against all."""
-    if y.max() == 1:
-        path = lars_path(Z, y - y.mean(), method="lasso", max_iter=4 * SIZE)[2]
-        return np.flatnonzero(path[:, np.flatnonzero((path != 0).sum(0) <= SIZE)[-1]])
-    targets = [(y == label) - np.mean(y == label) for label in np.unique(y)]
-    entered = [lars_path(Z, target, method="lasso", max_iter=4 * SIZE)[1] for target in targets]
-    return list(dict.fromkeys(np.ravel(list(zip(*entered, strict=False)))))[:SIZE]
+def filled(train, test):
+    medians = np.nan_to_num(np.nanmedian(train, 0))
+    return np.where(np.isnan(train), medians, train), np.where(np.isnan(test), medians, test)
 
 
-def abess(Z, y):
-    from abess import LogisticRegression, MultinomialRegression
-
-    kind = LogisticRegression if y.max() == 1 else MultinomialRegression
-    weights = kind(support_size=SIZE, alpha=[0.01]).fit(Z, y).coef_
-    return np.flatnonzero(weights.reshape(Z.shape[1], -1).any(1))
-
-
-def svm_rfe(Z, y):
-    kept = np.arange(Z.shape[1])
-    while len(kept) > SIZE:
-        columns = Z[:, kept]
-        gram, weights = columns @ columns.T, 0
-        for label in np.unique(y) if y.max() > 1 else [1]:
-            svm = SVC(kernel="precomputed").fit(gram, y == label)
-            weights += (svm.dual_coef_ @ columns[svm.support_])[0] ** 2
-        kept = kept[np.argsort(-weights)[: max(SIZE, int(len(kept) * 0.8))]]
-    return kept
+def lasso_on_ranks(train, y, test):
+    """Probabilities by shrinkage LDA. Several classes take turns, each against the rest."""
+    train, test = filled(train, test)
+    train, test = ranks(train, train), ranks(train, test)
+    centred, n_classes, orders = train - train.mean(0), y.max() + 1, []
+    for label in range(n_classes if n_classes > 2 else 1):
+        target = (y == label) - (y == label).mean()
+        path = lars_path(centred, target, method="lasso", max_iter=4 * SIZE)[2]
+        used = np.flatnonzero(path[:, np.flatnonzero((path != 0).sum(0) <= SIZE)[-1]])
+        orders.append(used[np.argsort((path[used] != 0).argmax(1))])
+    in_turn = (order[turn] for turn in range(SIZE) for order in orders if turn < len(order))
+    panel = list(dict.fromkeys(in_turn))[:SIZE]
+    model = LinearDiscriminantAnalysis("lsqr", "auto", [1 / n_classes] * n_classes)
+    return model.fit(train[:, panel], y).predict_proba(test[:, panel])
 
 
-class Rival(ClassifierMixin, BaseEstimator):
-    """Impute medians, scale, select, and predict by shrinkage LDA with equal priors."""
+def forest(train, y, test):
+    """Probabilities by a random forest with elimination, for classes that are equally likely."""
+    train, test = filled(train, test)
 
-    def __init__(self, select, scale):
-        self.select, self.scale = select, scale
+    def grown(columns, trees):
+        model = RandomForestClassifier(trees, min_samples_leaf=2, random_state=0)
+        return model.fit(train[:, columns], y)
 
-    def fit(self, X, y):
-        self.medians_ = np.ma.median(np.ma.masked_invalid(X), 0).filled(0)
-        X = np.where(np.isnan(X), self.medians_, X)
-        varying = np.flatnonzero(np.ptp(X, axis=0) > 0)  # abess refuses constants
-        Z = self.scale(X[:, varying], X[:, varying])
-        chosen = self.select(Z, y)
-        self.panel_, priors = varying[chosen], np.full(y.max() + 1, 1 / (y.max() + 1))
-        self.train_ = X[:, self.panel_]
-        self.model_ = LinearDiscriminantAnalysis("lsqr", "auto", priors).fit(Z[:, chosen], y)
-        return self
-
-    def predict(self, X):
-        X = np.where(np.isnan(X), self.medians_, X)[:, self.panel_]
-        return self.model_.predict(self.scale(self.train_, X))
+    kept = np.arange(train.shape[1])
+    for size, trees in [(80, 150), (40, 50), (20, 50), (14, 50), (SIZE, 50)]:
+        if len(kept) > size:
+            kept = kept[np.argsort(-grown(kept, trees).feature_importances_)[:size]]
+    votes = grown(kept, 100).predict_proba(test[:, kept]) / np.bincount(y)
+    return votes / votes.sum(1, keepdims=True)

@@ -94,6 +94,8 @@ def test_a_dump_keeps_its_settings(version):
         _, search, _ = opened(f"{version}/{name}")
         assert type(search) is type(today[name])
         expected = today[name].get_params(deep=False)
+        if expected["fitness"] == "flexible":
+            expected["fitness"] = "linear"  # It keeps the default of its own release.
         if (version, name) == ("1", "script"):  # which spelt out that release's default
             expected["stop"] = expected["stop"].replace(generations__limit=100)
         assert search.get_params(deep=False) == expected

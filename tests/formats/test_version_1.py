@@ -48,7 +48,7 @@ def test_a_checkpoint_resumes(tmp_path):
 def test_a_configuration_and_a_record_give_their_search():
     record = evoprot.RunRecord.read(FOLDER / "run.json")
     record.check_data(X, Y)
-    assert record.search().settings() == search().settings()
+    assert record.search().settings() == search().set_params(fitness="linear").settings()
     assert evoprot.load_config(FOLDER / "search.toml").settings() == search().settings()
 
 

@@ -41,7 +41,7 @@ def test_a_checkpoint_of_a_run_with_batches_resumes_and_then_knows_them(tmp_path
 def test_a_record_gives_its_search():
     record = evoprot.RunRecord.read(FOLDER / "run.json")
     record.check_data(X, Y)
-    assert record.search().settings() == search().settings()
+    assert record.search().settings() == search().set_params(fitness="linear").settings()
 
 
 def test_a_stored_trial_is_read():

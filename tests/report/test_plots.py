@@ -52,6 +52,9 @@ def test_every_plot_labels_and_returns_the_given_axes(spectra, study):
     validation = evoprot.validate(analysis.model, new, subgroups=np.arange(40) % 2)
     calls |= {"blocks": (analysis,), "effects": (validation,), "subgroups": (validation,)}
     calls["learning"] = calls["stability"] = (evoprot.learning_curve(analysis.model, new, cv=2),)
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    shaped = evoprot.PanelSearch().fit(X, X[:, 0] * X[:, 1] > 0)
+    calls["marker_curve"], calls["pair_table"] = (shaped, 0), (shaped, 0, 1)
     choices = {"error_against_size": {"dataset": "a"}}
     choices["convergence_bands"] = {"dataset": "a", "fitness": study.trials.fitness[0]}
     choices["fronts"] = choices["ecdf"] = choices["by_generation"] = choices["convergence_bands"]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import evoprot
+from evoprot.search.interactions import evidence_columns
 
 VALUES = {
     "lognormal": lambda rng, shape: rng.lognormal(size=shape),
@@ -108,4 +109,8 @@ def null_cohort(outcome, values, design, seed):
 def smallest_q(search, X, y, known):
     """Of all features, so of any panel that a search could report."""
     options = {"covariates": search.covariates, "kind": search.outcome_type}
-    return search._problem(evoprot.Cohort.of(X, y, **known, **options), 0).q_values.min()
+    problem = search._problem(evoprot.Cohort.of(X, y, **known, **options), 0)
+    q, columns = problem.q_values, problem.space.candidates
+    # With a correction for just these few, the test of curves and pairs is tried at its limit.
+    likeliest = columns[np.argsort(q[columns], kind="stable")[:10]]
+    return evidence_columns(problem.data, likeliest, q[likeliest], len(likeliest))["q_value"].min()

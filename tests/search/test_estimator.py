@@ -46,8 +46,8 @@ def test_tags_follow_the_fitness():
     assert (leader.input_tags.allow_nan, leader.classifier_tags.poor_score) == (False, True)
 
 
-def test_the_linear_recipe_is_the_default():
-    assert recipe("linear").get_params() == PanelSearch().get_params()
+def test_the_flexible_recipe_is_the_default():
+    assert recipe("flexible").get_params() == PanelSearch().get_params()
 
 
 def test_as_a_selector_in_a_pipeline_and_a_grid(planted):

@@ -141,7 +141,7 @@ def test_scores_of_different_fitnesses_never_meet(small, planted):
 def test_scores_with_and_without_covariates_never_meet(small, planted):
     X = pd.DataFrame(planted[0]).add_prefix("gene")
     study = compare(variants(small, covariates=[["gene0"], []]), X, planted[1], cv=2)
-    assert study.summary.fitness.tolist() == ["linear with [gene0]", "linear"]
+    assert study.summary.fitness.tolist() == ["flexible with [gene0]", "flexible"]
 
 
 def test_any_classifier_can_join_and_win(small, planted):

@@ -1,8 +1,8 @@
-"""Held-out error and calibration of the default and of rivals, on the same splits."""
+"""Held-out error, calibration and time of the default and of its rivals, on the same splits."""
 
 import argparse
+import time
 import warnings
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,37 +14,49 @@ from scipy.stats import gmean
 import evoprot
 
 from .. import rivals
-from ..common import half_split, real_cohort
+from ..common import data_folder, half_split, numbered, real_cohort
 
-SETS = "ovarian arcene singh alon mtbls404 st000369 srbct tox-171 sorlie ovarian-hires golub"
-SETS += " alzheimer subramanian mtbls547 mtbls90 st001047 su maldi-species"
-# The last six sets had the least influence on the method and its constants.
-GROUPS = {"all": SETS.split(), "last six": SETS.split()[-6:]}
-STANDARDISED = ["lasso", "abess", "svm_rfe"]
-METHODS = {
-    "linear": evoprot.PanelSearch,
-    **{
-        name: partial(rivals.Rival, getattr(rivals, name), rivals.standardised)
-        for name in STANDARDISED
-    },
-    "lasso on ranks": partial(rivals.Rival, rivals.lasso, rivals.ranks),
-    "boosting": rivals.boosting,
-}
+SUITE = "alon arcene golub maldi-species mtbls404 mtbls547 mtbls90 ovarian-hires singh sorlie srbct"
+SUITE += " st000369 st001047 su subramanian tox-171"
+WIDER = "cancerseek cancerseek-site csf-alzheimer epistasis gut-cirrhosis gut-ibd gut-t2d infection"
+WIDER += " madelon"
+# No choice in the design of `flexible` rests on these sets.
+HELD_BACK = "golub mtbls547 singh st000369 subramanian cancerseek-site csf-alzheimer gut-t2d"
+FAMILIES = {"suite": SUITE.split(), "wider": WIDER.split(), "held back": HELD_BACK.split()}
+RIVALS = {"lasso": rivals.lasso_on_ranks, "forest": rivals.forest}
+OTHERS = ["linear", *RIVALS]
+
+
+def cohort(name):
+    """The matrix as it was published, the classes and each row's subject."""
+    if name == "ovarian":
+        return real_cohort(name)
+    if name == "epistasis-200":
+        X, y, subjects = cohort("epistasis")
+        rng = np.random.default_rng(0)
+        return np.c_[rng.binomial(2, rng.uniform(0.05, 0.5, 180), (len(y), 180)), X], y, subjects
+    stored = np.load(
+        data_folder() / ("suite" if name in SUITE.split() else "wider") / f"{name}.npz"
+    )
+    subjects = numbered(stored["groups"]) if "groups" in stored else np.arange(len(stored["y"]))
+    return stored["X"].astype(float), np.unique(stored["y"], return_inverse=True)[1], subjects
 
 
 def balanced(values, y):
     return np.mean(np.bincount(y, values) / np.bincount(y))
 
 
-def log_loss(probabilities, y, slope=1):
-    logs = log_softmax(slope * np.log(probabilities.clip(1e-300)), axis=1)
-    return -balanced(logs[np.arange(len(y)), y], y)
+def calibration_slope(probabilities, y):
+    logs, rows = np.log(probabilities.clip(1e-300)), np.arange(len(y))
+    return minimize_scalar(
+        lambda slope: -balanced(log_softmax(slope * logs, axis=1)[rows, y], y), bounds=(0, 5)
+    ).x
 
 
 def trials(name, method, seeds):
-    """For each split, the error in %, the markers used and the calibration slope."""
-    warnings.filterwarnings("ignore", module="sklearn|abess")
-    X, y, subjects = real_cohort(name)
+    """A row for each split. The sensitivity is for the first class, at a specificity of 99%."""
+    warnings.filterwarnings("ignore", module="sklearn")
+    X, y, subjects = cohort(name)
     first_rows = np.unique(subjects, return_index=True)[1]
     results = []
     for seed in seeds:
@@ -52,72 +64,59 @@ def trials(name, method, seeds):
             np.concatenate([np.flatnonzero(subjects == subject) for subject in half])
             for half in half_split(y[first_rows], seed)
         )
-        model, slope = METHODS[method](), np.nan
-        if method == "linear":
-            model.set_params(random_state=seed).fit(X[train], y[train], groups=subjects[train])
-            # Through the model, since a search refuses a failed sample and every method gets all.
-            probabilities = model.model_.predict_proba(X[test][:, model.panel_])
-            predicted, loss_at = probabilities.argmax(1), partial(log_loss, probabilities, y[test])
-            slope = minimize_scalar(loss_at, bounds=(0, 5)).x
+        start, row, truth = time.process_time(), {}, y[test]
+        if method in RIVALS:
+            chances = RIVALS[method](X[train], y[train], X[test])
         else:
-            predicted = model.fit(X[train], y[train]).predict(X[test])
-        error = 100 * balanced(predicted != y[test], y[test])
-        boosted = method == "boosting"
-        markers = np.flatnonzero(model[-1].feature_importances_) if boosted else model.panel_
-        results.append((error, len(markers), slope))
-    return pd.DataFrame(results, columns=["error", "markers", "slope"]).to_dict("list")
-
-
-def standard_error(values):
-    return np.std(values, ddof=1) / np.sqrt(len(values))
-
-
-def beside(ours, theirs):
-    """A rival's error, and the standard error of its paired difference from ours."""
-    return f"{theirs.mean():.1f} ({standard_error(theirs - ours):.2f})"
+            search = evoprot.recipe(method).fit(X[train], y[train], subjects[train])
+            # Through the model, since a search refuses a failed sample and every method gets all.
+            chances = search.model_.predict_proba(X[test][:, search.panel_])
+            row = {"markers": len(search.panel_), "shaped": search.model_.name == "flexible"}
+        row["seconds"] = time.process_time() - start
+        row["error"] = 100 * balanced(chances.argmax(1) != truth, truth)
+        row["slope"] = calibration_slope(chances, truth)
+        cutoff = np.quantile(chances[truth > 0, 0], 0.99)
+        results.append(row | {"sensitivity": np.mean(chances[truth == 0, 0] > cutoff)})
+    return pd.DataFrame(results)
 
 
 def ratio(ours, theirs):
-    """The ratio of geometric means over sets x splits, with a jackknife's standard error."""
-    count = ours.shape[1]
+    """The ratio of geometric means of sets x splits plus 1, with a jackknife's standard error."""
+    ours, theirs, count = ours + 1, theirs + 1, ours.shape[1]
     left_out = [gmean(errors.sum(1)[:, None] - errors) for errors in (ours, theirs)]
-    spread = standard_error(left_out[0] / left_out[1]) * (count - 1)
+    spread = np.std(left_out[0] / left_out[1]) * (count - 1) ** 0.5
     return f"{gmean(ours.mean(1)) / gmean(theirs.mean(1)):.3f} ({spread:.3f})"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--splits", type=int, default=40)
-    parser.add_argument("--first-seed", type=int, default=2000)
-    parser.add_argument("--store", help="a folder that keeps the rivals' results between runs")
+    parser.add_argument("--splits", type=int, default=20)
+    parser.add_argument("--first-seed", type=int, default=5000)
+    parser.add_argument("--store", help="a folder that keeps the other methods' results")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.splits)
-    stored = Memory(options.store, verbose=0).cache(trials)
-    others, found = [*STANDARDISED, "lasso on ranks"], {}
+    stored, found = Memory(options.store, verbose=0).cache(trials), {}
 
     def table(measure, method, names):
         return np.array([found[name, method][measure] for name in names])
 
-    print("| Set | Markers | Default |", " | ".join(others), "| Slope |")
-    for name in GROUPS["all"]:
-        found |= {(name, method): stored(name, method, seeds) for method in others}
-        found[name, "linear"] = ours = trials(name, "linear", seeds)
-        errors = np.array(ours["error"])
-        cells = [f"{np.mean(ours['markers']):.1f}", f"{errors.mean():.2f}"]
-        cells += [beside(errors, table("error", method, [name])[0]) for method in others]
-        print(f"| {name} |", " | ".join(cells), f"| {np.median(ours['slope']):.2f} |", flush=True)
+    print("| Set | Markers | With shapes | Default |", " | ".join(OTHERS), "| Slope | Speed |")
+    for name in [*FAMILIES["suite"], *FAMILIES["wider"], "epistasis-200", "ovarian"]:
+        found |= {(name, method): stored(name, method, seeds) for method in OTHERS}
+        found[name, "flexible"] = ours = trials(name, "flexible", seeds)
+        errors = [f"{found[name, method].error.mean():.1f}" for method in ["flexible", *OTHERS]]
+        speed = found[name, "forest"].seconds.median() / ours.seconds.median()
+        cells = [name, f"{ours.markers.mean():.1f}", f"{ours.shaped.mean():.0%}", *errors]
+        print("|", " | ".join(cells), f"| {ours.slope.median():.2f} | {speed:.1f} |", flush=True)
 
-    for group, names in GROUPS.items():
-        errors = table("error", "linear", names)
-        cells = [f"{table('markers', 'linear', names).mean():.2f}", f"{gmean(errors.mean(1)):.2f}"]
-        cells += [ratio(errors, table("error", method, names)) for method in others]
-        slope = np.median(table("slope", "linear", names))
-        print(f"| Ratio, {group} |", " | ".join(cells), f"| {slope:.2f} |")
-        means = (f"{method} {table('error', method, names).mean():.1f}" for method in others)
-        print(f"  mean error {errors.mean():.1f};", ", ".join(means))
-    boosted = stored("ovarian", "boosting", seeds)
-    error = beside(table("error", "linear", ["ovarian"])[0], np.array(boosted["error"]))
-    print(f"Boosting on ovarian: {error}, with {np.mean(boosted['markers']):.1f} markers")
+    for family, names in FAMILIES.items():
+        errors = table("error", "flexible", names)
+        ratios = [ratio(errors, table("error", method, names)) for method in OTHERS]
+        slope = np.median(table("slope", "flexible", names))
+        ours, theirs = (np.median(table("seconds", m, names), 1) for m in ("flexible", "forest"))
+        print(f"| {family} |", " | ".join(ratios), f"| {slope:.2f} | {gmean(theirs / ours):.1f} |")
+    for method in ["flexible", *OTHERS]:
+        print(f"cancerseek, {method}: {found['cancerseek', method].sensitivity.mean():.1%} found")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ and are judged by their predictions for subjects who are left out.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,20 +15,20 @@ from scipy.special import log_softmax
 from evoprot import Model, TrainingData
 from evoprot.cohort import Adjustment
 from evoprot.search import Interactions
-from evoprot.utils import FloatArray, IntArray, slices
+from evoprot.utils import FloatArray, IntArray, normal_scores, slices
 
 from ..linear.model import LinearModel, balanced_targets
 from ..linear.moments import design_of
-from ..linear.scores import robust_scores
 from .model import FlexibleModel, closeness, table_over
+from .score import adapted_scores
 
 MOST_MARKERS = 50  # A larger panel keeps a linear model, since its shapes would be slow to fit.
 # A table's points are among a curve's, so that a curve can take over what one marker does alone.
 CURVE_POINTS, TABLE_POINTS = 10, 4
 MOST_TABLES, FALSE_TABLES = 4, 0.05  # These are few enough to read, and rarely there by chance.
-# A shape must lower the log loss by so many standard errors, and by `LEAST_GAIN` in all. Neighbours
-# must do more than tables, since a model with them can no longer be written down.
-FOR_TABLES, FOR_NEIGHBOURS, LEAST_GAIN = 1.0, 2.0, 2.0
+# A shape must lower the log loss by so many standard errors. Neighbours must do more than tables,
+# since a model with them can no longer be written down.
+FOR_TABLES, FOR_NEIGHBOURS = 1, 2
 MOST_KNOWN = 2000  # This many neighbours keep a model small, and its fit linear in the subjects.
 # Distances count every direction alike, but for those with under this share of the mean variance,
 # which are mostly noise. So markers that say the same do not count twice.
@@ -55,7 +56,7 @@ class Shape(NamedTuple):
 
 def fit_model(X: FloatArray, data: TrainingData, effects: FloatArray, n_candidates: int) -> Model:
     """Fit to a panel's columns. The arguments are those of `LinearModel.fit`."""
-    scores = robust_scores(X, data.y, adapts=True)
+    scores = adapted_scores(X, data)
     linear, log_odds, as_if_new = LinearModel.fit_scores(
         X, scores, data, effects, n_candidates, balanced=True
     )
@@ -67,17 +68,18 @@ def fit_model(X: FloatArray, data: TrainingData, effects: FloatArray, n_candidat
 
     units, shapes = data.units, list[Shape]()
     targets = units.means(balanced_targets(data).T).T * units.sizes[:, None]
+    by_luck = 2 * np.log(n_candidates + 1)  # The search may have tried so many pairs for a shape.
     best = Blend.of(parts := [units.means(log_odds.T).T], targets)
     for shape, margin in ((_tables(left, data), FOR_TABLES), (_neighbours(left), FOR_NEIGHBOURS)):
         blend = Blend.of([*parts, shape.held_out], targets)
-        if blend.factors[-1] > 0 and blend.beats(best, margin):
+        if blend.factors[-1] > 0 and blend.beats(best, margin, by_luck):
             shapes, parts, best = [*shapes, shape], [*parts, shape.held_out], blend
     if not shapes:
         return linear
 
     # The shapes had to beat the linear model at its best, but are calibrated beside its true worth.
     best = Blend.of([units.means(as_if_new.T).T, *parts[1:]], targets)
-    fields: dict[str, Any] = vars(linear) | {"spans": left.spans}
+    fields: dict[str, Any] = vars(linear) | {"grids": left.grids}
     fields["weights"] = best.factors[0] * linear.weights
     fields["intercepts"] = best.factors[0] * linear.intercepts + best.intercepts
     for factor, shape in zip(best.factors[1:], shapes, strict=True):
@@ -113,10 +115,17 @@ class Residuals:
         indicators = np.eye(data.n_classes)[:, data.y[data.units.first_rows]]
         return cls(scores, averages, design, adjustment, adjustment.residuals(indicators).T)
 
-    @property
-    def spans(self) -> FloatArray:
-        """Markers x two: the lowest and the highest score, which differ even for a constant."""
-        return np.asarray(np.c_[self.scores.min(axis=0), self.scores.max(axis=0) + 1e-6])
+    @cached_property
+    def grids(self) -> FloatArray:
+        """Markers x points, at even steps of the ranks' normal scores, and ascending despite ties.
+
+        Even steps of the scores themselves would pass over the low end of a skewed marker.
+        """
+        grids = []
+        for scores, ranks in zip(self.scores.T, normal_scores(self.scores), strict=True):
+            ranks, rows = np.unique(ranks, return_index=True)
+            grids.append(np.interp(np.linspace(*ranks[[0, -1]], CURVE_POINTS), ranks, scores[rows]))
+        return np.asarray(grids + 1e-9 * np.arange(CURVE_POINTS))
 
     def regress(self, terms: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Regress on terms x subjects, with the ridge that has the best marginal likelihood.
@@ -139,15 +148,15 @@ class Residuals:
 
 def _tables(left: Residuals, data: TrainingData) -> Shape:
     """Fit a curve for each marker, and a table for each pair that clearly interacts."""
-    scores, spans, n_markers = left.scores, left.spans, left.scores.shape[1]
+    scores, grids, n_markers = left.scores, left.grids, left.scores.shape[1]
     p = Interactions.of(data, scores.T, scores.T).p_values(n_markers)
     pairs = np.argwhere(np.triu(p < FALSE_TABLES, 1))
     pairs = pairs[np.argsort(p[*pairs.T])[:MOST_TABLES]]
     # The ridge shrinks a curve's steps, and so smooths it. A table's entry spans three such steps.
     steps = np.tri(CURVE_POINTS)[:, 1:]
     entries = 3**0.5 * np.eye(TABLE_POINTS**2).reshape(TABLE_POINTS, TABLE_POINTS, -1)
-    bases = [table_over([marker], spans, steps) for marker in range(n_markers)]
-    bases += [table_over(pair, spans, entries) for pair in pairs]
+    bases = [table_over([marker], grids, steps) for marker in range(n_markers)]
+    bases += [table_over(pair, grids, entries) for pair in pairs]
     terms = data.units.means(np.hstack([basis.at(scores) for basis in bases]).T)
     slopes, held_out = left.regress(terms)
 
@@ -169,13 +178,12 @@ def _move_main_effects(
     tables: FloatArray, curves: FloatArray, pairs: IntArray, left: Residuals
 ) -> None:
     """Move what each marker does on average from the tables to its curve. No sum changes."""
-    spans = left.spans
+    grids = left.grids
     for table, pair in zip(tables, pairs, strict=True):
         for view, (own, other) in ((table, pair), (table.swapaxes(0, 1), pair[::-1])):
-            shares = table_over([other], spans, view[0]).shares(left.scores).mean(axis=0)
+            shares = table_over([other], grids, view[0]).shares(left.scores).mean(axis=0)
             view -= (alone := shares @ view)[:, None]
-            grid = np.linspace(spans[:, 0], spans[:, 1], CURVE_POINTS)
-            curves[own] += table_over([own], spans, alone).at(grid)
+            curves[own] += table_over([own], grids, alone).at(grids.T)
 
 
 def _neighbours(left: Residuals) -> Shape:
@@ -235,7 +243,7 @@ class Blend(NamedTuple):
             slopes, logs = slopes + step, better
         return cls(slopes[: len(parts)], np.r_[0, slopes[len(parts) :]], -np.vecdot(targets, logs))
 
-    def beats(self, other: Self, margin: float) -> bool:
-        """Tell whether its loss is lower by `margin` standard errors, and by `LEAST_GAIN`."""
+    def beats(self, other: Self, margin: float, least: float) -> bool:
+        """Tell whether its loss is lower by `margin` standard errors, and by `least` in all."""
         gains = other.losses - self.losses
-        return bool(gains.sum() > max(LEAST_GAIN, margin * len(gains) ** 0.5 * gains.std()))
+        return bool(gains.sum() > max(least, margin * len(gains) ** 0.5 * gains.std()))

@@ -21,8 +21,8 @@ class FlexibleModel(Model):
     ----------
     knots, levels, fills, weights, intercepts : ndarray
         The markers' scores and their weights, as in `LinearModel`.
-    spans : ndarray of shape (n_markers, 2)
-        The lowest and the highest score of each marker's grids, whose steps are even.
+    grids : ndarray of shape (n_markers, n_points)
+        The ascending scores at which a marker's curve has points. A table has every third.
     curves : ndarray of shape (n_markers, n_points, n_classes)
         What each marker adds at the points of its grid.
     pairs, tables : ndarray of shapes (n_pairs, 2) and (n_pairs, n_rows, n_rows, n_classes)
@@ -36,7 +36,7 @@ class FlexibleModel(Model):
     name = "flexible"
     shapes: ClassVar = {
         **LinearModel.shapes,
-        "spans": "markers two",
+        "grids": "markers points",
         "curves": "markers points scores",
         "pairs": "pairs two",
         "tables": "pairs rows rows scores",
@@ -50,7 +50,7 @@ class FlexibleModel(Model):
     fills: FloatArray
     weights: FloatArray
     intercepts: FloatArray
-    spans: FloatArray
+    grids: FloatArray
     curves: FloatArray | None = None
     pairs: IntArray | None = None
     tables: FloatArray | None = None
@@ -79,13 +79,13 @@ class FlexibleModel(Model):
             parts += [([marker], curve) for marker, curve in enumerate(self.curves)]
         if self.pairs is not None and self.tables is not None:
             parts += zip(self.pairs.tolist(), self.tables, strict=True)
-        tables = tuple(table_over(markers, self.spans, values) for markers, values in parts)
+        tables = tuple(table_over(markers, self.grids, values) for markers, values in parts)
         return Terms(self.knots, self.levels, self.fills, self.weights, self.intercepts, tables)
 
     def predict_proba(self, X: FloatArray) -> FloatArray:
         terms = self._without_neighbours()
         sums = terms.sums(scores := terms.scores(X))
-        if self.known is not None:
+        if self.axes is not None and self.known is not None and self.votes is not None:
             for rows in slices(len(X), len(self.known)):
                 weights = closeness(scores[rows] @ self.axes, self.known)
                 sums[rows] += weights @ self.votes / weights.sum(axis=1, keepdims=True)
@@ -93,9 +93,8 @@ class FlexibleModel(Model):
 
     def describe_markers(self, classes: list[str]) -> dict[str, Any]:
         """`weight` is the mean slope of a marker's own curve, in log odds for a unit of score."""
-        curves = np.zeros((len(self.spans), 2, 1)) if self.curves is None else self.curves
-        grids = np.linspace(self.spans[:, 0], self.spans[:, 1], curves.shape[1], axis=1)
-        own = curves + grids[..., None] * self.weights[:, None]
+        own = self.grids[..., None] * self.weights[:, None]
+        own = own if self.curves is None else own + self.curves
         rises, heights = own[:, -1] - own[:, 0], np.ptp(own, axis=1).max(axis=1)
         together = np.zeros(len(own))
         for table in self._without_neighbours().tables:
@@ -105,7 +104,7 @@ class FlexibleModel(Model):
         # A curve that gives back over half of what it gains has no one direction.
         directions[abs(rises).max(axis=1) < heights / 2] = "not monotone"
         directions[together > 2 * heights] = "depends on other markers"
-        weights = np.ptp(rises, axis=1) / np.ptp(self.spans, axis=1)
+        weights = np.ptp(rises, axis=1) / np.ptp(self.grids, axis=1)
         return {"weight": weights, "direction": directions.tolist()}
 
     def check(self, sizes: dict[str, int]) -> None:
@@ -118,14 +117,14 @@ class FlexibleModel(Model):
             self.pairs.dtype.kind == "i" and np.isin(self.pairs, markers).all()
         ):
             raise ValueError("the model's pairs are not of its markers")
-        if (np.diff(self.spans) <= 0).any():
-            raise ValueError("the model's spans must ascend")
+        if self.grids.shape[1] < 2 or (np.diff(self.grids) <= 0).any():
+            raise ValueError("the model's grids must ascend")
 
 
-def table_over(markers: Any, spans: FloatArray, values: FloatArray) -> Table:
-    """Return the table with these `values`, at even steps over the `spans` of these markers."""
-    grids = np.linspace(spans[markers, 0], spans[markers, 1], len(values), axis=1)
-    return Table(tuple(map(int, markers)), grids, values)
+def table_over(markers: Any, grids: FloatArray, values: FloatArray) -> Table:
+    """Return the table with these `values`, at evenly chosen points of these markers' `grids`."""
+    points = np.linspace(0, grids.shape[1] - 1, len(values)).round().astype(int)
+    return Table(tuple(map(int, markers)), grids[markers][:, points], values)
 
 
 def closeness(points: FloatArray, known: FloatArray, is_itself: Any = False) -> FloatArray:

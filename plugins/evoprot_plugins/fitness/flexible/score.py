@@ -14,6 +14,8 @@ from ..linear.moments import Moments
 from ..linear.scores import robust_scores
 from ..linear.separation import Geometry, separations
 
+# With 10 subjects, the best of several scales made noise look like markers. With 20 it did not.
+FEWEST_TO_ADAPT = 20
 # Pairs are sought among as many features as there are subjects, up to this number. Testing them
 # costs the square of their number, and fewer subjects could confirm no pair among more.
 MOST_PAIRED = 1000
@@ -77,7 +79,9 @@ class Shapes:
         """Each feature's share of the effects of all the shapes."""
         effects = np.tile(self.geometry.means[:, 1] ** 2, 2)
         features = self.columns[self.pairs].ravel()
-        return np.bincount(features, effects / effects.sum(), len(self.places) - 1)
+        return np.asarray(
+            np.bincount(features, effects / effects.sum(), len(self.places) - 1), float
+        )
 
     def held_by(self, panels: IntArray) -> BoolArray:
         """Return panels x `columns`: which of them each row of `panels` holds."""
@@ -134,9 +138,14 @@ class FlexibleMoments(Moments):
         return found
 
 
+def adapted_scores(X: FloatArray, data: TrainingData) -> FloatArray:
+    """Return features x samples of robust scores, each on the scale that suits it."""
+    return robust_scores(X, data.y, adapts=len(data.units) >= FEWEST_TO_ADAPT)
+
+
 def flexible_moments(data: TrainingData) -> Moments:
     """Return what scores the panels of these data. Without shapes, it is as cheap as `linear`."""
-    scores = robust_scores(data.X, data.y, adapts=True)
+    scores = adapted_scores(data.X, data)
     shapes = Shapes.of(data, scores)
     # The error is balanced, so the variance is too. Pooled over subjects, it would hide how widely
     # a feature spreads in a small class.

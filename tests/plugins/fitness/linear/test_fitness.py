@@ -81,8 +81,8 @@ def test_the_limits_overrule_the_data():
 
 
 def test_noise_is_called_unconfirmed_before_all_else():
+    assert len(fit(*shifted([]), fitness="linear").panel_) <= 3
     search = fit(*shifted([]))
-    assert len(search.panel_) <= 3
     assert set(search.markers_["evidence"]) == {"possible"}
     assert str(search).startswith("No marker is confirmed")
 
@@ -137,7 +137,7 @@ def test_the_terminal_and_the_report_open_with_the_lack_of_evidence(tmp_path, ca
     data = evoprot.simulate(30, 300, n_markers=0)
     options = {"search": PanelSearch(stop=SHORTER), "cv": 2, "repeats": 1, "baselines": False}
     with Destination(tmp_path / "out", RUN_FILES, False) as destination:
-        run_and_show(data, options, destination)
+        run_and_show(data, options, destination, False)
     said, page = capsys.readouterr().out, (tmp_path / "out/report.html").read_text()
     assert said.index("No marker is confirmed") < said.index("Panel of")
     assert page.index("No marker is confirmed") < page.index('class="answer"')

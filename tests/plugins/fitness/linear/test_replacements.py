@@ -17,7 +17,9 @@ from tests.plugins.fitness.linear.helpers import (
 def test_each_size_has_the_best_panel_that_the_limits_allow():
     X, y = cohort(n_features=20)
     table = pd.DataFrame(X, columns=[f"{1000.5 + 10 * column}" for column in range(20)])
-    search = PanelSearch(include=[1050.5], exclude=[0, "1070.5"], max_features=5).fit(table, y)
+    search = PanelSearch(
+        fitness="linear", include=[1050.5], exclude=[0, "1070.5"], max_features=5
+    ).fit(table, y)
     moments, free = Linear().prepare(TrainingData(X, y, include=(5,))), set(range(20)) - {0, 5, 7}
     for size in range(1, 6):
         best = scores_of([[5, *rest] for rest in combinations(free, size - 1)], moments).max()
@@ -27,7 +29,7 @@ def test_each_size_has_the_best_panel_that_the_limits_allow():
 def test_a_near_copy_stands_in_for_a_marker_unless_it_is_excluded(planted):
     X, y = planted
     X[:, 8] = X[:, 9] = X[:, 3] + np.random.default_rng(1).normal(0, 0.05, 60)
-    search = PanelSearch(include=[3, 17], exclude=[9], max_features=2).fit(X, y)
+    search = PanelSearch(fitness="linear", include=[3, 17], exclude=[9], max_features=2).fit(X, y)
     [(column, loss)], none = search.stand_ins_
     kept, swapped = scores_of(
         [[3, 17], [8, 17]], Linear().prepare(TrainingData(X, y, include=(3, 17)))

@@ -1,0 +1,228 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+from scipy.stats import norm, rankdata
+
+import evoprot
+from evoprot import Panels, PanelSearch, TrainingData, plots
+from evoprot_plugins.fitness.flexible import Flexible, FlexibleModel
+from evoprot_plugins.fitness.flexible.fitting import Residuals
+from evoprot_plugins.fitness.linear.scores import robust_scores
+
+
+def table(X):
+    return pd.DataFrame(X).add_prefix("p")
+
+
+def genotypes(n, seed=0, n_features=60):
+    """The class is likely if just one of p3 and p7 is heterozygous, so neither shows alone."""
+    rng = np.random.default_rng(seed)
+    X = rng.binomial(2, 0.5, (n, n_features)).astype(float)
+    return table(X), ((X[:, 3] == 1) ^ (X[:, 7] == 1) ^ (rng.random(n) < 0.1)).astype(int)
+
+
+def both_ends(n, seed=0):
+    """p0 is far too high or far too low in cases, and p1 is a plain marker."""
+    rng, y = np.random.default_rng(seed), np.arange(n) % 2
+    X = rng.normal(size=(n, 300))
+    X[:, 0] += 3 * y * rng.choice([-1, 1], n)
+    X[:, 1] += y
+    return table(np.exp(X)), y
+
+
+def clusters(n, seed=0):
+    """The class is the parity of three signs, which no sum of curves and pairs can tell."""
+    rng = np.random.default_rng(seed)
+    signs = rng.choice([-1, 1], (n, 3))
+    return table(signs + rng.normal(0, 0.3, (n, 3))), (signs.prod(axis=1) > 0).astype(int)
+
+
+@pytest.fixture(scope="module")
+def paired():
+    return PanelSearch().fit(*genotypes(400))
+
+
+@pytest.fixture(scope="module")
+def voting():
+    return PanelSearch(min_features=3).fit(*clusters(300))
+
+
+def test_a_pair_that_counts_only_together_is_found_and_named(paired):
+    markers = paired.markers_.loc[["p3", "p7"]]
+    assert markers["role"].tolist() == ["counts with p7", "counts with p3"]
+    assert set(markers["evidence"]) == {"confirmed in a pair"}
+    assert set(markers["direction"]) == {"depends on other markers"}
+    assert set(paired.markers_.drop(markers.index)["evidence"]) <= {"possible"}
+    assert paired.score(*genotypes(1000, 1)) > 0.86
+    assert "No marker is confirmed" not in str(paired)
+    assert "a table for each pair" in str(paired)
+
+
+def test_the_linear_recipe_cannot_tell_that_pair():
+    search = evoprot.recipe("linear").fit(*genotypes(400))
+    assert search.model_.name == "linear"
+    assert search.score(*genotypes(1000, 1)) < 0.6
+
+
+def test_a_pair_is_found_beside_stronger_markers_and_with_gaps_and_replicates():
+    X, y = genotypes(500)
+    rng = np.random.default_rng(1)
+    X.iloc[:, 20:32] += rng.normal(size=(500, 12)) + 0.5 * y[:, None]
+    rows = np.repeat(np.arange(500), 2)
+    X = X.iloc[rows].mask(rng.random((1000, 60)) < 0.03)
+    assert {3, 7} <= set(PanelSearch().fit(X, y[rows], groups=rows).panel_)
+
+
+def test_a_marker_that_is_abnormal_at_both_ends_gets_a_curve():
+    search = PanelSearch().fit(*both_ends(200))
+    assert search.markers_.loc["p0", ["evidence", "direction"]].tolist() == [
+        "confirmed",
+        "not monotone",
+    ]
+    assert search.score(*both_ends(1000, 1)) > 0.85
+    (line,) = plots.marker_curve(search, "p0").lines
+    added = line.get_ydata()
+    assert min(added[0], added[-1]) > added[len(added) // 2] + 2
+
+
+def test_neighbours_vote_where_no_table_will_do(voting):
+    assert voting.score(*clusters(500, 1)) > 0.95
+    assert "cannot be drawn" in str(voting)
+    assert evoprot.assay_sheet(voting)["value"].astype(str).str.contains("no sum").any()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_linear_data_keep_a_linear_model(seed):
+    rng, y = np.random.default_rng(seed), np.arange(60) % 3
+    X = rng.normal(size=(60, 500))
+    X[:, :3] += 2 * np.eye(3)[y]
+    assert PanelSearch().fit(X, y).model_.name == "linear"
+
+
+@pytest.mark.parametrize("sizes", [(30, 30), (200, 20), (20, 200)])
+def test_a_skewed_marker_that_parts_the_classes_is_cut_in_the_gap(sizes):
+    def cohort(y, seed):
+        X = np.random.default_rng(seed).lognormal(size=(len(y), 200))
+        X[:, 0] *= 3000**y
+        return X, y
+
+    search = PanelSearch().fit(*cohort(np.repeat([0, 1], sizes), 0))
+    assert search.score(*cohort(np.arange(1000) % 2, 1)) >= 0.99
+
+
+def test_a_shape_that_only_mirrors_the_batch_is_not_taken():
+    rng, batches = np.random.default_rng(2), np.arange(600) % 2
+    y = (rng.random(600) < np.where(batches, 0.85, 0.15)).astype(int)
+    X = rng.normal(size=(600, 30))
+    X[:, 0] *= 1 + 3 * batches
+    X[:, 2] = X[:, 1] * (2 * batches - 1) + rng.normal(0, 0.3, 600)
+    assert "confirmed in a pair" in set(PanelSearch().fit(X, y).markers_["evidence"])
+    search = PanelSearch().fit(X, y, batches=batches)
+    assert set(search.markers_["evidence"]) == {"possible"}
+    assert search.model_.name == "linear"
+
+
+def test_order_and_units_change_no_prediction(paired):
+    X, y = genotypes(400)
+    rng = np.random.default_rng(0)
+    rows, new = rng.permutation(400), genotypes(50, 1)[0]
+    other = PanelSearch().fit(7 * X.iloc[rows, rng.permutation(60)], 1 - y[rows])
+    expected = paired.predict_proba(new)[:, ::-1]
+    np.testing.assert_allclose(other.predict_proba(7 * new), expected, atol=1e-3)
+
+
+def test_neighbours_score_as_whole_panels_do():
+    X, y = genotypes(400)
+    moments = Flexible().prepare(TrainingData(X.to_numpy(), y))
+    panel, columns = np.array([11, 3, 20], np.int32), np.array([7, 1, 30], np.int32)
+    offered = moments.neighbour_scores(panel, range(4), columns)
+    panels = [[*np.delete(panel, range(3)[at : at + 1]), c] for at in range(4) for c in columns]
+    np.testing.assert_allclose(
+        offered.ravel(), moments.scores(Panels.of(panels).columns), atol=1e-3
+    )
+    assert offered[0, 0] > 3 * offered[1, 0]
+
+
+def test_the_adapted_scale_is_the_best_of_its_candidates():
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], [41, 20])
+    X = np.exp(
+        rng.normal(size=(61, 300)) * rng.uniform(0.1, 2, 300) + rng.normal(size=300) * y[:, None]
+    )
+    expected = []
+    for column in X.T:
+        normal, ordered = norm.ppf(rankdata(column) / 62), np.sort(column)
+        values = (column.clip(ordered[2], ordered[-3]) - ordered[2]) / np.ptp(ordered[2:-2])
+        scales = [values, np.log1p(values / np.sort(values)[5])][: 1 + (values.mean() < 1 / 3)]
+        scales = [(scale - scale.mean()) / scale.std() * normal.std() for scale in scales]
+        blends = [(1 - share) * normal + share * scale for scale in scales for share in (0.5, 0, 1)]
+        within = np.array([(v[y == 0].var() + v[y == 1].var()) / 2 for v in blends])
+        between = np.array([(v[y == 0].mean() - v[y == 1].mean()) ** 2 / 4 for v in blends])
+        margins = 1 + (np.arange(len(blends)) > 0) / 61
+        expected.append(blends[np.argmin((within / (within + between) + 0.01) * margins)])
+    differences = abs(robust_scores(X, y, adapts=True) - expected).max(axis=1)
+    assert (differences < 0.02).mean() > 0.98  # The table of normal scores may turn a near tie.
+
+
+def test_held_out_predictions_are_those_of_a_fit_without_the_subject():
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    scores = rng.normal(size=(200, 2)) * (1 + y[:, None])
+    left, terms = Residuals.of(scores, TrainingData(scores, y)), abs(scores.T)
+    held_out = left.regress(terms)[1]
+    for row in range(5):
+        kept, lines = np.arange(200) != row, np.c_[np.ones(200), scores]
+        full, straight = (
+            design[row] @ np.linalg.lstsq(design[kept], y[kept])[0]
+            for design in (np.c_[lines, terms.T], lines)
+        )
+        assert held_out[row, 1] == pytest.approx(full - straight, abs=0.03)
+
+
+def test_the_assay_sheet_gives_the_models_probability(paired):
+    sheet, sample = evoprot.assay_sheet(paired), genotypes(1, 5)[0]
+    rows = dict(list(sheet.groupby("item")))
+
+    def along(part, at):
+        part = part.sort_values("measured")
+        return np.interp(at, part["measured"].astype(float), part["value"].astype(float))
+
+    scores = {
+        key: along(part, sample[key][0]) for key, part in rows["transformation"].groupby("marker")
+    }
+    sums = rows["intercept"].set_index("class")["value"].astype(float)
+    for _, row in rows["weight"].iterrows():
+        sums[row["class"]] += row["value"] * scores[row["marker"]]
+    for (key, label), part in rows["curve"].groupby(["marker", "class"]):
+        sums[label] += along(part, scores[key])
+    pairs = rows["table"].join(rows["table"]["name"].str.split(" = ", expand=True))
+    for (key, other, label), part in pairs.groupby(["marker", 0, "class"]):
+        line = sorted((float(at), along(own, scores[key])) for at, own in part.groupby(1))
+        sums[label] += np.interp(scores[other], *zip(*line, strict=True))
+    np.testing.assert_allclose(softmax(sums), paired.predict_proba(sample)[0], atol=1e-6)
+
+
+def test_a_pair_is_drawn_and_a_missing_one_is_refused(paired):
+    assert len(plots.pair_table(paired, "p3", "p7").texts) == 16
+    with pytest.raises(evoprot.InputError, match="p3 with p7"):
+        plots.pair_table(paired, "p3", "p9")
+
+
+def test_shapes_survive_saving(paired, voting, tmp_path):
+    for search, new in ((paired, genotypes(20, 1)[0]), (voting, clusters(20, 1)[0])):
+        evoprot.save(search, tmp_path / "model.json")
+        loaded = evoprot.load(tmp_path / "model.json")
+        np.testing.assert_array_equal(loaded.predict_proba(new), search.predict_proba(new))
+
+
+@pytest.mark.parametrize(
+    "change", [{"pairs": np.array([[0, 99]])}, {"tables": None}, {"grids": None}]
+)
+def test_a_damaged_model_is_refused(paired, change):
+    model = FlexibleModel(**vars(paired.model_) | change)
+    with pytest.raises(ValueError, match="the model"):
+        model.check({"markers": len(paired.panel_), "scores": 2})
+
+
+@pytest.mark.parametrize(("outcome", "name"), [("number", "least_squares"), ("survival", "cox")])
+def test_the_linear_recipe_serves_other_outcomes(outcome, name):
+    assert evoprot.recipe("linear", outcome).settings()["fitness"].name == name
