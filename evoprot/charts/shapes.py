@@ -23,12 +23,15 @@ def marker_curve(search: BaseSearch, marker: Any) -> Chart:
     """Plot what a marker's value adds to the model's log odds, apart from any pair."""
     terms, table = _find(search, marker)
     (position,) = table.markers
-    values, scores = terms.knots[position], np.zeros(terms.levels.T.shape)
-    scores[:, position] = terms.levels[position]
+    knots, levels = terms.knots[position], terms.levels[position]
+    # The line bends at the knots of the marker's score, and at the points of its curve.
+    values = np.union1d(knots, np.interp(table.grids[0], levels, knots))
+    scores = np.zeros((len(values), len(terms.knots)))
+    scores[:, position] = np.interp(values, knots, levels)
     added = table.at(scores) + scores @ terms.weights
     name = short(search.predictor_.features.readable(search.panel_)[position])
     is_log = bool(0 < WIDE_RANGE * values[0] <= values[-1])
-    odds = _log_odds(search, added - np.median(added, axis=0))
+    odds = _log_odds(search, added - table.at(0 * scores))
     title = f"Log odds of {next(iter(odds))}" if len(odds) == 1 else "Log odds"
     chart = Chart(Axis(name, is_log=is_log, steps=4), Axis(title))
     chart.legend = "above" if len(odds) > 1 else ""

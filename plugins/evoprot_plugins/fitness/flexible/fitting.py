@@ -63,17 +63,21 @@ def fit_model(X: FloatArray, data: TrainingData, effects: FloatArray, n_candidat
     if X.shape[1] > MOST_MARKERS:
         return linear
     left = Residuals.of(linear.terms().scores(X), data)
-    if left.adjustment.freedom < 2 * data.n_classes:  # Nothing could be judged.
-        return linear
-
     units, shapes = data.units, list[Shape]()
     targets = units.means(balanced_targets(data).T).T * units.sizes[:, None]
-    by_luck = 2 * np.log(n_candidates + 1)  # The search may have tried so many pairs for a shape.
     best = Blend.of(parts := [units.means(log_odds.T).T], targets)
-    for shape, margin in ((_tables(left, data), FOR_TABLES), (_neighbours(left), FOR_NEIGHBOURS)):
-        blend = Blend.of([*parts, shape.held_out], targets)
-        if blend.factors[-1] > 0 and blend.beats(best, margin, by_luck):
-            shapes, parts, best = [*shapes, shape], [*parts, shape.held_out], blend
+    by_luck = 2 * np.log(n_candidates + 1)  # The search may have tried so many pairs for a shape.
+    if best.losses.sum() < by_luck or left.adjustment.freedom < 2 * data.n_classes:
+        return linear  # Nothing could be gained, or nothing judged.
+    p = Interactions.of(data, left.scores.T, left.scores.T).p_values(X.shape[1])
+    for shape, margin in (
+        (_tables(left, p, data), FOR_TABLES),
+        (_neighbours(left, p, by_luck), FOR_NEIGHBOURS),
+    ):
+        if left.explained(shape.held_out) > 0:
+            blend = Blend.of([*parts, shape.held_out], targets)
+            if blend.factors[-1] > 0 and blend.beats(best, margin, by_luck):
+                shapes, parts, best = [*shapes, shape], [*parts, shape.held_out], blend
     if not shapes:
         return linear
 
@@ -127,6 +131,12 @@ class Residuals:
             grids.append(np.interp(np.linspace(*ranks[[0, -1]], CURVE_POINTS), ranks, scores[rows]))
         return np.asarray(grids + 1e-9 * np.arange(CURVE_POINTS))
 
+    def explained(self, predicted: FloatArray) -> float:
+        """Return the chi-squared statistic for how well these predictions go with the residuals."""
+        products = max(np.sum(predicted * self.values), 0)
+        squares = np.sum(predicted**2) * np.mean(self.values**2) * 2
+        return float(products**2 / (squares + 1e-12))
+
     def regress(self, terms: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Regress on terms x subjects, with the ridge that has the best marginal likelihood.
 
@@ -146,10 +156,9 @@ class Residuals:
         return axes @ slopes, (components.T @ slopes - leverages * self.values) / (1 - leverages)
 
 
-def _tables(left: Residuals, data: TrainingData) -> Shape:
-    """Fit a curve for each marker, and a table for each pair that clearly interacts."""
+def _tables(left: Residuals, p: FloatArray, data: TrainingData) -> Shape:
+    """Fit a curve for each marker, and a table for each pair that interacts by the p-values `p`."""
     scores, grids, n_markers = left.scores, left.grids, left.scores.shape[1]
-    p = Interactions.of(data, scores.T, scores.T).p_values(n_markers)
     pairs = np.argwhere(np.triu(p < FALSE_TABLES, 1))
     pairs = pairs[np.argsort(p[*pairs.T])[:MOST_TABLES]]
     # The ridge shrinks a curve's steps, and so smooths it. A table's entry spans three such steps.
@@ -186,11 +195,27 @@ def _move_main_effects(
             curves[own] += table_over([own], grids, alone).at(grids.T)
 
 
-def _neighbours(left: Residuals) -> Shape:
+def _neighbours(left: Residuals, p: FloatArray, by_luck: float) -> Shape:
+    """Let neighbours vote, without the markers that only blur which subjects are alike.
+
+    Those with the weakest shapes, by the p-values `p`, are left out for as long as that helps.
+    """
+    order = np.argsort(np.log(p + 1e-300).sum(axis=1), kind="stable")
+    best = _vote(left, order)
+    while (order := order[:-1]).size and left.explained(best.held_out) > by_luck:
+        fewer = _vote(left, order)
+        if left.explained(fewer.held_out) <= left.explained(best.held_out):
+            break
+        best = fewer
+    return best
+
+
+def _vote(left: Residuals, markers: IntArray) -> Shape:
     """Average the residuals of similar subjects (Nadaraya and Watson's kernel regression)."""
-    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(left.averages.T)))
+    is_used = np.isin(np.arange(left.scores.shape[1]), markers)
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov((left.averages * is_used).T)))
     variances = variances.clip(0) + 1e-12
-    stretches = np.sqrt(variances) / (variances + FAINTEST_AXIS * variances.mean())
+    stretches = np.sqrt(variances) / (variances + FAINTEST_AXIS * variances.sum() / len(markers))
     axes = axes * stretches * np.sqrt(2 * FIRST_RATE / (variances @ stretches**2))
     points, rows = (left.averages @ axes).astype(np.float32), np.arange(len(left.values))
     # An order by the values themselves keeps the same subjects however the table is sorted.
@@ -205,8 +230,7 @@ def _neighbours(left: Residuals) -> Shape:
             totals[doublings, block] = weights @ votes
             weights = np.square(weights.clip(1e-15))
     held_out = totals[..., :-1] / totals[..., -1:]
-    lengths = np.linalg.norm(held_out, axis=(1, 2)) + 1e-9
-    best = np.argmax((held_out * left.values).sum(axis=(1, 2)) / lengths)
+    best = np.argmax([left.explained(predicted) for predicted in held_out])
     axes = axes * 2 ** (best / 2)
     fields = {"axes": axes, "known": left.averages[kept] @ axes}
     return Shape(held_out[best], {"votes": left.values[kept]}, fields)

@@ -83,7 +83,7 @@ def test_a_marker_that_is_abnormal_at_both_ends_gets_a_curve():
     assert search.score(*both_ends(1000, 1)) > 0.85
     (line,) = plots.marker_curve(search, "p0").lines
     added = line.get_ydata()
-    assert min(added[0], added[-1]) > added[len(added) // 2] + 2
+    assert min(added[0], added[-1]) > np.interp(1, line.get_xdata(), added) + 2
 
 
 def test_neighbours_vote_where_no_table_will_do(voting):
