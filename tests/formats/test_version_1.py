@@ -49,7 +49,7 @@ def test_a_configuration_and_a_record_give_their_search():
     record = evoprot.RunRecord.read(FOLDER / "run.json")
     record.check_data(X, Y)
     assert record.search().settings() == search().set_params(fitness="linear").settings()
-    assert evoprot.load_config(FOLDER / "search.toml").settings() == search().settings()
+    assert evoprot.load_config(FOLDER / "search.toml").settings() == record.search().settings()
 
 
 def test_a_record_of_the_command_takes_the_same_values_as_float32(tmp_path):

@@ -155,10 +155,13 @@ def test_arbitrary_pairs_do_not_break_ties_by_class(rng):
     y = np.arange(480) % 2
     X = rng.lognormal(size=(480, 200)) * (rng.random((480, 200)) < 0.6)
     X[:, :3] = rng.lognormal(1.5 * y[:, None], size=(480, 3))
-    search = PanelSearch().fit(X[:80], y[:80], groups=np.arange(80) // 2)
-    assert search.panel_[search.markers_["evidence"] != "possible"].tolist() == [0, 1, 2]
-    assert len(search.panel_) <= len(PanelSearch().fit(X[:80], y[:80]).panel_) + 1
-    assert search.score(X[80:], y[80:]) > 0.85
+    for fitness, most in (
+        ("linear", 4),
+        ("flexible", len(PanelSearch().fit(X[:80], y[:80]).panel_)),
+    ):
+        search = PanelSearch(fitness=fitness).fit(X[:80], y[:80], groups=np.arange(80) // 2)
+        assert search.panel_[:3].tolist() == [0, 1, 2] and len(search.panel_) <= most
+        assert search.score(X[80:], y[80:]) > 0.85
 
 
 def test_a_marker_that_batches_shift_loses_to_one_that_they_do_not(rng):

@@ -128,7 +128,9 @@ class Residuals:
         grids = []
         for scores, ranks in zip(self.scores.T, normal_scores(self.scores), strict=True):
             ranks, rows = np.unique(ranks, return_index=True)
-            grids.append(np.interp(np.linspace(*ranks[[0, -1]], CURVE_POINTS), ranks, scores[rows]))
+            grids.append(
+                np.interp(np.linspace(ranks[0], ranks[-1], CURVE_POINTS), ranks, scores[rows])
+            )
         return np.asarray(grids + 1e-9 * np.arange(CURVE_POINTS))
 
     def explained(self, predicted: FloatArray) -> float:
