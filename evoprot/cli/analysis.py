@@ -23,6 +23,7 @@ from ..report.run import publish
 from ..search.base import BaseSearch
 from ..search.config import from_config
 from ..search.fitness import UnsuitedError
+from ..search.fitted import unconfirmed
 from ..utils.errors import InputError
 from ..utils.seeding import seed_of
 from ..utils.wording import counted
@@ -67,6 +68,9 @@ def run_and_show(
 
 
 def _show_panel(search: BaseSearch, data: Dataset, verbose: bool) -> None:
+    if warning := unconfirmed(search):
+        terminal.say()
+        terminal.paragraph(warning, "bold")
     terminal.heading(f"Panel of {counted(len(search.panel_), 'marker')}")
     if (markers := named_panel(search, data)).shape[1] == 1 and len(markers) <= MOST_ROWS:
         terminal.pairs([(markers.columns[0], ", ".join(markers.iloc[:, 0]))])
@@ -98,7 +102,7 @@ def _show_findings(analysis: Analysis) -> None:
 def _show_answer(analysis: Analysis, verbose: bool) -> None:
     """Print the answer, and then as much of the rest as a screen has room for."""
     result = analysis.assessment
-    sentences = [analysis.unconfirmed, analysis.answer, analysis.against_baselines]
+    sentences = [analysis.answer, analysis.against_baselines]
     if result.p_value is not None:
         sentences.append(f"Against permuted labels, p = {result.p_value:.3g}.")
     terminal.say()
