@@ -25,6 +25,8 @@ import evoprot
 from ..common import half_split, real_cohort
 
 RANGES = {"svc__C": (0.01, 100), "svc__gamma": (0.001, 10)}
+# The smallest cohort gets more splits, since its errors vary most.
+SPLITS = {"rings": 6, "mtbls404": 6, "singh": 6, "alon": 16}
 RIVALS = {
     "genetic": {"strategy": "genetic"},
     "genetic, with racing's selection": {"strategy": "genetic", "selection": "elitism"},
@@ -63,11 +65,11 @@ def peer(X, y, model, options, seed):
     return columns, tuned, len(features.fitness_cache) + len(tuned.fitness_cache)
 
 
-def parameters(splits=6):
+def parameters(sets=SPLITS):
     print("| Set | Peer's error | Ours | Difference | Peer's seconds | Ours | Evaluations |")
     model = make_pipeline(StandardScaler(), SVC(class_weight="balanced"))
     grid = {f"fitness__estimator__{name}": loguniform(*ends) for name, ends in RANGES.items()}
-    for name in "rings", "mtbls404", "alon":
+    for name, splits in sets.items():
         (X, y), rows = rings() if name == "rings" else real_cohort(name)[:2], []
         for seed in range(splits):
             train, test = half_split(y, seed)
@@ -141,7 +143,7 @@ def wrappers(splits=20):
     for fitness, budget in ("knn", 5000), ("mlp", 1000):
         options = {"fitness": fitness, "stop": {"name": "evaluations", "limit": budget}}
         differences = []
-        for name in "alon", "golub", "singh", "mtbls547":
+        for name in "alon", "golub", "singh", "mtbls404":
             X, y, _ = real_cohort(name)
             errors = np.empty((2, splits))
             for seed in range(splits):
