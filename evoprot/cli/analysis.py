@@ -23,7 +23,7 @@ from ..report.run import publish
 from ..search.base import BaseSearch
 from ..search.config import from_config
 from ..search.fitness import UnsuitedError
-from ..search.fitted import unconfirmed
+from ..search.fitted import tuned_values, unconfirmed
 from ..utils.errors import InputError
 from ..utils.seeding import seed_of
 from ..utils.wording import counted
@@ -119,6 +119,8 @@ def _show_answer(analysis: Analysis, verbose: bool) -> None:
         lines += terminal.subgroup_lines(result)
     if analysis.plain_cost:
         lines.append(("Plain", f"{analysis.plain_cost} --model plain locks it."))
+    if tuned := tuned_values(analysis.search):
+        lines.append(("Evolved", tuned))
     if analysis.formula:
         title = "Formula" if analysis.search.formula_ else "Its formula"
         # Half a formula would be a wrong one.

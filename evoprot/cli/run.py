@@ -41,6 +41,7 @@ SEARCH = Group(
     option("--mutation", metavar="NAME", help="How a child is changed."),
     option("--stop", multiple=True, metavar="NAME", help="A rule that ends the run. Repeatable."),
     option("--set", multiple=True, metavar="KEY=VALUE", help="Any setting: selection.pressure=1.5"),
+    option("--tune", multiple=True, metavar="KEY=LIST", help="To evolve: fitness.neighbors=[3,9]"),
     option("--min-features", **COUNT, help="The smallest panel."),
     option("--max-features", **COUNT, help="The largest panel."),
     option("--population-size", **COUNT, help="Panels in each generation."),

@@ -11,6 +11,8 @@ from ..evolve.stopping import AllOf, Combination
 from ..model.plain import RIDGE, PlainModel
 from ..model.step import Step
 from ..search.estimators import CUTOFF_FOLDS
+from ..search.fitted import tuned_values
+from ..studies.variants import describe
 from ..utils.errors import listing
 from ..utils.wording import counted, series
 
@@ -61,6 +63,7 @@ def _search(analysis: Analysis) -> str:
     low, high = settings["min_features"], settings["max_features"]
     sizes = f"{low} or more" if high is None else f"{low} to {high}" if low < high else low
     strategy = settings["strategy"]
+    units = "derived features" if settings["encoding"].counts_features else "markers"
     kinds = ("encoding", "proposal", *strategy.uses)
     parts = [f"the {kind} {_named(settings[kind])}" for kind in kinds]
     rates = [
@@ -77,14 +80,25 @@ def _search(analysis: Analysis) -> str:
     return (
         f"The strategy {_named(strategy)} of evoprot {__version__}, with the seed "
         f"{search.seed_}, searched panels of "
-        f"{sizes} markers with a population of {settings['population_size']:,}.{limits} "
+        f"{sizes} {units} with a population of {settings['population_size']:,}.{limits} "
         f"It {'maximised' if search.maximize_ else 'minimised'} the fitness "
         f"{_named(settings['fitness'])}, with {series(parts)}.{variation} The stopping rule "
         f"was {_named(settings['stop'])}. The reported panel of "
         f"{counted(len(search.panel_), 'marker')} was chosen from the best that one search "
         f"of all samples found, in {counted(search.n_evaluations_, 'evaluation')} over "
         f"{counted(search.n_generations_, 'generation')} (ended by: {search.stop_reason_}). "
-        f"That search saw no held-out result.{_model(analysis)}"
+        f"That search saw no held-out result.{_tuning(analysis)}{_model(analysis)}"
+    )
+
+
+def _tuning(analysis: Analysis) -> str:
+    """Describe the parameters that evolved, if any did, with a space before the sentence."""
+    if not (tuned := tuned_values(search := analysis.search)):
+        return ""
+    ranges = series([describe(values) for _, values in sorted(search.param_distributions.items())])
+    return (
+        f" Parameters of the fitness evolved with the panel, within {ranges}, and in the place of "
+        f"those above the model has {tuned}."
     )
 
 

@@ -51,6 +51,17 @@ def test_the_printed_estimate_is_that_of_the_whole_pipeline(run, spectra):
     assert panel.tolist() == model[-1].markers_.index.tolist()
 
 
+def test_evolved_parameters_and_formulas_reach_the_report(cli, spectra):
+    tuning = "--tune", "fitness.parsimony=uniform(0.5, 1)", "--population-size", 10
+    quick = "--generations", 1, "--folds", 2, "--repeats", 1, "--no-baselines", "-j", 1
+    output = cli("run", spectra, "--encoding", "formula", *tuning, *quick).stdout
+    search = evoprot.load("evoprot-results/model.json")[-1]
+    page = Path("evoprot-results/report.html").read_text("utf-8")
+    assert search.formula_ in page
+    assert "within uniform(0.5, 1)" in page
+    assert f"parsimony = {search.best_params_['fitness__parsimony']:.4g}" in output
+
+
 def test_light_ions_are_left_out_and_serve_as_the_negative_control(run, spectra):
     output = run(spectra).stdout
     assert "since these spectra show matrix noise" in output
