@@ -43,12 +43,14 @@ def make_data(seed: int = 0, n_classes: int = 2) -> tuple[pd.DataFrame, IntArray
 class Gain(Fitness):
     """A toy fitness with scores of both signs, ties and failures, and any `reported` metrics.
 
-    Those in `arrays` have a value for each sample, and the others are single numbers.
+    Those in `arrays` have a value for each sample, and the others are single numbers. With
+    `noise`, a panel's score depends on the seed of the data.
     """
 
     reported: tuple[str, ...] = ()
     scale: float = 1.0
     arrays: tuple[str, ...] = ()
+    noise: float = 0.0
 
     @property
     def metrics(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -57,6 +59,8 @@ class Gain(Fitness):
     def score_all(self, panels: Panels, prepared: Any) -> dict[str, FloatArray]:
         totals = np.array([(panel % 7 - 3).sum() for panel in panels], float)
         scores = np.where(totals == -2, np.nan, totals * self.scale)
+        if self.noise:
+            scores += self.noise * np.sin((panels.keys() ^ np.uint64(prepared.seed)) % 1000)
         number = np.clip(totals / 9, 0, 1)
         array = ((totals[:, None] + np.arange(N_SAMPLES)) % 5 == 0).astype(float)
         metrics = {name: array if name in self.arrays else number for name in self.reported}

@@ -75,23 +75,28 @@ def check_neighbours(fitness: Fitness, data: TrainingData) -> None:
 def check_accounts(strategy: Strategy, settings: dict[str, Any], metrics: dict[str, Any]) -> None:
     """Check that a run counts each score, keeps its budget, and reports only scored panels."""
     seen: list[tuple[int, ...]] = []
+    costs: list[float] = []
 
     class Counted(Gain):
         def score_all(self, panels: Panels, prepared: Any) -> dict[str, FloatArray]:
             seen.extend(tuple(panel.tolist()) for panel in panels)
+            costs.extend([prepared.fidelity] * len(panels))
             values = super().score_all(panels, prepared)
             return values | {"score": np.nan_to_num(values["score"])}  # The only one must not fail.
 
     advice = "Score panels only by returning them from `generate`, or by `context.explorer`."
     for limit in BUDGETS:
         seen.clear()
+        costs.clear()
         search = PanelSearch(population_size=20, strategy=strategy).set_params(**settings)
         fitness = Counted(**metrics)
         stop = [{"name": "evaluations", "limit": limit}, search.stop]
         with must_succeed(strategy, f"under a budget of {limit}", advice):
             search.set_params(fitness=fitness, stop=stop).fit(*make_data())
         fault = f"scores {len(seen)} panels, counts {search.n_evaluations_} and may score {limit}"
-        require(len(seen) == search.n_evaluations_ <= limit, strategy, fault, advice)
+        # A score at a lower fidelity costs its share, but each call's cost is rounded up.
+        is_counted = round(sum(costs), 6) <= search.n_evaluations_ <= min(len(seen), limit)
+        require(is_counted, strategy, fault, advice)
         if not Encoding.resolve(search.encoding).overrides(Encoding, "sources"):
             reported = [*search.by_size_.values(), *search.pareto_front_, *search.alternatives_]
             were_scored = {tuple(found.panel.tolist()) for found in reported} <= set(seen)

@@ -55,7 +55,8 @@ RECIPE_ADVICE = "`settings` returns a dict of PanelSearch's parameters, which mu
 def check_strategy(strategy: Any, **settings: Any) -> None:
     """Check a strategy on scores and on costs, under loose and tight limits, and across a resume.
 
-    It must also keep a budget, and report only panels that were scored.
+    It must also keep a budget, and report only panels that were scored. One that names its
+    `finalists` is also tried on a noisy fitness.
 
     Parameters
     ----------
@@ -77,6 +78,8 @@ def check_strategy(strategy: Any, **settings: Any) -> None:
         for encoding in encodings
         for fitness, limits in ((Cost(**metrics), TIGHT_LIMITS), (Gain(**metrics), LOOSE_LIMITS))
     ]
+    if strategy.overrides(Strategy, "finalists"):  # It is meant for scores that vary.
+        cases.append(cases[-1] | {"fitness": Gain(**metrics, noise=2.0)})
     check_repeatable(strategy, _exercise_strategy, cases)
     plain = cases[-1] | {"fitness": Gain(**metrics)}
     require(

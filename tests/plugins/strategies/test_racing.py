@@ -72,6 +72,23 @@ def test_a_low_fidelity_has_fewer_whole_subjects_and_costs_its_share(own):
     assert fitted.n_evaluations_ == 11
 
 
+def test_the_check_of_a_strategy_takes_low_fidelity_and_finds_forgotten_noise():
+    class Screen(evoprot.Strategy):
+        def generate(self, context):
+            context.explorer.rescore(context.population, 1, fidelity=0.3)
+            return context.sample(5)
+
+    class Forgetful(type(evoprot.component("strategy", "racing"))):
+        def generate(self, context):
+            context.state["repeat"] = context.state.setdefault("_repeat", 0)
+            context.state["_repeat"] += 3
+            return super().generate(context)
+
+    evoprot.testing.check_strategy(Screen(), encoding="mz_list")
+    with pytest.raises(evoprot.testing.ContractError, match="resumes from a checkpoint"):
+        evoprot.testing.check_strategy(Forgetful(), encoding="mz_list")
+
+
 def test_a_strategy_names_the_winner():
     class Contrary(evoprot.Strategy):
         def generate(self, context):
