@@ -125,7 +125,7 @@ def read(
     start : str, optional
         The cell of the first value, as a spreadsheet names it: "C5" is the third field of line 5.
     columns : str or iterable of str, optional
-        Patterns for the titles of the columns of values, such as "Area: *".
+        Patterns for the titles of the columns of values, such as ``"Area: *"``.
     values : str, optional
         The quantity to read, where a table has several for each sample and feature.
     combine : {"mean", "sum"}, optional
