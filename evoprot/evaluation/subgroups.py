@@ -170,7 +170,10 @@ def leading_rows(table: pd.DataFrame, wanted: str) -> dict[str, tuple[str, pd.Da
     for name, part in table.groupby("annotation", sort=False):
         counts = part.groupby("metric", sort=False).size()
         metric = wanted if counts.get(wanted) == counts.max() else counts.idxmax()
-        found[name] = metric, part.xs(metric, level="metric").droplevel("annotation")
+        rows = part.xs(metric, level="metric").droplevel("annotation")
+        # A group that lacks an outcome which the metric needs is still shown.
+        rows = rows.reindex(part.index.unique("group")).fillna({"subjects": 0, "too_small": True})
+        found[name] = metric, rows.astype({"subjects": int, "too_small": bool})
     return found
 
 

@@ -15,6 +15,7 @@ from ..utils.arrays import FloatArray
 from ..utils.errors import InputError
 
 COLUMNS = ["item", "marker", "name", "class", "measured", "value"]
+PLAIN_COLUMNS = ["item", "marker", "name", "class", "lowest", "highest", "if missing", "value"]
 Row = dict[str, Any]
 
 COVARIATES = (
@@ -35,9 +36,9 @@ DERIVED = (
 )
 PLAIN = (
     "Type the 'formula' into a spreadsheet, with a cell in place of each name in square brackets. "
-    "A marker without a measurement counts as its 'if missing'."
+    "A marker without a measurement counts as its 'if missing', and so does a covariate's term. "
+    "With all of these values, the formula gives the 'example result'."
 )
-PLAIN_COVARIATES = " So does a covariate's term as its 'centre', which is its value in the example."
 STEPS = (
     "A marker's score lies on the straight line between its two nearest 'transformation' rows, and "
     "is level beyond the ends. Without a measurement it is 'score if missing'.",
@@ -79,8 +80,8 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
 
     how = [step.describe() for step in predictor.steps if getattr(step, "is_applied_", False)]
     texts = [f"Values are those after this preparation: {'; '.join(how)}."] if how else []
-    if is_plain := isinstance(predictor.model, PlainModel):
-        texts += [NO_CALL, PLAIN + (PLAIN_COVARIATES if predictor.covariates else "")]
+    if isinstance(predictor.model, PlainModel):
+        texts += [NO_CALL, PLAIN]
     elif terms is None:
         texts.append("This model is no sum over its markers: apply it with 'evoprot predict'.")
     else:
@@ -95,10 +96,10 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
     markers = [
         {"marker": key, "name": name} for key, name in _names(predictor, annotations).items()
     ]
+    if isinstance(model := predictor.model, PlainModel):
+        return pd.DataFrame([*rows, *_of_plain(predictor, model, markers)], columns=PLAIN_COLUMNS)
     for position, marker in enumerate(markers):
         rows += [marker | row for row in _range(predictor, position)]
-        if isinstance(model := predictor.model, PlainModel):
-            rows.append({"item": "if missing", **marker, "measured": model.fills[position]})
         if terms and not derived:
             rows += [marker | row for row in _term(predictor, terms, position)]
     if terms and derived:
@@ -110,7 +111,7 @@ def assay_sheet(model: Any, annotations: pd.DataFrame | None = None) -> pd.DataF
             rows += [{"marker": name} | row for row in _term(predictor, terms, position)]
     if terms:
         rows += _of_tables(predictor, terms, derived.names if derived else predictor.markers)
-    rows += [row for row in _of_covariates(predictor) if not is_plain or row["item"] == "centre"]
+    rows += _of_covariates(predictor)
     rows += _by_class(predictor, "intercept", terms.intercepts) if terms else []
     rows += predictor.outcome.constants()
     return pd.DataFrame([*rows, *_example(predictor, terms, markers)], columns=COLUMNS)
@@ -127,6 +128,20 @@ def _names(predictor: Predictor, annotations: pd.DataFrame | None) -> pd.Series:
     likely = annotations.filter(regex="(?i)gene|symbol|name|label")
     given = (annotations if likely.empty else likely).iloc[:, 0].reindex(names.index).fillna("")
     return given.where(given != "", names)
+
+
+def _of_plain(predictor: Predictor, model: PlainModel, markers: list[Row]) -> Iterator[Row]:
+    """Yield a single row for each marker and covariate, since the formula has the rest."""
+    for marker, (low, high), fill in zip(
+        markers, predictor.profile.ranges.T, model.fills, strict=True
+    ):
+        yield {"item": "marker", **marker, "lowest": low, "highest": high, "if missing": fill}
+    for term in predictor.covariates.terms if predictor.covariates else ():
+        name = term.name if term.level is None else f"{term.name} = {term.level}"
+        yield {"item": "covariate", "name": name, "if missing": term.centre}
+    yield from (row for row in predictor.outcome.constants() if row["item"] == "cut-off")
+    (result,) = predictor.outcome.in_use(predictor.apply(model.fills[None]))
+    yield from _by_class(predictor, "example result", result)
 
 
 def _range(predictor: Predictor, position: int) -> Iterator[Row]:

@@ -100,7 +100,7 @@ def write_analysis(path: PathLike, analysis: Analysis, files: Collection[str] = 
     result, shown = analysis.assessment, analysis.panel.iloc[:MOST_CARDS, 0].to_dict()
     pictures = model_pictures(analysis.search, *analysis.prepared, analysis.strata, shown)
     if len(analysis.by_block):
-        pictures["blocks"] = picture(blocks, analysis)
+        pictures["blocks"] = picture(blocks, analysis, width=WIDE)
     write_page(
         path,
         "run.html",

@@ -48,6 +48,7 @@ def test_a_group_is_judged_as_a_cohort_of_its_own(kind):
     own = evoprot.validate(model, X[:59], y[:59]).summary.loc[table.loc["site 10"].index]
     assert table.loc["site 10", own.columns].to_numpy() == pytest.approx(own.to_numpy())
     assert table.loc["alone", "too_small"].all()
+    assert "site alone: " in str(evoprot.validate(model, X, y, subgroups=site))
 
 
 def test_a_run_shows_the_usual_subgroups_and_opens_with_its_question(tmp_path):

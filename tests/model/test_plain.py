@@ -97,8 +97,8 @@ def test_its_assay_sheet_is_short_and_holds_the_formula():
     X, y = known_truth("two classes", 100, 5)
     model = search_for("two classes", model="plain", threshold={"specificity": 0.9}).fit(X, y)
     sheet = evoprot.assay_sheet(model).set_index("item")
-    assert len(sheet) < 22 and sheet.loc["formula", "value"] == model.formula_
-    example = dict(zip(*sheet.loc["example", ["marker", "measured"]].T.to_numpy(), strict=True))
+    assert len(sheet) <= 12 and sheet.loc["formula", "value"] == model.formula_
+    example = sheet.loc["marker"].set_index("marker")["if missing"].to_dict()
     (chance,) = in_a_spreadsheet(model.formula_, example).values()
     assert chance == pytest.approx(sheet.loc["example result", "value"].iloc[0], abs=1e-5)
 
