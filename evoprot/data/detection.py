@@ -8,7 +8,7 @@ plate, and all values below it are raised to it. The ceiling is the lowest.
 import numpy as np
 
 from ..utils.arrays import FloatArray, IntArray
-from .numerals import ABOVE, BELOW, NUMBER, UNDETECTED
+from .numerals import ABOVE, BELOW, NUMBER, STARRED, UNDETECTED
 
 # No PCR runs for more cycles. In a table of such values, what is undetected lies above the others.
 MOST_CYCLES = 50
@@ -39,8 +39,10 @@ def set_to_limits(values: FloatArray, kinds: IntArray, clips: bool) -> FloatArra
         cells, kind = values[:, column], kinds[:, column].copy()
         measured = cells[kind == NUMBER]
         kind[kind == UNDETECTED] = undetected
-        if len(measured) > 2:  # Some instruments use one star for both ends of their range.
-            kind[(kind == BELOW) & (cells > measured.max())] = ABOVE
+        # Some instruments star single values at either end of their range. A plate's limit recurs.
+        is_high = (kind == STARRED) & (cells > measured.max(initial=-np.inf)) & (len(measured) > 2)
+        kind[kind == STARRED] = BELOW
+        kind[is_high] = ABOVE if len(set(cells[is_high])) == is_high.sum() else BELOW
         known = measured if len(measured) else everything if len(everything) else np.zeros(1)
         # A limit that is not stated lies just beyond the measured values, so that it stays apart.
         step = np.ptp(known) / len(known) or 1

@@ -27,9 +27,9 @@ MISSING = MISSING_TEXT | {
 # Each space of padding costs a pass over all cells. A cell with more takes the slow path.
 MAX_PADDING = 24
 
-# The kinds of cell. NA is a spelling of a missing value, such as "n/a". The next three lie beyond a
+# The kinds of cell. NA is a spelling of a missing value, such as "n/a". The next four lie beyond a
 # limit of detection. UNDETECTED is below it in amount, which for a PCR is above it in cycles.
-EMPTY, NA, BELOW, ABOVE, UNDETECTED, NUMBER, TEXT = range(7)
+EMPTY, NA, BELOW, ABOVE, UNDETECTED, STARRED, NUMBER, TEXT = range(8)
 
 # A mark before the limit's number or name, or a word that stands alone. All are in lower case.
 LIMIT_MARK = r"^([<>]=?|[\x{2264}\x{2265}]|\*\*?|below|above) ?"
@@ -191,7 +191,8 @@ def _parse_slowly(cells: pa.Array) -> tuple[FloatArray, IntArray]:
         if is_marked.any():
             is_marked = is_marked & (is_number | _matching(cells, f"^{LIMIT_NAME}"))
             is_above = _matching(spelling, r"^(>|\x{2265}|\*\*|above)")
-            kinds[is_marked] = np.where(is_above, ABOVE, BELOW)[is_marked]
+            sides = np.select([is_above, _matching(spelling, r"^\*")], [ABOVE, STARRED], BELOW)
+            kinds[is_marked] = sides[is_marked]
         if _matching(spelling, "|".join(LIMIT_WORDS.values())).any():
             for kind, pattern in LIMIT_WORDS.items():
                 kinds[_matching(spelling, pattern)] = kind

@@ -58,7 +58,9 @@ def _p_value(values: FloatArray, strata: IntArray) -> float:
     gaps = np.diff(distinct)
     beside = np.where(gaps < 1.5 * gaps.min(), [counts[:-1], counts[1:]], 0)
     beside = np.maximum(np.r_[0, beside[0]], np.r_[beside[1], 0])
-    limits = np.flatnonzero(counts >= np.maximum(LEAST_TIES, 5 * beside))
+    limits = np.flatnonzero(counts >= np.maximum(max(LEAST_TIES, len(values) / 100), 5 * beside))
+    if len(measured) < 3 * len(limits):  # All its values are coarse.
+        return 1.0
     is_low = distinct[limits] < np.median(measured)
     statistic, freedom = 0.0, 0
     for side in (limits[is_low], limits[~is_low]):

@@ -10,7 +10,7 @@ from ..data.dataset import Dataset, SetAside
 from ..data.features import Features
 from ..data.numerals import BELOW, NUMBER
 from ..utils.arrays import BoolArray, FloatArray, IntArray, medians, slices
-from ..utils.errors import InputError
+from ..utils.errors import InputError, listing
 from . import names
 from .cells import as_text
 from .grid import Grid
@@ -84,6 +84,8 @@ def record_limits(data: Dataset, limits: FloatArray | None, kinds: IntArray | No
         f"{count:,} values lie beyond a limit of detection, and are set to the one floor of "
         f"{is_limited[:, 0].sum():,} features or the one ceiling of {is_limited[:, 1].sum():,}"
     )
+    if (is_flat := (data.X.to_numpy()[:, :, None] == limits).any(axis=2).mean(axis=0) > 0.9).any():
+        data.notes["Limits"] += f". Over 90% of {listing(data.X.columns[is_flat])} then lie there"
     details = data.feature_annotations
     details = pd.DataFrame(index=data.X.columns) if details is None else details
     data.feature_annotations = details.assign(floor=limits[:, 0], ceiling=limits[:, 1])

@@ -62,18 +62,27 @@ def titles_of(grid: Grid) -> tuple[list[str], dict[str, list[str]]]:
         rows[rows.index(row)] = titles.copy() if alone else []
         for column in range(repeated[0], len(titles) if alone else repeated[-1] + 1):
             titles[column] = row[column] if alone else f"{row[column]} {titles[column]}".strip()
-    rows = list(filter(None, rows))
-    # A row's title is the last of its cells that stands before the values.
-    first = len(titles) - int(np.argmin(np.r_[is_numeric[:0:-1], False]))
-    first = first if 2 * first < len(titles) or is_numeric[-1] else int(is_numeric[1:].argmax()) + 1
+    rows = [row for row in rows if any(row)]
     heads = []
-    for number, row in enumerate(rows, 1):
-        start = next(column for column, cell in enumerate(row) if cell)
-        is_titled = start < first or row.count(row[start]) == 1
-        before = filter(None, reversed(row[: max(first, start + 1)]))
-        heads.append(next(before) if is_titled else f"row {number}")
-        rows[number - 1] = [*[""] * (start + 1), *row[start + 1 :]] if is_titled else row
+    for number, row in enumerate(rows):
+        title = _title_of(row, is_numeric)
+        heads.append(f"row {number + 1}" if title is None else row[title])
+        rows[number] = row if title is None else [*[""] * (title + 1), *row[title + 1 :]]
     return titles, dict(zip(names.make_unique(heads), rows, strict=True))
+
+
+def _title_of(row: list[str], is_numeric: BoolArray) -> int | None:
+    """Return the column of a row's own title: the last before the values, or an odd first cell."""
+    filled = [column for column, cell in enumerate(row) if cell]
+    values = [column for column in filled if column and is_numeric[column]]
+    middle = values[len(values) // 2] if values else len(row)
+    sides = [c for c in filled if not (c and is_numeric[c]) and c < middle]
+    if sides:
+        return sides[-1]
+    first, *rest = (row[column] for column in values)
+    are_numbers = all(cell[-1].isdigit() and not cell[0].isalpha() for cell in rest)
+    is_odd = (are_numbers and first[0].isalpha()) or len(set(rest)) < len(rest) / 2
+    return values[0] if first not in rest and (is_odd or names.is_title(first)) else None
 
 
 def is_sparse(row: list[str]) -> bool:
