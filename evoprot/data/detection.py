@@ -7,11 +7,13 @@ plate, and all values below it are raised to it. The ceiling is the lowest.
 
 import numpy as np
 
-from ..utils.arrays import FloatArray, IntArray
+from ..utils.arrays import BoolArray, FloatArray, IntArray
 from .numerals import ABOVE, BELOW, NUMBER, STARRED, UNDETECTED
 
 # No PCR runs for more cycles. In a table of such values, what is undetected lies above the others.
 MOST_CYCLES = 50
+# Fewer samples than this are no plate, and their limit cannot give a class away.
+LEAST_ON_PLATE = 5
 
 
 def set_to_limits(values: FloatArray, kinds: IntArray, clips: bool) -> FloatArray:
@@ -50,12 +52,27 @@ def set_to_limits(values: FloatArray, kinds: IntArray, clips: bool) -> FloatArra
         for side, (mark, unstated, tightest) in enumerate(
             [(BELOW, low, np.fmax), (ABOVE, known.max() + step, np.fmin)]
         ):
-            if (is_beyond := kind == mark).any():
+            is_beyond, sign = kind == mark, 1 - 2 * side
+            if clips:
+                is_stray = _are_stray(np.where(is_beyond, sign * cells, np.nan), sign * measured)
+                cells[is_stray], is_beyond = np.nan, is_beyond & ~is_stray
+            if is_beyond.any():
                 limit = np.nan_to_num(tightest.reduce(cells[is_beyond]), nan=unstated)
                 cells[is_beyond] = limits[column, side] = limit
         if clips:
             cells[:] = within(cells, limits[column])
     return limits
+
+
+def _are_stray(floors: FloatArray, measured: FloatArray) -> BoolArray:
+    """Mark the few `floors` that lie above very many measured values, as after a dilution.
+
+    Such a cell says next to nothing, and its limit would flatten the feature for all samples.
+    """
+    highest = -np.sort(-floors)[: LEAST_ON_PLATE - 1]
+    n_cells = (floors >= highest[:, None]).sum(axis=1)
+    is_stray = (n_cells < LEAST_ON_PLATE) & ((measured < highest[:, None]).sum(1) > 10 * n_cells)
+    return floors >= highest[is_stray].min(initial=np.inf)
 
 
 def within(values: FloatArray, limits: FloatArray) -> FloatArray:

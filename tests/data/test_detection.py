@@ -22,6 +22,9 @@ def read(**columns):
         (["Undetermined", "22", "28", "31"], [34, 22, 28, 31]),
         (["*950", "10", "20", "300"], [950, 10, 20, 300]),
         (["*950", "*950", "10", "20", "300"], [950] * 5),
+        (["<900", "<2", *map(str, range(101, 113))], [np.nan, 2, *range(101, 113)]),
+        ([">5", *map(str, range(101, 113))], [np.nan, *range(101, 113)]),
+        (["<900"] * 5 + ["101"] * 60, [900] * 65),
     ],
 )
 def test_a_feature_has_one_floor_and_one_ceiling(cells, expected):
