@@ -41,13 +41,17 @@ def trim_to_table(grid: Grid, header: int | None = None, options: Options | None
     start = grid.position(*options.first_cell)[0] if options.start else None
     wanted = counts > 0
     if parts := _tables(grid, counts):
-        are_alike = all(part.titles == parts[0].titles and part.caption for part in parts)
-        n_quantities = len(names.best_quantities(parts[0].titles))
-        is_quantified = 0 < n_quantities < 5 and any(map(names.is_detail, parts[0].titles))
-        if are_alike and is_quantified and header is None and start is None:
+        is_open = header is None and start is None
+        are_alike = is_open and all(part.titles == parts[0].titles for part in parts)
+        is_quantified = 0 < len(names.best_quantities(parts[0].titles)) < 5
+        if are_alike and is_quantified and all(part.caption for part in parts):
             return trim_to_table(_stacked(grid, parts, counts))
-        rows = _one_table(grid, parts, start if header is None else header)
-        wanted[: rows.start] = wanted[rows.stop :] = False
+        if are_alike and _are_continued(grid, parts):
+            for part in parts[1:]:
+                wanted[part.rows.start : part.header + 1] = False
+        else:
+            rows = _one_table(grid, parts, start if header is None else header)
+            wanted[: rows.start] = wanted[rows.stop :] = False
     wanted &= ~_are_remarks(grid, counts * wanted)
     if not wanted[:start].any():
         raise grid.error(f"there is no header above the values. See {option('start')}.")
@@ -127,6 +131,16 @@ def _one_table(grid: Grid, parts: list[Part], known: int | None) -> slice:
     return best.rows
 
 
+def _are_continued(grid: Grid, parts: list[Part]) -> bool:
+    """Tell whether tables of one header list different rows, and so are one table in pages."""
+    cells = [grid.take(slice(part.header + 1, part.rows.stop)) for part in parts]
+    cells = [table.take(table.is_value.any(axis=1), slice(30)) for table in cells]
+    columns = np.flatnonzero(cells[0].is_text.all(axis=0)).tolist()
+    ids = [[name for table in cells for name in table.column(column)] for column in columns]
+    own = [found for found in ids if len(set(found[: cells[0].shape[0]])) == cells[0].shape[0]]
+    return bool(own) and all(len(set(found)) == len(found) for found in own)
+
+
 def _stacked(grid: Grid, parts: list[Part], counts: IntArray) -> Grid:
     """Join tables of the same quantities, one for each compound or sample, into a long table."""
     noun = names.words(parts[0].caption).partition(" ")[0]
@@ -191,10 +205,20 @@ def _find_header(grid: Grid, counts: IntArray, start: int | None) -> int:
             continue
         # R leaves the corner empty, so it does not count. In a sheet of text, only titles do.
         is_comment = cells[0].startswith("#")
-        score = (fullness + is_titled, is_distinct + 2 * (not is_comment and is_titled))
+        score = (
+            fullness + is_titled,
+            is_distinct + int(is_wordy[place]) + 2 * (is_titled > is_comment),
+        )
         if score > most:
             best, most = row, score
         are_named |= bool(is_distinct and is_wordy[place] and is_numeric.any())
+    # Titles that repeat, or span several columns, may be completed by the row below.
+    place = int(np.searchsorted(spanning, best))
+    if is_numeric.sum() > 3 and place + 2 < len(is_wordy) and is_wordy[place + 1]:
+        upper, lower = (part.take([row], is_numeric).row(0) for row in (place, place + 1))
+        pairs = set(zip(filled_rightwards(upper), lower, strict=True))
+        if len(set(upper) - {""}) < 0.6 * len(upper) and len(set(lower)) < len(pairs) == len(upper):
+            return int(spanning[place + 1])
     return best
 
 

@@ -58,10 +58,12 @@ def titles_of(grid: Grid) -> tuple[list[str], dict[str, list[str]]]:
     tiers = [row for row, cells in zip(rows, grid.above, strict=True) if are_most or row != cells]
     alone = [row for row in tiers if len({row[c] for c in repeated} - {""}) == len(repeated)]
     joined = [row for row in tiers if len({(row[c], titles[c]) for c in repeated}) == len(repeated)]
-    if repeated and (row := next(iter(alone or joined), None)):
+    if row := next(iter(alone or joined), None) if repeated else None:
         rows[rows.index(row)] = titles.copy() if alone else []
         for column in range(repeated[0], len(titles) if alone else repeated[-1] + 1):
             titles[column] = row[column] if alone else f"{row[column]} {titles[column]}".strip()
+    for column in np.flatnonzero(~is_numeric).tolist():  # Its title may stand a row higher.
+        titles[column] = titles[column] or grid.above[-1][column] * (row is not None)
     rows = [row for row in rows if any(row)]
     heads = []
     for number, row in enumerate(rows):

@@ -295,10 +295,13 @@ def _not_features(
         if column not in reasons and header[column] not in kept and not cells.is_number.any():
             if {"<", ">"} <= {text[:1] for text in cells.column(0)}:  # bands, such as of age
                 reasons[column] = "text"
-            elif options.labelled and not (is_turned or cells.is_filled.any()):
-                if any(row[column] for row in details.values()) and has_number[:column].any():
-                    continue
-                reasons[column] = "empty"
+            elif options.labelled and not (grid.samples_in or cells.is_filled.any()):
+                # An empty feature has the descriptions of the others, which a subheading lacks.
+                is_described = any(row[column] for row in details.values())
+                if (details or not is_turned) and not (
+                    is_described and (is_turned or has_number[:column].any())
+                ):
+                    reasons[column] = "empty"
     for column in [column for column, name in enumerate(header) if name in grid.nominal]:
         if header[column] not in kept:
             reasons.setdefault(column, f"nominal; {UNLESS_KEPT}")

@@ -85,16 +85,27 @@ class KeyColumn(NamedTuple):
         return bool((codes == codes[self.rows][self.codes]).all())
 
 
+def _header(grid: Grid) -> list[str]:
+    """Return the titles. If some repeat, they are completed by the row above or else numbered."""
+    titles = grid.row(0)
+    if grid.above and len(set(titles) - {""}) < len(list(filter(None, titles))):
+        titles = [" ".join(pair).strip() for pair in zip(grid.above[-1], titles, strict=True)]
+    return [new if old else "" for old, new in zip(titles, names.make_unique(titles), strict=True)]
+
+
 def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Dataset | None:
     """Pivot the grid if it has a row for each sample and feature, and else return None."""
     if grid.samples_in or options.samples_in or not 3 <= grid.shape[1] <= MAX_LONG_COLUMNS:
         return None
-    header, body = grid.row(0), grid.body
+    header, body = _header(grid), grid.body
     plain = list(map(names.words, header))
     given = {names.find(name, header) for name in (*options.named_columns, *options.ignore)}
     is_text = grid.is_mostly_text
     of_features = [names.fits(title, names.FEATURE, FEATURE_TITLE) for title in header]
     of_samples = [names.fits(title, names.SAMPLE, names.GROUP) for title in header]
+    is_vague = [title == "name" for title in plain]  # beside the samples' ids, it names features
+    if sum(of_samples) > sum(is_vague):
+        of_samples = [fits and not vague for fits, vague in zip(of_samples, is_vague, strict=True)]
     for column in np.flatnonzero(is_text).tolist():
         of_samples[column] |= names.fits(header[column], SAMPLE_TITLE)
     ids = options.ids and ([options.ids] if options.ids in header else options.ids.split("+"))
@@ -144,7 +155,11 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
         (sample, feature)
         for sample, feature in permutations(keys, 2)
         if header[feature] not in given
-        and (of_features[feature] or not names.describes_samples(header[feature]))
+        and (
+            of_features[feature]
+            or is_vague[feature]
+            or not names.describes_samples(header[feature])
+        )
         and (of_features[feature] or plain[feature] not in names.LABELS)
         and _form_a_matrix(
             keys[sample],
@@ -162,12 +177,15 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
         varying = varying or measured
     # Subjects and visits also form a matrix, but such a table has many measurements in each row.
     unknown = [c for c in varying if c not in named and not names.is_detail(header[c])]
-    if not (strength == 2 or options.values or len(varying) == 1 or (named and len(unknown) < 3)):
+    is_long = strength == 2 or options.values or len(varying) == 1 or (named and len(unknown) < 3)
+    has_ids = any(len(key.names) == len(key.codes) for key in keys.values())
+    if not is_long and (has_ids or len(feature.names) < 4 or len(unknown) > 9):
         return None
-    if not strength:
+    if not (strength and (is_long or options.ids)):
         raise grid.error(
             f"it has a row for each {sample.title!r} and {feature.title!r}. Say which names the "
-            f"samples with {option('ids')}."
+            f"samples with {option('ids')}, and which holds the values with {option('values')}. If "
+            f"each row is a sample, say {option('samples_in')} rows."
         )
     likely = names.best_quantities(header[column] for column in varying if header[column])
     column = value_column(grid, list(map(header.index, likely)) or varying, options)
@@ -205,7 +223,7 @@ def _varies_within(body: Grid, column: int, *keys: KeyColumn) -> bool:
 
 def value_column(grid: Grid, candidates: list[int], options: Options) -> int:
     """Return the column of values that the user chose, or else the only candidate."""
-    header = grid.row(0)
+    header = _header(grid)
     if options.values:
         return header.index(names.require(options.values, header, "column", "values"))
     if len(candidates) != 1:
@@ -221,7 +239,7 @@ def pivot(
     grid: Grid, sample: KeyColumn, feature: KeyColumn, column: int, options: Options
 ) -> Dataset:
     """Pivot the values in `column`. Other columns become annotations of samples or features."""
-    header, body = grid.row(0), grid.body
+    header, body = _header(grid), grid.body
     if "" in sample.names or "" in feature.names:  # empty wells
         is_named = np.logical_and(
             *(np.array(key.names)[key.codes] != "" for key in (sample, feature))
@@ -295,7 +313,7 @@ def _gathered(
             row = int(rows[differs.argmax()])
             raise grid.body.error(
                 f"the sample {sample.names[sample.codes[row]]!r} has several values of "
-                f"{feature.names[feature.codes[row]]!r} in {grid.row(0)[column]!r}. Combine them "
+                f"{feature.names[feature.codes[row]]!r} in {_header(grid)[column]!r}. Combine them "
                 f"with {option('combine')} mean or sum, or name all the columns that tell samples "
                 f"apart with {option('ids')}, as in '{sample.title}+visit'.",
                 row,
@@ -308,7 +326,7 @@ def _gathered(
 
 def _how_to_combine(grid: Grid, places: IntArray, column: int, keys: Sequence[str]) -> str | None:
     """Return "mean" for repeated wells and "sum" for transitions, if nothing else differs."""
-    header, body, is_text = grid.row(0), grid.body, grid.is_mostly_text
+    header, body, is_text = _header(grid), grid.body, grid.is_mostly_text
     codes, used = pd.factorize(places)
     pairs, found = KeyColumn("", codes, [""] * len(used)), set()
     n_repeats = len(codes) - len(used)

@@ -25,7 +25,7 @@ EDGE = 50
 ODD = 3
 # A spreadsheet counts these days from 1982 to 2050.
 DATES = 30_000, 55_000
-CONTROL = re.compile(r"(?i)qc|pool|bla?n?k|calib|std(?!.?(dev|err))|ntc|c(on)?tro?l")
+CONTROL = re.compile(r"(?i)qc|pool|bla?n?k|calib|std(?!.?(dev|err))|ntc")
 
 
 class Verdict(NamedTuple):
@@ -205,12 +205,17 @@ def judge_features(
             is_alien |= [other != form and (not other or counts[other] == 1) for other in forms]
     is_constant = (low == high) & (low != 0) & (len(values) > 5)
     is_dated = stands_out & (low > DATES[0]) & (high < DATES[1]) & (high - low < 0.2 * low)
-    signs = np.sum([is_worded, is_apart, is_bare, is_alien, is_constant, is_dated], axis=0)
+    is_large = stands_out & (low > 3 * np.fmax.reduce(high[~is_whole], initial=-np.inf))
+    signs = np.sum(
+        [is_worded, is_apart, is_bare, is_alien, is_constant, is_dated | is_large], axis=0
+    )
     is_outside = _are_outside((signs == 0) & ~is_coded) & ~is_coded & (signs == 0).any()
     is_plain = is_worded | is_constant | is_dated | is_bare
     is_plain = (is_plain & (signs > 1)) | (stands_out & (is_dated | is_alien | is_constant))
     describes[places] = is_outside & is_plain
     # Among a few coded names, one in words is common, and no reason to ask.
-    is_suspect = is_worded | is_apart | is_dated | is_bare | (is_alien & (is_alien.mean() < 0.05))
+    is_suspect = (
+        is_worded | is_apart | is_dated | is_bare | is_large | (is_alien & (is_alien.mean() < 0.05))
+    )
     is_unsure[places] = is_outside & is_suspect & ~is_constant & ~np.isnan(low)
     return Verdict(describes, is_unsure & ~describes)

@@ -47,7 +47,7 @@ FEATURE_DETAIL = re.compile(
 MEASURE = re.compile(
     r"\b(areas?|heights?|intensity|intensities|abundances?|quantity|quant|amounts?|conc|values?"
     r"|concentrations?|signal|expression|counts?|reads|tpm|[fr]pkm|cpm|i ?baq|lfq|np[xq]|mfi|rfu"
-    r"|c[tqp]|crt|beta|results?|response|aeb)\b"
+    r"|c[tqp]|crt|beta|results?|response|aeb|amt)\b"
 )
 STATISTIC = re.compile(r"\b(mean|average|avg|ave|median)\b")
 DETAIL = re.compile(
@@ -64,7 +64,8 @@ DETAIL = re.compile(
 TECHNICAL = re.compile(
     r"\b(volume|vol|dilution|dil|amount|weight|reads|depth|rin|score|events|injection|inj|position"
     r"|vial|tic|library|num|number|count of|(norm|normali[sz]ation|scal(e|ing)|size) factor|ph"
-    r"|yield|temperature|days|weeks|months|years|time|date|order|qc|flag|run|dose|osmolality)\b"
+    r"|yield|temperature|days|weeks|months|years|time|date|order|qc|flag|run|dose|osmolality"
+    r"|viability|percent|total (cells|counts?)|n (count|feature|gene|cell)s?)\b"
 )
 SUMMARY = re.compile("(grand )?totals?|sum|mean|average|median|sd|stdev")
 COVARIATE = re.compile(

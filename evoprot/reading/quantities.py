@@ -33,8 +33,9 @@ def chosen_columns(
     if options.columns:
         return _matching(titles, options)
     hints = re.sub(r"\\b", "", names.MEASURE.pattern).replace("c[tqp]|", r"c[tqp]\b|")
+    hints += "|flag|lo[dq]|mean|sd|cv|p.?val"
     n_hints = pc.sum(pc.match_substring_regex(pa.array(titles), hints, ignore_case=True)).as_py()
-    is_few = are_samples and len(titles) <= MOST_PLAIN_TITLES
+    is_few = len(titles) <= MOST_PLAIN_TITLES and sum(map(bool, map(BOUNDARY.search, titles))) > 1
     if not (is_few or options.values or n_hints > len(titles) / 30):
         return None
     numeric = {column: titles[column] for column in np.flatnonzero(is_numeric).tolist()}
@@ -58,12 +59,13 @@ def chosen_columns(
     )
     if is_minor and not (are_samples and is_worded and len(covered) > len(parallel) > 1):
         return None
-    if len(parallel) == 1:
+    if len(parallel) <= 1:
         return parallel[best[0]] if best and are_samples else None
     if len(best) == 1 and (are_details or (is_worded and are_samples)):
         grid.notes["Values"] = f"the columns of {best[0]!r}; {option('values')} chooses others"
         return parallel[best[0]]
-    if not (is_worded or (are_samples and _are_unlike(grid, parallel))):
+    are_statistics = all(map(names.is_detail, parallel)) and not re.search(r"\d", "".join(parallel))
+    if not (is_worded or are_statistics or (are_samples and _are_unlike(grid, parallel))):
         return None
     grid.notes["Doubt"] = (
         f"Each {'sample' if are_samples else 'feature'} has columns of "
@@ -142,4 +144,4 @@ def _are_unlike(grid: Grid, parallel: dict[str, Family]) -> bool:
     cells = grid.take(spread(grid.shape[0])[1:])
     sizes = [abs(cells.take(columns=list(found.values())).numbers()) for found in parallel.values()]
     levels = [np.median(size[size > 0]) for size in sizes if (size > 0).any()]
-    return all(map(names.is_detail, parallel)) or bool(levels and max(levels) > 10 * min(levels))
+    return bool(levels and max(levels) > 10 * min(levels))

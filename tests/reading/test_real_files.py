@@ -129,13 +129,24 @@ EXPORTS = {
     "studies/ST000496.xlsx": (None, None, (100, 69), [50, 50]),
     "studies/ST001047.xlsx": (None, None, (123, 149), [40, 40, 43]),
     "studies/chemotherapy/discovery.csv": (None, "Chemotherapy response", (142, 138), [43, 99]),
+    "tables/biocrates.xlsx": (None, None, (74, 862), None),
+    "tables/nightingale.xlsx": (None, None, (50, 15), None),
+    "tables/compound_discoverer.xlsx": (None, None, (21, 320), None),
+    "tables/progenesis.txt": (None, None, (2, 907), None),
+    "tables/MTBLS263.mztab": (None, None, (6, 17), [3, 3]),
+    "tables/skyline_long.csv": ("skyline_sheet.csv", None, (44, 101), [11] * 4),
+    "tables/skyline_pivot.csv": ("skyline_sheet.csv", None, (6, 19), [3, 3]),
+    "tables/nanostring_matrix.csv": ("nanostring_samples.csv", None, (42, 451), [14] * 3),
+    "tables/qpcr.txt": (None, None, (4, 25), None),
+    "tables/taqman.txt": (None, None, (8, 96), None),
 }
 
 
 @pytest.mark.parametrize("path", EXPORTS)
 def test_exports(real_data, path):
-    sheet, label, *expected = EXPORTS[path]
-    data = evoprot.read(real_data / path, label, samples=sheet and real_data / "exports" / sheet)
+    (sheet, label, *expected), path = EXPORTS[path], real_data / path
+    data = evoprot.read(path, label, samples=sheet and path.parent / sheet)
+    assert "Doubt" not in data.notes
     assert [data.X.shape, None if data.y is None else sorted(data.y.value_counts())] == expected
 
 
@@ -143,3 +154,26 @@ def test_bruker_folders_equal_their_conversion(real_data):
     ours, theirs = (evoprot.read(real_data / path) for path in ("exports/bruker", "files/mzxml"))
     np.testing.assert_array_equal(ours.X, theirs.X)
     np.testing.assert_allclose(ours.mz, theirs.mz, rtol=1e-7)
+
+
+def test_survival_in_tables_of_the_cancer_genome_atlas(real_data):
+    data = evoprot.read(real_data / "tables/colon_survival.txt")
+    assert (data.X.shape, data.y["event"].sum()) == ((355, 29), 64)
+    folder = real_data / "tables/cbio"
+    options = {"samples": folder / "data_clinical_patients.txt", "event": "OS_STATUS"}
+    with pytest.warns(UserWarning, match="Set aside"):
+        data = evoprot.read(folder / "data_expression_median.txt", time="OS_MONTHS", **options)
+    assert (data.X.shape, data.y["event"].sum()) == ((524, 6), 63)
+
+
+def test_no_plate_of_cancerseek_keeps_its_own_floor(real_data):
+    path = real_data / "studies/cancerseek.xlsx"
+    data = evoprot.read(path, "Tumor type", sheet="Table S6", control="Normal")
+    assert (data.X.shape, (data.y == "control").sum()) == ((1817, 39), 812)
+    cells = pd.read_excel(path, "Table S6", header=2, nrows=1817, engine="calamine", dtype=str)
+    cells = cells[data.X.columns].set_axis(data.X.index)
+    is_floored = cells.apply(lambda column: column.str.match(r"\*\d", na=False))
+    assert data.X[is_floored].nunique().max() == 1
+    bare = cells.apply(lambda column: column.str.lstrip("*")).astype(float)
+    for X, leaks in ((bare, True), (data.X, False)):
+        assert ("limits" in [finding.kind for finding in evoprot.audit(X, data.y)]) == leaks
