@@ -72,7 +72,7 @@ def _are_stray(floors: FloatArray, measured: FloatArray) -> BoolArray:
     highest = -np.sort(-floors)[: LEAST_ON_PLATE - 1]
     n_cells = (floors >= highest[:, None]).sum(axis=1)
     is_stray = (n_cells < LEAST_ON_PLATE) & ((measured < highest[:, None]).sum(1) > 10 * n_cells)
-    return floors >= highest[is_stray].min(initial=np.inf)
+    return np.asarray(floors >= highest[is_stray].min(initial=np.inf))
 
 
 def within(values: FloatArray, limits: FloatArray) -> FloatArray:
