@@ -126,9 +126,10 @@ def _joined(parts: dict[str, Dataset], is_labelled: bool) -> Dataset:
     data.notes["Blocks"] = f"{', '.join(sizes)} features"
     data.notes |= {topic: text for topic, text in _notes(parts) if topic != "Label" or y is None}
     for name, part in parts.items():
-        data.set_aside += [
-            aside._replace(why=f"{aside.why}; in {name}") for aside in part.set_aside
-        ]
+        for aside in part.set_aside:
+            # A row of the sample sheet is in use if any block has its sample.
+            if rest := [row for row in aside.names if aside.what != "sheet row" or row not in ids]:
+                data.set_aside.append(aside._replace(names=rest, why=f"{aside.why}; in {name}"))
     if groups is not None:
         data.groups = groups.reindex(ids).fillna(ids.to_series())
     if batches is not None:

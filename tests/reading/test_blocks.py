@@ -19,6 +19,7 @@ def test_tables_are_joined_by_id_and_those_who_lack_one_are_named():
     with pytest.warns(UserWarning, match=r"lack rna in 1 sample \('s0-0'\) and protein in 2"):
         data = evoprot.read({"rna": rna[1:], "protein": proteins[2:]}, samples=sheet)
     assert data.X.shape == (60, 24) and "'s0-58', 's0-59'" in str(data)
+    assert not [part for part in data.set_aside if part.what == "sheet row"]
     assert data.X.loc["s0-7", ["rna:P1", "protein:P1"]].tolist() == [
         table.loc["s0-7", "P1"] for table in (rna, proteins)
     ]
