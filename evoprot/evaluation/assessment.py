@@ -229,10 +229,8 @@ def assess(
         positive=positive, specificity=specificity, prevalence=prevalence, horizon=horizon
     )
     cohort, estimator = replace(cohort, outcome=outcome), with_components(estimator)
-    divisions, aim = subgroups_of(subgroups, cohort, X), None
+    divisions, aim = subgroups_of(subgroups, cohort, X), locked_aim(estimator)
     for search in (part for part in parts_of(estimator) if isinstance(part, BaseSearch)):
-        if getattr(search, "threshold", None) and search is steps_of(estimator)[-1]:
-            aim = checked_aim(search.threshold)
         if search._outcome_options().get("positive", 0) is None:
             search.set_params(positive=positive)  # for its cut-off
     folds = outer_folds(cohort, cv, seed, repeats, by_batch=batches is not None)
@@ -313,6 +311,13 @@ class _Fits:
         prepared = (self.preparation.for_fold(cohort, fold) for fold in folds)
         results = [run_fold(self.preparation.rest, *split)[1] for split in prepared]
         return metrics_of(cohort, folds, results).statistic()
+
+
+def locked_aim(estimator: Any) -> tuple[str, float] | None:
+    """Return what the final search of an `estimator` locks its cut-off for, if it has one."""
+    search = steps_of(estimator)[-1]
+    threshold = getattr(search, "threshold", None) if isinstance(search, BaseSearch) else None
+    return checked_aim(threshold) if threshold else None
 
 
 def has_chosen_markers(search: Any) -> bool:

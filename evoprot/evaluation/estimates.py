@@ -22,35 +22,11 @@ NO_EVIDENCE = "There is no clear evidence that the panel does better than guessi
 
 
 @dataclass(eq=False, repr=False)
-class Estimates:
-    """What an `Assessment` and a `Validation` have in common.
-
-    The outcome's `details`, such as the `confusion` matrix of classes, become attributes too.
-    """
+class Question:
+    """What the user asks of an `outcome`, which a cut-off that is locked for an `aim` changes."""
 
     outcome: Outcome
-    metrics: Metrics
-    predictions: pd.DataFrame
-    notes: list[str]
-    by_subgroup: pd.DataFrame
     aim: tuple[str, float] | None  # what a cut-off was locked for, such as ("specificity", 0.99)
-
-    heading: ClassVar[str]
-
-    def __post_init__(self) -> None:
-        self.summary = self.metrics.summary()
-        self.n_samples, self.n_subjects = map(int, self.predictions[["row", "subject"]].nunique())
-        self.details = self.metrics.details()
-        vars(self).update(self.details)
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, detail: str) -> Any: ...
-
-    @property
-    def headline(self) -> Estimate:
-        """The outcome's main metric, such as the balanced accuracy."""
-        return Estimate(*self.summary.loc[self.outcome.metric])
 
     @property
     def question(self) -> str:
@@ -71,6 +47,41 @@ class Estimates:
             return f"{value:.1%}"
         return f"{value:.3g}" if metric == "rmse" else f"{value:z.2f}"
 
+    @property
+    def guessing(self) -> float:
+        """What guessing gives for the `question`."""
+        return 1 - self.aim[1] if self.aim else self.outcome.chance
+
+
+@dataclass(eq=False, repr=False)
+class Estimates(Question):
+    """What an `Assessment` and a `Validation` have in common.
+
+    The outcome's `details`, such as the `confusion` matrix of classes, become attributes too.
+    """
+
+    metrics: Metrics
+    predictions: pd.DataFrame
+    notes: list[str]
+    by_subgroup: pd.DataFrame
+
+    heading: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        self.summary = self.metrics.summary()
+        self.n_samples, self.n_subjects = map(int, self.predictions[["row", "subject"]].nunique())
+        self.details = self.metrics.details()
+        vars(self).update(self.details)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, detail: str) -> Any: ...
+
+    @property
+    def headline(self) -> Estimate:
+        """The outcome's main metric, such as the balanced accuracy."""
+        return Estimate(*self.summary.loc[self.outcome.metric])
+
     def in_words(self, metric: str | None = None) -> str:
         """Return a `metric`, by default the `question`, with its interval, for a sentence."""
         found = (self.shown(value, metric) for value in self.summary.loc[metric or self.question])
@@ -81,7 +92,7 @@ class Estimates:
         """The sentences that go with the `question`: what else was measured, and guessing."""
         if self.aim is not None:
             return (
-                f"Guessing gives {100 - 100 * self.aim[1]:.3g}%. The {self.aim[0]} came out at "
+                f"Guessing gives {100 * self.guessing:.3g}%. The {self.aim[0]} came out at "
                 f"{self.in_words(self.aim[0])}."
             )
         guessing = f"Guessing gives {self.outcome.shown(self.outcome.chance, rough=True)}."

@@ -17,7 +17,8 @@ from ..utils.errors import InputError
 from ..utils.process_state import outer_fold, single_threaded
 from ..utils.seeding import parts_of, seed_of
 from ..utils.wording import counted
-from .assessment import CHOSEN_CAVEAT, has_chosen_markers
+from .assessment import CHOSEN_CAVEAT, has_chosen_markers, locked_aim
+from .estimates import Question
 from .folds import Fold, Folds, outer_folds
 from .parallel import run_tasks
 from .preparing import Preparation
@@ -52,23 +53,23 @@ FEW_SIZES = "The cohort is too small to learn from its parts, so the band hardly
 
 
 @dataclass(eq=False, repr=False)
-class LearningCurve:
+class LearningCurve(Question):
     """How a procedure's result grows with the subjects that it learns from. Print it.
 
     Attributes
     ----------
     table
-        A row for each size: `subjects`, and the `estimate` of the outcome's main metric from `low`
-        to `high`. A measured row has a 95% interval, the panels' mean number of `markers` and their
+        A row for each size: `subjects`, and the `estimate` of the metric `question` from `low` to
+        `high`. A measured row has a 95% interval, the panels' mean number of `markers` and their
         `stability`. A row that is `extrapolated` has a band for the result at that size.
-    outcome, metrics
-        What is predicted, and the held-out metrics at the largest measured size.
+    outcome, aim, metrics
+        What is predicted, what any cut-off is locked for, and the held-out metrics at the largest
+        measured size.
     folds, n_subjects, notes
         `str(folds)` describes them. `notes` are sentences that a reader should see.
     """
 
     table: pd.DataFrame
-    outcome: Outcome
     metrics: Metrics
     folds: Folds
     n_subjects: int
@@ -101,13 +102,14 @@ class LearningCurve:
     @property
     def answer(self) -> str:
         """What the cohort gives now, and what the largest one may, in two sentences."""
-        shown, table = self.outcome.shown, self.table
+        shown, table = self.shown, self.table
         now, most = table[~table["extrapolated"]].iloc[-1], table.iloc[-1]
         return (
-            f"Learning from {counted(now['subjects'], 'subject')}, the {self.outcome.metric_name} "
-            f"on others was {shown(now['estimate'])} (95% interval {shown(now['low'])} to "
-            f"{shown(now['high'])}). From {most['subjects']:,} subjects like these, expect "
-            f"{shown(most['estimate'])}, within {shown(most['low'])} to {shown(most['high'])}."
+            f"Learning from {counted(now['subjects'], 'subject')}, the held-out "
+            f"{self.question_name} was {shown(now['estimate'])} (95% interval "
+            f"{shown(now['low'])} to {shown(now['high'])}). From {most['subjects']:,} subjects "
+            f"like these, expect {shown(most['estimate'])}, within {shown(most['low'])} to "
+            f"{shown(most['high'])}."
         )
 
     def __repr__(self) -> str:
@@ -161,28 +163,29 @@ def learning_curve(
         if progress:
             progress(len(results), len(tasks))
 
-    rows, by_fold = [], []
+    rows, by_fold, asked = [], [], Question(cohort.outcome, locked_aim(estimator))
     for size, parts in enumerate(by_size):
         own = [results[size, number] for number in range(len(folds))]
         # Each row is of models of its own size, so nothing is allowed for a larger final one.
         held = replace(metrics_of(cohort, parts, own).held, held_out_share=0.0)
         metrics = cohort.outcome.metrics(held)
         subjects = np.mean([len(set(cohort.subjects[part.train])) for part in parts])
-        rows.append((round(subjects), *metrics.headline(), *_panels(cohort, own), False))
-        by_fold.append([_error(cohort, *pair) for pair in zip(parts, own, strict=True)])
+        found = metrics.summary().loc[asked.question]
+        rows.append((round(subjects), *found, *_panels(cohort, own), False))
+        by_fold.append([_error(cohort, asked, *pair) for pair in zip(parts, own, strict=True)])
     columns = ["subjects", *Estimate._fields, "markers", "stability", "extrapolated"]
     measured, outcome = pd.DataFrame(rows, columns=columns), cohort.outcome
     sizes = np.round(cohort.n_subjects * np.array(MULTIPLES)).astype(int)
-    bands = extrapolate(measured, np.array(by_fold), held, outcome, sizes)
+    bands = extrapolate(measured, np.array(by_fold), held, asked.guessing, sizes)
     rows += [(size, *band, np.nan, np.nan, True) for size, band in zip(sizes, bands, strict=True)]
     notes = [
         CHOSEN_CAVEAT if any(map(has_chosen_markers, parts_of(estimator))) else None,
-        None if measured["low"].iloc[-1] > outcome.chance else NO_SIGNAL,
+        None if measured["low"].iloc[-1] > asked.guessing else NO_SIGNAL,
         None if len(measured) > 2 else FEW_SIZES,
     ]
     table = pd.DataFrame(rows, columns=columns)
     return LearningCurve(
-        table, outcome, metrics, folds, cohort.n_subjects, list(filter(None, notes))
+        outcome, asked.aim, table, metrics, folds, cohort.n_subjects, list(filter(None, notes))
     )
 
 
@@ -238,16 +241,19 @@ def _panels(cohort: Cohort, results: list[FoldResult]) -> tuple[float, float]:
     return float(np.mean(list(map(len, panels)))), stability.nogueira_by_cluster
 
 
-def _error(cohort: Cohort, fold: Fold, result: FoldResult) -> float:
+def _error(cohort: Cohort, asked: Question, fold: Fold, result: FoldResult) -> float:
     if cohort.outcome.lacking(fold.test):
         return np.nan
-    return float(cohort.outcome.split_errors([pooled(cohort, [fold], [result])]).iloc[0, 0])
+    held = pooled(cohort, [fold], [result])
+    if asked.aim:
+        return float(1 - cohort.outcome.metrics(held).summary().loc[asked.question, "estimate"])
+    return float(cohort.outcome.split_errors([held]).iloc[0, 0])
 
 
 def extrapolate(
-    measured: pd.DataFrame, by_fold: FloatArray, held: HeldOut, outcome: Outcome, sizes: IntArray
+    measured: pd.DataFrame, by_fold: FloatArray, held: HeldOut, chance: float, sizes: IntArray
 ) -> list[Estimate]:
-    """Forecast the main metric at larger `sizes`, with a band.
+    """Forecast the metric at larger `sizes`, with a band.
 
     The candidates are power laws through the last measured error, cut off at guessing. Each weighs
     by how well it fits the smaller sizes. The forecast takes those whose floor is no lower than the
@@ -259,11 +265,11 @@ def extrapolate(
     ----------
     measured, by_fold
         The measured rows of the `table`, and sizes x folds of errors.
-    held, outcome
-        The predictions at the largest size, and what they are of.
+    held, chance
+        The predictions at the largest size, and what guessing gives.
     """
     last, errors = measured.iloc[-1], 1 - measured["estimate"].to_numpy()
-    error, guessing = errors[-1], 1 - outcome.chance
+    error, guessing = errors[-1], 1 - chance
     gaps = error * GAPS[:, None, None]
 
     def gains(subjects: Any) -> FloatArray:
@@ -289,7 +295,7 @@ def extrapolate(
 
     is_likely = held.overfitting >= GAPS
     least, likely, most = quantile(TAIL, is_likely), quantile(0.5, is_likely), quantile(1 - TAIL)
-    if not last["low"] > outcome.chance:
+    if not last["low"] > chance:
         least = likely = 0 * likely
     estimate = last["estimate"] + likely
     low = estimate - np.hypot(last["estimate"] - last["low"], likely - least)

@@ -190,11 +190,11 @@ def validate(
     is_locked = cutoff and outcome.case_stratum == predictor.outcome.case_stratum
     return Validation(
         outcome,
+        (cutoff.aim, cutoff.wanted) if is_locked else None,
         outcome.metrics(held),
         predictions.drop(columns=["repeat", "fold"]),
         notes,
         subgroup_table(divisions, outcome, held),
-        (cutoff.aim, cutoff.wanted) if is_locked else None,
         predictor,
         _by_batch(cohort, held, reasons[tested] != ""),
         _markers(predictor, outcome, values[tested], strata),

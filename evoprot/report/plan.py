@@ -24,7 +24,7 @@ def write_plan_report(
 
 def curve_table(curve: LearningCurve) -> pd.DataFrame:
     """Return the `table` of a `curve`, with headings and words for a reader."""
-    table = curve.table.rename(columns={"estimate": curve.outcome.metric_name})
+    table = curve.table.rename(columns={"estimate": metric_name(curve.question)})
     kinds = table.pop("extrapolated").map({True: "forecast", False: "measured"})
     return table.dropna(axis=1, how="all").assign(kind=kinds)
 

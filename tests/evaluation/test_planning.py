@@ -50,6 +50,15 @@ def test_a_validation_of_the_planned_size_has_the_wanted_interval(kind):
         curve.validation_size(5)
 
 
+def test_a_screening_test_is_planned_by_its_sensitivity():
+    X, y = known_truth("two classes", 200, 0)
+    search = search_for("two classes", threshold={"specificity": 0.8})
+    curve = evoprot.learning_curve(search, X, y, cv=2, repeats=1)
+    expected = evoprot.assess(search, X, y, cv=2, repeats=1).summary.loc["sensitivity", "estimate"]
+    assert curve.table.query("not extrapolated")["estimate"].iloc[-1] == expected
+    assert f"sensitivity at a locked specificity of 80% was {expected:.1%}" in str(curve)
+
+
 def test_a_tiny_cohort_is_told_that_it_has_no_curve():
     X, _ = known_truth("two classes", 10, 0)
     curve = evoprot.learning_curve(evoprot.PanelSearch(), X, np.arange(10) % 2, repeats=1)

@@ -127,17 +127,19 @@ def bands():
 def simulated_bands():
     """The same where the larger cohort shares no subject with the pilot, and markers are rare."""
     print("| Design | Result | Mean forecast | Width | Held |")
-    for kind, count, features in [
-        ("two classes", 60, 500),
-        ("two classes", 200, 500),
-        ("number", 40, 500),
-        ("survival", 60, 500),
+    for kind, count, features, options in [
+        ("two classes", 60, 500, {}),
+        ("two classes", 200, 500, {}),
+        ("number", 40, 500, {}),
+        ("survival", 60, 500, {}),
+        ("two classes", 120, 30, {"threshold": {"specificity": 0.9}}),
     ]:
-        search, new = SEARCHES[kind](), known_truth(kind, 3000, 999, features)
+        search, new = SEARCHES[kind](**options), known_truth(kind, 3000, 999, features)
         found = [_band(search, *known_truth(kind, count, seed, features), 0) for seed in SEEDS]
         larger = (known_truth(kind, 3 * count, 100 + seed, features) for seed in SEEDS)
-        truths = [evoprot.validate(search.fit(*cohort), *new).headline[0] for cohort in larger]
-        _show_bands(f"{kind}, {count}", found, np.array(truths))
+        results = (evoprot.validate(search.fit(*cohort), *new) for cohort in larger)
+        truths = [result.summary.loc[result.question, "estimate"] for result in results]
+        _show_bands(f"{kind}, {count} {options or ''}", found, np.array(truths))
 
 
 if __name__ == "__main__":
