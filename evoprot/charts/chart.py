@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..utils.arrays import FloatArray
-from ..utils.wording import printable, shortened
+from ..utils.wording import printable, short_names, shortened
 
 # Okabe and Ito's colours, which readers with any common colour blindness tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -163,6 +163,11 @@ def short(name: object, width: int = 32) -> str:
     """
     text = printable(name)
     return shortened(text, width * len(text) // (len(text) + sum(map(is_wide, text)) or 1))
+
+
+def short_apart(names: Iterable[object], width: int = 32) -> list[str]:
+    """Shorten several names as `short` does, but keep what tells them apart."""
+    return [short(name, width) for name in short_names(names, width)]
 
 
 def is_wide(letter: str) -> bool:

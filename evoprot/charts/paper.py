@@ -1,11 +1,12 @@
 """Charts that a paper or a grant asks for: forest plots and learning curves."""
 
 import numpy as np
+import pandas as pd
 
 from ..evaluation.analysis_result import Analysis
 from ..evaluation.estimates import Estimates
 from ..evaluation.planning import LearningCurve
-from ..evaluation.subgroups import leading_rows, metric_name, short_names
+from ..evaluation.subgroups import leading_rows, metric_name
 from ..evaluation.validation import Validation
 from ..utils.arrays import BoolArray, FloatArray
 from ..utils.errors import InputError, unknown
@@ -23,6 +24,7 @@ from .chart import (
     row_axis,
     segments,
     short,
+    short_apart,
     vertical_line,
 )
 
@@ -33,19 +35,29 @@ def effects(validation: Validation, most: int = 40) -> Chart:
     """Plot the markers' odds or hazard ratios, or slopes, with 95% intervals: a forest plot."""
     table, effect = validation.effects.head(most), validation.outcome.effect
     found, is_ratio = table.iloc[:, :3].to_numpy(), "ratio" in table
-    names = [short(name, 28) for name in marker_names(validation)[: len(table)]]
+    names = short_apart(marker_names(validation)[: len(table)], 28)
     if (units := table["per"]).nunique() > 1:
         names = [f"{name}, per {unit}" for name, unit in zip(names, units, strict=True)]
-    of = f", {short(table['contrast'].iloc[0], 44)}" if "contrast" in table else ""
-    if "contrast" in table and table["contrast"].nunique() > 1:
-        contrasts, of = (short(text, 30) for text in table["contrast"]), ""
-        names = [f"{name}: {text}" for name, text in zip(names, contrasts, strict=True)]
+    of = ""
+    if "contrast" in table:
+        classes, reference = compared(table)
+        if len(set(classes)) > 1:
+            names = list(map("{}: {}".format, names, short_apart(classes, 24)))
+            of = f", versus {short(reference)}"
+        else:
+            of = ", " + " versus ".join(short_apart(filter(None, [classes[0], reference]), 28))
     per = f" per {units.iloc[0]}" if units.nunique() == 1 else ""
     shown = found.clip(1 / FURTHEST_RATIO, FURTHEST_RATIO) if is_ratio else found
     texts = list(map(with_interval, found))
     x = Axis(f"{effect.capitalize()}{per}{of}", is_log=is_ratio)
     chart = _forest(Chart(x, row_axis("Marker", names)), shown, texts, np.isnan(found[:, 0]))
     return chart.add(vertical_line(float(is_ratio)))
+
+
+def compared(table: pd.DataFrame) -> tuple[list[str], str]:
+    """Return the class of each row of `effects`, and the one that all are set against, if any."""
+    parts = table["contrast"].str.partition(" versus ")
+    return parts[0].tolist(), parts[2].iloc[0]
 
 
 def with_interval(found: FloatArray) -> str:
@@ -73,7 +85,7 @@ def subgroups(result: Estimates, annotation: str | None = None) -> Chart:
         raise unknown("annotation", annotation, tables)
     metric, table = tables[annotation]
     found = table[["estimate", "low", "high"]].to_numpy()
-    names = list(map("{} ({:,})".format, short_names(table.index), table["subjects"]))
+    names = list(map("{} ({:,})".format, short_apart(table.index, 22), table["subjects"]))
     texts = [
         "too few" if is_small else result.shown(value, metric)
         for value, is_small in zip(table["estimate"], table["too_small"], strict=True)
@@ -89,7 +101,7 @@ def blocks(analysis: Analysis) -> Chart:
         raise InputError("These data are not of several tables.")
     result, found = analysis.assessment, table[["estimate", "low", "high"]].to_numpy()
     chart = Chart(
-        _metric_axis(result, result.question), row_axis("Block", list(map(short, table.index)))
+        _metric_axis(result, result.question), row_axis("Block", short_apart(table.index))
     )
     texts = list(map(result.shown, table["estimate"]))
     return _forest(chart, found, texts, np.zeros(len(table), bool)).add(vertical_line(found[-1, 0]))
@@ -124,10 +136,10 @@ def learning(curve: LearningCurve) -> Chart:
     table, outcome = curve.table, curve.outcome
     measured = table[~table["extrapolated"]]
     ahead, sizes = table.iloc[len(measured) - 1 :], measured["subjects"]
-    y = Axis(f"Held-out {outcome.metric_name}", format=lambda at: outcome.shown(at, True))
+    y = Axis(f"Held-out {metric_name(curve.question)}", format=lambda at: outcome.shown(at, True))
     return Chart(Axis("Subjects to learn from", 0, is_whole=True), y, legend="above").add(
         Band(ahead["subjects"], ahead["low"], ahead["high"]),
-        reference_line([0, 1], [outcome.chance] * 2, relative="x"),
+        reference_line([0, 1], [curve.guessing] * 2, relative="x"),
         Line(segments(sizes, sizes), segments(measured["low"], measured["high"]), alpha=0.4),
         Line(sizes, measured["estimate"], marker="o", size=5, label="measured"),
         Line(ahead["subjects"], ahead["estimate"], dash="--", label="forecast"),

@@ -26,6 +26,7 @@ from .chart import (
     row_axis,
     segments,
     short,
+    short_apart,
     stairs,
     vertical_line,
     wrapped,
@@ -163,7 +164,7 @@ def selection_frequency(result: Assessment, most: int = 15) -> Chart:
     top = result.stability.clusters.head(most)
     names = Features.named(top.index).readable(range(len(top)))
     others = [f" +{len(members) - 1}" if len(members) > 1 else "" for members in top["members"]]
-    labels = [short(name, 22) + more for name, more in zip(names, others, strict=True)]
+    labels = [name + more for name, more in zip(short_apart(names, 22), others, strict=True)]
     heights, grid = np.arange(len(top)), np.linspace(0, 1, 6)
     return Chart(
         Axis("Share of searches that chose it", 0, 1, format=percent),

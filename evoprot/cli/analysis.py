@@ -26,7 +26,7 @@ from ..search.fitness import UnsuitedError
 from ..search.fitted import tuned_values, unconfirmed
 from ..utils.errors import InputError
 from ..utils.seeding import seed_of
-from ..utils.wording import counted
+from ..utils.wording import counted, short_names
 from . import terminal
 
 MOST_ROWS = 25  # Even with --verbose, a table in the terminal is cut here.
@@ -113,7 +113,8 @@ def _show_answer(analysis: Analysis, verbose: bool) -> None:
         lines += [(kind.capitalize(), text) for kind, text in analysis.doubts if kind != "passed"]
         lines += [("Note", note) for note in (*analysis.notes, *result.notes)]
     if len(table := analysis.by_block):
-        shown = (f"{name} {result.shown(value)}" for name, value in table["estimate"].items())
+        names = short_names(table.index, 20)
+        shown = map("{} {}".format, names, map(result.shown, table["estimate"]))
         lines.append(("By block", f"{metric_name(result.question)}: {', '.join(shown)}"))
     if not verbose and analysis.estimate.get("subgroups") is not True:
         lines += terminal.subgroup_lines(result)

@@ -85,7 +85,7 @@ def plan(data: Any, out: Path | None, overwrite: bool, width: float, **options: 
         terminal.paragraph(" ".join([curve.answer, *curve.notes]), "bold")
         terminal.table(curve_table(curve))
         terminal.heading(f"New subjects for a 95% interval {width:g} wide")
-        terminal.table(size_table(sizes))
+        terminal.narrow_table(size_table(sizes))
         with destination.writing() as folder:
             write_csv(curve.table, folder / "curve.csv")
             write_csv(sizes.reset_index(allow_duplicates=True), folder / "validation-size.csv")

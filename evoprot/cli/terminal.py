@@ -20,7 +20,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..utils.errors import SetAsideWarning, listing
-from ..utils.wording import cell, printable, shortened
+from ..utils.wording import cell, printable, short_names, shortened
 from .options import as_flags, ignoring_results
 
 if TYPE_CHECKING:
@@ -135,11 +135,11 @@ def fits_a_screen(lines: list[tuple[str, str]]) -> bool:
 
 def subgroup_lines(result: Estimates) -> list[tuple[str, str]]:
     """Sum up each annotation's subgroups in a (heading, text) line."""
-    from ..evaluation.subgroups import leading_rows, metric_name, short_names
+    from ..evaluation.subgroups import leading_rows, metric_name
 
     lines = []
     for name, (metric, rows) in leading_rows(result.by_subgroup, result.question).items():
-        rows = rows.set_axis(short_names(rows.index))
+        rows = rows.set_axis(short_names(rows.index, 20))
         shown = [
             f"{group} {result.shown(estimate, metric)}"
             for group, estimate in rows["estimate"][~rows["too_small"]].items()
@@ -152,10 +152,12 @@ def subgroup_lines(result: Estimates) -> list[tuple[str, str]]:
 
 def narrow_table(frame: pd.DataFrame) -> None:
     """Print the first rows on a line each. Long texts are shortened, and last columns left out."""
+    names = short_names(frame.iloc[:PANEL_ROWS, 0], 24)
     frame = frame.map(lambda value: shortened(value, 32) if isinstance(value, str) else value)
-    frame.iloc[:, 0] = [shortened(name, 24) for name in frame.iloc[:, 0]]
+    frame.iloc[:PANEL_ROWS, 0] = names
     first = [frame.columns[0], *frame.columns.intersection(["high value predicts"])]
     frame = frame[list(dict.fromkeys([*first, *frame.columns]))]
+    frame.columns = short_names(frame.columns, 24)
     widths = [
         max(map(cell_len, [name, *map(cell, column[:PANEL_ROWS])])) + 3
         for name, column in frame.items()

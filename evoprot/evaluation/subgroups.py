@@ -15,7 +15,7 @@ from ..outcomes.base import Outcome
 from ..outcomes.metrics import Estimate, HeldOut
 from ..utils.arrays import BoolArray
 from ..utils.errors import InputError, require_length, unknown
-from ..utils.wording import counted, printable, shortened
+from ..utils.wording import counted
 
 # With fewer subjects, the interval of a share of 50% spans more than half of all that is possible.
 FEWEST_SUBJECTS = 12
@@ -175,19 +175,6 @@ def leading_rows(table: pd.DataFrame, wanted: str) -> dict[str, tuple[str, pd.Da
         rows = rows.reindex(part.index.unique("group")).fillna({"subjects": 0, "too_small": True})
         found[name] = metric, rows.astype({"subjects": int, "too_small": bool})
     return found
-
-
-def short_names(groups: pd.Index, most: int = 20) -> list[str]:
-    """Shorten the names of `groups` to `most` letters, first by the words that they all have.
-
-    >>> short_names(pd.Index(["General Hospital Kiel", "General Hospital Lund"]))
-    ['Kiel', 'Lund']
-    """
-    words = [name.split() for name in groups]
-    is_long = len(groups) > 1 and max(map(len, groups)) > most
-    shared = set(words[0]).intersection(*words) if is_long else set()
-    kept = (" ".join(word for word in own if word not in shared) or " ".join(own) for own in words)
-    return [shortened(printable(name), most) for name in kept]
 
 
 def subgroup_lines(table: pd.DataFrame, wanted: str) -> list[tuple[str, str]]:

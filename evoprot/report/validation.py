@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..charts.paper import effects, marker_names, with_interval
+from ..charts.paper import compared, effects, marker_names, with_interval
 from ..evaluation.validation import Validation
 from ..utils.files import PathLike
 from .page import WIDE, outcome_pictures, picture, subgroup_rows, write_page
@@ -40,7 +40,8 @@ def effect_table(validation: Validation) -> pd.DataFrame:
     found = validation.effects
     table = pd.DataFrame({"marker": marker_names(validation), "per": found["per"].to_numpy()})
     if "contrast" in found and found["contrast"].nunique() > 1:
-        table["of"] = found["contrast"].to_numpy()
+        classes, reference = compared(found)
+        table[f"versus {reference}"] = classes
     for name, first in ((validation.outcome.effect, 0), ("alone", 3)):
         table[name] = list(map(with_interval, found.iloc[:, first : first + 3].to_numpy()))
     return table

@@ -1,7 +1,8 @@
 """Numbers and users' names as text for people."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from os.path import commonprefix
 from typing import Any
 
 # What a terminal would obey, and what would reorder the text around it.
@@ -25,6 +26,28 @@ def shortened(text: str, most: int) -> str:
     """
     tail = most // 3
     return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
+
+
+def short_names(names: Iterable[object], most: int) -> list[str]:
+    """Names of at most `most` letters, each with the part that tells it from the most similar one.
+
+    >>> short_names([f"General Hospital {town}, Oncology" for town in ("Kiel", "Lund")], 16)
+    ['Gener…Kiel, Onc…', 'Gener…Lund, Onc…']
+    """
+    texts, head = list(map(printable, names)), most // 3
+    room = most - head - 1
+
+    def short(text: str) -> str:
+        starts = (commonprefix([text, other]) for other in texts if other != text)  # noqa: RUF071
+        shared = max(starts, key=len, default="")
+        if len(text) <= most or len(shared) < room:
+            return shortened(text, most)
+        # The part starts with its word, so that 17 does not read as 7.
+        start = len(re.sub(rf"[^\W_]{{1,{room // 2}}}$", "", shared))
+        rest = text[min(start, len(text) - room) :]
+        return f"{text[:head]}…{rest if len(rest) <= room else rest[: room - 1] + '…'}"
+
+    return list(map(short, texts))
 
 
 def counted(count: int, noun: str) -> str:

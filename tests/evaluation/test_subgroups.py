@@ -3,6 +3,9 @@ import pandas as pd
 import pytest
 
 import evoprot
+from evoprot.charts import paper
+from evoprot.cli import terminal
+from evoprot.report.validation import effect_table
 from tests.cohorts import SEARCHES, known_truth, search_for
 
 
@@ -49,6 +52,19 @@ def test_a_group_is_judged_as_a_cohort_of_its_own(kind):
     assert table.loc["site 10", own.columns].to_numpy() == pytest.approx(own.to_numpy())
     assert table.loc["alone", "too_small"].all()
     assert "site alone: " in str(evoprot.validate(model, X, y, subgroups=site))
+
+
+def test_long_names_stay_apart_in_figures_and_in_the_terminal(capsys):
+    long = "Pregnancy-associated plasma protein, isoform {} (picograms per ml)".format
+    X, y = known_truth("two classes", 200, 0)
+    model = search_for("two classes").set_params(include=[long(n) for n in (0, 10, 20)])
+    X.columns = [long(10 * n) for n in range(X.shape[1])]
+    site = pd.Series([long(n % 3 + 7) for n in range(99)] + ["elsewhere"], name="site")
+    result = evoprot.validate(model.fit(X[:100], y[:100]), X[100:], y[100:], subgroups=site)
+    for chart, numbers in (paper.effects, (0, 10, 20)), (paper.subgroups, (7, 8, 9)):
+        assert all(f"…{n} (pico" in str(chart(result).y.names) for n in numbers)
+    terminal.narrow_table(effect_table(result))
+    assert capsys.readouterr().out.count("…10 (pico") == 1
 
 
 def test_a_run_shows_the_usual_subgroups_and_opens_with_its_question(tmp_path):
