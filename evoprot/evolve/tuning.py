@@ -72,7 +72,8 @@ def _quantiles(name: str, distribution: Any) -> list[Any]:
     except (TypeError, ValueError) as error:
         raise InputError(f"The distribution of {name} gives no values: {error}.") from None
     is_discrete = hasattr(getattr(distribution, "dist", distribution), "_pmf")
-    return list((values.astype(int) if is_discrete else values).tolist())
+    is_whole = is_discrete and not (values % 1).any()
+    return list((values.astype(int) if is_whole else values).tolist())
 
 
 def _listed(name: str, given: Any) -> list[Any]:

@@ -174,6 +174,9 @@ def test_a_plain_function_has_its_optional_arguments_as_parameters():
 
 
 def test_distributions_give_values_of_their_own_type():
+    halves = stats.rv_discrete(values=([1.5, 2.5], [0.5, 0.5]))
+    assert set(Choices("C", halves).values) == {1.5, 2.5}
+
     class Dice:
         def rvs(self, random_state):
             return random_state.randint(1, 4)
