@@ -183,7 +183,8 @@ class BaseSearch(FittedSearch):
         problem = problem_for(state.seed)
         plan.check_room(problem.space, problem.starts)
         if not inside_outer_fold():
-            _ = problem.q_values  # This comes first, so that its memory is free for the search.
+            # This comes first, so that its memory is free for the search.
+            _ = problem.tested.q_values
         searched = problem.adjusted_for_design()
         space = weighted(searched.space, plan.proposal, searched.data, searched.prepared)
         with evaluator(
@@ -256,11 +257,12 @@ class BaseSearch(FittedSearch):
         if set(cohort.covariate_columns) & set(cohort.features.find(self.include, "include")):
             raise InputError("A covariate is in the model anyway, so it cannot be in include too.")
         exclude = [*as_list(self.exclude), *cohort.covariate_columns]
-        space = search_space(cohort.features, min_size, max_size, self.include, exclude)
-        starts = starting_panels(cohort.features, self.initial_panels, space)
+        encoding, tuning = Encoding.resolve(self.encoding), Tuning(self.param_distributions)
+        features, in_columns = cohort.features, not encoding.counts_features
+        space = search_space(features, min_size, max_size, self.include, exclude, in_columns)
+        starts = starting_panels(features, self.initial_panels, space, in_columns)
         fitness = self._fitness()
         data = replace(TrainingData.of(cohort, seed), include=space.include)
-        encoding, tuning = Encoding.resolve(self.encoding), Tuning(self.param_distributions)
         return Problem(cohort, encoding, fitness, data, space, starts, tuning)
 
     def _problem_for_models(self, cohort: Cohort, seed: int) -> Problem:
@@ -273,7 +275,9 @@ class BaseSearch(FittedSearch):
     ) -> list[Predictor]:
         """Fit the plain model to each finding, or else the fitness's own."""
         # The default fitness's own model knows no order of the classes, and the plain one does.
+        # But that takes measured columns, and would undo an encoding's ratios or groups.
         is_default = problem.fitness == Fitness.resolve(cohort.outcome.default_fitness)
+        is_default &= all(found.sources is None for found in findings)
         if self.model is None and not (is_default and isinstance(cohort.outcome, Ordered)):
             return predictors(problem, cohort, findings)
         allows_missing = problem.fitness.allows_missing

@@ -282,12 +282,19 @@ def _as_html(search: FittedSearch) -> str:
 
 
 def _shown(search: FittedSearch) -> pd.DataFrame:
-    return panel_table(search).head(MOST_ROWS).map(cell)
+    """The table of a summary. Where it would be cut, the markers of a feature share one row."""
+    table = panel_table(search)
+    if len(table) > MOST_ROWS and "feature" in table:
+        markers = table.groupby("feature", sort=False)[table.columns[0]]
+        others = markers.transform("size") - 1
+        table[table.columns[0]] += others.map(lambda n: f" and {n:,} more" if n else "")
+        table = table.drop_duplicates("feature")
+    return table.head(MOST_ROWS).map(cell)
 
 
 def _opening(search: FittedSearch) -> str:
     size, aim = len(search.panel_), printable(search.predictor_.outcome.describe())
-    cut = f" (the first {MOST_ROWS}; markers_ has all)" if size > MOST_ROWS else ""
+    cut = " (shortened; markers_ has all)" if size > MOST_ROWS else ""
     return f"A panel of {size:,} among {counted(search.n_features_in_, 'feature')}, for {aim}{cut}:"
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +20,7 @@ from ..evolve.tuning import Tuning
 from ..model.model import DerivedModel, Model, by_marker, derive_features
 from ..model.predictor import Predictor
 from ..utils.arrays import FloatArray, IntArray, read_only
-from ..utils.errors import InputError, listing
+from ..utils.errors import EvoprotError, InputError, listing
 from ..utils.process_state import seeded_globals
 from ..utils.wording import counted
 from .evidence import q_values
@@ -33,7 +33,8 @@ class Problem:
     """The data and the limits of one search.
 
     If the encoding derives features, such as ratios, `with_derived_features` gives a problem whose
-    `data`, `space` and `starts` are in terms of those. `cohort` always has the columns of X.
+    `data`, `space` and `starts` are in terms of those, and whose `measured` is the problem that it
+    was made from. `cohort` always has the columns of X.
     """
 
     cohort: Cohort
@@ -43,6 +44,7 @@ class Problem:
     space: SearchSpace
     starts: list[IntArray]
     tuning: Tuning
+    measured: "Problem | None" = None
 
     def tuned(self, parameters: Mapping[str, Any]) -> Self:
         """The problem whose fitness has a finding's values from `param_distributions`."""
@@ -74,7 +76,8 @@ class Problem:
         given: dict[Any, str] = {}
         if (sources := self._sources(self.space, given)) is None:
             return self
-        features, space = self.cohort.features, _derived_space(self.space, sources, self.encoding)
+        space_of = _counted_space if self.encoding.counts_features else _derived_space
+        features, space = self.cohort.features, space_of(self.space, sources, self.encoding)
         assert space.sources is not None
         sources = join_genomes([space.sources, *extra])
         labels, name = features.readable(range(features.count)), self.encoding.feature_name
@@ -87,19 +90,14 @@ class Problem:
                 f"The {self.encoding.label} derives values that the {self.fitness.label} cannot "
                 f"take, in {listing(faulty)}."
             )
-        starts: Any = [
-            np.flatnonzero(np.isin(sources, [-1, *panel]).all(axis=1)) for panel in self.starts
-        ]
-        if not all(map(len, starts)):
-            raise InputError(
-                f"The {self.encoding.label} derives nothing from one of initial_panels."
-            )
+        starts = [_derived_start(panel, space, self.encoding) for panel in self.starts]
         mz = Features(len(names), tuple(names)).mz
         return replace(
             self,
             data=replace(self.data, X=X, names=names, include=space.include),
             space=replace(space, n_features=len(sources), names=names, mz=mz, sources=sources),
             starts=starts,
+            measured=self,
         )
 
     @cached_property
@@ -122,21 +120,46 @@ class Problem:
         return [[] for _ in space.columns_of(panel)], columns
 
     @cached_property
+    def tested(self) -> "Problem":
+        """The problem whose features are tested for evidence.
+
+        Features that an encoding picked for going with the outcome would be confirmed even in pure
+        noise. So the measured columns are tested in their place.
+        """
+        return self.measured if self.measured and self.measured._derives_by_outcome() else self
+
+    def _derives_by_outcome(self) -> bool:
+        """Whether the encoding offers other features once the values are dealt to other samples."""
+        X = read_only(self.data.X[self.data.rng().permutation(len(self.data.X))])
+        try:
+            offered: Any = replace(self, data=replace(self.data, X=X))._sources(self.space)
+        except EvoprotError:  # A filter may pass nothing at all.
+            return True
+        return not np.array_equal(offered, self._sources(self.space))  # type: ignore[arg-type]
+
+    @cached_property
     def q_values(self) -> FloatArray:
         """The q-value of each feature, among all that the search could choose."""
         found = np.ones(self.space.n_features)
         found[self.space.candidates] = q_values(self.data, self.space.candidates)
         return found
 
+    def _evidence_columns(self, panel: IntArray) -> dict[str, Any]:
+        return evidence_columns(self.data, panel, self.q_values[panel], len(self.space.candidates))
+
     def evidence(self, panel: IntArray, from_fitness: Mapping[str, Any]) -> dict[str, Any]:
         """Return the columns of the table of markers that do not come from the model."""
-        space, q = self.space, self.q_values[panel]
-        columns = evidence_columns(self.data, panel, q, len(space.candidates)) | dict(from_fitness)
-        if space.sources is None:
-            return columns
+        if (space := self.space).sources is None:
+            return self._evidence_columns(panel) | dict(from_fitness)
+        for_markers = partial(by_marker, sources=space.sources[panel])
+        if self.tested is self:
+            tests = for_markers(self._evidence_columns(panel))
+        else:
+            tests = self.tested._evidence_columns(space.columns_of(panel))
+        names = for_markers({"feature": np.array(space.names, object)[panel]})
+        columns = names | tests | for_markers(from_fitness)
         columns.pop("fold_change", None)  # That of a log ratio, say, would mean nothing.
-        names = np.array(space.names, object)[panel]
-        return by_marker({"feature": names, **columns}, space.sources[panel])
+        return columns
 
     def unscored_finding(self, columns: IntArray, best: Mapping[str, Any]) -> Finding:
         """Make a finding of any columns, with all that the encoding derives from them.
@@ -226,9 +249,17 @@ class Problem:
 
 
 def search_space(
-    features: Features, min_size: int, max_size: int | None, include: Any, exclude: Any
+    features: Features,
+    min_size: int,
+    max_size: int | None,
+    include: Any,
+    exclude: Any,
+    counts_columns: bool = True,
 ) -> SearchSpace:
-    """Check the user's limits on a panel against each other, and make a space of them."""
+    """Check the user's limits on a panel against each other, and make a space of them.
+
+    Unless the sizes count columns, `include` is held against them once the features are derived.
+    """
     included = features.find(include, "include")
     excluded = features.find(exclude, "exclude")
     available = features.count - len(excluded)
@@ -236,20 +267,21 @@ def search_space(
         raise InputError(f"Both include and exclude have {listing(features.labels(both))}.")
     if max_size is not None and min_size > max_size:
         raise InputError(f"min_features={min_size} is more than max_features={max_size}.")
-    if max_size is not None and len(included) > max_size:
-        raise InputError(
-            f"include has {len(included)} features, more than max_features={max_size}."
-        )
+    n_forced = len(included) if counts_columns else 0
+    if max_size is not None and n_forced > max_size:
+        raise InputError(f"include has {n_forced} features, more than max_features={max_size}.")
     if min_size > available:
         left = " that are not excluded" if excluded else ""
         raise InputError(f"min_features={min_size}, but X has only {available} feature(s){left}.")
-    sizes = max(min_size, len(included)), min(max_size or available, available)
+    sizes = max(min_size, n_forced), min(max_size or available, available)
     return SearchSpace(
         features.count, *sizes, included, excluded, names=features.names, mz=features.mz
     )
 
 
-def starting_panels(features: Features, panels: Any, space: SearchSpace) -> list[IntArray]:
+def starting_panels(
+    features: Features, panels: Any, space: SearchSpace, counts_columns: bool = True
+) -> list[IntArray]:
     """Find the columns of `initial_panels`. A panel that a repair would cut is refused."""
     starts: list[IntArray] = []
     if not isinstance(panels, Iterable):
@@ -260,13 +292,28 @@ def starting_panels(features: Features, panels: Any, space: SearchSpace) -> list
         columns = sorted({*features.find(panel, "initial_panels"), *space.include})
         if banned := [column for column in columns if not space.allowed[column]]:
             raise InputError(f"initial_panels has the excluded {listing(features.labels(banned))}.")
-        if len(columns) > space.max_size:
-            raise InputError(
-                f"initial_panels has one of {len(columns)} features, "
-                f"more than max_features={space.max_size}."
-            )
+        if counts_columns:
+            _check_start(len(columns), "features", space)
         starts.append(np.array(columns, np.int32))
     return starts
+
+
+def _derived_start(columns: IntArray, space: SearchSpace, encoding: Encoding) -> IntArray:
+    """Return the features of a derived space that need no other columns than these."""
+    assert space.sources is not None
+    start = np.flatnonzero(np.isin(space.sources, [-1, *columns]).all(axis=1))
+    if not len(start):
+        raise InputError(f"The {encoding.label} derives nothing from one of initial_panels.")
+    if encoding.counts_features:
+        _check_start(len({*start, *space.include}), f"features of the {encoding.label}", space)
+    return start
+
+
+def _check_start(size: int, what: str, space: SearchSpace) -> None:
+    if size > space.max_size:
+        raise InputError(
+            f"initial_panels has one of {size} {what}, more than max_features={space.max_size}."
+        )
 
 
 def source_table(offered: Any) -> IntArray:
@@ -284,22 +331,7 @@ def source_table(offered: Any) -> IntArray:
 
 def _derived_space(space: SearchSpace, sources: IntArray, encoding: Encoding) -> SearchSpace:
     """Limit the derived features so that the columns they need keep the limits of `space`."""
-    forced: list[int] = []
-    for column in space.include:
-        if not (places := np.argwhere(sources == column)).size:
-            name = Features(space.n_features, space.names).labels([column])[0]
-            raise InputError(f"include has {name!r}, of which the {encoding.label} makes nothing.")
-        if column not in sources[forced]:  # Of several windows, take the one centred on it.
-            forced.append(places[abs(places[:, 1] - sources.shape[1] // 2).argmin(), 0])
-    widths, include = (sources >= 0).sum(axis=1), tuple(sorted(map(int, forced)))
-    if encoding.counts_features:
-        if space.min_size > len(sources):
-            raise InputError(
-                f"min_features={space.min_size}, but the {encoding.label} has only "
-                f"{counted(len(sources), 'feature')}."
-            )
-        sizes = space.min_size, min(space.max_size, len(sources))
-        return SearchSpace(len(sources), *sizes, include, sources=sources, measured=space)
+    forced, widths = _forced_features(space, sources, encoding), (sources >= 0).sum(axis=1)
     width, n_forced_columns = int(widths.max()), len(np.setdiff1d(sources[forced], [-1]))
     lacking = math.ceil((space.min_size - n_forced_columns) / widths.min())
     fewest = max(len(forced) + lacking, len(forced), 1)
@@ -312,8 +344,42 @@ def _derived_space(space: SearchSpace, sources: IntArray, encoding: Encoding) ->
             f"Each feature of the {encoding.label} needs {needed} columns, so no panel has from "
             f"{space.min_size} to {space.max_size}. Change min_features, max_features or include."
         )
-    sizes, include = (fewest, min(most, len(sources))), tuple(sorted(map(int, forced)))
-    return SearchSpace(len(sources), *sizes, include, sources=sources, measured=space)
+    sizes = fewest, min(most, len(sources))
+    return SearchSpace(len(sources), *sizes, tuple(sorted(forced)), sources=sources, measured=space)
+
+
+def _counted_space(space: SearchSpace, sources: IntArray, encoding: Encoding) -> SearchSpace:
+    """Apply the sizes of `space` to the derived features themselves."""
+    forced = _forced_features(space, sources, encoding)
+    if space.min_size > len(sources):
+        raise InputError(
+            f"min_features={space.min_size}, but the {encoding.label} has only "
+            f"{counted(len(sources), 'feature')}."
+        )
+    if len(forced) > space.max_size:
+        raise InputError(
+            f"include brings in {len(forced)} features of the {encoding.label}, more than "
+            f"max_features={space.max_size}."
+        )
+    sizes = max(space.min_size, len(forced)), min(space.max_size, len(sources))
+    most_columns = np.sort((sources >= 0).sum(axis=1))[-space.max_size :].sum()
+    space = replace(space, min_size=1, max_size=min(int(most_columns), len(space.candidates)))
+    return SearchSpace(len(sources), *sizes, tuple(sorted(forced)), sources=sources, measured=space)
+
+
+def _forced_features(space: SearchSpace, sources: IntArray, encoding: Encoding) -> list[int]:
+    """Return derived features that between them have every column of `include`."""
+    forced: list[int] = []
+    for column in space.include:
+        rows, places = np.nonzero(sources == column)
+        if not len(rows):
+            name = Features(space.n_features, space.names).labels([column])[0]
+            raise InputError(f"include has {name!r}, of which the {encoding.label} makes nothing.")
+        if column not in sources[forced]:
+            # Of several groups take the smallest, and of several windows the one centred on it.
+            widths = (sources[rows] >= 0).sum(axis=1)
+            forced.append(int(rows[np.lexsort((abs(places - widths // 2), widths))[0]]))
+    return forced
 
 
 def _disjoint_rows(sources: IntArray, first: list[int]) -> IntArray:

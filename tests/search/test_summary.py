@@ -24,4 +24,4 @@ def test_a_fitted_search_prints_its_panel_and_no_score(planted):
 def test_a_large_panel_is_cut_short(planted):
     search = evoprot.PanelSearch(min_features=30, max_features=30, population_size=4).fit(*planted)
     assert len(str(search).splitlines()) == 24
-    assert "the first 20" in str(search)
+    assert "shortened; markers_ has all" in str(search)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
+from pandas.api.types import is_list_like
 
 from evoprot import Count, Features, InputError, NonNegative, SearchSpace, TrainingData
 from evoprot.utils import FloatArray, IntArray, listing
@@ -158,10 +159,11 @@ class Groups(MzList):
     ----------
     min_initial : int
         The smallest length of the first lists, as in `mz_list`.
-    members : dict or sequence
+    members : dict, Series or sequence
         Each group's name and its columns, by name, position or m/z. Names that X lacks are passed
         over, since a pathway has genes that were not measured. Or else a group's name for each
-        column of X, where an empty one stands for none.
+        column of X, where an empty one stands for none. A Series is matched by its index, unless
+        that is just a range.
     summary : str
         How a sample's values in a group become one: their "mean", "median" or "sum". Missing ones
         are left out.
@@ -175,11 +177,13 @@ class Groups(MzList):
     def __post_init__(self) -> None:
         super().__post_init__()
         given = self.members  # It becomes plain data, so that a model can store it.
-        if isinstance(given, Mapping):
-            self.members = {str(name): _plain_list(own, name) for name, own in given.items()}
+        is_labelled = isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex)
+        if isinstance(given, Mapping) or (is_labelled and any(map(is_list_like, given))):
+            self.members = {str(name): _columns(own, name) for name, own in given.items()}
+        elif is_labelled:
+            self.members = _gathered(_group_names(given), list(map(str, given.index)))
         else:
-            names = _plain_list(given, None)
-            self.members = ["" if pd.isna(name) else str(name) for name in names]
+            self.members = _group_names(given)
 
     def sources(self, space: SearchSpace, data: TrainingData) -> dict[str, list[int]]:
         groups: dict[str, list[int]] = {}
@@ -189,9 +193,7 @@ class Groups(MzList):
                 measured = [item for item in own if not isinstance(item, str) or item in known]
                 groups[name] = list(features.find(measured, f"the group {name!r}"))
         elif len(self.members) == space.n_features:
-            for column, name in enumerate(self.members):
-                groups.setdefault(name, []).append(column)
-            groups.pop("", None)
+            groups = _gathered(self.members, range(space.n_features))
         else:
             raise InputError(
                 f"members names a group for {len(self.members):,} columns, but X has "
@@ -216,6 +218,30 @@ class Groups(MzList):
     @property
     def formula(self) -> str:
         return f"the {self.summary} of those that were measured, and missing only if all are"
+
+
+def _columns(given: Any, group: Any) -> list[Any]:
+    """A group's columns, without the gaps that pad it in a table of groups of unequal size."""
+    return [column for column in _plain_list(given, group) if pd.isna(column) is not True]
+
+
+def _group_names(given: Any) -> list[str]:
+    names = _plain_list(given, None)
+    if isinstance(given, pd.DataFrame) or any(map(is_list_like, names)):
+        raise InputError(
+            "members is a dict from each group's name to its columns, or else has the name of one "
+            "group for each column. Of a table, give the column of groups, indexed by feature."
+        )
+    return ["" if pd.isna(name) else str(name) for name in names]
+
+
+def _gathered(names: Sequence[str], columns: Sequence[Any]) -> dict[str, list[Any]]:
+    """Turn a group's name for each of these columns into the columns of each group."""
+    groups: dict[str, list[Any]] = {}
+    for name, column in zip(names, columns, strict=True):
+        groups.setdefault(name, []).append(column)
+    groups.pop("", None)
+    return groups
 
 
 def _plain_list(items: Any, group: Any) -> list[Any]:

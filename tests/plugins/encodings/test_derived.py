@@ -111,3 +111,28 @@ def test_what_cannot_be_derived_is_refused(spectra):
     ]:
         with pytest.raises(evoprot.InputError, match=message):
             unfit.fit(data, y)
+
+
+class BestDifferences(evoprot.Encoding):
+    """A plugin that offers only the differences that go with the outcome."""
+
+    genome = "indices"
+
+    def sources(self, space, data):
+        order = np.argsort(data.X[data.y == 1].mean(axis=0) - data.X[data.y == 0].mean(axis=0))
+        return np.c_[order[:5], order[-5:]]
+
+    def derive(self, values):
+        return values[..., 1] - values[..., 0]
+
+
+@pytest.mark.parametrize("encoding", [{"name": "ratios", "pairs": 100}, BestDifferences()])
+def test_features_that_were_picked_by_the_outcome_are_not_their_own_evidence(encoding):
+    y, n_confirmed = np.arange(40) % 2, 0
+    for seed in range(6):
+        X = np.random.default_rng(seed).lognormal(size=(40, 300))
+        fitted = search(encoding, stop=generations(1)).fit(X, y)
+        n_confirmed += (fitted.markers_["evidence"] != "possible").any()
+    assert n_confirmed <= 1
+    X[y == 1, 7] *= 20
+    assert search(encoding).fit(X, y).markers_.loc["x7", "evidence"] == "confirmed"
