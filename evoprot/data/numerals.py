@@ -33,7 +33,8 @@ EMPTY, NA, BELOW, ABOVE, UNDETECTED, STARRED, NUMBER, TEXT = range(8)
 
 # A mark before the limit's number or name, or a word that stands alone. All are in lower case.
 LIMIT_MARK = r"^([<>]=?|[\x{2264}\x{2265}]|\*\*?|below|above) ?"
-LIMIT_NAME = r"([lu]?[lm]?(lo[dq]|loq|dl|ql)|min|max|(fit curve |detection )?(range|limit))$"
+LIMIT_NAME = r"([lu]?[lm]?(lo[dq]|loq|dl|ql)|min|max|(fit curve |detection )?(range|limit))"
+LIMIT_NAME += r"( ?\(.*\))?$"
 LIMIT_WORDS = {
     BELOW: r"^(bl?lo[dq]|blq|bql|bdl|oor ?<)$",
     ABOVE: r"^(au?loq|alq|aql|oor ?>)$",

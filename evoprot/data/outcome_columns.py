@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..utils.arrays import BoolArray, FloatArray
-from ..utils.errors import InputError, listing, require_length
+from ..utils.errors import InputError, require_length
 from .annotations import parse_column
 
 # These words say whether the event happened, whatever their column is called.
@@ -32,10 +32,13 @@ def events_in(column: pd.Series, n_samples: int) -> BoolArray:
     words = [re.sub(r"^\d:|\.0$", "", str(value)).casefold() for value in found]
     is_plain = not OPPOSITE.search(str(column.name))
     if not (set(words) <= HAD | HAD_NOT or (is_plain and set(words) <= YES | NO)):
+        ways = " or ".join(
+            f"'{column.name}={value}'" for value in sorted(map(str, set(column)))[:4]
+        )
         raise InputError(
-            f"{column.name!r} holds {listing(sorted(words))}, which leaves open who had the "
-            f"event. Say which value means it, as in event= (--event) '{column.name}={max(words)}' "
-            "when reading, or give True for an event and False for a censored time."
+            f"{column.name!r} leaves open who had the event. When reading, say which value means "
+            f"that it happened with event= (--event) {ways}. Or give True for an event and False "
+            "for a censored time."
         )
     return np.asarray(np.isin(words, list(HAD | YES))[codes])
 
@@ -46,7 +49,8 @@ def complete_column(column: pd.Series, what: str, n_samples: int) -> pd.Series:
     if (gaps := (values := parse_column(column)).isna()).any():
         raise InputError(
             f"{what} is missing (NaN) or infinite in {gaps.sum():,} of {n_samples:,} samples, "
-            f"first in row {gaps.argmax()}. Leave out the samples whose outcome is unknown."
+            f"first in {_place(column, gaps.argmax())}. Leave out the samples whose outcome is "
+            "unknown."
         )
     return values
 
@@ -58,8 +62,13 @@ def numbers_in(column: pd.Series, what: str, n_samples: int) -> FloatArray:
     is_text = column.astype(str).str.match(r"\d{4}-\d\d-") if column.dtype.kind in "OM" else False
     if values.dtype.kind != "f" or np.any(is_text):
         row = pd.to_numeric(column.astype(str), errors="coerce").isna().argmax()
-        raise InputError(f"{what} must hold numbers, but has {column.iloc[row]!r} in row {row}.")
+        cell = f"{column.iloc[row]!r} in {_place(column, row)}"
+        raise InputError(f"{what} must hold numbers, but has {cell}.")
     return np.array(values, float)
+
+
+def _place(column: pd.Series, row: int) -> str:
+    return f"the sample {name!r}" if isinstance(name := column.index[row], str) else f"row {row}"
 
 
 def are_many_numbers(y: NDArray[Any]) -> bool:

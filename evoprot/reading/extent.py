@@ -188,7 +188,8 @@ def _find_header(grid: Grid, counts: IntArray, start: int | None) -> int:
     best, most, are_named = int(np.argmax(counts)), (-1, 0), False
     for place, row in enumerate(spanning[:MOST_HEAD_ROWS].tolist()):
         n_numeric = int((~is_wordy[:place]).sum())
-        is_past_head = n_numeric > 10 or (n_numeric and are_named and not is_wordy[place])
+        is_record = not is_wordy[place] and part.is_filled[place, 0]
+        is_past_head = n_numeric > 10 or (n_numeric and are_named and is_record)
         if row >= start if start is not None else is_past_head:
             break
         cells = part.row(place)
@@ -212,13 +213,14 @@ def _find_header(grid: Grid, counts: IntArray, start: int | None) -> int:
         if score > most:
             best, most = row, score
         are_named |= bool(is_distinct and is_wordy[place] and is_numeric.any())
-    # Titles that repeat, or span several columns, may be completed by the row below.
+    # Titles that repeat, or span several columns, may be completed by a row of words below.
     place = int(np.searchsorted(spanning, best))
-    if is_numeric.sum() > 3 and place + 2 < len(is_wordy) and is_wordy[place + 1]:
-        upper, lower = (part.take([row], is_numeric).row(0) for row in (place, place + 1))
-        pairs = set(zip(filled_rightwards(upper), lower, strict=True))
-        if len(set(upper) - {""}) < 0.6 * len(upper) and len(set(lower)) < len(pairs) == len(upper):
-            return int(spanning[place + 1])
+    for below in range(place + 1, len(is_wordy) - 1 if is_numeric.sum() > 3 else 0):
+        upper, lower = (part.take([row], is_numeric).row(0) for row in (place, below))
+        if not is_wordy[below] or len(set(upper) - {""}) >= 0.6 * len(upper):
+            break
+        if len(set(zip(filled_rightwards(upper), lower, strict=True))) == len(upper):
+            return int(spanning[below])
     return best
 
 

@@ -62,8 +62,9 @@ def titles_of(grid: Grid) -> tuple[list[str], dict[str, list[str]]]:
         rows[rows.index(row)] = titles.copy() if alone else []
         for column in range(repeated[0], len(titles) if alone else repeated[-1] + 1):
             titles[column] = row[column] if alone else f"{row[column]} {titles[column]}".strip()
-    for column in np.flatnonzero(~is_numeric).tolist():  # Its title may stand a row higher.
-        titles[column] = titles[column] or grid.above[-1][column] * (row is not None)
+    for column in np.flatnonzero(~is_numeric).tolist():  # Its title may stand higher.
+        higher = (cells[column] for cells in reversed(grid.above) if row or not any(titles[:2]))
+        titles[column] = titles[column] or next(filter(None, higher), "")
     rows = [row for row in rows if any(row)]
     heads = []
     for number, row in enumerate(rows):
@@ -146,6 +147,7 @@ def feature_names(grid: Grid, titles: list[str], options: Options) -> tuple[int,
     )
     numbers = grid.take(slice(1, 6), [0]).numbers()
     is_count = not is_named and ((numbers < 1000).any() or (np.floor(numbers) < numbers).any())
+    is_count = is_count or (len(numbers) > 2 and (np.diff(numbers[:, 0]) == 1).all())
     is_passed = (is_count and texts) or names.words(titles[0]) == "row id"
     order = list(dict.fromkeys([*([0] if 0 in found and not is_passed else []), *texts, *titled]))
     if not options.features:  # A number names a feature only if no text does.

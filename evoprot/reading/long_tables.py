@@ -204,11 +204,15 @@ def _form_a_matrix(sample: KeyColumn, feature: KeyColumn, by_name: bool) -> bool
     # In a long table both kinds of name repeat, and at least a tenth of their pairs occur.
     if max(sizes) > 0.75 * count or sizes[0] * sizes[1] > 10 * count:
         return False
-    is_there = np.zeros(sizes[0] * sizes[1], bool)
-    is_there[sample.codes * sizes[1] + feature.codes] = True
-    n_pairs = np.count_nonzero(is_there)
-    is_full = n_pairs > 0.5 * len(is_there) and min(sizes) > 1  # with repeated wells, say
+    n_pairs = _n_pairs(sample, feature)
+    is_full = n_pairs > 0.5 * sizes[0] * sizes[1] and min(sizes) > 1  # with repeated wells, say
     return bool(n_pairs > (0.5 if by_name else 0.95) * count or (by_name and is_full))
+
+
+def _n_pairs(sample: KeyColumn, feature: KeyColumn) -> int:
+    is_there = np.zeros(len(sample.names) * len(feature.names), bool)
+    is_there[sample.codes * len(feature.names) + feature.codes] = True
+    return int(np.count_nonzero(is_there))
 
 
 def _varies_within(body: Grid, column: int, *keys: KeyColumn) -> bool:
@@ -250,8 +254,11 @@ def pivot(
         grid.set_aside.append(SetAside("line", lines, "no sample or no feature"))
         keys = (key.take(is_named) for key in (sample, feature))
         return pivot(grid.take(np.r_[True, is_named]), next(keys), next(keys), column, options)
-    sample = sample.merge_spellings()
     limits.check_values(grid.name, len(sample.names) * len(feature.names))
+    sample, merged = sample.merge_spellings(), feature.merge_spellings()
+    # Two spellings are two features only if one sample has both, as with "Apoe" and "APOE".
+    if merged is not feature and _n_pairs(sample, merged) == _n_pairs(sample, feature):
+        feature = merged
     if body.is_cut_in(-1) and (sample.lacks_only_last(feature) or feature.lacks_only_last(sample)):
         raise body.error(f"the table is complete but for its end. {CUT_SHORT}", -1)
     values, kinds = body.take(columns=[column]).pop_values(keeps=True)

@@ -65,7 +65,8 @@ TECHNICAL = re.compile(
     r"\b(volume|vol|dilution|dil|amount|weight|reads|depth|rin|score|events|injection|inj|position"
     r"|vial|tic|library|num|number|count of|(norm|normali[sz]ation|scal(e|ing)|size) factor|ph"
     r"|yield|temperature|days|weeks|months|years|time|date|order|qc|flag|run|dose|osmolality"
-    r"|viability|percent|total (cells|counts?)|n (count|feature|gene|cell)s?)\b"
+    r"|viability|percent|total (cells|counts?)|n (count|feature|gene|cell)s?|[pq] ?val(ue)?"
+    r"|correlation|rmse)\b"
 )
 SUMMARY = re.compile("(grand )?totals?|sum|mean|average|median|sd|stdev")
 COVARIATE = re.compile(

@@ -37,7 +37,8 @@ SAMPLE_ID = re.compile(
 )
 FEATURE_ID = re.compile(
     r"^(ens[a-z]*[gtp]|cg|otu|asv|ilmn|hmdb|rs|gene|prot(ein)?|met(abolite)?|feature)[_ ]?\d"
-    r"|^(hsa|mmu)-|_at$|[a-z]__\w|^[opq]\d[a-z\d]{3}\d|\d:\d|^il-?\d|(ine|ate|ose|ol| acid)$",
+    r"|^(hsa|mmu)-|_at$|[a-z]__\w|^[opq]\d[a-z\d]{3}\d|\d:\d|^il-?\d|(ine|ate|ose|ol| acid)$"
+    r"|[(\[](\w{1,4}/\w{1,4}|[mµunp]m)[)\]]$",  # a unit
     re.IGNORECASE,
 )
 

@@ -51,6 +51,9 @@ def chosen_columns(
     others = [title for column, title in numeric.items() if column not in covered]
     others = [title for title in others if not names.is_detail(title)]
     best = names.best_quantities(parallel)
+    # A part that every title has, such as a unit, is no name. But one sample may have quantities.
+    if all(len(family) < 2 for family in parallel.values()) and not (best and are_samples):
+        return None
     rest = [part for part in parallel if part not in best]
     is_worded = any(names.MEASURE.search(names.words(part)) for part in parallel)
     are_details = bool(rest) and all(map(names.is_detail, rest))

@@ -182,3 +182,42 @@ def test_what_makers_flag_is_set_aside_unless_a_model_needs_it(read):
     text = "Alignment ID,Average Rt(min),Quant mass,Metabolite name,S1,S2\n0,5.5,73,Unknown,8,9\n"
     assert list(read(text).X) == ["73_5.5"]
     assert list(read(text, features=["0"], labelled=False).X) == ["0"]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        [["Sample", *["Amount"] * 8], ["", *["mg/L"] * 8], ["", *X]],
+        [["", *"klmnopqr"], ["", *map(str, range(8))], ["", *"10301030"], ["Sample", *X]],
+    ],
+)
+def test_the_names_may_stand_several_rows_below_other_words(read, head):
+    text = "".join(",".join(row) + "\n" for row in head) + X.to_csv(header=False)
+    pd.testing.assert_frame_equal(read(text, samples_in="rows").X, X, check_names=False)
+
+
+def test_a_unit_that_all_titles_share_is_no_sample(read):
+    rows = X.add_suffix(" [mg/l]").assign(diagnosis=CLASSES).reset_index(names="Probe")
+    np.testing.assert_array_equal(read(rows).X, X)
+
+
+def test_a_count_of_the_rows_names_no_feature_beside_an_accession(read):
+    rows = X.T.reset_index(names="Accession")
+    rows.insert(0, "Protein Group", range(1, 9))
+    assert_cohort(read(rows, samples=SHEET))
+
+
+def test_two_spellings_are_one_feature_unless_a_sample_has_both(read):
+    rows = long("sample", "gene", "value")
+    assert list(read(rows.replace({"gene": {"B": "a"}})).X)[:2] == ["A", "a"]
+    rows.loc[5, "gene"] = rows.loc[5, "gene"].lower() + "."
+    assert_cohort(read(rows))
+
+
+def test_the_advice_on_an_unclear_event_favours_no_value(read):
+    rows = X.assign(days=np.arange(12) * 7, censored=[0, 1, 1] * 4).reset_index(names="sample")
+    with pytest.raises(InputError, match="'censored=0' or 'censored=1'"):
+        read(rows, time="days", event="censored")
+    assert read(rows, time="days", event="censored=0").y["event"].sum() == 4
+    with pytest.raises(InputError, match="'soon' in the sample 'S02'"):
+        read(rows.astype(str).replace({"days": {"7": "soon"}}), time="days", event="censored=0")
