@@ -28,13 +28,20 @@ from .chart import (
     vertical_line,
 )
 
-FURTHEST_RATIO = 100  # A line is cut here, and at its inverse, so that the others stay readable.
+# A line is cut at this ratio and its inverse, so that the others stay readable, but never before
+# the furthest estimate.
+FURTHEST_RATIO = 100
 
 
 def effects(validation: Validation, most: int = 40) -> Chart:
-    """Plot the markers' odds or hazard ratios, or slopes, with 95% intervals: a forest plot."""
+    """Plot the markers' odds or hazard ratios, or slopes, with 95% intervals: a forest plot.
+
+    If no marker has one beside the others, those of the markers alone are shown.
+    """
     table, effect = validation.effects.head(most), validation.outcome.effect
     found, is_ratio = table.iloc[:, :3].to_numpy(), "ratio" in table
+    if np.isnan(found[:, 0]).all():
+        found, effect = table.iloc[:, 3:6].to_numpy(), f"{effect} alone"
     names = short_apart(marker_names(validation)[: len(table)], 28)
     if (units := table["per"]).nunique() > 1:
         names = [f"{name}, per {unit}" for name, unit in zip(names, units, strict=True)]
@@ -47,7 +54,8 @@ def effects(validation: Validation, most: int = 40) -> Chart:
         else:
             of = ", " + " versus ".join(short_apart(filter(None, [classes[0], reference]), 28))
     per = f" per {units.iloc[0]}" if units.nunique() == 1 else ""
-    shown = found.clip(1 / FURTHEST_RATIO, FURTHEST_RATIO) if is_ratio else found
+    reach = np.r_[1 / FURTHEST_RATIO, FURTHEST_RATIO, found[:, 0] / 2, found[:, 0] * 2]
+    shown = found.clip(np.nanmin(reach), np.nanmax(reach)) if is_ratio else found
     texts = list(map(with_interval, found))
     x = Axis(f"{effect.capitalize()}{per}{of}", is_log=is_ratio)
     chart = _forest(Chart(x, row_axis("Marker", names)), shown, texts, np.isnan(found[:, 0]))

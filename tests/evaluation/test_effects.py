@@ -89,4 +89,5 @@ def test_what_the_data_do_not_determine_is_unknown_and_said(models, tmp_path):
     assert result.effects["ratio"].isna().all()
     assert result.effects["alone"].isna().tolist() == [True, False, False]
     evoprot.write_validation_report(tmp_path / "report.html", result)
+    assert "Odds ratio alone" in (tmp_path / "report.html").read_text("utf-8")
     assert "tend to lie too far" in str(evoprot.validate(models["two classes"], X, y))

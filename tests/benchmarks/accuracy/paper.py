@@ -128,11 +128,11 @@ def simulated_bands():
     """The same where the larger cohort shares no subject with the pilot, and markers are rare."""
     print("| Design | Result | Mean forecast | Width | Held |")
     for kind, count, features, options in [
+        ("two classes", 120, 30, {"threshold": {"specificity": 0.9}}),
         ("two classes", 60, 500, {}),
         ("two classes", 200, 500, {}),
         ("number", 40, 500, {}),
         ("survival", 60, 500, {}),
-        ("two classes", 120, 30, {"threshold": {"specificity": 0.9}}),
     ]:
         search, new = SEARCHES[kind](**options), known_truth(kind, 3000, 999, features)
         found = [_band(search, *known_truth(kind, count, seed, features), 0) for seed in SEEDS]
