@@ -9,11 +9,10 @@ import numpy as np
 from evoprot import Count, Fitness, Model, PanelContext, Panels, TrainingData, kernel
 from evoprot.utils import FloatArray, IntArray
 
-from . import standardising
+from . import lanes, neighbours, standardising
 from .folds import ACCURACIES, FoldCount, FoldedData, accuracies, balanced_mean
+from .neighbours import vote
 from .standardising import learn_scaling, select_all, standardise
-
-_BLOCK = 16  # This many query samples share one pass over the training data, which saves loads.
 
 
 class Knn(Fitness):
@@ -119,7 +118,7 @@ class KnnModel(Model):
             raise ValueError(f"{len(self.y)} samples cannot have {self.neighbors} neighbors")
 
 
-@kernel(uses=[standardising])
+@kernel(uses=[lanes, neighbours, standardising])
 def _tally_fold(
     features: FloatArray,
     columns: IntArray,
@@ -136,10 +135,10 @@ def _tally_fold(
     for i in range(len(train)):
         labels[i] = y[train[i]]
     for row in range(len(sizes)):
-        panel, height = columns[row, : sizes[row]], _padded_height(np.intp(sizes[row]))
+        panel = columns[row, : sizes[row]]
         scaling = learn_scaling(features, panel, train)
-        known = standardise(features, panel, train, scaling, height)
-        queries = standardise(features, panel, test, scaling, height)
+        known = standardise(features, panel, train, scaling, len(panel))
+        queries = standardise(features, panel, test, scaling, len(panel))
         shares = vote(known, labels, queries, neighbors, divisors)
         for i in range(len(test)):
             truth, winner = y[test[i]], 0
@@ -150,60 +149,6 @@ def _tally_fold(
             tally[1, row, truth] += winner == truth
 
 
-@kernel()
-def _padded_height(n_markers: int | np.intp) -> int:
-    """Round up to a multiple of four, since distances take four markers at a time."""
-    return int(n_markers + -n_markers % 4)
-
-
-@kernel()
-def vote(
-    known: FloatArray, y: IntArray, queries: FloatArray, neighbors: int, divisors: FloatArray
-) -> FloatArray:
-    """Return queries x classes, with each class's share of the vote."""
-    shares = np.empty((queries.shape[1], len(divisors)))
-    distances = np.empty((_BLOCK, len(y)), np.float32)
-    nearest = np.empty(neighbors, np.float32)
-    for sample in range(len(shares)):
-        slot = sample % _BLOCK
-        if slot == 0:
-            _squared_distances(known, queries, sample, distances)
-        radius = _kth_smallest(distances[slot], nearest)
-        total = 0.0
-        for label in range(len(divisors)):
-            votes = 0
-            for i in range(len(y)):
-                votes += (y[i] == label) & (distances[slot, i] <= radius)
-            shares[sample, label] = votes / divisors[label]
-            total += shares[sample, label]
-        for label in range(len(divisors)):
-            shares[sample, label] /= total
-    return shares
-
-
-@kernel()
-def _squared_distances(known: FloatArray, queries: FloatArray, first: int, out: FloatArray) -> None:
-    """Fill each row of `out` with a query's distances to all known samples, from `first` on."""
-    for j in range(0, len(known), 4):
-        for slot in range(min(len(out), queries.shape[1] - first)):
-            s = first + slot
-            a, b, c, d = queries[j, s], queries[j + 1, s], queries[j + 2, s], queries[j + 3, s]
-            for i in range(known.shape[1]):
-                da, db = known[j, i] - a, known[j + 1, i] - b
-                dc, dd = known[j + 2, i] - c, known[j + 3, i] - d
-                step = (da * da + db * db) + (dc * dc + dd * dd)
-                out[slot, i] = out[slot, i] + step if j else step
-
-
-@kernel()
-def _kth_smallest(values: FloatArray, nearest: FloatArray) -> float:
-    """Return the k-th smallest value, where k is the length of the scratch array `nearest`."""
-    last = len(nearest) - 1
-    for place in range(len(nearest)):
-        nearest[place] = np.inf
-    for i in range(len(values)):
-        value = values[i]
-        if value < nearest[last]:
-            for place in range(len(nearest)):
-                nearest[place], value = min(nearest[place], value), max(nearest[place], value)
-    return nearest[last]  # type: ignore[no-any-return]
+def _padded_height(n_markers: int) -> int:
+    """Round up to a multiple of four, as a stored model has it. Padding adds no distance."""
+    return n_markers + -n_markers % 4

@@ -1,18 +1,27 @@
 # mypy: ignore-errors
-"""A numba type for 16 float32 values that are computed on at once.
+"""A numba type for several float32 values that are computed on at once, one in each lane.
 
-Leader clustering goes from sample to sample, so no compiler vectorises it. But 16 panels can go in
-step, one in each lane. LLVM maps the type to whatever vector registers the processor has.
+Leader clustering goes from sample to sample, and so does a search for neighbours, so no compiler
+vectorises them. But several panels or queries can go in step. LLVM maps the type to whatever
+vector registers the processor has.
 """
 
 import operator
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 16
+from evoprot import kernel
+from evoprot.utils import FloatArray
+
+# The lanes fill one register of AVX-512 or AVX2, or two of ARM's. More would spill into memory.
+# numba keeps its cache apart for each set of features, so cached code has the same width.
+*_, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+WIDTH = 16 if "+avx512f" in _FEATURES else 8
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 _INDICES = ir.VectorType(ir.IntType(32), WIDTH)
@@ -59,7 +68,17 @@ def _choice(comparison):
 
 
 # In each lane: `then` if the comparison of the first two holds, else `otherwise`.
-if_less, if_equal = _choice("<"), _choice("==")
+if_less, if_at_most, if_equal = _choice("<"), _choice("<="), _choice("==")
+
+
+@intrinsic
+def squared(_, values):
+    """Return the squares. Unlike a product, they are rounded before they enter a sum."""
+
+    def emit(context, builder, signature, args):
+        return builder.fmul(args[0], args[0])
+
+    return lanes(lanes), emit
 
 
 @intrinsic
@@ -75,14 +94,29 @@ def splat(_, value):
 
 
 @intrinsic
-def any_equal(_, left, right):
-    """Whether the two are equal in some lane."""
+def least(_, left, right):
+    """Return the smaller of the two in each lane, or `right` where either is NaN."""
 
     def emit(context, builder, signature, args):
-        bits = builder.bitcast(builder.fcmp_ordered("==", *args), ir.IntType(WIDTH))
-        return cgutils.is_not_null(builder, bits)
+        return builder.select(builder.fcmp_ordered("<", *args), *args)
 
-    return types.boolean(lanes, lanes), emit
+    return lanes(lanes, lanes), emit
+
+
+def _test(comparison):
+    @intrinsic
+    def holds(_, left, right):
+        def emit(context, builder, signature, args):
+            bits = builder.bitcast(builder.fcmp_ordered(comparison, *args), ir.IntType(WIDTH))
+            return cgutils.is_not_null(builder, bits)
+
+        return types.boolean(lanes, lanes), emit
+
+    return holds
+
+
+# Whether the comparison of the two holds in some lane.
+any_equal, any_at_most = _test("=="), _test("<=")
 
 
 @intrinsic
@@ -109,6 +143,14 @@ def lowest_bit(_, bits):
         return builder.cttz(args[0], cgutils.true_bit)
 
     return types.int64(types.int64), emit
+
+
+@kernel()
+def table(n_rows: int) -> FloatArray:
+    """Return rows of lanes, unset. They start at a cache line, so that no row straddles two."""
+    memory = np.empty(n_rows * WIDTH + 16, np.float32)
+    start = -np.intp(memory.ctypes.data) % 64 // 4
+    return memory[start : start + n_rows * WIDTH].reshape((n_rows, WIDTH))
 
 
 def _start(context, builder, signature, args, position=0):

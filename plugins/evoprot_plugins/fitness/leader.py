@@ -1,8 +1,8 @@
 """The fitness of Petricoin et al. (2002), with the penalties of Jeffries (2004), and its model.
 
-The kernel clusters 16 panels at a time, one in each lane of a vector (see `lanes`). Each of its
-tables has a row of lanes for each marker, cluster or sample. A lane's arithmetic never depends on
-the other lanes, so a panel gets the same result in any batch.
+The kernel clusters 8 or 16 panels at a time, one in each lane of a vector (see `lanes`). Each of
+its tables has a row of lanes for each marker, cluster or sample. A lane's arithmetic never depends
+on the other lanes, so a panel gets the same result in any batch.
 """
 
 from dataclasses import dataclass
@@ -189,7 +189,7 @@ class Samples:
 
 def _aligned_zeros(rows: int, length: int, dtype: Any) -> FloatArray:
     """Return zeros that start at a cache line, so that no row of lanes straddles two."""
-    memory = np.zeros(rows * length + WIDTH, dtype)
+    memory = np.zeros(rows * length + 64 // np.dtype(dtype).itemsize, dtype)
     return memory[-memory.ctypes.data % 64 // memory.itemsize :][: rows * length].reshape(
         rows, length
     )
@@ -214,7 +214,7 @@ def _cluster(
     zeros, ones, infinity, tiny = splat(0), splat(1), splat(np.inf), splat(SMALLEST_SPAN)
 
     def fetch_block(sample: int, size: int) -> None:
-        """Load 16 samples, less their first marker, so that an offset costs no precision."""
+        """Load WIDTH samples, less their first marker, so that an offset costs no precision."""
         for at in range(WIDTH):
             store(block, at * size, zeros)
         for j in range(1, size):

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import moocore
 import numpy as np
 from pydantic import Field
-from scipy.stats import rankdata
 
 from evoprot import Context, Count, NonNegative, Population, Selection
 from evoprot.utils import FloatArray, IntArray, Wheel
@@ -42,7 +41,9 @@ class Rank(Selection):
 
     def select(self, merit: FloatArray, count: int, context: Context) -> IntArray:
         slope = 2 * (self.pressure - 1) / (len(merit) + 1)
-        return Wheel(2 - self.pressure + slope * rankdata(merit)).spin(context.rng, count)
+        _, levels, ties = np.unique(merit, return_inverse=True, return_counts=True)
+        ranks = (ties.cumsum() - (ties - 1) / 2)[levels]  # SciPy's `rankdata` takes far longer.
+        return Wheel(2 - self.pressure + slope * ranks).spin(context.rng, count)
 
 
 class Roulette(Selection):

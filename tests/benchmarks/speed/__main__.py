@@ -8,6 +8,7 @@ import sys
 
 NAMES = [
     "engine",
+    "processors",
     "strategies",
     "linear",
     "fitnesses",
