@@ -200,7 +200,13 @@ def _from_numpress(data: bytes, kind: str, count: int) -> FloatArray:
 
     The data are padded, since the library aborts if they stop within a number.
     """
-    import pynumpress
+    try:
+        import pynumpress
+    except ImportError:
+        raise ValueError(
+            "MS-Numpress compression needs: pip install pynumpress. "
+            "Or convert the file again, with zlib compression."
+        ) from None
 
     padding = b"" if kind == "slof" else b"\x88" * 5
     if len(data) < {"linear": 16, "slof": 8, "pic": 0}[kind] or (kind == "slof" and len(data) % 2):

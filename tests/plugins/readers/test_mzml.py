@@ -1,4 +1,5 @@
 import base64
+import sys
 import zlib
 
 import numpy as np
@@ -113,6 +114,14 @@ def test_every_compression(tmp_path, compression):
     path = mzml(tmp_path / "a.mzML", [(MZ, INTENSITY)], compression, PACKINGS[compression])
     data = evoprot.read(path)
     assert (data.mz.tolist(), data.X.iloc[0].tolist()) == (MZ, INTENSITY)
+
+
+def test_only_numpress_needs_its_extra(tmp_path, monkeypatch):
+    packed = mzml(tmp_path / "a.mzML", [(MZ, INTENSITY)], NUMPRESS, PACKINGS[NUMPRESS])
+    monkeypatch.setitem(sys.modules, "pynumpress", None)
+    with pytest.raises(InputError, match=r"a\.mzML: .*needs: pip install pynumpress"):
+        evoprot.read(packed)
+    assert evoprot.read(mzml(tmp_path / "b.mzML", [(MZ, INTENSITY)])).mz.tolist() == MZ
 
 
 def test_an_unknown_compression_is_not_read_as_none(tmp_path):
