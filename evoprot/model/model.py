@@ -26,7 +26,8 @@ class Table(NamedTuple):
         For each of them, the ascending scores at which the table has entries.
     values
         The entries, with an axis for each marker and a last one for the outputs. Between them the
-        table is linear in each score, and beyond them it is level.
+        table is linear in each score, and beyond them it is level. It adds nothing to a sample that
+        lacks one of its markers.
     """
 
     markers: tuple[int, ...]
@@ -40,7 +41,7 @@ class Table(NamedTuple):
             places = np.interp(scores[:, marker], grid, steps := np.arange(len(grid)))
             own = (1 - abs(places[:, None] - steps)).clip(0)
             shares = (shares[..., None] * own[:, None]).reshape(len(scores), -1)
-        return shares
+        return np.nan_to_num(shares, copy=False)
 
     def at(self, scores: FloatArray) -> FloatArray:
         """Return samples x outputs of the table's values for these samples x `scores`."""
@@ -74,9 +75,10 @@ class Terms(NamedTuple):
         scores = np.transpose(list(map(np.interp, X.T, self.knots, self.levels)))
         return np.where(np.isnan(X), self.fills, scores)
 
-    def sums(self, scores: FloatArray) -> FloatArray:
-        """Return samples x outputs of sums, for the samples x markers of `scores`."""
-        shapes = sum(table.at(scores) for table in self.tables)
+    def sums(self, X: FloatArray) -> FloatArray:
+        """Return samples x outputs of sums, for the samples x markers of values in `X`."""
+        scores = self.scores(X)
+        shapes = sum(table.at(np.where(np.isnan(X), np.nan, scores)) for table in self.tables)
         return np.asarray(scores @ self.weights + self.intercepts + shapes)
 
 

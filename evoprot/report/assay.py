@@ -48,7 +48,8 @@ STEPS = (
 TABLES = (
     "Also add each marker's 'curve' and each pair's 'table'. Their rows give scores, not measured "
     "values: under 'measured' that of the marker, and in a table's 'name' that of its partner. "
-    "Between two rows a value lies on the straight line, and beyond the ends it is level."
+    "Between two rows a value lies on the straight line, and beyond the ends it is level. Leave "
+    "out the curve and the tables of a marker that has no measurement."
 )
 
 
@@ -200,7 +201,7 @@ def _example(predictor: Predictor, terms: Terms | None, markers: list[Row]) -> I
     for marker, measured, score in zip(markers, values[0], scores, strict=True):
         yield {"item": "example", **marker, "measured": measured, "value": score}
     if terms:
-        yield from _by_class(predictor, "example sum", terms.sums(scores[None])[0])
+        yield from _by_class(predictor, "example sum", terms.sums(values)[0])
     (result,) = predictor.outcome.in_use(predictor.apply(sample))
     yield from _by_class(predictor, "example result", result)
 

@@ -84,17 +84,20 @@ class Interactions:
         """Return how many tests there would be among `n_features` features."""
         return 2 * n_features * (n_features + 1) * len(self.variances)
 
+    def squares(self) -> FloatArray:
+        """Return features x features: the largest chi-squared statistic of each pair or curve."""
+        count = len(self.factors) // 2
+        largest = np.square(self.statistics[1:, 1:]).reshape(2, count, 2, count).max(axis=(0, 2))
+        largest = np.maximum(largest, np.diag(self.statistics[0, 1 + count :] ** 2))
+        return np.asarray(np.maximum(largest, largest.T), float)
+
     def p_values(self, n_features: int) -> FloatArray:
         """Return features x features: the p-value of each pair, and of each curve on the diagonal.
 
         They are corrected by Bonferroni's method for all the tests among `n_features` features, so
         they hold however these few were chosen.
         """
-        count = len(self.factors) // 2
-        largest = np.square(self.statistics[1:, 1:]).reshape(2, count, 2, count).max(axis=(0, 2))
-        largest = np.maximum(largest, np.diag(self.statistics[0, 1 + count :] ** 2))
-        p = chdtrc(1, np.maximum(largest, largest.T).astype(float))
-        return np.asarray(np.minimum(p * self.n_tests(n_features), 1))
+        return np.asarray(np.minimum(chdtrc(1, self.squares()) * self.n_tests(n_features), 1))
 
 
 def evidence_columns(

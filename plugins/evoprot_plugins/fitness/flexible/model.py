@@ -1,16 +1,18 @@
 """The flexible predictor: a linear discriminant, plus curves, two-way tables and neighbours."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import softmax
 
 from evoprot import Model
 from evoprot.model import Table, Terms
-from evoprot.utils import FloatArray, IntArray, slices
+from evoprot.utils import BoolArray, FloatArray, IntArray, slices
 
 from ..linear.model import LinearModel
+
+FINER = 3  # A vote that is written as a curve takes so many pieces for each of the usual ones.
 
 
 @dataclass(eq=False)
@@ -22,7 +24,7 @@ class FlexibleModel(Model):
     knots, levels, fills, weights, intercepts : ndarray
         The markers' scores and their weights, as in `LinearModel`.
     grids : ndarray of shape (n_markers, n_points)
-        The ascending scores at which a marker's curve has points. A table has every third.
+        The ascending scores at which a marker's curve has points. A table has evenly chosen ones.
     curves : ndarray of shape (n_markers, n_points, n_classes)
         What each marker adds at the points of its grid.
     pairs, tables : ndarray of shapes (n_pairs, 2) and (n_pairs, n_rows, n_rows, n_classes)
@@ -30,7 +32,7 @@ class FlexibleModel(Model):
     axes : ndarray of shape (n_markers, n_markers)
         Turns scores into the coordinates in which neighbours are weighed.
     known, votes : ndarray of shapes (n_subjects, n_markers) and (n_subjects, n_classes)
-        The coordinates of training subjects, and what each adds for a sample at the same place.
+        The scores of training subjects, and what each adds for a sample at the same place.
     """
 
     name = "flexible"
@@ -84,12 +86,42 @@ class FlexibleModel(Model):
 
     def predict_proba(self, X: FloatArray) -> FloatArray:
         terms = self._without_neighbours()
-        sums = terms.sums(scores := terms.scores(X))
-        if self.axes is not None and self.known is not None and self.votes is not None:
-            for rows in slices(len(X), len(self.known)):
-                weights = closeness(scores[rows] @ self.axes, self.known)
-                sums[rows] += weights @ self.votes / weights.sum(axis=1, keepdims=True)
+        sums = terms.sums(X)
+        if self.known is not None:
+            sums += self._vote(terms.scores(X), np.isnan(X))
         return np.asarray(softmax(sums, axis=1))
+
+    def _vote(self, scores: FloatArray, missing: BoolArray) -> FloatArray:
+        """Return what the neighbours add.
+
+        A sample resembles them in the markers that it has, and gets just their share of the vote.
+        """
+        assert self.axes is not None and self.known is not None and self.votes is not None
+        # A marker whose gaps mean "too low to detect" has a score for them, and so is not unknown.
+        patterns, numbers = np.unique(missing & (self.fills == 0), axis=0, return_inverse=True)
+        added = np.empty((len(scores), self.votes.shape[1]))
+        for number, is_unknown in enumerate(patterns):
+            axes, rows = self.axes * ~is_unknown[:, None], np.flatnonzero(numbers == number)
+            votes = self.votes * np.square(axes).sum() / np.square(self.axes).sum()
+            for block in slices(len(rows), len(self.known)):
+                weights = closeness(scores[rows[block]] @ axes, self.known @ axes)
+                added[rows[block]] = weights @ votes / weights.sum(axis=1, keepdims=True)
+        return added
+
+    def simplified(self) -> Self:
+        """Write a vote that rests on one marker as a curve, which can be drawn and listed."""
+        if self.axes is None or len(voters := np.flatnonzero(self.axes.any(axis=1))) > 1:
+            return self
+        steps = np.arange(self.grids.shape[1])
+        places = np.linspace(0, steps[-1], FINER * steps[-1] + 1)
+        shares = (1 - abs(places[:, None] - steps)).clip(0)
+        grids = self.grids @ shares.T
+        curves = np.zeros((*grids.shape, len(self.intercepts)))
+        curves += 0 if self.curves is None else shares @ self.curves
+        (if_missing,) = self._vote(self.fills[None], np.ones((1, len(grids)), bool))
+        curves[voters] += self._vote(grids.T, np.zeros(grids.T.shape, bool)) - if_missing
+        changes = {"grids": grids, "curves": curves, "intercepts": self.intercepts + if_missing}
+        return replace(self, **changes, axes=None, known=None, votes=None)
 
     def describe_markers(self, classes: list[str]) -> dict[str, Any]:
         """`weight` is the mean slope of a marker's own curve, in log odds for a unit of score."""

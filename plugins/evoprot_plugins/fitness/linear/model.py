@@ -40,8 +40,7 @@ class Additive(Model):
         return Terms(self.knots, self.levels, self.fills, self.weights, self.intercepts)
 
     def sums(self, X: FloatArray) -> FloatArray:
-        terms = self.terms()
-        return terms.sums(terms.scores(X))
+        return self.terms().sums(X)
 
 
 @dataclass(eq=False)
@@ -117,7 +116,7 @@ class LinearModel(Additive):
         weights, intercepts = scale * weights / spreads, scale * intercepts
         intercepts -= means.mean(1) @ weights
 
-        rows = np.array([_knot_rows(*marker) for marker in zip(X.T, measured, strict=True)])
+        rows = np.array([knot_rows(*marker) for marker in zip(X.T, measured, strict=True)])
         knots = np.nan_to_num(np.take_along_axis(X.T, rows, 1).astype(float))
         fills = (measured * missing).min(1)
         levels = np.take_along_axis(measured, rows, 1)
@@ -137,7 +136,7 @@ class LinearModel(Additive):
         return {"weight": weights, "direction": np.where(weights > 0, favoured, "none").tolist()}
 
 
-def _knot_rows(values: FloatArray, scores: FloatArray) -> IntArray:
+def knot_rows(values: FloatArray, scores: FloatArray) -> IntArray:
     """Return measured rows in ascending order: all if few, else at even steps of the score."""
     rows = values.argsort()[: max(np.count_nonzero(~np.isnan(values)), 1)]
     if len(rows) <= KNOTS:

@@ -167,7 +167,7 @@ def test_the_adapted_scale_is_the_best_of_its_candidates():
 def test_held_out_predictions_are_those_of_a_fit_without_the_subject():
     rng, y = np.random.default_rng(0), np.arange(200) % 2
     scores = rng.normal(size=(200, 2)) * (1 + y[:, None])
-    left, terms = Residuals.of(scores, TrainingData(scores, y)), abs(scores.T)
+    left, terms = Residuals.of(scores, np.isnan(scores), TrainingData(scores, y)), abs(scores.T)
     held_out = left.regress(terms)[1]
     for row in range(5):
         kept, lines = np.arange(200) != row, np.c_[np.ones(200), scores]
@@ -178,27 +178,99 @@ def test_held_out_predictions_are_those_of_a_fit_without_the_subject():
         assert held_out[row, 1] == pytest.approx(full - straight, abs=0.03)
 
 
-def test_the_assay_sheet_gives_the_models_probability(paired):
-    sheet, sample = evoprot.assay_sheet(paired), genotypes(1, 5)[0]
-    rows = dict(list(sheet.groupby("item")))
+def by_the_sheet(search, sample):
+    """Work out a sample's probabilities as a laboratory would, from numbers of seven digits."""
+    rows = dict(list(evoprot.assay_sheet(search).groupby("item")))
 
     def along(part, at):
-        part = part.sort_values("measured")
-        return np.interp(at, part["measured"].astype(float), part["value"].astype(float))
+        return np.interp(
+            at, *([float(f"{n:.7g}") for n in part[key]] for key in ("measured", "value"))
+        )
 
-    scores = {
-        key: along(part, sample[key][0]) for key, part in rows["transformation"].groupby("marker")
+    measured = {
+        key: along(part, sample[key])
+        for key, part in rows["transformation"].groupby("marker")
+        if not np.isnan(sample[key])
     }
+    scores = rows["score if missing"].set_index("marker")["value"].to_dict() | measured
     sums = rows["intercept"].set_index("class")["value"].astype(float)
     for _, row in rows["weight"].iterrows():
         sums[row["class"]] += row["value"] * scores[row["marker"]]
     for (key, label), part in rows["curve"].groupby(["marker", "class"]):
-        sums[label] += along(part, scores[key])
-    pairs = rows["table"].join(rows["table"]["name"].str.split(" = ", expand=True))
-    for (key, other, label), part in pairs.groupby(["marker", 0, "class"]):
-        line = sorted((float(at), along(own, scores[key])) for at, own in part.groupby(1))
-        sums[label] += np.interp(scores[other], *zip(*line, strict=True))
-    np.testing.assert_allclose(softmax(sums), paired.predict_proba(sample)[0], atol=1e-6)
+        sums[label] += along(part, scores[key]) * (key in measured)
+    if "table" in rows:
+        pairs = rows["table"].join(rows["table"]["name"].str.split(" = ", expand=True))
+        for (key, other, label), part in pairs.groupby(["marker", 0, "class"]):
+            line = sorted((float(at), along(own, scores[key])) for at, own in part.groupby(1))
+            if key in measured and other in measured:
+                sums[label] += np.interp(scores[other], *zip(*line, strict=True))
+    return softmax(sums)
+
+
+@pytest.mark.filterwarnings("ignore:Do not rely")
+@pytest.mark.parametrize("gaps", [[], ["p3"]])
+def test_the_assay_sheet_gives_the_models_probability(paired, gaps):
+    sample = genotypes(1, 5)[0].assign(**dict.fromkeys(gaps, np.nan))
+    expected = paired.predict_proba(sample)[0]
+    np.testing.assert_allclose(by_the_sheet(paired, sample.iloc[0]), expected, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:Do not rely")
+def test_a_curve_follows_the_low_end_of_a_very_skewed_marker():
+    (X, y), (new, truth) = both_ends(300), both_ends(500, 1)
+    search, new = PanelSearch(max_features=1).fit(X**4, y), new**4
+    assert search.score(new, truth) > 0.87
+    lowest = new.nsmallest(100, "p0").iloc[::20]
+    found = [by_the_sheet(search, sample) for _, sample in lowest.iterrows()]
+    np.testing.assert_allclose(found, search.predict_proba(lowest), atol=1e-3)
+
+
+def test_a_missing_marker_says_nothing_where_its_typical_value_would(paired, voting):
+    curved = PanelSearch(max_features=1).fit(*both_ends(200))
+    assert curved.model_.predict_proba(np.ones((1, 1)))[0, 1] < 0.15
+    for search, X in ((curved, both_ends(50)[0]), (paired, genotypes(50)[0].assign(p3=np.nan))):
+        X = X.assign(p0=np.nan).to_numpy()[:, search.panel_]
+        assert abs(search.model_.predict_proba(X) - 0.5).max() < 0.2
+    X = clusters(50, 1)[0].assign(p0=np.nan).to_numpy()
+    assert abs(voting.model_.predict_proba(X) - 0.5).mean() < 0.2
+
+
+def test_gaps_that_mean_too_low_keep_their_place_on_a_curve():
+    X, y = both_ends(300)
+    search = PanelSearch(max_features=1).fit(X.mask(X < 0.15), y)
+    gap, middle, high = search.model_.predict_proba(np.array([[np.nan], [1], [50]]))[:, 1]
+    assert middle < 0.15
+    assert min(gap, high) > 0.85
+
+
+def test_shapes_from_replicates_are_calibrated_for_one_measurement():
+    def measured(n, repeats, rng):
+        levels = rng.normal(size=(n, 5)).repeat(repeats, axis=0)
+        return levels + rng.normal(0, 0.7, levels.shape), abs(levels[:, 0]) > 0.7
+
+    rng = np.random.default_rng(0)
+    search = PanelSearch().fit(*measured(300, 4, rng), groups=np.arange(1200) // 4)
+    X, y = measured(2000, 1, rng)
+    assert search.model_.name == "flexible"
+    assert search.predict_proba(X).max(axis=1).mean() == pytest.approx(search.score(X, y), abs=0.04)
+
+
+def test_a_vote_on_one_marker_is_written_as_a_curve():
+    rng = np.random.default_rng(0)
+    X, new = table(rng.normal(size=(1000, 1))), table(rng.normal(size=(500, 1)))
+    search = PanelSearch().fit(X, np.sin(5 * X["p0"]) > 0)
+    assert search.score(new, np.sin(5 * new["p0"]) > 0) > 0.9
+    expected = search.predict_proba(new[:1])[0]
+    np.testing.assert_allclose(by_the_sheet(search, new.iloc[0]), expected, atol=1e-4)
+
+
+def test_the_order_of_columns_does_not_decide_which_markers_vote():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(1300, 40))[:300]
+    y = (X[:, 0] * X[:, 1] > 0) ^ (rng.random(300) < 0.05)
+    for columns in (np.arange(40), np.arange(40)[::-1]):
+        search = PanelSearch().fit(X[:, columns], y)
+        assert set(columns[search.panel_][abs(search.model_.axes).sum(axis=1) > 0.01]) == {0, 1}
 
 
 def test_a_pair_is_drawn_and_a_missing_one_is_refused(paired):
