@@ -24,6 +24,16 @@ def number(value: float) -> str:
     return f"{value + 0:,.12g}"
 
 
+def compact(value: float) -> str:
+    """Format a number with an SI prefix if it is large.
+
+    >>> [compact(value) for value in (0.25, 9000, -12500, 3e9, 1e20)]
+    ['0.25', '9000', '-12.5k', '3G', '1e+20']
+    """
+    thousands = int(np.log10(abs(value))) // 3 if 1e4 <= abs(value) < 1e15 else 0
+    return f"{value / 1000**thousands + 0:.12g}{' kMGT'[thousands]}".strip()
+
+
 def percent(share: float) -> str:
     return f"{100 * share + 0:.4g}%"
 

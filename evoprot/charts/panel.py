@@ -20,6 +20,7 @@ from .chart import (
     Text,
     boxes,
     colour,
+    compact,
     dots,
     line_style,
     row_axis,
@@ -43,7 +44,7 @@ def spectra(X: pd.DataFrame, y: Any, markers: Iterable[Any] = ()) -> Chart:
     (mz, order), classes = _mz_axis(X), _classes(X, y)
     means = _means(X.to_numpy(), np.array(list(classes.values())))[:, order]
     x = Axis("m/z", mz[0], mz[-1], format=_format_mz, steps=10)
-    chart = Chart(x, Axis("Mean intensity", format=_format_compact), legend="above")
+    chart = Chart(x, Axis("Mean intensity", format=compact), legend="above")
     for position, (name, members) in enumerate(classes.items()):
         style, label = line_style(position), f"{short(name)} ({members.sum():,})"
         chart.add(Line(mz, means[position], *style, width=0.9, alpha=0.9, label=label))
@@ -86,7 +87,7 @@ def close_up(X: pd.DataFrame, y: Any, marker: Any) -> Chart:
     near = slice(max(middle - before, 0), middle + after + 1)
     mz, values = mz[near], X.iloc[:, columns[near]].to_numpy()
     x = Axis("m/z", mz[0], mz[-1], format=_format_mz, steps=4)
-    chart, classes = Chart(x, Axis("Intensity", format=_format_compact, steps=4)), _classes(X, y)
+    chart, classes = Chart(x, Axis("Intensity", format=compact, steps=4)), _classes(X, y)
     means = _means(values, np.array(list(classes.values())))
     for position, (name, members) in enumerate(classes.items()):
         low, high = _quartiles(values[members])
@@ -111,9 +112,7 @@ def marker_values(X: pd.DataFrame, y: Any, marker: Any) -> Chart:
     measured, rng = values[~np.isnan(values)], np.random.default_rng(0)
     spans_decades = len(measured) and 0 < 100 * measured.min() < measured.max()
     is_log = bool(spans_decades and measured.max() > 5 * np.median(measured))
-    x = Axis(
-        "Value (log scale)" if is_log else "Value", format=_format_compact, steps=4, is_log=is_log
-    )
+    x = Axis("Value (log scale)" if is_log else "Value", format=compact, steps=4, is_log=is_log)
     chart = Chart(x, row_axis("Class", [wrapped(name, 12) for name in classes]))
     for row, members in enumerate(classes.values()):
         known = np.sort(values[members & ~np.isnan(values)])
@@ -175,16 +174,6 @@ def _quartiles(values: FloatArray) -> FloatArray:
 
 def _format_mz(value: float) -> str:
     return f"{value:.10g}"
-
-
-def _format_compact(value: float) -> str:
-    """Format a number with an SI prefix if it is large.
-
-    >>> [_format_compact(value) for value in (0.25, 9000, -12500, 3e9, 1e20)]
-    ['0.25', '9000', '-12.5k', '3G', '1e+20']
-    """
-    thousands = int(np.log10(abs(value))) // 3 if 1e4 <= abs(value) < 1e15 else 0
-    return f"{value / 1000**thousands + 0:.12g}{' kMGT'[thousands]}".strip()
 
 
 def convergence(search: BaseSearch) -> Chart:

@@ -79,12 +79,14 @@ def round_numbers(low: float, high: float, most: int, is_whole: bool = False) ->
 
     >>> round_numbers(-0.02, 1, 7).tolist(), round_numbers(0.9, 3.2, 7, is_whole=True).tolist()
     ([0.0, 0.2, 0.4, 0.6, 0.8, 1.0], [1.0, 2.0, 3.0])
+    >>> round_numbers(-4.7, 4.7, 4, is_whole=True).tolist()
+    [-4.0, -2.0, 0.0, 2.0, 4.0]
     """
     least = max((high - low) / most, is_whole)
     power = int(np.floor(np.log10(least)))
     step = next(digit * 10.0**power for digit in (1, 2, 5, 10) if digit * 10.0**power >= least)
     ticks = np.arange(np.ceil(low / step - 1e-9), np.floor(high / step + 1e-9) + 1) * step
-    if len(ticks) < 2 and not is_whole:  # one number is no scale
+    if len(ticks) < 2 and (step > 1 or not is_whole):  # one number is no scale
         return round_numbers(low, high, most + 1)
     return np.round(ticks, -power) + 0
 

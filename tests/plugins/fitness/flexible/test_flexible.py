@@ -274,9 +274,24 @@ def test_the_order_of_columns_does_not_decide_which_markers_vote():
 
 
 def test_a_pair_is_drawn_and_a_missing_one_is_refused(paired):
-    assert len(plots.pair_table(paired, "p3", "p7").texts) == 16
+    assert len(plots.pair_table(paired, "p3", "p7").texts) == 1 + 16
     with pytest.raises(evoprot.InputError, match="p3 with p7"):
         plots.pair_table(paired, "p3", "p9")
+
+
+def test_drawn_shapes_tell_classes_values_and_idle_markers_apart():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 4))
+    y = np.where(X[:, 2] > 0.5, 2, (X[:, 0] * X[:, 1] > 0) ^ (rng.random(400) < 0.2))
+    names = np.array([f"Carcinoma of the liver, {stage}, untreated" for stage in "ABC"])
+    X[:, 1], X[:, 2] = 7.4 + X[:, 1] / 1000, np.exp(3 * X[:, 2]) * (X[:, 2] > 0)
+    search = PanelSearch(min_features=4).fit(table(X), names[y])
+    skewed, idle = (plots.marker_curve(search, marker) for marker in ("p2", "p3"))
+    assert len({line.get_label() for line in idle.lines}) == 3
+    assert idle.get_ylim() == skewed.get_ylim()
+    assert skewed.get_xscale() == "log"
+    ticks = plots.pair_table(search, "p0", "p1").get_xticklabels()
+    assert len({tick.get_text() for tick in ticks}) == 4
 
 
 def test_shapes_survive_saving(paired, voting, tmp_path):
