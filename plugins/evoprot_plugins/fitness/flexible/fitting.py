@@ -213,9 +213,12 @@ def _tables(left: Residuals, tests: Interactions) -> Shape:
     )
     lines = np.linalg.lstsq(straight, shaped)[0]
     # A new sample is one measurement, which strays from its subject's mean as the replicates do.
+    # Nor has it a matched partner to be compared with, so the means of the strata come back in.
     added = fitted - left.scores @ lines
     means = left.units.means(added.T).T
-    held_out = (held_out - means)[left.units.of_rows] + added
+    strata = left.design.strata
+    held_out += strata.means(means.T).T[strata.of_rows] - means.mean(axis=0) - means
+    held_out = held_out[left.units.of_rows] + added
 
     of_curves, of_tables = np.split(slopes, [n_markers * steps.shape[1]])
     curves = steps @ of_curves.reshape(n_markers, -1, slopes.shape[1])

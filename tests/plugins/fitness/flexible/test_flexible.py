@@ -255,6 +255,17 @@ def test_shapes_from_replicates_are_calibrated_for_one_measurement():
     assert search.predict_proba(X).max(axis=1).mean() == pytest.approx(search.score(X, y), abs=0.04)
 
 
+def test_shapes_from_matched_pairs_are_calibrated_for_a_sample_without_a_partner():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 3))
+    y = abs(X[:, 0] + rng.normal(0, 0.6, 5000)) > 0.8
+    rows = np.r_[np.flatnonzero(y)[:400], np.flatnonzero(~y)[:400]]
+    search = PanelSearch().fit(X[rows], y[rows], groups=np.arange(800) % 400)
+    sureness = search.predict_proba(X[2000:]).max(axis=1).mean()
+    assert search.model_.name == "flexible"
+    assert sureness == pytest.approx(search.score(X[2000:], y[2000:]), abs=0.03)
+
+
 def test_a_vote_on_one_marker_is_written_as_a_curve():
     rng = np.random.default_rng(0)
     X, new = table(rng.normal(size=(1000, 1))), table(rng.normal(size=(500, 1)))
