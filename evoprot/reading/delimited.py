@@ -238,10 +238,18 @@ class Splitter:
             for table, filler in zip(tables, FILLERS, strict=True):
                 table[0] = np.r_[filler, table[0, :-1]]
 
-        def texts(index: tuple[Any, Any]) -> pa.ChunkedArray:
+        def fetch(index: tuple[Any, Any]) -> pa.ChunkedArray:
             rows, columns = index[0], np.arange(ends.shape[1])[index[1]]
             first = np.where(columns > 0, ends[rows, columns - 1], starts[:-1][rows])
             return self._texts(first, np.maximum(ends[index], 1) - 1)
+
+        # A column of a wide file on disk costs a pass over it, and the ids are asked for often.
+        column = lru_cache(16)(lambda place: fetch((slice(None), place)))
+
+        def texts(index: tuple[Any, Any]) -> pa.ChunkedArray:
+            if isinstance(index[1], np.integer) and len(ends) < ends.shape[1]:
+                return column(index[1]).take(np.arange(len(ends))[index[0]])
+            return fetch(index)
 
         return Cells(texts, widths, self.lines, values, kinds, decimal)
 

@@ -172,10 +172,12 @@ def _are_remarks(grid: Grid, counts: IntArray) -> BoolArray:
 def _find_header(grid: Grid, counts: IntArray, start: int | None) -> int:
     """Return the row that names the most columns, among those that are words above numbers."""
     first = np.flatnonzero(counts)[:5000]
-    is_filled = grid.take(first).is_filled
-    used = np.flatnonzero(is_filled[counts[first] > counts[first].max() // 2].any(axis=0))
-    is_complete = is_filled[:, used[1:]].all(axis=1)
-    spanning = first[(counts[first] > max(2, len(used) / 2)) | is_complete]
+    wide = first[counts[first] > counts[first].max() // 2][: MOST_HEAD_ROWS + SAMPLED_LINES]
+    used = np.flatnonzero(grid.take(wide).is_filled.any(axis=0))
+    is_spanning = counts[first] > max(2, len(used) / 2)
+    if len(used) < 4:  # In so narrow a table, a header without its corner has few cells.
+        is_spanning |= grid.take(first, used[1:]).is_filled.all(axis=1)
+    spanning = first[is_spanning]
     columns = np.union1d(used[:50], used[spread(len(used))])
     part = grid.take(spanning[: MOST_HEAD_ROWS + SAMPLED_LINES], columns)
     is_value, is_text = part.is_value, part.is_text

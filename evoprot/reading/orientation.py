@@ -113,8 +113,10 @@ def _ends(texts: list[str]) -> list[str]:
 def _words_in(grid: Grid, row: int) -> list[str]:
     """Return the title of a row that has nothing else before its values, wherever that stands."""
     cells = grid.take([row], slice(30))
+    if cells.is_filled[0, 0]:
+        return []
     is_header = len(set(cells.take(columns=cells.is_text[0]).row(0))) > cells.shape[1] / 2
-    return [] if cells.is_filled[0, 0] or is_header else list(filter(None, cells.row(0)))[:1]
+    return [] if is_header else list(filter(None, cells.row(0)))[:1]
 
 
 def _has_label(titles: list[str]) -> int:
