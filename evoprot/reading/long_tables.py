@@ -59,14 +59,15 @@ class KeyColumn(NamedTuple):
         return KeyColumn(self.title, codes, [self.names[code] for code in used])
 
     def merge_spellings(self) -> "KeyColumn":
-        """Merge names that differ only in spelling, such as "Case" and "case"."""
+        """Merge names that differ only in spelling, such as "Case" and "case", to the commonest."""
         if len(self.names) > MAX_SPELLINGS:
             return self
         same, _ = pd.factorize(np.array(list(map(names.canonical, self.names)), object))
-        first = np.unique(same, return_index=True)[1]
-        if len(first) == len(self.names):
+        if same.max(initial=-1) + 1 == len(self.names):
             return self
-        return KeyColumn(self.title, same[self.codes], [self.names[code] for code in first])
+        order = np.argsort(-np.bincount(self.codes), kind="stable")
+        usual = order[np.unique(same[order], return_index=True)[1]]
+        return KeyColumn(self.title, same[self.codes], [self.names[code] for code in usual])
 
     @property
     def rows(self) -> IntArray:

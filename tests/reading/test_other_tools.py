@@ -210,7 +210,7 @@ def test_a_count_of_the_rows_names_no_feature_beside_an_accession(read):
 def test_two_spellings_are_one_feature_unless_a_sample_has_both(read):
     rows = long("sample", "gene", "value")
     assert list(read(rows.replace({"gene": {"B": "a"}})).X)[:2] == ["A", "a"]
-    rows.loc[5, "gene"] = rows.loc[5, "gene"].lower() + "."
+    rows.loc[0, "gene"] = "a."
     assert_cohort(read(rows))
 
 
