@@ -98,8 +98,8 @@ def formulas():
     planted = {"log(A / B)": {"log(A / B)"}, "A * B - C": {"A * B", "C"}}
     for text, kind in [(text, "log-normal") for text in planted] + [("A * B - C", "normal")]:
         hits = np.zeros(3, int)
-        for seed in range(10):
-            rng = np.random.default_rng([seed, 1])
+        for seed in range(1000, 1020):  # Nothing was tuned on these.
+            rng = np.random.default_rng(seed)
             values = rng.normal(size=(200, 200))
             X = pd.DataFrame(values if kind == "normal" else np.exp(values / 2)).add_prefix("x")
             X = X.rename(columns={"x17": "A", "x80": "B", "x150": "C"})

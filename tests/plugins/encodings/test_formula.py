@@ -12,6 +12,7 @@ import evoprot
 from evoprot import InputError, PanelRegressor, PanelSearch, PanelSurvival, SearchSpace
 from evoprot_plugins.encodings.formula import Formula, FormulaFit
 from evoprot_plugins.encodings.formula.evidence import evidence_for
+from evoprot_plugins.encodings.formula.model import FormulaModel
 from evoprot_plugins.encodings.formula.text import simplified, written
 from evoprot_plugins.encodings.formula.trees import (
     ADD,
@@ -184,6 +185,22 @@ def test_the_formula_is_what_the_model_predicts_for_each_kind_of_outcome():
     search = PanelSearch(**QUICK).fit(X, pd.qcut(SIGNAL, 3, labels=False))
     sums = [worked_out(part.partition(": ")[2]) for part in search.formula_.split("; ")]
     assert np.array_equal(np.argmax(sums, axis=0), search.predict(X))
+
+
+def test_the_factors_of_a_product_are_drawn_most_though_neither_has_an_effect():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        values = rng.normal(size=(200, 200))
+        y = values[:, 17] * values[:, 80] - values[:, 150] + rng.normal(0, 1, 200)
+        search = PanelRegressor(encoding="formula")
+        data = evoprot.TrainingData.of(search._cohort(values, y, None, FormulaFit()))
+        weights = search.settings()["proposal"].weights(data, None)
+        assert (weights[[17, 80]] > 0.1 * weights.sum()).all()
+
+
+def test_a_root_within_a_logarithm_goes_into_the_weight():
+    data = evoprot.TrainingData(values := X.to_numpy(), (X.A > 1).to_numpy(int))
+    assert FormulaModel.fit(np.array([LOG, SQRT, SQRT, 0]), values, NAMES, data).names == ["log(A)"]
 
 
 def test_workers_and_checkpoints_change_nothing(tmp_path):

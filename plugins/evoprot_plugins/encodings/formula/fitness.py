@@ -1,6 +1,7 @@
 """The fitness of a formula, and the proposal that favours markers with nonlinear effects."""
 
 import math
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.stats import rankdata
 
 from evoprot import Fitness, NonNegative, PanelContext, Panels, Proposal, TrainingData
 from evoprot.evolve import join_genomes
-from evoprot.utils import FloatArray, IntArray, slices
+from evoprot.utils import FloatArray, IntArray, normal_scores, slices
 
 from ...fitness.standardising import by_feature
 from .evidence import ROUNDING, evidence_for
@@ -16,6 +17,8 @@ from .model import FormulaModel
 from .trees import CODES, PADDING, sum_of
 
 RANK_POWER = 1.5  # The first ten features then get three quarters of the draws, among any number.
+# Products are tried among so many features: those whose extreme values matter most.
+MOST_PAIRED = 1000
 
 
 class Sample(NamedTuple):
@@ -87,23 +90,38 @@ class FormulaFit(Fitness):
 
 
 class Nonlinear(Proposal):
-    """As `guided` half of the time, and otherwise favours features whose extreme values matter.
+    """As `guided` half of the time, and otherwise favours the factors of promising products.
 
-    Those go with the outcome, or with its extremes, as the factors of a product do even where
-    neither has an effect of its own.
+    A product can go with the outcome where neither factor does, and no small step leads to it.
     """
 
     def weights(self, data: TrainingData, prepared: Any) -> FloatArray:
         guided = np.asarray(Proposal.resolve("guided").weights(data, prepared), float)
-        targets = data.outcome.targets()
-        targets = _standardised(np.c_[targets, abs(_standardised(targets))])
-        strengths = np.empty(len(guided))
-        for part in slices(len(guided), len(targets)):
-            distances = _standardised(abs(_standardised(data.X[:, part].astype(float))))
-            strengths[part] = abs(distances.T @ targets).max(axis=1)
+        targets = _standardised(data.outcome.targets())
+        strengths = _effects_of_extremes(data.X, targets)
+        paired = np.argsort(-strengths, kind="stable")[:MOST_PAIRED]
+        strengths[paired] = 1 + _effects_of_products(data.X[:, paired], targets)
         # By their ranks, so that one strong feature does not hide the partners of a product.
         strengths = rankdata(-strengths) ** -RANK_POWER
         return np.asarray(guided / guided.sum() + strengths / strengths.sum())
+
+
+def _effects_of_extremes(X: FloatArray, targets: FloatArray) -> FloatArray:
+    """Correlate each feature's distance from its mean with the targets, and with their size."""
+    targets, effects = np.c_[targets, _standardised(abs(targets))], np.empty(X.shape[1])
+    for part in slices(len(effects), len(X)):
+        distances = _standardised(abs(_standardised(X[:, part].astype(float))))
+        effects[part] = abs(distances.T @ targets).max(axis=1)
+    return effects
+
+
+def _effects_of_products(X: FloatArray, targets: FloatArray) -> FloatArray:
+    """For each feature, the largest correlation of a target with its product with any feature."""
+    scores = normal_scores(X)
+    lengths = np.sqrt(scores**2 @ scores.T**2) + ROUNDING
+    effects = reduce(np.maximum, (abs((scores * own) @ scores.T) for own in targets.T)) / lengths
+    # The two factors of a product must tie, whatever the rounding.
+    return np.asarray(np.maximum(effects, effects.T).max(axis=1))
 
 
 def _standardised(values: FloatArray) -> FloatArray:

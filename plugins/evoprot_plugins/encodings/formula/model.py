@@ -14,7 +14,7 @@ from ...fitness.projection import SumModel
 from .encoding import Formula
 from .evidence import ROUNDING
 from .text import Tokens, negated, simplified, written
-from .trees import cap_infinities, sum_of, term_values, terms_of
+from .trees import LOG, SQRT, cap_infinities, sum_of, term_values, terms_of
 
 NEGLIGIBLE = 1e-9  # An intercept below this share of the terms' effects is not written.
 
@@ -90,6 +90,8 @@ def _values(terms: Sequence[Tokens], X: FloatArray) -> FloatArray:
 
 def _simplest(term: Tokens, X: FloatArray) -> Tokens:
     """Simplify a term, unless that changes it in training, as `A * B / B` does where B is 0."""
+    while term[:2] == (LOG, SQRT):  # The root only halves the term, which its weight does too.
+        term = (LOG, *term[2:])
     values = _values([term, simpler := simplified(term)], X)
     is_same = values.shape[1] == 2 and np.allclose(
         values[:, 0], values[:, 1], atol=0, equal_nan=True
