@@ -47,7 +47,12 @@ def scheduler():
         n_workers=2,
         threads_per_worker=1,
         host="127.0.0.1",
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        # Dask gives up on a worker that is killed as it starts, which its own retries would do.
+        scheduler_kwargs={
+            "allowed_failures": 0,
+            "dashboard": False,
+            "dashboard_address": "127.0.0.1:0",
+        },
         silence_logs=logging.CRITICAL,
     ) as cluster:
         yield cluster.scheduler_address

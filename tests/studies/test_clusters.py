@@ -75,11 +75,13 @@ def test_a_killed_driver_resumes(tmp_path, scheduler, assert_same):
     for address in ("", scheduler):
         command = [sys.executable, "-c", STUDY + DRIVER, tmp_path, address]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as driver:
-            assert int(driver.stdout.readline()) == kept
-            for _ in range(rng.randint(3, 12)):
-                reported = int(driver.stdout.readline())
-            time.sleep(rng.uniform(0, 0.01))
-            driver.kill()
+            try:
+                assert int(driver.stdout.readline()) == kept
+                for _ in range(rng.randint(3, 12)):
+                    reported = int(driver.stdout.readline())
+                time.sleep(rng.uniform(0, 0.01))
+            finally:
+                driver.kill()
         kept = len(list(tmp_path.glob("*.json")))
         assert reported <= kept < 50
     exec(STUDY, script := {"__name__": "__main__"})
