@@ -11,7 +11,7 @@ from evoprot.utils import FloatArray, IntArray
 from ..linear.fitness import Linear, first_separating_panel
 from ..linear.moments import Moments
 from .fitting import fit_model
-from .score import FlexibleMoments, flexible_moments
+from .score import FlexibleMoments, effective_subjects, flexible_moments
 
 # A marker must raise the squared score by this share, over the square root of the number of
 # subjects. On real cohorts that costs under 1% of the error, and beside two true markers it admits
@@ -37,7 +37,7 @@ class Flexible(Linear):
             return clean
         given = Panels.of(panels)
         signals = np.log(NO_SIGNAL + prepared.scores(given.columns) ** 2)
-        costs = MARKER_COST * given.sizes / len(prepared.data.units) ** 0.5
+        costs = MARKER_COST * given.sizes / effective_subjects(prepared.data) ** 0.5
         return panels[int(np.argmax(signals - costs))]
 
     def evidence(self, panel: IntArray, prepared: Moments, space: SearchSpace) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from ..linear.model import LinearModel, balanced_targets, knot_rows
 from ..linear.moments import design_of
 from ..linear.scores import CLIPPED
 from .model import FlexibleModel, closeness, table_over
-from .score import adapted_scores
+from .score import adapted_scores, effective_subjects
 
 MOST_MARKERS = 50  # A larger panel keeps a linear model, since its shapes would be slow to fit.
 # A table's points are among a curve's, so that a curve can take over what one marker does alone.
@@ -300,7 +300,9 @@ class Blend(NamedTuple):
         """Fit by Newton's method. Each part is samples x classes."""
         targets, n_classes = balanced_targets(data), data.n_classes
         constants = np.broadcast_to(np.eye(n_classes)[1:, None], (n_classes - 1, *targets.shape))
-        terms, targets = np.concatenate([parts, constants]), targets * len(data.units) / n_classes
+        terms = np.concatenate([parts, constants])
+        # A rare class has half of the weight. Were all subjects counted, its luck would look real.
+        targets = targets * effective_subjects(data) / n_classes
 
         def logs_at(slopes: FloatArray) -> FloatArray:
             return np.asarray(log_softmax(np.tensordot(slopes, terms, 1), axis=1))

@@ -138,6 +138,12 @@ class FlexibleMoments(Moments):
         return found
 
 
+def effective_subjects(data: TrainingData) -> float:
+    """Return how many subjects in equal classes would tell as much as these (Kish's formula)."""
+    counts = np.bincount(data.y[data.units.first_rows])
+    return float(len(counts) ** 2 / (1 / counts).sum())
+
+
 def adapted_scores(X: FloatArray, data: TrainingData) -> FloatArray:
     """Return features x samples of robust scores, each on the scale that suits it."""
     return robust_scores(X, data.y, adapts=len(data.units) >= FEWEST_TO_ADAPT)

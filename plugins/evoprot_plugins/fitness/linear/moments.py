@@ -19,15 +19,12 @@ from evoprot.utils import FloatArray, IntArray, slices
 from .scores import normalise_residuals, padded, robust_scores, weighted_squares
 from .separation import Geometry, Pool, neighbour_scores, separations
 
-# The scores' short tails make large statistics likelier, as if these degrees of freedom were lost.
-CLIPPING_FREEDOM = 2
 # A contrast that the design all but hides is scaled up as if this share of it were left, and no
 # further, since its noise grows with it.
 MIN_EFFICIENCY = 0.1
 
-# The median eigenvalue stands for noise. An axis becomes a factor above NOISE_EDGE times that, and
-# DAMPING fades it in, so that no result jumps at the edge. Both were tuned on held-out error.
-NOISE_EDGE, DAMPING = 1.2, 0.5
+# The median eigenvalue stands for noise, and what exceeds this multiple of it is a factor.
+NOISE_EDGE = 1.2
 MIN_RIDGE = 0.005  # This keeps the covariance invertible whatever the rounding.
 SAMPLES_AT_ONCE = 256  # More samples are factorised in parts, so that the cost grows linearly.
 # Beyond SMALLER_FROM samples there is little noise to remove, so the parts shrink towards
@@ -193,7 +190,7 @@ def _effects(
     explained, shrunk, correction = factors.explain(means, counts, terms)
     own = means - explained
     statistics = own**2 @ counts / variance_inflation / factors.new_variances
-    own_freedom = max(factors.own_freedom - CLIPPING_FREEDOM, 1)
+    own_freedom = max(factors.own_freedom, 1)
     shrinkage, varies = np.zeros(len(own)), spreads > 1e-5
     shrinkage[varies] = shrinkage_factors(statistics[varies], terms, own_freedom)
     # Included markers were named beforehand, so only their own statistics shrink them.
@@ -332,7 +329,7 @@ def _rotate(residuals: FloatArray, noisiness: float) -> FloatArray:
         residuals[rows] = residuals[rows] @ axes
     is_nonzero = variances > 1e-6 * variances[-1]
     noise = noisiness * np.median(variances[is_nonzero]) if is_nonzero.any() else 1.0
-    shares = (variances - NOISE_EDGE * noise) / (variances.clip(0) + DAMPING * noise)
+    shares = 1 - NOISE_EDGE * noise / variances.clip(noise)
     return np.asarray(shares.clip(0, 0.9999), np.float32)
 
 

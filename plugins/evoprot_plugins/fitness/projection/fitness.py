@@ -41,9 +41,6 @@ SIGNAL_SCALE = 10  # A tenth of the signal that tells classes apart is still wor
 SEARCH_RIDGE, MODEL_RIDGE = 20, 2
 MIN_EXPLAINED = 0.02  # This floor on the signal keeps the ridge finite on pure noise.
 MIN_RIDGE = 1e-5  # This keeps the covariance invertible whatever the rounding.
-# A feature's ridge falls as this tuned power of its effect in the reference. The effect is relative
-# to the mean of the TOP_EFFECTS largest, which is steadier than the largest alone.
-RELEVANCE_POWER, TOP_EFFECTS = 0.7, 10
 
 # A subject's samples are replicates if subjects account for most of the target's variance.
 REPLICATE_CORRELATION = 0.5
@@ -119,11 +116,10 @@ class Projection(Moments):
             scores @ np.array([target, fitted], np.float32).T
         ).T / size
 
-        # A feature that the reference has no use for gets a stronger ridge.
+        # A feature that the reference has no use for gets a stronger ridge, which keeps false
+        # markers out. With the square root, the held-out error is as low as without this.
         effects = np.abs(effects) + 1e-30
-        relevance = (
-            (effects / np.sort(effects)[-TOP_EFFECTS:].mean()).clip(1e-4)
-        ) ** RELEVANCE_POWER
+        relevance = np.sqrt((effects / effects.max()).clip(1e-4))
         relevance[include] = 1
         noise_ratio = noise / (fraction * size) / max(fitted.var(), MIN_EXPLAINED)
         ones = np.ones(len(scores))

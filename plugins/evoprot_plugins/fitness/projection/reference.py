@@ -23,9 +23,8 @@ PRIOR_COUNT, PRIOR_VARIANCE = 40, 0.015
 RATIOS = np.geomspace(0.01, 1e4, 30)
 
 # With few samples, two ridge regressions are averaged in. Their constants were tuned on held-out
-# error. The screened ridge has at most the weight SCREENED_WEIGHT, and a feature's prior variance
-# in it grows as its correlation to the power SCREENING_POWER.
-SCREENED_WEIGHT, SCREENING_POWER = 0.6, 3
+# error. A feature's prior variance in the screened ridge grows as this power of its correlation.
+SCREENING_POWER = 3
 # The smooth ridge expects this ratio of signal to noise. It takes over from the other fits as the
 # share of noise in the target runs through NOISE_RANGE.
 SMOOTH_SIGNAL, NOISE_RANGE = 0.4, (0.4, 0.7)
@@ -71,11 +70,8 @@ def fit_reference(
     # Unless a few large effects stand out, few samples leave that fit uncertain. So two ridges
     # are averaged in, and the more noise there is, the more weight the smooth ridge gets.
     uncertainty = np.sqrt(1 - full.sparsity)
-    averaged = _average(
-        full,
-        _screened(scores, target, include, effective_fraction, rng),
-        SCREENED_WEIGHT * uncertainty,
-    )
+    screened = _screened(scores, target, include, effective_fraction, rng)
+    averaged = _average(full, screened, uncertainty)
     share = uncertainty * float(np.interp(full.noise, NOISE_RANGE, (0, 1)))
     return _average(averaged, _smooth(scores, target, shares, *axes[0], full), share)
 

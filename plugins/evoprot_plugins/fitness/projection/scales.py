@@ -16,13 +16,10 @@ from ..standardising import by_feature, standardise_all
 # A new value counts in full up to this many training ranges beyond the training values. A line
 # extrapolates a little, but a faulty value must not decide a prediction.
 EXTRAPOLATION = 1
-MIN_VARIATION = (
-    0.25  # Below this coefficient of variation, the logarithm is nearly a straight line.
-)
-MIN_SKEW = 1.75  # A skewed feature reaches this many times as far above its mean as below it.
+# Below this coefficient of variation, the logarithm is nearly a straight line.
+MIN_VARIATION = 0.25
 # A standard score above OUTLIER is very rare in normal data. Such a feature is clipped at CLIP.
 OUTLIER, CLIP = 4.5, 2.0
-MIN_OUTLIER_SHARE = 0.1  # Fewer features with an outlier are to be expected among many samples.
 TOP_FEATURES = 20  # Two scales are compared on their strongest features, since the rest are noise.
 
 
@@ -49,7 +46,7 @@ class Scales:
     def of(cls, X: FloatArray, target: FloatArray, terms: FloatArray) -> tuple[Self, FloatArray]:
         """Choose the scales, and return them with features x samples of scores.
 
-        Skewed amounts are logged, and outliers are clipped, each only if the strongest of the
+        Amounts are logged, and outliers are clipped, each only if the strongest of the
         features that it concerns then follow the target more closely, given the design's `terms`.
         Missing values score 0.
         """
@@ -70,20 +67,16 @@ class Scales:
             scores[columns] = new
             return moments
 
-        low, high = np.fmin.reduce(X), np.fmax.reduce(X)
-        wide = np.flatnonzero((low >= 0) & (spreads > MIN_VARIATION * centres) & (centres > 0))
-        if 2 * np.count_nonzero((high - centres > MIN_SKEW * (centres - low))[wide]) > len(wide):
+        are_amounts = (np.fmin.reduce(X) >= 0) & (centres > 0)
+        if (wide := np.flatnonzero(are_amounts & (spreads > MIN_VARIATION * centres))).size:
             lowest = np.min(values := X[:, wide], axis=0, where=values > 0, initial=np.inf) / 2
             if (moments := adopt_if_better(wide, np.log(np.maximum(values, lowest)))) is not None:
                 floors[wide], (centres[wide], spreads[wide]) = lowest, moments
 
         limits = np.full((2, count), [[-np.inf], [np.inf]])
         outlying = np.flatnonzero(np.maximum(scores.max(1), -scores.min(1)) > OUTLIER)
-        are_common = len(outlying) > MIN_OUTLIER_SHARE * count
-        moments = (
-            adopt_if_better(outlying, scores[outlying].clip(-CLIP, CLIP).T) if are_common else None
-        )
-        if moments is not None:
+        clipped = scores[outlying].clip(-CLIP, CLIP).T
+        if outlying.size and (moments := adopt_if_better(outlying, clipped)) is not None:
             limits[:, outlying] = centres[outlying] + np.outer([-CLIP, CLIP], spreads[outlying])
             centres[outlying] += moments[0] * spreads[outlying]
             spreads[outlying] *= moments[1]

@@ -324,3 +324,11 @@ def test_a_damaged_model_is_refused(paired, change):
 @pytest.mark.parametrize(("outcome", "name"), [("number", "least_squares"), ("survival", "cox")])
 def test_the_linear_recipe_serves_other_outcomes(outcome, name):
     assert evoprot.recipe("linear", outcome).settings()["fitness"].name == name
+
+
+def test_the_luck_of_a_rare_class_earns_no_shape():
+    y = np.arange(300) < 9
+    for seed in range(20):
+        noise = np.random.default_rng(seed).normal(size=(300, 200))
+        search = evoprot.PanelSearch().fit(np.where(noise > 0.7, np.exp(noise), 0), y)
+        assert search.model_.name == "linear"
