@@ -23,8 +23,9 @@ PRIOR_COUNT, PRIOR_VARIANCE = 40, 0.015
 RATIOS = np.geomspace(0.01, 1e4, 30)
 
 # With few samples, two ridge regressions are averaged in. Their constants were tuned on held-out
-# error. A feature's prior variance in the screened ridge grows as this power of its correlation.
-SCREENING_POWER = 3
+# error. The screened ridge has at most the weight SCREENED_WEIGHT, as more lets false markers in.
+# A feature's prior variance in it grows as its correlation to the power SCREENING_POWER.
+SCREENED_WEIGHT, SCREENING_POWER = 0.6, 3
 # The smooth ridge expects this ratio of signal to noise. It takes over from the other fits as the
 # share of noise in the target runs through NOISE_RANGE.
 SMOOTH_SIGNAL, NOISE_RANGE = 0.4, (0.4, 0.7)
@@ -71,7 +72,7 @@ def fit_reference(
     # are averaged in, and the more noise there is, the more weight the smooth ridge gets.
     uncertainty = np.sqrt(1 - full.sparsity)
     screened = _screened(scores, target, include, effective_fraction, rng)
-    averaged = _average(full, screened, uncertainty)
+    averaged = _average(full, screened, SCREENED_WEIGHT * uncertainty)
     share = uncertainty * float(np.interp(full.noise, NOISE_RANGE, (0, 1)))
     return _average(averaged, _smooth(scores, target, shares, *axes[0], full), share)
 
