@@ -2,7 +2,11 @@
 
 import numpy as np
 
-from ..utils.arrays import BoolArray, FloatArray
+from ..utils.arrays import BoolArray, FloatArray, column_means, slices
+
+# By this much log likelihood for each sample, a log-normal law must fit better than a normal one.
+# A log-normal amount gains that if its standard deviation is 30% of its mean.
+LEAST_GAIN = 0.07
 
 
 def are_positive(values: FloatArray) -> BoolArray:
@@ -24,3 +28,58 @@ def exp_if_positive(moved: FloatArray, original: FloatArray, is_positive: BoolAr
     """Undo `log_if_positive` on values that were `moved` from the `original`. Zeros stay zeros."""
     with np.errstate(over="ignore"):
         return np.where(is_positive, np.where(original <= 0, original, np.exp(moved)), moved)
+
+
+def half_least(values: FloatArray) -> FloatArray:
+    """For each column, half its least value above 0, or else 0 if it has a negative value."""
+    least = np.min(values, axis=0, where=values > 0, initial=np.inf)
+    return np.where((values < 0).any(axis=0) | np.isinf(least), 0, least / 2)
+
+
+def floors_if_skewed(values: FloatArray) -> FloatArray:
+    """Find the columns that are skewed as amounts are, and so are better taken as logarithms.
+
+    This is Box and Cox's choice between a column and its logarithm, which no unit affects.
+
+    Parameters
+    ----------
+    values
+        Samples x columns, which may have missing values.
+
+    Returns
+    -------
+    numpy.ndarray
+        The `floors` for `doublings`: half of a skewed column's least value above 0, and 0 for any
+        other column.
+    """
+    floors = np.zeros(values.shape[1], values.dtype)
+    for columns in slices(values.shape[1], len(values), least=256):
+        if not (own := half_least(part := values[:, columns])).any():
+            continue
+        with np.errstate(all="ignore"):
+            sizes = np.maximum(part, own) / own
+            logs = np.log(sizes)
+            gains = np.log(_variances(sizes) / _variances(logs)) / 2 - column_means(logs)
+        floors[columns] = own * (gains > LEAST_GAIN)
+    return floors
+
+
+def _variances(values: FloatArray) -> FloatArray:
+    return column_means(np.square(values - column_means(values)))
+
+
+def doublings(values: FloatArray, floors: FloatArray) -> FloatArray:
+    """Return a copy in which each column whose floor is above 0 is a logarithm to base 2.
+
+    Parameters
+    ----------
+    values
+        Samples x columns of floats.
+    floors
+        For each column, what its smaller values are raised to first.
+    """
+    with np.errstate(all="ignore"):
+        logs = np.maximum(values, floors)
+        np.log2(logs, out=logs)
+    np.copyto(logs, values, where=floors <= 0)
+    return np.asarray(logs)

@@ -5,12 +5,13 @@ import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..cohort.design import indicators
-from ..model.plain import MOST_IN_A_FORMULA, doublings, floors_of
+from ..data.scales import doublings, half_least
+from ..model.plain import MOST_IN_A_FORMULA, PlainModel, floors_of, rounded
 from ..model.predictor import Predictor
 from ..outcomes.base import Outcome
 from ..outcomes.metrics import subject_weights
 from ..outcomes.numbers import Numbers
-from ..utils.arrays import FloatArray
+from ..utils.arrays import FloatArray, column_means
 from ..utils.wording import counted
 
 # With fewer subjects of the rarest outcome for each slope, ratios lie too far from 1 (Peduzzi and
@@ -25,8 +26,12 @@ def effect_table(predictor: Predictor, cohort: Cohort, design: FloatArray) -> pd
     """
     outcome, size = cohort.outcome, len(predictor.panel)
     values = np.asarray(cohort.values[:, :size], float)
-    floors = floors_of(values) * ~(predictor.profile.ranges[0] < 0)
-    logs, contrasts = doublings(values, floors), outcome.contrasts()[0]
+    if isinstance(model := predictor.model, PlainModel):  # The ratios go with its formula.
+        floors = rounded(half_least(values)) * (model.floors > 0)
+    else:
+        floors = floors_of(values) * ~(predictor.profile.ranges[0] < 0)
+    steps = np.where(floors > 0, 1, _steps(values))
+    logs, contrasts = doublings(values, floors) / steps, outcome.contrasts()[0]
     if cohort.batches is not None:
         design = np.c_[design, indicators(cohort.batches)]
     alone = np.concatenate([_slopes(cohort, column[:, None], design) for column in logs.T])
@@ -46,9 +51,22 @@ def effect_table(predictor: Predictor, cohort: Cohort, design: FloatArray) -> pd
                 "alone_high",
             ],
         )
-    table["per"] = np.where(floors > 0, "doubling", "unit").repeat(len(contrasts))
+    units = ["unit" if step == 1 else f"{step:,g} units" for step in steps]
+    table["per"] = np.where(floors > 0, "doubling", units).repeat(len(contrasts))
     table["subjects"] = np.nan_to_num(together[..., 3]).ravel().astype(int)
     return table.assign(contrast=contrasts * size) if any(contrasts) else table
+
+
+def _steps(values: FloatArray) -> FloatArray:
+    """For each column, the rise that its ratio is for: one unit, or else a power of ten.
+
+    A unit that is far from the column's spread would give a ratio that reads as 1.00, or as 1e+40.
+    """
+    spreads = np.sqrt(column_means(np.square(values - column_means(values))))
+    powers = np.log10(
+        spreads, out=np.zeros(len(spreads)), where=spreads > 1e-10 * abs(column_means(values))
+    )
+    return np.asarray(10 ** np.where(abs(powers) > 1, powers.round(), 0))
 
 
 def _slopes(cohort: Cohort, logs: FloatArray, design: FloatArray) -> FloatArray:

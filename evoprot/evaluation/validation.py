@@ -45,8 +45,9 @@ class Validation(Estimates):
         An effect is positive if the marker is higher in the stratum that `contrast` names first.
     effects
         Each marker's odds or hazard `ratio` from `low` to `high` (95%), `per` doubling or, if it is
-        signed, per unit. For a number it is the `difference`. It comes from one regression on these
-        samples, with all markers, covariates and batches. `alone` is without the other markers.
+        no amount, per so many units. For a number it is the `difference`. It comes from one
+        regression on these samples, with all markers, covariates and batches. `alone` is without
+        the other markers.
         Among more than two classes a marker has a row for each `contrast`.
     seen
         The ids of the samples that were in training. They and their subjects are left out.

@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from ..cohort.cohort import Cohort
 from ..cohort.design import indicators
+from ..data.scales import doublings, floors_if_skewed, half_least
 from ..outcomes.metrics import subject_weights
 from ..utils.arrays import FloatArray, IntArray, column_means, medians
 from .covariates import Covariates, design_of, terms_of
@@ -20,11 +21,15 @@ from .predictor import Predictor
 RIDGE = 1.0
 DIGITS = 4  # The model itself is rounded to these, so that its formula is both short and exact.
 MOST_IN_A_FORMULA = 50  # No reader wants one of more markers, so none is fitted unasked.
+# Logarithms of measurements have a mean above the first, and no value above the second, which is
+# the logarithm to base 2 of a trillion.
+LEAST_LOGARITHM, LARGEST_LOGARITHM = 1.5, 40
+CODES = (0, 1, 2)  # as of a mutation or a genotype
 
 
 @dataclass(eq=False)
 class PlainModel(Model):
-    """A weighted sum of the markers' logarithms, or of their values where these are signed.
+    """A weighted sum of the markers' logarithms, or of values that are no amounts.
 
     Attributes
     ----------
@@ -63,7 +68,7 @@ class PlainModel(Model):
         return self.predict_proba(X) if len(self.intercepts) > 1 else self.sums(X)
 
     def describe_markers(self, classes: list[str]) -> Mapping[str, Any]:
-        """`weight` is for a doubling of the marker, or for one unit of a signed one."""
+        """`weight` is for a doubling of the marker, or for one unit if its floor is 0."""
         by_class = self.weights @ self.loadings
         if len(classes) == len(self.intercepts) > 1:
             favoured = [f"high favours {classes[best]}" for best in by_class.argmax(axis=1)]
@@ -74,15 +79,14 @@ class PlainModel(Model):
 
 
 def floors_of(values: FloatArray) -> FloatArray:
-    """For each column, half its least value above 0, or else 0 if it has a negative value."""
-    least = np.min(values, axis=0, where=values > 0, initial=np.inf)
-    return np.where((values < 0).any(axis=0) | np.isinf(least), 0, rounded(least / 2))
+    """Choose each column's scale: return its floor if its logarithm is taken, and otherwise 0.
 
-
-def doublings(values: FloatArray, floors: FloatArray) -> FloatArray:
-    """Take the logarithm to base 2 of each column of `values` whose floor is above 0."""
-    values = np.array(values, float)
-    return np.log2(np.maximum(values, floors), out=values, where=floors > 0)
+    Signed values and codes stay as they are. So do values of the size that logarithms have, unless
+    they are skewed as amounts are.
+    """
+    is_small = ~(values > LARGEST_LOGARITHM).any(axis=0) & (column_means(values) > LEAST_LOGARITHM)
+    is_coded = (np.isin(values, CODES) | np.isnan(values)).all(axis=0)
+    return rounded(np.where(is_small, floors_if_skewed(values), half_least(values)) * ~is_coded)
 
 
 def rounded(values: FloatArray) -> FloatArray:
