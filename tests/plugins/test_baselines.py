@@ -8,10 +8,11 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
 
-from evoprot import PAM, BestMarker, Boosting, Lasso
+from evoprot import PAM, BestMarker, Boosting, Lasso, assess
 from evoprot_plugins.baselines.base import screened
 from evoprot_plugins.baselines.quantities import RIDGES, LassoRegression
 from evoprot_plugins.baselines.sparse import lasso_path
+from tests.cohorts import known_truth, search_for
 
 ALL = [Boosting(n_stumps=10), PAM(), Lasso(), BestMarker()]
 
@@ -125,3 +126,19 @@ def test_normalising_removes_the_amount_of_sample(kind, planted):
     X, y = planted[0] + 10, planted[1]
     model = kind(normalise=True).fit(X, y)
     assert np.allclose(model.predict_proba(4 * X), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("kind", ["two classes", "number", "survival"])
+def test_baselines_do_as_well_on_amounts_as_on_their_logarithms(kind):
+    X, y = known_truth(kind, 100, 0)
+    on_amounts, on_logs = (
+        assess(search_for(kind), values, y, cv=2, baselines=True).baselines.iloc[:, 0]
+        for values in (X**2, np.log(X / 32))
+    )
+    assert on_amounts.to_numpy() == pytest.approx(on_logs.to_numpy(), abs=0.015)
+
+
+def test_what_is_not_skewed_keeps_its_scale():
+    X, y = overlapping(2)
+    X = np.c_[X, X + 9, np.random.default_rng(0).uniform(0, 1e4, X.shape)]
+    assert (Lasso(log_skewed=True).fit(X, y).weights_ == Lasso().fit(X, y).weights_).all()

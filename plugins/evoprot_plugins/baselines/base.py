@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from evoprot import Baseline, Cohort, Features, Outcome, TrainingData, kernel
-from evoprot.data import fitted_columns
+from evoprot.data import doublings, fitted_columns, floors_if_skewed
 from evoprot.outcomes import Classes
 from evoprot.utils import BoolArray, FloatArray, IntArray, medians
 
@@ -18,20 +18,25 @@ MIN_SCREENED = 50
 
 
 class Learner(Baseline):
-    """Base of the baselines. It checks the data, imputes missing values and normalises spectra.
+    """Base of the baselines. It checks the data, imputes missing values and sets their scale.
 
     A subclass implements `_train` on complete rows, and predicts from what `_markers` returns.
     """
 
     outcome_type: ClassVar[type[Outcome]] = Classes
-    normalise = False
+    normalise = log_skewed = False
+    floors_: FloatArray | None = None
     markers_: IntArray
 
     @classmethod
     def beside(cls, features: Features, max_features: int | None) -> Self:
-        """Return the baseline with the search's `max_features`. It normalises m/z `features`."""
+        """Return the baseline with the search's `max_features`, and the data's usual preparation.
+
+        Spectra are normalised. Of other `features`, it takes the logarithms of skewed ones.
+        """
         baseline = cls()
-        wanted = {"normalise": features.mz is not None, "max_features": max_features}
+        is_mz = features.mz is not None
+        wanted = {"normalise": is_mz, "log_skewed": not is_mz, "max_features": max_features}
         settings = {key: wanted[key] for key in baseline.get_params() if wanted.get(key)}
         baseline.set_params(**settings)
         return baseline
@@ -54,7 +59,7 @@ class Learner(Baseline):
         return self._fit(X, y, None)
 
     def _markers(self, X: Any) -> FloatArray:
-        """Return the model's columns of X, imputed and normalised as in training."""
+        """Return the model's columns of X, imputed and on the same scale as in training."""
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", None)
         fitted = Features(self.n_features_in_, None if names is None else names.tolist())
@@ -66,7 +71,8 @@ class Learner(Baseline):
         if self.normalises_:
             means = _filled(values, self.typical_).mean(axis=1, keepdims=True)
             markers = markers / np.where(means > 0, means, 1)
-        return markers.astype(float)
+        markers = markers.astype(float)
+        return markers if self.floors_ is None else doublings(markers, self.floors_[self.markers_])
 
     def get_support(self) -> BoolArray:
         """Return a boolean mask of the features that the model uses."""
@@ -93,6 +99,9 @@ class Learner(Baseline):
         if self.normalise and (means := values.mean(axis=1, keepdims=True)).min() > 0:
             values = np.divide(values, means, out=None if values is data.X else values)
             self.normalises_ = True
+        self.floors_ = None
+        if self.log_skewed and (floors := floors_if_skewed(values)).any():
+            values, self.floors_ = doublings(values, floors), floors
         self.markers_ = self._train(values, data)
         return self
 

@@ -27,6 +27,8 @@ class PAM(Classifier):
         Whether to divide each sample by its mean intensity first.
     random_state : int or None, default=0
         The seed of the inner folds.
+    log_skewed : bool, default=False
+        Whether to take the logarithm of each positive feature that is skewed, as amounts are.
 
     Attributes
     ----------
@@ -40,11 +42,16 @@ class PAM(Classifier):
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": True}
 
     def __init__(
-        self, threshold: float | None = None, normalise: bool = False, random_state: int | None = 0
+        self,
+        threshold: float | None = None,
+        normalise: bool = False,
+        random_state: int | None = 0,
+        log_skewed: bool = False,
     ) -> None:
         self.threshold = threshold
         self.normalise = normalise
         self.random_state = random_state
+        self.log_skewed = log_skewed
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit the model.

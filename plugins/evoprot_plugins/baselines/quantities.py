@@ -45,10 +45,18 @@ class BestMarkerRegression(RegressorMixin, Additive):
     """A linear model of the one feature that correlates most with the number.
 
     Missing values are replaced by the training median.
+
+    Parameters
+    ----------
+    log_skewed : bool, default=False
+        Whether to take the logarithm of each positive feature that is skewed, as amounts are.
     """
 
     title = "best single marker"
     outcome_type: ClassVar[type[Outcome]] = Numbers
+
+    def __init__(self, log_skewed: bool = False) -> None:
+        self.log_skewed = log_skewed
 
     def _fit_scaled(self, scaled: FloatArray, outcome: Any) -> tuple[IntArray, FloatArray, float]:
         target = (outcome.y - outcome.y.mean()) / outcome.y.std()
@@ -67,12 +75,15 @@ class LassoRegression(BestMarkerRegression):
     ----------
     max_features : int, default=10
         The most features in the model.
+    log_skewed : bool, default=False
+        Whether to take the logarithm of each positive feature that is skewed, as amounts are.
     """
 
     title = "lasso"
 
-    def __init__(self, max_features: int = 10) -> None:
+    def __init__(self, max_features: int = 10, log_skewed: bool = False) -> None:
         self.max_features = max_features
+        self.log_skewed = log_skewed
 
 
 class Cox(Additive):
@@ -93,9 +104,17 @@ class BestMarkerCox(Cox):
     """A Cox model of the one feature along which the likelihood rises most steeply.
 
     Missing values are replaced by the training median.
+
+    Parameters
+    ----------
+    log_skewed : bool, default=False
+        Whether to take the logarithm of each positive feature that is skewed, as amounts are.
     """
 
     title = "best single marker"
+
+    def __init__(self, log_skewed: bool = False) -> None:
+        self.log_skewed = log_skewed
 
     def _fit_scaled(self, scaled: FloatArray, outcome: Any) -> tuple[IntArray, FloatArray, float]:
         slopes = np.abs(products(outcome.risk_sets().martingales(), scaled))
@@ -112,12 +131,15 @@ class LassoCox(BestMarkerCox):
     ----------
     max_features : int, default=10
         The most features in the model.
+    log_skewed : bool, default=False
+        Whether to take the logarithm of each positive feature that is skewed, as amounts are.
     """
 
     title = "lasso Cox"
 
-    def __init__(self, max_features: int = 10) -> None:
+    def __init__(self, max_features: int = 10, log_skewed: bool = False) -> None:
         self.max_features = max_features
+        self.log_skewed = log_skewed
 
     def _fit_scaled(self, scaled: FloatArray, outcome: Any) -> tuple[IntArray, FloatArray, float]:
         risk_sets, model = outcome.risk_sets(), super()._fit_scaled(scaled, outcome)

@@ -28,6 +28,8 @@ class Lasso(Classifier):
     ----------
     max_features : int, default=10
         The most features in the model.
+    log_skewed : bool, default=False
+        Whether to take the logarithm of each positive feature that is skewed, as amounts are.
 
     Attributes
     ----------
@@ -35,8 +37,9 @@ class Lasso(Classifier):
         The chosen columns, in their order of entry.
     """
 
-    def __init__(self, max_features: int = 10) -> None:
+    def __init__(self, max_features: int = 10, log_skewed: bool = False) -> None:
         self.max_features = max_features
+        self.log_skewed = log_skewed
 
     def _learn(self, X: FloatArray, y: IntArray, groups: IntArray | None) -> IntArray:
         scaled, centre, spread = standardised(X)
