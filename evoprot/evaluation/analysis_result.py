@@ -1,6 +1,7 @@
 """What `analyse` returns, with its answer in words for both the terminal and the report."""
 
 import copy
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -31,6 +32,12 @@ from .subgroups import metric_name
 
 FEWEST_QCS = 3  # Fewer pooled QC samples give no useful standard deviation.
 NOTABLE = 0.05  # An annotation that lowers the headline by this much leads the answer.
+# Another test's result goes with the outcome because that test works. No values can show this, so
+# the name decides, but only where its figure stands in the answer. A score of quality is no result.
+ANOTHER_TEST = re.compile(
+    r"(?i)(?!.*(qual|ha?emoly|propens|(?<![a-z])(qc|rin)(?![a-z])))"
+    r".*(score|result|predict|probabilit|(?<![a-z])risk(?!.?factor))"
+)
 
 
 def marker_annotations(search: BaseSearch, data: Dataset) -> pd.DataFrame:
@@ -268,16 +275,22 @@ class Analysis:
         )
 
 
-def _lowered(result: Assessment) -> pd.DataFrame:
-    """Return the row of `adjusted` that lowers the headline most, if it does so notably."""
-    adjusted = result.adjusted.sort_values("estimate")
+def _adjusted(result: Assessment, for_tests: bool = False) -> pd.DataFrame:
+    """Return the rows of `adjusted` for possible confounders, or for the results of other tests."""
+    table = result.adjusted
+    return table.loc[[bool(ANOTHER_TEST.match(name)) == for_tests for name in table.index]]
+
+
+def _lowered(result: Assessment, for_tests: bool = False) -> pd.DataFrame:
+    """Return the row of `_adjusted` that lowers the headline most, if it does so notably."""
+    adjusted = _adjusted(result, for_tests).sort_values("estimate")
     is_lower = adjusted["estimate"] < result.headline.estimate - NOTABLE
     return adjusted[is_lower].head(int(result.beats_chance))
 
 
 def _inseparable(result: Assessment) -> list[str]:
     """Name the annotations that determine the outcome, so that no adjustment for them exists."""
-    adjusted = result.adjusted["estimate"]
+    adjusted = _adjusted(result)["estimate"]
     return list(adjusted.index[adjusted.isna()]) if result.beats_chance else []
 
 
@@ -322,6 +335,11 @@ def _conclusions(result: Assessment, unaided: Assessment | None) -> Iterator[str
     if not (unaided or result).beats_chance:
         yield NO_EVIDENCE
     yield from adjusted if result.aim else ()
+    for name, *estimate in _lowered(result, for_tests=True).itertuples():
+        yield (
+            f"Among samples alike in {name!r}, which sounds like another test's result, the "
+            f"{outcome.metric_name} was {shown(estimate)}."
+        )
     if len(table := result.added_value):
         is_locked = table["estimate"]["both"] != headline.estimate
         yield (

@@ -29,6 +29,17 @@ def test_an_effect_of_sex_alone_is_said_to_be_none_given_sex(rng):
     assert analysis.audit[0].figures["annotations"] == ["q7"]
 
 
+@pytest.mark.parametrize(
+    ("name", "leads"), [("Regression Score", False), ("test_result", False), ("RIN score", True)]
+)
+def test_the_result_of_another_test_follows_the_answer(name, leads, rng):
+    X, y, sex = mirrored(rng)
+    analysis = analysed(dataset(X, y, **{name: sex}))
+    assert f"Among samples alike in {name!r}" in analysis.answer
+    assert analysis.answer.startswith("Among" if leads else "On samples")
+    assert (analysis.figure == (analysis.assessment.headline.estimate, "held out")) != leads
+
+
 def test_a_true_marker_survives_the_adjustment(rng):
     X, y, sex = mirrored(rng, own=3)
     assert analysed(dataset(X, y, q7=sex)).assessment.adjusted.loc["q7", "low"] > 0.7
