@@ -300,7 +300,9 @@ def extrapolate(
     estimate = last["estimate"] + likely
     low = estimate - np.hypot(last["estimate"] - last["low"], likely - least)
     high = estimate + np.hypot(last["high"] - last["estimate"], most - likely)
-    return list(map(Estimate, estimate, low, np.minimum(high, 1)))
+    # What lies below guessing is the pilot's bad luck or overfitting, which more subjects wear off.
+    estimate, high = np.maximum(estimate, chance), high.clip(chance, 1)
+    return list(map(Estimate, estimate, low, high))
 
 
 def _subjects_for(outcome: Outcome, held: HeldOut, metric: str, width: float) -> float:

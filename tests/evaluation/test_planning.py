@@ -64,3 +64,11 @@ def test_a_tiny_cohort_is_told_that_it_has_no_curve():
     curve = evoprot.learning_curve(evoprot.PanelSearch(), X, np.arange(10) % 2, repeats=1)
     assert "too small" in str(curve) and curve.table["subjects"].max() == 30
     assert np.ptp(curve.table[["low", "high"]].iloc[-1]) > 0.5
+
+
+def test_no_forecast_lies_below_guessing():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(16, 20)), rng.normal(size=16)
+    table = evoprot.learning_curve(evoprot.PanelRegressor(), X, y, cv=2, repeats=1).table
+    measured, ahead = (part["estimate"] for _, part in table.groupby("extrapolated"))
+    assert measured.iloc[-1] < 0 and (ahead == 0).all()
