@@ -11,6 +11,8 @@ from ..data.features import Features, as_list
 from ..data.inputs import encode_labels, refuse_other_order, values_of
 from ..outcomes.base import Outcome
 from ..outcomes.classes import Classes
+from ..outcomes.kinds import is_survival
+from ..outcomes.numbers import Numbers
 from ..outcomes.ordered import Ordered, has_order
 from ..utils.arrays import FloatArray, IntArray, read_only, rows_of
 from ..utils.errors import InputError, require_length
@@ -97,6 +99,9 @@ class Cohort:
         values, features = values_of(X, allow_missing)
         if y is None:
             raise InputError("A search requires y to be passed, but the target y is None.")
+        has_parts = is_survival(y) or np.asarray(y, object).shape[1:] == (2,)
+        if has_parts and (kind is Classes or kind is Numbers):
+            raise InputError("y must be one column. For times and events, use PanelSurvival.")
         count, kind = len(values), Ordered if kind is Classes and has_order(y) else kind
         outcome = kind.of_new(y, count) if isinstance(kind, Outcome) else kind.of(y, count)
         subjects = np.arange(count) if groups is None else encode_labels(groups, "groups", count)[0]

@@ -182,9 +182,11 @@ class Classes(Outcome):
         known |= {label: code for code, label in enumerate(self.labels.tolist())}
         found = [known.get(label, known.get(spelling(label))) for label in labels.tolist()]
         if None in found:
-            raise unknown(
-                "class for this model:", str(labels[found.index(None)]), self.stratum_names
-            )
+            label = str(labels[found.index(None)])
+            error = unknown("class for this model:", label, self.stratum_names)
+            if self.stratum_names == ["case", "control"]:
+                raise InputError(f"{error} Name the controls' class with control= (--control).")
+            raise error
         return replace(self, y=np.array(found, np.intp)[codes])
 
     def with_options(

@@ -1,5 +1,6 @@
 """Every kind of outcome, and which one a `y` is."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,12 @@ from .survival import Survival
 OUTCOMES: dict[str, type[Outcome]] = {kind.kind: kind for kind in (Classes, Numbers, Survival)}
 
 
+def is_survival(y: Any) -> bool:
+    """Whether `y` has named parts, as times and events are given."""
+    names = y.keys() if isinstance(y, Mapping) else getattr(y, "columns", ())
+    return bool(getattr(getattr(y, "dtype", None), "names", None)) or "time" in names
+
+
 def kind_of(y: Any, X: Any = None, regresses: bool = False) -> type[Outcome]:
     """Return survival for two columns, a number for many distinct numbers, and otherwise classes.
 
@@ -22,9 +29,9 @@ def kind_of(y: Any, X: Any = None, regresses: bool = False) -> type[Outcome]:
     number too.
     """
     y = X.y if y is None and isinstance(X, Dataset) else y
-    values = np.asarray(y)
-    if values.dtype.names or "time" in getattr(y, "columns", ()):
+    if is_survival(y):
         return Survival
+    values = np.asarray(y)
     is_graded = regresses and len(pd.unique(values.ravel())) > 2
     is_graded |= getattr(y, "attrs", {}).get("outcome") == Numbers.kind  # as the user told `read`
     return Numbers if is_graded or are_many_numbers(values.ravel()) else Classes

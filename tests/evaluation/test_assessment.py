@@ -190,3 +190,13 @@ def test_baselines_cannot_use_what_the_search_may_not(hidden_by):
     own = evoprot.assess(search, X, y, cv=3, baselines={"all of X": evoprot.BestMarker()}).baselines
     assert len(fair) == 4 and fair.balanced_accuracy.max() < 0.75
     assert own.balanced_accuracy.tolist() == [1]
+
+
+@pytest.mark.parametrize("search", [evoprot.PanelSearch(), evoprot.PanelRegressor()], ids=repr)
+def test_times_and_events_point_to_the_search_for_survival(search):
+    X, y = np.eye(12), pd.DataFrame({"event": np.arange(12) % 2 > 0, "time": np.arange(1.0, 13)})
+    for given in y, y.to_records(index=False), y.to_dict("list"), y.to_numpy():
+        with pytest.raises(evoprot.InputError, match="use PanelSurvival"):
+            search.fit(X, given)
+    with pytest.raises(evoprot.InputError, match="use PanelSurvival"):
+        evoprot.assess(search, X, y)
