@@ -171,24 +171,33 @@ def short(name: object, width: int = 32) -> str:
     >>> short("血清アミロイド蛋白質A", 12)
     '血清ア…質A'
     """
-    text = printable(name)
-    return shortened(text, width * len(text) // (len(text) + sum(map(is_wide, text)) or 1))
+    return shortened(text := printable(name), _letters_within(width, text))
+
+
+def _letters_within(width: int, text: str) -> int:
+    return width * len(text) // (len(text) + sum(map(is_wide, text))) if text else width
 
 
 def short_apart(names: Iterable[object], width: int = 32) -> list[str]:
     """Shorten several names as `short` does, but keep what tells them apart."""
-    return [short(name, width) for name in short_names(names, width)]
+    texts = list(map(printable, names))
+    rooms = (room for text in texts if (room := _letters_within(width, text)) < len(text))
+    return short_names(texts, min(rooms, default=width))
 
 
 def is_wide(letter: str) -> bool:
     return east_asian_width(letter) in "WF"
 
 
-def wrapped(name: object, width: int) -> str:
-    """Shorten a name as `short` does, but wrap it onto a second line if it needs one.
+def wrapped(names: Iterable[object], width: int) -> list[str]:
+    r"""Shorten names as `short_apart` does, but wrap each onto a second line if it needs one.
 
-    >>> wrapped("biochemical control", 12).splitlines()
-    ['biochemical', 'control']
+    >>> wrapped(["biochemical control", "case"], 12)
+    ['biochemical\ncontrol', 'case']
     """
-    first, *rest = textwrap.wrap(printable(name), width, break_long_words=False) or [""]
-    return "\n".join(short(line, width + 2) for line in (first, " ".join(rest)) if line)
+    lines = [
+        textwrap.wrap(printable(name), width, break_long_words=False) or [""] for name in names
+    ]
+    firsts = short_apart([own[0] for own in lines], width + 2)
+    seconds = short_apart([" ".join(own[1:]) for own in lines], width + 2)
+    return [f"{first}\n{second}".strip() for first, second in zip(firsts, seconds, strict=True)]

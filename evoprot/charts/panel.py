@@ -25,7 +25,7 @@ from .chart import (
     line_style,
     row_axis,
     segments,
-    short,
+    short_apart,
     stairs,
     wrapped,
 )
@@ -45,8 +45,9 @@ def spectra(X: pd.DataFrame, y: Any, markers: Iterable[Any] = ()) -> Chart:
     means = _means(X.to_numpy(), np.array(list(classes.values())))[:, order]
     x = Axis("m/z", mz[0], mz[-1], format=_format_mz, steps=10)
     chart = Chart(x, Axis("Mean intensity", format=compact), legend="above")
-    for position, (name, members) in enumerate(classes.items()):
-        style, label = line_style(position), f"{short(name)} ({members.sum():,})"
+    names = short_apart(classes)
+    for position, members in enumerate(classes.values()):
+        style, label = line_style(position), f"{names[position]} ({members.sum():,})"
         chart.add(Line(mz, means[position], *style, width=0.9, alpha=0.9, label=label))
     if len(positions := np.sort([float(marker) for marker in markers])):
         low = float(np.nanmin(means))
@@ -89,11 +90,12 @@ def close_up(X: pd.DataFrame, y: Any, marker: Any) -> Chart:
     x = Axis("m/z", mz[0], mz[-1], format=_format_mz, steps=4)
     chart, classes = Chart(x, Axis("Intensity", format=compact, steps=4)), _classes(X, y)
     means = _means(values, np.array(list(classes.values())))
-    for position, (name, members) in enumerate(classes.items()):
+    names = short_apart(classes)
+    for position, members in enumerate(classes.values()):
         low, high = _quartiles(values[members])
         chart.add(
             Band(mz, low, high, colour(position)),
-            Line(mz, means[position], *line_style(position), width=1.3, label=short(name)),
+            Line(mz, means[position], *line_style(position), width=1.3, label=names[position]),
         )
     return chart.add(Line([marker_mz, marker_mz], [0, 1], INK, ":", width=0.9, relative="y"))
 
@@ -113,7 +115,7 @@ def marker_values(X: pd.DataFrame, y: Any, marker: Any) -> Chart:
     spans_decades = len(measured) and 0 < 100 * measured.min() < measured.max()
     is_log = bool(spans_decades and measured.max() > 5 * np.median(measured))
     x = Axis("Value (log scale)" if is_log else "Value", format=compact, steps=4, is_log=is_log)
-    chart = Chart(x, row_axis("Class", [wrapped(name, 12) for name in classes]))
+    chart = Chart(x, row_axis("Class", wrapped(classes, 12)))
     for row, members in enumerate(classes.values()):
         known = np.sort(values[members & ~np.isnan(values)])
         if len(known):
@@ -198,10 +200,11 @@ def clusters(search: BaseSearch) -> Chart:
     x = Axis("Cluster", 0.4, len(table) + 0.6, is_whole=True, steps=12)
     chart = Chart(x, Axis("Training samples", 0, is_whole=True), legend="above")
     positions, top = table["cluster"].to_numpy(), np.zeros(len(table))
-    for position, name in enumerate(search.predictor_.outcome.stratum_names):
+    labels = short_apart(names := search.predictor_.outcome.stratum_names, 24)
+    for position, name in enumerate(names):
         below, top = top, top + table[f"n {name}"].to_numpy()
         edges = (edge[top > below] for edge in (positions - 0.375, positions + 0.375, below, top))
-        chart.add(boxes(edges, colour(position), 1, short(name, 24)))
+        chart.add(boxes(edges, colour(position), 1, labels[position]))
     return chart
 
 

@@ -1,7 +1,6 @@
 """Charts that a paper or a grant asks for: forest plots and learning curves."""
 
 import numpy as np
-import pandas as pd
 
 from ..evaluation.analysis_result import Analysis
 from ..evaluation.estimates import Estimates
@@ -47,9 +46,9 @@ def effects(validation: Validation, most: int = 40) -> Chart:
         names = [f"{name}, per {unit}" for name, unit in zip(names, units, strict=True)]
     of = ""
     if "contrast" in table:
-        classes, reference = compared(table)
+        classes, reference = compared(validation)
         if len(set(classes)) > 1:
-            names = list(map("{}: {}".format, names, short_apart(classes, 24)))
+            names = list(map("{}: {}".format, names, short_apart(classes[: len(names)], 24)))
             of = f", versus {short(reference)}"
         else:
             of = ", " + " versus ".join(short_apart(filter(None, [classes[0], reference]), 28))
@@ -62,10 +61,13 @@ def effects(validation: Validation, most: int = 40) -> Chart:
     return chart.add(vertical_line(float(is_ratio)))
 
 
-def compared(table: pd.DataFrame) -> tuple[list[str], str]:
+def compared(validation: Validation) -> tuple[list[str], str]:
     """Return the class of each row of `effects`, and the one that all are set against, if any."""
-    parts = table["contrast"].str.partition(" versus ")
-    return parts[0].tolist(), parts[2].iloc[0]
+    outcome, contrasts = validation.outcome, validation.effects["contrast"]
+    # A class may have the word in its own name, as graft versus host disease has.
+    base = outcome.stratum_names[outcome.contrasts()[1].sum(axis=0).argmin()]
+    classes = contrasts.str.removesuffix(f" versus {base}")
+    return classes.tolist(), "" if classes.equals(contrasts) else base
 
 
 def with_interval(found: FloatArray) -> str:

@@ -25,7 +25,6 @@ from .chart import (
     reference_line,
     row_axis,
     segments,
-    short,
     short_apart,
     stairs,
     vertical_line,
@@ -41,8 +40,10 @@ def roc(result: Estimates) -> Chart:
     x, y = Axis("1 - specificity", -0.02, 1), Axis("Sensitivity", 0, 1.02)
     chart, curves = Chart(x, y, [DIAGONAL], "anywhere"), result.roc
     area = f", AUC {result.summary.loc['auc', 'estimate']:.3f}" if curves.shape[1] == 1 else ""
+    names = short_apart(result.classes, 24)
     for name, curve in curves.items():
-        style, label = line_style(result.classes.index(name)), short(name, 24) + area
+        position = result.classes.index(name)
+        style, label = line_style(position), names[position] + area
         chart.add(Line(np.r_[0, curve.index], np.r_[0, curve], *style, label=label))
     return chart
 
@@ -51,7 +52,7 @@ def confusion(result: Estimates) -> Chart:
     """Plot the confusion matrix, counted in subjects and averaged over the repeats."""
     size = len(counts := result.confusion.to_numpy())
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-9)
-    names = [wrapped(name, 14) if size <= 5 else short(name, 18) for name in result.classes]
+    names = wrapped(result.classes, 14) if size <= 5 else short_apart(result.classes, 18)
     chart = Chart(
         Axis("Predicted class", -0.5, size - 0.5, names=names), row_axis("True class", names)
     )
@@ -130,7 +131,7 @@ def baselines(result: Assessment) -> Chart:
     x = Axis(
         f"Held-out {outcome.metric_name}", lowest, 1, format=lambda at: outcome.shown(at, True)
     )
-    chart = Chart(x, row_axis("Method", [short(name) for name, *_ in methods]))
+    chart = Chart(x, row_axis("Method", short_apart(name for name, *_ in methods)))
     chart.add(vertical_line(chance), Text(chance, -0.85, "guessing", GREY, scale=0.83))
     for row, (_, estimate, low, high) in enumerate(methods):
         shade, shown = GREY if row else ACCENT, outcome.shown(estimate)

@@ -25,6 +25,7 @@ from .chart import (
     percent,
     row_axis,
     short,
+    short_apart,
     stairs,
     vertical_line,
     wrapped,
@@ -157,7 +158,7 @@ def paired_differences(
     if measure == study.error:
         x = Axis(f"{x.label} (points)", format=lambda share: percent(share)[:-1])
     pairs = zip(tests["first"], tests["second"], strict=True)
-    names = [" \N{MINUS SIGN} ".join(short(name, NAME_WIDTH) for name in pair) for pair in pairs]
+    names = [" \N{MINUS SIGN} ".join(_label(study, name) for name in pair) for pair in pairs]
     chart = Chart(x, row_axis("Pair of variants", names), [vertical_line(0)])
     intervals = tests[["low", "difference", "high", "better"]].to_numpy()
     for row, (low, middle, high, better) in enumerate(intervals):
@@ -197,7 +198,7 @@ def mean_ranks(
 ) -> Chart:
     """Plot each variant's mean rank over splits, runs or data sets."""
     table, label = _ranks(study, measure, dataset, fitness)
-    names = [wrapped(name, 24) for name in table["variant"]]
+    names = wrapped(table["variant"], 24)
     chart = Chart(Axis(f"{label} (1 is best)", is_whole=True), row_axis("Variant", names))
     for row, (name, rank) in enumerate(table[["variant", "mean_rank"]].to_numpy()):
         chart.add(Line([1, len(table)], [row, row], FAINT), _variant_dot(study, name, rank, row))
@@ -220,7 +221,7 @@ def critical_difference(
             '"search_score", or compare on several data sets.'
         )
     x = Axis(f"{label} (critical difference {critical:.2f})", 0.8, len(ranks) + 0.2, steps=10)
-    chart = Chart(x, row_axis("Variant", [short(name, NAME_WIDTH) for name in table["variant"]]))
+    chart = Chart(x, row_axis("Variant", short_apart(table["variant"], NAME_WIDTH)))
     ends = np.searchsorted(ranks, ranks + critical, "right") - 1
     groups = [(n, end) for n, end in enumerate(ends) if end > max(n, ends[n - 1] if n else 0)]
     heights = -1 - 0.4 * np.arange(len(groups))
@@ -256,16 +257,20 @@ def _position(study: Study, variant: Any) -> int:
     return int(study.trials["variant"].unique().tolist().index(variant))
 
 
+def _label(study: Study, variant: Any) -> str:
+    return short_apart(study.trials["variant"].unique(), NAME_WIDTH)[_position(study, variant)]
+
+
 def _variant_line(study: Study, variant: Any, x: Any, y: Any) -> Line:
     marker = "o" if np.ptp(x) == 0 else ""  # A line without length would not show.
     style = line_style(_position(study, variant))
-    return Line(x, y, *style, marker=marker, label=short(variant, NAME_WIDTH))
+    return Line(x, y, *style, marker=marker, label=_label(study, variant))
 
 
 def _variant_dot(study: Study, variant: Any, x: Any, y: Any) -> Line:
     position = _position(study, variant)
     shade, shape = line_style(position)[0], SHAPES[position % len(SHAPES)]
-    return dots(x, y, shade, shape, size=7, label=short(variant, NAME_WIDTH))
+    return dots(x, y, shade, shape, size=7, label=_label(study, variant))
 
 
 def _filter(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:

@@ -152,9 +152,11 @@ def subgroup_lines(result: Estimates) -> list[tuple[str, str]]:
 
 def narrow_table(frame: pd.DataFrame) -> None:
     """Print the first rows on a line each. Long texts are shortened, and last columns left out."""
-    names = short_names(frame.iloc[:PANEL_ROWS, 0], 24)
-    frame = frame.map(lambda value: shortened(value, 32) if isinstance(value, str) else value)
-    frame.iloc[:PANEL_ROWS, 0] = names
+    frame = frame.copy()
+    for place, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "O":
+            texts = map(cell, frame.iloc[:PANEL_ROWS, place])
+            frame.iloc[:PANEL_ROWS, place] = short_names(texts, 32 if place else 24)
     first = [frame.columns[0], *frame.columns.intersection(["high value predicts"])]
     frame = frame[list(dict.fromkeys([*first, *frame.columns]))]
     frame.columns = short_names(frame.columns, 24)

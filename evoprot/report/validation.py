@@ -40,7 +40,7 @@ def effect_table(validation: Validation) -> pd.DataFrame:
     found = validation.effects
     table = pd.DataFrame({"marker": marker_names(validation), "per": found["per"].to_numpy()})
     if "contrast" in found and found["contrast"].nunique() > 1:
-        classes, reference = compared(found)
+        classes, reference = compared(validation)
         table[f"versus {reference}"] = classes
     for name, first in ((validation.outcome.effect, 0), ("alone", 3)):
         table[name] = list(map(with_interval, found.iloc[:, first : first + 3].to_numpy()))

@@ -28,7 +28,7 @@ from ..model.predictor import Predictor
 from ..plugin.stored import STATE_KEY, PicklesVersionedState
 from ..utils.arrays import BoolArray, FloatArray
 from ..utils.errors import InputError
-from ..utils.wording import cell, counted, printable, shortened
+from ..utils.wording import cell, counted, printable, short_names
 
 # These keep the summary to one screen.
 MOST_ROWS = 20
@@ -267,7 +267,7 @@ def tuned_values(search: FittedSearch) -> str:
 
 
 def _as_text(search: FittedSearch) -> str:
-    table = _shown(search).map(lambda text: shortened(text, 40)).to_string(index=False)
+    table = _shown(search).apply(short_names, most=40).to_string(index=False)
     model = search.formula_ or search.model_.description
     lines = unconfirmed(search), _opening(search), table, model, _effort(search), CAUTION
     return "\n".join(filter(None, lines))

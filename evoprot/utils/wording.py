@@ -1,6 +1,7 @@
 """Numbers and users' names as text for people."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from os.path import commonprefix
 from typing import Any
@@ -47,7 +48,13 @@ def short_names(names: Iterable[object], most: int) -> list[str]:
         rest = text[min(start, len(text) - room) :]
         return f"{text[:head]}…{rest if len(rest) <= room else rest[: room - 1] + '…'}"
 
-    return list(map(short, texts))
+    shorts = {text: short(text) for text in texts}
+    # Names that differ in several places may still come out alike, and then get a number.
+    alike = Counter(shorts.values())
+    for number, text in enumerate((text for text in shorts if alike[shorts[text]] > 1), 1):
+        if len(text) > most:
+            shorts[text] = f"{shortened(text, most - len(str(number)) - 2)} #{number}"
+    return [shorts[text] for text in texts]
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,6 +6,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import evoprot
+from evoprot.report.validation import effect_table
 from tests.cohorts import SEARCHES, known_truth, search_for
 
 
@@ -91,3 +92,31 @@ def test_what_the_data_do_not_determine_is_unknown_and_said(models, tmp_path):
     evoprot.write_validation_report(tmp_path / "report.html", result)
     assert "Odds ratio alone" in (tmp_path / "report.html").read_text("utf-8")
     assert "tend to lie too far" in str(evoprot.validate(models["two classes"], X, y))
+
+
+@pytest.mark.parametrize("model", [None, "plain"])
+def test_logarithms_are_not_taken_twice_and_other_values_get_a_step_that_reads(model):
+    def moved(X):
+        logs = np.log2(X)
+        return X.assign(P0=logs["P0"] + 3, P1=(logs["P1"] - 5) * 1e3, P2=(logs["P2"] - 5) / 100)
+
+    (X, y), (new, new_y) = (known_truth("two classes", 150, seed) for seed in (0, 1))
+    search = search_for("two classes", model=model).fit(moved(X), y)
+    effects = evoprot.validate(search, moved(new), new_y).effects
+    assert effects["per"].tolist() == ["unit", "1,000 units", "0.01 units"]
+    expected = by_statsmodels("two classes", np.log2(new.iloc[:, :3]), new_y)
+    assert slopes(effects) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_class_may_be_called_graft_versus_host():
+    names = {"a": "graft versus host", "b": "relapse"}
+    (X, y), (new, new_y) = (known_truth("three classes", 90, seed) for seed in (0, 1))
+    search = search_for("three classes").fit(X, y.replace(names))
+    table = effect_table(evoprot.validate(search, new, new_y.replace(names)))
+    assert table["versus healthy"].tolist() == [*names.values()] * 3
+
+
+def test_other_names_for_cases_and_controls_point_to_the_option(models):
+    X, y = known_truth("two classes", 40, 1)
+    with pytest.raises(evoprot.InputError, match="--control"):
+        evoprot.validate(models["two classes"], X, y.replace({"case": "Lung"}))

@@ -1,4 +1,5 @@
 import inspect
+import itertools
 
 import matplotlib
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import evoprot
 from evoprot import InputError, plots
+from evoprot.charts.chart import short_apart
 from tests.cohorts import known_truth
 from tests.outcomes.cohorts import SEARCHES, cohort, search
 
@@ -135,3 +137,29 @@ def test_each_plot_explains_its_parameters(name):
     plot = getattr(plots, name)
     assert plot.__doc__.startswith("Plot ")
     assert all(f"\n{key} : " in plot.__doc__ for key in inspect.signature(plot).parameters)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "Sepsis with {} culture and organ dysfunction",
+        "敗血症で臓器障害と{}培養のある患者の一群です",
+    ],
+)
+def test_long_names_of_classes_stay_apart(pattern):
+    names = [pattern.format(word) for word in ("a positive", "a negative", "no")]
+    y = np.resize(names, 30)
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["a", "b"])
+    result = evoprot.assess(GaussianNB(), X, y, cv=2)
+    for drawn in (
+        plots.marker_values(X, y, "a", ax=Figure().subplots()),
+        plots.confusion(result, ax=Figure().subplots()),
+    ):
+        assert len(set(labels(drawn))) == 3
+    assert len(set(plots.roc(result, ax=Figure().subplots()).get_legend_handles_labels()[1])) == 3
+
+
+def test_names_that_differ_in_several_places_stay_apart():
+    parts = itertools.product(["left", "right"], repeat=3)
+    names = [" and some words between ".join(["Site", *own, "end"]) for own in parts]
+    assert len(set(shorts := short_apart(names, 14))) == 8 and max(map(len, shorts)) <= 14
