@@ -121,17 +121,16 @@ def diversity(panels: Panels, n_features: int) -> float:
     if len(sample) < 2:
         return 0.0
     columns = sample.columns.astype(np.int32).ravel()
-    return float(
-        1 - _shared_by_pairs(columns, n_features) / (sample.sizes.sum() * (len(sample) - 1))
-    )
+    shared = _shared_by_pairs(columns, np.zeros(n_features, np.uint8))
+    return float(1 - shared / (sample.sizes.sum() * (len(sample) - 1)))
 
 
 @kernel()
-def _shared_by_pairs(columns: IntArray, n_features: int) -> int:
-    holders, shared = np.zeros(n_features, np.uint8), 0
+def _shared_by_pairs(columns: IntArray, holders: IntArray) -> int:
+    shared = 0
     for column in columns:
         if column >= 0:
-            shared += 2 * int(holders[column])
+            shared += 2 * holders[column]
             holders[column] += 1
     return shared
 

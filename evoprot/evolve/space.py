@@ -119,13 +119,14 @@ class Panels:
 
     def column_keys(self) -> IntArray:
         """As `keys`, but of the columns alone."""
-        return _set_hashes(self.columns, self.sizes)
+        keys = np.empty(len(self), np.uint64)
+        _set_hashes(self.columns, self.sizes, keys)
+        return keys
 
 
 @kernel()
-def _set_hashes(columns: IntArray, sizes: IntArray) -> IntArray:
+def _set_hashes(columns: IntArray, sizes: IntArray, keys: IntArray) -> None:
     """Sum a SplitMix64-style hash of each column, so that their order does not matter."""
-    keys = np.empty(len(sizes), np.uint64)
     for row in range(len(sizes)):
         total: Any = np.uint64(0)
         for j in range(sizes[row]):
@@ -133,7 +134,6 @@ def _set_hashes(columns: IntArray, sizes: IntArray) -> IntArray:
             mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
             total += mixed ^ (mixed >> np.uint64(27))
         keys[row] = total
-    return keys
 
 
 def join_genomes(parts: Sequence[Genomes]) -> Genomes:

@@ -32,30 +32,25 @@ class Wheel:
     def spin(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> IntArray:
         """Return an array of this `shape`, with indices that are drawn by the generator `rng`."""
         points = rng.random(shape)
-        return _slots(self._edges, self._starts, points.ravel()).reshape(points.shape)
+        slots = np.empty(points.shape, np.int32)
+        _find_slots(self._edges, self._starts, points.ravel(), slots.reshape(-1))
+        return slots
 
 
-@kernel()
 def _first_slot_of_each_sector(edges: FloatArray) -> IntArray:
     """With as many equal sectors as slots, a spin ends about one step from its sector's start."""
-    starts = np.zeros(len(edges) + 2, np.int32)
-    for edge in edges:
-        starts[np.uintp(edge * len(edges)) + np.uintp(1)] += 1
-    for sector in range(1, len(starts)):
-        starts[sector] += starts[sector - 1]
-    return starts
+    sectors = (edges * len(edges)).astype(np.intp)
+    return np.bincount(sectors + 1, minlength=len(edges) + 2).cumsum(dtype=np.int32)
 
 
 @kernel()
-def _slots(edges: FloatArray, starts: IntArray, points: FloatArray) -> IntArray:
-    slots = np.empty(len(points), np.int32)
+def _find_slots(edges: FloatArray, starts: IntArray, points: FloatArray, slots: IntArray) -> None:
     for i in range(len(points)):
         slot = starts[np.uintp(points[i] * len(edges))]
         slot += edges[slot] <= points[i]
         while edges[slot] <= points[i]:
             slot += 1
         slots[i] = slot
-    return slots
 
 
 def coin_flips(rng: np.random.Generator, by_row: ArrayLike, by_column: ArrayLike) -> BoolArray:

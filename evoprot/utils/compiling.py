@@ -1,13 +1,16 @@
 """The one way in which evoprot and its plugins compile a function."""
 
+import gc
 import hashlib
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,10 +37,26 @@ def kernel(*, uses: Sequence[ModuleType] = (), **options: Any) -> Callable[[Func
             # The cache's file is named after the function, so a changed helper gets a new one.
             source = Path(inspect.getfile(module)).read_bytes()
             function.__qualname__ += f"_{hashlib.sha256(source).hexdigest()[:8]}"
-        settings = {"nogil": True, "error_model": "numpy", **options}
+        settings = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
         try:
-            return cast(Function, numba.njit(cache=True, **settings)(function))
+            compiled = numba.njit(cache=True, **settings)(function)
         except RuntimeError:  # no cache folder is writable
-            return cast(Function, numba.njit(**settings)(function))
+            compiled = numba.njit(**settings)(function)
+        if compiled is not function:  # NUMBA_DISABLE_JIT gives the function itself.
+            compiled.compile = _without_collection()(compiled.compile)
+        return cast(Function, compiled)
 
     return compile_lazily
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Put off garbage collection, which would take an eighth of the time of compiling."""
+    with global_compiler_lock:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_enabled:
+                gc.enable()

@@ -109,7 +109,8 @@ def sample_keys(scores: FloatArray) -> IntArray:
     keys: IntArray = np.zeros(scores.shape[1], np.uint64)
     n_distinct = 0
     while n_distinct < (n_distinct := len(np.unique(keys))) < len(keys):
-        keys = _refine_keys(scores.view(np.uint32), keys)
+        old, keys = keys, np.zeros_like(keys)
+        _refine_keys(scores.view(np.uint32), old, keys)
     return keys
 
 
@@ -120,12 +121,10 @@ def _mix(word: np.uint64) -> np.uint64:
 
 
 @kernel()
-def _refine_keys(bits: IntArray, keys: IntArray) -> IntArray:
-    refined = np.zeros(len(keys), np.uint64)
+def _refine_keys(bits: IntArray, keys: IntArray, refined: IntArray) -> None:
     for feature in range(len(bits)):
         signature = np.uint64(0)
         for sample in range(len(keys)):
             signature += _mix(np.uint64(bits[feature, sample]) + keys[sample])
         for sample in range(len(keys)):
             refined[sample] += _mix(np.uint64(bits[feature, sample]) + signature)
-    return refined

@@ -1,7 +1,9 @@
+import gc
 import subprocess
 import sys
 
 import numba.core.caching
+import pytest
 
 import evoprot
 
@@ -26,6 +28,17 @@ def test_a_kernel_is_cached_between_runs_until_its_helper_changes(tmp_path):
             subprocess.check_output([sys.executable, "main.py"], cwd=tmp_path, text=True).split()
         )
     assert printed == [["1", "0"], ["1", "1"], ["22", "0"]]
+
+
+@pytest.mark.parametrize("is_enabled", [False, True])
+def test_a_failed_compilation_leaves_garbage_collection_as_it_was(is_enabled):
+    (gc.enable if is_enabled else gc.disable)()
+    try:
+        with pytest.raises(numba.TypingError):
+            evoprot.kernel()(lambda x: x.nothing)(1)
+        assert gc.isenabled() == is_enabled
+    finally:
+        gc.enable()
 
 
 def test_a_kernel_works_where_no_cache_can_be_written(monkeypatch):

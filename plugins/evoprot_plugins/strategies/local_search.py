@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from evoprot import Scored, Strategy, StrategyContext, kernel
-from evoprot.utils import IntArray
+from evoprot.utils import BoolArray, IntArray
 
 from .climbing import MIN_GAIN, Climber, Rated, beats
 
@@ -129,14 +129,18 @@ def _candidates(known: list[int], count: float, context: StrategyContext) -> Int
     return _distinct(np.concatenate([np.array(known, np.int32), drawn]), context.space.n_features)
 
 
-@kernel()
 def _distinct(columns: IntArray, n_features: int) -> IntArray:
-    is_seen, count = np.zeros(n_features, np.bool_), 0
+    return columns[: _move_distinct_to_front(columns, np.zeros(n_features, bool))]
+
+
+@kernel()
+def _move_distinct_to_front(columns: IntArray, is_seen: BoolArray) -> int:
+    count = 0
     for column in columns:
         if not is_seen[column]:
             is_seen[column], columns[count] = True, column
             count += 1
-    return columns[:count]
+    return count
 
 
 def _by_promise(context: StrategyContext) -> IntArray:

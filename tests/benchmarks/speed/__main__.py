@@ -22,6 +22,7 @@ NAMES = [
     "commands",
     "applying",
     "whole_runs",
+    "first_run",
     "large",
 ]
 

@@ -45,11 +45,11 @@ def robust_scores(X: FloatArray, y: IntArray, adapts: bool = False) -> FloatArra
     n_samples, n_features = X.shape
     clipped = min(CLIPPED, np.bincount(y).min() / 3 / n_samples)  # A rare class is no outlier.
     scores, table = padded_zeros(n_features, n_samples), score_table(n_samples)
-    labels = np.array(y, np.intp)
+    labels, sums = np.array(y, np.intp), np.empty((y.max() + 1, 6))
     for block in slices(n_features, n_samples, FEWEST_COLUMNS):
         missing = np.isnan(X[:, block].T)
         keys = sorted_keys(X[:, block], missing.any() and _missingness_depends_on_class(missing, y))
-        _score_rows(*keys, table, clipped, labels, adapts, padded(scores)[block])
+        _score_rows(*keys, table, clipped, labels, adapts, sums, padded(scores)[block])
     return scores
 
 
@@ -104,13 +104,13 @@ def _score_rows(
     clipped: float,
     y: IntArray,
     adapts: bool,
+    sums: FloatArray,
     out: FloatArray,
 ) -> None:
     """Write the scores of each row of `sorted_keys` to `out`. Values of `GAP` are skipped."""
     count, untied_count = keys.shape[1], 0
     ordered, normal, untied = np.empty(count), np.empty(count), np.empty(count)
-    bits, sums = ordered.view(np.int64), np.empty((y.max() + 1, 6))
-    labels, spare = np.empty(count, np.intp), np.empty(count)
+    bits, labels, spare = ordered.view(np.int64), np.empty(count, np.intp), np.empty(count)
     for row in range(len(keys)):
         measured = absent = ties = 0
         for rank in range(count):
@@ -220,7 +220,9 @@ def _best_blend(
     That is a share of the whole variance, with all classes counting alike, and it is raised by the
     margin that the blend has to clear. `sums` is room for six numbers of each class.
     """
-    sums.fill(0)
+    for row in range(len(sums)):
+        for column in range(6):
+            sums[row, column] = 0
     for rank in range(len(values)):
         label, base, change = np.uintp(labels[rank]), normal[rank], values[rank] - normal[rank]
         sums[label, 0] += 1
@@ -232,12 +234,12 @@ def _best_blend(
     best, least = 0.5, np.inf
     for blend, margin in ((0.5, even_margin), (0.0, SCALE_MARGIN), (1.0, SCALE_MARGIN)):
         means = squared_means = squares = 0.0
-        for own in sums:
-            size = max(own[0], 1)
-            mean = (own[1] + blend * own[2]) / size
+        for row in range(len(sums)):
+            size = max(sums[row, 0], 1.0)
+            mean = (sums[row, 1] + blend * sums[row, 2]) / size
             means += mean
             squared_means += mean**2
-            squares += (own[3] + 2 * blend * own[4] + blend**2 * own[5]) / size
+            squares += (sums[row, 3] + 2 * blend * sums[row, 4] + blend**2 * sums[row, 5]) / size
         left = (squares - squared_means) / (squares - means**2 / len(sums)) + VARIANCE_FLOOR
         left *= 1 + margin / len(values)
         if left < least:

@@ -50,7 +50,7 @@ def separations(columns: IntArray, geometry: Geometry) -> FloatArray:
     return np.asarray(np.sqrt(8 * TAIL * np.maximum(bounds ** (-1 / TAIL) - 1, 0)))
 
 
-@kernel(fastmath=FAST, inline="always")
+@kernel(fastmath=FAST, forceinline=True, no_cpython_wrapper=True)
 def covariance(geometry: Geometry, first: int, second: int) -> float:
     """Return the covariance of two features, without the ridge."""
     components, shares, own_variances, stretches, _, _ = geometry
