@@ -255,6 +255,7 @@ class Loop:
                     self.checkpoint.write_if_due(resumable.to_data)
                 if self.hooks.evoprot_generation_end.get_hookimpls():
                     self.hooks.evoprot_generation_end(context=self._observed(), scored=self._scored)
+                del self._scored  # Its genomes would take up memory while the next are bred.
         except KeyboardInterrupt:
             if not run.state.hall:
                 raise
