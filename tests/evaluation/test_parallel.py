@@ -206,3 +206,19 @@ def test_threads_of_a_worker_can_fit(monkeypatch):
     monkeypatch.setattr(parallel, "can_fork", lambda: True)
     data = evoprot.simulate(30, 100)
     assert dict(run_tasks(fit_on_a_thread, data, [0], n_jobs=2)) == {0: fit_on_a_thread(data, 0)}
+
+
+OWN_PLUGIN = """
+import multiprocessing, evoprot
+def is_in_a_fork(*arguments):
+    return float(type(multiprocessing.current_process()).__name__ == "ForkProcess")
+search = evoprot.PanelSearch(fitness=is_in_a_fork, population_size=4)
+grid = evoprot.variants(search, selection=["rank", "roulette"])
+study = evoprot.compare(grid, evoprot.simulate(20, 30), cv=2, evaluations=8, n_jobs=2)
+print(*set(study.trials["search_score"]))
+"""
+
+
+@only_linux
+def test_a_users_plugin_gets_forks_as_the_built_in_ones_do():
+    assert alone(OWN_PLUGIN).communicate()[0].split() == ["1.0"]

@@ -18,6 +18,7 @@ NAMES = [
     "growth",
     "assessment",
     "comparison",
+    "own_plugins",
     "reading",
     "commands",
     "applying",
