@@ -167,7 +167,7 @@ class Samples:
         there is only one panel, the third array has each sample's cluster.
         """
         n, widest = len(self.y), panels.columns.shape[1]
-        rows = [WIDTH, WIDTH * widest, 2 * widest, (n + 1) * widest, n + 1, n + 1]
+        rows = [WIDTH, WIDTH * widest, 2 * widest, (n + 3) * widest, n + 3, n + 3]
         rows += [n * self.n_classes, n, n]
         memory = _aligned_zeros(sum(rows), WIDTH, np.float32)
         tables = tuple(memory[start:end] for start, end in pairwise([0, *accumulate(rows)]))
@@ -240,22 +240,31 @@ def _cluster(
     def closer(squared: Any, number: Any, nearest: Any, least: Any) -> tuple[Any, Any]:
         return if_less(squared, least, number, nearest), if_less(squared, least, squared, least)
 
+    def add_squares(total: Any, total_2: Any, centre: Any, x: Any, x_2: Any) -> tuple[Any, Any]:
+        return total + (centre - x) * (centre - x), total_2 + (centre - x_2) * (centre - x_2)
+
     def nearest_to_first(size: int, n_slots: int) -> tuple[Any, Any]:
         """Find the first point's nearest centroid, and measure the second in the same pass."""
         nearest, least, number = zeros, infinity, zeros
-        for k in range(0, n_slots, 2):
-            a = b = load(vacant, k)
-            c = d = load(vacant, k + 1)
+        # Four centroids at a time give eight sums, enough that none waits for its last step.
+        for k in range(0, n_slots, 4):
+            a, b, c, d = (
+                load(vacant, k),
+                load(vacant, k + 1),
+                load(vacant, k + 2),
+                load(vacant, k + 3),
+            )
+            a_2, b_2, c_2, d_2 = a, b, c, d
             for j in range(size):
-                centre, other = load(centroids, k * size + j), load(centroids, k * size + size + j)
-                x, x_2 = load(points, 2 * j), load(points, 2 * j + 1)
-                a, b = a + (centre - x) * (centre - x), b + (centre - x_2) * (centre - x_2)
-                c, d = c + (other - x) * (other - x), d + (other - x_2) * (other - x_2)
-            nearest, least = closer(a, number, nearest, least)
-            nearest, least = closer(c, number + ones, nearest, least)
-            number = number + splat(2)
-            store(squares, k, b)
-            store(squares, k + 1, d)
+                x, x_2, at = load(points, 2 * j), load(points, 2 * j + 1), k * size + j
+                a, a_2 = add_squares(a, a_2, load(centroids, at), x, x_2)
+                b, b_2 = add_squares(b, b_2, load(centroids, at + size), x, x_2)
+                c, c_2 = add_squares(c, c_2, load(centroids, at + 2 * size), x, x_2)
+                d, d_2 = add_squares(d, d_2, load(centroids, at + 3 * size), x, x_2)
+            for i in range(4):
+                nearest, least = closer((a, b, c, d)[i], number, nearest, least)
+                store(squares, k + i, (a_2, b_2, c_2, d_2)[i])
+                number = number + ones
         return nearest, least
 
     def nearest_to_second(n_slots: int) -> tuple[Any, Any]:
@@ -271,8 +280,8 @@ def _cluster(
         for label in range(n_classes):
             store(votes, k * n_classes + label, zeros)
         store(members, k, zeros)
-        store(vacant, k, infinity)
-        store(vacant, k + 1, infinity)
+        for ahead in range(4):
+            store(vacant, k + ahead, infinity)
 
     def join(is_second: int, chosen: Any, label: int, size: int, n_slots: int) -> None:
         """Move each chosen centroid. After the first point, measure it anew from the second."""
