@@ -18,7 +18,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from evoprot import kernel
 from evoprot.utils import FloatArray
 
-# The lanes fill one register of AVX-512 or AVX2, or two of ARM's. More would spill into memory.
+# The lanes fill one register of AVX-512 or AVX2, or two of ARM's. With more, the eight sums that
+# the kernels keep at a time would not fit in the registers.
 # numba keeps its cache apart for each set of features, so cached code has the same width.
 *_, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 WIDTH = 16 if "+avx512f" in _FEATURES else 8
