@@ -1,6 +1,5 @@
 from .design import Adjustment as Adjustment
 from .design import Units as Units
-from .design import curved_terms as curved_terms
 from .design import variance_ratio as variance_ratio
 from .design import with_several as with_several
 from .folds import Split as Split

@@ -17,7 +17,7 @@ from ..outcomes.kinds import kind_of
 from ..outcomes.metrics import Estimate
 from ..search.base import BaseSearch
 from ..search.estimators import SEARCHES
-from ..search.pipelines import steps_of
+from ..search.pipelines import searches_in, steps_of
 from ..utils.arrays import BoolArray, FloatArray
 from ..utils.errors import InputError
 from ..utils.process_state import single_threaded
@@ -30,7 +30,7 @@ from .folds import Folds, outer_folds
 from .parallel import run_tasks
 from .permutation import Shuffler, p_value
 from .preparing import Preparation
-from .runner import Progress, check_estimator, cohort_for, metrics_of, run_fold, with_components
+from .runner import Progress, check_estimator, cohort_for, metrics_of, run_split, with_components
 from .stability import Stability, stability_of
 from .subgroups import metric_name, subgroup_table, subgroups_of
 
@@ -230,7 +230,7 @@ def assess(
     )
     cohort, estimator = replace(cohort, outcome=outcome), with_components(estimator)
     divisions, aim = subgroups_of(subgroups, cohort, X), locked_aim(estimator)
-    for search in (part for part in parts_of(estimator) if isinstance(part, BaseSearch)):
+    for search in searches_in(estimator):
         if search._outcome_options().get("positive", 0) is None:
             search.set_params(positive=positive)  # for its cut-off
     folds = outer_folds(cohort, cv, seed, repeats, by_batch=batches is not None)
@@ -309,7 +309,10 @@ class _Fits:
             )
         cohort, folds = shuffler.draw(number)
         prepared = (self.preparation.for_fold(cohort, fold) for fold in folds)
-        results = [run_fold(self.preparation.rest, *split)[1] for split in prepared]
+        results = [
+            run_split(self.preparation.rest, data.take(fold.train), data.take(fold.test), fold)[1]
+            for data, fold in prepared
+        ]
         return metrics_of(cohort, folds, results).statistic()
 
 

@@ -20,11 +20,11 @@ from ..model.predictor import transformed
 from ..outcomes.kinds import kind_of
 from ..outcomes.metrics import HeldOut, Metrics
 from ..search.base import BaseSearch
-from ..search.pipelines import markers_of, search_in, steps_of
+from ..search.pipelines import markers_of, search_in, searches_in, steps_of
 from ..utils.arrays import FloatArray
 from ..utils.errors import InputError
 from ..utils.process_state import outer_fold, single_threaded
-from ..utils.seeding import parts_of, seeded
+from ..utils.seeding import seeded
 from .folds import Fold
 
 Progress = Callable[[int, int], object]  # It is told how much is done, and of what total.
@@ -74,7 +74,7 @@ def check_estimator(estimator: Any) -> None:
 def with_components(estimator: Any) -> Any:
     """Copy an estimator, with its searches' components as objects, which travel to any worker."""
     estimator = clone(estimator)
-    for search in (part for part in parts_of(estimator) if isinstance(part, BaseSearch)):
+    for search in searches_in(estimator):
         search.set_params(**search.settings())
     return estimator
 
@@ -83,8 +83,7 @@ def cohort_for(
     estimator: Any, X: Any, y: Any, groups: Any = None, batches: Any = None, annotations: Any = None
 ) -> Cohort:
     """Check the data for the kind of outcome that the estimator predicts, and find replicates."""
-    searches = [part for part in parts_of(estimator) if isinstance(part, BaseSearch)]
-    if searches:
+    if searches := searches_in(estimator):
         kind, covariates = searches[-1].outcome_type, searches[-1].covariates
     else:
         kind, covariates = kind_of(y, X, is_regressor(estimator)), ()
@@ -95,17 +94,10 @@ def cohort_for(
     return replace(cohort, outcome=cohort.outcome.with_options(**options))
 
 
-def run_fold(
-    estimator: Any, cohort: Cohort, fold: Fold, **fit_params: Any
-) -> tuple[Any, FoldResult]:
-    """Fit a copy of the estimator on the fold's training rows, and return it with its test."""
-    return run_split(estimator, cohort.take(fold.train), cohort.take(fold.test), fold, **fit_params)
-
-
 def run_split(
     estimator: Any, train: Cohort, test: Cohort, fold: Fold, **fit_params: Any
 ) -> tuple[Any, FoldResult]:
-    """Do what `run_fold` does, on training and test rows that were taken already."""
+    """Fit a copy of the estimator on a fold's training rows, and return it with its test."""
     start = time.perf_counter()
     try:
         fitted = fit_copy(estimator, train, fold.seed, **fit_params)

@@ -23,7 +23,7 @@ from .component import blaming
 from .context import Budget, Context
 from .neighbours import Explorer
 from .operators import Fate, Operator
-from .parameter_table import table_of
+from .parameter_table import plain, table_of
 from .plan import Plan
 from .population import Finding, Population
 from .records import Generation, hall_of_fame, oldest_first
@@ -231,8 +231,7 @@ class Loop:
     stats: Any = None
 
     def __post_init__(self) -> None:
-        if self.stats is not None and not hasattr(self.stats, "compile"):
-            raise InputError(f"stats is DEAP's Statistics or MultiStatistics, not {self.stats!r}.")
+        check_stats(self.stats)
         self._context = self.run.context()
 
     def evolve(self) -> str:
@@ -351,10 +350,15 @@ class Loop:
         if generation.offspring:
             columns |= tell_operators(generation.offspring, scored, population, context)
         if self.stats is not None and generation.scored:
-            columns["stats"] = _plain(self.stats.compile(generation.individuals()))
+            columns["stats"] = _plain_stats(self.stats.compile(generation.individuals()))
         run.state = run.after(generation, population, finalists, **columns)
         self._scored = generation.scored
         self._context = run.context()
+
+
+def check_stats(stats: Any) -> None:
+    if stats is not None and not hasattr(stats, "compile"):
+        raise InputError(f"stats is DEAP's Statistics or MultiStatistics, not {stats!r}.")
 
 
 def _finalists(strategy: Strategy, context: StrategyContext, population: Population) -> Any:
@@ -366,11 +370,11 @@ def _finalists(strategy: Strategy, context: StrategyContext, population: Populat
     return named and named.best(len(named))
 
 
-def _plain(record: Any) -> Any:
+def _plain_stats(record: Any) -> Any:
     """Statistics as a checkpoint gives them back."""
     if isinstance(record, dict):
-        return {name: _plain(value) for name, value in record.items()}
-    return record.item() if isinstance(record, np.generic) else record
+        return {name: _plain_stats(value) for name, value in record.items()}
+    return plain(record)
 
 
 def as_genomes(made: Any, context: StrategyContext) -> Genomes:

@@ -52,6 +52,10 @@ class Term(NamedTuple):
     comma: str | None = "decimals"
     dates: str | None = None
 
+    @property
+    def label(self) -> str:
+        return self.name if self.level is None else f"{self.name} = {self.level}"
+
 
 def terms_of(table: pd.DataFrame) -> list[Term]:
     """Learn the design's columns from the training samples' covariates.

@@ -138,8 +138,7 @@ def _of_plain(predictor: Predictor, model: PlainModel, markers: list[Row]) -> It
     ):
         yield {"item": "marker", **marker, "lowest": low, "highest": high, "if missing": fill}
     for term in predictor.covariates.terms if predictor.covariates else ():
-        name = term.name if term.level is None else f"{term.name} = {term.level}"
-        yield {"item": "covariate", "name": name, "if missing": term.centre}
+        yield {"item": "covariate", "name": term.label, "if missing": term.centre}
     yield from (row for row in predictor.outcome.constants() if row["item"] == "cut-off")
     (result,) = predictor.outcome.in_use(predictor.apply(model.fills[None]))
     yield from _by_class(predictor, "example result", result)
@@ -174,7 +173,7 @@ def _of_covariates(predictor: Predictor) -> Iterator[Row]:
         return
     items = ["log adjustment" if logged else "adjustment" for logged in covariates.is_positive]
     for row, term in enumerate(covariates.terms):
-        name = term.name if term.level is None else f"{term.name} = {term.level}"
+        name = term.label
         yield {"item": "centre", "name": name, "value": term.centre}
         if np.isfinite(term.cap):
             yield {"item": "cap", "name": name, "value": term.cap}

@@ -212,7 +212,7 @@ class BaseSearch(FittedSearch):
         defaults = type(self)().settings() | {"proposal": identity["proposal"], "design": None}
         formerly = {
             kind: settings.component(kind, name)
-            for kind, name in settings.PLAIN_DEFAULTS.items()
+            for kind, name in settings.CLASSIC_DEFAULTS.items()
             if getattr(self, kind) is None
         }
         if self.fitness == "flexible":

@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from ..model.predictor import Predictor
 from ..utils.errors import InputError
+from ..utils.seeding import parts_of
 from .base import BaseSearch
 
 SKIPPED = (None, "passthrough")
@@ -26,6 +27,11 @@ def steps_of(fitted: Any) -> list[Any]:
 def search_in(fitted: Any) -> BaseSearch | None:
     """The last search among the steps."""
     return next((step for step in steps_of(fitted)[::-1] if isinstance(step, BaseSearch)), None)
+
+
+def searches_in(estimator: Any) -> list[BaseSearch]:
+    """Every search within an estimator at any depth, with those of a parameter grid."""
+    return [part for part in parts_of(estimator) if isinstance(part, BaseSearch)]
 
 
 def predictor_in(fitted: Any) -> Predictor:

@@ -62,7 +62,7 @@ NUMBERS: dict[str, Any] = {
 }
 
 
-# These are what None stands for. To set any of them asks for an algorithm that they drive.
+# These are what None stands for. Setting any of them makes the default strategy "genetic".
 BREEDING_DEFAULTS: dict[str, Any] = {
     # With tournaments of 2, a wrapper reached .911 in 2,000 evaluations, and with these .946.
     "selection": {"name": "elitism", "scheme": {"name": "tournament", "size": 16}},
@@ -72,8 +72,8 @@ BREEDING_DEFAULTS: dict[str, Any] = {
     "mutation_rate": 1.0,
     "variation": "sequential",
 }
-# The parameters of an unset component, as in `selection__k`, are those of these.
-PLAIN_DEFAULTS = {"strategy": "genetic", "selection": "elitism"}
+# A key such as `selection__k` changes one of these, if the search has left that component unset.
+CLASSIC_DEFAULTS = {"strategy": "genetic", "selection": "elitism"}
 MOST_MARKERS_CLIMBED = 50  # The time of a climb grows as the cube of the panel's size.
 
 
@@ -106,7 +106,7 @@ def fitness_for(encoding: Any, given: Any, default: Any) -> Any:
 
 def component_to_change(kind: str, spec: Any) -> Component:
     """The component whose parameters a key such as `mutation__rate` refers to."""
-    unset = BREEDING_DEFAULTS | PLAIN_DEFAULTS
+    unset = BREEDING_DEFAULTS | CLASSIC_DEFAULTS
     return BASES[kind].resolve(unset.get(kind) if spec is None else spec)
 
 

@@ -13,14 +13,15 @@ from ..data.features import as_list
 from ..evaluation.folds import outer_folds
 from ..evaluation.runner import Progress, cohort_for
 from ..evolve.component import Component
+from ..evolve.loop import check_stats
 from ..formats.store import Store
 from ..plugin.registry import installed
-from ..search.base import BaseSearch
 from ..search.estimators import PanelSearch
+from ..search.pipelines import searches_in
 from ..search.settings import plan_of
 from ..utils.errors import InputError, listing
 from ..utils.files import PathLike
-from ..utils.seeding import parts_of, seed_of
+from ..utils.seeding import seed_of
 from ..utils.wording import counted
 from . import convergence
 from .convergence import ALL_DATASETS
@@ -235,8 +236,7 @@ def benchmark(component: Any, search: Any = None, **options: Any) -> Study:
 
 def _cohort_template(estimators: list[Any]) -> Any:
     """Return an estimator by which to convert the data, with the covariates of every search."""
-    searches = [part for part in parts_of(estimators) if isinstance(part, BaseSearch)]
-    if not searches:
+    if not (searches := searches_in(estimators)):
         return estimators[0]
     covariates = dict.fromkeys(name for search in searches for name in as_list(search.covariates))
     return clone(searches[-1]).set_params(covariates=list(covariates))
@@ -255,8 +255,7 @@ def _check(seeds: Any, target: Any, prepared: PreparedVariants) -> None:
 
 def _fit_params(observers: Iterable[object], stats: Any) -> dict[str, Any]:
     installed().observers(observers := list(observers))  # A faulty one would fail every trial.
-    if stats is not None and not hasattr(stats, "compile"):
-        raise InputError(f"stats is DEAP's Statistics or MultiStatistics, not {stats!r}.")
+    check_stats(stats)
     fit_params = {"observers": observers} if observers else {}
     return fit_params if stats is None else fit_params | {"stats": stats}
 

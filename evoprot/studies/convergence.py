@@ -11,9 +11,7 @@ from ..utils.arrays import FloatArray
 ALL_DATASETS = "all data sets"
 LOGGED_RATES = ["diversity", "crossover_success", "mutation_success"]
 AXES = ("evaluations", "seconds")
-GRID_POINTS = (
-    100  # A curve over runs has this many points, which is enough to look smooth in a plot.
-)
+GRID_POINTS = 100  # A curve over runs has this many points, which look smooth in a plot.
 LOGGED_ROWS = 50  # A trial keeps this many rows of its log, so that large studies stay small.
 RUN_COLUMNS = ["dataset", "fitness", "variant", "split", "seed"]
 # The targets of the empirical cumulative distribution function (ECDF). Each is the fraction that

@@ -20,7 +20,7 @@ from ..plugin.hookspecs import hookimpl
 from ..search.pipelines import search_in
 from ..utils.arrays import FloatArray, IntArray
 from .convergence import RUN_COLUMNS
-from .variants import Variant, unique_name
+from .variants import Variant, names_by_fitness, unique_name
 
 HYPERVOLUME = "hypervolume"
 IGD = "igd"
@@ -62,11 +62,10 @@ class Objectives:
 
 
 def objectives_by_fitness(variants: Mapping[str, Variant]) -> dict[str, Objectives]:
-    searches: dict[str, list[Any]] = {}
-    for variant in variants.values():
-        if variant.fitness:
-            searches.setdefault(variant.fitness, []).append(search_in(variant.estimator))
-    return {fitness: Objectives.of(group) for fitness, group in searches.items()}
+    return {
+        fitness: Objectives.of([search_in(variants[name].estimator) for name in names])
+        for fitness, names in names_by_fitness(variants).items()
+    }
 
 
 def size_front(search: Any) -> tuple[list[IntArray], FloatArray]:

@@ -22,7 +22,7 @@ from .convergence import ALL_DATASETS
 from .fronts import FRONT_MEASURES, HYPERVOLUME
 from .statistics import PairedTest, corrected_t, holm, mean_rank_p, signed_rank
 from .trials import Design
-from .variants import PreparedVariants
+from .variants import PreparedVariants, names_by_fitness
 
 SCORE = "search_score"
 SPEED = "evaluations_to_target"
@@ -76,10 +76,10 @@ class Hypotheses:
             if not (isinstance(value, Real) and 0 <= float(value) < 1):
                 raise InputError(f"A margin is a share, such as 0.01, not {value!r}.")
         main = [] if design.problems else [design.error]
-        rivals = [group for group in _searches_by_fitness(design) if len(group) > 1]
-        fitnesses = [str(design.variants[group[0]].fitness) for group in rivals]
-        main += [SCORE] if rivals else []
-        if any(design.objectives[fitness].are_declared for fitness in fitnesses):
+        groups = names_by_fitness(design.variants)
+        shared = [fitness for fitness, group in groups.items() if len(group) > 1]
+        main += [SCORE] if shared else []
+        if any(design.objectives[fitness].are_declared for fitness in shared):
             main.append(HYPERVOLUME)
         control = None if pairs == "all" else str(names[0] if control is None else control)
         margins |= given
@@ -123,8 +123,8 @@ class Hypotheses:
                 )
         pairs = [
             pair
-            for group in _searches_by_fitness(design)
-            for pair in self.pairs(group, design.variants[group[0]].fitness)
+            for fitness, group in names_by_fitness(design.variants).items()
+            for pair in self.pairs(group, fitness)
         ]
         n_against_random = sum(second in self.random_searches.values() for _, second in pairs)
         needed = self._min_sample_size(max(n_against_random, len(pairs) - n_against_random), 2)
@@ -144,15 +144,6 @@ class Hypotheses:
             return 2.0 ** (1 - size)
 
         return next(size for size in count(2) if n_tests * smallest_p_value(size) < self.level)
-
-
-def _searches_by_fitness(design: Design) -> list[list[str]]:
-    """Return the names of the searches, in a group for each fitness."""
-    groups: dict[str, list[str]] = {}
-    for name, variant in design.variants.items():
-        if variant.fitness:
-            groups.setdefault(variant.fitness, []).append(name)
-    return list(groups.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -321,6 +312,5 @@ def _rescaled_differences(
     if measure not in SEARCH_MEASURES or not pair.any():
         return differences, 1.0
     scales = np.bincount(dataset_codes, np.abs(pair).mean(axis=0)) / np.bincount(dataset_codes)
-    return differences * (scales.mean() / np.where(scales, scales, 1))[dataset_codes], float(
-        scales.mean()
-    )
+    factors = scales.mean() / np.where(scales, scales, 1)
+    return differences * factors[dataset_codes], float(scales.mean())

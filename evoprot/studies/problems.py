@@ -145,8 +145,7 @@ def recovery_scorers(
         if (markers := given.get(name)) is not None:
             if not (columns := features.find(markers, "truth")):
                 raise InputError("truth names no marker.")
-            labels = [str(features.names[i]) if features.names else f"x{i}" for i in columns]
-            scorers[name] = partial(_by_name, labels)
+            scorers[name] = partial(_by_name, features.labels(columns))
         elif isinstance(source, Problem):
             scorers[name] = partial(_by_name, source.markers)
         elif isinstance(source, Simulation) and len(source.planted):

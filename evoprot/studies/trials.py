@@ -16,9 +16,8 @@ from ..evaluation.runner import Progress, run_split
 from ..formats.fingerprint import fingerprint
 from ..formats.store import KEY_LENGTH, Store
 from ..outcomes.metrics import HeldOut
-from ..search.base import BaseSearch
-from ..search.pipelines import panel_names, search_in
-from ..utils.seeding import parts_of, seeded
+from ..search.pipelines import panel_names, search_in, searches_in
+from ..utils.seeding import seeded
 from . import convergence
 from .clock import Clock
 from .fronts import Archive, Objectives, size_front
@@ -185,8 +184,7 @@ def _with_own_covariates(cohort: Cohort, model: Any) -> Cohort:
     The columns of other variants' covariates stay constant, so that no search takes them for
     markers.
     """
-    searches = [part for part in parts_of(model) if isinstance(part, BaseSearch)]
-    if cohort.covariates is None or not searches:
+    if cohort.covariates is None or not (searches := searches_in(model)):
         return cohort
     own = cohort.features.labels(cohort.features.find(searches[-1].covariates, "covariates"))
     return replace(cohort, covariates=cohort.covariates[own] if own else None)

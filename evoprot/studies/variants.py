@@ -8,7 +8,6 @@ from itertools import product
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 
 from ..data.features import as_list
@@ -16,12 +15,13 @@ from ..evaluation.runner import check_estimator
 from ..evolve.component import Component, FunctionComponent, Recipe
 from ..evolve.encoding import Encoding
 from ..evolve.from_deap import DeapStrategy
+from ..evolve.parameter_table import plain
 from ..evolve.stopping import AnyOf, StopRule
 from ..formats.fingerprint import fingerprint
 from ..formats.introspection import distribution_parts
 from ..search.base import BaseSearch
 from ..search.estimators import PanelSearch
-from ..search.pipelines import search_in, steps_of
+from ..search.pipelines import search_in, searches_in, steps_of
 from ..search.settings import BASES, BREEDING_DEFAULTS
 from ..utils.errors import InputError
 from ..utils.seeding import parts_of, seed_of
@@ -116,8 +116,7 @@ def unique_name(name: str, taken: Iterable[str]) -> str:
 
 def describe(value: Any) -> str:
     """Describe a setting briefly. A component shows only what differs from its defaults."""
-    if isinstance(value, np.generic):
-        value = value.item()
+    value = plain(value)
     if isinstance(value, FunctionComponent | DeapStrategy):
         return value.name
     if isinstance(value, Component):
@@ -152,6 +151,15 @@ class Variant:
             if "n_jobs" in part.get_params(deep=False):
                 part.set_params(n_jobs=1)
         return fingerprint(model, versions=True)
+
+
+def names_by_fitness(variants: Mapping[str, Variant]) -> dict[str, list[str]]:
+    """Group the names of the variants that are searches by their fitness."""
+    groups: dict[str, list[str]] = {}
+    for name, variant in variants.items():
+        if variant.fitness:
+            groups.setdefault(variant.fitness, []).append(name)
+    return groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,10 +247,9 @@ def _resolved(name: Any, estimator: Any, problem: Problem | None = None) -> Any:
         model = clone(estimator)
         if problem:  # This comes first, since the default algorithm depends on the fitness.
             model.set_params(**problem.settings())
-        for part in parts_of(model):
-            if isinstance(part, BaseSearch):
-                part.set_params(**part.settings())
-                seed_of(clone(part.random_state, safe=False))
+        for search in searches_in(model):
+            search.set_params(**search.settings())
+            seed_of(clone(search.random_state, safe=False))
     except InputError as error:
         raise InputError(f"In the variant {name!r}: {error}") from error
     return model

@@ -7,17 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from evoprot import (
-    Count,
-    InputError,
-    Offspring,
-    Probability,
-    Scored,
-    Strategy,
-    StrategyContext,
-)
+from evoprot import Count, InputError, Probability, Scored, Strategy, StrategyContext
 from evoprot.evolve import join_genomes
-from evoprot.utils import Genomes, IntArray
+from evoprot.utils import IntArray
 
 from .climbing import better_neighbour
 
@@ -52,10 +44,6 @@ class Genetic(Strategy):
         return context.survive(context.population, scored, context.population_size)
 
 
-def _with_extra_genomes(offspring: Offspring, genomes: Genomes) -> Offspring:
-    return replace(offspring, genomes=join_genomes([offspring.genomes, genomes]))
-
-
 class Memetic(Strategy):
     """A genetic algorithm that tries neighbours of the best panel in every generation.
 
@@ -79,7 +67,8 @@ class Memetic(Strategy):
         n_neighbours = min(round(self.local_search * size), size - 1)
         offspring = context.breed(size - n_neighbours)
         context.explorer.reserve = len(offspring.genomes) + 1
-        return _with_extra_genomes(offspring, better_neighbour(context, n_neighbours - 1))
+        neighbour = better_neighbour(context, n_neighbours - 1)
+        return replace(offspring, genomes=join_genomes([offspring.genomes, neighbour]))
 
     def update(self, scored: Scored, context: StrategyContext) -> Scored:
         return context.survive(context.population, scored, context.population_size)

@@ -49,10 +49,7 @@ class Pareto(Strategy):
 
     uses = ("crossover", "mutation")
 
-    objectives: Annotated[tuple[str | Callable[..., float], ...], Field(min_length=2)] = (
-        "score",
-        "size",
-    )
+    objectives: Annotated[tuple[Objective, ...], Field(min_length=2)] = ("score", "size")
     prices: dict[str | int | float, NonNegative] | tuple[NonNegative, ...] | None = None
     default_price: NonNegative | None = None
     reference: tuple[float, ...] | None = None

@@ -24,8 +24,8 @@ class SubtreeCrossover(Crossover):
     ) -> tuple[Genomes, Genomes]:
         with seeded_globals(int(context.rng.integers(2**32))):
             children = list(map(gp.cxOnePoint, as_trees(first), as_trees(second)))
-        sons, daughters = zip(*children, strict=True)
-        return as_genomes(sons, first.shape[1]), as_genomes(daughters, second.shape[1])
+        firsts, seconds = zip(*children, strict=True)
+        return as_genomes(firsts, first.shape[1]), as_genomes(seconds, second.shape[1])
 
 
 class TreeMutation(Mutation):
