@@ -167,8 +167,9 @@ def _added_value_parts(
     outcome, plain = cohort.outcome, clone(estimator)
     for part in parts_of(plain):
         if isinstance(part, BaseSearch):
-            part.set_params(covariates=())
-    measured = cohort.with_X(cohort.X.drop(columns=covariates.names))
+            part.set_params(covariates=(), exclude=[*as_list(part.exclude), *covariates.names])
+    # The columns stay, blank, so that the names and positions in the settings keep their meaning.
+    measured = cohort.with_X(split_covariates(cohort.X, covariates.names)[0])
     train, test = measured.take(fold.train), measured.take(fold.test)
     panel = fit_copy(plain, train, fold.seed)
     designs = (design_of(covariates.terms, X)[0] for X in (X_train, X_test))

@@ -200,3 +200,11 @@ def test_times_and_events_point_to_the_search_for_survival(search):
             search.fit(X, given)
     with pytest.raises(evoprot.InputError, match="use PanelSurvival"):
         evoprot.assess(search, X, y)
+
+
+def test_positions_keep_their_meaning_in_the_search_without_covariates():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = pd.DataFrame(rng.normal(size=(60, 4)), columns=["age", "leak", "a", "b"])
+    X["leak"] += 9 * y
+    search = evoprot.PanelSearch(covariates="age", exclude=[1])
+    assert evoprot.assess(search, X, y, cv=2).added_value["estimate"].max() < 0.75

@@ -79,3 +79,12 @@ def test_each_block_is_judged_alone_and_a_model_needs_only_its_own():
     with pytest.warns(UserWarning, match="lack rna"):
         some = evoprot.read({"rna": rna[3:], "protein": proteins}, samples=sheet)
     assert evoprot.call(model, some)["call"][rna.index[:3]].isna().all()
+
+
+def test_blocks_are_compared_beside_a_covariate():
+    rna, proteins, sheet = tables()
+    sheet["sex"] = np.resize(["f", "m"], 60)
+    data = evoprot.read({"rna": rna, "protein": proteins}, samples=sheet)
+    search = evoprot.PanelSearch(covariates="sex", max_features=3)
+    found = evoprot.analyse(data, search, cv=2, repeats=1, baselines=False).by_block
+    assert found["features"].tolist() == [12, 12, 24]
