@@ -20,9 +20,9 @@ from .evaluation.assessment import noise_region as noise_region
 from .evaluation.audit import audit as audit
 from .evaluation.audit_result import AuditFinding as AuditFinding
 from .evaluation.calling import call as call
-from .evaluation.calling import recalibrate as recalibrate
 from .evaluation.planning import LearningCurve as LearningCurve
 from .evaluation.planning import learning_curve as learning_curve
+from .evaluation.recalibration import recalibrate as recalibrate
 from .evaluation.validation import Validation as Validation
 from .evaluation.validation import validate as validate
 from .evolve.breeding import Offspring as Offspring
@@ -75,7 +75,6 @@ from .report.study import write_study_report as write_study_report
 from .report.validation import write_validation_report as write_validation_report
 from .saving import load as load
 from .saving import save as save
-from .search.config import RunRecord as RunRecord
 from .search.config import from_config as from_config
 from .search.config import load_config as load_config
 from .search.config import save_config as save_config
@@ -87,6 +86,7 @@ from .search.estimators import recipe as recipe
 from .search.fitness import Fitness as Fitness
 from .search.fitness import TrainingData as TrainingData
 from .search.preparation import preparation_steps as preparation_steps
+from .search.record import RunRecord as RunRecord
 from .search.settings import component as component
 from .studies.compare import benchmark as benchmark
 from .studies.compare import compare as compare

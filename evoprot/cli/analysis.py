@@ -11,8 +11,9 @@ from sklearn.pipeline import Pipeline
 
 from ..data.dataset import Dataset
 from ..data.features import Features
-from ..evaluation.analysis import Repeat, analyse, steps_for
+from ..evaluation.analysis import analyse, steps_for
 from ..evaluation.analysis_result import Analysis, named_panel
+from ..evaluation.repeating import Repeat
 from ..evaluation.stability import PEAK_WIDTH
 from ..evaluation.subgroups import metric_name
 from ..formats.toml import read_toml

@@ -170,7 +170,7 @@ def recalibrate(
     """
     _require_free(out, overwrite, "model.json")
     with importing():
-        from ..evaluation.calling import outcomes_in, recalibrate
+        from ..evaluation.recalibration import outcomes_in, recalibrate
         from ..search.pipelines import predictor_in
         from ..search.saving import save
         from . import terminal

@@ -121,8 +121,8 @@ def run(data: Any, repeat: Path | None, **options: Any) -> None:
         options["out"], "evoprot-results", RUN_FILES, options["overwrite"]
     ) as out:
         with importing():
-            from ..evaluation.analysis import Repeat
             from ..evaluation.parallel import cluster
+            from ..evaluation.repeating import Repeat
             from . import analysis, terminal
 
         files, earlier = reading(options), Repeat.read(repeat) if repeat else None

@@ -1,40 +1,31 @@
-"""`analyse`: the search, its assessment and the audit in one call, and how to repeat them."""
+"""`analyse`: the search, its assessment and the audit in one call."""
 
-import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
-from pydantic import ValidationError
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from ..cohort.cohort import Cohort, table_of
+from ..cohort.cohort import Cohort
 from ..data.dataset import Dataset
 from ..data.features import Features, as_list
 from ..data.matrix_noise import PROFILES_REACH, USUAL_EDGE, noise_columns
 from ..evolve.context import Context
 from ..evolve.loop import INTERRUPTED
-from ..evolve.parameters import Schema
 from ..evolve.stopping import StopRule
-from ..formats.values import decode, encode
 from ..model.step import Step
 from ..outcomes.kinds import kind_of
 from ..outcomes.ordered import order_hint
 from ..plugin.hookspecs import hookimpl
-from ..plugin.registry import installed
-from ..reading.read import read
 from ..search.base import BaseSearch
-from ..search.config import RunRecord
 from ..search.estimators import SEARCHES
 from ..search.preparation import preparation_steps
-from ..search.settings import component
 from ..utils.errors import InputError, InterruptedWarning
 from ..utils.seeding import seed_of
 from .analysis_result import Analysis
@@ -302,103 +293,3 @@ def _control(cohort: Cohort, model: Pipeline, options: dict[str, Any]) -> Assess
     region = noise_columns(cohort.features, cohort.values) & (mz < np.nanmin(model[0].mz_))
     options = options | ({"repeats": 1} if "repeats" in options else {})
     return negative_control(cohort, region=region, **options)
-
-
-class _StepOptions(Schema):
-    name: str
-    params: dict[str, Any]
-
-
-class _Options(Schema):
-    data: str | dict[str, dict[str, Any]] | None
-    reading: dict[str, Any]
-    preparation: list[_StepOptions]
-    estimate: dict[str, Any]
-    notes: list[str]
-
-
-def record_of(analysis: Analysis) -> RunRecord:
-    """Make the record from which an analysis can be repeated.
-
-    Steps are kept as they ran, so that new defaults change no repeat.
-    """
-    data, steps = analysis.data, analysis.predictor.steps
-    options = {
-        "data": data.origin.path,
-        "reading": dict(data.origin.options),
-        "preparation": [
-            {"name": step.name, "params": step.get_params(deep=False)} for step in steps
-        ],
-        "estimate": encode(analysis.estimate),
-        "notes": list(analysis.notes),
-    }
-    parts = [
-        *(("reader", name) for name in data.origin.readers),
-        *(("step", step.name) for step in steps),
-    ]
-    used = [
-        (kind, name)
-        for kind, name in parts
-        if name in (entry.name for entry in installed().entries(kind))
-    ]
-    return RunRecord.of(
-        analysis.search,
-        data.X,
-        data.y,
-        _design(data, analysis.search),
-        options=options,
-        also_used=used,
-    )
-
-
-@dataclass(frozen=True)
-class Repeat:
-    """An earlier analysis, to be done again."""
-
-    record: RunRecord
-
-    @classmethod
-    def read(cls, file: Path) -> Self:
-        """Read the record of an `evoprot run`, given its folder or its `run.json`."""
-        record = RunRecord.read(file / "run.json" if file.is_dir() else file)
-        try:
-            options = _Options.model_validate(record.options)
-            inspect.signature(read).bind(options.data, **options.reading)
-            estimate = options.estimate.keys() - {"leave_one_batch_out", "independent"}
-            inspect.signature(assess).bind_partial(**dict.fromkeys(estimate))
-            cls(record).arguments()
-        except (TypeError, ValidationError) as error:
-            raise InputError(f"{file} is not the record of an 'evoprot run'.") from error
-        return cls(record)
-
-    def arguments(self) -> dict[str, Any]:
-        """Return the arguments of `analyse` that the run had."""
-        steps = [
-            component("step", step["name"], **step["params"])
-            for step in self.record.options["preparation"]
-        ]
-        estimate = decode(self.record.options["estimate"])
-        return {"search": self.record.search(), "preparation": steps, **estimate}
-
-    def check_data(self, data: Dataset) -> None:
-        """Refuse data that are not the run's, and warn if the software's versions differ."""
-        self.record.check_data(data.X, data.y, _design(data, self.record.search()))
-        if changes := self.record.changed_versions():
-            warnings.warn(f"The result may differ. {' '.join(changes)}", stacklevel=2)
-
-    def check_result(self, analysis: Analysis) -> None:
-        """Give the repeat the run's notes, and warn if its result differs."""
-        analysis.notes[:0] = self.record.options["notes"]
-        if record_of(analysis).outcome != self.record.outcome:
-            warnings.warn(
-                "This repeat differs from its run. Other versions, or a rule that stops by the "
-                "clock, can cause that.",
-                stacklevel=2,
-            )
-
-
-def _design(data: Dataset, search: BaseSearch) -> Any:
-    """Collect the groups, batches and covariates for the record, since each affects the result."""
-    added = table_of(data, search.covariates).iloc[:, data.X.shape[1] :]
-    others = [part for part in (data.batches, *(added[name] for name in added)) if part is not None]
-    return [*others, *([] if data.groups is None else [data.groups])] if others else data.groups

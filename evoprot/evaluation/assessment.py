@@ -12,7 +12,7 @@ from ..cohort.cohort import Cohort
 from ..cohort.design import paired_subjects
 from ..data.features import Features, as_list
 from ..data.matrix_noise import noise_columns
-from ..outcomes.classes import checked_aim
+from ..outcomes.cutoff import checked_aim
 from ..outcomes.kinds import kind_of
 from ..outcomes.metrics import Estimate
 from ..search.base import BaseSearch

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..outcomes.base import Outcome
-from ..outcomes.classes import AIMS
+from ..outcomes.cutoff import AIMS
 from ..outcomes.metrics import Estimate, Metrics
 from ..utils.errors import listing
 from ..utils.wording import printable

@@ -16,10 +16,10 @@ from ..charts.paper import blocks
 from ..charts.shapes import marker_curve, pair_table, shaped_markers
 from ..data.dataset import Dataset
 from ..data.features import Features
-from ..evaluation.analysis import record_of
 from ..evaluation.analysis_result import Analysis, marker_annotations
 from ..evaluation.assessment import Assessment
 from ..evaluation.audit import audit
+from ..evaluation.repeating import record_of
 from ..search.base import BaseSearch
 from ..search.saving import save
 from ..utils.errors import InputError

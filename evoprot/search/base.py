@@ -4,7 +4,7 @@ import copy
 import time
 import warnings
 from collections import UserDict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any, ClassVar, NamedTuple, Self
@@ -27,12 +27,10 @@ from ..evolve.state import RunState
 from ..evolve.toolbox import toolbox_of
 from ..evolve.tuning import Tuning
 from ..formats.checkpoint import Checkpoint
-from ..model.covariates import Covariates, covariate_matrix, without_covariates
-from ..model.plain import plain_predictor
+from ..model.covariates import covariate_matrix, without_covariates
 from ..model.predictor import Predictor
 from ..model.profile import Profile
 from ..outcomes.base import Outcome
-from ..outcomes.ordered import Ordered
 from ..plugin.registry import installed
 from ..utils.errors import EvoprotError, InputError, InterruptedWarning, unknown
 from ..utils.files import PathLike
@@ -41,7 +39,9 @@ from ..utils.seeding import seed_of
 from . import settings
 from .fitness import Fitness, TrainingData
 from .fitted import FittedSearch
-from .problem import Problem, search_space, starting_panels
+from .predictors import adjusts_markers, fit_predictors
+from .problem import Problem
+from .spaces import search_space, starting_panels
 
 
 class _SearchResult(NamedTuple):
@@ -141,11 +141,11 @@ class BaseSearch(FittedSearch):
         with single_threaded():
             problem, found = self._search(cohort, params, checkpoint, observers, stats)
             finding, seed = problem.finding_in_columns(found.best), found.state.seed
-            if problem.space.sources is not None or _adjusts_markers(problem.fitness, cohort):
+            if problem.space.sources is not None or adjusts_markers(problem.fitness, cohort):
                 problem = self._problem_for_models(cohort, seed)  # This frees what was prepared.
-            (predictor,) = self._predictors(problem, cohort, [finding])
+            (predictor,) = fit_predictors(problem, cohort, self.model, [finding])
         if inside_outer_fold():  # Anywhere else, a fitted search keeps no data.
-            self.models_of_ = partial(self._predictors, problem, cohort)
+            self.models_of_ = partial(fit_predictors, problem, cohort, self.model)
         self._set_predictor(self._complete_predictor(predictor, cohort, seed), finding)
         self.stand_ins_, self.evidence_ = found.stand_ins, found.evidence
         state = replace(found.state, strategy=params["strategy"].name)
@@ -165,11 +165,8 @@ class BaseSearch(FittedSearch):
     ) -> tuple[Problem, _SearchResult]:
         """Run the evolutionary loop, from the checkpoint if there is one."""
         plan, n_jobs = settings.plan_of(params), effective_n_jobs(params.pop("n_jobs"))
-        problem_for, store, state = (
-            cache(lambda seed: self._problem(cohort, seed).with_derived_features()),
-            None,
-            None,
-        )
+        problem_for = cache(lambda seed: self._problem(cohort, seed).with_derived_features())
+        store, state = None, None
 
         def resumed(stored: dict[str, Any]) -> RunState:
             return RunState.resumed(
@@ -267,21 +264,8 @@ class BaseSearch(FittedSearch):
 
     def _problem_for_models(self, cohort: Cohort, seed: int) -> Problem:
         """Return the problem that models are fitted to, whose values may be covariate-adjusted."""
-        is_adjusted = _adjusts_markers(self._fitness(), cohort)
+        is_adjusted = adjusts_markers(self._fitness(), cohort)
         return self._problem(without_covariates(cohort) if is_adjusted else cohort, seed)
-
-    def _predictors(
-        self, problem: Problem, cohort: Cohort, findings: Sequence[Finding]
-    ) -> list[Predictor]:
-        """Fit the plain model to each finding, or else the fitness's own."""
-        # The default fitness's own model knows no order of the classes, and the plain one does.
-        # But that takes measured columns, and would undo an encoding's ratios or groups.
-        is_default = problem.fitness == Fitness.resolve(cohort.outcome.default_fitness)
-        is_default &= all(found.sources is None for found in findings)
-        if self.model is None and not (is_default and isinstance(cohort.outcome, Ordered)):
-            return predictors(problem, cohort, findings)
-        allows_missing = problem.fitness.allows_missing
-        return [plain_predictor(cohort, found.panel, allows_missing) for found in findings]
 
     def with_panel(self, panel: Any, X: Any, y: Any, groups: Any = None) -> Self:
         """Copy this fitted search, with a model of another panel, such as a smaller one.
@@ -313,7 +297,7 @@ class BaseSearch(FittedSearch):
                 chosen, self.parameters_
             )
             problem = self._problem_for_models(cohort, self.seed_)
-            (predictor,) = self._predictors(problem, cohort, [finding])
+            (predictor,) = fit_predictors(problem, cohort, self.model, [finding])
         twin._set_predictor(twin._complete_predictor(predictor, cohort, self.seed_), finding)
         twin.stand_ins_, twin.evidence_ = [[] for _ in predictor.panel], {}
         return twin
@@ -406,31 +390,6 @@ class BaseSearch(FittedSearch):
             return bool(getattr(self._given_fitness(), trait))
         except EvoprotError:  # `fit` will say what is wrong.
             return False
-
-
-def predictors(problem: Problem, cohort: Cohort, findings: Sequence[Finding]) -> list[Predictor]:
-    """Make a predictor of each finding, which allows for the cohort's covariates.
-
-    Pairs and batches are left out, since a new sample comes without them.
-    """
-    found = problem.predictors_for(findings)
-    if cohort.covariates is None:
-        return found
-    for number, predictor in enumerate(found):
-        if _adjusts_markers(problem.fitness, cohort):
-            covariates = Covariates.adjusting(cohort, predictor.panel)
-        else:
-            scores = predictor.apply(cohort.values[:, predictor.panel])
-            covariates = Covariates.beside(cohort, predictor.panel, scores)
-        outcome = cohort.outcome.take(slice(0))
-        found[number] = replace(predictor, outcome=outcome, covariates=covariates)
-    return found
-
-
-def _adjusts_markers(fitness: Fitness, cohort: Cohort) -> bool:
-    """Whether there are covariates, and the fitness has a model that knows nothing of them."""
-    is_unaware = fitness.overrides(Fitness, "model") and not fitness.uses_design
-    return is_unaware and cohort.covariates is not None
 
 
 def _training_set(cohort: Cohort) -> dict[str, Any]:

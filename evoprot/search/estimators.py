@@ -19,7 +19,8 @@ from ..model.covariates import design_of
 from ..model.plain import PlainModel
 from ..model.predictor import Predictor
 from ..outcomes.base import Outcome
-from ..outcomes.classes import Classes, Cutoff, checked_aim
+from ..outcomes.classes import Classes
+from ..outcomes.cutoff import Cutoff, checked_aim
 from ..outcomes.metrics import subject_weights
 from ..outcomes.numbers import Numbers
 from ..outcomes.survival import Survival

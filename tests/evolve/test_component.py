@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 import evoprot
 from evoprot import Features, InputError, Mutation, PanelSearch, Selection, component
-from evoprot.search.problem import search_space
+from evoprot.search.spaces import search_space
 
 
 class SoftPick(Selection):

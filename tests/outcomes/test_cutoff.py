@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import evoprot
 from evoprot.outcomes.class_metrics import calibration_slope, decision_curve
-from evoprot.outcomes.classes import Cutoff
+from evoprot.outcomes.cutoff import Cutoff
 from tests.cohorts import amounts, quick
 
 
