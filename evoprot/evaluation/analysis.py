@@ -204,12 +204,12 @@ def workers_for(n_jobs: int | None, cohort: Cohort, has_steps: bool) -> int | No
     return max(min(int(effective_n_jobs(n_jobs)), int(room // per_fold)), 1)
 
 
-def _refuse_odd_features(findings: Audit, settled: list[Any]) -> None:
-    """Stop at what may be an outcome among the features, unless the user has `settled` it."""
+def _refuse_odd_features(findings: Audit, named: list[Any]) -> None:
+    """Stop at what may be an outcome among the features, unless the user has `named` it."""
     for finding in [
         found for found in findings if found.kind in ("odd_feature", "perfect_separation")
     ]:
-        if set(finding.figures["features"]) <= set(settled):
+        if set(finding.figures["features"]) <= set(named):
             findings.remove(finding)
         elif finding.severity == "serious":
             raise InputError(finding.message)

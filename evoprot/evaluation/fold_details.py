@@ -24,11 +24,10 @@ from ..outcomes.base import Outcome
 from ..outcomes.metrics import Estimate, HeldOut, Metrics, Z
 from ..plugin.registry import installed
 from ..search.base import BaseSearch
-from ..search.pipelines import search_in, steps_of
+from ..search.pipelines import search_in, searches_in, steps_of
 from ..utils.arrays import FloatArray
 from ..utils.errors import InputError
 from ..utils.process_state import outer_fold
-from ..utils.seeding import parts_of
 from .confounding import categories, confounders
 from .folds import Fold
 from .preparing import Preparation
@@ -97,12 +96,9 @@ def baselines_of(baselines: Any, estimator: Any, cohort: Cohort) -> Baselines:
         raise InputError(
             f"baselines is True, False, a list of names or {{name: classifier}}, not {baselines!r}."
         )
-    caps = [
-        None,
-        *(part.max_features for part in parts_of(estimator) if isinstance(part, BaseSearch)),
-    ]
+    cap = searches[-1].max_features if (searches := searches_in(estimator)) else None
     classes = [installed().find("baseline", name).cls for name in baselines]
-    return Baselines({cls.title: cls.beside(cohort.features, caps[-1]) for cls in classes}, True)
+    return Baselines({cls.title: cls.beside(cohort.features, cap) for cls in classes}, True)
 
 
 def details_of(
@@ -165,9 +161,8 @@ def _added_value_parts(
         return {}
     covariates = Covariates.alone(cohort.take(fold.train))
     outcome, plain = cohort.outcome, clone(estimator)
-    for part in parts_of(plain):
-        if isinstance(part, BaseSearch):
-            part.set_params(covariates=(), exclude=[*as_list(part.exclude), *covariates.names])
+    for part in searches_in(plain):
+        part.set_params(covariates=(), exclude=[*as_list(part.exclude), *covariates.names])
     # The columns stay, blank, so that the names and positions in the settings keep their meaning.
     measured = cohort.with_X(split_covariates(cohort.X, covariates.names)[0])
     train, test = measured.take(fold.train), measured.take(fold.test)

@@ -37,7 +37,7 @@ class Setups:
         fitness, data, prepared = usual
         self._is_read = is_read = tuning.read_by_prepare(fitness)
 
-        # These are no methods, whose caches would keep `self` and the data alive in a cycle.
+        # These are closures, since cached methods would keep `self` and the data alive in a cycle.
         @lru_cache(KEPT_FITNESSES)
         def fitness_at(places: tuple[int, ...]) -> BaseFitness:
             pairs = zip(tuning.choices.items(), places, strict=True)

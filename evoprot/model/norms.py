@@ -107,9 +107,8 @@ class Norms:
             levels = _limits(level, both, 3 * usual, TENFOLD)
         else:
             # That of a few is not. It easily changes tenfold around zero, or above a floor.
-            has_floor = (_sums_of_others(values == np.fmin.reduce(values), subjects) > 0).all(
-                axis=0
-            )
+            is_lowest = values == np.fmin.reduce(values)
+            has_floor = (_sums_of_others(is_lowest, subjects) > 0).all(axis=0)
             is_erratic = is_signed.any() or (values == 0).any() or has_floor.any()
             levels = _limits(level, both, max(3 * usual, TENFOLD * is_erratic))
         # These margins leave room for a noisy sample, and a logarithm still exceeds them.

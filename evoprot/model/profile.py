@@ -83,11 +83,8 @@ class Profile:
 
         `ignores_level` says whether that model is blind to a factor on a whole sample.
         """
-        subjects, quantity, usable = (
-            cohort.subjects,
-            cohort.features.quantity,
-            _blocks_of(cohort, panel),
-        )
+        subjects, quantity = cohort.subjects, cohort.features.quantity
+        usable = _blocks_of(cohort, panel)
         size = np.clip(BACKGROUND_VALUES // len(cohort), LEAST_BACKGROUND, MOST_BACKGROUND)
         spaced = usable[np.linspace(0, len(usable) - 1, min(size, len(usable))).astype(np.intp)]
         background = np.setdiff1d(spaced, [*panel, *cohort.covariate_columns])
@@ -256,7 +253,6 @@ def _rounded(values: FloatArray) -> IntArray:
 def _digests(parts: FloatArray) -> IntArray:
     """Samples x groups, from samples x groups x columns. 0 where a value of the group is blank."""
     digests = pd.util.hash_array(_rounded(parts).ravel()).reshape(parts.shape)
-    mixed = (digests * np.arange(1, 2 * DIGEST_COLUMNS, 2, dtype=np.uint64)).sum(
-        axis=2
-    ) >> np.uint64(16)
+    odd_numbers = np.arange(1, 2 * DIGEST_COLUMNS, 2, dtype=np.uint64)
+    mixed = (digests * odd_numbers).sum(axis=2) >> np.uint64(16)
     return np.where((np.isnan(parts) | (parts == 0)).any(axis=2), 0, mixed).astype(np.int64)

@@ -167,10 +167,8 @@ class ClassMetrics(Metrics):
         for label, other in combinations(range(len(self.labels)), 2):
             # Mann and Whitney's count: a sample's rank, less that among its own class.
             rows = np.flatnonzero((self.truth == label) | (self.truth == other))
-            leads, is_label = (
-                pd.Series(held.scores[rows, label] - held.scores[rows, other]),
-                self.truth[rows] == label,
-            )
+            leads = pd.Series(held.scores[rows, label] - held.scores[rows, other])
+            is_label = self.truth[rows] == label
             both, own = leads.groupby(blocks[rows]), leads.groupby(2 * blocks[rows] + is_label)
             right += np.bincount(subjects[rows], is_label * (both.rank() - own.rank()), count)
             rivals = both.transform("size") - own.transform("size")

@@ -30,9 +30,9 @@ CONFIRMED_AT = 0.05
 # The features pool their permutations, so a large table needs fewer. It gets as many as this
 # number of products pays for, within these limits.
 PRODUCTS, FEWEST_PERMUTATIONS, MOST_PERMUTATIONS = 1e8, 100, 1000
-LEANING = 1.645  # This z-score is the one-sided 5% point.
+ONE_SIDED_Z = 1.645  # This z-score has a one-sided p-value of 0.05.
 MOST_FACTORS = 32  # More would cost time, and few tables have more that matter.
-MOST_LEADERS = 10  # Up to so many confirmed markers are held fixed for a second test.
+MOST_FIXED = 10  # Up to so many confirmed markers are held fixed for a second test.
 # Statistics are counted in bins, so that rounding breaks no tie. No round value is on an edge.
 BINS_PER_UNIT = 64 * np.pi
 ROUNDING = 1e-4  # Scores of unit variance that the design leaves smaller than this are constant.
@@ -258,7 +258,7 @@ class PermutationTest:
             left = factors.left_of(residuals, residuals @ factors.axes)
             given = self._z_scores(residuals, flattened) / left[:, None]
             squares = np.square(given).sum(axis=0)
-            squares *= (alone * given).sum(axis=0) > LEANING * np.sqrt(squares)
+            squares *= (alone * given).sum(axis=0) > ONE_SIDED_Z * np.sqrt(squares)
             np.maximum(squares, np.square(alone).sum(axis=0), out=squares)
             if (has_gaps := np.isnan(values := self._values(block)).any(axis=0)).any():
                 low = self._prepare(normal_scores(values[:, has_gaps], gaps_are_low=True))
@@ -300,8 +300,8 @@ def q_values(data: TrainingData, columns: IntArray) -> FloatArray:
         return np.ones(len(columns))
     test = PermutationTest(data, columns, levels, has_series)
     q = false_discovery_control(p := test.p_values(test.factors))
-    if 0 < len(leaders := np.flatnonzero(q <= CONFIRMED_AT)) <= min(MOST_LEADERS, test.freedom / 5):
-        axes = orth(test.residuals[leaders].T)
+    if 0 < len(confirmed := np.flatnonzero(q <= CONFIRMED_AT)) <= min(MOST_FIXED, test.freedom / 5):
+        axes = orth(test.residuals[confirmed].T)
         given = test.p_values(Factors(axes, np.ones(axes.shape[1], np.float32)))
         # A feature that shares a marker's noise would stand out only for cancelling it.
         is_unrelated = np.square(test.residuals @ axes).sum(axis=1) < chdtri(axes.shape[1], 0.01)

@@ -167,10 +167,8 @@ class Problem:
         """
         others = tuple(np.setdiff1d(np.arange(self.space.n_features), columns).tolist())
         alone = replace(self.space, min_size=1, max_size=len(columns), include=(), exclude=others)
-        sources, parameters = (
-            self._sources(alone),
-            {name: best[name] for name in self.tuning.choices},
-        )
+        sources = self._sources(alone)
+        parameters = {name: best[name] for name in self.tuning.choices}
         if self.encoding.has_parameters:
             with blaming(self.encoding):
                 panel = columns if sources is None else np.arange(len(sources))
@@ -211,10 +209,8 @@ class Problem:
         outcome, predictors = cohort.outcome.take(np.empty(0, np.intp)), []
         with blaming(fitness):
             for panel, finding in zip(panels, findings, strict=True):
-                tuned, parameters = (
-                    self.tuned(finding.parameters),
-                    self.tuning.resolved(finding.parameters),
-                )
+                tuned = self.tuned(finding.parameters)
+                parameters = self.tuning.resolved(finding.parameters)
                 prepared = tuned.prepared if fitness.model_needs_prepared else None
                 model = tuned._model(PanelContext(panel, data, prepared, parameters))
                 columns = self.space.columns_of(panel).astype(np.intp)

@@ -164,10 +164,8 @@ def _check_direction(fitness: Fitness, data: TrainingData) -> None:
         "scores a panel differently after other panels",
         "Leave what `prepare` returned as it is, and draw from the panel's own `context.rng`.",
     )
-    good, poor = (
-        forwards[: len(MARKER_PANELS), 0],
-        forwards[len(MARKER_PANELS) : 2 * len(MARKER_PANELS), 0],
-    )
+    good = forwards[: len(MARKER_PANELS), 0]
+    poor = forwards[len(MARKER_PANELS) : 2 * len(MARKER_PANELS), 0]
     require(
         np.isfinite(good).all(),
         fitness,

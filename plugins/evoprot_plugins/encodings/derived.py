@@ -209,9 +209,7 @@ class Groups(MzList):
 
     def derive(self, values: FloatArray) -> FloatArray:
         is_empty = np.asarray(np.isnan(values).all(axis=2))
-        summarise: Any = {"mean": np.nanmean, "median": np.nanmedian, "sum": np.nansum}[
-            self.summary
-        ]
+        summarise = getattr(np, f"nan{self.summary}")
         summaries = summarise(np.where(is_empty[:, :, None], 0, values), axis=2)
         return np.where(is_empty, np.nan, summaries)
 

@@ -55,9 +55,8 @@ class Racing(Strategy):
             population = self._after_round(population, field, context)
         state["raced"] = population
         bounded, count = self._bounded(population, context), max(size - context.explorer.spent, 1)
-        elite = np.argsort(-bounded.merit, kind="stable")[
-            : max(round(self.share * size), FEWEST_PARENTS)
-        ]
+        n_elite = max(round(self.share * size), FEWEST_PARENTS)
+        elite = np.argsort(-bounded.merit, kind="stable")[:n_elite]
         parents = elite[context.select(count + count % 2, bounded.take(elite))]
         return replace(context, population=bounded).breed(count, parents)
 

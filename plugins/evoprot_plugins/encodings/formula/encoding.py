@@ -162,7 +162,6 @@ def as_genomes(trees: Sequence[Sequence[Any]], width: int) -> Genomes:
     rows = [[node.token for node in tree if node is not ROOT] for tree in trees]
     rows = [row if len(row) <= width else [next(t for t in row if t >= 0)] for row in rows]
     genomes = np.full((len(rows), width), PADDING, np.int32)
-    genomes[np.arange(width) < np.array(list(map(len, rows)))[:, None]] = [
-        t for row in rows for t in row
-    ]
+    is_used = np.arange(width) < np.array(list(map(len, rows)))[:, None]
+    genomes[is_used] = [token for row in rows for token in row]
     return genomes

@@ -41,15 +41,11 @@ class FormulaModel(DerivedModel):
             (slope < 0 and negated(term)) or term for term, slope in zip(terms, slopes, strict=True)
         ]
         order = np.argsort(-abs(slopes), kind="stable")
-        terms, markers = (
-            [terms[i] for i in order],
-            [np.unique(given[i][given[i] >= 0]) for i in order],
-        )
+        terms = [terms[i] for i in order]
+        markers = [np.unique(given[i][given[i] >= 0]) for i in order]
         sources = Panels.of(markers).columns
-        texts, inner = (
-            [written(term, names) for term in terms],
-            _regression(_values(terms, X), data),
-        )
+        texts = [written(term, names) for term in terms]
+        inner = _regression(_values(terms, X), data)
         return cls(Formula(), sources, texts, inner, sum_of(list(map(np.array, terms))))
 
     def features(self, X: FloatArray) -> FloatArray:

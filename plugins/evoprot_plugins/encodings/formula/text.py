@@ -37,9 +37,8 @@ def simplified(term: Sequence[int]) -> Tokens:
         else:
             operation, given = CHAIN_OF[token], [stack.pop() for _ in range(2 - (token == INVERSE))]
             counts = Counter[Tokens]() if token == INVERSE else given[0].operands(operation)
-            (counts.update if token == operation else counts.subtract)(
-                given[-1].operands(operation)
-            )
+            combine = counts.update if token == operation else counts.subtract
+            combine(given[-1].operands(operation))
             as_given = token, *(part for operand in given for part in operand.tokens)
             stack.append(_Chain(_rebuilt(operation, counts) or as_given, operation, counts))
     return stack[0].tokens

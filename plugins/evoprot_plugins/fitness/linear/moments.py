@@ -160,11 +160,9 @@ def _effects(
     members = np.eye(len(counts))[:, y] / np.sqrt(counts)[:, None]
     classes, singular, contrasts = np.linalg.svd(design.residuals(members), full_matrices=False)
     is_estimable = singular > 1e-6
-    classes, singular, contrasts = (
-        classes[:, is_estimable],
-        singular[is_estimable],
-        contrasts[is_estimable],
-    )
+    classes = classes[:, is_estimable]
+    singular = singular[is_estimable]
+    contrasts = contrasts[is_estimable]
     terms, freedom = max(len(contrasts), 1), max(design.freedom - len(contrasts), 1)
 
     sums = scores @ (contrasts := contrasts.astype(np.float32)).T
