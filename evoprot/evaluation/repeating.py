@@ -105,7 +105,7 @@ class Repeat:
 
     def check_result(self, analysis: Analysis) -> None:
         """Give the repeat the run's notes, and warn if its result differs."""
-        analysis.notes[:0] = self.record.options["notes"]
+        analysis.notes = list(dict.fromkeys([*self.record.options["notes"], *analysis.notes]))
         if record_of(analysis).outcome != self.record.outcome:
             warnings.warn(
                 "This repeat differs from its run. Other versions, or a rule that stops by the "

@@ -35,14 +35,14 @@ def test_a_screening_study_fits_one_screen_and_its_text_stays_text(cli):
 def test_ordered_classes_in_two_tables_are_planned_for_run_and_repeated(cli, refusal):
     X, y = known_truth("ordered", 120, 0)
     X.iloc[:, :4].assign(grade=y).to_csv("a.csv", index_label="id")
-    X.iloc[:, 4:].to_csv("b.csv", index_label="id")
+    X.iloc[1:, 4:].to_csv("b.csv", index_label="id")
     data = ("a=a.csv", "b=b.csv", "--label", "grade")
     order = ("--order", ",".join(STAGES))
     assert "--order" in cli("run", *data, "--no-baselines", *QUICK).stdout
     first = cli("run", *data, *order, "--no-baselines", "-o", "first", *QUICK).stdout
     assert "a later class" in first and "By block" in first
     again = cli("run", "--repeat", "first", "-o", "again", "-j", 1).stdout
-    assert again.splitlines()[:-1] == first.splitlines()[:-1]
+    assert again.splitlines()[:-1] == first.splitlines()[:-1] and again.count("The data lack") == 1
     assert "120 samples: " in cli("predict", "first", *data[:2]).stdout
 
     assert is_one_screen(cli("plan", *data, *order, "--width", 0.2, *QUICK).stdout)
