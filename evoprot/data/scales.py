@@ -32,8 +32,10 @@ def exp_if_positive(moved: FloatArray, original: FloatArray, is_positive: BoolAr
 
 def half_least(values: FloatArray) -> FloatArray:
     """For each column, half its least value above 0, or else 0 if it has a negative value."""
-    least = np.min(values, axis=0, where=values > 0, initial=np.inf)
-    return np.where((values < 0).any(axis=0) | np.isinf(least), 0, least / 2)
+    least = np.fmin.reduce(values, axis=0, initial=np.inf)
+    with_zeros = values[:, least == 0]
+    least[least == 0] = np.where(with_zeros > 0, with_zeros, np.inf).min(axis=0, initial=np.inf)
+    return np.where((least < 0) | np.isinf(least), 0, least / 2)
 
 
 def floors_if_skewed(values: FloatArray) -> FloatArray:
@@ -52,15 +54,13 @@ def floors_if_skewed(values: FloatArray) -> FloatArray:
         The `floors` for `doublings`: half of a skewed column's least value above 0, and 0 for any
         other column.
     """
-    floors = np.zeros(values.shape[1], values.dtype)
-    for columns in slices(values.shape[1], len(values), least=256):
-        if not (own := half_least(part := values[:, columns])).any():
-            continue
+    positive = np.flatnonzero(floors := half_least(values))
+    for part in slices(len(positive), len(values), least=256):
+        columns = positive[part]
         with np.errstate(all="ignore"):
-            sizes = np.maximum(part, own) / own
-            logs = np.log(sizes)
+            logs = np.log(sizes := np.maximum(values[:, columns] / floors[columns], 1))
             gains = np.log(_variances(sizes) / _variances(logs)) / 2 - column_means(logs)
-        floors[columns] = own * (gains > LEAST_GAIN)
+        floors[columns] *= gains > LEAST_GAIN
     return floors
 
 
@@ -78,8 +78,9 @@ def doublings(values: FloatArray, floors: FloatArray) -> FloatArray:
     floors
         For each column, what its smaller values are raised to first.
     """
-    with np.errstate(all="ignore"):
-        logs = np.maximum(values, floors)
-        np.log2(logs, out=logs)
-    np.copyto(logs, values, where=floors <= 0)
+    is_logged = floors > 0
+    # The other columns get a floor of 1 for now, since invalid logarithms are slow to take.
+    logs = np.maximum(values, np.where(is_logged, floors, 1))
+    np.log2(logs, out=logs)
+    np.copyto(logs, values, where=~is_logged)
     return np.asarray(logs)

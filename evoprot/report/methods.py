@@ -110,8 +110,8 @@ def _model(analysis: Analysis) -> str:
     alike = " Each class had the same total weight." if outcome.n_scores > 1 else ""
     return (
         f" The panel's model is a {outcome.plain_model} on the markers' logarithms, or on their "
-        f"values if any was negative, with a ridge penalty of {RIDGE:g} on the standardised "
-        f"slopes.{alike}"
+        f"values where the formula shows none, with a ridge penalty of {RIDGE:g} on the "
+        f"standardised slopes.{alike}"
     )
 
 
