@@ -185,53 +185,71 @@ def check_perfect_separation(cohort: Cohort) -> Iterator[AuditFinding]:
     """Yield a finding on features where no two strata overlap, unless chance explains that.
 
     It is serious if they are few and no other comes close, as when the class was made from one.
+    A mislabelled sample must not hide that, so one sample and one more in 100 may be astray.
     """
     values, strata = cohort.values, cohort.outcome.strata
     members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
-    suspects = np.flatnonzero(~_overlap(values, [rows[:QUICK_ROWS] for rows in members]))
-    found: list[int] = []
-    for part in slices(len(suspects), len(values), least=16):
-        apart = suspects[part][~_overlap(values[:, suspects[part]], members)]
-        apart = apart[[_is_cut_cleanly(values[:, column], members) for column in apart]]
+    most = min(1 + len(values) // 100, min(map(len, members)) // FEWEST_SAMPLES)
+    most *= cohort.features.mz is None and len(values) >= 20  # Among fewer, that could be chance.
+    first_rows = [rows[: QUICK_ROWS + 8 * most] for rows in members]
+    found: dict[int, int] = {}
+    for part in slices(values.shape[1], len(values), least=16):
+        apart = np.arange(values.shape[1])[part][~_overlap(values[:, part], first_rows, most)]
+        apart = apart[~_overlap(values[:, apart], members, most)]
+        astray = np.array([_n_astray(values[:, column], members) for column in apart], int)
+        if not len(apart := apart[astray <= most]):
+            continue
+        astray = astray[astray <= most]
         means, codes = by_subject(cohort, values[:, apart])
         counts = np.eye(codes.max() + 1)[codes].T @ ~np.isnan(means)
-        # This is the share of all orders of the subjects that keep each stratum together.
+        # This is the share of all orders of the subjects that keep each stratum together. Each
+        # exception may be any subject, and makes the order of the others likelier.
         orders = gammaln(len(members) + 1) + gammaln(counts + 1).sum(axis=0)
+        orders += astray * np.log(len(means) ** 2 / counts.min(axis=0).clip(1))
         chance = np.exp(orders - gammaln(counts.sum(axis=0) + 1))
         is_beyond_chance = counts.all(axis=0) & (chance * values.shape[1] < EXPECTED_BY_CHANCE)
-        found += apart[is_beyond_chance].tolist()
-    if names := cohort.features.labels(found):
-        subject = "separates" if len(names) == 1 else "each separate"
-        others = np.setdiff1d(np.arange(values.shape[1]), found)
-        is_alone = len(found) <= LEADING and len(others) > len(found) and cohort.features.mz is None
-        is_alone = (
-            is_alone and abs(feature_tests(cohort, others)[1] - 0.5).max() < NEAR_PERFECT - 0.5
-        )
+        found |= zip(apart[is_beyond_chance].tolist(), astray[is_beyond_chance], strict=True)
+    others = np.setdiff1d(np.arange(values.shape[1]), list(found))
+    is_alone = 0 < len(found) <= LEADING and len(others) > len(found) and cohort.features.mz is None
+    is_alone = is_alone and abs(feature_tests(cohort, others)[1] - 0.5).max() < NEAR_PERFECT - 0.5
+    found = {column: count for column, count in found.items() if is_alone or not count}
+    if names := cohort.features.labels(list(found)):
+        subject, count = "separates" if len(names) == 1 else "each separate", max(found.values())
+        how = f"but for {counted(count, 'sample')}" if count else "perfectly"
         yield AuditFinding(
             "perfect_separation",
             "serious" if is_alone else "warning",
-            f"{listing(names, 3)} {subject} the {cohort.outcome.strata_noun} perfectly. If "
+            f"{listing(names, 3)} {subject} the {cohort.outcome.strata_noun} {how}. If "
             "the outcome was made from it, or it is an id or a date, set it aside with ignore= "
             "(--ignore). If it is a true marker, say so with keep= (--keep).",
             {"n_features": len(names), "features": names[:MOST_NAMES]},
         )
 
 
-def _overlap(values: FloatArray, members: Sequence[IntArray]) -> BoolArray:
-    """For each column, tell whether the ranges of any two of these sets of rows cross."""
+def _overlap(values: FloatArray, members: Sequence[IntArray], most: int) -> BoolArray:
+    """For each column, tell whether any two sets of rows cross, without their `most` extremes."""
     lows, highs = (
-        np.sort([extreme.reduce(values[rows]) for rows in members], axis=0)
-        for extreme in (np.fmin, np.fmax)
+        np.sort([sign * np.sort(sign * values[rows], axis=0)[most] for rows in members], axis=0)
+        for sign in (1, -1)
     )
     return np.asarray((highs[:-1] > lows[1:]).any(axis=0) | (lows[0] == highs[-1]))
 
 
-def _is_cut_cleanly(values: FloatArray, members: Sequence[IntArray]) -> bool:
-    """Tell whether few samples lie on a value that two strata share, as a rounded threshold is."""
-    distinct, counts = np.unique(
-        np.hstack([np.unique(values[r]) for r in members]), return_counts=True
-    )
-    return bool(np.isin(values, distinct[counts > 1]).mean() <= MOST_MIXED)
+def _n_astray(values: FloatArray, members: Sequence[IntArray]) -> int:
+    """Count the samples that must go so that the strata follow each other along these values.
+
+    A few may lie on a value that two strata share, as a rounded threshold is.
+    """
+    levels = np.unique(values[~np.isnan(values)])
+    own = sorted((np.sort(values[rows]) for rows in members), key=lambda v: medians(v[:, None])[0])
+    counts = np.array([np.diff(np.searchsorted(v, levels, "right"), prepend=0) for v in own])
+    is_tied = counts[:, (counts > 0).sum(axis=0) > 1].sum() <= MOST_MIXED * len(values)
+    kept = np.zeros(len(levels) + 1, int)  # by the strata so far, among the lowest levels
+    for below in np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0))):
+        before = np.r_[kept[1:], kept[-1]] if is_tied else kept
+        kept = below + np.maximum.accumulate(before - below)
+        kept[0] = 0
+    return int(counts.sum() - kept[-1])
 
 
 def check_odd_features(cohort: Cohort) -> Iterator[AuditFinding]:

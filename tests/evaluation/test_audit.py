@@ -97,6 +97,19 @@ def test_a_perfect_feature_is_named_unless_chance_explains_it(clean):
     assert evoprot.audit(X[:6], y[:6]) == []
 
 
+@pytest.mark.parametrize("cuts", [[0], [-0.5, 0.5]])
+@pytest.mark.parametrize("decimals", [1, 6])
+def test_a_mislabelled_sample_does_not_hide_the_source_of_the_label(clean, cuts, decimals):
+    X = clean[0].add_prefix("protein ")
+    y = np.digitize(X.iloc[:, 50], cuts)
+    y[X.iloc[:, 50].argmax()] = 0
+    finding = only(evoprot.audit(X.round(decimals), y))
+    assert (finding.severity, finding.figures["features"]) == ("serious", [X.columns[50]])
+    assert "but for 1 sample" in finding.message
+    y[X.iloc[:, 50].argmin()] = 1
+    assert evoprot.audit(X.round(decimals), y) == []
+
+
 def test_the_ovarian_low_masses(ovarian):
     finding = only(evoprot.audit(ovarian.X, ovarian.y))
     assert finding.kind == "matrix_noise"
