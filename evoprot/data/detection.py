@@ -8,7 +8,7 @@ plate, and all values below it are raised to it. The ceiling is the lowest.
 import numpy as np
 
 from ..utils.arrays import BoolArray, FloatArray, IntArray
-from .numerals import ABOVE, BELOW, NUMBER, STARRED, UNDETECTED
+from .numerals import ABOVE, BELOW, NUMBER, STARRED, UNDETECTED, are_beyond
 
 # No PCR runs for more cycles. In a table of such values, what is undetected lies above the others.
 MOST_CYCLES = 50
@@ -32,12 +32,12 @@ def set_to_limits(values: FloatArray, kinds: IntArray, clips: bool) -> FloatArra
         Features x (floor, ceiling), which are NaN where no value lies beyond them.
 
     >>> values, kinds = np.array([[0.5], [0.7], [0.6], [2]]), np.c_[[BELOW, BELOW, NUMBER, NUMBER]]
-    >>> set_to_limits(values, kinds, clips=True).tolist(), values.ravel().tolist()
+    >>> set_to_limits(values, kinds.astype(np.uint8), clips=True).tolist(), values.ravel().tolist()
     ([[0.7, nan]], [0.7, 0.7, 0.7, 2.0])
     """
     limits, everything = np.full((values.shape[1], 2), np.nan), values[kinds == NUMBER]
     undetected = ABOVE if 0 < everything.max(initial=0) <= MOST_CYCLES else BELOW
-    for column in np.flatnonzero(((kinds >= BELOW) & (kinds < NUMBER)).any(axis=0)):
+    for column in np.flatnonzero(are_beyond(kinds).any(axis=0)):
         cells, kind = values[:, column], kinds[:, column].copy()
         measured = cells[kind == NUMBER]
         kind[kind == UNDETECTED] = undetected

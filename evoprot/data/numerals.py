@@ -20,7 +20,7 @@ MISSING_TEXT = DASHES | {
 }
 # Among numbers, so do these. Among texts, a word such as "None" or "ND" may name a category.
 MISSING = MISSING_TEXT | {
-    *("none", "nd", "filtered", "n/f", "nf", "not found", "no peak", "ndef"),
+    *("none", "nd", "filtered", "n/f", "nf", "not found", "no peak", "ndef", "***"),
     *("-inf", "-infinity"),  # the logarithm of zero
 }
 
@@ -50,6 +50,11 @@ THOUSANDS = r"(^|\D)[1-9]\d{0,2}(\.\d{3})+ *$"
 SWAP_MARKS = bytes.maketrans(b".,", b",.")
 # Once this many cells agree on the decimal mark, the rest of a large file is not examined.
 CLEAR_VOTE = 10_000
+
+
+def are_beyond(kinds: IntArray) -> BoolArray:
+    """Mark the kinds of cell that lie beyond a limit."""
+    return kinds - np.uint8(BELOW) < NUMBER - BELOW  # lower kinds wrap around
 
 
 class Spans(NamedTuple):

@@ -43,7 +43,7 @@ def trim_to_table(grid: Grid, header: int | None = None, options: Options | None
     if parts := _tables(grid, counts):
         is_open = header is None and start is None
         are_alike = is_open and all(part.titles == parts[0].titles for part in parts)
-        is_quantified = 0 < len(names.best_quantities(parts[0].titles)) < 5
+        is_quantified = 0 < len(names.best_quantities(parts[0].titles)) < 8
         if are_alike and is_quantified and all(part.caption for part in parts):
             return trim_to_table(_stacked(grid, parts, counts))
         if are_alike and _are_continued(grid, parts):
@@ -55,7 +55,8 @@ def trim_to_table(grid: Grid, header: int | None = None, options: Options | None
     wanted &= ~_are_remarks(grid, counts * wanted)
     if not wanted[:start].any():
         raise grid.error(f"there is no header above the values. See {option('start')}.")
-    header = _find_header(grid, counts * wanted, start) if header is None else header
+    if header is None:
+        header = _foot_of_header(grid, _find_header(grid, counts * wanted, start))
     candidates = np.flatnonzero(wanted[:header])
     wanted[:header], wanted[header] = False, True
     is_used = np.asarray((is_filled if wanted.all() else is_filled & wanted[:, None]).any(axis=0))
@@ -119,8 +120,9 @@ def _one_table(grid: Grid, parts: list[Part], known: int | None) -> slice:
     sizes = [int(grid.take(part.rows).is_value.sum()) for part in parts]
     best, rivals = parts[int(np.argmax(sizes))], []
     for part, size in zip(parts, sizes, strict=True):
-        if 2 * size > max(sizes) or part.titles == best.titles:
-            row, column = np.argwhere(grid.take(slice(part.header, part.rows.stop)).is_value)[0]
+        cells = grid.take(slice(part.header, part.rows.stop)).is_value
+        if cells.any() and (2 * size > max(sizes) or part.titles == best.titles):
+            row, column = np.unravel_index(cells.argmax(), cells.shape)
             line, field = grid.place(part.header + int(row), int(column))
             rivals.append(f"{column_letters(field)}{line} ({part.caption[:40] or 'no title'})")
     if len(rivals) > 1:
@@ -224,6 +226,22 @@ def _find_header(grid: Grid, counts: IntArray, start: int | None) -> int:
         if len(set(zip(filled_rightwards(upper), lower, strict=True))) == len(upper):
             return int(spanning[below])
     return best
+
+
+def _foot_of_header(grid: Grid, header: int) -> int:
+    """Return the row that titles the columns beside the values, which may lie below the `header`.
+
+    Such a row has words where nothing stood before and much stands after, and nothing else.
+    """
+    part = grid.take(slice(header, header + MOST_HEAD_ROWS), slice(SAMPLED_LINES))
+    is_filled = part.is_filled
+    for row in np.flatnonzero(part.is_text.sum(axis=1) > 1)[1:].tolist():
+        is_own, below = is_filled[row], is_filled[row + 1 : row + 6]
+        is_new = is_own & ~is_filled[:row].any(axis=0) & below.all(axis=0)
+        is_bare = is_own.sum() < len(is_own) and is_own[: is_own.sum()].all() and len(below) > 1
+        if is_bare and is_new.any() and not any(map(str.isdigit, "".join(part.row(row)))):
+            return header + int(row)
+    return header
 
 
 def _has_title(part: Grid, cells: list[str]) -> bool:

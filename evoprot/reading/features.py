@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset, SetAside
+from ..data.detection import set_to_limits
 from ..data.features import Features
-from ..data.numerals import BELOW, NUMBER
+from ..data.numerals import are_beyond
 from ..utils.arrays import BoolArray, FloatArray, IntArray, medians, slices
 from ..utils.errors import InputError, listing
 from . import names
@@ -21,6 +22,8 @@ UNLESS_KEPT = f"{option('keep')} makes it a feature"
 UNSURE = "perhaps no measurements"
 # With fewer samples, a measurement could rise throughout or follow the label by chance.
 MIN_SAMPLES = 10
+# People write these numbers for a missing value.
+CODES = (-9999, -999, -99, -9, 999, 9999, 99999)
 
 # A float32 matrix with more values is not converted to float64, which would take over 400 MB.
 MAX_FLOAT64_VALUES = 50_000_000
@@ -51,10 +54,13 @@ def excluded_by_name(
     why = f"named like an id, annotation or outcome; {UNLESS_KEPT}"
     named = [column for column in names.annotation_columns(header) if header[column] not in kept]
     reasons = {column: why for column in named if not header[column][:1].isdigit()}
-    for column in [column for column in reasons if re.fullmatch("[A-Z]{2,5}", header[column])]:
+    # Beside "OS_time", "OS" is no gene.
+    stems = {names.words(header[column]).rpartition(" ")[0].upper() for column in named}
+    for column in [c for c in reasons if re.fullmatch("[A-Z]{2,5}", header[c])]:
         near = range(max(column - 25, 0), min(column + 26, len(header)))
         others = [other for other in near if other not in named]
-        if others and (is_list or (column - 1 in others and column + 1 in others)):
+        is_among = is_list or (column - 1 in others and column + 1 in others)
+        if others and is_among and header[column] not in stems:
             columns = [column, *others]
             if isinstance(body, Grid):
                 values = body.take(slice(200), columns).numbers()
@@ -75,21 +81,44 @@ def is_unlike(column: FloatArray, others: FloatArray) -> bool:
     return bool(not is_within or (is_whole[0] and is_whole[1:].mean() < 0.5))
 
 
-def record_limits(data: Dataset, limits: FloatArray | None, kinds: IntArray | None) -> Dataset:
-    """Note the features' floors and ceilings in the data, and how many cells lay beyond them."""
-    if limits is None or kinds is None:
+def with_limits(data: Dataset, kinds: IntArray | None, options: Options) -> Dataset:
+    """Give the features their floors and ceilings, if some `kinds` of cell lie beyond a limit."""
+    if kinds is None:
         return data
-    count, is_limited = np.count_nonzero((kinds >= BELOW) & (kinds < NUMBER)), limits == limits
+    limits = set_to_limits(values := data.X.to_numpy(copy=True), kinds, options.labelled)
+    data.X = pd.DataFrame(values, data.X.index, data.X.columns, copy=False)
+    count, is_limited = np.count_nonzero(are_beyond(kinds)), limits == limits
     data.notes["Limits"] = (
         f"{count:,} values lie beyond a limit of detection, and are set to the one floor of "
         f"{is_limited[:, 0].sum():,} features or the one ceiling of {is_limited[:, 1].sum():,}"
     )
-    if (is_flat := (data.X.to_numpy()[:, :, None] == limits).any(axis=2).mean(axis=0) > 0.9).any():
+    if (is_flat := (values[:, :, None] == limits).any(axis=2).mean(axis=0) > 0.9).any():
         data.notes["Limits"] += f". Over 90% of {listing(data.X.columns[is_flat])} then lie there"
     details = data.feature_annotations
     details = pd.DataFrame(index=data.X.columns) if details is None else details
     data.feature_annotations = details.assign(floor=limits[:, 0], ceiling=limits[:, 1])
     return data
+
+
+def ask_about_codes(data: Dataset, table: pd.DataFrame, options: Options) -> None:
+    """Raise a doubt if a number such as -999 lies far from all the other values of its columns.
+
+    It must also be commoner than the numbers around it, which a count that is 999 by chance is not.
+    """
+    values = table.to_numpy()
+    extremes = np.c_[np.fmin.reduce(values), np.fmax.reduce(values)]
+    for code in [code for code in CODES if code in extremes]:
+        part = table.loc[:, (extremes == code).any(axis=1) & ~table.columns.isin(options.keep)]
+        others = part.mask(part == code)
+        far = part.loc[:, ((others / code).max() < 1 / 3) & (others.count() > 4)]
+        may_be_count = code > 0 and not (others % 1).any(axis=None)
+        n_near = np.count_nonzero((abs(values - code) <= 1 + abs(code) / 100) & (values != code))
+        if np.count_nonzero(far == code) > n_near + may_be_count:
+            data.notes.setdefault(
+                "Doubt",
+                f"{code} lies far from the other values of {listing(far.columns)}. If it is a "
+                f"code, name it with {option('missing')}, or else these with {option('keep')}.",
+            )
 
 
 def excluded_by_values(data: Dataset, options: Options) -> dict[int, str]:
@@ -136,11 +165,15 @@ def _patterns(values: FloatArray, leaders: IntArray | None, are_few: bool) -> di
     return patterns
 
 
+def by_reason(columns: list[tuple[str, str]]) -> list[SetAside]:
+    """Gather annotations, given as their titles and why they are no features, by that reason."""
+    reasons = dict.fromkeys(why for _, why in columns)
+    return [SetAside("annotation", [t for t, own in columns if own == why], why) for why in reasons]
+
+
 def move_to_annotations(data: Dataset, reasons: dict[int, str]) -> None:
     """Move columns of `X` to the annotations, and record the reasons."""
-    for reason in dict.fromkeys(reasons.values()):
-        titles = [data.X.columns[column] for column in reasons if reasons[column] == reason]
-        data.set_aside.append(SetAside("annotation", titles, reason))
+    data.set_aside += by_reason([(data.X.columns[column], why) for column, why in reasons.items()])
     if reasons:
         moved = data.X.iloc[:, list(reasons)].map(as_text)
         data.annotations = pd.concat([data.annotations, moved], axis=1)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from ..data.dataset import SetAside
-from ..data.numerals import BELOW, EMPTY, NA, NUMBER, TEXT
+from ..data.numerals import BELOW, EMPTY, MISSING, NA, NUMBER, TEXT, are_beyond
 from ..utils.arrays import BoolArray, FloatArray, IntArray, slices
 from ..utils.errors import InputError
 from .cells import Cells
@@ -39,6 +39,8 @@ class Grid:
         The file's name, for error messages.
     decimal : str
         The decimal mark.
+    kinds : ndarray of int
+        Each cell's kind, as `evoprot.data.numerals` lists them.
     is_turned : bool
         Whether the rows are the file's columns.
     samples_in : {"rows", "columns"} or None
@@ -68,7 +70,7 @@ class Grid:
     name: str
     decimal: str
     cells: Cells
-    _kinds: IntArray
+    kinds: IntArray
     _rows: IntArray
     _columns: IntArray
     is_turned: bool = False
@@ -150,33 +152,33 @@ class Grid:
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of rows and columns."""
-        return len(self._kinds), self._kinds.shape[1]
+        return len(self.kinds), self.kinds.shape[1]
 
     @property
     def is_filled(self) -> BoolArray:
         """For each cell, whether it is not empty."""
-        return self._kinds > EMPTY
+        return self.kinds > EMPTY
 
     @property
     def is_number(self) -> BoolArray:
         """For each cell, whether it is a number."""
-        return np.equal(self._kinds, NUMBER)
+        return np.equal(self.kinds, NUMBER)
 
     @property
     def is_value(self) -> BoolArray:
         """For each cell, whether it is a number or lies beyond a limit, as "<0.5" does."""
-        return self._kinds - np.uint8(BELOW) <= NUMBER - BELOW  # lower kinds wrap around
+        return self.kinds - np.uint8(BELOW) <= NUMBER - BELOW  # lower kinds wrap around
 
     @property
     def is_text(self) -> BoolArray:
         """For each cell, whether it is neither empty, a value nor a spelling of missing."""
-        return self._kinds > NUMBER
+        return self.kinds > NUMBER
 
     @property
     def is_mostly_text(self) -> BoolArray:
         """For each column, whether it holds more text than values below the header."""
         # Only columns with some text are counted, since counting them all would take long.
-        has_text: BoolArray = self._kinds[1:].max(axis=0, initial=0) == TEXT
+        has_text: BoolArray = self.kinds[1:].max(axis=0, initial=0) == TEXT
         cells = self.take(slice(1, None), has_text)
         excess = cells.is_text.view(np.int8) - cells.is_value.view(np.int8)
         has_text[has_text] = excess.sum(axis=0, dtype=np.int32) > 0
@@ -195,7 +197,7 @@ class Grid:
     @property
     def T(self) -> Grid:
         """The transposed grid."""
-        return replace(self, _kinds=self._kinds.T, is_turned=not self.is_turned)
+        return replace(self, kinds=self.kinds.T, is_turned=not self.is_turned)
 
     def take(
         self, rows: ArrayLike | slice = slice(None), columns: ArrayLike | slice = slice(None)
@@ -213,10 +215,10 @@ class Grid:
             A view of the same cells.
         """
         down, across = _positions(rows, self.shape[0]), _positions(columns, self.shape[1])
-        kinds = _taken(self._kinds, down, across)
+        kinds = _taken(self.kinds, down, across)
         if self.is_turned:
             down, across = across, down
-        return replace(self, _kinds=kinds, _rows=self._rows[down], _columns=self._columns[across])
+        return replace(self, kinds=kinds, _rows=self._rows[down], _columns=self._columns[across])
 
     def row(self, index: int) -> list[str]:
         """Return the row at `index` as a list of texts, without stray spaces."""
@@ -264,7 +266,7 @@ class Grid:
         ndarray of float
             The values, with NaN where they are missing.
         """
-        self._refuse(self.is_text | (self.is_value & ~self.is_number), advice)
+        self._refuse(self.is_text | are_beyond(self.kinds), advice)
         return self.numbers()
 
     def numbers(self) -> FloatArray:
@@ -273,17 +275,19 @@ class Grid:
         values: FloatArray = _taken(self.cells.values, rows, columns)
         return values.T if self.is_turned else values
 
-    def pop_values(self, keeps: bool = False) -> tuple[FloatArray, IntArray | None]:
-        """Return the `numbers` contiguous in memory, and the cells' kinds if any is a limit.
-
-        Text raises an `InputError`. A large grid's numbers are lost, unless it `keeps` them.
-        """
-        if self._kinds.max(initial=0) == TEXT:
+    def refuse_text(self) -> None:
+        """Raise an `InputError` if any cell is text."""
+        if self.kinds.max(initial=0) == TEXT:
             advice = f"name it with {option('missing')}, or its feature with {option('ignore')}"
             self._refuse(self.is_text, f" Correct it, {advice}.")
-        kinds = self._kinds if (self._kinds - np.uint8(BELOW) < NUMBER - BELOW).any() else None
-        if keeps:
-            return self.numbers(), kinds
+
+    def pop_values(self) -> tuple[FloatArray, IntArray | None]:
+        """Return the `numbers` contiguous in memory, and the cells' kinds if any is a limit.
+
+        Text raises an `InputError`. A large grid's numbers are lost.
+        """
+        self.refuse_text()
+        kinds = self.kinds if are_beyond(self.kinds).any() else None
         if self.cells.values.flags.c_contiguous:
             values = _packed(self.cells.values, self._rows, self._columns)
         else:
@@ -303,7 +307,7 @@ class Grid:
         has_other = (self.is_filled & ~self.is_number)[1:].any(axis=0)
         for column in np.flatnonzero(has_other).tolist():
             is_missing[:, column] |= np.isin(self.column(column), spellings)
-        self.cells.values[is_missing], self._kinds[is_missing] = np.nan, NA
+        self.cells.values[is_missing], self.kinds[is_missing] = np.nan, NA
 
     def annotation(self, index: int) -> list[str]:
         """Return the column at `index` as texts whose numbers have no mark but a decimal point."""
@@ -312,6 +316,9 @@ class Grid:
         if any(is_marked) and not self.take(columns=[index]).is_text.any():
             plain = str.maketrans(",", ".", ".") if self.decimal == "," else {ord(","): None}
             texts = [text.translate(plain) if text[-1:].isdigit() else text for text in texts]
+        # What the user called missing is so here too. But zero is a class, even then.
+        for code in np.unique(codes[self.kinds[:, index] == NA]).tolist():
+            texts[code] = texts[code] if texts[code].lower() in {*MISSING, "0"} else ""
         return list(np.array(texts, object)[codes])
 
     def place(self, row: int, column: int) -> tuple[int, int]:

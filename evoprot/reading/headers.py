@@ -44,22 +44,22 @@ def column_title(header: Sequence[str], column: int) -> str:
 def titles_of(grid: Grid) -> tuple[list[str], dict[str, list[str]]]:
     """Return the columns' titles, and the other rows of the head by their own titles.
 
-    If the header repeats itself, a row above it gives the titles, or their first part.
+    If the header repeats itself or is empty, a row above it gives the titles, or their first part.
     """
     titles = header_of(grid)
     if not grid.above:
         return titles, {}
     rows = [filled_rightwards(row) if is_sparse(row) else row for row in grid.above]
     is_numeric, counts = ~grid.is_mostly_text, Counter(titles)
-    repeated = [
-        c for c, title in enumerate(titles) if counts[title] > 1 and title and is_numeric[c]
-    ]
+    numeric = np.flatnonzero(is_numeric).tolist()
+    counts[""] *= not any(titles[column] for column in numeric)
+    repeated = [column for column in numeric if counts[titles[column]] > 1]
     are_most = 2 * len(repeated) > is_numeric.sum()
     tiers = [row for row, cells in zip(rows, grid.above, strict=True) if are_most or row != cells]
     alone = [row for row in tiers if len({row[c] for c in repeated} - {""}) == len(repeated)]
     joined = [row for row in tiers if len({(row[c], titles[c]) for c in repeated}) == len(repeated)]
     if row := next(iter(alone or joined), None) if repeated else None:
-        rows[rows.index(row)] = titles.copy() if alone else []
+        rows[rows.index(row)] = titles.copy() if alone and titles[repeated[0]] else []
         for column in range(repeated[0], len(titles) if alone else repeated[-1] + 1):
             titles[column] = row[column] if alone else f"{row[column]} {titles[column]}".strip()
     for column in np.flatnonzero(~is_numeric).tolist():  # Its title may stand higher.

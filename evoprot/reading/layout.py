@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset, SetAside
-from ..data.detection import set_to_limits
 from ..data.features import Features
 from ..utils.arrays import BoolArray, IntArray
 from ..utils.errors import listing
 from . import headers, margins, names
 from .extent import spread, trim_to_table
-from .features import UNLESS_KEPT, UNSURE, excluded_by_name, record_limits
+from .features import UNLESS_KEPT, UNSURE, by_reason, excluded_by_name, with_limits
 from .grid import Grid
 from .long_tables import read_long
 from .options import Options, column_letters, option
@@ -22,6 +21,11 @@ from .orientation import find_orientation
 from .quantities import Family, chosen_columns
 
 ENDS_IN_ID = re.compile(".* id")
+# The descriptions that give a probe's kind, and the kinds that measure nothing in the sample.
+PROBE_KIND = re.compile("code ?class|class name|(probe|control|analyte|target|feature) type")
+CONTROL_PROBE = re.compile(
+    "(pos(itive)?|neg(ative)?)( control)?|spike ?in|ligation|binding|purification"
+)
 Notes = dict[str, list[str]]  # rows or columns of descriptions, by their titles
 
 
@@ -170,8 +174,14 @@ def split(table: Table, whole: Grid, options: Options, sheet_ids: Collection[str
     reasons = excluded_by_name(header, options, whole.label, table.grid.body, is_turned)
     reasons |= {0: "ids"} if is_turned else {}
     is_sample, details = _samples(table, is_numeric, reasons, options, sheet_ids)
+    if not is_sample.any():
+        raise whole.error(f"no sample is left. See {option('start')} and {option('samples_in')}.")
     grid = table.grid.take(rows=np.r_[True, is_sample])
     body, details = grid.body, table.of_columns | details
+    for flags in details.values():  # A row of a few flags may mark the label's column.
+        marked = [c for c, flag in enumerate(flags) if flag in ("class", "target", "outcome") and c]
+        if len(marked) == 1 and 2 * flags.count("") > len(flags) and options.labelled:
+            whole.label, reasons[marked[0]] = header[marked[0]], "flagged as the label"
     reasons = _not_features(grid, header, reasons, details, is_turned, options)
     is_feature = np.ones(len(header), bool)
     is_feature[list(reasons)] = False
@@ -194,26 +204,21 @@ def split(table: Table, whole: Grid, options: Options, sheet_ids: Collection[str
         title = f"{title} (above)" if title in annotations else title
         annotations.insert(0, title, np.array(texts, object)[is_sample].tolist())
     grid.set_aside.append(SetAside("annotation", list(table.of_rows), "above the header"))
-    for reason in dict.fromkeys(reasons.values()):
-        aside = [t for t, why in zip(titles, reasons.values(), strict=True) if why == reason]
-        grid.set_aside.append(
-            SetAside("annotation", [t for t in aside if t in annotations], reason)
-        )
+    pairs = zip(titles, reasons.values(), strict=True)
+    grid.set_aside += by_reason([(title, why) for title, why in pairs if title in annotations])
     features = pd.Index(header)[is_feature]
     values, kinds = body.take(columns=is_feature).pop_values()
-    limits = None if kinds is None else set_to_limits(values, kinds, options.labelled)
+    described = pd.DataFrame(details)[is_feature].set_axis(features) if details else None
     data = Dataset(
         pd.DataFrame(values, annotations.index, features, copy=False),
         annotations.get(whole.label),
         annotations=annotations,
-        feature_annotations=pd.DataFrame(details)[is_feature].set_axis(features)
-        if details
-        else None,
+        feature_annotations=described,
         notes=grid.notes,
         set_aside=grid.set_aside,
         corner=corner,
     )
-    return record_limits(data, limits, kinds)
+    return with_limits(data, kinds, options)
 
 
 def _first_lines(grid: Grid, options: Options) -> tuple[int, int]:
@@ -235,18 +240,18 @@ def _samples(
     rows = margins.edges(np.ones(len(ids), bool))
     part = grid.take(rows + 1)
     notes = [part.column(c) for c in np.flatnonzero(~is_measured)[:30].tolist() if c != key]
-    notes += [[cells[row] for row in rows] for title, cells in table.of_rows.items()]
+    notes += [[cells[row] for row in rows] for cells in table.of_rows.values()]
     # A row without an id, such as one of limits, may have its title in another column.
     titles = [
         ids[row] or ("" if key is None else next((c[place] for c in notes[::-1] if c[place]), ""))
         for place, row in enumerate(rows.tolist())
     ]
     keys = set(map(names.loose_id, sheet_ids)) - {""}
-    is_listed = np.array([bool(keys) and names.loose_id(ids[row]) in keys for row in rows])
-    is_listed &= [not names.fits(title, names.FEATURE_DETAIL, names.SUMMARY) for title in titles]
+    is_listed = np.array([names.loose_id(ids[row]) in keys for row in rows], bool)
+    is_listed &= ~margins.are_named(titles)
     sure = is_listed | np.isin(titles, list(options.keep))
     is_early = np.arange(1, len(ids) + 1) < _first_lines(grid, options)[0]
-    if options.start:
+    if options.start and len(rows):
         sure[np.argmin(is_early[rows])] = True
     describes, is_unsure = is_early.copy(), np.zeros(len(ids), bool)
     if not table.is_declared and is_measured.any():
@@ -302,9 +307,12 @@ def _not_features(
                     is_described and (is_turned or has_number[:column].any())
                 ):
                     reasons[column] = "empty"
-    for column in [column for column, name in enumerate(header) if name in grid.nominal]:
-        if header[column] not in kept:
-            reasons.setdefault(column, f"nominal; {UNLESS_KEPT}")
+    declared = {column: "nominal" for column, name in enumerate(header) if name in grid.nominal}
+    for kinds in [details[title] for title in details if names.fits(title, PROBE_KIND)]:
+        controls = [column for column, kind in enumerate(kinds) if names.fits(kind, CONTROL_PROBE)]
+        declared |= dict.fromkeys(controls if 2 * len(controls) < len(kinds) else (), "controls")
+    for column in [column for column in declared if header[column] not in kept]:
+        reasons.setdefault(column, f"{declared[column]}; {UNLESS_KEPT}")
     first = _first_lines(grid, options)[1]
     reasons = dict.fromkeys(range(first), "before the start") | reasons
     is_free, parts = np.ones(len(header), bool), np.zeros(len(header), bool)
@@ -341,6 +349,8 @@ def _pop_ids(
     listed = [t for t in listed if not annotations[t].str.isdigit().all() or t in certain]
     if options.ids and (chosen := names.find(options.ids, annotations)):
         certain, likely, listed = [chosen], [], []
+    for title in listed[:1] if first else ():  # Blanks and standards may have only the first name.
+        annotations[title] = annotations[title].replace("", None).fillna(annotations[first])
     for title in listed + certain + likely:
         if annotations[title].is_unique and annotations[title].all():
             return pd.Index(annotations.pop(title), name=title)

@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset, SetAside
-from ..data.detection import set_to_limits
-from ..data.numerals import NUMBER
+from ..data.numerals import ABOVE, NA, NUMBER, are_beyond
 from ..utils import limits
 from ..utils.arrays import FloatArray, IntArray
 from ..utils.errors import listing
 from . import names
-from .features import record_limits
+from .features import with_limits
 from .grid import CUT_SHORT, Grid
 from .options import Options, option
 
@@ -23,6 +22,7 @@ from .options import Options, option
 MAX_LONG_COLUMNS = 80
 # A column with more distinct texts was written by a program, and is not searched for typing slips.
 MAX_SPELLINGS = 2000
+NO_AMPLIFICATION = 999  # what some PCR instruments write in place of a cycle
 # Further titles of a long table's columns of features and of samples.
 FEATURE_TITLE = re.compile(
     r"(assay|variable|target|detector|parameter|test)( name| id)?|precursor id"
@@ -142,26 +142,19 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
         )  # fmt: skip
         signs = int(is_sample) + int(of_features[feature] or is_needed)
         sizes = len(keys[sample].names), len(keys[feature].names)
-        is_listed = is_listed and bool(is_text[sample])
-        return (
-            signs,
-            of_samples[sample] or is_listed,
-            is_needed,
-            sizes[0] * sizes[1],
-            is_listed,
-            sizes[0],
-        )
+        is_listed &= bool(is_text[sample])
+        is_titled = of_samples[sample] or is_listed
+        return signs, is_titled, is_needed, sizes[0] * sizes[1], is_listed, sizes[0]
+
+    def may_name_features(column: int) -> bool:
+        is_other = names.describes_samples(header[column]) and not is_vague[column]
+        is_other |= plain[column] in names.LABELS
+        return header[column] not in given and (of_features[column] or not is_other)
 
     pairs = [
         (sample, feature)
         for sample, feature in permutations(keys, 2)
-        if header[feature] not in given
-        and (
-            of_features[feature]
-            or is_vague[feature]
-            or not names.describes_samples(header[feature])
-        )
-        and (of_features[feature] or plain[feature] not in names.LABELS)
+        if may_name_features(feature)
         and _form_a_matrix(
             keys[sample],
             keys[feature],
@@ -262,9 +255,7 @@ def pivot(
         feature = merged
     if body.is_cut_in(-1) and (sample.lacks_only_last(feature) or feature.lacks_only_last(sample)):
         raise body.error(f"the table is complete but for its end. {CUT_SHORT}", -1)
-    values, kinds = body.take(columns=[column]).pop_values(keeps=True)
-    X, kinds = _gathered(grid, sample, feature, values[:, 0], kinds, column, options)
-    floors = None if kinds is None else set_to_limits(X, kinds, options.labelled)
+    X, kinds = _gathered(grid, sample, feature, column, options)
     annotations: dict[str, list[str]] = {}
     details: dict[str, list[str]] = {}
     unused = []
@@ -291,28 +282,44 @@ def pivot(
             SetAside("column", unused, "they differ within a sample, and are not the values"),
         ],
     )
-    return record_limits(data, floors, kinds)
+    return with_limits(data, kinds, options)
+
+
+def _values(grid: Grid, column: int) -> tuple[FloatArray, IntArray]:
+    """Return a column's values and their kinds. A gap may be explained in another column.
+
+    There, "<1.0" or "below range" counts unless it also stands beside a number, as a norm would.
+    """
+    body = grid.body
+    body.take(columns=[column]).refuse_text()
+    values, kinds = body.take(columns=[column]).numbers()[:, 0].copy(), body.kinds[:, column].copy()
+    if re.search(r"\bc[tqp]\b", names.words(_header(grid)[column])):
+        kinds[values == NO_AMPLIFICATION], values[values == NO_AMPLIFICATION] = ABOVE, np.nan
+    for other in np.flatnonzero(are_beyond(body.kinds[kinds <= NA]).any(axis=0)).tolist():
+        codes, marks = body.factorize(other)[0], body.kinds[:, other]
+        rows = (kinds <= NA) & are_beyond(marks) & ~np.isin(codes, codes[kinds == NUMBER])
+        values[rows], kinds[rows] = body.take(rows, [other]).numbers()[:, 0], marks[rows]
+    return values, kinds
 
 
 def _gathered(
-    grid: Grid, sample: KeyColumn, feature: KeyColumn, values: FloatArray, kinds: IntArray | None,
-    column: int, options: Options,
-) -> tuple[FloatArray, IntArray | None]:  # fmt: skip
+    grid: Grid, sample: KeyColumn, feature: KeyColumn, column: int, options: Options
+) -> tuple[FloatArray, IntArray | None]:
     """Return samples x features of the values, and of their kinds if some lie beyond a limit."""
     X = np.full((len(sample.names), len(feature.names)), np.nan)
     places, flat, all_kinds = sample.codes * X.shape[1] + feature.codes, X.ravel(), None
-    is_measured = ~np.isnan(values)
-    if kinds is not None:  # A repeat that was measured replaces one that lies beyond a limit.
-        is_beyond = grid.body.take(columns=[column]).is_value[:, 0] & (kinds[:, 0] != NUMBER)
-        all_kinds, is_measured = np.zeros(X.shape, np.uint8), is_measured & ~is_beyond
+    values, kinds = _values(grid, column)
+    is_measured, is_beyond = kinds == NUMBER, are_beyond(kinds)
+    if is_beyond.any():  # A repeat that was measured replaces one that lies beyond a limit.
+        all_kinds = np.zeros(X.shape, np.uint8)
         flat[places[is_beyond]] = values[is_beyond]
-        all_kinds.ravel()[places[is_beyond]] = kinds[is_beyond, 0]
+        all_kinds.ravel()[places[is_beyond]] = kinds[is_beyond]
         all_kinds.ravel()[places[is_measured]] = NUMBER
     rows = np.flatnonzero(is_measured)
     at, measured = (places, values) if len(rows) == len(values) else (places[rows], values[rows])
     flat[at] = measured
     # Equal repeats are harmless: a report gives a protein's quantity again for each peptide.
-    may_repeat = kinds is not None or np.count_nonzero(X == X) < len(rows)
+    may_repeat = all_kinds is not None or np.count_nonzero(X == X) < len(rows)
     if may_repeat and ((differs := flat[at] != measured).any() or options.combine):
         how = options.combine or _how_to_combine(
             grid, places, column, [sample.title, feature.title]

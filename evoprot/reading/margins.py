@@ -25,6 +25,7 @@ EDGE = 50
 ODD = 3
 # A spreadsheet counts these days from 1982 to 2050.
 DATES = 30_000, 55_000
+STATISTICS = ("mean", "average", "median", "stdev")
 CONTROL = re.compile(r"(?i)qc|pool|bla?n?k|calib|std(?!.?(dev|err))|ntc")
 
 
@@ -74,21 +75,21 @@ def judge_samples(
     for cells in notes:
         counts = Counter(cell for cell, ok in zip(cells, usual, strict=True) if ok and cell)
         sure |= np.array([counts[cell] > 1 for cell in cells]) & ~(is_worded | is_bare)
-    is_named = np.array(
-        [names.fits(title, names.FEATURE_DETAIL, names.SUMMARY) for title in titles]
-    )
-    is_named &= is_worded | block.is_turned
+    is_named = are_named(titles) & (is_worded | block.is_turned)
     signs = np.sum([is_worded, is_odd, is_alien, is_bare, is_apart], axis=0)
     is_outside = _are_outside(sure | ((signs == 0) & ~is_wordy))
-    is_marked = np.array(
-        [any(map(_is_statistic, cells)) for cells in zip(titles, *notes, strict=True)]
-    )
+    is_marked = np.isin(np.char.lower([titles, *notes]), STATISTICS).any(axis=0)
     is_wordy &= is_outside | block.is_turned
     describes = ~sure & (is_named | is_wordy | ((signs > 1) & (is_outside | is_worded)))
     describes |= is_marked & (n_kin < 2) & (~sure | is_alien)
     has_digit = np.array([any(map(str.isdigit, title)) for title in titles])
     is_suspect = is_worded | (is_outside & (is_odd | is_apart | (is_alien & ~has_digit)))
     return Verdict(describes, is_suspect & ~describes & ~sure)
+
+
+def are_named(titles: Sequence[str]) -> BoolArray:
+    """Mark the names that are, as a whole, those of a feature's detail or of a summary."""
+    return np.array([names.fits(t, names.FEATURE_DETAIL, names.SUMMARY) for t in titles], bool)
 
 
 def _are_worded(titles: Sequence[str]) -> BoolArray:
@@ -101,10 +102,6 @@ def _are_worded(titles: Sequence[str]) -> BoolArray:
         for title, words in zip(titles, parts, strict=True)
     )
     return np.array(list(map(names.is_detail, rests)))
-
-
-def _is_statistic(cell: str) -> bool:
-    return cell.lower() in ("mean", "average", "median", "stdev")
 
 
 def _stem(title: str) -> str:
@@ -183,9 +180,8 @@ def judge_features(
     stands_out = is_whole & (is_whole.mean() < 0.5) & (len(values) > 5)
     parts = parts.copy()
     parts[places] |= (is_coded := stands_out & (low >= -1) & (high <= 2) & (low < high))
-    is_coded |= stands_out & (np.diff(values, axis=0) > 0).all(
-        axis=0
-    )  # These are left to the roles.
+    # Codes and counts of the rows are left to the roles.
+    is_coded |= stands_out & (np.diff(values, axis=0) > 0).all(axis=0)
     chosen = [titles[place] for place in places]
     is_worded = np.array([bool(names.TECHNICAL.search(names.words(title))) for title in chosen])
     is_worded &= is_worded.mean() < 0.5
@@ -203,7 +199,7 @@ def judge_features(
         (form, n_alike), counts = Counter(forms).most_common(1)[0], Counter(forms)
         if form and n_alike >= max(0.8 * len(forms), 5):
             is_alien |= [other != form and (not other or counts[other] == 1) for other in forms]
-    is_constant = (low == high) & (low != 0) & (len(values) > 5)
+    is_constant = (low == high) & ((low != 0) | is_apart) & (len(values) > 5)
     is_dated = stands_out & (low > DATES[0]) & (high < DATES[1]) & (high - low < 0.2 * low)
     is_large = stands_out & (low > 3 * np.fmax.reduce(high[~is_whole], initial=-np.inf))
     signs = np.sum(

@@ -52,8 +52,8 @@ MEASURE = re.compile(
 STATISTIC = re.compile(r"\b(mean|average|avg|ave|median)\b")
 DETAIL = re.compile(
     r"\b(m ?z|mass|mw|k ?da|weight|rt|ri|retention|ccs|charge|length|start|end|stop|position|chr"
-    r"|score|rank|rating|coverage|confidence|prob(ability)?|pep|[pq] ?val(ue)?s?|padj|adj|fdr|fold"
-    r"|(log2? ?)?fc|anova|stat|statistic|s ?d|std ?(dev|err)|stdev|s ?e( ?m)?"
+    r"|score|rank|rating|coverage|conf(idence)?|prob(ability)?|pep|[pq] ?val(ue)?s?|padj|adj|fdr"
+    r"|fold|(log2? ?)?fc|anova|stat|statistic|s ?d|std ?(dev|err)|stdev|s ?e( ?m)?"
     r"|err(or)?|cv|rsd|var(iance)?"
     r"|min(imum)?|max(imum)?|sum|totals?|peptides?|psms?|sequences|spectra|number|num|id|index"
     r"|entrez|tax ?id|[lu]?lo[dq]|limits?|units?|missing|success|freq(uency)?|percent|ppm|delta"
@@ -66,7 +66,7 @@ TECHNICAL = re.compile(
     r"|vial|tic|library|num|number|count of|(norm|normali[sz]ation|scal(e|ing)|size) factor|ph"
     r"|yield|temperature|days|weeks|months|years|time|date|order|qc|flag|run|dose|osmolality"
     r"|viability|percent|total (cells|counts?)|n (count|feature|gene|cell)s?|[pq] ?val(ue)?"
-    r"|correlation|rmse)\b"
+    r"|correlation|rmse|complete)\b"
 )
 SUMMARY = re.compile("(grand )?totals?|sum|mean|average|median|sd|stdev")
 COVARIATE = re.compile(
@@ -80,10 +80,7 @@ _QUANTITY = (
     "(?:area|height|intensity|abundance|quantity|ibaq|counts?|tpm|fpkm|rt|m/?z|peptides|score"
     "|[pq][ ._-]?value|coverage)"
 )
-WITH_QUANTITY = re.compile(
-    rf"(?P<before>{_QUANTITY})[ ._:]+(?P<second>.+)|(?P<first>.+?)[ ._:]+(?P<after>{_QUANTITY})",
-    re.IGNORECASE,
-)
+WITH_QUANTITY = re.compile(rf"{_QUANTITY}[ ._:]+(.+)|(.+?)[ ._:]+{_QUANTITY}", re.IGNORECASE)
 FILE_SUFFIX = re.compile(
     r"\.(csv|tsv|txt|dat|asc|xy|mzml|mzxml|mzdata|cdf|raw|d|wiff2?|dia|htrms|cel|[bs]am|cram|fastq)"
     r"(\.gz)?$",
@@ -216,18 +213,6 @@ def letters_only(name: str) -> str:
     return re.sub("[^a-z]+", "", name.lower())
 
 
-def split_quantity(name: str) -> tuple[str, str]:
-    """Split a column's name into the sample and the quantity.
-
-    >>> split_quantity("S01.mzML Peak area"), split_quantity("S01")
-    (('S01.mzML', 'Peak area'), ('S01', ''))
-    """
-    found = WITH_QUANTITY.fullmatch(name)
-    if found is None:
-        return name, ""
-    return found["first"] or found["second"], found["before"] or found["after"]
-
-
 def file_stem(path: str) -> str:
     """Return a raw file's name without its folders and suffix."""
     return FILE_SUFFIX.sub("", path.replace("\\", "/").rpartition("/")[2])
@@ -255,7 +240,8 @@ def loose_id(text: str) -> str:
     >>> loose_id("D:/runs/1A-T.mzML Peak area"), loose_id("X1A.T")
     ('1a.t', '1a.t')
     """
-    return dotted(file_stem(split_quantity(canonical(text))[0]))
+    found = WITH_QUANTITY.fullmatch(text := canonical(text))
+    return dotted(file_stem(found[1] or found[2] if found else text))
 
 
 def dotted(text: str) -> str:

@@ -19,6 +19,7 @@ ASK_LAYOUT = f"Say which with {option('samples_in')} rows or columns."
 OF_SAMPLES = re.compile(
     r"diagnosis|dx|outcome|disease( state| status)?|case control|age|sex|gender|(sample|injection"
     r"|acquisition|run|file) (type|group|order|date|time)|well|batch|treatment|time ?point|visit"
+    r"|(os|pfs|survival|vital) (time|status|months|days)|futime"
 )
 OF_FEATURES = re.compile(
     r"units?|([lu]?lo[dq])( .*)?|(sub |super )?pathway|taxonomy|.*lineage|sequence|smiles"
@@ -81,6 +82,7 @@ def find_orientation(
         for titles, part, line in ((across, corner, top), (down, corner.T, side))
     ]
     is_tall = len(side) > max(1000, 5 * len(top))
+    is_tall &= not (_of_samples(top[:1]) and _has_label(across))
     votes = {
         "what describes the samples": 2 * (_of_samples(across) - _of_samples(down)),
         "what describes the features": 2 * (of_features[1] - of_features[0]),

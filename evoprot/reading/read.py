@@ -20,7 +20,13 @@ from ..utils.files import PathLike
 from . import names
 from .blocks import read_blocks
 from .cells import as_text
-from .features import UNSURE, excluded_by_values, move_to_annotations, prepare_features
+from .features import (
+    UNSURE,
+    ask_about_codes,
+    excluded_by_values,
+    move_to_annotations,
+    prepare_features,
+)
 from .folder import STRAY, is_ignored, list_files, read_samples, read_spectra, reads_spectra
 from .grid import Grid
 from .layout import read_grid
@@ -233,6 +239,7 @@ def _locate(path: PathLike, readers: Sequence[Reader]) -> Path:
     raise InputError(f"There is no file or folder {str(path)!r}.")
 
 
+@np.errstate(invalid="ignore")  # An infinite value is refused later.
 def _read_file(
     source: Source, readers: Sequence[Reader], sheet: Sheet | None, forced: bool = False
 ) -> Dataset:
@@ -242,7 +249,7 @@ def _read_file(
         suffixes = sorted({suffix for candidate in readers for suffix in candidate.suffixes})
         raise source.error(
             f"no reader knows this kind of file. They read {', '.join(suffixes)}; "
-            f"{option('reader')} chooses one."
+            f"{option('reader')} chooses one, such as delimited for a table in text."
         )
     if reads_spectra(reader):
         files = {path_as_text(source.path.name): source}
@@ -352,14 +359,16 @@ def _finish(data: Dataset, sheet: Sheet | None, options: Options, name: str) -> 
         data.feature_annotations = data.feature_annotations.loc[data.X.columns]
     in_use = {role.name for role in (data.y, data.groups, data.batches) if role is not None}
     in_use |= convert_outcome(data, options, survival)
+    if is_table:
+        ask_about_codes(data, data.X, options)
+    if data.y is not None and not options.classes:
+        outcome = pd.DataFrame(data.y).apply(pd.to_numeric, errors="coerce").astype(float)
+        ask_about_codes(data, outcome, options)
     _check_layout(data, options, in_use)
-    set_aside = []
-    for part in data.set_aside:
+    for place, part in enumerate(data.set_aside):
         if part.what == "annotation":
-            part = part._replace(names=[title for title in part.names if title not in in_use])
-        if part.names:
-            set_aside.append(part)
-    data.set_aside = set_aside
+            data.set_aside[place] = part._replace(names=[t for t in part.names if t not in in_use])
+    data.set_aside = [part for part in data.set_aside if part.names]
     if data.annotations is not None:  # so that no audit or estimate sees an ignored column
         data.annotations = data.annotations.drop(columns=list(options.ignore), errors="ignore")
     _describe_values(data, options)
@@ -384,12 +393,13 @@ def _check_layout(data: Dataset, options: Options, in_use: set[str]) -> None:
         doubt = f"Nothing shows whether the samples are in rows or in columns. {ASK_LAYOUT}"
         data.notes.setdefault("Doubt", f"{doubt} No label was found either: {HOW_TO_LABEL}.")
     unsure = [name for part in data.set_aside if part.why == UNSURE for name in part.names]
-    if unsure := [name for name in unsure if name not in in_use]:
-        data.notes.setdefault(
-            "Label" if "Label" in data.notes else "Doubt",  # one question at a time
-            f"{listing(unsure, 10)} may be measured features, or describe the samples. Name each "
-            f"with {option('keep')} or {option('ignore')}.",
-        )
+    unsure = [name for name in unsure if name not in in_use]
+    if unsure and ASK_LAYOUT not in data.notes.get("Doubt", ""):
+        topic = "Label" if "Label" in data.notes and "Doubt" not in data.notes else "Doubt"
+        data.notes[topic] = (
+            f"{data.notes.get(topic, '')} {listing(unsure, 10)} may be measured features, or "
+            f"describe the samples. Name each with {option('keep')} or {option('ignore')}."
+        ).lstrip()
     if "Doubt" in data.notes:
         if options.features:
             raise InputError(data.notes["Doubt"])
@@ -401,7 +411,7 @@ def _check_names(data: Dataset, options: Options, in_sheet: list[str]) -> None:
     """Refuse unknown names in the options, since a typo would leave in what was meant to go."""
     known = {*in_sheet, *filter(None, [data.X.index.name])}
     for part in data.set_aside:
-        known.update(part.names)
+        known.update(map(str, part.names))
         for path in map(PurePosixPath, part.names if part.what == "file" else ()):
             known.update((path.stem, *path.parts))
     if options.ids:
@@ -411,7 +421,7 @@ def _check_names(data: Dataset, options: Options, in_sheet: list[str]) -> None:
         if wanted not in known:
             raise unknown(f"name in {option('ignore')}:", wanted, [*data.X.columns, *known])
     for wanted in options.keep:
-        if wanted not in data.X.columns and wanted not in data.X.index:
+        if not (wanted in data.X.columns or wanted in data.X.index or wanted == options.label):
             raise unknown(f"numeric column in {option('keep')}:", wanted, known - {wanted})
 
 

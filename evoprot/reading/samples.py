@@ -122,12 +122,9 @@ def drop_controls(data: Dataset, options: Options) -> None:
         others = [spread for other, spread in spreads.items() if other != label]
         kind = (len(kinds) == 1 and kinds.pop()) or _control_kind_by_values(values, rows, others)
         rows = data.X.index.isin(ids[rows])
-        if kind and label:
+        if kind:
             why = f"although of the class {label!r}; {option('classes')} keeps them"
-            _keep_if_pooled(data, rows, kind)
-            drop_and_warn(data, rows, f"{kind}, {why}")
-        elif kind:
-            _set_aside(data, rows, kind, "without a class")
+            _set_aside(data, rows, kind, why if label else "without a class", warns=bool(label))
 
 
 def _control_kind_by_values(values: FloatArray, rows: BoolArray, spreads: list[FloatArray]) -> str:
@@ -175,14 +172,13 @@ def _are_codes(values: FloatArray) -> bool:
     return values.shape[1] < 50 and bool(np.isin(np.nan_to_num(values), (-1, 0, 1, 2)).all())
 
 
-def _set_aside(data: Dataset, rows: BoolArray, kind: str, why: str) -> None:
-    _keep_if_pooled(data, rows, kind)
-    data.drop_samples(data.X.index[rows].tolist(), f"{kind}, {why}")
-
-
-def _keep_if_pooled(data: Dataset, rows: BoolArray, kind: str) -> None:
+def _set_aside(data: Dataset, rows: BoolArray, kind: str, why: str, warns: bool = False) -> None:
     if kind == POOLED:
         data.qc = pd.concat([data.qc, data.X[rows]])
+    if warns:
+        drop_and_warn(data, rows, f"{kind}, {why}")
+    else:
+        data.drop_samples(data.X.index[rows].tolist(), f"{kind}, {why}")
 
 
 def _values_agree(data: Dataset, rows: BoolArray, kind: str) -> bool:

@@ -221,3 +221,85 @@ def test_the_advice_on_an_unclear_event_favours_no_value(read):
     assert read(rows, time="days", event="censored=0").y["event"].sum() == 4
     with pytest.raises(InputError, match="'soon' in the sample 'S02'"):
         read(rows.astype(str).replace({"days": {"7": "soon"}}), time="days", event="censored=0")
+
+
+def test_the_titles_beside_the_values_may_stand_below_the_header(read):
+    rows = [["File", "", *IDS], ["Density", "", *np.linspace(0.5, 1.6, 12)], ["Kind", "Name"]]
+    rows += [["gene", name, *X[name]] for name in X]
+    data = read(pd.DataFrame(rows).to_csv(index=False, header=False), samples=SHEET)
+    assert_cohort(data)
+    assert list(data.annotations) == ["Density", "diagnosis"]
+
+
+@pytest.mark.parametrize(("title", "kept"), [("Probe type", "CDEFGH"), ("Polarity", "ABCDEFGH")])
+def test_control_probes_are_set_aside_by_their_kind(read, title, kept):
+    rows = X.T.reset_index(names="gene")
+    rows.insert(1, title, ["Positive", "Negative", *["Other"] * 6])
+    assert list(read(rows, samples=SHEET).X) == list(kept)
+    assert "A" in read(rows, samples=SHEET, keep="A").X
+
+
+def test_a_row_of_flags_names_the_label(read):
+    header, body = X.to_csv(index_label="sample").split("\n", 1)
+    data = read(f"{header}\nmeta,,,,,,,,class\n{body}")
+    assert list(data.X) == list(X)[:-1] and data.y.tolist() == pytest.approx(X["H"].tolist())
+
+
+@pytest.mark.parametrize(("column", "code"), [("A", -999), ("A", 9999), ("H", -9)])
+def test_a_code_for_a_missing_value_is_asked_about(read, column, code):
+    rows = X.reset_index(names="sample")
+    rows.loc[3, column] = code
+    with pytest.raises(InputError, match=rf"{code} lies far .* '{column}'.*--missing.*--keep"):
+        read(rows, label="H").require_labels()
+    for answer, count in (({"missing": code}, 0), ({"keep": column}, 1)):
+        data = read(rows, label="H", **answer)
+        assert (np.c_[data.X, data.require_labels()] == code).sum() == count
+
+
+def test_a_count_that_is_999_by_chance_is_no_code(read):
+    rows = X.round().clip(upper=99).assign(diagnosis=CLASSES).reset_index(names="sample")
+    rows.loc[3, "C"] = 999
+    assert "Doubt" not in read(rows).notes
+
+
+def test_999_cycles_lie_above_the_limit(read):
+    rows = long("sample", "gene", "Ct")
+    rows.loc[0, "Ct"] = 999
+    data = read(rows)
+    assert X["A"][1:].max() < data.X.iloc[0, 0] == data.X.attrs["limits"]["A"][1] < 999
+
+
+@pytest.mark.parametrize(("others", "expected"), [("ok", 0.001), ("<0.001", np.nan)])
+def test_another_column_may_explain_a_gap(read, others, expected):
+    rows = long("sample", "gene", "conc").assign(remark=others)
+    rows.loc[0, ["conc", "remark"]] = np.nan, "<0.001"
+    np.testing.assert_equal(read(rows, values="conc").X.iloc[0, 0], expected)
+
+
+def test_the_sheet_names_samples_in_a_column_that_standards_leave_empty(read):
+    rows = pd.concat([X, X[:2].set_axis(["", ""])]).reset_index(names="Description")
+    rows.insert(0, "Type", [f"X{number}" for number in range(14)])
+    assert_cohort(read(rows, samples=SHEET))
+
+
+def test_an_event_among_genes_is_known_by_its_time(read):
+    rows = pd.DataFrame(np.random.default_rng(0).integers(3, size=X.shape), IDS, X.columns)
+    rows = rows.assign(OS=[0, 1] * 6, OS_time=np.arange(12) ** 2 + 9)
+    data = read(rows.T.reset_index(names="gene"))
+    assert list(data.X) == list(X) and data.y["event"].sum() == 6
+
+
+def test_many_subjects_do_not_turn_a_table(read):
+    rows = X.sample(1200, replace=True, random_state=0).assign(label=[0, 1] * 600)
+    data = read(rows.set_axis([f"K{n}" for n in range(1200)]).reset_index(names="sample"))
+    assert data.require_labels().shape == (1200,)
+
+
+def test_a_perseus_sample_may_be_ignored(read):
+    text = "T1\tT10\tN1\tName\n#!{Type}E\tE\tE\tT\n#!{C:Group}a\tb\tc\t\n1\t2\t3\tP1\n4\t5\t6\tP2\n"
+    assert read(text, "perseus.txt", ignore="T10").y.to_dict() == {"T1": "a", "N1": "c"}
+
+
+def test_a_table_without_samples_is_refused(read):
+    with pytest.raises(InputError, match="no sample is left"):
+        read("sample,A,B,C,D\ns1,1,2,3,4\n", ignore="s1")

@@ -76,18 +76,6 @@ def _labels(source: Source, count: int) -> dict[str, list[str]]:
     return ways if len(set(map(tuple, ways.values()))) > 1 else {"class": ways.popitem()[1]}
 
 
-class NanoString(Export):
-    """NanoString's table of counts, without its spike-ins and negative controls."""
-
-    name = "nanostring"
-    signature = ("Code Class|Class Name", "Name|Probe Name", "Accession")
-    features = ("Name", "Probe Name")
-    drop: ClassVar = dict.fromkeys(
-        ("Code Class", "Class Name"), "Positive|Negative|SpikeIn|Ligation|Binding|Purification"
-    )
-    noun = "probe"
-
-
 class FeatureCounts(Export):
     """The table of featureCounts. Samples are named after their BAM files."""
 

@@ -76,7 +76,7 @@ class Perseus(_Proteins):
         return any(cell.startswith("#!{Type}") for cell in source.grid().take(slice(12)).column(0))
 
     def cells(self, source: Source) -> Grid:
-        grid = source.grid()
+        grid = source.grid().take(source.grid().is_filled.any(axis=1))
         notes = self._notes(grid)
         kinds = notes["Type"]
         is_main = [kind in ("E", "Main") for kind in kinds]
@@ -91,11 +91,13 @@ class Perseus(_Proteins):
         return {column: name for column, name in enumerate(grid.row(0)) if name not in grid.nominal}
 
     def read_table(self, source: Source) -> Dataset:
-        data, notes = super().read_table(source), self._notes(source.grid())
-        is_main = [kind in ("E", "Main") for kind in notes.pop("Type")]
+        grid = source.grid().take(source.grid().is_filled.any(axis=1))
+        data, notes = super().read_table(source), self._notes(grid)
         annotations = {title[2:]: cells for title, cells in notes.items() if title[1:2] == ":"}
-        by_column = pd.DataFrame(annotations, range(len(is_main)))
-        data.annotations = by_column[is_main].set_axis(data.X.index)
+        by_column = pd.DataFrame(annotations, grid.row(0))
+        # Some columns may have been left out, and a sample's name may be a part of its title.
+        used = [min((t for t in by_column.index if name in t), key=len) for name in data.X.index]
+        data.annotations = by_column.groupby(level=0).first().loc[used].set_axis(data.X.index)
         categories = [title[2:] for title in notes if title.startswith("C:")]
         data.y = data.annotations[categories[0]] if len(categories) == 1 else None
         data.set_aside.append(SetAside("annotation", list(annotations), "they describe samples"))
@@ -175,7 +177,8 @@ class ProteomeDiscoverer(_Proteins):
     def read_table(self, source: Source) -> Dataset:
         data = super().read_table(source)
         assert data.annotations is not None
-        factors = data.annotations["column"].str.extract(r"(?:Sample|Control|Standard)\b[\W_]*(.*)")
+        titles = data.annotations.get("column", data.X.index.to_series())
+        factors = titles.str.extract(r"(?:Sample|Control|Standard)\b[\W_]*(.*)")
         data.annotations["study factors"] = factors[0].fillna("")
         return data
 
