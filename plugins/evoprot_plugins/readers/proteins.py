@@ -77,6 +77,8 @@ class Perseus(_Proteins):
 
     def cells(self, source: Source) -> Grid:
         grid = source.grid().take(source.grid().is_filled.any(axis=1))
+        if grid.row(0)[0].startswith("#"):
+            raise grid.error("the columns' titles should stand here.", 0)
         notes = self._notes(grid)
         kinds = notes["Type"]
         is_main = [kind in ("E", "Main") for kind in kinds]
