@@ -68,8 +68,10 @@ def _show(component: Description, in_full: bool) -> None:
 @click.argument("name")
 @click.option(
     "--kind",
+    "kinds",
     required=True,
-    help="Such as fitness or mutation: a heading of 'evoprot plugins'.",
+    multiple=True,
+    help="Such as fitness or mutation: a heading of 'evoprot plugins'. Repeat it for several.",
 )
 @click.option(
     "--into",
@@ -77,16 +79,19 @@ def _show(component: Description, in_full: bool) -> None:
     default=".",
     help="Where to make the folder NAME. By default here.",
 )
-def new_plugin(name: str, kind: str, into: Path) -> None:
-    """Write an installable package with one working component and its tests."""
+def new_plugin(name: str, kinds: tuple[str, ...], into: Path) -> None:
+    """Write an installable package with a working component of each kind, and their tests."""
     from ..plugin import scaffold
 
-    folder = scaffold.new_plugin(name, kind, into)
+    folder = scaffold.new_plugin(name, kinds, into)
     component = scaffold.component_name(name)
+    files = {kind: next(folder.glob(f"src/*/{kind}.py")) for kind in kinds}
     click.echo(
-        f"Wrote the {kind} {component!r}. Edit {next(folder.glob(f'src/*/{kind}.py'))}, then:\n\n"
+        f"Wrote the {' and '.join(files)} {component!r}. "
+        f"Edit {' and '.join(map(str, files.values()))}, then:\n\n"
         f"  cd {shlex.quote(str(folder))}\n"
         '  pip install -e ".[test]"\n'
-        "  pytest\n"
-        f"  evoprot plugins {kind} {component}"
+        "  pytest"
     )
+    for kind in files:
+        click.echo(f"  evoprot plugins {kind} {component}")

@@ -18,6 +18,7 @@ WINDOWS = Path(__file__).parents[2] / "examples/evoprot-windows"
 def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("plugins")
     folders = [new_plugin(f"my-{kind}", kind, home) for kind in BASE_NAMES]
+    folders.append(new_plugin("my-pair", ["strategy", "mutation"], home))
     offline = ["--no-deps", "--no-build-isolation", "--no-index", "--disable-pip-version-check"]
     python(home, "-m", "pip", "install", *offline, "--target", "site", WINDOWS, *folders)
     return home
@@ -36,7 +37,8 @@ def test_the_packages_own_tests_pass(home):
     folders = [*home.glob("my-*/tests"), WINDOWS / "tests"]
     options = ["-q", "-p", "no:cacheprovider", "-c", "my-stop/pyproject.toml"]
     summary = python(home, "-m", "pytest", *options, *folders).splitlines()[-1]
-    assert summary.startswith(f"{2 * len(folders)} passed") and "skipped" not in summary
+    assert summary.startswith(f"{2 * len(folders) + 1} passed")  # my-pair has two contracts.
+    assert "skipped" not in summary
 
 
 def test_the_example_runs_in_a_comparison_across_processes(home):

@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
@@ -15,17 +16,18 @@ from ..registry import KINDS, installed
 BASE_NAMES = {kind: kind.title() for kind in KINDS if kind != "model"} | {"stop": "StopRule"}
 
 
-def new_plugin(name: str, kind: str, parent: PathLike = ".") -> Path:
-    """Write a package with one working component into the folder `parent/name`, and return that."""
-    if kind not in BASE_NAMES:
-        raise unknown("kind of plugin", kind, BASE_NAMES)
+def new_plugin(name: str, kind: str | Sequence[str], parent: PathLike = ".") -> Path:
+    """Write a package with a working component of each kind into `parent/name`, and return that."""
+    kinds = [kind] if isinstance(kind, str) else list(dict.fromkeys(kind))
+    if strange := [kind for kind in kinds if kind not in BASE_NAMES]:
+        raise unknown("kind of plugin", strange[0], BASE_NAMES)
     component = component_name(name)
     module, folder = f"evoprot_{component}", Path(parent) / name
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists already. Choose another name, or remove it.")
-    for entry in installed().entries(kind):
-        if entry.name == component:
-            raise InputError(f"{entry.provider} has a {kind} {component!r}. Choose another name.")
+    for kind in kinds:
+        if owners := [own.provider for own in installed().entries(kind) if own.name == component]:
+            raise InputError(f"{owners[0]} has a {kind} {component!r}. Choose another name.")
     if importlib.util.find_spec(module):
         raise InputError(f"A module {module} is installed already. Choose another name.")
 
@@ -35,11 +37,10 @@ def new_plugin(name: str, kind: str, parent: PathLike = ".") -> Path:
         keep_trailing_newline=True,
         trim_blocks=True,
     )
+    classes = {kind: component.title().replace("_", "") + BASE_NAMES[kind] for kind in kinds}
     values = {
-        "kind": kind,
-        "base": BASE_NAMES[kind],
+        "classes": classes,
         "name": component,
-        "cls": component.title().replace("_", "") + BASE_NAMES[kind],
         "module": module,
         "package": module.replace("_", "-"),
         "evoprot_version": __version__,
@@ -48,11 +49,12 @@ def new_plugin(name: str, kind: str, parent: PathLike = ".") -> Path:
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",
         f"src/{module}/__init__.py": "hook.py",
-        f"src/{module}/{kind}.py": f"{kind}.py",
+        **{f"src/{module}/{kind}.py": f"{kind}.py" for kind in kinds},
         f"tests/test_{component}.py": "test.py",
     }.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        text = templates.get_template(f"{template}.jinja").render(values)
+        own_class = classes.get(Path(template).stem)
+        text = templates.get_template(f"{template}.jinja").render(values, cls=own_class)
         (folder / path).write_text(text, "utf-8")
     return folder
 
