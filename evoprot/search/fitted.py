@@ -91,13 +91,11 @@ class FittedSearch(PicklesVersionedState, SelectorMixin, BaseEstimator):
     @property
     def best_params_(self) -> dict[str, Any]:
         """The winner's values from `param_distributions`, and any that its genome gave."""
-        check_is_fitted(self)
+        parameters = readable_parameters(self)
         # A list of objects may not have been saved, or may have been set anew. Its labels remain.
         with suppress(InputError, KeyError):
-            return Tuning(self.get_params(deep=False)["param_distributions"]).resolved(
-                self.parameters_
-            )
-        return dict(self.parameters_)
+            return Tuning(self.get_params(deep=False)["param_distributions"]).resolved(parameters)
+        return parameters
 
     def _search_data(self) -> Content:
         """What a model's document says of the search, apart from its settings."""
@@ -255,6 +253,15 @@ def unconfirmed(search: FittedSearch) -> str:
         "No marker is confirmed. A search of this many features could have found each by chance, "
         "so they are leads at most."
     )
+
+
+def readable_parameters(search: FittedSearch) -> dict[str, Any]:
+    """Return the winner's parameters as plain data, with a formula as text in place of its tree."""
+    check_is_fitted(search)
+    parameters = dict(search.parameters_)
+    if isinstance(parameters.get("formula"), np.ndarray) and (text := search.formula_):
+        parameters["formula"] = text
+    return parameters
 
 
 def tuned_values(search: FittedSearch) -> str:

@@ -16,6 +16,7 @@ from ..evaluation.runner import Progress, run_split
 from ..formats.fingerprint import fingerprint
 from ..formats.store import KEY_LENGTH, Store
 from ..outcomes.metrics import HeldOut
+from ..search.fitted import readable_parameters
 from ..search.pipelines import panel_names, search_in, searches_in
 from ..utils.seeding import seeded
 from . import convergence
@@ -141,7 +142,7 @@ class Design:
             names = panel_names(fitted, cohort.features.names, search, panels)
             result = result._replace(
                 search_score=search.record_.hall[0].score,
-                parameters=search.parameters_ or None,
+                parameters=readable_parameters(search) or None,
                 evaluations=search.n_evaluations_,
                 stop_reason=search.stop_reason_,
                 random_state=search.seed_,

@@ -222,3 +222,14 @@ def test_the_encoding_brings_its_fitness_and_refuses_another():
     assert search.settings()["fitness"] == FormulaFit(parsimony=2)
     with pytest.raises(InputError, match="cannot score a formula"):
         PanelSearch(encoding="formula", fitness="knn").fit(X, SIGNAL > 0)
+
+
+def test_the_winners_parameters_give_the_formula_as_text(tmp_path):
+    search = PanelRegressor(**QUICK, population_size=20).fit(X, SIGNAL)
+    evoprot.save(search, tmp_path / "model.json")
+    for each in search, evoprot.load(tmp_path / "model.json"):
+        assert each.best_params_ == {"formula": search.formula_}
+    variants = evoprot.variants(search, max_features=[1, 3])
+    study = evoprot.compare(variants, X, SIGNAL, cv=2, repeats=1, evaluations=100)
+    for parameters in study.trials.parameters:
+        assert np.corrcoef(worked_out(parameters["formula"]), SIGNAL)[0, 1] > 0.3
