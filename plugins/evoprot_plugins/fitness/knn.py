@@ -1,5 +1,6 @@
 """The fitness `knn` and its model: compiled k-nearest neighbours."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
@@ -26,7 +27,8 @@ class Knn(Fitness):
     ----------
     neighbors : int
         How many of the nearest training samples vote. Any that ties with the last of them votes
-        too. The number is capped at the mean size of a class.
+        too. The number is capped at the mean size of a class, so that one setting also serves
+        small folds. The search's summary gives the number in use.
     balanced : bool
         Whether a vote is divided by the size of its class, so that a small class can win.
     folds : int
@@ -57,10 +59,17 @@ class Knn(Fitness):
         return {"score": score, **accuracies(hits, prepared.n_tested)}
 
     def model(self, X: FloatArray, y: IntArray, context: PanelContext) -> "KnnModel":
+        neighbors, divisors = self._voting_rule(y)
+        if self.neighbors > len(y):
+            warnings.warn(
+                f"knn has neighbors={self.neighbors}, but only {len(y)} training samples. It uses "
+                f"{neighbors}, the mean size of a class.",
+                stacklevel=2,
+            )
         training = select_all(X)
         scaling = learn_scaling(*training)
         known = standardise(*training, scaling, _padded_height(X.shape[1]))
-        return KnnModel(scaling, known, y.astype(np.intp), *self._voting_rule(y))
+        return KnnModel(scaling, known, y.astype(np.intp), neighbors, divisors)
 
     def _voting_rule(self, y: IntArray) -> tuple[int, FloatArray]:
         """Return how many neighbours vote, and what the votes of each class are divided by."""
@@ -99,6 +108,10 @@ class KnnModel(Model):
     y: IntArray
     neighbors: int
     divisors: FloatArray
+
+    @property
+    def description(self) -> str:
+        return f"The nearest {self.neighbors} of its {len(self.y)} training samples vote."
 
     @property
     def follows_class_sizes(self) -> bool:

@@ -43,3 +43,9 @@ def test_a_vote_weighs_one_over_the_size_of_its_class():
 def test_equally_near_samples_all_vote():
     fitted = model(Knn(1, balanced=False), [[0], [0], [0], [9]], [0, 1, 1, 0])
     np.testing.assert_allclose(fitted.predict_proba(np.zeros((1, 1))), [[1 / 3, 2 / 3]])
+
+
+def test_more_neighbors_than_samples_are_capped_and_the_user_is_told():
+    with pytest.warns(UserWarning, match="neighbors=50, but only 8 training samples. It uses 4"):
+        fitted = model(Knn(50), np.arange(8)[:, None], [0, 1] * 4)
+    assert fitted.description == "The nearest 4 of its 8 training samples vote."
