@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, get_type_hints
 
 from matplotlib import ticker
 from matplotlib.axes import Axes
@@ -11,6 +11,8 @@ from matplotlib.axes import Axes
 from .charts import panel, paper, performance, shapes, study
 from .charts.chart import Axis, Band, Chart, Line, Mark, label_angle
 from .evaluation.assessment import Assessment
+from .studies.study import Study
+from .utils.errors import InputError
 
 __all__: list[str] = []  # `_on_axes` adds each plot.
 
@@ -48,7 +50,14 @@ def _on_axes(chart: Callable[..., Chart]) -> Callable[..., Axes]:
     @wraps(chart, assigned=("__name__", "__qualname__"))
     def plot(*data: Any, **options: Any) -> Axes:
         arguments = signature.bind(*data, **options).arguments
-        given = arguments.pop("ax", None)
+        given, first = arguments.pop("ax", None), parameters[0]
+        expected = get_type_hints(chart, localns={"Study": Study})[first.name]
+        if first.name != "X" and not isinstance(arguments[first.name], expected):
+            (takes, meaning), got = _explained(first), type(arguments[first.name]).__name__
+            raise InputError(
+                f"plots.{chart.__name__} takes {takes}, not {got}. "
+                f"Give it {meaning[0].lower()}{meaning[1:]}"
+            )
         return _draw(chart(**arguments), given)
 
     plot.__module__, plot.__signature__ = __name__, signature  # type: ignore[attr-defined]
@@ -57,12 +66,16 @@ def _on_axes(chart: Callable[..., Chart]) -> Callable[..., Axes]:
     return plot
 
 
+def _explained(parameter: inspect.Parameter) -> tuple[str, str]:
+    if parameter.annotation is Assessment:
+        return "Assessment", "What `evoprot.assess` returned."
+    return _PARAMETERS[parameter.name]
+
+
 def _docstring(chart: Callable[..., Chart], signature: inspect.Signature) -> str:
     lines = [inspect.getdoc(chart) or "", "", "Parameters", "----------"]
     for name, parameter in signature.parameters.items():
-        takes, meaning = _PARAMETERS[name]
-        if parameter.annotation is Assessment:
-            takes, meaning = "Assessment", "What `evoprot.assess` returned."
+        takes, meaning = _explained(parameter)
         lines += [f"{name} : {takes}", f"    {meaning}"]
     lines += ["", "Returns", "-------", "matplotlib.axes.Axes", "    The axes with the plot."]
     return "\n".join(lines)

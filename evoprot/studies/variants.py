@@ -101,7 +101,9 @@ def _labelled(key: str, values: Any, endings: Mapping[str, int]) -> dict[str, An
         prefix = "" if ending in BASES else f"{ending if endings[ending] == 1 else key}="
         labelled = {}
         for value in values:
-            labelled[unique_name(prefix + describe(value), labelled)] = value
+            is_default = value is None and ending in BASES
+            label = f"default {ending}" if is_default else prefix + describe(value)
+            labelled[unique_name(label, labelled)] = value
     if not labelled:
         raise InputError(f"{key} has no values to try.")
     return labelled

@@ -163,3 +163,12 @@ def test_names_that_differ_in_several_places_stay_apart():
     parts = itertools.product(["left", "right"], repeat=3)
     names = [" and some words between ".join(["Site", *own, "end"]) for own in parts]
     assert len(set(shorts := short_apart(names, 14))) == 8 and max(map(len, shorts)) <= 14
+
+
+@pytest.mark.parametrize(
+    ("plot", "remedy"),
+    [("convergence", "a fitted search"), ("ecdf", "evoprot.compare"), ("roc", "evoprot.assess")],
+)
+def test_a_plot_of_the_wrong_thing_says_what_it_takes(plot, remedy):
+    with pytest.raises(InputError, match=f"plots.{plot} takes .*, not DataFrame.*{remedy}"):
+        getattr(plots, plot)(pd.DataFrame())

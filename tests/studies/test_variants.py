@@ -82,3 +82,8 @@ def test_each_search_meets_a_random_search_that_draws_as_it_does(small, planted)
         ("uniform", "random search, uniform"),
     }
     assert "by the proposal 'guided', 'uniform'" in study.description
+
+
+def test_a_component_that_is_left_unset_is_labelled_as_the_default():
+    grid = evoprot.variants(evoprot.PanelSearch(), mutation=["resize", None])
+    assert list(grid) == ["resize", "default mutation"]
