@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from ..cohort.cohort import Cohort
 from ..cohort.design import indicators
-from ..data.scales import doublings, floors_if_skewed, half_least
+from ..data.scales import doublings, half_least
 from ..outcomes.metrics import subject_weights
 from ..utils.arrays import FloatArray, IntArray, column_means, medians
 from .covariates import Covariates, design_of, terms_of
@@ -21,9 +21,6 @@ from .predictor import Predictor
 RIDGE = 1.0
 DIGITS = 4  # The model itself is rounded to these, so that its formula is both short and exact.
 MOST_IN_A_FORMULA = 50  # No reader wants one of more markers, so none is fitted unasked.
-# Logarithms of measurements have a mean above the first, and no value above the second, which is
-# the logarithm to base 2 of a trillion.
-LEAST_LOGARITHM, LARGEST_LOGARITHM = 1.5, 40
 CODES = (0, 1, 2)  # as of a mutation or a genotype
 
 
@@ -81,12 +78,11 @@ class PlainModel(Model):
 def floors_of(values: FloatArray) -> FloatArray:
     """Choose each column's scale: return its floor if its logarithm is taken, and otherwise 0.
 
-    Signed values and codes stay as they are. So do values of the size that logarithms have, unless
-    they are skewed as amounts are.
+    Signed values and codes stay as they are. Nothing is guessed from the size of the values, since
+    that would make the model depend on their unit.
     """
-    is_small = ~(values > LARGEST_LOGARITHM).any(axis=0) & (column_means(values) > LEAST_LOGARITHM)
     is_coded = (np.isin(values, CODES) | np.isnan(values)).all(axis=0)
-    return rounded(np.where(is_small, floors_if_skewed(values), half_least(values)) * ~is_coded)
+    return rounded(half_least(values) * ~is_coded)
 
 
 def rounded(values: FloatArray) -> FloatArray:

@@ -95,10 +95,10 @@ def test_what_the_data_do_not_determine_is_unknown_and_said(models, tmp_path):
 
 
 @pytest.mark.parametrize("model", [None, "plain"])
-def test_logarithms_are_not_taken_twice_and_other_values_get_a_step_that_reads(model):
+def test_signed_values_get_a_step_that_reads(model):
     def moved(X):
         logs = np.log2(X)
-        return X.assign(P0=logs["P0"] + 3, P1=(logs["P1"] - 5) * 1e3, P2=(logs["P2"] - 5) / 100)
+        return X.assign(P0=logs["P0"] - 5, P1=(logs["P1"] - 5) * 1e3, P2=(logs["P2"] - 5) / 100)
 
     (X, y), (new, new_y) = (known_truth("two classes", 150, seed) for seed in (0, 1))
     search = search_for("two classes", model=model).fit(moved(X), y)

@@ -121,9 +121,9 @@ def test_the_formula_keeps_limits_of_detection_and_a_recalibrated_model_has_none
     assert evoprot.recalibrate(model, 2 * X, y).formula_ is None
 
 
-def test_logarithms_and_codes_enter_as_they_are_and_small_amounts_do_not():
+def test_signed_values_and_codes_enter_as_they_are_and_amounts_do_not():
     X, y = known_truth("two classes", 200, 8)
-    X = X.assign(P0=np.log2(X["P0"]) + 3, P1=1.0 * (X["P1"] > 32), P2=X["P2"] / X["P2"].max() * 39)
+    X = X.assign(P0=np.log2(X["P0"]) - 5, P1=1.0 * (X["P1"] > 32), P2=X["P2"] / X["P2"].max() * 39)
     model = search_for("two classes", model="plain").fit(X, y)
     assert re.findall(r"LOG\(MAX\(\[(\w+)", model.formula_) == ["P2"]
     given = X.iloc[:, :3].assign(P2=np.log2(X["P2"]))
