@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from sksurv.linear_model import CoxPHSurvivalAnalysis
 from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import evoprot
@@ -52,7 +51,8 @@ def test_effects_are_those_of_statsmodels(kind, models):
     alone = slopes(effects.loc[["P1"]], 3)
     assert alone == pytest.approx(by_statsmodels(kind, logs[["P1"]], y), abs=1e-5)
     if kind == "survival":
-        cox = CoxPHSurvivalAnalysis(ties="efron").fit(logs, y.to_records(index=False))
+        cox = pytest.importorskip("sksurv.linear_model").CoxPHSurvivalAnalysis(ties="efron")
+        cox.fit(logs, y.to_records(index=False))
         assert slopes(effects)[:, 0] == pytest.approx(cox.coef_, abs=1e-5)
 
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
-from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import evoprot
 from tests.outcomes.cohorts import cohort, search
@@ -46,7 +45,9 @@ def test_chances_at_the_horizon_are_calibrated():
 def test_other_estimators_are_assessed_and_compared(kind):
     X, y = cohort(kind, features=6)
     other = (
-        GridSearchCV(Ridge(), {"alpha": [1, 9]}) if kind == "number" else CoxPHSurvivalAnalysis()
+        GridSearchCV(Ridge(), {"alpha": [1, 9]})
+        if kind == "number"
+        else pytest.importorskip("sksurv.linear_model").CoxPHSurvivalAnalysis()
     )
     assert evoprot.assess(other, X + 50, y, np.arange(90) // 2, cv=3).beats_chance
     variants = {"three": search(kind), "one": search(kind, max_features=1), "other": other}

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import evoprot
 from evoprot.plugin.registry import installed
@@ -103,10 +102,12 @@ def test_other_parts_work_with_the_fitness(kind, setting):
         ("number", None),
         ("number", Ridge()),
         ("survival", None),
-        ("survival", CoxPHSurvivalAnalysis()),
+        ("survival", "Cox"),
     ],
 )
 def test_the_estimator_fitness(kind, estimator):
+    if estimator == "Cox":
+        estimator = pytest.importorskip("sksurv.linear_model").CoxPHSurvivalAnalysis()
     fitness = {"name": "estimator", "estimator": estimator, "cv": 3}
     model = search(kind, fitness=fitness, max_features=3, population_size=12)
     model.set_params(stop__limit=4).fit(*cohort(kind, features=5))

@@ -4,16 +4,19 @@ import numpy as np
 import pytest
 from scipy.stats import chi2, lmoment, spearmanr
 from sklearn.metrics import r2_score, root_mean_squared_error
-from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis
-from sksurv.linear_model.coxph import BreslowEstimator
-from sksurv.metrics import concordance_index_censored, cumulative_dynamic_auc
-from sksurv.nonparametric import kaplan_meier_estimator
 
 import evoprot
 from evoprot.outcomes.metrics import HeldOut
 from evoprot.outcomes.numbers import l_skewness
 from evoprot_plugins.baselines.quantities import LassoCox
 from tests.outcomes.cohorts import cohort, search
+
+pytest.importorskip("sksurv")
+
+from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis
+from sksurv.linear_model.coxph import BreslowEstimator
+from sksurv.metrics import concordance_index_censored, cumulative_dynamic_auc
+from sksurv.nonparametric import kaplan_meier_estimator
 
 
 def survival(seed=0, **options):
