@@ -6,6 +6,7 @@ and it is opened only if every name is trusted.
 
 import base64
 import copy
+import inspect
 import io
 import json
 import pkgutil
@@ -45,6 +46,7 @@ TRUSTED_MODULES = (
 TRUSTED_NAMES = {
     *("numpy.dtype", "numpy.mean", "numpy.median", "numpy.asarray"),
     "sklearn.cluster._kmeans._kmeans_single_lloyd",
+    "sklearn.compose._column_transformer._RemainderColsList",  # It is in scikit-learn 1.6.
     "scipy._lib.array_api_compat.numpy._aliases.asarray",
 }
 SCHEMA = "schema.json"  # The member of a skops archive that describes the objects.
@@ -109,6 +111,7 @@ class ModelCodec(Codec):
             value = skops.io.loads(archive, trusted=skops.io.get_untrusted_types(data=archive))
         except (ImportError, AttributeError) as error:
             raise InputError(f"It needs code that is not defined or installed: {error}.") from error
+        _add_new_parameters(value)
         refuse_caches(value)
         _check_trees(value)
         return value
@@ -197,6 +200,16 @@ def _without_cycles(value: Any) -> Any:
         if is_request and not isinstance(part.owner, str):
             part.owner = type(part.owner).__name__
     return value
+
+
+def _add_new_parameters(value: Any) -> None:
+    """Give the estimators of an earlier scikit-learn the defaults of parameters added since."""
+    from sklearn.base import BaseEstimator
+
+    for part in [part for part, _ in _parts(value, (), set()) if isinstance(part, BaseEstimator)]:
+        for name, parameter in inspect.signature(type(part)).parameters.items():
+            if parameter.default is not parameter.empty and not hasattr(part, name):
+                setattr(part, name, parameter.default)
 
 
 def _check_trees(value: Any) -> None:

@@ -162,3 +162,14 @@ def test_a_tree_with_a_wrong_index_is_refused(field, path):
     evoprot.save(search, path)
     with pytest.raises(evoprot.InputError, match="decision tree refers to"):
         evoprot.load(path)
+
+
+def test_a_parameter_that_scikit_learn_added_since_gets_its_default(path, monkeypatch):
+    evoprot.save(model := make_pipeline(StandardScaler(), small()).fit(X, Y), path)
+
+    def later_init(self, *, copy=True, with_mean=True, with_std=True, added="default"): ...
+
+    monkeypatch.setattr(StandardScaler, "__init__", later_init)
+    loaded = evoprot.load(path)
+    assert loaded[0].get_params()["added"] == "default"
+    np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
