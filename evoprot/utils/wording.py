@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from os.path import commonprefix
 from typing import Any
 
 # What a terminal would obey, and what would reorder the text around it.
@@ -39,8 +38,8 @@ def short_names(names: Iterable[object], most: int) -> list[str]:
     room = most - head - 1
 
     def short(text: str) -> str:
-        starts = (commonprefix([text, other]) for other in texts if other != text)  # noqa: RUF071
-        shared = max(starts, key=len, default="")
+        lengths = (common_length([text, other]) for other in texts if other != text)
+        shared = text[: max(lengths, default=0)]
         if len(text) <= most or len(shared) < room:
             return shortened(text, most)
         # The part starts with its word, so that 17 does not read as 7.
@@ -93,3 +92,14 @@ def cell(value: Any) -> str:
 def snake_case(class_name: str) -> str:
     """Turn a name such as "BestMarker" into "best_marker"."""
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", class_name).lower()
+
+
+def common_length(sequences: Sequence[Sequence[Any]]) -> int:
+    """Count the letters or words with which all of the sequences begin.
+
+    >>> common_length(["case 17", "case 12", "case 1"])
+    6
+    """
+    places = enumerate(zip(*sequences, strict=False))
+    differences = (place for place, items in places if len(set(items)) > 1)
+    return next(differences, min(map(len, sequences)))
