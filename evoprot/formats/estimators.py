@@ -111,7 +111,7 @@ class ModelCodec(Codec):
             value = skops.io.loads(archive, trusted=skops.io.get_untrusted_types(data=archive))
         except (ImportError, AttributeError) as error:
             raise InputError(f"It needs code that is not defined or installed: {error}.") from error
-        _add_new_parameters(value)
+        add_new_parameters(part for part, _ in _parts(value, (), set()))
         refuse_caches(value)
         _check_trees(value)
         return value
@@ -202,11 +202,13 @@ def _without_cycles(value: Any) -> Any:
     return value
 
 
-def _add_new_parameters(value: Any) -> None:
+def add_new_parameters(objects: Iterable[Any]) -> None:
     """Give the estimators of an earlier scikit-learn the defaults of parameters added since."""
     from sklearn.base import BaseEstimator
 
-    for part in [part for part, _ in _parts(value, (), set()) if isinstance(part, BaseEstimator)]:
+    for part in list(objects):
+        if not (isinstance(part, BaseEstimator) and type(part).__module__.startswith("sklearn.")):
+            continue
         for name, parameter in inspect.signature(type(part)).parameters.items():
             if parameter.default is not parameter.empty and not hasattr(part, name):
                 setattr(part, name, parameter.default)

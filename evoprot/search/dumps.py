@@ -17,6 +17,7 @@ from sklearn.base import BaseEstimator
 
 from ..evolve.component import Component
 from ..formats.documents import Content
+from ..formats.estimators import add_new_parameters
 from ..formats.versions import MODEL, configuration_2
 from ..model.model import model_to_data
 from ..model.step import Step
@@ -80,6 +81,7 @@ def load_dump(path: PathLike) -> Any:
     try:
         with Path(path).open("rb") as file, decompressed(file, str(path)) as (stream, _):
             loaded = (unpickler := _Unpickler(str(path), stream)).load()
+        add_new_parameters(unpickler.memo.values())
         for record in unpickler.records:
             _revive_estimator(record)
     except InputError as error:
