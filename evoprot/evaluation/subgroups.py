@@ -172,8 +172,9 @@ def leading_rows(table: pd.DataFrame, wanted: str) -> dict[str, tuple[str, pd.Da
         metric = wanted if counts.get(wanted) == counts.max() else counts.idxmax()
         rows = part.xs(metric, level="metric").droplevel("annotation")
         # A group that lacks an outcome which the metric needs is still shown.
-        rows = rows.reindex(part.index.unique("group")).fillna({"subjects": 0, "too_small": True})
-        found[name] = metric, rows.astype({"subjects": int, "too_small": bool})
+        rows = rows.reindex(part.index.unique("group"))
+        subjects, too_small = rows["subjects"].fillna(0).astype(int), rows["too_small"].ne(False)
+        found[name] = metric, rows.assign(subjects=subjects, too_small=too_small)
     return found
 
 

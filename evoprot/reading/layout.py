@@ -60,7 +60,7 @@ def read_grid(grid: Grid, options: Options, sheet_ids: Collection[str] = ()) -> 
     is_numeric = _holds_values(grid)
     family = chosen_columns(grid, titles, is_numeric, options, samples_in == "columns")
     if samples_in == "columns":
-        table = turned(grid, headers.feature_names(grid, titles, options), family, options)
+        table = turned(grid, headers.feature_names(grid, titles, options), family)
     else:
         table = _upright(grid, titles, above, family)
     return split(table, grid, options, sheet_ids)
@@ -113,9 +113,7 @@ def _holds_values(grid: Grid) -> BoolArray:
     return ~(grid.take(rows=has_values) if has_values.sum() > 1 else grid).is_mostly_text
 
 
-def turned(
-    grid: Grid, features: tuple[int, list[str]], family: Family | None, options: Options
-) -> Table:
+def turned(grid: Grid, features: tuple[int, list[str]], family: Family | None) -> Table:
     """Turn a table that has a column for each sample.
 
     `features` are the column that names the rows, and those names. `family` gives the samples'

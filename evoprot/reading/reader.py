@@ -323,7 +323,7 @@ class Export(Reader):
         if is_chosen := bool(options.values or options.columns):
             family = chosen_columns(grid, header, ~grid.is_mostly_text, options, True) or family
         naming = (_columns_of(self.features, grid) or [[0]])[0][0]
-        table = turned(grid, (naming, self._names(grid, options.features)), family, options)
+        table = turned(grid, (naming, self._names(grid, options.features)), family)
         is_declared = self.details or self.samples != Export.samples or is_chosen
         is_declared = is_declared or self.overrides(Export, "sample_columns")
         grid.samples_in = "columns"

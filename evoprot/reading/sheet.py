@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import combinations
-from os.path import commonprefix
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ import pandas as pd
 from ..data.dataset import Dataset, SetAside
 from ..utils.errors import InputError, listing
 from ..utils.files import PathLike
+from ..utils.wording import common_length
 from . import names
 from .cells import as_text
 from .extent import trim_to_table
@@ -207,7 +207,7 @@ def _cores(ids: Sequence[str]) -> Iterator[list[str]]:
     """Yield the ids without more and more of the words that they all start or end with."""
     words = [names.dotted(text).split(".") for text in ids]
     backwards = [parts[::-1] for parts in words]
-    start, end = (len(commonprefix(lists)) for lists in (words, backwards))  # noqa: RUF071
+    start, end = common_length(words), common_length(backwards)
     for first in range(start + 1 if len(set(ids)) > 1 else 0):
         for last in range(end + 1):
             keys = [".".join(parts[first : len(parts) - last]) for parts in words]

@@ -19,6 +19,9 @@ from evoprot.utils import FloatArray, IntArray, slices
 from .scores import normalise_residuals, padded, robust_scores, weighted_squares
 from .separation import Geometry, Pool, neighbour_scores, separations
 
+# The scores' short tails make large statistics likelier, as if these degrees of freedom were lost.
+# Without this, a model of noise in ten subjects is sure of a tenth of its new samples.
+CLIPPING_FREEDOM = 2
 # A contrast that the design all but hides is scaled up as if this share of it were left, and no
 # further, since its noise grows with it.
 MIN_EFFICIENCY = 0.1
@@ -188,7 +191,7 @@ def _effects(
     explained, shrunk, correction = factors.explain(means, counts, terms)
     own = means - explained
     statistics = own**2 @ counts / variance_inflation / factors.new_variances
-    own_freedom = max(factors.own_freedom, 1)
+    own_freedom = max(factors.own_freedom - CLIPPING_FREEDOM, 1)
     shrinkage, varies = np.zeros(len(own)), spreads > 1e-5
     shrinkage[varies] = shrinkage_factors(statistics[varies], terms, own_freedom)
     # Included markers were named beforehand, so only their own statistics shrink them.

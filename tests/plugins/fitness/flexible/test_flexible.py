@@ -332,3 +332,10 @@ def test_the_luck_of_a_rare_class_earns_no_shape():
         noise = np.random.default_rng(seed).normal(size=(300, 200))
         search = evoprot.PanelSearch().fit(np.where(noise > 0.7, np.exp(noise), 0), y)
         assert search.model_.name == "linear"
+
+
+def test_noise_in_ten_subjects_makes_no_model_sure():
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        search = PanelSearch().fit(rng.normal(size=(10, 1000)), np.arange(10) % 2)
+        assert search.model_.predict_proba(rng.normal(size=(200, len(search.panel_)))).max() < 0.9
