@@ -61,16 +61,24 @@ def excluded_by_name(
         others = [other for other in near if other not in named]
         is_among = is_list or (column - 1 in others and column + 1 in others)
         if others and is_among and header[column] not in stems:
-            columns = [column, *others]
-            if isinstance(body, Grid):
-                values = body.take(slice(200), columns).numbers()
-            else:
-                values = body.iloc[:200, columns].to_numpy()
+            values = _numbers(body, [column, *others])
             if not is_unlike(values[:, 0], values[:, 1:]):
                 del reasons[column]
+    # An id has no decimals, so "texture_Id" among other textures is a feature.
+    for column in [c for c in reasons if names.words(header[c]).endswith(" id")][:50]:
+        is_among = 0 < column < len(header) - 1 and all(names.are_kin(header[column - 1 :][:3]))
+        if is_among and (_numbers(body, [column]) % 1 > 0).mean() > 0.5:
+            del reasons[column]
     reasons |= {column: "given a role" for column, name in enumerate(header) if name in given}
     reasons |= {column: "ignored" for column, name in enumerate(header) if name in ignored}
     return dict(sorted(reasons.items()))
+
+
+def _numbers(body: Grid | pd.DataFrame, columns: list[int]) -> FloatArray:
+    """Return the first values of some columns."""
+    if isinstance(body, Grid):
+        return body.take(slice(200), columns).numbers()
+    return np.asarray(body.iloc[:200, columns])
 
 
 def is_unlike(column: FloatArray, others: FloatArray) -> bool:
@@ -107,6 +115,19 @@ def ask_about_codes(data: Dataset, table: pd.DataFrame, options: Options) -> Non
     """
     values = table.to_numpy()
     extremes = np.c_[np.fmin.reduce(values), np.fmax.reduce(values)]
+    # A database may have a negative code for each reason of a gap, and no other negative value.
+    # A value nearer to zero may be the floor of a logarithm.
+    if (lows := extremes[extremes[:, 0] < 0, 0]).size and (lows == np.floor(lows)).all():
+        free = table.loc[:, (extremes[:, 0] < 0) & ~table.columns.isin(options.keep)]
+        codes = np.unique((cells := free.to_numpy())[cells < 0])
+        is_repeated = np.count_nonzero(cells < 0) > len(codes)
+        if is_repeated and len(codes) < 6 and (codes % 1 == 0).all() and codes[-1] < -50:
+            data.notes.setdefault(
+                "Doubt",
+                f"The only negative values of {listing(free.columns)} are "
+                f"{', '.join(f'{code:.0f}' for code in codes)}. Name each that is a code with "
+                f"{option('missing')}, or else these with {option('keep')}.",
+            )
     for code in [code for code in CODES if code in extremes]:
         part = table.loc[:, (extremes == code).any(axis=1) & ~table.columns.isin(options.keep)]
         others = part.mask(part == code)

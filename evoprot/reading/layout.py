@@ -325,6 +325,11 @@ def _not_features(
                 is_started = options.start and 2 * column < first + len(header)
                 if header[column] not in kept and not is_started:
                     reasons[column] = why
+    if options.labelled and not options.features:
+        controls = [
+            column for column in names.control_columns(header) if header[column] not in kept
+        ]
+        reasons = dict.fromkeys(controls, UNSURE) | reasons
     return dict(sorted(reasons.items()))
 
 

@@ -173,6 +173,9 @@ def read_long(grid: Grid, options: Options, sheet_ids: Collection[str]) -> Datas
     unknown = [c for c in varying if c not in named and not names.is_detail(header[c])]
     is_long = strength == 2 or options.values or len(varying) == 1 or (named and len(unknown) < 3)
     has_ids = any(len(key.names) == len(key.codes) for key in keys.values())
+    # A list of features has a measurement for each sample, and two of its descriptions may cross.
+    if has_ids and len(named) > 9 and strength < 2 and not options.ids:
+        return None
     if not is_long and (has_ids or len(feature.names) < 4 or len(unknown) > 9):
         return None
     if not (strength and (is_long or options.ids)):

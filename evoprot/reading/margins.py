@@ -192,6 +192,7 @@ def judge_features(
     is_apart = sizes[runs[places]] <= min(sizes.max() / 2, 30) * (sizes.max() > 3)
     # A worded column is apart only if more than its own name says so.
     is_apart = np.where(is_worded, is_beside_text[places], is_apart)
+    is_apart &= ~names.are_kin(chosen)
     cells = [[row[place] for place in places] for row in notes]
     is_bare = _are_bare(cells, ~is_apart, len(places))
     is_alien = np.zeros(len(places), bool)

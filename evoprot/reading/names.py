@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..utils.arrays import BoolArray
 from ..utils.errors import unknown
 from .options import option
 
@@ -105,6 +106,10 @@ _WHOLE_NAME = re.compile(
     r"|(days|weeks|months|years|time)[ _.]to[ _.].+"
     r"|(lab|study|record|accession|serial|tube|vial)[ _.]?(no\.?|nr\.?|number|code))"
 )
+_CONTROL = (
+    "^((pos(itive)?|neg(ative)?)[ _.-]?(ctrl|control)|spike[ _.-]?in([^a-z]|$)"
+    "|un(mapped|aligned|integrated|grouped)($|[|]))"
+)
 _TRAILING = re.compile(r"^(-?\d+)[.,]0+$|(?<=\w)\.$")
 _OF_SAMPLES, _FILLERS = frozenset(_SAMPLE_WORDS.split()), frozenset(_FILLER_WORDS.split())
 _MAY_DESCRIBE = "|".join(["^_", "^$", f"^({_WHOLE_NAME.pattern})$", *sorted(_OF_SAMPLES)])
@@ -161,6 +166,23 @@ def annotation_columns(header: Sequence[str]) -> list[int]:
     """Return the positions of the names that describe samples. Arrow rules most out in one call."""
     found = pc.match_substring_regex(pa.array(header, pa.string()), _MAY_DESCRIBE, ignore_case=True)
     return [place for place in np.flatnonzero(found).tolist() if describes_samples(header[place])]
+
+
+def are_kin(titles: Sequence[str]) -> BoolArray:
+    """Mark the names whose first word, with more after it, is that of most.
+
+    >>> are_kin(["shape_Volume", "shape_Area", "volume"]).tolist()
+    [True, True, False]
+    """
+    firsts = [first if rest else "" for first, _, rest in (words(t).partition(" ") for t in titles)]
+    counts = Counter(filter(None, firsts))
+    return np.array([2 * counts[first] > len(titles) for first in firsts], bool)
+
+
+def control_columns(header: Sequence[str]) -> list[int]:
+    """Return the positions of the names of control probes, and of reads that fit no feature."""
+    found = pc.match_substring_regex(pa.array(header, pa.string()), _CONTROL, ignore_case=True)
+    return list(map(int, np.flatnonzero(found)))
 
 
 def is_detail(name: str) -> bool:

@@ -303,3 +303,49 @@ def test_a_perseus_sample_may_be_ignored(read):
 def test_a_table_without_samples_is_refused(read):
     with pytest.raises(InputError, match="no sample is left"):
         read("sample,A,B,C,D\ns1,1,2,3,4\n", ignore="s1")
+
+
+def measured(titles):
+    values = np.random.default_rng(0).lognormal(3, 0.3, (12, len(titles))).round(2)
+    return pd.DataFrame(values, pd.Index([f"S{i}" for i in range(12)], name="sample"), titles)
+
+
+def saved(frame, folder, **options):
+    frame.assign(group=["a", "b"] * 6).to_csv(folder / "table.csv")
+    return evoprot.read(folder / "table.csv", **options)
+
+
+def test_every_negative_code_is_asked_about(tmp_path):
+    frame = measured(["ALT", "AST", "CRP", "LDH"])
+    frame.iloc[[2, 5, 7], 1] = [-99, -96, -96]
+    assert "are -99, -96." in saved(frame, tmp_path).notes["Doubt"]
+    assert "are -96." in saved(frame, tmp_path, missing=-99).notes["Doubt"]
+    assert saved(frame, tmp_path, missing=[-99, -96]).X["AST"].isna().sum() == 3
+    assert "Doubt" not in saved(frame, tmp_path, keep="AST").notes
+
+
+def test_a_feature_named_like_its_neighbours_is_not_lost(tmp_path):
+    ends = ["Area", "Axis", "Energy", "Entropy", "Skew", "Range", "Contrast", "Shade", "Id", "Idm"]
+    frame = measured([f"image_{end}" for end in [*ends, "RunEntropy", "Busyness"]])
+    data = saved(frame, tmp_path)
+    assert list(data.X) == list(frame) and "Doubt" not in data.notes
+    assert "image_Id" not in saved(frame.assign(image_Id=range(40, 4, -3)), tmp_path).X
+
+
+@pytest.mark.parametrize("name", ["NEG_CTRL_1", "Positive control", "UNMAPPED"])
+def test_a_feature_named_as_a_control_is_asked_about(name, tmp_path):
+    frame = measured(["ALT", "AST", name, "CRP", "LDH"])
+    assert name in saved(frame, tmp_path).notes["Doubt"]
+    for answer, count in ({"ignore": name}, 4), ({"keep": name}, 5):
+        data = saved(frame, tmp_path, **answer)
+        assert data.X.shape[1] == count and data.y is not None
+
+
+def test_descriptions_that_cross_make_no_long_table(tmp_path):
+    kinds = [(kind, f"({n}:1)") for kind in ("PC", "PE", "SM") for n in range(30, 42, 2)]
+    frame = measured(list(map("".join, kinds)))
+    wide = frame.T.rename(columns="Area[{}]".format).rename_axis("LipidIon")
+    wide.insert(0, "Class", [kind for kind, _ in kinds])
+    wide.insert(1, "FattyAcid", [chain for _, chain in kinds])
+    wide.to_csv(tmp_path / "table.csv")
+    assert np.array_equal(evoprot.read(tmp_path / "table.csv").X, frame)
