@@ -94,7 +94,7 @@ def predictor_from(data: Content) -> Predictor:
             or not np.isfinite(anchors[:2]).all()
         ):
             raise ValueError("its anchors do not suit it")
-    if covariates := data["covariates"]:
+    if (covariates := data["covariates"]) is not None:
         covariates = Covariates(
             **covariates | {"terms": [Term(*term) for term in covariates["terms"]]}
         )

@@ -158,6 +158,7 @@ class Profile:
             ((self.is_positive, self.whole.typical), (count,)),
         ]
         is_sound = all(array.shape == shape for arrays, shape in expected for array in arrays)
+        is_sound = is_sound and self.is_positive.dtype == bool
         if not is_sound or not 0 <= self.columns.min() <= self.columns.max() < n_features:
             raise ValueError("its profile of the training data does not suit it")
         samples = np.ones((3, count))

@@ -22,7 +22,7 @@ from ..utils.wording import counted
 from .base import Outcome
 from .class_metrics import ClassMetrics, assumed_shares, calibration_slope
 from .class_names import is_evident, positive_class, reference_class, spelling
-from .cutoff import Cutoff
+from .cutoff import AIMS, Cutoff
 from .metrics import HeldOut, subject_weights
 from .regression import Likelihood, logistic
 
@@ -92,7 +92,7 @@ class Classes(Outcome):
 
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> Self:
-        cutoff = state.get("cutoff") and Cutoff(**state["cutoff"])
+        cutoff = None if state.get("cutoff") is None else Cutoff(**state["cutoff"])
         outcome = cls(np.empty(0, np.intp), **{**state, "cutoff": cutoff}).with_options()
         if outcome.positive not in range(len(outcome.labels)) and (
             cutoff or outcome.positive is not None
@@ -100,6 +100,8 @@ class Classes(Outcome):
             raise ValueError("its positive class is none of its classes")
         if cutoff and not -1 < cutoff.value <= 1:
             raise ValueError("its cut-off is no probability")
+        if cutoff and not (cutoff.aim in AIMS and 0 < cutoff.wanted < 1 <= cutoff.n_subjects):
+            raise ValueError("the aim of its cut-off is unsound")
         if outcome.odds_factor is not None and not (
             outcome.prevalence and 0 < outcome.odds_factor < np.inf
         ):

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import evoprot
+from evoprot.formats.documents import checksum
 from evoprot.search.pipelines import steps_of
 from tests.formats.test_version_1 import FOLDER, X, Y, search
 from tests.toys import Watcher, interrupt_after
@@ -185,3 +186,22 @@ def test_a_run_does_not_write_over_the_checkpoint_of_one_that_began_later(tmp_pa
     with pytest.raises(evoprot.InputError, match="of another run"):
         search().fit(X, Y, checkpoint=path, observers=[Watcher(lambda _: path.write_bytes(theirs))])
     assert path.read_bytes() == theirs
+
+
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        (("covariates",), {}),
+        (("outcome", "state", "cutoff"), {}),
+        (("outcome", "state", "cutoff", "wanted"), None),
+        (("outcome", "state", "cutoff", "aim"), "text"),
+        (("profile", "is_positive", "$array", 1), "<f8"),
+    ],
+)
+def test_an_edit_with_a_new_checksum_is_refused_on_loading(place, value, tmp_path):
+    data = json.loads((FOLDER.parent / "3" / "locked.json").read_text())
+    del data["crc32"]
+    data = edited(data, ("predictor", *place), value)
+    (path := tmp_path / "model.json").write_text(json.dumps(data | {"crc32": checksum(data)}))
+    with pytest.raises(evoprot.InputError, match="is damaged"):
+        evoprot.load(path)
