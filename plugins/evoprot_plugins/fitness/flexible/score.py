@@ -37,7 +37,8 @@ class Shapes:
     columns
         The features that take part in any of them.
     places
-        For each feature, its place in `columns`, or else -1. One more entry serves for padding.
+        For each feature, its place in `columns`, which its exact copies share, or else -1.
+        One more entry serves for padding.
     pairs
         Two x shapes: the places of each shape's two features, which for a curve are the same.
     geometry
@@ -64,6 +65,9 @@ class Shapes:
         features = _standing_out(tests, limit)[1]
         features = features[:, np.isin(features, sure).any(axis=0)]
         columns = columns[np.unique(features[:, :MOST_SHAPES])]
+        # Exact copies share one place, or a panel would gain the same shape once for each.
+        originals = _originals(scores, candidates := columns)
+        columns = candidates[originals == candidates]
         # A product may have stood in for one of its own features, so those join the linear model.
         tests = Interactions.of(data, scores[columns], scores[np.union1d(given, columns)])
         (first, second), features = (part[:, :MOST_SHAPES] for part in _standing_out(tests, limit))
@@ -72,6 +76,7 @@ class Shapes:
         used, pairs = np.unique(features, return_inverse=True)
         places = np.full(len(scores) + 1, -1)
         places[columns[used]] = np.arange(len(used))
+        places[candidates] = places[originals]
         return cls(columns[used], places, pairs, _geometry(tests, first, second, limit))
 
     @property
@@ -130,11 +135,11 @@ class FlexibleMoments(Moments):
         gains = shapes.gains(shapes.held_by(rows))
         squares = self.scores(np.sort(rows)[:, ::-1]) ** 2 - gains
         linear = np.maximum(squares[0] - squares[1:], super().scores(panel[:, None]) ** 2)
-        pairs = shapes.columns[shapes.pairs].T  # The strongest comes first.
-        pairs = pairs[np.isin(pairs, panel).all(axis=1)]
+        places, pairs = shapes.places[panel], shapes.pairs.T  # The strongest pair comes first.
+        pairs = pairs[np.isin(pairs, places).all(axis=1)]
         for position in np.flatnonzero(gains[0] - gains[1:] > linear + 1e-9).tolist():
-            strongest = pairs[(pairs == panel[position]).any(axis=1)][0]
-            found[position] = int(strongest.sum() - panel[position])
+            strongest = pairs[(pairs == places[position]).any(axis=1)][0]
+            found[position] = int(panel[places == strongest.sum() - places[position]][0])
         return found
 
 
@@ -172,6 +177,12 @@ def _strongest(scores: FloatArray, y: IntArray) -> tuple[IntArray, IntArray]:
     # The absolute value of a normal score has this much of its variance.
     either = np.maximum(level, np.square(spread).sum(axis=1) / (1 - 2 / np.pi))
     return np.argsort(-level), np.argsort(-either)
+
+
+def _originals(scores: FloatArray, columns: IntArray) -> IntArray:
+    """Return, for each of some features, the first of them that has the very same scores."""
+    first: dict[bytes, int] = {}
+    return np.array([first.setdefault(scores[column].tobytes(), column) for column in columns])
 
 
 def _limit(n_tests: float) -> float:

@@ -339,3 +339,11 @@ def test_noise_in_ten_subjects_makes_no_model_sure():
         rng = np.random.default_rng(seed)
         search = PanelSearch().fit(rng.normal(size=(10, 1000)), np.arange(10) % 2)
         assert search.model_.predict_proba(rng.normal(size=(200, len(search.panel_)))).max() < 0.9
+
+
+@pytest.mark.parametrize("exclude", [[], ["p0"], ["copy"]])
+def test_exact_copies_of_a_marker_earn_its_curve_once(exclude):
+    X = table(np.random.default_rng(0).normal(size=(200, 10)))
+    y = X["p0"] ** 2 + np.random.default_rng(1).normal(0, 0.4, 200) > 0.8
+    markers = PanelSearch(exclude=exclude, random_state=0).fit(X.assign(copy=X["p0"]), y).markers_
+    assert markers["role"].filter(["p0", "copy"]).tolist() == ["signal"]
