@@ -50,7 +50,9 @@ class Scales:
         features that it concerns then follow the target more closely, given the design's `terms`.
         Missing values score 0.
         """
-        count, target = X.shape[1], target.astype(np.float32)
+        # The target's squares have to fit single precision. A power of two rounds nothing.
+        target = np.ldexp(target, -np.frexp(abs(target).max())[1]).astype(np.float32)
+        count = X.shape[1]
         scores, floors = padded_zeros(*X.T.shape), np.zeros(count)
         centres, spreads = _standardise(X, scores)
 

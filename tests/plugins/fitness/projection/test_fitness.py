@@ -33,3 +33,11 @@ def test_the_intraclass_correlation_is_the_share_of_variance_between_subjects(sh
 @pytest.mark.parametrize("subjects", [np.zeros(9, int), np.arange(9)])
 def test_one_group_or_single_samples_have_no_intraclass_correlation(subjects):
     assert _intraclass_correlation(np.arange(9.0)[None], evoprot.cohort.Units.of(subjects)) == 0
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e30])
+def test_the_unit_of_the_number_does_not_matter(unit):
+    logs = np.random.default_rng(0).normal(size=(60, 12))
+    X, y = np.exp(logs), logs[:, 3] - logs[:, 4] + logs[::-1, 0] / 2
+    usual, scaled = (evoprot.PanelRegressor(random_state=0).fit(X, y * by) for by in (1, unit))
+    assert scaled.predict(X) / unit == pytest.approx(usual.predict(X), abs=1e-4)
