@@ -8,14 +8,14 @@ import pandas as pd
 
 from ..data.dataset import Dataset, as_table
 from ..data.features import Features, as_list
-from ..data.inputs import encode_labels, refuse_other_order, values_of
+from ..data.inputs import encode_labels, in_order_of, refuse_other_order, values_of
 from ..outcomes.base import Outcome
 from ..outcomes.classes import Classes
 from ..outcomes.kinds import is_survival
 from ..outcomes.numbers import Numbers
 from ..outcomes.ordered import Ordered, has_order
 from ..utils.arrays import FloatArray, IntArray, read_only, rows_of
-from ..utils.errors import InputError, require_length
+from ..utils.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,7 @@ class Cohort:
         if annotations is not None:
             in_use = [getattr(role, "name", None) for role in (y, groups, batches)]
             in_use += as_list(covariates)
-            annotations = _by_sample(pd.DataFrame(annotations), ids, "annotations")
+            annotations = in_order_of(pd.DataFrame(annotations), ids, "annotations")
             annotations = annotations.drop(columns=in_use, errors="ignore").rename(columns=str)
         cohort = cls(read_only(values), features, outcome, subjects, ids, grouped_by)
         cohort = replace(cohort, subject_ids=None if groups is None else np.ravel(groups))
@@ -121,7 +121,7 @@ class Cohort:
     def _with_batches(self, batches: Any) -> "Cohort":
         if batches is None:
             return self
-        codes, names = pd.factorize(_by_sample(pd.Series(batches), self.ids, "batches"))
+        codes, names = pd.factorize(in_order_of(pd.Series(batches), self.ids, "batches"))
         if (codes < 0).any():
             raise InputError(f"batches has a missing value (NaN) in row {codes.argmin()}.")
         return replace(self, batches=codes, batch_names=tuple(map(str, names)))
@@ -195,14 +195,6 @@ def split_covariates(X: Any, covariates: Any) -> tuple[Any, pd.DataFrame | None]
     X = X.set_axis(features.index, axis=1)
     # In single precision, so that they do not widen the other columns.
     return X.assign(**{name: np.zeros(len(X), np.float32) for name in names}), X[names]
-
-
-def _by_sample(table: Any, ids: pd.Index, what: str) -> Any:
-    """A Series or DataFrame in the order of the samples, if it names them."""
-    require_length(table, what, len(ids))
-    if pd.api.types.is_numeric_dtype(ids) or table.index.equals(ids):
-        return table
-    return table.loc[ids] if set(table.index.tolist()) == set(ids.tolist()) else table
 
 
 def first_with_id(ids: Any) -> IntArray:

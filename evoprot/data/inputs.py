@@ -133,11 +133,47 @@ def encode_labels(values: Any, what: str, rows: int) -> tuple[IntArray, Any]:
 
 
 def refuse_other_order(X: Any, labels: Any, what: str) -> None:
-    """Refuse labels whose index has the same samples as X, but in another order."""
+    """Refuse labels whose index puts the samples of X in other rows."""
     if not isinstance(X, pd.DataFrame) or not isinstance(labels, pd.Series | pd.DataFrame):
         return
-    by_name = not pd.api.types.is_numeric_dtype(X.index)
-    if by_name and not X.index.equals(labels.index) and set(X.index) == set(labels.index):
+    if is_in_other_order(labels.index, X.index, what):
         raise InputError(
-            f"X and {what} list the same samples in different orders. Use {what}.loc[X.index]."
+            f"X and {what} list the same samples in different orders. Use {what}.loc[X.index], "
+            f"or {what}.to_numpy() to pair the rows as they stand."
         )
+
+
+def in_order_of(table: Any, ids: pd.Index, what: str) -> Any:
+    """Return a Series or DataFrame in the order of the samples' `ids`, if it names them."""
+    require_length(table, what, len(ids))
+    has_ids = not table.index.equals(pd.RangeIndex(len(ids)))  # It may have come as an array.
+    if not (has_ids and is_in_other_order(table.index, ids, what)):
+        return table
+    if not ids.is_unique:
+        raise InputError(f"X and {what} list the samples in different orders, and ids repeat.")
+    return table.loc[ids]
+
+
+def is_in_other_order(index: pd.Index, ids: pd.Index, what: str) -> bool:
+    """Tell whether an index has the samples' `ids` in another order. Refuse one that has only some.
+
+    Numbers are ids too, except 0, 1, 2 and so on, which pandas gives to any table that has none.
+    """
+    if len(index) != len(ids) or index.equals(ids):
+        return False
+    given, wanted = index.tolist(), ids.tolist()
+    if (known := set(given)) != set(wanted):
+        # Numbers that only overlap may be the row numbers of two parts of a larger table.
+        is_moved = any(a in known and a != b for a, b in zip(wanted, given, strict=True))
+        if is_moved and not pd.api.types.is_numeric_dtype(ids):
+            stray = listing(sorted(known ^ set(wanted), key=str))
+            raise InputError(f"X and {what} list different samples. Only one of them has {stray}.")
+        return False
+    if list(range(len(ids))) not in (given, wanted):
+        return True
+    warnings.warn(
+        f"X and {what} number their rows in different orders, and the rows are paired as they "
+        f"stand. If only one of them was sorted or shuffled, use {what}.loc[X.index].",
+        stacklevel=2,
+    )
+    return False

@@ -11,10 +11,11 @@ from ..cohort.cohort import Cohort
 from ..data.annotations import notation_of, parse_column
 from ..data.dataset import Dataset
 from ..data.features import as_list
+from ..data.inputs import in_order_of
 from ..outcomes.base import Outcome
 from ..outcomes.metrics import Estimate, HeldOut
 from ..utils.arrays import BoolArray
-from ..utils.errors import InputError, require_length, unknown
+from ..utils.errors import InputError, unknown
 from ..utils.wording import counted
 
 # With fewer subjects, the interval of a share of 50% spans more than half of all that is possible.
@@ -91,8 +92,7 @@ def _in_order(table: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
     if table.index.equals(ids):
         return table
     if any(map(pd.api.types.is_numeric_dtype, (ids, table.index))):
-        require_length(table, "subgroups", len(ids))
-        return table
+        return in_order_of(table, ids, "subgroups")
     if len(lost := ids.difference(table.index)) or not table.index.is_unique:
         which = f", but none for {lost[0]!r}" if len(lost) else ""
         raise InputError(f"subgroups must have one row for each sample's id{which}.")

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_consistent_length
 
 from ..cohort.cohort import Cohort
 from ..cohort.folds import inner_folds
-from ..data.inputs import encode_labels
+from ..data.inputs import encode_labels, refuse_other_order
 from ..evolve.component import Recipe
 from ..evolve.population import Finding
 from ..model.covariates import design_of
@@ -197,6 +197,7 @@ class PanelSearch(ClassifierMixin, BaseSearch):
         float
             The share that is classified correctly.
         """
+        refuse_other_order(X, y, "y")
         predicted, truth = self.predict(X), np.asarray(y, object).ravel()
         check_consistent_length(predicted, truth)
         return float(np.average(predicted.astype(object) == truth, weights=sample_weight))
@@ -240,6 +241,24 @@ class PanelRegressor(RegressorMixin, BaseSearch):
     outcome_type: ClassVar[type[Outcome]] = Numbers
 
     fitness: Any = Numbers.default_fitness
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Measure how well the predictions match some samples.
+
+        Parameters
+        ----------
+        X, y
+            The samples, and their true numbers.
+        sample_weight
+            A weight for each sample. By default all count alike.
+
+        Returns
+        -------
+        float
+            R², which is 0 for predicting their mean and at most 1.
+        """
+        refuse_other_order(X, y, "y")
+        return float(super().score(X, y, sample_weight))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -316,6 +335,7 @@ class PanelSurvival(BaseSearch):
         float
             Harrell's concordance index, which is 0.5 by chance and at most 1.
         """
+        refuse_other_order(X, y, "y")
         risk = self.predict(X)
         outcome = self._predictor.outcome.of_new(y, len(risk))
         assert isinstance(outcome, Survival)
