@@ -238,7 +238,10 @@ class Covariates:
         arrays = [self.slopes, self.is_positive, self.weights, self.intercepts, centres]
         shapes = [(count, n_markers), (n_markers,), (count, n_scores), (n_scores,), (count,)]
         are_finite = all(np.isfinite(array).all() for array in arrays)
-        if [array.shape for array in arrays] != shapes or not are_finite:
+        are_named = all(
+            isinstance(term.name, str) and isinstance(term.level, str | None) for term in self.terms
+        )
+        if [array.shape for array in arrays] != shapes or not (are_finite and are_named):
             raise ValueError("its covariates do not suit it")
 
     def sums(self, design: FloatArray) -> FloatArray:
