@@ -21,6 +21,8 @@ MOST_BACKGROUND, LEAST_BACKGROUND, BACKGROUND_VALUES = 128, 32, 128_000
 LEAST_PRESENT = 0.7  # of the background, for new data to be judged by it
 MOST_DISTANCE = 3  # upper quartiles, which is 3.4 standard deviations of normal values
 DIGEST_GROUPS, DIGEST_COLUMNS, DIGITS = 3, 4, 4
+# A value is common, as a limit of detection is, in more than so many samples and this share of all.
+COMMON_COUNT, COMMON_SHARE = 2, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +107,7 @@ class Profile:
             standardised_means(markers, is_positive[: len(panel)], strata, n_strata),
             is_positive,
             reference_columns,
-            np.unique(_digests(values[:, reference_columns])),
+            _identifying_digests(values[:, reference_columns]),
             paired_subjects(cohort) is not None,
             quantity,
             COUNTS.get(quantity or ""),
@@ -249,6 +251,20 @@ def _rounded(values: FloatArray) -> IntArray:
     # The offset keeps values with few decimals from lying on the edge between two roundings.
     digits = np.floor(sizes / 10.0**exponents * 10 ** (DIGITS - 1) + 0.4321)
     return np.asarray(digits + exponents * 10 ** (DIGITS + 1), np.int64)
+
+
+def _identifying_digests(parts: FloatArray) -> IntArray:
+    """The distinct digests, except those of common values alone, which a stranger may share."""
+    rounded = _rounded(parts).reshape(len(parts), -1)
+    _, rows = np.unique(rounded, axis=0, return_index=True)  # Copies make no value common.
+    is_rare = np.empty(rounded[rows].shape, bool)
+    for column, values in enumerate(rounded[rows].T):
+        _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+        is_rare[:, column] = counts[places] <= max(COMMON_COUNT, COMMON_SHARE * len(rows))
+    digests = _digests(parts[rows])
+    n_rare = is_rare.reshape(parts[rows].shape).sum(axis=2) * (digests != 0)
+    # One rare value agrees by chance now and then, so it serves only a sample that has no better.
+    return np.unique(digests[n_rare >= n_rare.max(axis=1, keepdims=True, initial=1).clip(max=2)])
 
 
 def _digests(parts: FloatArray) -> IntArray:

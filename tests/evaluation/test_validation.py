@@ -109,3 +109,12 @@ def test_replicates_are_found_among_the_markers_alone(model, new):
     X = new[0][model.markers_.index].set_axis([f"K{row}" for row in range(60)])
     runs = pd.concat([(X * 1.01**run).add_suffix(f"_rep{run}", axis=0) for run in range(3)])
     assert evoprot.validate(model, runs, np.tile(new[1], 3)).n_subjects == 60
+
+
+def test_values_at_a_limit_of_detection_make_no_sample_a_training_one():
+    y = np.arange(240) % 2
+    cycles = np.random.default_rng(0).normal(34, 3, (240, 12)) - 2 * y[:, None]
+    cycles[::10, :4] = 35
+    X = pd.DataFrame(cycles.clip(max=35)).add_prefix("gene")
+    model = evoprot.PanelSearch(max_features=2, random_state=0).fit(X[:120], y[:120])
+    assert list(evoprot.validate(model, X[100:], y[100:]).seen) == list(range(100, 120))
