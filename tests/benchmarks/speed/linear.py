@@ -1,4 +1,4 @@
-"""A default fit beside abess and boosting, on made-up and real data."""
+"""The `linear` and the default recipe beside abess and boosting, on made-up and real data."""
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -20,10 +20,10 @@ def data(name):
     return cohort(*name)
 
 
-def default_fit(name):
+def our_fit(name, search):
     X, y = data(name)
-    evoprot.PanelSearch().fit(X[:, :50], y)
-    return seconds(lambda: evoprot.PanelSearch().fit(X, y), 9 if X.size < 5e6 else 3, False)
+    search.fit(X[:, :50], y)
+    return seconds(lambda: search.fit(X, y), 9 if X.size < 5e6 else 3, False)
 
 
 def abess_fit(name):
@@ -36,10 +36,14 @@ def abess_fit(name):
 
 
 def main():
-    print("| Data | Default | abess | Times as fast |")
+    print("| Data | abess | `linear` | Times as fast | Default | Times as fast |")
     for name in TUNED + UNTUNED + REAL:
-        ours, theirs = default_fit(name), abess_fit(name)
-        print(f"| {name} | {ours:.3g} s | {theirs:.3g} s | {theirs / ours:.2g} |", flush=True)
+        theirs = abess_fit(name)
+        ours = [
+            our_fit(name, search) for search in (evoprot.recipe("linear"), evoprot.PanelSearch())
+        ]
+        cells = " | ".join(f"{taken:.3g} s | {theirs / taken:.2g}" for taken in ours)
+        print(f"| {name} | {theirs:.3g} s | {cells} |", flush=True)
     X, y, _ = ovarian()
     train, _ = half_split(y, 0)
     X, y = (X / X.mean(1, keepdims=True))[train], y[train]
