@@ -148,12 +148,12 @@ def validate(
     is_seen = profile.were_in_training(raw)
     is_known, is_lost = np.isin(cohort.subjects, cohort.subjects[is_seen]), np.isnan(scores[:, 0])
     for left_out, why in (
-        (is_known, "were in training, or are of a subject who was"),
-        (is_lost, "the model cannot score"),
+        (is_known, "of subjects who were in training"),
+        (is_lost, "that the model cannot score"),
     ):
         if left_out.any():
             names = listing(cohort.ids[left_out], 3)
-            notes.append(f"Left out {counted(left_out.sum(), 'sample')} that {why}: {names}.")
+            notes.append(f"Left out {counted(left_out.sum(), 'sample')} {why}: {names}.")
     if lacking := outcome.lacking(tested := np.flatnonzero(~is_known & ~is_lost)):
         raise InputError(" ".join([f"There is {lacking} to validate on.", *notes]))
 
