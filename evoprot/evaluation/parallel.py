@@ -137,7 +137,14 @@ def _pack(job: Any) -> list[Any]:
 
 
 def _unpack(parcel: list[Any]) -> Any:
-    return pickle.loads(parcel[0], buffers=parcel[1:])
+    try:
+        return pickle.loads(parcel[0], buffers=parcel[1:])
+    except (AttributeError, ImportError) as error:
+        # Some objects, such as a function under `functools.cache`, travel by their name alone.
+        raise InputError(
+            f"A worker cannot import something that the work uses: {error}. "
+            "Put it in a module that the workers can import, or run in one process."
+        ) from error
 
 
 def _run_packed(parcel: list[Any], number: int, task: Any) -> tuple[int, Any]:

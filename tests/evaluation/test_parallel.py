@@ -1,3 +1,4 @@
+import functools
 import os
 import signal
 import socket
@@ -86,6 +87,15 @@ def test_a_wrong_n_jobs_is_refused(n_jobs):
 def test_what_cannot_travel_is_named():
     with pytest.raises(evoprot.InputError, match=r"cannot be sent.*lock"):
         run_tasks(pow, threading.Lock(), [1], n_jobs=2)
+
+
+def test_what_a_worker_cannot_import_is_named(monkeypatch):
+    helper = functools.cache(lambda: 0)
+    helper.__module__, helper.__qualname__ = "__main__", "cached_helper"
+    monkeypatch.setattr(sys.modules["__main__"], "cached_helper", helper, raising=False)
+    monkeypatch.setattr(parallel, "can_fork", lambda: False)
+    with pytest.raises(evoprot.InputError, match=r"cannot import.*cached_helper"):
+        list(run_tasks(pow, helper, [1, 2], n_jobs=2))
 
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):

@@ -2,14 +2,14 @@
 
     python -m tests.benchmarks.accuracy.calibration [PART ...]
 
-The parts are noise, permutations, coverage, donors and audit. All five take about twenty minutes
+The parts are noise, permutations, coverage, donors and audit. All five take about an hour
 of one core. `--jobs` shares them out.
 """
 
 import argparse
 import itertools
 import warnings
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -155,7 +155,6 @@ DESIGNS = {
 }
 
 
-@lru_cache(len(EFFECTS))
 def population(name, effect):
     """Enough fresh samples to show a model's true performance, one of each subject."""
     design, rng = DESIGNS[name], np.random.default_rng([*name.encode(), int(10 * effect)])
