@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 from pathlib import Path
@@ -12,6 +13,11 @@ from tests.cohorts import amounts, quick
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    # The libraries and the tests live to the end, so the garbage collector need not visit them.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
