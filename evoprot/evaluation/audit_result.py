@@ -77,7 +77,7 @@ def rank_tests(values: FloatArray, strata: IntArray) -> tuple[FloatArray, FloatA
     Returns the p-values, and strata x columns of each stratum's AUC against the rest. SciPy's
     `kruskal` gives no AUC, and both it and `rankdata` take twice as long or more.
     """
-    keys, row_bits = sorted_keys(values, gaps_are_low=False)
+    _, keys, row_bits = sorted_keys(values, gaps_are_low=False)
     order, ordered = keys & row_bits, (keys & ~row_bits).view(float)
     is_measured, is_new = ordered < GAP, np.ones(ordered.shape, bool)
     is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]

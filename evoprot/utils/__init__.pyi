@@ -13,6 +13,5 @@ from .process_state import seeded_globals as seeded_globals
 from .ranks import FEWEST_COLUMNS as FEWEST_COLUMNS
 from .ranks import GAP as GAP
 from .ranks import normal_scores as normal_scores
-from .ranks import score_table as score_table
-from .ranks import sorted_keys as sorted_keys
+from .ranks import rank_columns as rank_columns
 from .seeding import seeded as seeded

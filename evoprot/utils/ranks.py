@@ -1,5 +1,7 @@
 """Ranks of many features at once, and an order of the samples that only their ranks decide."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
@@ -29,74 +31,83 @@ def normal_scores(X: FloatArray, gaps_are_low: bool = False) -> FloatArray:
     >>> normal_scores(np.array([[5.0], [np.nan], [1.0], [70.0]])).astype(float).round(2).tolist()
     [[0.0, 0.0, -0.67, 0.67]]
     """
-    scores, table = np.zeros(X.shape[::-1], np.float32), score_table(len(X))
+    scores = np.zeros(X.shape[::-1], np.float32)
     for block in slices(len(scores), len(X), FEWEST_COLUMNS):
-        keys, row_bits = sorted_keys(X[:, block], gaps_are_low)
-        _score_ranks(keys, row_bits, table, scores[block])
+        rank_columns(X[:, block], gaps_are_low, scores[block])
     return scores
 
 
-def score_table(n_samples: int) -> FloatArray:
-    """Tabulate normal quantiles, in which kernels look up the score of a rank.
-
-    Parameters
-    ----------
-    n_samples
-        The most values that will be ranked.
-
-    Returns
-    -------
-    The quantiles at even steps of probability, from 0 up to but not including 1.
-    """
-    steps = STEPS_PER_RANK * (n_samples + 1)
-    return np.asarray(ndtri(np.arange(steps) / steps), np.float32)
-
-
-def sorted_keys(X: FloatArray, gaps_are_low: ArrayLike) -> tuple[IntArray, int]:
-    """Sort each column, with every value's row number written into its last bits.
-
-    This is far faster than `argsort`, and values that differ only by rounding become ties.
+def rank_columns(
+    X: FloatArray, gaps_are_low: ArrayLike, scores: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Write the `normal_scores` of a few columns, and return the values that were ranked.
 
     Parameters
     ----------
     X
         Samples x features.
     gaps_are_low
-        Whether missing values sort first or last: one bool, or a column of one for each feature.
+        Whether missing values rank first: one bool, or a column of one for each feature.
+    scores
+        Features x samples of zeros in single precision, C-ordered. Its rows may be longer.
 
     Returns
     -------
-    keys
-        Features x samples of the sorted values' bits.
-    row_bits
-        The mask of the bits that hold the row number.
+    values, ordered
+        Features x samples, in the order of the samples and ascending. Their last bits are cleared,
+        and a missing value is `GAP`, or minus that if it ranks first.
+    """
+    values, keys, row_bits = sorted_keys(X, gaps_are_low)
+    _score_ranks(keys, row_bits, keys.view(float), _score_table(len(X)), scores)
+    return values, keys.view(float)
+
+
+@lru_cache(4)
+def _score_table(n_samples: int) -> FloatArray:
+    """Tabulate normal quantiles at even steps of probability, from 0 up to but not including 1."""
+    steps = STEPS_PER_RANK * (n_samples + 1)
+    return np.asarray(ndtri(np.arange(steps) / steps), np.float32)
+
+
+def sorted_keys(X: FloatArray, gaps_are_low: ArrayLike) -> tuple[FloatArray, IntArray, int]:
+    """Sort each column, with every value's row number written into its last bits.
+
+    This is far faster than `argsort`, and values that differ only by rounding become ties. It
+    returns features x samples of the values without those bits, the same of the sorted keys, and
+    the mask of the bits.
     """
     values, row_bits = np.array(X.T, float, order="C"), (1 << len(X).bit_length()) - 1
     if (missing := np.isnan(values)).any():
         values = np.where(missing, np.where(gaps_are_low, -GAP, GAP), values)
-    keys = values.view(np.int64)
-    keys &= ~row_bits
-    keys |= np.arange(len(X))
-    values.sort()
-    return keys, row_bits
+    bits = values.view(np.int64)
+    bits &= ~row_bits
+    keys = bits | np.arange(len(X))
+    keys.view(float).sort()
+    return values, keys, row_bits
 
 
 @kernel()
-def _score_ranks(keys: IntArray, row_bits: int, table: FloatArray, scores: FloatArray) -> None:
-    ordered = np.empty(keys.shape[1])
-    bits = ordered.view(np.int64)
+def _score_ranks(
+    keys: IntArray, row_bits: int, ordered: FloatArray, table: FloatArray, scores: FloatArray
+) -> None:
+    """Score the rows that `keys` name, and clear those bits. `ordered` is the same memory."""
+    rows = np.empty(keys.shape[1], np.uintp)
     for feature in range(len(keys)):
-        measured = 0
-        for rank in range(len(ordered)):
-            bits[rank] = keys[feature, rank] & ~row_bits
-            measured += ordered[rank] < GAP
+        bits, values, out, measured = keys[feature], ordered[feature], scores[feature], 0
+        for rank in range(len(rows)):
+            rows[rank] = bits[rank] & row_bits
+            bits[rank] &= ~row_bits
+        for rank in range(len(rows)):
+            measured += values[rank] < GAP
         first, step = 0, len(table) / (measured + 1)
         for last in range(measured):
-            if last + 1 == measured or ordered[last] < ordered[last + 1]:
-                score = table[np.uintp(((first + last) / 2 + 1) * step + 0.5)]
-                for tied in range(first, last + 1):
-                    scores[feature, np.uintp(keys[feature, tied] & row_bits)] = score
-                first = last + 1
+            if last + 1 == measured or values[last] < values[np.uintp(last + 1)]:
+                score = table[np.uintp(np.intp(((first + last) / 2 + 1) * step + 0.5))]
+                out[rows[last]] = score
+                while first < last:
+                    out[rows[np.uintp(first)]] = score
+                    first += 1
+                first += 1
 
 
 def sample_keys(scores: FloatArray) -> IntArray:

@@ -8,7 +8,7 @@ from scipy.special import chdtri
 
 from evoprot import TrainingData
 from evoprot.search import Interactions
-from evoprot.utils import BoolArray, FloatArray, IntArray, slices
+from evoprot.utils import BoolArray, FloatArray, IntArray, normal_scores, slices
 
 from ..linear.moments import Moments
 from ..linear.scores import robust_scores
@@ -180,9 +180,10 @@ def _strongest(scores: FloatArray, y: IntArray) -> tuple[IntArray, IntArray]:
 
 
 def _originals(scores: FloatArray, columns: IntArray) -> IntArray:
-    """Return, for each of some features, the first of them that has the very same scores."""
+    """Return, for each of some features, the first of them that has the very same ranks."""
     first: dict[bytes, int] = {}
-    return np.array([first.setdefault(scores[column].tobytes(), column) for column in columns])
+    ranked = zip(normal_scores(scores[columns].T), columns, strict=True)
+    return np.array([first.setdefault(ranks.tobytes(), column) for ranks, column in ranked])
 
 
 def _limit(n_tests: float) -> float:

@@ -1,21 +1,11 @@
 """Robust scores: a scale on which skew, outliers and units matter little, but a wide gap counts."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 from scipy.special import chdtri
 
-from evoprot import kernel
-from evoprot.utils import (
-    FEWEST_COLUMNS,
-    GAP,
-    BoolArray,
-    FloatArray,
-    IntArray,
-    score_table,
-    slices,
-    sorted_keys,
-)
-
-from .separation import FAST
+from evoprot.utils import FEWEST_COLUMNS, GAP, BoolArray, FloatArray, IntArray, rank_columns, slices
 
 ROW_MULTIPLE = 32  # Rows of a multiple of this length leave the kernels no scalar remainder.
 CLIPPED = 0.03  # This share of the values is clipped at each end, to limit the pull of outliers.
@@ -28,6 +18,7 @@ MISSINGNESS_ALPHA = 0.001
 # To replace the mean of rank and value, another scale must raise the chi-squared statistic of the
 # classes by this much. With no margin, the error on real cohorts was 2% higher.
 SCALE_MARGIN = 1.0
+BLENDS = np.array([0.5, 0, 1], np.float32)  # The value's share: half, none or all.
 SKEWED = 1 / 3  # To save time, logarithms are tried only if the mean lies this low in the range.
 
 
@@ -44,13 +35,126 @@ def robust_scores(X: FloatArray, y: IntArray, adapts: bool = False) -> FloatArra
     """
     n_samples, n_features = X.shape
     clipped = min(CLIPPED, np.bincount(y).min() / 3 / n_samples)  # A rare class is no outlier.
-    scores, table = padded_zeros(n_features, n_samples), score_table(n_samples)
-    labels, sums = np.array(y, np.intp), np.empty((y.max() + 1, 6))
-    for block in slices(n_features, n_samples, FEWEST_COLUMNS):
+    scores = padded_zeros(n_features, n_samples)
+    members = np.eye(y.max() + 1, dtype=np.float32)[y]
+    # NumPy's many short calls need larger blocks than a kernel would.
+    for block in slices(n_features, n_samples // 2, FEWEST_COLUMNS):
         missing = np.isnan(X[:, block].T)
-        keys = sorted_keys(X[:, block], missing.any() and _missingness_depends_on_class(missing, y))
-        _score_rows(*keys, table, clipped, labels, adapts, sums, padded(scores)[block])
+        gaps_are_low = missing.any() and _missingness_depends_on_class(missing, y)
+        values, ordered = rank_columns(X[:, block], gaps_are_low, padded(scores)[block])
+        heights = Heights.of(values, ordered, clipped)
+        if adapts:
+            scores[block] += _adapted_changes(scores[block], heights, members)
+        else:
+            scores[block] += heights.changes_to(scores[block]) / 2
     return scores
+
+
+class Heights(NamedTuple):
+    """Some features' clipped values, scaled from 0 to 1.
+
+    Attributes
+    ----------
+    values, is_ranked
+        Features x samples. A gap that has no rank is 0. Without any, `is_ranked` is None.
+    counts, cuts
+        How many values of each feature have a rank, and how many are clipped at each end.
+    ordered, lows, spans
+        The ascending values as they were measured, and how they were scaled.
+    """
+
+    values: FloatArray
+    is_ranked: BoolArray | None
+    counts: IntArray
+    cuts: IntArray
+    ordered: FloatArray
+    lows: FloatArray
+    spans: FloatArray
+
+    @classmethod
+    def of(cls, values: FloatArray, ordered: FloatArray, clipped: float) -> Self:
+        """Clip this share of the results of `rank_columns`. It overwrites `values`."""
+        is_ranked = values < GAP if ordered[:, -1].max() == GAP else None
+        counts = np.full(len(values), values.shape[1]) if is_ranked is None else is_ranked.sum(1)
+        n_low_gaps = (ordered == -GAP).sum(1) if ordered[:, 0].min() == -GAP else 0
+        cuts, rows = np.rint(clipped * counts).astype(np.intp).clip(1), np.arange(len(values))
+        lows = ordered[rows, np.minimum(np.maximum(cuts, n_low_gaps), counts - 1)]
+        highs = np.maximum(ordered[rows, (counts - 1 - cuts).clip(0)], lows)
+        spans = np.where(lows < highs, highs - lows, np.inf)
+        with np.errstate(over="ignore"):  # Whatever overflows is clipped.
+            values -= lows[:, None]
+            values /= spans[:, None]
+            heights = values.astype(np.float32).clip(0, 1)
+        if is_ranked is not None:
+            heights *= is_ranked
+        return cls(heights, is_ranked, counts, cuts, ordered, lows, spans)
+
+    def logged(self, rows: IntArray) -> Self:
+        """Return the logarithms of some features' heights, which need no true zero.
+
+        A small height is added first, so that the floor is no outlier.
+        """
+        own = self._make(part if part is None else part[rows] for part in self)
+        floored = (own.ordered <= own.lows[:, None]).sum(1)
+        places = np.minimum(floored + own.cuts, (floored + own.counts - 1) // 2)
+        small = np.minimum(own.ordered[np.arange(len(rows)), places] - own.lows, own.spans)
+        logs = np.log(1 + own.values / (small / own.spans).clip(1e-30).astype(np.float32)[:, None])
+        return own._replace(values=logs)
+
+    @property
+    def means(self) -> FloatArray:
+        sums = np.vecdot(self.values, np.ones_like(self.values[0]))  # It is quicker than `sum`.
+        return np.asarray(sums / self.counts.clip(1), np.float32)
+
+    def changes_to(self, scores: FloatArray) -> FloatArray:
+        """Return what turns normal scores into these values, with a mean of 0 and their spread.
+
+        It is 0 for a feature whose clipped values are all equal.
+        """
+        changes = self.values - self.means[:, None]
+        if self.is_ranked is not None:
+            changes *= self.is_ranked
+        squares = np.vecdot(changes, changes)
+        changes *= np.sqrt(np.vecdot(scores, scores) / squares.clip(1e-9))[:, None]
+        changes -= scores
+        changes[squares == 0] = 0
+        return np.asarray(changes)
+
+
+def _adapted_changes(scores: FloatArray, heights: Heights, members: FloatArray) -> FloatArray:
+    """Return what turns normal scores into the scale that parts the classes best."""
+    changes = heights.changes_to(scores)
+    blends, left = _best_blends(scores, changes, heights, members, 0)
+    if (rows := np.flatnonzero((heights.means < SKEWED) & (heights.spans < np.inf))).size:
+        logs, own = heights.logged(rows), scores[rows]
+        log_changes = logs.changes_to(own)
+        log_blends, log_left = _best_blends(own, log_changes, logs, members, SCALE_MARGIN)
+        wins = log_left < left[rows]
+        changes[rows[wins]], blends[rows[wins]] = log_changes[wins], log_blends[wins]
+    changes *= blends[:, None]
+    return changes
+
+
+def _best_blends(
+    scores: FloatArray, changes: FloatArray, heights: Heights, members: FloatArray, margin: float
+) -> tuple[FloatArray, FloatArray]:
+    """Return the share of the changes that leaves the least variance within classes, and how much.
+
+    That is a share of the whole variance, with all classes counting alike. It is raised by the
+    margin that the blend has to clear, which is `margin` for the even one. `members` is samples x
+    classes.
+    """
+    is_ranked, blends = heights.is_ranked, BLENDS[:, None, None]
+    sizes = (members.sum(0) if is_ranked is None else is_ranked @ members).clip(1)
+    means = (scores @ members + blends * (changes @ members)) / sizes
+    squares = scores**2 @ members + 2 * blends * (scores * changes @ members)
+    squares = (squares + blends**2 * (changes**2 @ members)) / sizes
+    # NumPy sums over a short last axis far more slowly than it multiplies matrices.
+    evenly = np.full(members.shape[1], 1 / members.shape[1], np.float32)
+    total = (squares @ evenly - (means @ evenly) ** 2).clip(1e-9)
+    left = (squares - means**2) @ evenly / total + VARIANCE_FLOOR
+    left *= 1 + np.array([[margin], [SCALE_MARGIN], [SCALE_MARGIN]]) / heights.counts.clip(1)
+    return BLENDS[left.argmin(0)], left.min(0)
 
 
 def normalise_residuals(residuals: FloatArray, total_squares: FloatArray) -> FloatArray:
@@ -94,154 +198,3 @@ def _missingness_depends_on_class(missing: BoolArray, y: IntArray) -> BoolArray:
         for label, size in enumerate(np.bincount(y))
     )
     return np.asarray(spread > chdtri(y.max(), MISSINGNESS_ALPHA) * rate * (1 - rate))
-
-
-@kernel(fastmath=FAST)
-def _score_rows(
-    keys: IntArray,
-    last_bits: int,
-    table: FloatArray,
-    clipped: float,
-    y: IntArray,
-    adapts: bool,
-    sums: FloatArray,
-    out: FloatArray,
-) -> None:
-    """Write the scores of each row of `sorted_keys` to `out`. Values of `GAP` are skipped."""
-    count, untied_count = keys.shape[1], 0
-    ordered, normal, untied = np.empty(count), np.empty(count), np.empty(count)
-    bits, labels, spare = ordered.view(np.int64), np.empty(count, np.intp), np.empty(count)
-    for row in range(len(keys)):
-        measured = absent = ties = 0
-        for rank in range(count):
-            bits[rank] = keys[row, rank] & ~last_bits
-        for rank in range(count):
-            measured += ordered[rank] < GAP
-            absent += ordered[rank] == -GAP
-        if measured == 0:
-            continue
-        # Rows with the same number of measured values reuse the normal scores of the ranks.
-        step = len(table) / (measured + 1)
-        for rank in range(measured if untied_count != measured else 0):
-            untied[rank], untied_count = table[np.uintp((rank + 1) * step + 0.5)], measured
-        for rank in range(measured):
-            normal[rank] = untied[rank]
-        for rank in range(measured - 1):
-            ties += ordered[rank] == ordered[rank + 1]
-        first = 0  # Each run of ties gets the score of its mean rank.
-        while ties:
-            while ordered[np.uintp(first)] < ordered[np.uintp(first + 1)]:
-                first += 1
-            last = first + 1
-            while last + 1 < measured and ordered[np.uintp(last + 1)] == ordered[first]:
-                last += 1
-            score = table[np.uintp(((first + last) / 2 + 1) * step + 0.5)]
-            for tied in range(first, last + 1):
-                normal[tied] = score
-            first, ties = last + 1, ties - (last - first)
-
-        # Clip the values, scale them to the normal scores' variance, and blend the two.
-        cut = max(1, round(clipped * measured))
-        low, high = (
-            ordered[min(max(cut, absent), measured - 1)],
-            ordered[max(measured - 1 - cut, 0)],
-        )
-        if low < high:
-            squares = 0.0
-            for rank in range(measured):
-                ordered[rank] = (min(max(ordered[rank], low), high) - low) / (high - low)
-                squares += normal[rank] ** 2
-            values, blend = ordered[:measured], 0.5
-            if adapts:
-                for rank in range(measured):
-                    labels[rank] = y[np.uintp(keys[row, rank] & last_bits)]
-                blend = _adapt(normal, values, labels, squares, cut, spare[:measured], sums)
-            else:
-                _standardise(values, squares)
-            for rank in range(measured):
-                normal[rank] = (1 - blend) * normal[rank] + blend * values[rank]
-        for rank in range(measured):
-            out[row, np.uintp(keys[row, rank] & last_bits)] = normal[rank]
-
-
-@kernel(fastmath=FAST, no_cpython_wrapper=True)
-def _standardise(values: FloatArray, squares: float) -> None:
-    """Centre the values, and give them this sum of `squares`."""
-    total = own_squares = 0.0
-    for rank in range(len(values)):
-        total += values[rank]
-        own_squares += values[rank] ** 2
-    mean = total / len(values)
-    stretch = np.sqrt(squares / (own_squares - total * mean))
-    for rank in range(len(values)):
-        values[rank] = stretch * (values[rank] - mean)
-
-
-@kernel(fastmath=FAST, no_cpython_wrapper=True)
-def _adapt(
-    normal: FloatArray,
-    values: FloatArray,
-    labels: IntArray,
-    squares: float,
-    cut: int,
-    logs: FloatArray,
-    sums: FloatArray,
-) -> float:
-    """Standardise ascending `values` from 0 to 1, or their logarithms, and return their share."""
-    count, floored, total = len(values), 0, 0.0
-    for rank in range(count):
-        floored += values[rank] == 0
-        total += values[rank]
-    is_skewed = total < SKEWED * count
-    if is_skewed:
-        # The logarithm is of the height above the floor, so it needs no true zero. A small height
-        # is added first, so that the floor is no outlier.
-        step = np.float32(max(values[min(floored + cut, (floored + count - 1) // 2)], 1e-30))
-        for rank in range(count):
-            logs[rank] = np.log(np.float32(1) + np.float32(values[rank]) / step)
-        _standardise(logs, squares)
-    _standardise(values, squares)
-    blend, left = _best_blend(normal, values, labels, sums, 0.0)
-    if is_skewed:
-        log_blend, log_left = _best_blend(normal, logs, labels, sums, SCALE_MARGIN)
-        if log_left < left:
-            blend = log_blend
-            for rank in range(count):
-                values[rank] = logs[rank]
-    return blend
-
-
-@kernel(fastmath=FAST, no_cpython_wrapper=True)
-def _best_blend(
-    normal: FloatArray, values: FloatArray, labels: IntArray, sums: FloatArray, even_margin: float
-) -> tuple[float, float]:
-    """Return the values' share that leaves the least variance within the classes, and how much.
-
-    That is a share of the whole variance, with all classes counting alike, and it is raised by the
-    margin that the blend has to clear. `sums` is room for six numbers of each class.
-    """
-    for row in range(len(sums)):
-        for column in range(6):
-            sums[row, column] = 0
-    for rank in range(len(values)):
-        label, base, change = np.uintp(labels[rank]), normal[rank], values[rank] - normal[rank]
-        sums[label, 0] += 1
-        sums[label, 1] += base
-        sums[label, 2] += change
-        sums[label, 3] += base * base
-        sums[label, 4] += base * change
-        sums[label, 5] += change * change
-    best, least = 0.5, np.inf
-    for blend, margin in ((0.5, even_margin), (0.0, SCALE_MARGIN), (1.0, SCALE_MARGIN)):
-        means = squared_means = squares = 0.0
-        for row in range(len(sums)):
-            size = max(sums[row, 0], 1.0)
-            mean = (sums[row, 1] + blend * sums[row, 2]) / size
-            means += mean
-            squared_means += mean**2
-            squares += (sums[row, 3] + 2 * blend * sums[row, 4] + blend**2 * sums[row, 5]) / size
-        left = (squares - squared_means) / (squares - means**2 / len(sums)) + VARIANCE_FLOOR
-        left *= 1 + margin / len(values)
-        if left < least:
-            best, least = blend, left
-    return best, least
