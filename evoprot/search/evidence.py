@@ -7,6 +7,7 @@ outcomes and the permuted ones, so the test holds for ties, zeros, gaps and any 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -35,6 +36,7 @@ MOST_FACTORS = 32  # More would cost time, and few tables have more that matter.
 MOST_FIXED = 10  # Up to so many confirmed markers are held fixed for a second test.
 # Statistics are counted in bins, so that rounding breaks no tie. No round value is on an edge.
 BINS_PER_UNIT = 64 * np.pi
+FEWEST_IN_A_BLOCK = 256  # With many samples, products of fewer features at a time are slow.
 ROUNDING = 1e-4  # Scores of unit variance that the design leaves smaller than this are constant.
 
 
@@ -203,15 +205,17 @@ class PermutationTest:
         self, data: TrainingData, columns: IntArray, levels: list[Level], has_series: bool
     ) -> None:
         self.X, self.columns, self.levels = data.X, columns, levels
-        self.blocks = slices(len(columns), len(data.X), least=256)
+        blocks = slices(len(columns), len(data.X), least=FEWEST_IN_A_BLOCK)
         scores = np.empty((len(columns), len(data.X)), np.float32)
-        for block in self.blocks:
-            scores[block] = normal_scores(self._values(block))
+        self.has_gaps = np.empty(len(columns), bool)
+        for block in blocks:
+            scores[block] = normal_scores(values := self._values(block))
+            self.has_gaps[block] = np.isnan(values.min(axis=0))
         keys = sample_keys(scores)
         orders = [level.order(keys, data.y) for level in levels]
         starts = np.cumsum([0, *map(len, orders)])
         self.residuals = scores[:, : starts[-1]]  # This saves a copy of the table.
-        for block in self.blocks:
+        for block in blocks:
             self.residuals[block] = self._prepare(scores[block])
 
         count = int(np.clip(PRODUCTS // scores.size, FEWEST_PERMUTATIONS, MOST_PERMUTATIONS))
@@ -226,6 +230,7 @@ class PermutationTest:
         self.variances = np.hstack([level.variances for level in levels])
         if len(self.variances) == 2:  # Each of two classes says as much as both.
             self.nulls, self.variances = [null[:1] for null in self.nulls], self.variances[:1]
+        self.scales = np.hstack([self._scales(self.residuals[block]) for block in blocks])
         order = np.hstack([start + order for start, order in zip(starts, orders, strict=False)])
         self.freedom = sum(level.adjustment.freedom for level in levels)
         self.factors = Factors.of(self.residuals, order, self.freedom)
@@ -237,10 +242,9 @@ class PermutationTest:
     def _prepare(self, scores: FloatArray) -> FloatArray:
         return np.hstack([level.prepare(scores) for level in self.levels])
 
-    def _z_scores(self, residuals: FloatArray, targets: FloatArray) -> FloatArray:
-        """Targets x features x labellings."""
-        spreads = np.sqrt(self.variances @ (residuals**2).T + ROUNDING)
-        return np.asarray((residuals / spreads[..., None]) @ targets.transpose(0, 2, 1))
+    def _scales(self, residuals: FloatArray) -> FloatArray:
+        """Return targets x features x 1: what turns products with a labelling into z-scores."""
+        return np.asarray((self.variances @ (residuals**2).T + ROUNDING)[..., None] ** -0.5)
 
     def statistics(self, targets: FloatArray, factors: Factors) -> Iterator[FloatArray]:
         """Yield features x labellings, a block of features at a time.
@@ -250,21 +254,28 @@ class PermutationTest:
         itself, so that a feature which merely cancels a marker's noise is not confirmed.
         """
         loadings = targets @ factors.axes
-        flattened = targets - (loadings * factors.shares) @ factors.axes.T
-        flattened /= factors.left_of(targets, loadings)[..., None]
-        for block in self.blocks:
-            residuals = self.residuals[block]
-            alone = self._z_scores(residuals, targets)
-            left = factors.left_of(residuals, residuals @ factors.axes)
-            given = self._z_scores(residuals, flattened) / left[:, None]
-            squares = np.square(given).sum(axis=0)
-            squares *= (alone * given).sum(axis=0) > ONE_SIDED_Z * np.sqrt(squares)
-            np.maximum(squares, np.square(alone).sum(axis=0), out=squares)
-            if (has_gaps := np.isnan(values := self._values(block)).any(axis=0)).any():
-                low = self._prepare(normal_scores(values[:, has_gaps], gaps_are_low=True))
-                with_gaps = np.square(self._z_scores(low, targets)).sum(axis=0)
-                squares[has_gaps] = np.maximum(squares[has_gaps], with_gaps)
-            yield np.sqrt(squares)
+        targets_left = factors.left_of(targets, loadings)[:, None]
+        shared, targets = (loadings * factors.shares).mT.copy(), targets.mT.copy()
+        for block in slices(
+            len(self.columns), 2 * targets[:, 0].size, min(len(self.X), FEWEST_IN_A_BLOCK)
+        ):
+            residuals, scales = self.residuals[block], self.scales[:, block]
+            alone, loadings = residuals @ targets, residuals @ factors.axes
+            given = loadings @ shared
+            np.subtract(alone, given, out=given)
+            alone *= scales
+            given *= scales / factors.left_of(residuals, loadings)[:, None]
+            given /= targets_left
+            lengths = np.sqrt(_over_targets(given, given))
+            lengths *= _over_targets(alone, given) > ONE_SIDED_Z * lengths
+            np.maximum(lengths, np.sqrt(_over_targets(alone, alone)), out=lengths)
+            if (has_gaps := self.has_gaps[block]).any():
+                low = self._prepare(
+                    normal_scores(self._values(block)[:, has_gaps], gaps_are_low=True)
+                )
+                z = low @ targets * self._scales(low)
+                lengths[has_gaps] = np.maximum(lengths[has_gaps], np.sqrt(_over_targets(z, z)))
+            yield lengths
 
     def p_values(self, factors: Factors) -> FloatArray:
         """Return each feature's p-value, which is the largest that any of the `nulls` gives."""
@@ -307,6 +318,11 @@ def q_values(data: TrainingData, columns: IntArray) -> FloatArray:
         is_unrelated = np.square(test.residuals @ axes).sum(axis=1) < chdtri(axes.shape[1], 0.01)
         q = false_discovery_control(np.where(is_unrelated, np.minimum(p, 2 * given), p))
     return np.asarray(q)
+
+
+def _over_targets(first: FloatArray, second: FloatArray) -> FloatArray:
+    """Sum the products over the first axis. Mostly it has one entry, which `sum` would copy."""
+    return np.asarray(reduce(np.add, first * second))
 
 
 def _totals(hashes: IntArray, codes: IntArray) -> IntArray:

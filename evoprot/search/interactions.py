@@ -7,12 +7,13 @@ a pair.
 """
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import chdtrc, expit, logit
 
-from ..utils.arrays import FloatArray, IntArray
+from ..utils.arrays import FloatArray, IntArray, slices
 from ..utils.ranks import normal_scores
 from .evidence import CONFIRMED_AT, Level, levels_of
 from .fitness import TrainingData
@@ -23,6 +24,7 @@ RIDGE, NEWTON_STEPS = 0.5, 6
 # As evidence, this test gets only this share of the false confirmations that the main one may make.
 SHARE_OF_ERRORS = 0.1
 MOST_TESTED = 100  # The pairs of a larger panel would take long to test.
+ROWS_AT_ONCE = 256  # In bands of this height, the products below the diagonal are mostly skipped.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,20 +61,23 @@ class Interactions:
             Features x samples of standardised values, for the linear model.
         """
         factors = np.ones((1 + 2 * len(scores), len(data.y)), np.float32)
-        factors[1:] = _standardised(
-            np.r_[centred := _standardised(normal_scores(scores.T)), abs(centred)]
-        )
+        centred, distances = np.split(factors[1:], 2)
+        for block in slices(*scores.shape):
+            centred[block] = _standardised(normal_scores(scores[block].T))
+            distances[block] = _standardised(abs(centred[block]))
         residuals, variances, weights = _linear_residuals(data, given)
         statistics = np.zeros((len(factors), len(factors)), np.float32)
         classes, squares = np.zeros(statistics.shape, np.int16), factors**2
-        for label in range(len(residuals)):
-            # The observed squares make the test hold for unequal variances, and the expected ones
-            # for products that few samples decide.
-            spreads = np.maximum(residuals[label] ** 2, variances[label]) * weights[label]
-            z = (factors * (residuals[label] * weights[label])) @ factors.T
-            z /= np.sqrt((squares * spreads) @ squares.T + 1e-6)
-            is_larger = abs(z) > abs(statistics)
-            statistics[is_larger], classes[is_larger] = z[is_larger], label
+        # The observed squares make the test hold for unequal variances, and the expected ones
+        # for products that few samples decide.
+        spreads, residuals = np.maximum(residuals**2, variances) * weights, residuals * weights
+        for first, label in product(range(0, len(factors), ROWS_AT_ONCE), range(len(residuals))):
+            rows, later = slice(first, first + ROWS_AT_ONCE), slice(first, None)
+            z = (factors[rows] * residuals[label]) @ factors[later].T
+            z /= np.sqrt((squares[rows] * spreads[label]) @ squares[later].T + 1e-6)
+            is_larger = abs(z) > abs(statistics[rows, later])
+            np.copyto(statistics[rows, later], z, where=is_larger)
+            np.copyto(classes[rows, later], label, where=is_larger)
         statistics[0, : 1 + len(scores)] = 0  # These products are straight lines.
         return cls(factors, variances * weights, np.triu(statistics), classes)
 
@@ -122,7 +127,7 @@ def evidence_columns(
 
 def _standardised(rows: FloatArray) -> FloatArray:
     centred = rows - rows.mean(axis=1, keepdims=True)
-    spreads = centred.std(axis=1, keepdims=True)
+    spreads = np.sqrt(np.vecdot(centred, centred) / rows.shape[1])[:, None]
     return np.asarray(centred / np.where(spreads > 1e-4, spreads, np.inf))
 
 

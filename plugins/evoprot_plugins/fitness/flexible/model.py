@@ -169,4 +169,4 @@ def closeness(points: FloatArray, known: FloatArray, is_itself: Any = False) -> 
     np.copyto(exponents, -np.inf, where=is_itself)
     exponents -= exponents.max(axis=1, keepdims=True)
     # Smaller weights would count for nothing, and be slow to compute with.
-    return np.asarray(np.exp(exponents.clip(-80), out=exponents))
+    return np.asarray(np.exp(exponents.clip(-80, 0, out=exponents), out=exponents))
