@@ -1,6 +1,6 @@
 """Robust scores: a scale on which skew, outliers and units matter little, but a wide gap counts."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import chdtri
@@ -94,7 +94,8 @@ class Heights(NamedTuple):
 
         A small height is added first, so that the floor is no outlier.
         """
-        own = self._make(part if part is None else part[rows] for part in self)
+        parts: list[Any] = [part if part is None else part[rows] for part in self]
+        own = type(self)(*parts)
         floored = (own.ordered <= own.lows[:, None]).sum(1)
         places = np.minimum(floored + own.cuts, (floored + own.counts - 1) // 2)
         small = np.minimum(own.ordered[np.arange(len(rows)), places] - own.lows, own.spans)
