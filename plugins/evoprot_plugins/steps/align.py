@@ -184,4 +184,4 @@ def _stretch(
         roots = 0.0
         for place in range(len(sampled)):
             roots += np.sqrt(max(sampled[place], 0.0))
-        gains[row] = (roots / len(sampled)) ** 2
+        gains[row] = np.square(roots / len(sampled))

@@ -2,10 +2,11 @@
 
 A swap replaces one marker with a column from a pool. All swaps are scored at once from the inverse
 of the panel's covariance. Loops over the pool are innermost and in single precision, so that they
-vectorise. Plain loops also compile far sooner than NumPy's methods, which a first run waits for.
+vectorise. Plain loops also compile far sooner than NumPy's methods, and `np.square` sooner than a
+power, which matters to a first run.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -62,8 +63,14 @@ def covariance(geometry: Geometry, first: int, second: int) -> float:
     # The fifth power of the remaining correlation removes chance correlations, but keeps a copy's.
     # Unlike a threshold, it leaves the matrix positive definite.
     own = float(total - common)
-    squared = own**2 / (own_variances[i] * own_variances[j] + 1e-12)
-    return float(common + own * stretches[i] * stretches[j] * min(squared, 1.0) ** 2)
+    squared = np.square(own) / (own_variances[i] * own_variances[j] + 1e-12)
+    return float(common + own * stretches[i] * stretches[j] * np.square(min(squared, 1.0)))
+
+
+@kernel(fastmath=FAST, inline="always")
+def _error_bound(squared: Any) -> Any:
+    """Return the bound for a squared distance, in its own precision. Two squarings make `TAIL`."""
+    return np.square(np.square(np.float32(8 * TAIL) / (np.float32(8 * TAIL) + squared)))
 
 
 @kernel(fastmath=FAST)
@@ -88,7 +95,7 @@ def _bounds(columns: IntArray, geometry: Geometry) -> FloatArray:
                 for m in range(j):
                     rest -= factor[size, m] * factor[j, m]
                 factor[size, j] = rest * inverse_diagonal[j]
-                variance -= factor[size, j] ** 2
+                variance -= np.square(factor[size, j])
             inverse_diagonal[size] = 1 / np.sqrt(max(variance, 0.0) + geometry.ridges[new])
             for label in range(n_classes):
                 rest = means[new, label]
@@ -102,8 +109,8 @@ def _bounds(columns: IntArray, geometry: Geometry) -> FloatArray:
             for other in range(label):
                 squared = 0.0
                 for m in range(size):
-                    squared += (whitened[label, m] - whitened[other, m]) ** 2
-                total += (1 + squared / (8 * TAIL)) ** -TAIL
+                    squared += np.square(whitened[label, m] - whitened[other, m])
+                total += _error_bound(squared)
         bounds[row] = total / (n_classes * (n_classes - 1) / 2)
     return bounds
 
@@ -159,9 +166,8 @@ def _try_slots(
 ) -> None:
     """Fill `scores` with a row for each slot from `first` to `stop`.
 
-    Each column is regressed on the
-    panel, which leaves residual `variances` and `gaps` between the class means. Removing a marker
-    gives some of both back, and the new gap adds to the distance.
+    Each column is regressed on the panel, which leaves residual `variances` and `gaps` between the
+    class means. Removing a marker gives some of both back, and the new gap adds to the distance.
     """
     size, count, single = len(panel), len(pool.columns), np.float32
     _fill_rows(panel, geometry, pool)
@@ -203,7 +209,7 @@ def _try_slots(
                     gaps[c] -= weight * row[c]
             for i in range(first, stop):
                 unique, slope = (1 / inverse[i, i], slopes[i]) if i < size else (0.0, gaps)
-                base = single(max(squared - weights[i] ** 2 * unique, 0.0))
+                base = single(max(squared - np.square(weights[i]) * unique, 0.0))
                 shift, spread, out = single(weights[i] * unique), single(unique), scores[i - first]
                 for c in range(count):
                     variance = max(variances[c] + spread * slope[c] * slope[c], single(1e-6))
@@ -212,7 +218,7 @@ def _try_slots(
                     if n_pairs == 1:
                         out[c] = np.sqrt(distance)
                     else:
-                        out[c] += (single(8 * TAIL) / (single(8 * TAIL) + distance)) ** TAIL
+                        out[c] += _error_bound(distance)
     for i in range(len(scores) if n_pairs > 1 else 0):
         out = scores[i]
         for c in range(count):  # Two square roots undo the power TAIL, and they vectorise.
