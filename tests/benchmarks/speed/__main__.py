@@ -16,6 +16,7 @@ NAMES = [
     "formulas",
     "shapes",
     "growth",
+    "features",
     "assessment",
     "comparison",
     "own_plugins",
