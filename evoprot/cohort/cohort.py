@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..data.dataset import Dataset, as_table
 from ..data.features import Features, as_list
-from ..data.inputs import encode_labels, in_order_of, refuse_other_order, values_of
+from ..data.inputs import LARGEST, encode_labels, in_order_of, refuse_other_order, values_of
 from ..outcomes.base import Outcome
 from ..outcomes.classes import Classes
 from ..outcomes.kinds import is_survival
@@ -96,7 +96,7 @@ class Cohort:
             annotations = X.annotations if annotations is None else annotations
             X = table_of(X, covariates)
         X, known = split_covariates(as_table(X), covariates)
-        values, features = values_of(X, allow_missing)
+        values, features = values_of(X, allow_missing, LARGEST)
         if y is None:
             raise InputError("A search requires y to be passed, but the target y is None.")
         has_parts = is_survival(y) or np.asarray(y, object).shape[1:] == (2,)

@@ -7,19 +7,20 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array, column_or_1d
 
-from ..utils.arrays import FloatArray, IntArray, read_only, slices
+from ..utils.arrays import BoolArray, FloatArray, IntArray, read_only, slices
 from ..utils.errors import InputError, listing, require_length
 from .dataset import as_table
 from .features import Features
 
 FLOATS = [np.float64, np.float32]
+LARGEST = 1e150  # The squares of larger values would overflow when they are summed.
 
 
-def values_of(X: Any, allow_missing: bool) -> tuple[FloatArray, Features]:
+def values_of(X: Any, allow_missing: bool, limit: float = np.inf) -> tuple[FloatArray, Features]:
     """Return X as floats, copied only if it has another type, and its features."""
     values = _floats(X := as_table(X))
     features = Features.of(X if hasattr(X, "columns") else values)
-    _require_finite(values, allow_missing, features, range(features.count))
+    _require_finite(values, allow_missing, features, range(features.count), limit)
     return values, features
 
 
@@ -33,10 +34,14 @@ def _floats(X: Any) -> FloatArray:
 
 
 def _require_finite(
-    values: FloatArray, allow_missing: bool, features: Features, columns: Any
+    values: FloatArray, allow_missing: bool, features: Features, columns: Any, limit: float = np.inf
 ) -> None:
-    """Refuse infinite or forbidden missing `values`, which are these `columns` of the features."""
-    are_wrong = np.isinf if allow_missing else lambda part: ~np.isfinite(part)
+    """Refuse `values`, which are these `columns`, that reach the `limit` or may not be missing."""
+    limit = limit if values.dtype == np.float64 else np.inf
+
+    def are_wrong(part: FloatArray) -> BoolArray:
+        return np.asarray(abs(part) >= limit if allow_missing else ~(abs(part) < limit))
+
     lines = values.T if values.flags.f_contiguous else values
     if not any(are_wrong(lines[part]).any() for part in slices(*lines.shape)):
         return
@@ -44,6 +49,11 @@ def _require_finite(
     name = repr(features.names[columns[column]]) if features.names else columns[column]
     if np.isinf(values[row, column]):
         raise InputError(f"X has an infinite value in row {row}, column {name}.")
+    if not np.isnan(values[row, column]):
+        raise InputError(
+            f"X has the value {values[row, column]:.3g} in row {row}, column {name}, which is too "
+            "large to compute with. If it stands for a missing value, make it NaN."
+        )
     raise InputError(
         f"X has a missing value (NaN) in row {row}, column {name}. This fitness takes no missing "
         "values; the default one does."

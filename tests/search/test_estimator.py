@@ -190,6 +190,7 @@ def test_bad_data_are_named(spectra):
         ((X, [np.nan, *["a"] * 30, *["b"] * 29]), r"y has a missing value \(NaN\) in row 0"),
         ((X.mask(X.iloc[4, 2] == X), y), r"missing value \(NaN\) in row 4, column '1020"),
         ((X.mask(X.iloc[4, 2] == X, np.inf), y), "infinite value in row 4"),
+        ((X.astype(float).mask(X.iloc[4, 2] == X, 1.797e308), y), "in row 4.* too large"),
         ((X.assign(sex="f"), y), "do not hold numbers: 'sex'"),
         ((X.iloc[:, [0, 1, 1]], y), "these repeat"),
         ((named, pd.Series(y, named.index)[::-1]), "different orders"),

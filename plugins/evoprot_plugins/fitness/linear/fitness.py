@@ -6,15 +6,14 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.stats import rankdata
 
 from evoprot import Fitness, Model, Outcome, PanelContext, Panels, SearchSpace, TrainingData
 from evoprot.utils import BoolArray, FloatArray, IntArray
 
 from . import replacements
+from .contrasts import class_contrasts
 from .model import LinearModel
 from .moments import Moments
-from .scores import robust_scores
 
 # If all markers of a full panel are equally strong, the last adds 1 / size of the signal. Its
 # penalty is this multiple of that, so a panel is full only if the data call for it.
@@ -98,7 +97,7 @@ class Linear(MomentFitness):
         return choose_size(panels, signals, space, (prepared.data.n_classes - 1) ** -0.5)
 
     def univariate_columns(self, panel: IntArray, data: TrainingData) -> dict[str, Any]:
-        return _class_contrasts(panel, data)
+        return class_contrasts(panel, data)
 
 
 def choose_size(
@@ -137,39 +136,3 @@ def first_separating_panel(panels: Sequence[IntArray], data: TrainingData) -> In
             subjects = np.sort(np.bincount(data.y[data.units.first_rows]))[:2].sum()
             return panel if subjects >= MIN_SUBJECTS_FOR_A_GAP else None
     return None
-
-
-def _class_contrasts(panel: IntArray, data: TrainingData) -> dict[str, Any]:
-    """Return the class that stands out most in each marker, with its AUC and fold change."""
-    X, subjects = data.X[:, panel], data.units
-    counts = np.bincount(y := data.y[subjects.first_rows])
-    ranks = rankdata(subjects.average(robust_scores(X, data.y))[0], axis=1)
-    aucs = (ranks @ np.eye(len(counts))[y] / counts - (counts + 1) / 2) / (len(y) - counts)
-    # Each of two classes stands out as much as the other, so the higher one is named.
-    labels = (aucs if len(counts) == 2 else abs(aucs - 0.5)).argmax(1)
-    auc = aucs[np.arange(len(panel)), labels]
-
-    is_measured = ~np.isnan(X.T)
-    with np.errstate(invalid="ignore"):  # A subject without a measured value stays missing.
-        values = subjects.means(np.where(is_measured, X.T, 0).astype(float)) / subjects.means(
-            is_measured.astype(float)
-        )
-    names = data.outcome.stratum_names
-    return {
-        "alone": [
-            f"{'higher' if area > 0.5 else 'lower'} in {names[label]}" if area != 0.5 else "level"
-            for area, label in zip(auc, labels, strict=True)
-        ],
-        "auc": np.maximum(auc, 1 - auc),
-        "fold_change": np.array(
-            [_fold_change(row, y == label) for row, label in zip(values, labels, strict=True)]
-        ),
-    }
-
-
-def _fold_change(values: FloatArray, inside: BoolArray) -> float:
-    """Return the ratio of the medians, or NaN if a value is negative or a side has none."""
-    ours, others = (values[side & ~np.isnan(values)] for side in (inside, ~inside))
-    if (values < 0).any() or not (len(ours) and len(others) and (usual := np.median(others))):
-        return np.nan
-    return float(np.median(ours) / usual)

@@ -10,13 +10,13 @@ from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import pandas as pd
 
 from evoprot import PanelContext, Panels, SearchSpace, TrainingData
 from evoprot.cohort import Adjustment, Units, variance_ratio
 from evoprot.outcomes import Survival, subject_weights
 from evoprot.utils import BoolArray, FloatArray, IntArray
 
+from ..linear.contrasts import correlations
 from ..linear.fitness import MomentFitness, choose_size
 from ..linear.model import Additive
 from ..linear.moments import (
@@ -222,8 +222,7 @@ class LeastSquares(MomentFitness):
         return np.asarray(weights**2 > 2 * weights * prepared.target_covariances[panel])
 
     def univariate_columns(self, panel: IntArray, data: TrainingData) -> dict[str, Any]:
-        values = pd.DataFrame(np.c_[data.X[:, panel], self._target(data)])
-        return {"correlation": values.corr("spearman").to_numpy()[-1, :-1]}
+        return {"correlation": correlations(panel, self._target(data), data)}
 
     def _target(self, data: TrainingData) -> FloatArray:
         return np.asarray(data.y, float)
