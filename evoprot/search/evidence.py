@@ -253,14 +253,14 @@ class PermutationTest:
         and with the `factors` removed. The last counts only where the feature leans the same way by
         itself, so that a feature which merely cancels a marker's noise is not confirmed.
         """
-        loadings = targets @ factors.axes
-        targets_left = factors.left_of(targets, loadings)[:, None]
-        shared, targets = (loadings * factors.shares).mT.copy(), targets.mT.copy()
-        for block in slices(
-            len(self.columns), 2 * targets[:, 0].size, min(len(self.X), FEWEST_IN_A_BLOCK)
-        ):
+        on_axes = targets @ factors.axes
+        targets_left = factors.left_of(targets, on_axes)[:, None]
+        shared, by_unit = (on_axes * factors.shares).mT.copy(), targets.mT.copy()
+        # A block has two tables of products for each feature, which should stay in the cache.
+        n_products, fewest = 2 * targets[..., 0].size, min(len(self.X), FEWEST_IN_A_BLOCK)
+        for block in slices(len(self.columns), n_products, fewest):
             residuals, scales = self.residuals[block], self.scales[:, block]
-            alone, loadings = residuals @ targets, residuals @ factors.axes
+            alone, loadings = residuals @ by_unit, residuals @ factors.axes
             given = loadings @ shared
             np.subtract(alone, given, out=given)
             alone *= scales
@@ -273,7 +273,7 @@ class PermutationTest:
                 low = self._prepare(
                     normal_scores(self._values(block)[:, has_gaps], gaps_are_low=True)
                 )
-                z = low @ targets * self._scales(low)
+                z = low @ by_unit * self._scales(low)
                 lengths[has_gaps] = np.maximum(lengths[has_gaps], np.sqrt(_over_targets(z, z)))
             yield lengths
 

@@ -49,13 +49,13 @@ def rank_columns(
     gaps_are_low
         Whether missing values rank first: one bool, or a column of one for each feature.
     scores
-        Features x samples of zeros in single precision, C-ordered. Its rows may be longer.
+        Features x samples of zeros in single precision, C-ordered. Rows may have padding.
 
     Returns
     -------
     values, ordered
-        Features x samples, in the order of the samples and ascending. Their last bits are cleared,
-        and a missing value is `GAP`, or minus that if it ranks first.
+        Features x samples: first in the order of the samples, and then ascending. Their last bits
+        are cleared, and a missing value is `GAP`, or minus that if it ranks first.
     """
     values, keys, row_bits = sorted_keys(X, gaps_are_low)
     _score_ranks(keys, row_bits, keys.view(float), _score_table(len(X)), scores)
@@ -73,8 +73,8 @@ def sorted_keys(X: FloatArray, gaps_are_low: ArrayLike) -> tuple[FloatArray, Int
     """Sort each column, with every value's row number written into its last bits.
 
     This is far faster than `argsort`, and values that differ only by rounding become ties. It
-    returns features x samples of the values without those bits, the same of the sorted keys, and
-    the mask of the bits.
+    returns the values without those bits and the sorted keys, both as features x samples, and the
+    mask of the bits. Missing values sort last, unless `gaps_are_low`.
     """
     values, row_bits = np.array(X.T, float, order="C"), (1 << len(X).bit_length()) - 1
     if (missing := np.isnan(values)).any():

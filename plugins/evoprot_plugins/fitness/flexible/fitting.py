@@ -249,50 +249,39 @@ def _centre(tables: FloatArray, curves: FloatArray, pairs: IntArray, left: Resid
 def _neighbours(left: Residuals, tests: Interactions, by_luck: float) -> Shape:
     """Let neighbours vote, without the markers that only blur which subjects are alike.
 
-    Those with the weakest shapes by the `tests` are left out, as many as predicts best. In a large
-    cohort, that is judged on `MOST_KNOWN` subjects.
+    Those with the weakest shapes by the `tests` are left out, as many as predicts best. All
+    subjects judge that, since a part of a large cohort missed weak shapes.
     """
-    p, every = tests.p_values(left.scores.shape[1]), np.arange(len(left.scores))
+    p = tests.p_values(left.scores.shape[1])
     order = np.lexsort((-tests.squares().sum(axis=1), np.log(p + 1e-300).sum(axis=1)))
-    rows = every[np.isin(left.units.of_rows, _spread_subjects(left, left.averages))]
-    markers, best = order, _vote(left, order, rows)
-    explained = most = left.explained(best.held_out)
-    while (order := order[:-1]).size and explained > by_luck:
-        fewer = _vote(left, order, rows)
-        if (explained := left.explained(fewer.held_out)) > most:
-            markers, best, most = order, fewer, explained
-    return best if len(rows) == len(every) else _vote(left, markers, every)
+    best = fewer = _vote(left, order)
+    while (order := order[:-1]).size and left.explained(fewer.held_out) > by_luck:
+        fewer = _vote(left, order)
+        best = max(best, fewer, key=lambda vote: left.explained(vote.held_out))
+    return best
 
 
-def _spread_subjects(left: Residuals, places: FloatArray) -> IntArray:
-    """Pick at most `MOST_KNOWN` subjects, and the same ones however the table is sorted."""
-    order = np.lexsort((*left.values.T.round(6), np.square(places).sum(axis=1)))
-    return np.asarray(order[:: -(-len(order) // MOST_KNOWN)])
-
-
-def _vote(left: Residuals, markers: IntArray, rows: IntArray) -> Shape:
-    """Average the residuals of similar subjects (Nadaraya and Watson's kernel regression).
-
-    Only the samples in `rows` are predicted, and the others get 0.
-    """
+def _vote(left: Residuals, markers: IntArray) -> Shape:
+    """Average the residuals of similar subjects (Nadaraya and Watson's kernel regression)."""
     is_used = np.isin(np.arange(left.scores.shape[1]), markers)
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov((left.averages * is_used).T)))
     variances = variances.clip(0) + 1e-12
     stretches = np.sqrt(variances) / (variances + FAINTEST_AXIS * variances.sum() / len(markers))
     axes *= is_used[:, None] * stretches * np.sqrt(2 * FIRST_RATE / (variances @ stretches**2))
     points, known = ((part @ axes).astype(np.float32) for part in (left.scores, left.averages))
-    kept = _spread_subjects(left, known)
+    # An order by the values themselves keeps the same subjects however the table is sorted.
+    order = np.lexsort((*left.values.T.round(6), np.square(known).sum(axis=1)))
+    kept = order[:: -(-len(order) // MOST_KNOWN)]
+
     known, votes = known[kept], np.c_[left.values[kept], np.ones(len(kept))].astype(np.float32)
-    totals = np.empty((N_RATES, len(rows), votes.shape[1]))
-    for block in slices(len(rows), len(kept)):
-        own = rows[block]
-        weights = closeness(points[own], known, left.units.of_rows[own, None] == kept)
+    totals = np.empty((N_RATES, len(points), votes.shape[1]))
+    for block in slices(len(points), len(kept)):
+        weights = closeness(points[block], known, left.units.of_rows[block, None] == kept)
         totals[0, block] = weights @ votes
         for doublings in range(1, N_RATES):
             np.square(weights.clip(1e-15, 1, out=weights), out=weights)
             totals[doublings, block] = weights @ votes
-    held_out = np.zeros((N_RATES, len(points), left.values.shape[1]))
-    held_out[:, rows] = totals[..., :-1] / totals[..., -1:]
+    held_out = totals[..., :-1] / totals[..., -1:]
     best = np.argmax([left.explained(predicted) for predicted in held_out])
     fields = {"axes": axes * 2 ** (best / 2), "known": left.averages[kept] * is_used}
     return Shape(held_out[best], {"votes": left.values[kept]}, fields)

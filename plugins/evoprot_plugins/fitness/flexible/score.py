@@ -180,7 +180,10 @@ def _strongest(scores: FloatArray, y: IntArray) -> tuple[IntArray, IntArray]:
 
 
 def _originals(scores: FloatArray, columns: IntArray) -> IntArray:
-    """Return, for each of some features, the first of them that has the very same ranks."""
+    """Return, for each of some features, the first of them that has the very same ranks.
+
+    The scores of two copies may differ by rounding, but their ranks do not.
+    """
     first: dict[bytes, int] = {}
     ranked = zip(normal_scores(scores[columns].T), columns, strict=True)
     return np.array([first.setdefault(ranks.tobytes(), column) for ranks, column in ranked])

@@ -43,20 +43,23 @@ def robust_scores(X: FloatArray, y: IntArray, adapts: bool = False) -> FloatArra
         gaps_are_low = missing.any() and _missingness_depends_on_class(missing, y)
         values, ordered = rank_columns(X[:, block], gaps_are_low, padded(scores)[block])
         heights = Heights.of(values, ordered, clipped)
-        if adapts:
-            scores[block] += _adapted_changes(scores[block], heights, members)
-        else:
-            scores[block] += heights.changes_to(scores[block]) / 2
+        own = scores[block]
+        values, blends = _adapted(own, heights, members) if adapts else (heights.like(own), 0.5)
+        # In this form, a blend of 1 leaves no rounding errors of the scores that would break ties.
+        values *= blends
+        own *= 1 - blends
+        own += values
     return scores
 
 
 class Heights(NamedTuple):
-    """Some features' clipped values, scaled from 0 to 1.
+    """How far some features' clipped values lie above their lowest, as a share of their range.
 
     Attributes
     ----------
     values, is_ranked
-        Features x samples. A gap that has no rank is 0. Without any, `is_ranked` is None.
+        Features x samples of heights, and of whether they have a rank. A missing value that does
+        not count as low has none, and a height of 0. If all have a rank, `is_ranked` is None.
     counts, cuts
         How many values of each feature have a rank, and how many are clipped at each end.
     ordered, lows, spans
@@ -73,7 +76,7 @@ class Heights(NamedTuple):
 
     @classmethod
     def of(cls, values: FloatArray, ordered: FloatArray, clipped: float) -> Self:
-        """Clip this share of the results of `rank_columns`. It overwrites `values`."""
+        """Clip the share `clipped` at each end. The arrays, from `rank_columns`, may change."""
         is_ranked = values < GAP if ordered[:, -1].max() == GAP else None
         counts = np.full(len(values), values.shape[1]) if is_ranked is None else is_ranked.sum(1)
         n_low_gaps = (ordered == -GAP).sum(1) if ordered[:, 0].min() == -GAP else 0
@@ -107,49 +110,49 @@ class Heights(NamedTuple):
         sums = np.vecdot(self.values, np.ones_like(self.values[0]))  # It is quicker than `sum`.
         return np.asarray(sums / self.counts.clip(1), np.float32)
 
-    def changes_to(self, scores: FloatArray) -> FloatArray:
-        """Return what turns normal scores into these values, with a mean of 0 and their spread.
+    def like(self, scores: FloatArray) -> FloatArray:
+        """Return the values with a mean of 0 and the spread of the normal `scores`.
 
-        It is 0 for a feature whose clipped values are all equal.
+        A feature whose clipped values are all equal gets those scores themselves.
         """
-        changes = self.values - self.means[:, None]
+        values = self.values - self.means[:, None]
         if self.is_ranked is not None:
-            changes *= self.is_ranked
-        squares = np.vecdot(changes, changes)
-        changes *= np.sqrt(np.vecdot(scores, scores) / squares.clip(1e-9))[:, None]
-        changes -= scores
-        changes[squares == 0] = 0
-        return np.asarray(changes)
+            values *= self.is_ranked
+        squares = np.vecdot(values, values)
+        values *= np.sqrt(np.vecdot(scores, scores) / squares.clip(1e-9))[:, None]
+        values[squares == 0] = scores[squares == 0]
+        return np.asarray(values)
 
 
-def _adapted_changes(scores: FloatArray, heights: Heights, members: FloatArray) -> FloatArray:
-    """Return what turns normal scores into the scale that parts the classes best."""
-    changes = heights.changes_to(scores)
-    blends, left = _best_blends(scores, changes, heights, members, 0)
+def _adapted(
+    scores: FloatArray, heights: Heights, members: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Return the values or their logarithms, and their share, that part the classes best."""
+    values = heights.like(scores)
+    blends, left = _best_blends(scores, values, heights, members, 0)
     if (rows := np.flatnonzero((heights.means < SKEWED) & (heights.spans < np.inf))).size:
-        logs, own = heights.logged(rows), scores[rows]
-        log_changes = logs.changes_to(own)
-        log_blends, log_left = _best_blends(own, log_changes, logs, members, SCALE_MARGIN)
+        logged, own = heights.logged(rows), scores[rows]
+        logs = logged.like(own)
+        log_blends, log_left = _best_blends(own, logs, logged, members, SCALE_MARGIN)
         wins = log_left < left[rows]
-        changes[rows[wins]], blends[rows[wins]] = log_changes[wins], log_blends[wins]
-    changes *= blends[:, None]
-    return changes
+        values[rows[wins]], blends[rows[wins]] = logs[wins], log_blends[wins]
+    return values, blends[:, None]
 
 
 def _best_blends(
-    scores: FloatArray, changes: FloatArray, heights: Heights, members: FloatArray, margin: float
+    scores: FloatArray, values: FloatArray, heights: Heights, members: FloatArray, margin: float
 ) -> tuple[FloatArray, FloatArray]:
-    """Return the share of the changes that leaves the least variance within classes, and how much.
+    """Return the values' share that leaves the least variance within the classes, and how much.
 
     That is a share of the whole variance, with all classes counting alike. It is raised by the
-    margin that the blend has to clear, which is `margin` for the even one. `members` is samples x
-    classes.
+    margin that the blend has to clear: `margin` for half of each, and otherwise `SCALE_MARGIN`.
+    `members` is samples x classes.
     """
     is_ranked, blends = heights.is_ranked, BLENDS[:, None, None]
-    sizes = (members.sum(0) if is_ranked is None else is_ranked @ members).clip(1)
-    means = (scores @ members + blends * (changes @ members)) / sizes
-    squares = scores**2 @ members + 2 * blends * (scores * changes @ members)
-    squares = (squares + blends**2 * (changes**2 @ members)) / sizes
+    sizes, rest = (members.sum(0) if is_ranked is None else is_ranked @ members).clip(1), 1 - blends
+    means = (rest * (scores @ members) + blends * (values @ members)) / sizes
+    squares = rest**2 * (scores**2 @ members) + blends**2 * (values**2 @ members)
+    squares = (squares + 2 * rest * blends * (scores * values @ members)) / sizes
     # NumPy sums over a short last axis far more slowly than it multiplies matrices.
     evenly = np.full(members.shape[1], 1 / members.shape[1], np.float32)
     total = (squares @ evenly - (means @ evenly) ** 2).clip(1e-9)

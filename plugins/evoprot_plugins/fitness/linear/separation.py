@@ -13,7 +13,9 @@ import numpy as np
 from evoprot import kernel
 from evoprot.utils import FloatArray, IntArray
 
-TAIL = 4  # Errors fall as this power of the squared distance, since real classes have heavy tails.
+# Errors fall as this power of the squared distance, since real classes have heavy tails. The
+# kernels rely on its value: they square twice, or take two square roots.
+TAIL = 4
 FAST = {"reassoc", "contract"}  # These fast-math flags allow vectorising, and keep infinities.
 
 
@@ -69,7 +71,7 @@ def covariance(geometry: Geometry, first: int, second: int) -> float:
 
 @kernel(fastmath=FAST, inline="always")
 def _error_bound(squared: Any) -> Any:
-    """Return the bound for a squared distance, in its own precision. Two squarings make `TAIL`."""
+    """Return the bound for a squared distance, in the same precision."""
     return np.square(np.square(np.float32(8 * TAIL) / (np.float32(8 * TAIL) + squared)))
 
 

@@ -41,3 +41,9 @@ def test_skew_does_not_hide_the_markers():
     search = PanelSearch(stop=SHORT).fit(np.exp(X), y)
     assert {0, 1} <= set(search.panel_)
     assert search.score(np.exp(new), truth) > 0.9
+
+
+def test_adapted_scores_never_fall_as_a_skewed_value_rises():
+    X, y = np.random.default_rng(0).lognormal(0, 3, (300, 300)), np.arange(300) % 2
+    scores = np.take_along_axis(robust_scores(X, y, adapts=True), X.T.argsort(), 1)
+    assert (np.diff(scores) >= 0).all()
