@@ -3,7 +3,7 @@
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,6 +72,7 @@ class Design:
     problems: Mapping[str, Problem]  # These are given if the data sets are the suite's.
     fit_params: Mapping[str, Any]  # These are `observers` and `stats`, for each search.
     objectives: Mapping[str, Objectives]  # These are each fitness's.
+    data_seeds: Mapping[str, int] = field(default_factory=dict)  # `run_all` fills these in.
 
     @property
     def error(self) -> str:
@@ -101,7 +102,7 @@ class Design:
         report(n_stored, len(results))
         tasks = ((trial, self.folds[trial.dataset][trial.split]) for trial in pending)
         # There may be thousands of folds, so each task brings its own.
-        shared = replace(self, folds={})
+        shared = replace(self, folds={}, data_seeds=self._data_seeds())
         # No variable holds the results' generator, so that an error here frees its workers.
         for done, ((trial, _), result) in enumerate(
             run_tasks(Design.run, shared, tasks, n_jobs, _crashed) if pending else (), n_stored + 1
@@ -123,7 +124,9 @@ class Design:
     def _run(self, trial: Trial, fold: Fold) -> Result:
         variant = self.variants[trial.variant]
         # Variants with the same `random_state` get the same seed in a trial.
-        model = seeded(variant.estimator, fold.seed, [fold.seed, trial.seed])
+        model = seeded(
+            variant.estimator, fold.seed, [fold.seed, trial.seed, self.data_seeds[trial.dataset]]
+        )
         if self.problems:
             model.set_params(**self.problems[trial.dataset].settings())
         cohort = _with_own_covariates(self.cohorts[trial.dataset], model)
@@ -152,6 +155,20 @@ class Design:
                 front={"panels": list(map(tuple, names)), "objectives": values},
             )
         return result
+
+    def _data_seeds(self) -> dict[str, int]:
+        """Return a number for each data set, from its contents, to mix into its trials' seeds.
+
+        A seed that is lucky on one data set tends to be so on others, as when it draws the
+        strongest columns first. Tests across data sets would take that for a better variant.
+        """
+        seeds = {}
+        for name, cohort in self.cohorts.items():
+            with np.errstate(over="ignore"):  # Single precision hides how machines round.
+                values = cohort.values.astype(np.float32, copy=False)
+            contents = values, cohort.outcome.strata, self.problems.get(name)
+            seeds[name] = int(fingerprint(contents)[:8], 16)
+        return seeds
 
     def _keys(self) -> Callable[[Trial], str]:
         """Return the function that gives a trial's key in the store, which ignores its names."""

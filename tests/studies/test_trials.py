@@ -236,3 +236,16 @@ def test_two_studies_at_once(run, assert_same):
     assert_same(studies[0], run(seeds=3, store=None))
     assert_same(studies[1], again := run(seeds=4))
     assert again.n_reused == 16
+
+
+def test_data_sets_share_no_seed_whatever_their_names_and_order():
+    search = evoprot.PanelSearch(population_size=10, max_features=2)
+    first, second = (evoprot.simulate(20, 200, random_state=seed) for seed in range(2))
+
+    def seeds(sets):
+        study = evoprot.compare({"default": search}, sets, cv=2, evaluations=20)
+        return study.trials.groupby("dataset").random_state.agg(set)
+
+    together = seeds({"a": first, "b": second})
+    assert len(together["a"] | together["b"]) == 4
+    assert seeds({"renamed": second})["renamed"] == together["b"]

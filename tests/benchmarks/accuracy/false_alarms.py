@@ -51,7 +51,7 @@ def power(numbers):
     found, sets = {}, real_sets(SETS[:5])
     for budget in (2_000, 20_000):
         study = evoprot.compare(
-            {"a": evoprot.PanelSearch()}, sets, cv=5, seeds=6, evaluations=budget
+            {"a": evoprot.recipe("linear")}, sets, cv=5, seeds=6, evaluations=budget
         )
         found[f"{budget:,} evaluations"] = [two_percent_worse(study.trials, n) for n in numbers]
     return found
