@@ -18,7 +18,8 @@ from ..common import seconds
 
 
 def one_second_search(data, **settings):
-    search = evoprot.PanelSearch(stop=evoprot.component("stop", "evaluations"), **settings)
+    stop = evoprot.component("stop", "evaluations")
+    search = evoprot.PanelSearch(strategy="genetic", stop=stop, **settings)
     for _ in range(2):
         taken = seconds(lambda: search.fit(data.X[:200], data.y[:200]), repeats=1)
         search.set_params(stop__limit=round(search.stop.limit / taken))
