@@ -196,8 +196,11 @@ class BaseSearch(FittedSearch):
             best = run.conclude()
         state = problem.state_in_columns(run.state)
         stand_ins, from_fitness = searched.tuned(best.parameters).describe_panel(best.panel, space)
-        table = partial(problem.evidence, best.panel, from_fitness)
-        evidence = _LazyTable(table) if inside_outer_fold() else table()
+        evidence: Mapping[str, Any]
+        if inside_outer_fold():  # The copy lacks what was prepared, so that can be freed.
+            evidence = _LazyTable(partial(replace(problem).evidence, best.panel, from_fitness))
+        else:
+            evidence = problem.evidence(best.panel, from_fitness)
         return problem, _SearchResult(best, state, reason, stand_ins, evidence)
 
     def _checkpoint(self, path: PathLike, identity: dict[str, Any]) -> Checkpoint:

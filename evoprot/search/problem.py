@@ -118,15 +118,16 @@ class Problem:
                 return self.fitness.stand_ins(panel, self.prepared, space), columns
         return [[] for _ in space.columns_of(panel)], columns
 
-    @cached_property
+    @property  # Were it cached, a problem would hold itself, and its memory would outlive the fit.
     def tested(self) -> "Problem":
         """The problem whose features are tested for evidence.
 
         Features that an encoding picked for going with the outcome would be confirmed even in pure
         noise. So the measured columns are tested in their place.
         """
-        return self.measured if self.measured and self.measured._derives_by_outcome() else self
+        return self.measured if self.measured and self.measured._derives_by_outcome else self
 
+    @cached_property
     def _derives_by_outcome(self) -> bool:
         """Whether the encoding offers other features once the values are dealt to other samples."""
         X = read_only(self.data.X[self.data.rng().permutation(len(self.data.X))])

@@ -1,5 +1,8 @@
 """What works through a table in parts agrees with the plain way, and needs little memory."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
@@ -36,3 +39,21 @@ def test_near_copies_are_found_among_many_samples(rng, gaps):
     X[rng.random(X.shape) < gaps] = np.nan
     subjects = np.arange(1200) // 2
     assert (with_replicates(Cohort.of(X, subjects % 2)).subjects == subjects).all()
+
+
+def test_a_fit_frees_what_it_prepared_without_a_garbage_collection():
+    prepared = []
+
+    class Watched(type(evoprot.component("fitness", "linear"))):
+        def prepare(self, data):
+            prepared.append(weakref.ref(moments := super().prepare(data)))
+            return moments
+
+    X, y = np.random.default_rng(0).normal(size=(20, 30)), np.arange(20) % 2
+    evoprot.PanelSearch(fitness="linear").fit(X, y)  # Compiling leaves garbage of its own.
+    gc.disable()
+    try:
+        evoprot.PanelSearch(fitness=Watched()).fit(X, y)
+        assert [reference() for reference in prepared] == [None]
+    finally:
+        gc.enable()

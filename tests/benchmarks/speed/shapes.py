@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.naive_bayes import GaussianNB
 
 import evoprot
+from evoprot.utils.process_state import outer_fold
 
 from ..common import SHAPES, cohort, seconds
 
@@ -24,10 +25,12 @@ def ours(X, y, fitness, encoding):
     if fitness == "estimator":
         search.set_params(fitness__estimator=GaussianNB(), fitness__cv=3)
     if fitness == "linear":  # whole panels, as the peers score them, and not its own swaps
-        search.set_params(stop="evaluations")
+        search.set_params(strategy="genetic")
     if fitness in ("knn", "mlp", "estimator"):
         search.set_params(stop=["generations", {"name": "time_limit", "seconds": SECONDS_PER_CELL}])
-    return seconds(lambda: search.fit(X, y), repeats=1, warm_up=len(y) < 30) / search.n_evaluations_
+    with outer_fold():  # This skips the q-values, which no peer gives.
+        taken = seconds(lambda: search.fit(X, y), repeats=1, warm_up=len(y) < 30)
+    return taken / search.n_evaluations_
 
 
 def pygad(X, y):
